@@ -1,0 +1,41 @@
+//! Reaches NVIDIA's CUDA libraries when the program runs, so that building needs no toolkit.
+//!
+//! [`driver()`], [`nvrtc()`], [`cublas()`] and [`cusolver()`] each find their library once, verify every
+//! entry point that the project calls, and return a table of checked wrappers. A library that
+//! cannot be used is an [`Unavailable`] value that names the cause and the cure, never a panic.
+//!
+//! ```
+//! match gpu_sys::nvrtc() {
+//!     Ok(nvrtc) => println!("NVRTC {} from {}", nvrtc.version(), nvrtc.path().display()),
+//!     Err(reason) => println!("{reason}"),
+//! }
+//! ```
+//!
+//! The types are cudarc's, in [`types`]. The function tables are ours, because cudarc's own loader
+//! panics on a missing symbol and cannot be told which copy of a library to open.
+
+mod error;
+mod library;
+mod loader;
+mod search_path;
+
+#[allow(non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
+mod generated {
+    pub mod cublas;
+    pub mod cusolver;
+    pub mod driver;
+    pub mod nvrtc;
+}
+
+/// The C types of each library, as cudarc declares them.
+pub mod types {
+    pub use cudarc::cublas::sys as cublas;
+    pub use cudarc::cusolver::sys as cusolver;
+    pub use cudarc::driver::sys as driver;
+    pub use cudarc::nvrtc::sys as nvrtc;
+}
+
+pub use error::{CallError, Unavailable};
+pub use generated::{cublas::Cublas, cusolver::Cusolver, driver::Driver, nvrtc::Nvrtc};
+pub use library::{Library, Version};
+pub use loader::{Loaded, cublas, cusolver, driver, nvrtc};

@@ -1,0 +1,100 @@
+//! The four libraries: what they are called, and what their files are called.
+
+use std::fmt;
+
+/// The CUDA releases that one build serves, best first.
+pub(crate) const CUDA_MAJORS: [u32; 2] = [13, 12];
+
+/// One of NVIDIA's libraries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Library {
+    /// `libcuda`, which comes with the GPU's driver.
+    Driver,
+    /// The run-time compiler.
+    Nvrtc,
+    /// Matrix products.
+    Cublas,
+    /// Dense factorisations.
+    Cusolver,
+}
+
+impl Library {
+    /// The library's file in CUDA `major`. cuSOLVER's number trails the toolkit's by one.
+    pub(crate) fn file_name(self, major: u32) -> String {
+        match (self, cfg!(windows)) {
+            (Self::Driver, false) => "libcuda.so.1".into(),
+            (Self::Driver, true) => "nvcuda.dll".into(),
+            (Self::Nvrtc, false) => format!("libnvrtc.so.{major}"),
+            (Self::Nvrtc, true) => format!("nvrtc64_{major}0_0.dll"),
+            (Self::Cublas, false) => format!("libcublas.so.{major}"),
+            (Self::Cublas, true) => format!("cublas64_{major}.dll"),
+            (Self::Cusolver, false) => format!("libcusolver.so.{}", major - 1),
+            (Self::Cusolver, true) => format!("cusolver64_{}.dll", major - 1),
+        }
+    }
+
+    /// How the names start of the files that the library opens in turn, in the order to load them.
+    /// A pip wheel is on no search path, so they are found only if we open them first.
+    pub(crate) fn companions(self, major: u32) -> Vec<String> {
+        let file = |stem: &str, number: u32| match cfg!(windows) {
+            true if stem == "nvJitLink" => format!("{stem}_{number}"),
+            true => format!("{stem}64_{number}"),
+            false => format!("lib{stem}.so.{number}"),
+        };
+        match self {
+            Self::Driver => vec![],
+            Self::Nvrtc => vec![file("nvrtc-builtins", major)],
+            Self::Cublas => vec![file("cublasLt", major)],
+            Self::Cusolver => vec![
+                file("nvJitLink", major),
+                file("cublasLt", major),
+                file("cublas", major),
+                file("cusparse", 12),
+            ],
+        }
+    }
+
+    /// How to get the library.
+    pub(crate) fn cure(self) -> String {
+        let wheel = match self {
+            Self::Driver => {
+                return "Install NVIDIA's driver; in a container, start it with `--gpus all`"
+                    .into();
+            }
+            Self::Nvrtc => "nvidia-cuda-nvrtc",
+            Self::Cublas => "nvidia-cublas",
+            Self::Cusolver => "nvidia-cusolver",
+        };
+        format!(
+            "Install the CUDA toolkit or run `pip install {wheel}` (`{wheel}-cu12` with a CUDA 12 \
+             driver), or name its folder in GPU_ACCEL_CUDA_PATH"
+        )
+    }
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Driver => "CUDA driver",
+            Self::Nvrtc => "NVRTC",
+            Self::Cublas => "cuBLAS",
+            Self::Cusolver => "cuSOLVER",
+        })
+    }
+}
+
+/// A library's own version. The driver's is that of the newest CUDA that it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    /// The number before the point.
+    pub major: u32,
+    /// The number after it.
+    pub minor: u32,
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}

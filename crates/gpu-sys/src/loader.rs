@@ -1,0 +1,220 @@
+//! Opens each library at most once, and keeps it open until the process ends.
+
+use std::ffi::c_int;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use crate::library::CUDA_MAJORS;
+use crate::search_path::{Place, places};
+use crate::types::cublas::libraryPropertyType;
+use crate::types::driver::CUresult;
+use crate::{CallError, Cublas, Cusolver, Driver, Library, Nvrtc, Unavailable, Version};
+
+/// A library that is ready to call. It dereferences to its table of entry points.
+#[derive(Debug)]
+pub struct Loaded<A> {
+    api: A,
+    path: PathBuf,
+    version: Version,
+}
+
+impl<A> Loaded<A> {
+    /// The file that was opened: a bare name if the system's loader found it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The version that the library reports.
+    pub fn version(&self) -> Version {
+        self.version
+    }
+}
+
+impl<A> Deref for Loaded<A> {
+    type Target = A;
+
+    fn deref(&self) -> &A {
+        &self.api
+    }
+}
+
+type Outcome<A> = Result<&'static Loaded<A>, Unavailable>;
+
+/// The CUDA driver, initialised, of version 12 or later, and with at least one GPU in sight.
+pub fn driver() -> Outcome<Driver> {
+    static READY: OnceLock<Outcome<Driver>> = OnceLock::new();
+    READY.get_or_init(|| uninitialised_driver().and_then(initialise)).clone()
+}
+
+/// NVRTC, the run-time compiler. It needs neither a driver nor a GPU.
+pub fn nvrtc() -> Outcome<Nvrtc> {
+    static NVRTC: OnceLock<Outcome<Nvrtc>> = OnceLock::new();
+    load_once(&NVRTC, |api| {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: both pointers are to live integers.
+        unsafe { api.nvrtcVersion(&mut major, &mut minor) }?;
+        Ok((major, minor))
+    })
+}
+
+/// cuBLAS. It loads without a GPU, but gives no handle there.
+pub fn cublas() -> Outcome<Cublas> {
+    static CUBLAS: OnceLock<Outcome<Cublas>> = OnceLock::new();
+    load_once(&CUBLAS, |api| {
+        // SAFETY: the pointer is to a live integer.
+        let property = |which| integer(|value| unsafe { api.cublasGetProperty(which, value) });
+        Ok((
+            property(libraryPropertyType::MAJOR_VERSION)?,
+            property(libraryPropertyType::MINOR_VERSION)?,
+        ))
+    })
+}
+
+/// cuSOLVER. It loads without a GPU, but gives no handle there.
+pub fn cusolver() -> Outcome<Cusolver> {
+    static CUSOLVER: OnceLock<Outcome<Cusolver>> = OnceLock::new();
+    load_once(&CUSOLVER, |api| {
+        // SAFETY: the pointer is to a live integer.
+        let version = integer(|value| unsafe { api.cusolverGetVersion(value) })?;
+        Ok((version / 1000, version % 1000 / 100))
+    })
+}
+
+pub(crate) fn uninitialised_driver() -> Outcome<Driver> {
+    static DRIVER: OnceLock<Outcome<Driver>> = OnceLock::new();
+    load_once(&DRIVER, |api| {
+        // SAFETY: the pointer is to a live integer, and the call needs no `cuInit`.
+        let version = integer(|value| unsafe { api.cuDriverGetVersion(value) })?;
+        Ok((version / 1000, version % 1000 / 10))
+    })
+}
+
+fn initialise(driver: &'static Loaded<Driver>) -> Outcome<Driver> {
+    // SAFETY: zero is the only flag there is, and the pointer is to a live integer.
+    let count =
+        integer(|count| unsafe { driver.cuInit(0).and_then(|()| driver.cuDeviceGetCount(count)) });
+    let count = match count {
+        Err(error) if error.status == CUresult::CUDA_ERROR_NO_DEVICE as u32 => 0,
+        count => count.map_err(|error| refusal(error, &driver.path))?,
+    };
+    if CUDA_MAJORS.iter().all(|&major| driver.version.major < major) {
+        return Err(Unavailable::DriverTooOld { found: driver.version });
+    }
+    match (count, std::env::var("CUDA_VISIBLE_DEVICES")) {
+        (0, Ok(value)) => Err(Unavailable::Hidden { value }),
+        (0, Err(_)) => Err(Unavailable::NoGpu),
+        _ => Ok(driver),
+    }
+}
+
+/// The toolkit's stub has every symbol, and gives itself away at the first call.
+fn refusal(error: CallError, path: &Path) -> Unavailable {
+    if error.library == Library::Driver && error.status == CUresult::CUDA_ERROR_STUB_LIBRARY as u32
+    {
+        Unavailable::Stub { path: path.to_owned() }
+    } else {
+        error.into()
+    }
+}
+
+fn integer(query: impl FnOnce(&mut c_int) -> Result<(), CallError>) -> Result<c_int, CallError> {
+    let mut value = 0;
+    query(&mut value).map(|()| value)
+}
+
+/// A generated table of entry points.
+pub(crate) trait Api: Sized + 'static {
+    const LIBRARY: Library;
+
+    fn resolve(library: &Opened) -> Result<Self, Unavailable>;
+}
+
+type VersionQuery<A> = fn(&A) -> Result<(c_int, c_int), CallError>;
+
+fn load_once<A: Api>(cell: &OnceLock<Outcome<A>>, version: VersionQuery<A>) -> Outcome<A> {
+    cell.get_or_init(|| load(version).map(|loaded| &*Box::leak(Box::new(loaded)))).clone()
+}
+
+/// Takes the first copy that works. If none does, a faulty copy explains more than an absent one.
+fn load<A: Api>(version: VersionQuery<A>) -> Result<Loaded<A>, Unavailable> {
+    if !cfg!(feature = "gpu") {
+        return Err(Unavailable::Disabled);
+    }
+    let library = A::LIBRARY;
+    let (places, majors) = (places(library), usable_majors(library));
+    let mut fault = None;
+    for (place, &major) in
+        places.iter().flat_map(|place| majors.iter().map(move |major| (place, major)))
+    {
+        let Some(opened) = Opened::new(library, place, major).transpose() else { continue };
+        let loaded = opened.and_then(|opened| {
+            let api = A::resolve(&opened)?;
+            let (major, minor) = version(&api).map_err(|error| refusal(error, &opened.path))?;
+            let version = Version { major: major as u32, minor: minor as u32 };
+            Ok(Loaded { api, path: opened.path, version })
+        });
+        match loaded {
+            Ok(loaded) => return Ok(loaded),
+            Err(error) => fault = fault.or(Some(error)),
+        }
+    }
+    Err(fault.unwrap_or_else(|| Unavailable::NotFound {
+        library,
+        files: majors.iter().map(|&major| library.file_name(major)).collect(),
+        places: places.iter().map(|place| place.name().to_owned()).collect(),
+    }))
+}
+
+/// A driver runs the libraries of its own CUDA release and of older ones, but not of newer ones.
+fn usable_majors(library: Library) -> &'static [u32] {
+    if library == Library::Driver {
+        return &CUDA_MAJORS[..1];
+    }
+    let newest = uninitialised_driver().map_or(u32::MAX, |driver| driver.version.major);
+    &CUDA_MAJORS[CUDA_MAJORS.iter().position(|&major| major <= newest).unwrap_or(0)..]
+}
+
+/// An open library file whose symbols are yet to be resolved.
+pub(crate) struct Opened {
+    library: Library,
+    handle: &'static libloading::Library,
+    path: PathBuf,
+}
+
+impl Opened {
+    /// `None` if `place` has no such file.
+    fn new(library: Library, place: &Place, major: u32) -> Result<Option<Self>, Unavailable> {
+        let Some(path) = place.locate(&library.file_name(major)) else { return Ok(None) };
+        for companion in
+            library.companions(major).iter().filter_map(|start| place.locate_by_start(start))
+        {
+            // If the library needs a companion that fails here, its own error will say so.
+            let _ = open(&companion);
+        }
+        match open(&path) {
+            Ok(handle) => Ok(Some(Self { library, handle, path })),
+            Err(_) if *place == Place::System => Ok(None),
+            Err(error) => Err(Unavailable::Broken { library, path, source: Arc::new(error) }),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `F` is a function pointer type with the symbol's C signature.
+    pub unsafe fn function<F: Copy>(&self, symbol: &'static str) -> Result<F, Unavailable> {
+        // SAFETY: the caller vouches for the type, and the library is never closed.
+        let found = unsafe { self.handle.get::<F>(symbol) }.map(|function| *function);
+        found.map_err(|_| Unavailable::MissingSymbol {
+            library: self.library,
+            path: self.path.clone(),
+            symbol,
+        })
+    }
+}
+
+fn open(path: &Path) -> Result<&'static libloading::Library, libloading::Error> {
+    // SAFETY: opening runs the library's initialisers, which NVIDIA's libraries allow on any thread.
+    // Its finalisers never run early, because it is leaked.
+    Ok(Box::leak(Box::new(unsafe { libloading::Library::new(path) }?)))
+}
