@@ -1,0 +1,74 @@
+//! Host memory for large arrays: zeroed lazily, on huge pages, and fallible.
+
+use std::alloc::{self, Layout};
+
+use crate::backend::Allocation;
+use crate::{Device, Error, Pod, Result};
+
+const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+/// Below two huge pages, rounding to one wastes more than the faults cost.
+const HUGE_FROM: usize = 2 * HUGE_PAGE;
+
+/// `vec![0; len]`, but an error in place of an abort, and far quicker to fill when it is large.
+#[inline]
+pub fn zeroed_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
+    let element_size = size_of::<T>();
+    let bytes = len.checked_mul(element_size).ok_or(Error::SizeOverflow { len, element_size })?;
+    let mut values = bytemuck::try_zeroed_vec::<T>(len)
+        .map_err(|()| Error::OutOfMemory { bytes, device: Device::cpu() })?;
+    if bytes >= HUGE_FROM {
+        prefer_huge_pages(values.as_mut_ptr().cast(), bytes);
+    }
+    Ok(values)
+}
+
+/// The allocator zeroes lazily only at its natural alignment, so we align inside a longer block.
+fn padded(bytes: usize) -> Option<(Layout, usize)> {
+    let alignment = if bytes >= HUGE_FROM { HUGE_PAGE } else { CACHE_LINE };
+    Some((Layout::array::<u8>(bytes.checked_add(alignment)?).ok()?, alignment))
+}
+
+pub(super) fn allocate(bytes: usize) -> Option<Allocation> {
+    let (layout, alignment) = padded(bytes)?;
+    // SAFETY: the padding makes the size non-zero.
+    let base = std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?.as_ptr();
+    let start = base.map_addr(|address| address.next_multiple_of(alignment));
+    if bytes >= HUGE_FROM {
+        prefer_huge_pages(start, bytes);
+    }
+    Some(Allocation { base, start, bytes })
+}
+
+/// # Safety
+///
+/// `allocation` came from [`allocate`], and is not used again.
+pub(super) unsafe fn free(allocation: &Allocation) {
+    if let Some((layout, _)) = padded(allocation.bytes) {
+        // SAFETY: this is the pointer and the layout that `allocate` used.
+        unsafe { alloc::dealloc(allocation.base, layout) }
+    }
+}
+
+/// Faulting in small pages takes longer than the arithmetic that fills them.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(start: *mut u8, bytes: usize) {
+    let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+    let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the range lies inside the allocation, and this advice changes no contents. A refusal
+    // only costs speed.
+    unsafe { libc::madvise(start.add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages(_: *mut u8, _: usize) {}
+
+/// The machine's available and total bytes, on Linux.
+pub(super) fn capacity() -> Option<(u64, u64)> {
+    let report = std::fs::read_to_string("/proc/meminfo").ok()?;
+    let field = |name| {
+        let value = report.lines().find_map(|line| line.strip_prefix(name))?;
+        Some(value.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+    };
+    field("MemAvailable:").zip(field("MemTotal:"))
+}

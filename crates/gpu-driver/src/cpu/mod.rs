@@ -1,0 +1,34 @@
+//! The CPU as a device, and the SIMD and thread policy that the layers above share.
+//!
+//! This module is for those layers alone, and may change in any release.
+
+mod backend;
+mod memory;
+pub mod simd;
+pub mod threads;
+
+pub(crate) use backend::Cpu;
+pub use memory::zeroed_vec;
+
+pub(crate) fn name() -> String {
+    brand().map_or_else(
+        || format!("CPU ({})", std::env::consts::ARCH),
+        |brand| format!("CPU ({brand})"),
+    )
+}
+
+#[cfg(target_arch = "x86_64")]
+fn brand() -> Option<String> {
+    use std::arch::x86_64::__cpuid;
+
+    let leaves = (0x8000_0002..=0x8000_0004).map(__cpuid);
+    let bytes: Vec<u8> =
+        leaves.flat_map(|r| [r.eax, r.ebx, r.ecx, r.edx]).flat_map(u32::to_le_bytes).collect();
+    let brand = String::from_utf8(bytes).ok()?.trim_matches(['\0', ' ']).to_owned();
+    (!brand.is_empty()).then_some(brand)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn brand() -> Option<String> {
+    None
+}

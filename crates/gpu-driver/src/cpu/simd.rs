@@ -1,0 +1,110 @@
+//! The one SIMD interface: code is written once against [`Simd`], and [`dispatch!`] compiles it for
+//! each instruction set and picks one when the program runs.
+//!
+//! Only what is inlined into the dispatched expression gets the instruction set, so every function
+//! and closure that it calls must be `#[inline(always)]`.
+
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+pub use fearless_simd::prelude::*;
+pub use fearless_simd::{Fallback, SimdFloatElement};
+
+use crate::settings;
+pub use crate::simd_dispatch as dispatch;
+
+/// An instruction set, with the proof that this processor has it.
+#[derive(Clone, Copy, Debug)]
+pub enum Level {
+    /// AVX-512 as Ice Lake and Zen 4 have it.
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
+    /// AVX2 with FMA.
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    /// Arm's Advanced SIMD.
+    #[cfg(target_arch = "aarch64")]
+    Neon(fearless_simd::Neon),
+    /// Plain Rust, vectorised as far as the compiler's baseline allows.
+    Portable(Fallback),
+}
+
+impl Level {
+    /// The level in use: the best there is, unless `GPU_ACCEL_SIMD` names another.
+    #[inline]
+    pub fn current() -> Self {
+        static CURRENT: OnceLock<Level> = OnceLock::new();
+        *CURRENT.get_or_init(|| {
+            settings::active()
+                .ok()
+                .and_then(|active| active.simd)
+                .unwrap_or_else(|| Self::available()[0])
+        })
+    }
+
+    /// The levels that this processor has, best first.
+    pub fn available() -> Vec<Self> {
+        let candidates = [
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::new().as_avx512().map(Self::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::new().as_avx2().map(Self::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            fearless_simd::Level::new().as_neon().map(Self::Neon),
+            Some(Self::Portable(Fallback::new())),
+        ];
+        candidates.into_iter().flatten().collect()
+    }
+
+    /// The name that `GPU_ACCEL_SIMD` knows it by.
+    pub fn name(self) -> &'static str {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+            Self::Portable(_) => "portable",
+        }
+    }
+}
+
+impl FromStr for Level {
+    type Err = ();
+
+    fn from_str(name: &str) -> Result<Self, ()> {
+        Self::available()
+            .into_iter()
+            .find(|level| level.name().eq_ignore_ascii_case(name))
+            .ok_or(())
+    }
+}
+
+/// Whether `mul_add` rounds once, as it does at every level but the portable one.
+#[inline(always)]
+pub fn has_fma<S: Simd>(simd: S) -> bool {
+    !simd.level().is_fallback()
+}
+
+/// `dispatch!(simd => expression)` evaluates the expression with `simd` bound to the current level.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! simd_dispatch {
+    ($simd:pat => $body:expr) => {{
+        use $crate::cpu::simd::Level;
+        match Level::current() {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512(token) => $crate::simd_dispatch!(@with token, $simd => $body),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2(token) => $crate::simd_dispatch!(@with token, $simd => $body),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(token) => $crate::simd_dispatch!(@with token, $simd => $body),
+            Level::Portable(token) => $crate::simd_dispatch!(@with token, $simd => $body),
+        }
+    }};
+    (@with $token:ident, $simd:pat => $body:expr) => {{
+        let $simd = $token;
+        $crate::cpu::simd::Simd::vectorize($token, #[inline(always)] || $body)
+    }};
+}

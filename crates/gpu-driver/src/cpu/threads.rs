@@ -1,0 +1,148 @@
+//! When work is worth more than one thread, and how it is shared out.
+//!
+//! The calling thread always works too, so a job starts at once and the helpers join as they wake.
+//! Work inside a shared job is worth no further threads, so routines can call one another freely.
+
+use std::cell::Cell;
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use crate::{lock, settings};
+
+/// Waking a helper takes some tens of microseconds, so each must have about that much to do.
+const BYTES_PER_THREAD: usize = 1 << 20;
+const FLOPS_PER_THREAD: usize = 4 << 20;
+
+/// How long the caller polls for the helpers' last items before it sleeps and must be woken itself.
+const POLL: Duration = Duration::from_micros(200);
+
+thread_local! {
+    /// Whether this thread is on a job that has the other threads busy too.
+    static SHARING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The most threads that one job uses: the processor's, or `GPU_ACCEL_THREADS` if that is fewer.
+pub fn count() -> usize {
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    *COUNT.get_or_init(|| {
+        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        settings::active()
+            .ok()
+            .and_then(|active| active.threads)
+            .map_or(cores, |cap| cap.min(cores))
+            .get()
+    })
+}
+
+/// The threads worth using on a job that moves `bytes` through memory.
+#[inline]
+pub fn for_bytes(bytes: usize) -> usize {
+    at_most(bytes / BYTES_PER_THREAD)
+}
+
+/// The threads worth using on a job of `flops` vectorised operations.
+#[inline]
+pub fn for_flops(flops: usize) -> usize {
+    at_most(flops / FLOPS_PER_THREAD)
+}
+
+#[inline]
+fn at_most(shares: usize) -> usize {
+    if shares < 2 || SHARING.get() { 1 } else { shares.min(count()) }
+}
+
+/// Runs `work` on each item, on up to `threads` threads. Items start in their order.
+#[inline]
+pub fn for_each<I: Iterator + Send>(threads: usize, items: I, work: impl Fn(I::Item) + Sync) {
+    for_each_with(threads, items, || (), |(), item| work(item));
+}
+
+/// Like [`for_each`], with scratch space that each thread makes once.
+#[inline]
+pub fn for_each_with<I: Iterator + Send, S>(
+    threads: usize,
+    items: I,
+    scratch: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, I::Item) + Sync,
+) {
+    let threads = threads.min(items.size_hint().1.unwrap_or(usize::MAX));
+    let items = Mutex::new(items.fuse());
+    let next = || lock(&items).next();
+    together(threads, &|| {
+        let mut own = None;
+        while let Some(item) = next() {
+            work(own.get_or_insert_with(&scratch), item);
+        }
+    });
+}
+
+/// Collects `work(0)` to `work(len - 1)`, computed on up to `threads` threads.
+pub fn map<T: Send>(threads: usize, len: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let mut results: Vec<Option<T>> = (0..len).map(|_| None).collect();
+    for_each(threads, results.iter_mut().enumerate(), |(index, result)| {
+        *result = Some(work(index))
+    });
+    results.into_iter().flatten().collect()
+}
+
+fn together(threads: usize, job: &(dyn Fn() + Sync)) {
+    let Some(pool) = (threads > 1).then(helpers).flatten() else { return job() };
+    let job = || {
+        let _restore = Restore(SHARING.replace(true));
+        job();
+    };
+    let running = AtomicUsize::new(threads - 1);
+    pool.in_place_scope(|scope| {
+        for _ in 1..threads {
+            scope.spawn(|_| {
+                job();
+                running.fetch_sub(1, Ordering::Relaxed);
+            });
+        }
+        job();
+        let finished = Instant::now();
+        while running.load(Ordering::Relaxed) > 0 && finished.elapsed() < POLL {
+            std::hint::spin_loop();
+        }
+    });
+}
+
+struct Restore(bool);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        SHARING.set(self.0);
+    }
+}
+
+/// A pool of our own, so that the cap holds and the user's global pool stays theirs to configure.
+/// If the system refuses the threads, the caller does all the work.
+fn helpers() -> Option<&'static rayon::ThreadPool> {
+    static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
+    let build = || {
+        let builder =
+            rayon::ThreadPoolBuilder::new().thread_name(|index| format!("gpu-accel-{index}"));
+        builder.num_threads((count() - 1).max(1)).build().ok()
+    };
+    POOL.get_or_init(build).as_ref()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_work_stays_on_the_calling_thread() {
+        let caller = std::thread::current().id();
+        assert_eq!(map(for_bytes(4096), 50, |_| std::thread::current().id()), [caller; 50]);
+    }
+
+    #[test]
+    fn nested_jobs_inside_a_users_pool_finish_in_order() {
+        let users = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let sums = users.install(|| map(4, 20, |i| map(4, 10, |j| i * j).iter().sum::<usize>()));
+        assert_eq!(sums, (0..20).map(|i| i * 45).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,140 @@
+//! Copies between host and GPU through two pinned buffers, so that the host fills or empties one
+//! while the GPU's copy engine works on the other.
+//!
+//! Uploads always come this way. CUDA may read the source of an asynchronous copy after the call
+//! returns, and only memory of our own is sure to be there then.
+
+use std::{ptr, slice};
+
+use super::Gpu;
+use crate::Result;
+use crate::backend::{Backend, Handle};
+use crate::sys::types::driver::CUdeviceptr;
+
+/// Long enough to hide a copy's fixed cost, and short enough to stay in the host's cache.
+const HALF_BYTES: usize = 4 << 20;
+/// The copy engine is quickest from aligned addresses.
+const ALIGNMENT: usize = 256;
+
+/// Allocated at first use, and kept until the process ends.
+#[derive(Default)]
+pub(super) struct Staging {
+    /// The one being filled comes first.
+    halves: Vec<Half>,
+}
+
+struct Half {
+    memory: Handle,
+    /// Follows the last copy queued on this half.
+    done: Handle,
+    /// Small uploads share a half, so that the host need not wait between them. They must be on one
+    /// stream, for `done` to follow them all.
+    stream: Option<Handle>,
+    used: usize,
+}
+
+impl Staging {
+    /// # Safety
+    ///
+    /// `stream` is alive, and `to` has `from.len()` bytes of the GPU's memory behind it.
+    pub unsafe fn upload(
+        &mut self,
+        gpu: &Gpu,
+        from: &[u8],
+        to: CUdeviceptr,
+        stream: Handle,
+    ) -> Result<()> {
+        self.prepare(gpu)?;
+        for (chunk, to) in from.chunks(HALF_BYTES).zip((to..).step_by(HALF_BYTES)) {
+            let current = &self.halves[0];
+            if current.stream != Some(stream) || current.used + chunk.len() > HALF_BYTES {
+                self.switch(gpu)?.stream = Some(stream);
+            }
+            let half = &mut self.halves[0];
+            // SAFETY: the bytes from `used` on are in the half, and no queued copy reads them.
+            unsafe {
+                let pinned = half.memory.0.byte_add(half.used);
+                ptr::copy_nonoverlapping(chunk.as_ptr(), pinned.cast(), chunk.len());
+                half.used += chunk.len().next_multiple_of(ALIGNMENT);
+                gpu.bound()?.cuMemcpyHtoDAsync_v2(to, pinned, chunk.len(), stream.0.cast())?;
+                gpu.record(half.done, stream)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `stream` is alive, and `from` has `to.len()` bytes of the GPU's memory behind it.
+    pub unsafe fn download(
+        &mut self,
+        gpu: &Gpu,
+        from: CUdeviceptr,
+        to: &mut [u8],
+        stream: Handle,
+    ) -> Result<()> {
+        self.prepare(gpu)?;
+        let mut in_flight = None;
+        for (chunk, from) in to.chunks_mut(HALF_BYTES).zip((from..).step_by(HALF_BYTES)) {
+            let half = self.switch(gpu)?;
+            // SAFETY: the half is idle and holds a chunk.
+            unsafe {
+                gpu.bound()?.cuMemcpyDtoHAsync_v2(
+                    half.memory.0,
+                    from,
+                    chunk.len(),
+                    stream.0.cast(),
+                )?;
+                gpu.record(half.done, stream)?;
+            }
+            if let Some(previous) = in_flight.replace(chunk) {
+                self.halves[1].collect(gpu, previous)?;
+            }
+        }
+        in_flight.map_or(Ok(()), |last| self.halves[0].collect(gpu, last))
+    }
+
+    /// A new stream may get a destroyed one's handle, and must not be taken for it.
+    pub fn forget(&mut self, stream: Handle) {
+        for half in &mut self.halves {
+            half.stream.take_if(|last| *last == stream);
+        }
+    }
+
+    /// Turns to the other half, once its copies are done.
+    fn switch(&mut self, gpu: &Gpu) -> Result<&mut Half> {
+        // SAFETY: the event is this GPU's, and is never destroyed.
+        unsafe { gpu.synchronize_event(self.halves[1].done) }?;
+        self.halves.swap(0, 1);
+        let half = &mut self.halves[0];
+        (half.stream, half.used) = (None, 0);
+        Ok(half)
+    }
+
+    fn prepare(&mut self, gpu: &Gpu) -> Result<()> {
+        while self.halves.len() < 2 {
+            let done = gpu.create_event(false)?;
+            let mut memory = ptr::null_mut();
+            // SAFETY: the pointer is to a live handle; creating the event made the GPU current.
+            if let Err(error) = unsafe { gpu.driver.cuMemHostAlloc(&mut memory, HALF_BYTES, 0) } {
+                // SAFETY: nothing else knows the event.
+                unsafe { gpu.destroy_event(done) };
+                return Err(error.into());
+            }
+            self.halves.push(Half { memory: Handle(memory), done, stream: None, used: 0 });
+        }
+        Ok(())
+    }
+}
+
+impl Half {
+    /// Waits for the download of `to.len()` bytes that was last queued here, and hands it over.
+    fn collect(&self, gpu: &Gpu, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the event is this GPU's, and once it has happened the copy has written those bytes.
+        unsafe {
+            gpu.synchronize_event(self.done)?;
+            to.copy_from_slice(slice::from_raw_parts(self.memory.0.cast(), to.len()));
+        }
+        Ok(())
+    }
+}

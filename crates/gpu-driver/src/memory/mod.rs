@@ -1,0 +1,12 @@
+//! Typed device memory: owned buffers, borrowed slices, and the pool behind them.
+
+mod borrow;
+mod buffer;
+mod history;
+mod pool;
+mod slice;
+
+pub use borrow::{DeviceMemory, DeviceMemoryMut};
+pub use buffer::DeviceBuffer;
+pub(crate) use pool::Pool;
+pub use slice::{DeviceSlice, DeviceSliceMut};

@@ -1,0 +1,90 @@
+//! Queues of device work.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use crate::backend::Handle;
+use crate::{Context, Event, Result};
+
+/// A queue whose work runs in order. On the CPU, work is done by the time it is queued.
+///
+/// Clones are the same queue. Dropping the last one lets queued work finish.
+#[derive(Clone, Debug)]
+pub struct Stream(Arc<Queue>);
+
+#[derive(Debug)]
+struct Queue {
+    context: Context,
+    handle: Handle,
+}
+
+impl Stream {
+    /// A new queue, which runs beside the device's other streams.
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self::adopt(context, context.backend().create_stream()?))
+    }
+
+    pub(crate) fn adopt(context: &Context, handle: Handle) -> Self {
+        Self(Arc::new(Queue { context: context.clone(), handle }))
+    }
+
+    /// The context that the stream belongs to.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// Waits for all that is queued, and reports any failure in it.
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is alive, and is this back end's.
+        unsafe { self.context().backend().synchronize_stream(self.handle()) }
+    }
+
+    /// Holds back what is queued from now on until `event` has happened. The host does not wait.
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        self.context().expect_same(event.context())?;
+        // SAFETY: both are alive, and are this back end's.
+        unsafe { self.context().backend().wait(self.handle(), event.handle()) }
+    }
+
+    /// Holds back what is queued from now on until all that `earlier` has queued is done.
+    pub(crate) fn follow(&self, earlier: &Self) -> Result<()> {
+        if self == earlier {
+            return Ok(());
+        }
+        let event = Event::create(self.context(), false)?;
+        event.record(earlier)?;
+        self.wait(&event)
+    }
+
+    pub(crate) fn is_sole_owner(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
+    /// The `CUstream`, or null on the CPU.
+    #[inline]
+    pub fn as_raw(&self) -> *mut c_void {
+        self.handle().0
+    }
+
+    #[inline]
+    pub(crate) fn handle(&self) -> Handle {
+        self.0.handle
+    }
+}
+
+impl PartialEq for Stream {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Stream {}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: this is the handle's only owner.
+        unsafe { self.context.backend().destroy_stream(self.handle) }
+    }
+}
