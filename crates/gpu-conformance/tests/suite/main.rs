@@ -1,0 +1,3 @@
+//! The conformance suite. Every case takes its expected values from outside the code under test.
+
+mod driver;

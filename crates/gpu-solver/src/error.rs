@@ -1,0 +1,39 @@
+//! Arguments that a routine refuses. Numerical failure is not among them: it goes to `info`.
+
+use crate::driver;
+
+/// The result of a solver routine.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A bad argument, or a failure of the device.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields are")]
+pub enum Error {
+    #[error("{routine}: {name} is {value}, and must be {requirement}")]
+    InvalidArgument { routine: &'static str, name: String, value: i64, requirement: String },
+
+    #[error("{routine}: {name} has {len} elements, and needs {needed} for {purpose}")]
+    BufferTooShort {
+        routine: &'static str,
+        name: &'static str,
+        len: usize,
+        needed: u128,
+        purpose: String,
+    },
+
+    #[error(transparent)]
+    Driver(#[from] driver::Error),
+}
+
+impl From<driver::sys::CallError> for Error {
+    fn from(error: driver::sys::CallError) -> Self {
+        Self::Driver(error.into())
+    }
+}
+
+impl From<driver::sys::Unavailable> for Error {
+    fn from(error: driver::sys::Unavailable) -> Self {
+        Self::Driver(error.into())
+    }
+}

@@ -1,0 +1,78 @@
+//! The solver's handle: a device, a stream, and on a GPU its cuSOLVER and cuBLAS sessions.
+
+use std::ffi::c_void;
+
+use crate::cpu::{Cpu, Scalar};
+use crate::cuda::Cuda;
+use crate::driver::{Context, Stream, sys};
+use crate::real::Backend;
+use crate::{Result, cusolverDnHandle_t};
+
+/// What every routine takes first. It serves one device, and queues its work on one stream.
+///
+/// Threads may share a handle. On a GPU their calls then take turns.
+#[derive(Debug)]
+pub struct DnHandle {
+    context: Context,
+    cuda: Option<Cuda>,
+}
+
+impl DnHandle {
+    /// A handle for the context last made on this thread, else for the default device.
+    pub fn new() -> Result<Self> {
+        Self::on(&Context::current()?)
+    }
+
+    /// A handle for `context`, bound to its default stream.
+    pub fn on(context: &Context) -> Result<Self> {
+        let cuda = context.device().is_gpu().then(|| Cuda::new(context)).transpose()?;
+        Ok(Self { context: context.clone(), cuda })
+    }
+
+    /// The context that the handle serves, which tells where its work runs.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Queues later work on `stream`, after the handle's earlier work. The handle keeps it alive.
+    pub fn set_stream(&self, stream: &Stream) -> Result<()> {
+        self.context.expect_same(stream.context())?;
+        self.cuda.as_ref().map_or(Ok(()), |cuda| cuda.session()?.set_stream(stream))
+    }
+
+    /// The bound `CUstream`, or null on the CPU.
+    pub fn stream(&self) -> Result<*mut c_void> {
+        Ok(self.bound_stream().as_raw())
+    }
+
+    /// cuSOLVER's version, such as 12604, or the reason that it cannot be loaded.
+    pub fn version() -> Result<i32> {
+        let mut version = 0;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { sys::cusolver()?.cusolverGetVersion(&mut version) }?;
+        Ok(version)
+    }
+
+    /// cuSOLVER's own handle, or null on the CPU. It stays ours to destroy.
+    pub fn as_raw(&self) -> cusolverDnHandle_t {
+        self.cuda.as_ref().map_or(std::ptr::null_mut(), Cuda::raw_solver)
+    }
+
+    /// All of the CPU's streams are alike, so there the default one stands for whichever was set.
+    pub(crate) fn bound_stream(&self) -> Stream {
+        self.cuda.as_ref().map_or_else(|| self.context.default_stream().clone(), Cuda::stream)
+    }
+
+    /// The one place where this layer chooses between devices.
+    pub(crate) fn backend<T: Scalar>(&self) -> &dyn Backend<T> {
+        match &self.cuda {
+            Some(cuda) => cuda,
+            None => &Cpu,
+        }
+    }
+}
+
+// The sessions are released by their own destructor; the contract names `Drop` for the handle.
+impl Drop for DnHandle {
+    fn drop(&mut self) {}
+}

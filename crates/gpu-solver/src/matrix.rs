@@ -1,0 +1,184 @@
+//! Checks LAPACK-style arguments once, and packs them into matrices that the back ends can trust.
+
+use std::fmt::Display;
+
+use crate::driver::{DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut, Pod};
+use crate::{DnHandle, Error, Result};
+
+/// Column-major matrices that lie within `data`, `stride` elements apart if there are several.
+/// Their sizes and `ld` fit an `i32`.
+#[derive(Debug)]
+pub struct Strided<D> {
+    pub data: D,
+    pub rows: usize,
+    pub columns: usize,
+    pub ld: usize,
+    pub stride: usize,
+}
+
+pub type Matrix<'a, T> = Strided<DeviceSlice<'a, T>>;
+pub type MatrixMut<'a, T> = Strided<DeviceSliceMut<'a, T>>;
+
+impl<D> Strided<D> {
+    pub fn is_empty(&self) -> bool {
+        self.rows == 0 || self.columns == 0
+    }
+
+    /// The elements from one matrix's first to its last.
+    pub fn span(&self) -> usize {
+        if self.is_empty() { 0 } else { self.ld * (self.columns - 1) + self.rows }
+    }
+
+    fn with<E>(self, data: E) -> Strided<E> {
+        Strided { data, rows: self.rows, columns: self.columns, ld: self.ld, stride: self.stride }
+    }
+}
+
+/// How many matrices a buffer holds, and how far apart.
+#[derive(Clone, Copy)]
+pub struct Batch {
+    pub count: usize,
+    pub stride: i64,
+}
+
+impl Batch {
+    pub const ONE: Self = Self { count: 1, stride: 0 };
+}
+
+/// The checks of one call, which name its routine when they fail.
+#[derive(Clone, Copy)]
+pub struct Call<'h> {
+    routine: &'static str,
+    handle: &'h DnHandle,
+}
+
+impl<'h> Call<'h> {
+    pub fn new(routine: &'static str, handle: &'h DnHandle) -> Self {
+        Self { routine, handle }
+    }
+
+    pub fn size(self, name: &str, value: i32) -> Result<usize> {
+        self.at_least(name, value.into(), 0)
+    }
+
+    pub fn at_least(self, name: impl Display, value: i64, least: usize) -> Result<usize> {
+        let accepted = usize::try_from(value).ok().filter(|&value| value >= least);
+        accepted.ok_or_else(|| self.invalid(name, value, format!("at least {least}")))
+    }
+
+    pub fn at_most(self, name: &str, value: i32, (bound, most): (&str, usize)) -> Result<usize> {
+        let accepted = Some(self.size(name, value)?).filter(|&value| value <= most);
+        accepted.ok_or_else(|| {
+            self.invalid(name, value.into(), format!("at most {bound}, which is {most}"))
+        })
+    }
+
+    pub fn invalid(self, name: impl Display, value: i64, requirement: String) -> Error {
+        Error::InvalidArgument { routine: self.routine, name: name.to_string(), value, requirement }
+    }
+
+    pub fn matrix<'a, T: Pod, M: DeviceMemory<T>>(
+        self,
+        name: &'static str,
+        memory: &'a M,
+        shape: (usize, usize),
+        ld: i32,
+        batch: Batch,
+    ) -> Result<Matrix<'a, T>> {
+        let data = memory.device_slice();
+        Ok(self.place(name, &data, M::WHOLE, shape, ld, batch)?.with(data))
+    }
+
+    pub fn matrix_mut<'a, T: Pod, M: DeviceMemoryMut<T>>(
+        self,
+        name: &'static str,
+        memory: &'a mut M,
+        shape: (usize, usize),
+        ld: i32,
+        batch: Batch,
+    ) -> Result<MatrixMut<'a, T>> {
+        let data = memory.device_slice_mut();
+        let placed = self.place(name, &data.as_slice(), M::WHOLE, shape, ld, batch)?;
+        if batch.count > 1 {
+            // Outputs may not overlap.
+            self.at_least(format_args!("stride_{name}"), batch.stride, placed.span())?;
+        }
+        Ok(placed.with(data))
+    }
+
+    /// The first `len` elements of `memory`.
+    pub fn vector<'a, T: Pod>(
+        self,
+        name: &'static str,
+        memory: &'a impl DeviceMemory<T>,
+        len: usize,
+    ) -> Result<DeviceSlice<'a, T>> {
+        let data = memory.device_slice();
+        self.holds(name, &data, len as u128, || "these sizes".into())?;
+        Ok(data.slice(..len)?)
+    }
+
+    pub fn vector_mut<'a, T: Pod>(
+        self,
+        name: &'static str,
+        memory: &'a mut impl DeviceMemoryMut<T>,
+        len: usize,
+    ) -> Result<DeviceSliceMut<'a, T>> {
+        let data = memory.device_slice_mut();
+        self.holds(name, &data.as_slice(), len as u128, || "these sizes".into())?;
+        Ok(data.into_slice(..len)?)
+    }
+
+    /// Ends a call that has nothing to compute.
+    pub fn succeed(self, mut info: DeviceSliceMut<'_, i32>) -> Result<()> {
+        Ok(info.zero(&self.handle.bound_stream())?)
+    }
+
+    fn place<T: Pod>(
+        self,
+        name: &'static str,
+        data: &DeviceSlice<'_, T>,
+        whole: bool,
+        (rows, columns): (usize, usize),
+        ld: i32,
+        Batch { count, stride }: Batch,
+    ) -> Result<Strided<()>> {
+        let ld = self.at_least(format_args!("ld{name}"), ld.into(), rows.max(1))?;
+        let stride = self.at_least(format_args!("stride_{name}"), stride, 0)?;
+        let [wide_rows, wide_columns, wide_ld, wide_count] =
+            [rows, columns, ld, count].map(|size| size as u128);
+        let needed = if rows == 0 || columns == 0 || count == 0 {
+            0
+        } else {
+            let last_column = if whole { wide_ld } else { wide_rows };
+            (wide_count - 1) * stride as u128 + (wide_columns - 1) * wide_ld + last_column
+        };
+        self.holds(name, data, needed, || match count {
+            1 => format!("a {rows} × {columns} matrix with ld{name} = {ld}"),
+            _ => format!(
+                "{count} matrices of {rows} × {columns} with ld{name} = {ld}, {stride} apart"
+            ),
+        })?;
+        Ok(Strided { data: (), rows, columns, ld, stride })
+    }
+
+    fn holds<T: Pod>(
+        self,
+        name: &'static str,
+        data: &DeviceSlice<'_, T>,
+        needed: u128,
+        purpose: impl Fn() -> String,
+    ) -> Result<()> {
+        self.handle.context().expect_same(data.context())?;
+        if data.len() as u128 >= needed {
+            return Ok(());
+        }
+        Err(Error::BufferTooShort {
+            routine: self.routine,
+            name,
+            len: data.len(),
+            needed,
+            purpose: purpose(),
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! LAPACK's option letters, as types.
+
+/// Whether a matrix enters a routine transposed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transpose {
+    /// As it is stored.
+    No,
+    /// Transposed.
+    Yes,
+}
+
+impl Transpose {
+    /// The stored shape of a matrix that is `rows` × `columns` once this is applied.
+    pub(crate) fn stored(self, rows: usize, columns: usize) -> (usize, usize) {
+        if self == Self::Yes { (columns, rows) } else { (rows, columns) }
+    }
+}
+
+/// The side from which a matrix multiplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// `A · X`.
+    Left,
+    /// `X · A`.
+    Right,
+}
+
+impl Side {
+    /// The order of a square matrix that multiplies an `m` × `n` one from this side.
+    pub(crate) fn order(self, m: usize, n: usize) -> usize {
+        if self == Self::Left { m } else { n }
+    }
+}
+
+/// The triangle of a matrix that is used. The other is not read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Triangle {
+    /// On and above the diagonal.
+    Upper,
+    /// On and below the diagonal.
+    Lower,
+}
+
+/// Where a triangular matrix's diagonal comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Diagonal {
+    /// It is stored.
+    NonUnit,
+    /// It is all ones, and what is stored there is not read.
+    Unit,
+}

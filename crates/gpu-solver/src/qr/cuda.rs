@@ -1,0 +1,79 @@
+//! QR through cuSOLVER.
+
+use super::Qr;
+use crate::cuda::{Code, Cuda, by_precision};
+use crate::driver::{DeviceSlice, DeviceSliceMut};
+use crate::matrix::{Matrix, MatrixMut};
+use crate::{Real, Result, Side, Transpose};
+
+impl<T: Real> Qr<T> for Cuda {
+    fn geqrf(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        mut tau: DeviceSliceMut<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.session()?;
+        let (stream, (m, n, lda)) = (&session.stream, a.sizes());
+        let (a, tau, info) = (
+            a.data.device_ptr_mut(stream)?,
+            tau.device_ptr_mut(stream)?,
+            info.device_ptr_mut(stream)?,
+        );
+        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
+        unsafe {
+            session.with_workspace::<T>(
+                |len| by_precision!(T: session.cusolver, cusolverDnSgeqrf_bufferSize | cusolverDnDgeqrf_bufferSize,
+                    session.solver, m, n, a.cast(), lda, len),
+                |work, len| by_precision!(T: session.cusolver, cusolverDnSgeqrf | cusolverDnDgeqrf,
+                    session.solver, m, n, a.cast(), lda, tau.cast(), work.cast(), len, info),
+            )
+        }
+    }
+
+    fn orgqr(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        tau: DeviceSlice<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.session()?;
+        let (stream, (m, n, lda), k) = (&session.stream, a.sizes(), tau.len() as i32);
+        let (a, tau, info) =
+            (a.data.device_ptr_mut(stream)?, tau.device_ptr(stream)?, info.device_ptr_mut(stream)?);
+        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
+        unsafe {
+            session.with_workspace::<T>(
+                |len| by_precision!(T: session.cusolver, cusolverDnSorgqr_bufferSize | cusolverDnDorgqr_bufferSize,
+                    session.solver, m, n, k, a.cast(), lda, tau.cast(), len),
+                |work, len| by_precision!(T: session.cusolver, cusolverDnSorgqr | cusolverDnDorgqr,
+                    session.solver, m, n, k, a.cast(), lda, tau.cast(), work.cast(), len, info),
+            )
+        }
+    }
+
+    fn ormqr(
+        &self,
+        side: Side,
+        transpose: Transpose,
+        a: Matrix<'_, T>,
+        tau: DeviceSlice<'_, T>,
+        mut c: MatrixMut<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.session()?;
+        let (stream, (m, n, ldc), (_, k, lda)) = (&session.stream, c.sizes(), a.sizes());
+        let (a, tau) = (a.data.device_ptr(stream)?, tau.device_ptr(stream)?);
+        let (c, info) = (c.data.device_ptr_mut(stream)?, info.device_ptr_mut(stream)?);
+        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
+        unsafe {
+            session.with_workspace::<T>(
+                |len| by_precision!(T: session.cusolver, cusolverDnSormqr_bufferSize | cusolverDnDormqr_bufferSize,
+                    session.solver, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc, len),
+                |work, len| by_precision!(T: session.cusolver, cusolverDnSormqr | cusolverDnDormqr,
+                    session.solver, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc,
+                    work.cast(), len, info),
+            )
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Solving with a triangular matrix.
+
+mod cpu;
+mod cuda;
+
+use crate::driver::{DeviceMemory, DeviceMemoryMut};
+use crate::matrix::{Batch, Call, Matrix, MatrixMut};
+use crate::{Diagonal, DnHandle, Real, Result, Side, Transpose, Triangle};
+
+/// How a stored matrix is read as a triangular one, and applied.
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    pub side: Side,
+    pub triangle: Triangle,
+    pub transpose: Transpose,
+    pub diagonal: Diagonal,
+}
+
+pub trait Triangular<T> {
+    fn trsm(&self, form: Form, alpha: T, a: Matrix<'_, T>, b: MatrixMut<'_, T>) -> Result<()>;
+}
+
+/// Solves `op(A) · X = alpha · B` (left) or `X · op(A) = alpha · B` (right), and overwrites the
+/// `m` × `n` matrix `B` with `X`.
+///
+/// As in the BLAS, a zero on the diagonal is not reported: it gives infinities or NaN.
+pub fn trsm<T: Real>(
+    handle: &DnHandle,
+    side: Side,
+    triangle: Triangle,
+    transpose: Transpose,
+    diagonal: Diagonal,
+    m: i32,
+    n: i32,
+    alpha: T,
+    a: &impl DeviceMemory<T>,
+    lda: i32,
+    b: &mut impl DeviceMemoryMut<T>,
+    ldb: i32,
+) -> Result<()> {
+    let call = Call::new("trsm", handle);
+    let (m, n) = (call.size("m", m)?, call.size("n", n)?);
+    let order = side.order(m, n);
+    let a = call.matrix("a", a, (order, order), lda, Batch::ONE)?;
+    let b = call.matrix_mut("b", b, (m, n), ldb, Batch::ONE)?;
+    if b.is_empty() {
+        return Ok(());
+    }
+    T::backend(handle).trsm(Form { side, triangle, transpose, diagonal }, alpha, a, b)
+}
