@@ -1,0 +1,189 @@
+//! cuBLAS's entry points, in its default pointer mode: alpha and beta are on the host.
+
+use std::ffi::{c_int, c_longlong, c_uint};
+
+use super::session::{self, Call, call, choose};
+use super::{Code, Out, enter, non_null, put};
+use crate::cuda::linalg::{self, Matrix, Real, Side, Triangle};
+use crate::cuda::settings::SETTINGS;
+use crate::cuda::status::Library::Cublas;
+use crate::cuda::status::{Result, require};
+use crate::cuda::table::Handle;
+
+#[unsafe(no_mangle)]
+extern "C" fn cublasGetProperty(property: c_uint, value: Out<c_int>) -> Code {
+    enter(Cublas, "cublasGetProperty", || {
+        let version = [SETTINGS.toolkit.major, SETTINGS.toolkit.minor, 0];
+        put(value, choose("property", property, &version)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cublasCreate_v2(handle: Out<Handle>) -> Code {
+    session::create(Cublas, "cublasCreate_v2", handle)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cublasDestroy_v2(handle: Handle) -> Code {
+    session::destroy(Cublas, "cublasDestroy_v2", handle)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cublasSetStream_v2(handle: Handle, stream: Handle) -> Code {
+    session::set_stream(Cublas, "cublasSetStream_v2", handle, stream)
+}
+
+/// A matrix argument: its address, its leading dimension and its stride within a batch.
+type Strided = (usize, c_int, c_longlong);
+
+/// On real numbers, the conjugate transpose is the transpose.
+fn is_transposed(operation: c_uint) -> Result<bool> {
+    choose("trans", operation, &[false, true, true])
+}
+
+fn gemm<T: Real>(
+    mut call: Call,
+    [transa, transb]: [c_uint; 2],
+    [m, n, k]: [c_int; 3],
+    [alpha, beta]: [Option<&T>; 2],
+    [(a, lda, stride_a), (b, ldb, stride_b), (c, ldc, stride_c)]: [Strided; 3],
+    count: c_int,
+) -> Result {
+    let (transa, transb) = (is_transposed(transa)?, is_transposed(transb)?);
+    let (alpha, beta) = (*non_null(alpha)?, *non_null(beta)?);
+    require!(count >= 0, InvalidValue, "the batch has {count} members");
+    let a = call.matrix::<T>("A", a, if transa { (k, m) } else { (m, k) }, lda)?;
+    let b = call.matrix::<T>("B", b, if transb { (n, k) } else { (k, n) }, ldb)?;
+    let c = call.matrix::<T>("C", c, (m, n), ldc)?;
+
+    let reads_factors = alpha != T::ZERO && m > 0 && n > 0;
+    let member = move |i| (a.shifted(i, stride_a), b.shifted(i, stride_b), c.shifted(i, stride_c));
+    for index in 0..count {
+        let (a_i, b_i, c_i) = member(index);
+        call.uses(&[a_i, b_i][..if reads_factors { 2 } else { 0 }], &[c_i])?;
+        // The results are evenly spaced, so if any two overlap, one overlaps the first.
+        if index > 0 {
+            c_i.check_apart(&c)?;
+        }
+    }
+    call.enqueue(move |memory| {
+        for (a, b, c) in (0..count).map(member) {
+            let mut result = if beta == T::ZERO { Matrix::zeros(c.shape) } else { c.load(memory)? };
+            result.scale(beta);
+            if reads_factors {
+                let a = a.load(memory)?.transposed_if(transa);
+                let b = b.load(memory)?.transposed_if(transb);
+                linalg::add_product(&mut result, alpha, &a, &b);
+            }
+            c.store(memory, &result)?;
+        }
+        Ok(())
+    })
+}
+
+fn trsm<T: Real>(
+    mut call: Call,
+    [side, uplo, trans, diag]: [c_uint; 4],
+    [m, n]: [c_int; 2],
+    alpha: Option<&T>,
+    [(a, lda), (b, ldb)]: [(usize, c_int); 2],
+) -> Result {
+    let (side, transposed) = (session::side(side)?, is_transposed(trans)?);
+    let triangle = Triangle {
+        is_upper: choose("uplo", uplo, &[false, true])?,
+        has_unit_diagonal: choose("diag", diag, &[false, true])?,
+    };
+    let alpha = *non_null(alpha)?;
+    let order = if side == Side::Left { m } else { n };
+    let a = call.matrix::<T>("A", a, (order, order), lda)?;
+    let b = call.matrix::<T>("B", b, (m, n), ldb)?;
+
+    let solves = alpha != T::ZERO && m > 0 && n > 0;
+    call.uses(solves.then_some(a).as_slice(), &[b])?;
+    call.enqueue(move |memory| {
+        if !solves {
+            return b.store(memory, &Matrix::zeros(b.shape));
+        }
+        let mut rhs = b.load(memory)?;
+        rhs.scale(alpha);
+        let solution = linalg::solve_triangular(side, a.load(memory)?, triangle, transposed, rhs);
+        b.store(memory, &solution)
+    })
+}
+
+macro_rules! routines {
+    ($T:ty: $gemm:ident, $batched:ident, $trsm:ident) => {
+        #[unsafe(no_mangle)]
+        extern "C" fn $gemm(
+            handle: Handle,
+            transa: c_uint,
+            transb: c_uint,
+            m: c_int,
+            n: c_int,
+            k: c_int,
+            alpha: Option<&$T>,
+            a: usize,
+            lda: c_int,
+            b: usize,
+            ldb: c_int,
+            beta: Option<&$T>,
+            c: usize,
+            ldc: c_int,
+        ) -> Code {
+            let matrices = [(a, lda, 0), (b, ldb, 0), (c, ldc, 0)];
+            call(Cublas, stringify!($gemm), handle, |call| {
+                gemm(call, [transa, transb], [m, n, k], [alpha, beta], matrices, 1)
+            })
+        }
+
+        #[unsafe(no_mangle)]
+        extern "C" fn $batched(
+            handle: Handle,
+            transa: c_uint,
+            transb: c_uint,
+            m: c_int,
+            n: c_int,
+            k: c_int,
+            alpha: Option<&$T>,
+            a: usize,
+            lda: c_int,
+            stride_a: c_longlong,
+            b: usize,
+            ldb: c_int,
+            stride_b: c_longlong,
+            beta: Option<&$T>,
+            c: usize,
+            ldc: c_int,
+            stride_c: c_longlong,
+            count: c_int,
+        ) -> Code {
+            let matrices = [(a, lda, stride_a), (b, ldb, stride_b), (c, ldc, stride_c)];
+            call(Cublas, stringify!($batched), handle, |call| {
+                gemm(call, [transa, transb], [m, n, k], [alpha, beta], matrices, count)
+            })
+        }
+
+        #[unsafe(no_mangle)]
+        extern "C" fn $trsm(
+            handle: Handle,
+            side: c_uint,
+            uplo: c_uint,
+            trans: c_uint,
+            diag: c_uint,
+            m: c_int,
+            n: c_int,
+            alpha: Option<&$T>,
+            a: usize,
+            lda: c_int,
+            b: usize,
+            ldb: c_int,
+        ) -> Code {
+            call(Cublas, stringify!($trsm), handle, |call| {
+                trsm(call, [side, uplo, trans, diag], [m, n], alpha, [(a, lda), (b, ldb)])
+            })
+        }
+    };
+}
+
+routines!(f32: cublasSgemm_v2, cublasSgemmStridedBatched, cublasStrsm_v2);
+routines!(f64: cublasDgemm_v2, cublasDgemmStridedBatched, cublasDtrsm_v2);

@@ -1,0 +1,16 @@
+//! Reference loops behind cuBLAS and cuSOLVER, written from the BLAS and LAPACK definitions.
+//!
+//! A routine loads each [`Operand`] into a dense [`Matrix`], computes in the operands' own
+//! precision, and stores the result. So the arithmetic never meets a pointer or a leading dimension.
+
+mod blas;
+mod householder;
+mod matrix;
+mod operand;
+mod real;
+
+pub use blas::{Side, Triangle, add_product, solve_triangular};
+pub use householder::{apply_q, factorize, form_q};
+pub use matrix::Matrix;
+pub use operand::Operand;
+pub use real::Real;
