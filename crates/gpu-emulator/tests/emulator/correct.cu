@@ -60,7 +60,8 @@ KERNEL(intrinsics) {
 
     EXPECT(__popc(0xf0) == 4 && __ffs(8) == 4 && __umulhi(1u << 31, 6) == 3);
     EXPECT(min(-1, 1) == -1 && max(1ull, 2ull) == 2 && third(PRIMES, zero) == 5);
-    EXPECT(__double2float_ru(1 + 1e-12 + zero) == 1 + 0x1p-23f && __double2float_rd(1 + 1e-12) == 1);
+    EXPECT(__double2float_ru(1 + 1e-12 + zero) == 1 + 0x1p-23f);
+    EXPECT(__double2float_rd(1 - 1e-12 + zero) == 1 - 0x1p-24f);
     EXPECT(sizeof(sin(zero)) == 4 && cos(zero) == 1 && expf(zero) == 1 && erfc(zero + 0.0) == 1);
     EXPECT(rsqrt(zero + 4) == 0.5f && pow(zero + 2, 3.0f) == 8 && isinf(log(zero)));
     EXPECT(fmax(sqrt(zero - 1), 2.0f) == 2 && fma(zero, zero, 1.0f) == 1);

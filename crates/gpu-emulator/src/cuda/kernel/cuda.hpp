@@ -21,8 +21,8 @@ constexpr int warpSize = 32;
 
 // Vector types
 
-#define EMULATOR_PAIR(T, name)                              \
-    struct __align__(2 * sizeof(T)) name##2 { T x, y; };    \
+#define EMULATOR_PAIR(T, name)                           \
+    struct __align__(2 * sizeof(T)) name##2 { T x, y; }; \
     inline name##2 make_##name##2(T x, T y) { return {x, y}; }
 #define EMULATOR_VECTORS(T, name)                              \
     EMULATOR_PAIR(T, name)                                     \
@@ -91,13 +91,13 @@ inline size_t shuffle(Direction direction, unsigned mask, size_t bits, unsigned 
                                         int width = 32, EMULATOR_LINE) -> decltype(value * 1) { \
         union { size_t bits; decltype(value * 1) typed; } word = {0};                           \
         word.typed = value;                                                                     \
-        word.bits = emulator::shuffle(emulator::direction, mask, word.bits, operand, width, line); \
+        word.bits = emulator::shuffle(direction, mask, word.bits, operand, width, line);        \
         return word.typed;                                                                      \
     }
-EMULATOR_SHUFFLE(__shfl_sync, Index)
-EMULATOR_SHUFFLE(__shfl_up_sync, Up)
-EMULATOR_SHUFFLE(__shfl_down_sync, Down)
-EMULATOR_SHUFFLE(__shfl_xor_sync, Xor)
+EMULATOR_SHUFFLE(__shfl_sync, emulator::Index)
+EMULATOR_SHUFFLE(__shfl_up_sync, emulator::Up)
+EMULATOR_SHUFFLE(__shfl_down_sync, emulator::Down)
+EMULATOR_SHUFFLE(__shfl_xor_sync, emulator::Xor)
 
 // Integers
 
@@ -112,7 +112,7 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
     return static_cast<unsigned __int128>(a) * b >> 64;
 }
 
-#define EMULATOR_ORDER(R, A, B)                                \
+#define EMULATOR_ORDER(R, A, B)                            \
     inline R min(A a, B b) { return (R)a < (R)b ? a : b; } \
     inline R max(A a, B b) { return (R)a < (R)b ? b : a; }
 #define EMULATOR_INTEGER(T)                            \
@@ -129,18 +129,18 @@ EMULATOR_INTEGER(long long)
 
 #define EMULATOR_ATOMIC(name, T, result) \
     inline T name(T* at, T value) { T old = *at; *at = result; return old; }
-#define EMULATOR_EXTREMES(T)                        \
+#define EMULATOR_EXTREMES(T)                       \
     EMULATOR_ATOMIC(atomicMin, T, min(old, value)) \
     EMULATOR_ATOMIC(atomicMax, T, max(old, value))
-#define EMULATOR_ATOMICS(T)                                     \
-    EMULATOR_EXTREMES(T)                                        \
+#define EMULATOR_ATOMICS(T)                                    \
+    EMULATOR_EXTREMES(T)                                       \
     EMULATOR_ATOMIC(atomicAdd, T, size_t(old) + size_t(value)) \
-    EMULATOR_ATOMIC(atomicAnd, T, old & value)                  \
-    EMULATOR_ATOMIC(atomicOr, T, old | value)                   \
-    EMULATOR_ATOMIC(atomicXor, T, old ^ value)                  \
-    EMULATOR_ATOMIC(atomicExch, T, value)                       \
-    inline T atomicCAS(T* at, T expected, T value) {            \
-        return atomicExch(at, *at == expected ? value : *at);   \
+    EMULATOR_ATOMIC(atomicAnd, T, old & value)                 \
+    EMULATOR_ATOMIC(atomicOr, T, old | value)                  \
+    EMULATOR_ATOMIC(atomicXor, T, old ^ value)                 \
+    EMULATOR_ATOMIC(atomicExch, T, value)                      \
+    inline T atomicCAS(T* at, T expected, T value) {           \
+        return atomicExch(at, *at == expected ? value : *at);  \
     }
 EMULATOR_ATOMICS(int)
 EMULATOR_ATOMICS(unsigned)
@@ -161,9 +161,9 @@ EMULATOR_CAST(__double_as_longlong, double, long long)
 EMULATOR_CAST(__longlong_as_double, long long, double)
 
 // Each function comes for `double`, for `float`, and for `float` with a suffix.
-#define EMULATOR_MATH(name, doubles, floats, arguments)                 \
-    inline double name doubles { return __builtin_##name arguments; }   \
-    inline float name floats { return __builtin_##name##f arguments; }  \
+#define EMULATOR_MATH(name, doubles, floats, arguments)                \
+    inline double name doubles { return __builtin_##name arguments; }  \
+    inline float name floats { return __builtin_##name##f arguments; } \
     inline float name##f floats { return __builtin_##name##f arguments; }
 #define EMULATOR_UNARY(name) EMULATOR_MATH(name, (double x), (float x), (x))
 #define EMULATOR_BINARY(name) EMULATOR_MATH(name, (double x, double y), (float x, float y), (x, y))
@@ -180,14 +180,14 @@ EMULATOR_BINARY(pow) EMULATOR_BINARY(atan2) EMULATOR_BINARY(hypot) EMULATOR_BINA
 EMULATOR_BINARY(fmin) EMULATOR_BINARY(fmax) EMULATOR_BINARY(copysign) EMULATOR_BINARY(nextafter)
 EMULATOR_MATH(fma, (double x, double y, double z), (float x, float y, float z), (x, y, z))
 
-#define EMULATOR_REAL(T)                                            \
-    inline T rsqrt(T x) { return 1 / sqrt(double(x)); }             \
-    inline T abs(T x) { return fabs(x); }                           \
-    inline T min(T a, T b) { return fmin(a, b); }                   \
-    inline T max(T a, T b) { return fmax(a, b); }                   \
-    inline bool isnan(T x) { return __builtin_isnan(x); }           \
-    inline bool isinf(T x) { return __builtin_isinf(x); }           \
-    inline bool isfinite(T x) { return __builtin_isfinite(x); }     \
+#define EMULATOR_REAL(T)                                        \
+    inline T rsqrt(T x) { return 1 / sqrt(double(x)); }         \
+    inline T abs(T x) { return fabs(x); }                       \
+    inline T min(T a, T b) { return fmin(a, b); }               \
+    inline T max(T a, T b) { return fmax(a, b); }               \
+    inline bool isnan(T x) { return __builtin_isnan(x); }       \
+    inline bool isinf(T x) { return __builtin_isinf(x); }       \
+    inline bool isfinite(T x) { return __builtin_isfinite(x); } \
     inline bool signbit(T x) { return __builtin_signbit(x); }
 EMULATOR_REAL(float)
 EMULATOR_REAL(double)

@@ -7,7 +7,8 @@ struct uint3 { unsigned x, y, z; };
 // The linker's marks. `__shared__` variables are all that a module has in `.bss`.
 extern "C" __attribute__((visibility("hidden"))) char __ehdr_start[], __bss_start[], _end[];
 
-#define EMULATOR_UNCHECKED __attribute__((no_sanitize("kernel-address", "undefined", "bounds-strict")))
+#define EMULATOR_UNCHECKED \
+    __attribute__((no_sanitize("kernel-address", "undefined", "bounds-strict")))
 
 namespace emulator {
 
@@ -86,12 +87,12 @@ struct Location { const char* file; unsigned line; };
 
 #define EMULATOR_HOOK extern "C" EMULATOR_UNCHECKED void
 
-#define EMULATOR_ACCESS(suffix, bytes, ...)                                    \
-    EMULATOR_HOOK __asan_load##suffix##_noabort(void* at, ##__VA_ARGS__) {     \
-        emulator::check(size_t(at), bytes, emulator::Read);                    \
-    }                                                                          \
-    EMULATOR_HOOK __asan_store##suffix##_noabort(void* at, ##__VA_ARGS__) {    \
-        emulator::check(size_t(at), bytes, emulator::Write);                   \
+#define EMULATOR_ACCESS(suffix, bytes, ...)                                 \
+    EMULATOR_HOOK __asan_load##suffix##_noabort(void* at, ##__VA_ARGS__) {  \
+        emulator::check(size_t(at), bytes, emulator::Read);                 \
+    }                                                                       \
+    EMULATOR_HOOK __asan_store##suffix##_noabort(void* at, ##__VA_ARGS__) { \
+        emulator::check(size_t(at), bytes, emulator::Write);                \
     }
 EMULATOR_ACCESS(1, 1)
 EMULATOR_ACCESS(2, 2)
@@ -105,7 +106,8 @@ EMULATOR_HOOK __asan_handle_no_return() {}
     EMULATOR_HOOK __ubsan_handle_##name##_abort(void* report) {                        \
         emulator::ask(emulator::kind, static_cast<emulator::Location*>(report)->line); \
     }
-#define EMULATOR_ALIAS(name) \
+// One hook serves all of arithmetic, as each function adds to the time of every compilation.
+#define EMULATOR_ALIAS(name)                           \
     EMULATOR_HOOK __ubsan_handle_##name##_abort(void*) \
         __attribute__((alias("__ubsan_handle_add_overflow_abort")));
 EMULATOR_FAULT(type_mismatch_v1, Misaligned)

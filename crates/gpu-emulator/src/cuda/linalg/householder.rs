@@ -54,8 +54,8 @@ pub fn apply_q<T: Real>(
     c.transposed_if(is_right)
 }
 
-/// `larfg`: finds the reflection that takes (α, x) to (β, 0). It leaves β in `alpha` and the tail of
-/// v in `x`, and returns τ, which is zero if x is zero already.
+/// `larfg`: finds the reflection that takes (α, x) to (β, 0). It leaves β in `alpha` and the tail
+/// of v in `x`, and returns τ, which is zero if x is zero already.
 fn make_reflection<T: Real>(alpha: &mut T, x: &mut [T]) -> T {
     if x.iter().all(|&x| x == T::ZERO) {
         return T::ZERO;

@@ -1,7 +1,7 @@
 //! Reference loops behind cuBLAS and cuSOLVER, written from the BLAS and LAPACK definitions.
 //!
 //! A routine loads each [`Operand`] into a dense [`Matrix`], computes in the operands' own
-//! precision, and stores the result. So the arithmetic never meets a pointer or a leading dimension.
+//! precision, and stores the result. So the arithmetic never meets a pointer or a stride.
 
 mod blas;
 mod householder;
