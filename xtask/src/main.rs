@@ -1,8 +1,74 @@
 //! The project's own chores: `cargo xtask --help` lists them.
 
+mod bench;
+mod bundle;
+mod cargo;
+mod check;
 mod codegen;
+mod emulate;
+mod fashion_mnist;
+mod kernels;
+mod layers;
+mod libraries;
+mod process;
+mod python;
 
-fn main() -> anyhow::Result<()> {
-    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    codegen::run(&root, std::env::args().any(|argument| argument == "--check"))
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use crate::cargo::Scope;
+
+const HELP: &str = "\
+Usage: cargo xtask COMMAND
+
+  check [--full] [--skip STEP] [STEP..]
+      Everything that CI runs, or the steps named. --full adds the long sweeps.
+  codegen [--check]
+      Writes gpu-sys's function tables, or fails if they are stale.
+  layers
+      Checks that each crate depends on no workspace crate but the one directly below it.
+  emulate [ARGUMENT..]
+      Runs the conformance tests on the emulated driver: all of them in both thread orders, or
+      once with these arguments for `cargo test`.
+  emulate --run PROGRAM [ARGUMENT..]
+      Runs any program on the emulated driver.
+  kernels [--no-run]
+      Compiles with NVIDIA's NVRTC every kernel that the suite submits to the emulator.
+      --no-run takes the kernels that `emulate` has collected already.
+  libraries
+      Loads NVIDIA's CUDA 12 and CUDA 13 wheels through our loader. It downloads 2 GB.
+  bench [--no-run] [SUITE [FILTER..]]
+      Times us beside our peers, in the rows whose names contain a filter. --no-run only builds.
+  table FILE..
+      Prints the table for results that the benchmark programs wrote, and saves it as JSON.
+  gpu-bundle
+      Makes a folder that tests and times us on a GPU machine without Rust.
+";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        [] | ["help"] | ["--help" | "-h"] | [_, "--help" | "-h"] => print!("{HELP}"),
+        ["check", rest @ ..] => check::run(rest)?,
+        ["codegen"] => codegen::run(root(), false)?,
+        ["codegen", "--check"] => codegen::run(root(), true)?,
+        ["layers"] => layers::run()?,
+        ["emulate"] => emulate::everything(Scope::Package)?,
+        ["emulate", "--run", program, rest @ ..] => emulate::program(program, rest)?,
+        ["emulate", rest @ ..] => emulate::tests(Scope::Package, rest)?,
+        ["kernels"] => emulate::collect_kernels().and_then(|()| kernels::run())?,
+        ["kernels", "--no-run"] => kernels::run()?,
+        ["libraries"] => libraries::run(Scope::Package)?,
+        ["bench", rest @ ..] => bench::run(rest)?,
+        ["table", files @ ..] => bench::table_of_files(files)?,
+        ["gpu-bundle"] => bundle::run()?,
+        _ => bail!("cannot understand `{}`\n\n{HELP}", arguments.join(" ")),
+    }
+    Ok(())
+}
+
+/// The workspace's folder.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }

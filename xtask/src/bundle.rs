@@ -1,0 +1,54 @@
+//! Makes `target/gpu-bundle`: a folder that tests and times us on a GPU machine, without Rust.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::bench;
+use crate::cargo::{self, Artifacts, Scope};
+use crate::process::{Run, empty_folder};
+
+const MOST_BYTES: u64 = 50_000_000;
+
+const SCRIPTS: [(&str, &str); 3] = [
+    ("run.sh", "xtask/gpu_bundle.sh"),
+    ("python/harness.py", "benches/python/harness.py"),
+    ("python/gpu_peers.py", "benches/python/gpu_peers.py"),
+];
+
+pub fn run() -> Result<()> {
+    ensure!(
+        cfg!(all(target_os = "linux", target_arch = "x86_64")),
+        "the bundle is for Linux on x86-64, and must be built there"
+    );
+    let build = |package, arguments: &[&str], name| {
+        Artifacts::of(Scope::Package.cargo("build", package).args(arguments))?.executable(name)
+    };
+    let programs = [
+        // The tests keep their overflow checks and debug assertions.
+        ("suite", build("gpu-conformance", &["--test", "suite"], "suite")?),
+        ("gpu-accel", build("gpu-accel-cli", &["--release"], "gpu-accel")?),
+        ("bench", bench::build_ours(bench::GPU_SUITE)?),
+        // For its `table` command.
+        ("xtask", std::env::current_exe()?),
+    ];
+
+    let bundle = cargo::target("gpu-bundle")?;
+    for folder in ["", "bin", "python"] {
+        empty_folder(&bundle.join(folder))?;
+    }
+    let mut bytes = 0;
+    for (name, program) in programs {
+        let stripped = bundle.join("bin").join(name);
+        Command::new("strip").arg("-o").arg(&stripped).arg(program).run()?;
+        bytes += fs::metadata(stripped)?.len();
+    }
+    for (name, script) in SCRIPTS {
+        bytes += fs::copy(crate::root().join(script), bundle.join(name)).context(script)?;
+    }
+    ensure!(bytes < MOST_BYTES, "the bundle has {bytes} bytes, and may have {MOST_BYTES}");
+    let megabytes = bytes.div_ceil(1_000_000);
+    println!("Copy {} ({megabytes} MB) to the GPU machine and run its run.sh", bundle.display());
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! Runs tests and programs on the emulated driver, which is laid out in `target/emulator`.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::cargo::{self, Artifacts, Scope};
+use crate::process::{cannot_start, empty_folder, expect_success};
+
+// The emulator's own way to lay itself out. Depending on its crate would build all of it again.
+#[path = "../../crates/gpu-emulator/src/install.rs"]
+mod install;
+
+const CONFORMANCE: &str = "gpu-conformance";
+
+/// How the emulator starts the line that reports a violation.
+const VIOLATION: &str = "gpu-emulator: ";
+
+/// Thread order hides races, and pooled blocks are longer than asked for, which hides overruns.
+const FORWARD: [(&str, &str); 2] = [("GPU_EMULATOR_ORDER", "forward"), ("GPU_ACCEL_POOL_MB", "")];
+const REVERSE: [(&str, &str); 2] = [("GPU_EMULATOR_ORDER", "reverse"), ("GPU_ACCEL_POOL_MB", "0")];
+
+/// The suite in both thread orders, and the tests that need the emulator's controls.
+pub fn everything(scope: Scope) -> Result<()> {
+    let emulator = Emulator::build(scope)?;
+    emulator.forget_kernels()?;
+    for settings in [FORWARD, REVERSE] {
+        eprintln!("The suite, with {settings:?}");
+        emulator.run(scope.cargo("test", CONFORMANCE).args(["--test", "suite"]).envs(settings))?;
+    }
+    tests(scope, &["--test", "emulated"])
+}
+
+/// Leaves in [`sources`] exactly the kernels that the suite submits.
+pub fn collect_kernels() -> Result<()> {
+    let emulator = Emulator::build(Scope::Package)?;
+    emulator.forget_kernels()?;
+    emulator.run(Scope::Package.cargo("test", CONFORMANCE).args(["--test", "suite"]))
+}
+
+/// One run of `cargo test`, on the conformance crate unless the arguments name another.
+pub fn tests(scope: Scope, arguments: &[&str]) -> Result<()> {
+    let emulator = Emulator::build(scope)?;
+    let has = |words: &[&str]| arguments.iter().any(|argument| words.contains(argument));
+    let mut test = match has(&["-p", "--package", "--workspace"]) {
+        true => cargo::cargo(&["test"]),
+        false => scope.cargo("test", CONFORMANCE),
+    };
+    test.args(arguments);
+    if arguments.windows(2).any(|pair| pair == ["--test", "emulated"]) {
+        test.args((!has(&["--"])).then_some("--")).arg("--include-ignored");
+        test.envs(command(scope)?.map(|path| ("GPU_ACCEL_COMMAND", path)));
+    }
+    emulator.run(&mut test)
+}
+
+/// The `gpu-accel` command, which the emulated tests run too.
+fn command(scope: Scope) -> Result<Option<PathBuf>> {
+    if !cargo::packages()?.iter().any(|package| package["name"] == "gpu-accel-cli") {
+        return Ok(None);
+    }
+    let mut build = scope.cargo("build", "gpu-accel-cli");
+    if let Scope::Workspace = scope {
+        // Only a build with a test in it has the features that the dev-dependencies ask for.
+        build.args(["--test", "emulated"]);
+    }
+    Artifacts::of(build.args(["--bin", "gpu-accel"]))?.executable("gpu-accel").map(Some)
+}
+
+pub fn program(program: &str, arguments: &[&str]) -> Result<()> {
+    Emulator::build(Scope::Package)?.run(Command::new(program).args(arguments))
+}
+
+/// The folder that receives each source that NVRTC is given.
+pub fn sources() -> Result<PathBuf> {
+    cargo::target("emulator/sources")
+}
+
+pub struct Emulator {
+    libraries: PathBuf,
+    /// The product's cache. A kernel that is found there never reaches NVRTC.
+    kernels: PathBuf,
+}
+
+impl Emulator {
+    pub fn build(scope: Scope) -> Result<Self> {
+        ensure!(
+            cfg!(all(target_os = "linux", target_arch = "x86_64")),
+            "the emulated driver runs only on Linux for x86-64"
+        );
+        // Built alone it could get other features, and the tests that link it would be rebuilt.
+        let built = Artifacts::of(scope.cargo("build", CONFORMANCE).args(["--test", "suite"]))?;
+        let libraries = cargo::target("emulator/lib")?;
+        install::install(&built.shared_library("gpu_emulator")?, &libraries)?;
+        Ok(Self { libraries, kernels: cargo::target("emulator/kernels")? })
+    }
+
+    fn forget_kernels(&self) -> Result<()> {
+        empty_folder(&self.kernels)?;
+        empty_folder(&sources()?)
+    }
+
+    /// Runs `command` to its end. A violation fails it, even one whose error was ignored.
+    pub fn run(&self, command: &mut Command) -> Result<()> {
+        if std::env::var_os("GPU_ACCEL_DEVICE").is_none() {
+            command.env("GPU_ACCEL_DEVICE", "cuda");
+        }
+        let mut child = command
+            .env("GPU_ACCEL_CUDA_PATH", &self.libraries)
+            .env("GPU_ACCEL_CACHE_DIR", &self.kernels)
+            .env("GPU_EMULATOR_CACHE", cargo::target("emulator/compiled")?)
+            .env("GPU_EMULATOR_SOURCES", sources()?)
+            .stderr(Stdio::piped())
+            .spawn()
+            .with_context(|| cannot_start(command))?;
+
+        let mut violations = Vec::new();
+        for line in BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n') {
+            let line = String::from_utf8_lossy(&line?).into_owned();
+            eprintln!("{line}");
+            violations.extend(line.contains(VIOLATION).then_some(line));
+        }
+        let status = child.wait()?;
+        if let Some(first) = violations.first() {
+            bail!("{} violations on the emulated driver, first\n{first}", violations.len());
+        }
+        expect_success(command, status)
+    }
+}

@@ -1,0 +1,102 @@
+//! The layer rule: each crate depends on exactly one workspace crate, the one directly below it.
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use crate::cargo::{self, list};
+
+/// Bottom first. The chain is those of them that exist.
+const LAYERS: [&str; 8] = [
+    "gpu-sys",
+    "gpu-driver",
+    "gpu-solver",
+    "gpu-array",
+    "gpu-ops",
+    "gpu-index",
+    "gpu-accel",
+    "gpu-accel-cli",
+];
+
+pub fn run() -> Result<()> {
+    let breaches = breaches(cargo::packages()?);
+    ensure!(breaches.is_empty(), "the layer rule is broken:\n{}", breaches.join("\n"));
+    Ok(())
+}
+
+fn breaches(packages: &[Value]) -> Vec<String> {
+    let name = |item: &Value| item["name"].as_str().unwrap_or_default().to_owned();
+    let member = |wanted: &str| packages.iter().find(|package| package["name"] == wanted);
+    let mut breaches = Vec::new();
+
+    let mut below = None;
+    for package in LAYERS.into_iter().filter_map(member) {
+        let (layer, dependencies) = (name(package), list(&package["dependencies"]));
+        for other in dependencies.iter().map(name) {
+            if member(&other).is_some() && Some(&other) != below.as_ref() {
+                breaches
+                    .push(format!("{layer} depends on {other}, which is not directly below it"));
+            }
+        }
+        // Cargo gives a kind only to dev-dependencies and build-dependencies.
+        if let Some(below) = below.replace(layer.clone())
+            && !dependencies.iter().any(|other| other["name"] == below && other["kind"].is_null())
+        {
+            breaches.push(format!("{layer} does not depend on {below}, the layer below it"));
+        }
+    }
+
+    for package in packages.iter().filter(|package| !LAYERS.contains(&name(package).as_str())) {
+        if !package["publish"].as_array().is_some_and(Vec::is_empty) {
+            breaches.push(format!("{} is no layer, so it needs `publish = false`", name(package)));
+        }
+    }
+    breaches
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Three layers, with a gap in the list below the top one, whose dependencies are given.
+    fn breaches_with(top: Value) -> Vec<String> {
+        breaches(&[
+            json!({"name": "gpu-ops", "dependencies": top}),
+            json!({"name": "gpu-sys", "dependencies": [{"name": "cudarc"}]}),
+            json!({"name": "gpu-driver", "dependencies": [{"name": "gpu-sys"}]}),
+            json!({"name": "gpu-emulator", "publish": [], "dependencies": [{"name": "gpu-sys"}]}),
+        ])
+    }
+
+    #[test]
+    fn the_chain_is_the_layers_that_exist() {
+        assert_eq!(breaches_with(json!([{"name": "gpu-driver"}, {"name": "rayon"}])), [""; 0]);
+    }
+
+    #[test]
+    fn reaching_past_the_layer_below_is_a_breach_even_for_tests() {
+        for (other, kind) in [("gpu-sys", None), ("gpu-sys", Some("dev")), ("gpu-emulator", None)] {
+            assert_eq!(
+                breaches_with(json!([{"name": "gpu-driver"}, {"name": other, "kind": kind}])),
+                [format!("gpu-ops depends on {other}, which is not directly below it")]
+            );
+        }
+    }
+
+    #[test]
+    fn a_layer_that_floats_is_a_breach() {
+        assert_eq!(
+            breaches_with(json!([{"name": "gpu-driver", "kind": "dev"}])),
+            ["gpu-ops does not depend on gpu-driver, the layer below it"]
+        );
+    }
+
+    #[test]
+    fn a_published_crate_cannot_stand_outside_the_chain() {
+        assert_eq!(
+            breaches(&[json!({"name": "gpu-extra", "publish": null})]),
+            ["gpu-extra is no layer, so it needs `publish = false`"]
+        );
+    }
+}
