@@ -1,0 +1,46 @@
+//! A little work for each layer, on the default device. Each panics at a wrong answer, and hands on
+//! the first error.
+
+use gpu_solver::driver::{Context, DeviceBuffer, Stream};
+use gpu_solver::{Diagonal, DnHandle, Side, Transpose, Triangle, gemm, geqrf, orgqr, ormqr, trsm};
+
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+#[track_caller]
+fn assert_near(found: &[f32], expected: &[f32]) {
+    let is_near = |(found, expected): (&f32, &f32)| (found - expected).abs() < 1e-4;
+    let all_near = found.len() == expected.len() && found.iter().zip(expected).all(is_near);
+    assert!(all_near, "{found:?} is not {expected:?}");
+}
+
+pub fn buffers() -> Outcome {
+    let context = Context::current()?;
+    let values: Vec<u32> = (0..5000).collect();
+    let source = DeviceBuffer::from_slice(&context, &values)?;
+    let mut copy = DeviceBuffer::new(&context, values.len())?;
+    copy.as_slice_mut().copy_from(&source, &Stream::new(&context)?)?;
+    drop(source);
+    assert_eq!(DeviceBuffer::<u32>::zeros(&context, 70_000)?.to_vec()?, vec![0; 70_000]);
+    assert_eq!(copy.to_vec()?, values);
+    Ok(())
+}
+
+/// Solves [3, 4]ᵀ x = [6, 8]ᵀ by QR, and checks that Q has unit length.
+pub fn solver() -> Outcome {
+    use Transpose::{No, Yes};
+    let (context, handle) = (Context::current()?, DnHandle::new()?);
+    let mut a = DeviceBuffer::from_slice(&context, &[3.0f32, 4.0])?;
+    let mut b = DeviceBuffer::from_slice(&context, &[6.0f32, 8.0])?;
+    let (mut tau, mut info) = (DeviceBuffer::new(&context, 1)?, DeviceBuffer::new(&context, 1)?);
+    geqrf(&handle, 2, 1, &mut a, 2, &mut tau, &mut info)?;
+    assert_near(&[a.to_vec()?[0].abs()], &[5.0]);
+
+    ormqr(&handle, Side::Left, Yes, 2, 1, 1, &a, 2, &tau, &mut b, 2, &mut info)?;
+    trsm(&handle, Side::Left, Triangle::Upper, No, Diagonal::NonUnit, 1, 1, 1.0, &a, 2, &mut b, 2)?;
+    assert_near(&b.to_vec()?, &[2.0, 0.0]);
+
+    orgqr(&handle, 2, 1, 1, &mut a, 2, &tau, &mut info)?;
+    gemm(&handle, Yes, No, 1, 1, 2, 1.0, &a, 2, &a, 2, 0.0, &mut tau, 1)?;
+    assert_near(&tau.to_vec()?, &[1.0]);
+    Ok(())
+}
