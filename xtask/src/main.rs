@@ -37,7 +37,7 @@ Usage: cargo xtask COMMAND
       Compiles with NVIDIA's NVRTC every kernel that the suite submits to the emulator.
       --no-run takes the kernels that `emulate` has collected already.
   libraries
-      Loads NVIDIA's CUDA 12 and CUDA 13 wheels through our loader. It downloads 2 GB.
+      Loads NVIDIA's CUDA 12 and CUDA 13 wheels through our loader. They take 3.3 GB of disk.
   bench [--no-run] [SUITE [FILTER..]]
       Times us beside our peers, in the rows whose names contain a filter. --no-run only builds.
   table FILE..

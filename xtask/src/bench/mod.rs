@@ -106,7 +106,8 @@ fn contenders(suite: &str, tools: Option<&Environment>) -> Result<Vec<(String, C
     if let Some(tools) = tools.filter(|_| script.exists()) {
         // CuPy and PyTorch are the machine's own, since their builds must suit its driver.
         let mut python = if suite == GPU_SUITE { Command::new("python3") } else { tools.python() };
-        python.arg(script);
+        // These may be set to a processor older than this one.
+        python.arg(script).env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
         programs.push((format!("{suite}: Python peers"), python));
     }
     Ok(programs)

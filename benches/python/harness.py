@@ -1,0 +1,111 @@
+"""What the Python peers share: the inputs and the timing of gpu-benches, in the same records."""
+
+import functools
+import json
+import math
+import os
+import statistics
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+WARM_UP_SECONDS = 0.06
+MEASUREMENT_SECONDS = 0.25
+SAMPLES = 10
+
+
+def _bits(seed: int, length: int) -> NDArray[np.uint64]:
+    x = np.arange(length, dtype=np.uint64) | np.uint64(seed << 32)
+    x *= np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        x ^= x >> np.uint64(shift)
+        x *= np.uint64(factor)
+    return x >> np.uint64(40)
+
+
+@functools.lru_cache(maxsize=8)
+def _uniform(seed: int, length: int) -> NDArray[np.float32]:
+    values = _bits(seed, length).astype(np.float32) / np.float32(1 << 21) - np.float32(4)
+    values.flags.writeable = False
+    return values
+
+
+def uniform(seed: int, *shape: int) -> NDArray[np.float32]:
+    """Numbers spread evenly over [-4, 4). Rows share them, so they are read-only."""
+    return _uniform(seed, math.prod(shape)).reshape(shape)
+
+
+def indices(seed: int, length: int, bound: int) -> NDArray[np.intp]:
+    """Random indices below `bound`."""
+    return _bits(seed, length).astype(np.intp) % bound
+
+
+def fashion_mnist() -> tuple[NDArray[np.float32], NDArray[np.float32]] | None:
+    """The training and test images, if `cargo xtask` could fetch them."""
+    if not (folder := os.environ.get("FASHION_MNIST")):
+        return None
+
+    def images(name: str) -> NDArray[np.float32]:
+        pixels = np.fromfile(Path(folder, f"{name}-images-idx3-ubyte"), np.uint8, offset=16)
+        return pixels.reshape(-1, 784).astype(np.float32)
+
+    return images("train"), images("t10k")
+
+
+def note(text: str) -> None:
+    """Adds a version or a setting, to be shown under the table."""
+    print(json.dumps({"note": text}), flush=True)
+
+
+class Row:
+    """One case, under the name that our suite gives it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __bool__(self) -> bool:
+        """Whether the filters on the command line let it through."""
+        return not sys.argv[1:] or any(part in self.name for part in sys.argv[1:])
+
+    def peer(
+        self,
+        who: str,
+        call: Callable[[], Any],
+        read: Callable[[Any], ArrayLike] = np.asarray,
+        wait: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Times `call`. `read` gives a result's numbers, and `wait` waits for queued work."""
+        digest = _digest(read(call()))
+        record = {"row": self.name, "who": who, "seconds": _measure(call, wait), "digest": digest}
+        print(json.dumps(record), flush=True)
+
+
+def _digest(result: ArrayLike) -> float | None:
+    values = np.ravel(result)
+    spread = np.abs(values[:: values.size // 1024 | 1].astype(np.float64))
+    digest = float(np.sum(spread * (np.arange(spread.size) % 7 + 1) ** 2))
+    return digest if math.isfinite(digest) else None
+
+
+def _measure(call: Callable[[], object], wait: Callable[[], object]) -> float:
+    """The median of criterion's flat sampling: a doubling warm-up, then batches of equal size."""
+    timer = timeit.Timer(call)
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        timer.timeit(calls)
+        wait()
+        return time.perf_counter() - start
+
+    calls, elapsed = 0, 0.0
+    while elapsed < WARM_UP_SECONDS:
+        elapsed += batch(calls + 1)
+        calls += calls + 1
+    calls = math.ceil(MEASUREMENT_SECONDS / SAMPLES / (elapsed / calls))
+    return statistics.median(batch(calls) / calls for _ in range(SAMPLES))

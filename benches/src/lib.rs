@@ -1,0 +1,13 @@
+//! What the benchmark suites share: their inputs, and one way to time and report a contender.
+//!
+//! `python/harness.py` does the same for the Python peers, and must be changed with it.
+
+mod inputs;
+#[cfg(feature = "ours")]
+mod ours;
+mod suite;
+
+pub use inputs::{BROADCASTS, FashionMnist, SHAPES, SIDE, indices, uniform};
+#[cfg(feature = "ours")]
+pub use ours::{Answer, is_emulated};
+pub use suite::{Row, Suite, note};
