@@ -110,7 +110,8 @@ fn features() -> Result<()> {
         cargo(&["clippy", "--package", "gpu-sys"]).args(features).args(["--", "-Dwarnings"]).run()
     };
     lint(&["--no-default-features"])?;
-    let candle = ["cublaslt", "curand", "cuda-version-from-build-system", "dynamic-linking"];
+    let candle =
+        ["cublaslt", "curand", "f16", "f8", "cuda-version-from-build-system", "dynamic-linking"];
     lint(&["--features", &candle.map(|feature| format!("cudarc/{feature}")).join(",")])
 }
 

@@ -14,6 +14,7 @@ mod process;
 mod python;
 
 use std::path::Path;
+use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
@@ -46,9 +47,17 @@ Usage: cargo xtask COMMAND
       Makes a folder that tests and times us on a GPU machine without Rust.
 ";
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+    let Err(error) = run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(arguments: &[&str]) -> Result<()> {
+    match arguments {
         [] | ["help"] | ["--help" | "-h"] | [_, "--help" | "-h"] => print!("{HELP}"),
         ["check", rest @ ..] => check::run(rest)?,
         ["codegen"] => codegen::run(root(), false)?,
