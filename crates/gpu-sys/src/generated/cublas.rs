@@ -118,6 +118,54 @@ pub struct Cublas {
         *mut f64,
         c_int,
     ) -> c_uint,
+    cublasStrsmBatched: unsafe extern "C" fn(
+        cublasHandle_t,
+        cublasSideMode_t,
+        cublasFillMode_t,
+        cublasOperation_t,
+        cublasDiagType_t,
+        c_int,
+        c_int,
+        *const f32,
+        *const *const f32,
+        c_int,
+        *const *mut f32,
+        c_int,
+        c_int,
+    ) -> c_uint,
+    cublasDtrsmBatched: unsafe extern "C" fn(
+        cublasHandle_t,
+        cublasSideMode_t,
+        cublasFillMode_t,
+        cublasOperation_t,
+        cublasDiagType_t,
+        c_int,
+        c_int,
+        *const f64,
+        *const *const f64,
+        c_int,
+        *const *mut f64,
+        c_int,
+        c_int,
+    ) -> c_uint,
+    cublasSgetrfBatched: unsafe extern "C" fn(
+        cublasHandle_t,
+        c_int,
+        *const *mut f32,
+        c_int,
+        *mut c_int,
+        *mut c_int,
+        c_int,
+    ) -> c_uint,
+    cublasDgetrfBatched: unsafe extern "C" fn(
+        cublasHandle_t,
+        c_int,
+        *const *mut f64,
+        c_int,
+        *mut c_int,
+        *mut c_int,
+        c_int,
+    ) -> c_uint,
 }
 
 impl Cublas {
@@ -133,6 +181,10 @@ impl Cublas {
         "cublasDgemmStridedBatched",
         "cublasStrsm_v2",
         "cublasDtrsm_v2",
+        "cublasStrsmBatched",
+        "cublasDtrsmBatched",
+        "cublasSgetrfBatched",
+        "cublasDgetrfBatched",
     ];
 
     /// Calls `cublasGetProperty`.
@@ -344,6 +396,94 @@ impl Cublas {
         };
         CallError::check(Self::LIBRARY, "cublasDtrsm_v2", status)
     }
+
+    /// Calls `cublasStrsmBatched`.
+    #[inline]
+    pub unsafe fn cublasStrsmBatched(
+        &self,
+        handle: cublasHandle_t,
+        side: cublasSideMode_t,
+        uplo: cublasFillMode_t,
+        trans: cublasOperation_t,
+        diag: cublasDiagType_t,
+        m: c_int,
+        n: c_int,
+        alpha: *const f32,
+        a: *const *const f32,
+        lda: c_int,
+        b: *const *mut f32,
+        ldb: c_int,
+        count: c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe {
+            (self.cublasStrsmBatched)(
+                handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, count,
+            )
+        };
+        CallError::check(Self::LIBRARY, "cublasStrsmBatched", status)
+    }
+
+    /// Calls `cublasDtrsmBatched`.
+    #[inline]
+    pub unsafe fn cublasDtrsmBatched(
+        &self,
+        handle: cublasHandle_t,
+        side: cublasSideMode_t,
+        uplo: cublasFillMode_t,
+        trans: cublasOperation_t,
+        diag: cublasDiagType_t,
+        m: c_int,
+        n: c_int,
+        alpha: *const f64,
+        a: *const *const f64,
+        lda: c_int,
+        b: *const *mut f64,
+        ldb: c_int,
+        count: c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe {
+            (self.cublasDtrsmBatched)(
+                handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, count,
+            )
+        };
+        CallError::check(Self::LIBRARY, "cublasDtrsmBatched", status)
+    }
+
+    /// Calls `cublasSgetrfBatched`.
+    #[inline]
+    pub unsafe fn cublasSgetrfBatched(
+        &self,
+        handle: cublasHandle_t,
+        n: c_int,
+        a: *const *mut f32,
+        lda: c_int,
+        ipiv: *mut c_int,
+        info: *mut c_int,
+        count: c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cublasSgetrfBatched)(handle, n, a, lda, ipiv, info, count) };
+        CallError::check(Self::LIBRARY, "cublasSgetrfBatched", status)
+    }
+
+    /// Calls `cublasDgetrfBatched`.
+    #[inline]
+    pub unsafe fn cublasDgetrfBatched(
+        &self,
+        handle: cublasHandle_t,
+        n: c_int,
+        a: *const *mut f64,
+        lda: c_int,
+        ipiv: *mut c_int,
+        info: *mut c_int,
+        count: c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cublasDgetrfBatched)(handle, n, a, lda, ipiv, info, count) };
+        CallError::check(Self::LIBRARY, "cublasDgetrfBatched", status)
+    }
 }
 
 impl Api for Cublas {
@@ -363,6 +503,10 @@ impl Api for Cublas {
                 cublasDgemmStridedBatched: library.function("cublasDgemmStridedBatched")?,
                 cublasStrsm_v2: library.function("cublasStrsm_v2")?,
                 cublasDtrsm_v2: library.function("cublasDtrsm_v2")?,
+                cublasStrsmBatched: library.function("cublasStrsmBatched")?,
+                cublasDtrsmBatched: library.function("cublasDtrsmBatched")?,
+                cublasSgetrfBatched: library.function("cublasSgetrfBatched")?,
+                cublasDgetrfBatched: library.function("cublasDgetrfBatched")?,
             })
         }
     }
@@ -477,4 +621,52 @@ mod signatures {
         *mut f64,
         c_int,
     ) -> cublasStatus_t = cublasDtrsm_v2;
+    const _: unsafe fn(
+        cublasHandle_t,
+        cublasSideMode_t,
+        cublasFillMode_t,
+        cublasOperation_t,
+        cublasDiagType_t,
+        c_int,
+        c_int,
+        *const f32,
+        *const *const f32,
+        c_int,
+        *const *mut f32,
+        c_int,
+        c_int,
+    ) -> cublasStatus_t = cublasStrsmBatched;
+    const _: unsafe fn(
+        cublasHandle_t,
+        cublasSideMode_t,
+        cublasFillMode_t,
+        cublasOperation_t,
+        cublasDiagType_t,
+        c_int,
+        c_int,
+        *const f64,
+        *const *const f64,
+        c_int,
+        *const *mut f64,
+        c_int,
+        c_int,
+    ) -> cublasStatus_t = cublasDtrsmBatched;
+    const _: unsafe fn(
+        cublasHandle_t,
+        c_int,
+        *const *mut f32,
+        c_int,
+        *mut c_int,
+        *mut c_int,
+        c_int,
+    ) -> cublasStatus_t = cublasSgetrfBatched;
+    const _: unsafe fn(
+        cublasHandle_t,
+        c_int,
+        *const *mut f64,
+        c_int,
+        *mut c_int,
+        *mut c_int,
+        c_int,
+    ) -> cublasStatus_t = cublasDgetrfBatched;
 }

@@ -160,6 +160,180 @@ pub struct Cusolver {
         c_int,
         *mut c_int,
     ) -> c_uint,
+    cusolverDnSgetrf_bufferSize: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnDgetrf_bufferSize: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnSgetrf: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnDgetrf: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnSpotrf_bufferSize: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnDpotrf_bufferSize: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnSpotrf: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnDpotrf: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnSpotrfBatched: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut *mut f32,
+        c_int,
+        *mut c_int,
+        c_int,
+    ) -> c_uint,
+    cusolverDnDpotrfBatched: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut *mut f64,
+        c_int,
+        *mut c_int,
+        c_int,
+    ) -> c_uint,
+    cusolverDnSsyevd_bufferSize: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *const f32,
+        c_int,
+        *const f32,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnDsyevd_bufferSize: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *const f64,
+        c_int,
+        *const f64,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnSsyevd: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnDsyevd: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnSgesvd_bufferSize:
+        unsafe extern "C" fn(cusolverDnHandle_t, c_int, c_int, *mut c_int) -> c_uint,
+    cusolverDnDgesvd_bufferSize:
+        unsafe extern "C" fn(cusolverDnHandle_t, c_int, c_int, *mut c_int) -> c_uint,
+    cusolverDnSgesvd: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        c_schar,
+        c_schar,
+        c_int,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut f32,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut c_int,
+    ) -> c_uint,
+    cusolverDnDgesvd: unsafe extern "C" fn(
+        cusolverDnHandle_t,
+        c_schar,
+        c_schar,
+        c_int,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut f64,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut c_int,
+    ) -> c_uint,
 }
 
 impl Cusolver {
@@ -181,6 +355,24 @@ impl Cusolver {
         "cusolverDnDormqr_bufferSize",
         "cusolverDnSormqr",
         "cusolverDnDormqr",
+        "cusolverDnSgetrf_bufferSize",
+        "cusolverDnDgetrf_bufferSize",
+        "cusolverDnSgetrf",
+        "cusolverDnDgetrf",
+        "cusolverDnSpotrf_bufferSize",
+        "cusolverDnDpotrf_bufferSize",
+        "cusolverDnSpotrf",
+        "cusolverDnDpotrf",
+        "cusolverDnSpotrfBatched",
+        "cusolverDnDpotrfBatched",
+        "cusolverDnSsyevd_bufferSize",
+        "cusolverDnDsyevd_bufferSize",
+        "cusolverDnSsyevd",
+        "cusolverDnDsyevd",
+        "cusolverDnSgesvd_bufferSize",
+        "cusolverDnDgesvd_bufferSize",
+        "cusolverDnSgesvd",
+        "cusolverDnDgesvd",
     ];
 
     /// Calls `cusolverGetVersion`.
@@ -481,6 +673,346 @@ impl Cusolver {
         };
         CallError::check(Self::LIBRARY, "cusolverDnDormqr", status)
     }
+
+    /// Calls `cusolverDnSgetrf_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnSgetrf_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        m: c_int,
+        n: c_int,
+        a: *mut f32,
+        lda: c_int,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnSgetrf_bufferSize)(handle, m, n, a, lda, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnSgetrf_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnDgetrf_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnDgetrf_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        m: c_int,
+        n: c_int,
+        a: *mut f64,
+        lda: c_int,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnDgetrf_bufferSize)(handle, m, n, a, lda, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnDgetrf_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnSgetrf`.
+    #[inline]
+    pub unsafe fn cusolverDnSgetrf(
+        &self,
+        handle: cusolverDnHandle_t,
+        m: c_int,
+        n: c_int,
+        a: *mut f32,
+        lda: c_int,
+        work: *mut f32,
+        ipiv: *mut c_int,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnSgetrf)(handle, m, n, a, lda, work, ipiv, info) };
+        CallError::check(Self::LIBRARY, "cusolverDnSgetrf", status)
+    }
+
+    /// Calls `cusolverDnDgetrf`.
+    #[inline]
+    pub unsafe fn cusolverDnDgetrf(
+        &self,
+        handle: cusolverDnHandle_t,
+        m: c_int,
+        n: c_int,
+        a: *mut f64,
+        lda: c_int,
+        work: *mut f64,
+        ipiv: *mut c_int,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnDgetrf)(handle, m, n, a, lda, work, ipiv, info) };
+        CallError::check(Self::LIBRARY, "cusolverDnDgetrf", status)
+    }
+
+    /// Calls `cusolverDnSpotrf_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnSpotrf_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut f32,
+        lda: c_int,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnSpotrf_bufferSize)(handle, uplo, n, a, lda, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnSpotrf_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnDpotrf_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnDpotrf_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut f64,
+        lda: c_int,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnDpotrf_bufferSize)(handle, uplo, n, a, lda, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnDpotrf_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnSpotrf`.
+    #[inline]
+    pub unsafe fn cusolverDnSpotrf(
+        &self,
+        handle: cusolverDnHandle_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut f32,
+        lda: c_int,
+        work: *mut f32,
+        lwork: c_int,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnSpotrf)(handle, uplo, n, a, lda, work, lwork, info) };
+        CallError::check(Self::LIBRARY, "cusolverDnSpotrf", status)
+    }
+
+    /// Calls `cusolverDnDpotrf`.
+    #[inline]
+    pub unsafe fn cusolverDnDpotrf(
+        &self,
+        handle: cusolverDnHandle_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut f64,
+        lda: c_int,
+        work: *mut f64,
+        lwork: c_int,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnDpotrf)(handle, uplo, n, a, lda, work, lwork, info) };
+        CallError::check(Self::LIBRARY, "cusolverDnDpotrf", status)
+    }
+
+    /// Calls `cusolverDnSpotrfBatched`.
+    #[inline]
+    pub unsafe fn cusolverDnSpotrfBatched(
+        &self,
+        handle: cusolverDnHandle_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut *mut f32,
+        lda: c_int,
+        info: *mut c_int,
+        count: c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status =
+            unsafe { (self.cusolverDnSpotrfBatched)(handle, uplo, n, a, lda, info, count) };
+        CallError::check(Self::LIBRARY, "cusolverDnSpotrfBatched", status)
+    }
+
+    /// Calls `cusolverDnDpotrfBatched`.
+    #[inline]
+    pub unsafe fn cusolverDnDpotrfBatched(
+        &self,
+        handle: cusolverDnHandle_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut *mut f64,
+        lda: c_int,
+        info: *mut c_int,
+        count: c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status =
+            unsafe { (self.cusolverDnDpotrfBatched)(handle, uplo, n, a, lda, info, count) };
+        CallError::check(Self::LIBRARY, "cusolverDnDpotrfBatched", status)
+    }
+
+    /// Calls `cusolverDnSsyevd_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnSsyevd_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        jobz: cusolverEigMode_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *const f32,
+        lda: c_int,
+        w: *const f32,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status =
+            unsafe { (self.cusolverDnSsyevd_bufferSize)(handle, jobz, uplo, n, a, lda, w, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnSsyevd_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnDsyevd_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnDsyevd_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        jobz: cusolverEigMode_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *const f64,
+        lda: c_int,
+        w: *const f64,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status =
+            unsafe { (self.cusolverDnDsyevd_bufferSize)(handle, jobz, uplo, n, a, lda, w, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnDsyevd_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnSsyevd`.
+    #[inline]
+    pub unsafe fn cusolverDnSsyevd(
+        &self,
+        handle: cusolverDnHandle_t,
+        jobz: cusolverEigMode_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut f32,
+        lda: c_int,
+        w: *mut f32,
+        work: *mut f32,
+        lwork: c_int,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status =
+            unsafe { (self.cusolverDnSsyevd)(handle, jobz, uplo, n, a, lda, w, work, lwork, info) };
+        CallError::check(Self::LIBRARY, "cusolverDnSsyevd", status)
+    }
+
+    /// Calls `cusolverDnDsyevd`.
+    #[inline]
+    pub unsafe fn cusolverDnDsyevd(
+        &self,
+        handle: cusolverDnHandle_t,
+        jobz: cusolverEigMode_t,
+        uplo: cublasFillMode_t,
+        n: c_int,
+        a: *mut f64,
+        lda: c_int,
+        w: *mut f64,
+        work: *mut f64,
+        lwork: c_int,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status =
+            unsafe { (self.cusolverDnDsyevd)(handle, jobz, uplo, n, a, lda, w, work, lwork, info) };
+        CallError::check(Self::LIBRARY, "cusolverDnDsyevd", status)
+    }
+
+    /// Calls `cusolverDnSgesvd_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnSgesvd_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        m: c_int,
+        n: c_int,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnSgesvd_bufferSize)(handle, m, n, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnSgesvd_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnDgesvd_bufferSize`.
+    #[inline]
+    pub unsafe fn cusolverDnDgesvd_bufferSize(
+        &self,
+        handle: cusolverDnHandle_t,
+        m: c_int,
+        n: c_int,
+        lwork: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cusolverDnDgesvd_bufferSize)(handle, m, n, lwork) };
+        CallError::check(Self::LIBRARY, "cusolverDnDgesvd_bufferSize", status)
+    }
+
+    /// Calls `cusolverDnSgesvd`.
+    #[inline]
+    pub unsafe fn cusolverDnSgesvd(
+        &self,
+        handle: cusolverDnHandle_t,
+        jobu: c_schar,
+        jobvt: c_schar,
+        m: c_int,
+        n: c_int,
+        a: *mut f32,
+        lda: c_int,
+        s: *mut f32,
+        u: *mut f32,
+        ldu: c_int,
+        vt: *mut f32,
+        ldvt: c_int,
+        work: *mut f32,
+        lwork: c_int,
+        rwork: *mut f32,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe {
+            (self.cusolverDnSgesvd)(
+                handle, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, rwork, info,
+            )
+        };
+        CallError::check(Self::LIBRARY, "cusolverDnSgesvd", status)
+    }
+
+    /// Calls `cusolverDnDgesvd`.
+    #[inline]
+    pub unsafe fn cusolverDnDgesvd(
+        &self,
+        handle: cusolverDnHandle_t,
+        jobu: c_schar,
+        jobvt: c_schar,
+        m: c_int,
+        n: c_int,
+        a: *mut f64,
+        lda: c_int,
+        s: *mut f64,
+        u: *mut f64,
+        ldu: c_int,
+        vt: *mut f64,
+        ldvt: c_int,
+        work: *mut f64,
+        lwork: c_int,
+        rwork: *mut f64,
+        info: *mut c_int,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe {
+            (self.cusolverDnDgesvd)(
+                handle, jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, rwork, info,
+            )
+        };
+        CallError::check(Self::LIBRARY, "cusolverDnDgesvd", status)
+    }
 }
 
 impl Api for Cusolver {
@@ -506,6 +1038,24 @@ impl Api for Cusolver {
                 cusolverDnDormqr_bufferSize: library.function("cusolverDnDormqr_bufferSize")?,
                 cusolverDnSormqr: library.function("cusolverDnSormqr")?,
                 cusolverDnDormqr: library.function("cusolverDnDormqr")?,
+                cusolverDnSgetrf_bufferSize: library.function("cusolverDnSgetrf_bufferSize")?,
+                cusolverDnDgetrf_bufferSize: library.function("cusolverDnDgetrf_bufferSize")?,
+                cusolverDnSgetrf: library.function("cusolverDnSgetrf")?,
+                cusolverDnDgetrf: library.function("cusolverDnDgetrf")?,
+                cusolverDnSpotrf_bufferSize: library.function("cusolverDnSpotrf_bufferSize")?,
+                cusolverDnDpotrf_bufferSize: library.function("cusolverDnDpotrf_bufferSize")?,
+                cusolverDnSpotrf: library.function("cusolverDnSpotrf")?,
+                cusolverDnDpotrf: library.function("cusolverDnDpotrf")?,
+                cusolverDnSpotrfBatched: library.function("cusolverDnSpotrfBatched")?,
+                cusolverDnDpotrfBatched: library.function("cusolverDnDpotrfBatched")?,
+                cusolverDnSsyevd_bufferSize: library.function("cusolverDnSsyevd_bufferSize")?,
+                cusolverDnDsyevd_bufferSize: library.function("cusolverDnDsyevd_bufferSize")?,
+                cusolverDnSsyevd: library.function("cusolverDnSsyevd")?,
+                cusolverDnDsyevd: library.function("cusolverDnDsyevd")?,
+                cusolverDnSgesvd_bufferSize: library.function("cusolverDnSgesvd_bufferSize")?,
+                cusolverDnDgesvd_bufferSize: library.function("cusolverDnDgesvd_bufferSize")?,
+                cusolverDnSgesvd: library.function("cusolverDnSgesvd")?,
+                cusolverDnDgesvd: library.function("cusolverDnDgesvd")?,
             })
         }
     }
@@ -662,4 +1212,178 @@ mod signatures {
         c_int,
         *mut c_int,
     ) -> cusolverStatus_t = cusolverDnDormqr;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnSgetrf_bufferSize;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnDgetrf_bufferSize;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnSgetrf;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        c_int,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnDgetrf;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnSpotrf_bufferSize;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnDpotrf_bufferSize;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnSpotrf;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnDpotrf;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut *mut f32,
+        c_int,
+        *mut c_int,
+        c_int,
+    ) -> cusolverStatus_t = cusolverDnSpotrfBatched;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cublasFillMode_t,
+        c_int,
+        *mut *mut f64,
+        c_int,
+        *mut c_int,
+        c_int,
+    ) -> cusolverStatus_t = cusolverDnDpotrfBatched;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *const f32,
+        c_int,
+        *const f32,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnSsyevd_bufferSize;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *const f64,
+        c_int,
+        *const f64,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnDsyevd_bufferSize;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut f32,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnSsyevd;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        cusolverEigMode_t,
+        cublasFillMode_t,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut f64,
+        c_int,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnDsyevd;
+    const _: unsafe fn(cusolverDnHandle_t, c_int, c_int, *mut c_int) -> cusolverStatus_t =
+        cusolverDnSgesvd_bufferSize;
+    const _: unsafe fn(cusolverDnHandle_t, c_int, c_int, *mut c_int) -> cusolverStatus_t =
+        cusolverDnDgesvd_bufferSize;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        c_schar,
+        c_schar,
+        c_int,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut f32,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        c_int,
+        *mut f32,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnSgesvd;
+    const _: unsafe fn(
+        cusolverDnHandle_t,
+        c_schar,
+        c_schar,
+        c_int,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut f64,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        c_int,
+        *mut f64,
+        *mut c_int,
+    ) -> cusolverStatus_t = cusolverDnDgesvd;
 }

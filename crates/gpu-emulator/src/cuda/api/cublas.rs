@@ -4,7 +4,8 @@ use std::ffi::{c_int, c_longlong, c_uint};
 
 use super::session::{self, Call, call, choose};
 use super::{Code, Out, enter, non_null, put};
-use crate::cuda::linalg::{self, Matrix, Real, Side, Triangle};
+use crate::cuda::linalg::{self, Matrix, Operand, Real, Side, Triangle};
+use crate::cuda::memory::Memory;
 use crate::cuda::settings::SETTINGS;
 use crate::cuda::status::Library::Cublas;
 use crate::cuda::status::{Result, require};
@@ -81,34 +82,54 @@ fn gemm<T: Real>(
     })
 }
 
-fn trsm<T: Real>(
-    mut call: Call,
-    [side, uplo, trans, diag]: [c_uint; 4],
-    [m, n]: [c_int; 2],
-    alpha: Option<&T>,
-    [(a, lda), (b, ldb)]: [(usize, c_int); 2],
-) -> Result {
-    let (side, transposed) = (session::side(side)?, is_transposed(trans)?);
-    let triangle = Triangle {
-        is_upper: choose("uplo", uplo, &[false, true])?,
-        has_unit_diagonal: choose("diag", diag, &[false, true])?,
-    };
-    let alpha = *non_null(alpha)?;
-    let order = if side == Side::Left { m } else { n };
-    let a = call.matrix::<T>("A", a, (order, order), lda)?;
-    let b = call.matrix::<T>("B", b, (m, n), ldb)?;
+/// The legal arguments of a triangular solve.
+#[derive(Clone, Copy)]
+pub struct Solve<T> {
+    pub side: Side,
+    pub triangle: Triangle,
+    pub transposed: bool,
+    pub alpha: T,
+    pub a: Operand<T>,
+    pub b: Operand<T>,
+}
 
-    let solves = alpha != T::ZERO && m > 0 && n > 0;
-    call.uses(solves.then_some(a).as_slice(), &[b])?;
-    call.enqueue(move |memory| {
-        if !solves {
+impl<T: Real> Solve<T> {
+    pub fn new(
+        call: &Call,
+        [side, uplo, trans, diag]: [c_uint; 4],
+        [m, n]: [c_int; 2],
+        alpha: Option<&T>,
+        [(a, lda), (b, ldb)]: [(usize, c_int); 2],
+    ) -> Result<Self> {
+        let (side, transposed) = (session::side(side)?, is_transposed(trans)?);
+        let triangle = Triangle {
+            is_upper: session::is_upper(uplo)?,
+            has_unit_diagonal: choose("diag", diag, &[false, true])?,
+        };
+        let order = if side == Side::Left { m } else { n };
+        let (a, b) = (call.matrix("A", a, (order, order), lda)?, call.matrix("B", b, (m, n), ldb)?);
+        Ok(Self { side, triangle, transposed, alpha: *non_null(alpha)?, a, b })
+    }
+
+    fn reads_a(&self) -> bool {
+        self.alpha != T::ZERO && self.b.first_address().is_some()
+    }
+
+    fn enqueue(self, mut call: Call) -> Result {
+        call.uses(self.reads_a().then_some(self.a).as_slice(), &[self.b])?;
+        call.enqueue(move |memory| self.run(memory))
+    }
+
+    pub fn run(self, memory: &mut Memory) -> Result {
+        let Self { side, triangle, transposed, alpha, a, b } = self;
+        if !self.reads_a() {
             return b.store(memory, &Matrix::zeros(b.shape));
         }
         let mut rhs = b.load(memory)?;
         rhs.scale(alpha);
         let solution = linalg::solve_triangular(side, a.load(memory)?, triangle, transposed, rhs);
         b.store(memory, &solution)
-    })
+    }
 }
 
 macro_rules! routines {
@@ -179,7 +200,8 @@ macro_rules! routines {
             ldb: c_int,
         ) -> Code {
             call(Cublas, stringify!($trsm), handle, |call| {
-                trsm(call, [side, uplo, trans, diag], [m, n], alpha, [(a, lda), (b, ldb)])
+                let options = [side, uplo, trans, diag];
+                Solve::new(&call, options, [m, n], alpha, [(a, lda), (b, ldb)])?.enqueue(call)
             })
         }
     };

@@ -1,4 +1,4 @@
-//! cuSOLVER's entry points.
+//! cuSOLVER's handle and QR, and the frame that its other routines share.
 //!
 //! One function checks the arguments of both a routine and its `_bufferSize`. The workspace sizes
 //! are arbitrary, but differ between routines and grow with every dimension, so that a size asked
@@ -8,7 +8,7 @@ use std::ffi::{c_int, c_uint};
 
 use super::session::{self, Call, call, choose};
 use super::{Code, Out, enter, put};
-use crate::cuda::linalg::{self, Matrix, Operand, Real, Side};
+use crate::cuda::linalg::{self, Operand, Real, Side};
 use crate::cuda::memory::Memory;
 use crate::cuda::settings::SETTINGS;
 use crate::cuda::status::Library::Cusolver;
@@ -37,35 +37,34 @@ extern "C" fn cusolverDnSetStream(handle: Handle, stream: Handle) -> Code {
 }
 
 /// A routine whose arguments are legal, as far as `_bufferSize` can tell.
-struct Routine<T, J> {
-    inputs: Vec<Operand<T>>,
-    outputs: Vec<Operand<T>>,
-    workspace: c_int,
-    job: J,
+pub struct Routine<T, J> {
+    pub inputs: Vec<Operand<T>>,
+    pub outputs: Vec<Operand<T>>,
+    pub workspace: c_int,
+    pub job: J,
 }
 
-trait Job: FnOnce(&mut Memory) -> Result + Send + 'static {}
-impl<J: FnOnce(&mut Memory) -> Result + Send + 'static> Job for J {}
+/// It returns `info`.
+pub trait Job: FnOnce(&mut Memory) -> Result<c_int> + Send + 'static {}
+impl<J: FnOnce(&mut Memory) -> Result<c_int> + Send + 'static> Job for J {}
 
 impl<T: Real, J: Job> Routine<T, J> {
-    fn enqueue(mut self, mut call: Call, work: usize, lwork: c_int, info: usize) -> Result {
+    pub fn enqueue(mut self, mut call: Call, work: usize, lwork: c_int, info: usize) -> Result {
         let needed = self.workspace;
         require!(lwork >= needed, InvalidValue, "lwork is {lwork}, but _bufferSize says {needed}");
         let work = call.vector::<T>("the workspace", work, lwork)?;
         self.outputs.push(work);
         call.uses(&self.inputs, &self.outputs)?;
-        // An `int` has the size and alignment of an `f32`, and the same zero.
-        let info = call.vector::<f32>("info", info, 1)?;
-        call.uses(&[], &[info])?;
+        let info = call.integers("info", info, 1)?;
         call.enqueue(move |memory| {
-            (self.job)(memory)?;
+            let status = (self.job)(memory)?;
             work.poison(memory)?;
-            info.store(memory, &Matrix::zeros(info.shape))
+            info.store_integers(memory, &[status])
         })
     }
 }
 
-fn workspace(base: c_int, dimensions: &[c_int]) -> c_int {
+pub fn workspace(base: c_int, dimensions: &[c_int]) -> c_int {
     dimensions.iter().fold(base, |sum, &dimension| sum.saturating_add(dimension))
 }
 
@@ -80,7 +79,7 @@ fn geqrf<T: Real>(
     let job = move |memory: &mut Memory| {
         let mut factors = a.load(memory)?;
         tau.store(memory, &linalg::factorize(&mut factors))?;
-        a.store(memory, &factors)
+        a.store(memory, &factors).map(|()| 0)
     };
     Ok(Routine { inputs: vec![], outputs: vec![a, tau], workspace: workspace(32, &[m, n]), job })
 }
@@ -96,7 +95,7 @@ fn orgqr<T: Real>(
     let tau = call.vector::<T>("tau", tau, k)?;
     let job = move |memory: &mut Memory| {
         let q = linalg::form_q(&a.load(memory)?, &tau.load(memory)?);
-        a.store(memory, &q)
+        a.store(memory, &q).map(|()| 0)
     };
     Ok(Routine { inputs: vec![tau], outputs: vec![a], workspace: workspace(64, &[m, n, k]), job })
 }
@@ -117,7 +116,7 @@ fn ormqr<T: Real>(
     let job = move |memory: &mut Memory| {
         let (factors, tau) = (a.load(memory)?, tau.load(memory)?);
         let product = linalg::apply_q(side, &factors, &tau, transposed, c.load(memory)?);
-        c.store(memory, &product)
+        c.store(memory, &product).map(|()| 0)
     };
     let workspace = workspace(96, &[m, n, k]);
     Ok(Routine { inputs: vec![a, tau], outputs: vec![c], workspace, job })

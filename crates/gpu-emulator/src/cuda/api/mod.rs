@@ -4,9 +4,11 @@
 //! reference: the same thing to the C ABI, and a null pointer becomes an error. An entry point is
 //! `unsafe` if it takes other pointers, and its contract is then the one that NVIDIA documents.
 
+mod batched;
 mod control;
 mod cublas;
 mod cusolver;
+mod decompositions;
 mod device;
 mod event;
 mod memory;

@@ -91,6 +91,17 @@ impl Call<'_> {
         self.matrix(name, address, (len, 1), len.max(1))
     }
 
+    /// An output of `int`s, which have the size and alignment of an `f32`.
+    pub fn integers(
+        &mut self,
+        name: &'static str,
+        address: usize,
+        len: c_int,
+    ) -> Result<Operand<f32>> {
+        let operand = self.vector(name, address, len)?;
+        self.uses(&[], &[operand]).map(|()| operand)
+    }
+
     /// Checks that the operands lie in the device's memory, and that no output overlaps another
     /// operand.
     pub fn uses<T: Real>(&mut self, inputs: &[Operand<T>], outputs: &[Operand<T>]) -> Result {
@@ -125,4 +136,8 @@ pub fn choose<T: Copy>(name: &str, value: c_uint, meanings: &[T]) -> Result<T> {
 
 pub fn side(value: c_uint) -> Result<Side> {
     choose("side", value, &[Side::Left, Side::Right])
+}
+
+pub fn is_upper(uplo: c_uint) -> Result<bool> {
+    choose("uplo", uplo, &[false, true])
 }

@@ -13,6 +13,11 @@ impl<T: Real> Matrix<T> {
         Self { rows, columns, elements: vec![T::ZERO; rows * columns] }
     }
 
+    pub fn from_fn((rows, columns): (usize, usize), element: impl Fn(usize, usize) -> T) -> Self {
+        let elements = (0..rows * columns).map(|index| element(index % rows, index / rows));
+        Self { rows, columns, elements: elements.collect() }
+    }
+
     pub fn column(&self, j: usize) -> &[T] {
         &self.elements[j * self.rows..][..self.rows]
     }

@@ -4,13 +4,17 @@
 //! precision, and stores the result. So the arithmetic never meets a pointer or a stride.
 
 mod blas;
+mod elimination;
 mod householder;
+mod jacobi;
 mod matrix;
 mod operand;
 mod real;
 
 pub use blas::{Side, Triangle, add_product, solve_triangular};
+pub use elimination::{cholesky, lu};
 pub use householder::{apply_q, factorize, form_q};
+pub use jacobi::{eigen, svd};
 pub use matrix::Matrix;
 pub use operand::Operand;
 pub use real::Real;

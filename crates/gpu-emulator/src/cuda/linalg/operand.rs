@@ -36,6 +36,11 @@ impl<T: Real> Operand<T> {
         Self { address: self.address.saturating_add_signed(offset as isize), ..self }
     }
 
+    /// A matrix of the same shape elsewhere.
+    pub fn at(self, address: usize) -> Self {
+        Self { address, ..self }
+    }
+
     /// An empty matrix has none: its pointer may be anything.
     pub fn first_address(&self) -> Option<usize> {
         (self.shape.0 > 0 && self.shape.1 > 0).then_some(self.address)
@@ -113,5 +118,11 @@ impl<T: Real> Operand<T> {
 
     pub fn poison(&self, memory: &mut Memory) -> Result {
         self.columns(memory).map(|columns| columns.for_each(poison))
+    }
+}
+
+impl Operand<f32> {
+    pub fn store_integers(&self, memory: &mut Memory, values: &[i32]) -> Result {
+        self.store(memory, &Matrix::from_fn(self.shape, |i, _| f32::from_bits(values[i] as u32)))
     }
 }
