@@ -5,6 +5,9 @@ use crate::driver;
 /// The result of a solver routine.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What `info` holds for a matrix that has a NaN or an infinity, where a routine looks for them.
+pub const NOT_FINITE: i32 = -1;
+
 /// A bad argument, or a failure of the device.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]

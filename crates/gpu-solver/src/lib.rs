@@ -19,27 +19,41 @@
 //! Every routine checks its sizes first, and changes nothing if they are wrong. A matrix of `n`
 //! columns in a whole buffer needs `ld · n` elements. In a borrowed part of a buffer it may end with
 //! its last element, so that it can be a corner of a larger matrix.
+//!
+//! A `_strided_batched` routine works on `count` matrices that lie a fixed stride apart. Matrices
+//! that are written may not overlap; a stride of zero uses one input for all. Its vectors (`tau`,
+//! `ipiv`, `s`, `w`) follow one another without gaps, and `info` has an element for each matrix.
 
 #![allow(clippy::too_many_arguments, reason = "the signatures are LAPACK's")]
 
+mod cholesky;
 mod cpu;
 mod cuda;
+mod eigen;
 mod error;
 mod handle;
+mod lu;
 mod matrix;
 mod options;
 mod product;
 mod qr;
 mod real;
+mod svd;
 mod triangular;
+mod tsqr;
 
 pub use gpu_driver as driver;
 
+pub use cholesky::{potrf, potrf_strided_batched, potrs, potrs_strided_batched};
 pub use driver::sys::types::cusolver::cusolverDnHandle_t;
-pub use error::{Error, Result};
+pub use eigen::{syevd, syevd_strided_batched};
+pub use error::{Error, NOT_FINITE, Result};
 pub use handle::DnHandle;
-pub use options::{Diagonal, Side, Transpose, Triangle};
+pub use lu::{getrf, getrf_strided_batched, getrs, getrs_strided_batched, solve_strided_batched};
+pub use options::{Diagonal, Eigenvectors, Side, SingularVectors, Transpose, Triangle};
 pub use product::{gemm, gemm_strided_batched};
-pub use qr::{geqrf, orgqr, ormqr};
+pub use qr::{geqrf, geqrf_strided_batched, orgqr, orgqr_strided_batched, ormqr};
 pub use real::Real;
-pub use triangular::trsm;
+pub use svd::{gesvd, gesvd_strided_batched};
+pub use triangular::{trsm, trsm_strided_batched};
+pub use tsqr::tsqr;

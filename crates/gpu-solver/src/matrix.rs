@@ -2,26 +2,35 @@
 
 use std::fmt::Display;
 
-use crate::driver::{DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut, Pod};
+use crate::driver::{
+    Context, DeviceBuffer, DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut, Pod,
+};
 use crate::{DnHandle, Error, Result};
 
-/// Column-major matrices that lie within `data`, `stride` elements apart if there are several.
-/// Their sizes and `ld` fit an `i32`.
-#[derive(Debug)]
+/// `count` column-major matrices that lie within `data`, `stride` elements apart. Their sizes, `ld`
+/// and `count` fit an `i32`.
+#[derive(Clone, Debug)]
 pub struct Strided<D> {
     pub data: D,
     pub rows: usize,
     pub columns: usize,
     pub ld: usize,
     pub stride: usize,
+    pub count: usize,
 }
 
 pub type Matrix<'a, T> = Strided<DeviceSlice<'a, T>>;
 pub type MatrixMut<'a, T> = Strided<DeviceSliceMut<'a, T>>;
+/// Workspace from the device's pool, which holds whatever its memory last held.
+pub type Scratch<T> = Strided<DeviceBuffer<T>>;
 
 impl<D> Strided<D> {
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows, self.columns)
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.rows == 0 || self.columns == 0
+        self.rows == 0 || self.columns == 0 || self.count == 0
     }
 
     /// The elements from one matrix's first to its last.
@@ -29,8 +38,30 @@ impl<D> Strided<D> {
         if self.is_empty() { 0 } else { self.ld * (self.columns - 1) + self.rows }
     }
 
-    fn with<E>(self, data: E) -> Strided<E> {
-        Strided { data, rows: self.rows, columns: self.columns, ld: self.ld, stride: self.stride }
+    fn with<E>(&self, data: E) -> Strided<E> {
+        let &Self { rows, columns, ld, stride, count, .. } = self;
+        Strided { data, rows, columns, ld, stride, count }
+    }
+
+    pub fn view<T: Pod>(&self) -> Matrix<'_, T>
+    where
+        D: DeviceMemory<T>,
+    {
+        self.with(self.data.device_slice())
+    }
+
+    pub fn view_mut<T: Pod>(&mut self) -> MatrixMut<'_, T>
+    where
+        D: DeviceMemoryMut<T>,
+    {
+        self.with(()).with(self.data.device_slice_mut())
+    }
+}
+
+impl<T: Pod> Scratch<T> {
+    pub fn new(context: &Context, (rows, columns): (usize, usize), count: usize) -> Result<Self> {
+        let data = DeviceBuffer::scratch(context, (rows * columns).saturating_mul(count))?;
+        Ok(Self { data, rows, columns, ld: rows.max(1), stride: rows * columns, count })
     }
 }
 
@@ -59,6 +90,10 @@ impl<'h> Call<'h> {
 
     pub fn size(self, name: &str, value: i32) -> Result<usize> {
         self.at_least(name, value.into(), 0)
+    }
+
+    pub fn batch(self, count: i32, stride: i64) -> Result<Batch> {
+        Ok(Batch { count: self.size("count", count)?, stride })
     }
 
     pub fn at_least(self, name: impl Display, value: i64, least: usize) -> Result<usize> {
@@ -104,6 +139,21 @@ impl<'h> Call<'h> {
             self.at_least(format_args!("stride_{name}"), batch.stride, placed.span())?;
         }
         Ok(placed.with(data))
+    }
+
+    /// The square `A` and the right-hand sides `B` of a batch of systems, each with its leading
+    /// dimension and stride.
+    pub fn system<'a, T: Pod>(
+        self,
+        n: i32,
+        nrhs: i32,
+        (a, lda, stride_a): (&'a impl DeviceMemory<T>, i32, i64),
+        (b, ldb, stride_b): (&'a mut impl DeviceMemoryMut<T>, i32, i64),
+        count: i32,
+    ) -> Result<(Matrix<'a, T>, MatrixMut<'a, T>)> {
+        let (n, nrhs) = (self.size("n", n)?, self.size("nrhs", nrhs)?);
+        let a = self.matrix("a", a, (n, n), lda, self.batch(count, stride_a)?)?;
+        Ok((a, self.matrix_mut("b", b, (n, nrhs), ldb, self.batch(count, stride_b)?)?))
     }
 
     /// The first `len` elements of `memory`.
@@ -159,7 +209,9 @@ impl<'h> Call<'h> {
                 "{count} matrices of {rows} × {columns} with ld{name} = {ld}, {stride} apart"
             ),
         })?;
-        Ok(Strided { data: (), rows, columns, ld, stride })
+        // A lone matrix's stride is arbitrary, and must not reach any arithmetic.
+        let stride = if count > 1 { stride } else { 0 };
+        Ok(Strided { data: (), rows, columns, ld, stride, count })
     }
 
     fn holds<T: Pod>(

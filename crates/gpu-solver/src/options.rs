@@ -10,6 +10,10 @@ pub enum Transpose {
 }
 
 impl Transpose {
+    pub(crate) fn flipped(self) -> Self {
+        if self == Self::Yes { Self::No } else { Self::Yes }
+    }
+
     /// The stored shape of a matrix that is `rows` × `columns` once this is applied.
     pub(crate) fn stored(self, rows: usize, columns: usize) -> (usize, usize) {
         if self == Self::Yes { (columns, rows) } else { (rows, columns) }
@@ -48,4 +52,35 @@ pub enum Diagonal {
     NonUnit,
     /// It is all ones, and what is stored there is not read.
     Unit,
+}
+
+/// Whether [`syevd`](crate::syevd) finds eigenvectors as well as eigenvalues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Eigenvectors {
+    /// The values alone.
+    No,
+    /// The vectors too.
+    Yes,
+}
+
+/// Which singular vectors [`gesvd`](crate::gesvd) finds on one side of an `m` × `n` matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SingularVectors {
+    /// None. Their buffer is not used, and may be empty.
+    None,
+    /// The first `min(m, n)`.
+    Thin,
+    /// A whole orthogonal matrix.
+    Full,
+}
+
+impl SingularVectors {
+    /// How many vectors of `len` elements that is, for a matrix with `values` singular values.
+    pub(crate) fn count(self, len: usize, values: usize) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Thin => values,
+            Self::Full => len,
+        }
+    }
 }

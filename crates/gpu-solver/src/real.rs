@@ -3,10 +3,15 @@
 use std::fmt::Debug;
 
 use crate::DnHandle;
+use crate::cholesky::Cholesky;
 use crate::driver::Pod;
+use crate::eigen::Eigen;
+use crate::lu::Lu;
 use crate::product::Product;
 use crate::qr::Qr;
+use crate::svd::Svd;
 use crate::triangular::Triangular;
+use crate::tsqr::Tsqr;
 
 /// `f32` or `f64`.
 pub trait Real: Pod + Debug + PartialOrd + From<i8> + Send + Sync + Sealed {}
@@ -18,9 +23,16 @@ pub trait Sealed: Sized {
 }
 
 /// Every family of routines. A back end is given checked arguments, and no empty matrix to write.
-pub trait Backend<T>: Product<T> + Triangular<T> + Qr<T> {}
+/// Vectors, such as `tau` and `info`, have exactly the elements that the batch needs.
+pub trait Backend<T>:
+    Product<T> + Triangular<T> + Qr<T> + Tsqr<T> + Lu<T> + Cholesky<T> + Eigen<T> + Svd<T>
+{
+}
 
-impl<T, B: Product<T> + Triangular<T> + Qr<T>> Backend<T> for B {}
+impl<T, B> Backend<T> for B where
+    B: Product<T> + Triangular<T> + Qr<T> + Tsqr<T> + Lu<T> + Cholesky<T> + Eigen<T> + Svd<T>
+{
+}
 
 macro_rules! real {
     ($($ty:ty),*) => {$(

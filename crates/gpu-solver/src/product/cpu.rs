@@ -4,15 +4,13 @@ use faer::prelude::ReborrowMut;
 use faer::{Accum, MatMut, MatRef};
 
 use super::Product;
-use crate::cpu::{Cpu, Scalar, multiply, scale};
+use crate::cpu::{Cpu, Scalar, batch, multiply, scale};
 use crate::driver::cpu::threads;
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Result, Transpose};
 
 /// Blocks are cut at multiples of this, which every kernel's register tile divides.
 const TILE: usize = 48;
-/// Small products are handed out in runs of about this much work.
-const RUN_FLOPS: usize = 1 << 20;
 
 impl<T: Scalar> Product<T> for Cpu {
     fn gemm(
@@ -22,15 +20,14 @@ impl<T: Scalar> Product<T> for Cpu {
         (b, transb): (Matrix<'_, T>, Transpose),
         beta: T,
         c: MatrixMut<'_, T>,
-        count: usize,
     ) -> Result<()> {
-        let (m, n, k) = (c.rows, c.columns, a.host(0, transa).ncols());
+        let (m, n, k, count) = (c.rows, c.columns, a.host(0, transa).ncols(), c.count);
         let flops = (2 * m * n).saturating_mul(k.max(1));
         let bytes = (m * k + k * n + m * n) * size_of::<T>();
         let workers = threads::for_flops(flops.saturating_mul(count))
             .max(threads::for_bytes(bytes.saturating_mul(count)));
 
-        let products = c.host_batch(count).enumerate();
+        let products = c.host_batch().enumerate();
         let products = products.map(|(index, c)| Block {
             a: a.host(index, transa),
             b: b.host(index, transb),
@@ -39,13 +36,7 @@ impl<T: Scalar> Product<T> for Cpu {
         if workers == 1 {
             products.for_each(|product| product.compute(alpha, beta));
         } else if count >= 4 * workers {
-            let mut products = products;
-            let run =
-                || Some(products.by_ref().take(RUN_FLOPS.div_ceil(flops)).collect::<Vec<_>>());
-            let runs = std::iter::from_fn(run).take_while(|run| !run.is_empty());
-            threads::for_each(workers, runs, |run| {
-                run.into_iter().for_each(|product| product.compute(alpha, beta))
-            });
+            batch::in_runs(workers, flops, products, |product| product.compute(alpha, beta));
         } else {
             let mut blocks = Vec::new();
             products.for_each(|product| product.cut(workers, &mut blocks));

@@ -15,7 +15,6 @@ impl<T: Real> Product<T> for Cuda {
         (b, transb): (Matrix<'_, T>, Transpose),
         beta: T,
         mut c: MatrixMut<'_, T>,
-        count: usize,
     ) -> Result<()> {
         let session = self.session()?;
         let (m, n, ldc) = c.sizes();
@@ -27,7 +26,7 @@ impl<T: Real> Product<T> for Cuda {
         // SAFETY: the matrices were checked against their buffers, which are ordered on the stream.
         // cuBLAS reads `alpha` and `beta` before it returns.
         Ok(unsafe {
-            if count == 1 {
+            if c.count == 1 {
                 by_precision!(T: session.cublas, cublasSgemm_v2 | cublasDgemm_v2,
                     session.blas, transa.code(), transb.code(), m, n, k,
                     alpha.cast(), pa.cast(), lda, pb.cast(), ldb, beta.cast(), pc.cast(), ldc)
@@ -35,7 +34,7 @@ impl<T: Real> Product<T> for Cuda {
                 by_precision!(T: session.cublas, cublasSgemmStridedBatched | cublasDgemmStridedBatched,
                     session.blas, transa.code(), transb.code(), m, n, k,
                     alpha.cast(), pa.cast(), lda, a.stride as i64, pb.cast(), ldb, b.stride as i64,
-                    beta.cast(), pc.cast(), ldc, c.stride as i64, count as i32)
+                    beta.cast(), pc.cast(), ldc, c.stride as i64, c.count as i32)
             }
         }?)
     }

@@ -15,7 +15,6 @@ pub trait Product<T> {
         b: (Matrix<'_, T>, Transpose),
         beta: T,
         c: MatrixMut<'_, T>,
-        count: usize,
     ) -> Result<()>;
 }
 
@@ -72,8 +71,8 @@ pub fn gemm_strided_batched<T: Real>(
     let a = call.matrix("a", a, transa.stored(m, k), lda, Batch { count, stride: stride_a })?;
     let b = call.matrix("b", b, transb.stored(k, n), ldb, Batch { count, stride: stride_b })?;
     let c = call.matrix_mut("c", c, (m, n), ldc, Batch { count, stride: stride_c })?;
-    if c.is_empty() || count == 0 {
+    if c.is_empty() {
         return Ok(());
     }
-    T::backend(handle).gemm(alpha, (a, transa), (b, transb), beta, c, count)
+    T::backend(handle).gemm(alpha, (a, transa), (b, transb), beta, c)
 }

@@ -7,6 +7,7 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 
 use super::{Qr, householder};
+use crate::cpu::batch::{self, Cost};
 use crate::cpu::{Cpu, Scalar, column_blocks, host, host_mut};
 use crate::driver::cpu::threads;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
@@ -28,7 +29,9 @@ impl<T: Scalar> Qr<T> for Cpu {
         tau: DeviceSliceMut<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        factor(a.host_mut(), host_mut(tau));
+        let (cost, reflections) = (Cost::cubic(&a, 2), a.rows.min(a.columns));
+        let matrices = a.host_batch().zip(host_mut(tau).chunks_mut(reflections));
+        batch::for_each(cost, matrices, |(a, tau)| factor(a, tau));
         host_mut(info).fill(0);
         Ok(())
     }
@@ -39,7 +42,10 @@ impl<T: Scalar> Qr<T> for Cpu {
         tau: DeviceSlice<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        expand(a.host_mut(), host(&tau));
+        let (cost, reflections) = (Cost::cubic(&a, 2), tau.len() / a.count);
+        batch::for_each(cost, a.host_batch().enumerate(), |(index, a)| {
+            expand(a, &host(&tau)[index * reflections..][..reflections]);
+        });
         host_mut(info).fill(0);
         Ok(())
     }
@@ -54,11 +60,10 @@ impl<T: Scalar> Qr<T> for Cpu {
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let (a, tau, c) = (a.host(0, Transpose::No), host(&tau), c.host_mut());
-        match (side, transpose) {
-            (Side::Left, _) => apply(a, tau, transpose, c),
+        match side {
+            Side::Left => apply(a, tau, transpose, c),
             // C · Q is (Qᵀ · Cᵀ)ᵀ.
-            (Side::Right, Transpose::No) => apply(a, tau, Transpose::Yes, c.transpose_mut()),
-            (Side::Right, Transpose::Yes) => apply(a, tau, Transpose::No, c.transpose_mut()),
+            Side::Right => apply(a, tau, transpose.flipped(), c.transpose_mut()),
         }
         host_mut(info).fill(0);
         Ok(())

@@ -15,18 +15,17 @@ impl<T: Real> Qr<T> for Cuda {
     ) -> Result<()> {
         let session = self.session()?;
         let (stream, (m, n, lda)) = (&session.stream, a.sizes());
-        let (a, tau, info) = (
-            a.data.device_ptr_mut(stream)?,
-            tau.device_ptr_mut(stream)?,
-            info.device_ptr_mut(stream)?,
-        );
+        let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr_mut(stream)?);
+        let (info, k) = (info.device_ptr_mut(stream)?, a.rows.min(a.columns));
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.cusolver, cusolverDnSgeqrf_bufferSize | cusolverDnDgeqrf_bufferSize,
-                    session.solver, m, n, a.cast(), lda, len),
-                |work, len| by_precision!(T: session.cusolver, cusolverDnSgeqrf | cusolverDnDgeqrf,
-                    session.solver, m, n, a.cast(), lda, tau.cast(), work.cast(), len, info),
+                    session.solver, m, n, first.cast(), lda, len),
+                a.members(first),
+                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSgeqrf | cusolverDnDgeqrf,
+                    session.solver, m, n, a.cast(), lda, tau.wrapping_add(index * k).cast(),
+                    work.cast(), len, info.wrapping_add(index)),
             )
         }
     }
@@ -38,16 +37,18 @@ impl<T: Real> Qr<T> for Cuda {
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let session = self.session()?;
-        let (stream, (m, n, lda), k) = (&session.stream, a.sizes(), tau.len() as i32);
-        let (a, tau, info) =
-            (a.data.device_ptr_mut(stream)?, tau.device_ptr(stream)?, info.device_ptr_mut(stream)?);
+        let (stream, (m, n, lda), k) = (&session.stream, a.sizes(), tau.len() / a.count);
+        let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr(stream)?);
+        let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.cusolver, cusolverDnSorgqr_bufferSize | cusolverDnDorgqr_bufferSize,
-                    session.solver, m, n, k, a.cast(), lda, tau.cast(), len),
-                |work, len| by_precision!(T: session.cusolver, cusolverDnSorgqr | cusolverDnDorgqr,
-                    session.solver, m, n, k, a.cast(), lda, tau.cast(), work.cast(), len, info),
+                    session.solver, m, n, k as i32, first.cast(), lda, tau.cast(), len),
+                a.members(first),
+                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSorgqr | cusolverDnDorgqr,
+                    session.solver, m, n, k as i32, a.cast(), lda, tau.wrapping_add(index * k).cast(),
+                    work.cast(), len, info.wrapping_add(index)),
             )
         }
     }
@@ -70,7 +71,8 @@ impl<T: Real> Qr<T> for Cuda {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.cusolver, cusolverDnSormqr_bufferSize | cusolverDnDormqr_bufferSize,
                     session.solver, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc, len),
-                |work, len| by_precision!(T: session.cusolver, cusolverDnSormqr | cusolverDnDormqr,
+                [c],
+                |_, c, work, len| by_precision!(T: session.cusolver, cusolverDnSormqr | cusolverDnDormqr,
                     session.solver, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc,
                     work.cast(), len, info),
             )

@@ -5,10 +5,11 @@
 //! plain one. The triangle of `R` that belongs in their place is kept aside meanwhile.
 
 use faer::prelude::{Reborrow, ReborrowMut};
-use faer::{Accum, Mat, MatMut, MatRef};
+use faer::{Accum, Mat, MatMut, MatRef, RowMut};
 
 use crate::Transpose;
-use crate::cpu::{Scalar, axpy, column, column_mut, dot, multiply};
+use crate::cpu::vector::{add_outer, axpy, dot, dots};
+use crate::cpu::{Scalar, column, column_mut, columns, columns_mut, multiply};
 use crate::driver::cpu::simd::{Simd, dispatch};
 
 /// Below this width, matrix products have too little to reuse to beat vector operations.
@@ -73,17 +74,15 @@ fn factor_narrow<S: Simd, T: Scalar>(
 ) {
     for j in 0..panel.ncols() {
         let (done, rest) = panel.rb_mut().split_at_col_mut(j);
-        let (current, mut later) = rest.split_at_col_mut(1);
+        let (current, later) = rest.split_at_col_mut(1);
         let (above, v) = column_mut(current, 0).split_at_mut(j);
-        let (beta, tau) = reflect(simd, v);
+        let (beta, tau) = reflect(simd, std::mem::replace(&mut v[0], T::ONE), &mut v[1..]);
         column_mut(r.rb_mut(), j)[..j].swap_with_slice(above);
         above.fill(T::ZERO);
         r[(j, j)] = beta;
 
-        for index in 0..later.ncols() {
-            let x = &mut column_mut(later.rb_mut(), index)[j..];
-            axpy(x, -tau * T::narrow(dot(simd, v, x)), v);
-        }
+        let (heads, tails) = later.get_mut(j.., ..).split_at_row_mut(1);
+        reflect_columns(simd, tau, &v[1..], heads.row_mut(0), tails);
         let mut overlaps = [T::ZERO; NARROW];
         for (index, overlap) in overlaps[..j].iter_mut().enumerate() {
             *overlap = T::narrow(dot(simd, &column(done.rb(), index)[j..], v));
@@ -92,12 +91,11 @@ fn factor_narrow<S: Simd, T: Scalar>(
     }
 }
 
-/// Turns `x` into the `v` whose reflection takes it to `(beta, 0, …)`, and gives `beta` and `tau`,
-/// with the signs of LAPACK's `larfg`.
+/// Finds the reflection that takes `(first, tail)` to `(beta, 0, …)`, with the signs of LAPACK's
+/// `larfg`. It gives `beta` and `tau`, and `tail` becomes that of `v`.
 #[inline(always)]
-fn reflect<S: Simd, T: Scalar>(simd: S, x: &mut [T]) -> (T, T) {
-    let first = std::mem::replace(&mut x[0], T::ONE);
-    let (mut alpha, tail): (f64, _) = (first.into(), &mut x[1..]);
+pub fn reflect<S: Simd, T: Scalar>(simd: S, first: T, tail: &mut [T]) -> (T, T) {
+    let mut alpha: f64 = first.into();
     let (mut squares, mut unit) = (dot(simd, tail, tail), 1.0);
     if !(T::SAFE_SQUARES.contains(&squares) && T::SAFE_SQUARES.contains(&(squares + alpha * alpha)))
     {
@@ -114,6 +112,50 @@ fn reflect<S: Simd, T: Scalar>(simd: S, x: &mut [T]) -> (T, T) {
         *x *= factor;
     }
     (T::narrow(beta * unit), T::narrow((beta - alpha) / beta))
+}
+
+/// Applies a reflection to columns whose first elements are `heads`, and whose others are `tails`.
+/// `v` is without its leading one.
+#[inline(always)]
+pub fn reflect_columns<S: Simd, T: Scalar>(
+    simd: S,
+    tau: T,
+    v: &[T],
+    mut heads: RowMut<'_, T>,
+    mut tails: MatMut<'_, T>,
+) {
+    let whole = tails.ncols() / 4 * 4;
+    for j in (0..whole).step_by(4) {
+        reflect_group::<S, T, 4>(
+            simd,
+            tau,
+            v,
+            heads.rb_mut().get_mut(j..),
+            tails.rb_mut().get_mut(.., j..),
+        );
+    }
+    for j in whole..tails.ncols() {
+        let (x, head) = (column_mut(tails.rb_mut(), j), &mut heads[j]);
+        let weight = -tau * (*head + T::narrow(dot(simd, v, x)));
+        *head += weight;
+        axpy(x, weight, v);
+    }
+}
+
+#[inline(always)]
+fn reflect_group<S: Simd, T: Scalar, const N: usize>(
+    simd: S,
+    tau: T,
+    v: &[T],
+    mut heads: RowMut<'_, T>,
+    tails: MatMut<'_, T>,
+) {
+    let mut weights = dots::<S, T, N>(simd, v, columns(tails.rb()));
+    for (j, weight) in weights.iter_mut().enumerate() {
+        *weight = -tau * (heads[j] + *weight);
+        heads[j] += *weight;
+    }
+    add_outer(simd, columns_mut(tails), v, weights);
 }
 
 /// Adds to `t` the column of one more reflection, given its inner products with the earlier ones.

@@ -3,15 +3,14 @@
 //! `A = Q · R` with `Q = H₀ · H₁ ⋯`, and `Hⱼ = I − tau[j] · v · vᵀ`. The vector `v` is zero above row
 //! `j` and one there; the rest of it is stored below the diagonal in column `j`, and `R` on and above.
 
-mod cpu;
+pub mod cpu;
 mod cuda;
-mod householder;
+pub mod householder;
 
 use crate::driver::{DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Batch, Call, Matrix, MatrixMut};
 use crate::{DnHandle, Real, Result, Side, Transpose};
 
-/// `tau` has exactly one element for each reflection, and `info` has one.
 pub trait Qr<T> {
     fn geqrf(
         &self,
@@ -52,10 +51,26 @@ pub fn geqrf<T: Real>(
     tau: &mut impl DeviceMemoryMut<T>,
     info: &mut impl DeviceMemoryMut<i32>,
 ) -> Result<()> {
+    geqrf_strided_batched(handle, m, n, a, lda, 0, tau, info, 1)
+}
+
+/// [`geqrf`] for a batch.
+pub fn geqrf_strided_batched<T: Real>(
+    handle: &DnHandle,
+    m: i32,
+    n: i32,
+    a: &mut impl DeviceMemoryMut<T>,
+    lda: i32,
+    stride_a: i64,
+    tau: &mut impl DeviceMemoryMut<T>,
+    info: &mut impl DeviceMemoryMut<i32>,
+    count: i32,
+) -> Result<()> {
     let call = Call::new("geqrf", handle);
     let (m, n) = (call.size("m", m)?, call.size("n", n)?);
-    let a = call.matrix_mut("a", a, (m, n), lda, Batch::ONE)?;
-    let (tau, info) = (call.vector_mut("tau", tau, m.min(n))?, call.vector_mut("info", info, 1)?);
+    let a = call.matrix_mut("a", a, (m, n), lda, call.batch(count, stride_a)?)?;
+    let tau = call.vector_mut("tau", tau, m.min(n) * a.count)?;
+    let info = call.vector_mut("info", info, a.count)?;
     if a.is_empty() { call.succeed(info) } else { T::backend(handle).geqrf(a, tau, info) }
 }
 
@@ -71,12 +86,29 @@ pub fn orgqr<T: Real>(
     tau: &impl DeviceMemory<T>,
     info: &mut impl DeviceMemoryMut<i32>,
 ) -> Result<()> {
+    orgqr_strided_batched(handle, m, n, k, a, lda, 0, tau, info, 1)
+}
+
+/// [`orgqr`] for a batch. `tau` has `k` elements for each matrix.
+pub fn orgqr_strided_batched<T: Real>(
+    handle: &DnHandle,
+    m: i32,
+    n: i32,
+    k: i32,
+    a: &mut impl DeviceMemoryMut<T>,
+    lda: i32,
+    stride_a: i64,
+    tau: &impl DeviceMemory<T>,
+    info: &mut impl DeviceMemoryMut<i32>,
+    count: i32,
+) -> Result<()> {
     let call = Call::new("orgqr", handle);
     let m = call.size("m", m)?;
     let n = call.at_most("n", n, ("m", m))?;
     let k = call.at_most("k", k, ("n", n))?;
-    let a = call.matrix_mut("a", a, (m, n), lda, Batch::ONE)?;
-    let (tau, info) = (call.vector("tau", tau, k)?, call.vector_mut("info", info, 1)?);
+    let a = call.matrix_mut("a", a, (m, n), lda, call.batch(count, stride_a)?)?;
+    let tau = call.vector("tau", tau, k * a.count)?;
+    let info = call.vector_mut("info", info, a.count)?;
     if a.is_empty() { call.succeed(info) } else { T::backend(handle).orgqr(a, tau, info) }
 }
 

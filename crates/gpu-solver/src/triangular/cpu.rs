@@ -1,43 +1,121 @@
-//! Triangular solves on the CPU: faer's, with the right-hand sides shared among threads.
+//! Triangular solves on the CPU. Recursion turns most of the work into products, and the small
+//! triangles that remain are solved with a right-hand side in each SIMD lane.
 
-use faer::Par;
-use faer::linalg::triangular_solve as faer_solve;
-use faer::prelude::ReborrowMut;
+use faer::prelude::{Reborrow, ReborrowMut};
+use faer::{Accum, MatMut, MatRef};
 
 use super::{Form, Triangular};
-use crate::cpu::{Cpu, Scalar, column_blocks, scale};
+use crate::cpu::batch::{self, Cost};
+use crate::cpu::{Cpu, Scalar, column_blocks, copy, multiply, scale};
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
 use crate::driver::cpu::threads;
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Diagonal, Result, Side, Transpose, Triangle};
 
+/// The largest triangle that is solved by substitution.
+const LEAF: usize = 32;
+/// The bytes of right-hand sides that substitution takes at a time: enough to hide its latency.
+const STRIP_BYTES: usize = 256;
+/// Fewer right-hand sides than this do not repay their transposition into lanes.
+const FEW: usize = 4;
+
 impl<T: Scalar> Triangular<T> for Cpu {
     fn trsm(&self, form: Form, alpha: T, a: Matrix<'_, T>, b: MatrixMut<'_, T>) -> Result<()> {
-        let (mut a, mut b) = (a.host(0, form.transpose), b.host_mut());
-        let mut upper = (form.triangle == Triangle::Upper) == (form.transpose == Transpose::No);
-        if form.side == Side::Right {
-            // X · A = B is Aᵀ · Xᵀ = Bᵀ.
-            (a, b, upper) = (a.transpose(), b.transpose_mut(), !upper);
-        }
-        let workers = threads::for_flops((a.nrows() * a.nrows()).saturating_mul(b.ncols()));
-        let width = b.ncols().div_ceil(workers);
-        threads::for_each(workers, column_blocks(b, width), |mut b| {
+        let cost = Cost::per_element(&b, a.rows);
+        batch::for_each(cost, b.host_batch().enumerate(), |(index, mut b)| {
             scale(b.rb_mut(), alpha);
-            match (upper, form.diagonal) {
-                _ if alpha == T::ZERO => {}
-                (true, Diagonal::NonUnit) => {
-                    faer_solve::solve_upper_triangular_in_place(a, b, Par::Seq)
-                }
-                (true, Diagonal::Unit) => {
-                    faer_solve::solve_unit_upper_triangular_in_place(a, b, Par::Seq)
-                }
-                (false, Diagonal::NonUnit) => {
-                    faer_solve::solve_lower_triangular_in_place(a, b, Par::Seq)
-                }
-                (false, Diagonal::Unit) => {
-                    faer_solve::solve_unit_lower_triangular_in_place(a, b, Par::Seq)
-                }
+            if alpha != T::ZERO {
+                solve(form, a.host(index, Transpose::No), b);
             }
         });
         Ok(())
+    }
+}
+
+/// Overwrites `b` with the solution. Either matrix may be stored by rows.
+pub fn solve<T: Scalar>(form: Form, a: MatRef<'_, T>, b: MatMut<'_, T>) {
+    // X · A = B is Aᵀ · Xᵀ = Bᵀ.
+    let b = if form.side == Side::Right { b.transpose_mut() } else { b };
+    let flipped = (form.side == Side::Right) != (form.transpose == Transpose::Yes);
+    let a = if flipped { a.transpose() } else { a };
+    let upper = (form.triangle == Triangle::Upper) != flipped;
+
+    let workers = threads::for_flops((a.nrows() * a.nrows()).saturating_mul(b.ncols()));
+    if workers == 1 {
+        return recurse(a, upper, form.diagonal, b);
+    }
+    let width = b.ncols().div_ceil(workers);
+    threads::for_each(workers, column_blocks(b, width), |b| recurse(a, upper, form.diagonal, b));
+}
+
+fn recurse<T: Scalar>(a: MatRef<'_, T>, upper: bool, diagonal: Diagonal, b: MatMut<'_, T>) {
+    if a.nrows() <= LEAF {
+        return match (b.ncols() < FEW, upper) {
+            (true, false) => substitute_each(a, diagonal, b),
+            (true, true) => {
+                substitute_each(a.reverse_rows_and_cols(), diagonal, b.reverse_rows_mut())
+            }
+            (false, _) => dispatch!(simd => substitute(simd, a, upper, diagonal, b)),
+        };
+    }
+    let half = (a.nrows() / 2).next_multiple_of(LEAF / 2);
+    let ((a11, a12, a21, a22), (b1, b2)) = (a.split_at(half, half), b.split_at_row_mut(half));
+    let ((first, mut known), coupling, (second, mut rest)) =
+        if upper { ((a22, b2), a12, (a11, b1)) } else { ((a11, b1), a21, (a22, b2)) };
+    recurse(first, upper, diagonal, known.rb_mut());
+    multiply(rest.rb_mut(), Accum::Add, -T::ONE, coupling, known.rb());
+    recurse(second, upper, diagonal, rest);
+}
+
+fn substitute_each<T: Scalar>(lower: MatRef<'_, T>, diagonal: Diagonal, b: MatMut<'_, T>) {
+    for mut x in b.col_iter_mut() {
+        for i in 0..lower.nrows() {
+            let rest = (0..i).fold(x[i], |rest, k| rest - lower[(i, k)] * x[k]);
+            x[i] = if diagonal == Diagonal::Unit { rest } else { rest / lower[(i, i)] };
+        }
+    }
+}
+
+#[inline(always)]
+fn substitute<S: Simd, T: Scalar>(
+    simd: S,
+    a: MatRef<'_, T>,
+    upper: bool,
+    diagonal: Diagonal,
+    b: MatMut<'_, T>,
+) {
+    let (order, lanes) = (a.nrows(), <T::Native<S>>::LEN);
+    let width = (STRIP_BYTES / size_of::<T>()).min(8 * lanes);
+    let mut strip = vec![T::ZERO; order * width];
+    for mut b in column_blocks(b, width) {
+        let columns = b.ncols();
+        let rows = MatMut::from_column_major_slice_mut(&mut strip, width, order).transpose_mut();
+        copy(rows.get_mut(.., ..columns), b.rb());
+        for step in 0..order {
+            let (i, known) =
+                if upper { (order - 1 - step, order - step..order) } else { (step, 0..step) };
+            let mut rest = [<T::Native<S>>::splat(simd, T::ZERO); 8];
+            let rest = &mut rest[..width / lanes];
+            for (rest, x) in rest.iter_mut().zip(strip[i * width..].chunks_exact(lanes)) {
+                *rest = <T::Native<S>>::from_slice(simd, x);
+            }
+            let solved = strip[known.start * width..].chunks_exact(width);
+            for (&factor, solved) in a.row(i).get(known).iter().zip(solved) {
+                let factor = <T::Native<S>>::splat(simd, -factor);
+                for (rest, x) in rest.iter_mut().zip(solved.chunks_exact(lanes)) {
+                    *rest = factor.mul_add(<T::Native<S>>::from_slice(simd, x), *rest);
+                }
+            }
+            for (&rest, x) in rest.iter().zip(strip[i * width..][..width].chunks_exact_mut(lanes)) {
+                match diagonal {
+                    Diagonal::Unit => rest.store_slice(x),
+                    Diagonal::NonUnit => {
+                        (rest / <T::Native<S>>::splat(simd, a[(i, i)])).store_slice(x)
+                    }
+                }
+            }
+        }
+        let rows = MatRef::from_column_major_slice(&strip, width, order).transpose();
+        copy(b.rb_mut(), rows.get(.., ..columns));
     }
 }

@@ -1,22 +1,41 @@
 //! Triangular solves through cuBLAS.
 
 use super::{Form, Triangular};
-use crate::cuda::{Code, Cuda, by_precision};
+use crate::cuda::{Code, Cuda, by_precision, is_many_small};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Real, Result};
 
 impl<T: Real> Triangular<T> for Cuda {
     fn trsm(&self, form: Form, alpha: T, a: Matrix<'_, T>, mut b: MatrixMut<'_, T>) -> Result<()> {
         let session = self.session()?;
-        let (m, n, ldb) = b.sizes();
-        let (pa, pb) =
-            (a.data.device_ptr(&session.stream)?, b.data.device_ptr_mut(&session.stream)?);
-        // SAFETY: the matrices were checked against their buffers, which are ordered on the stream.
-        // cuBLAS reads `alpha` before it returns.
-        Ok(unsafe {
-            by_precision!(T: session.cublas, cublasStrsm_v2 | cublasDtrsm_v2,
-                session.blas, form.side.code(), form.triangle.code(), form.transpose.code(), form.diagonal.code(),
-                m, n, std::ptr::from_ref(&alpha).cast(), pa.cast(), a.ld as i32, pb.cast(), ldb)
-        }?)
+        let (stream, (m, n, ldb), lda) = (&session.stream, b.sizes(), a.ld as i32);
+        let Form { side, triangle, transpose, diagonal } = form;
+        let (side, triangle, transpose, diagonal) =
+            (side.code(), triangle.code(), transpose.code(), diagonal.code());
+        let (alpha, count) = (std::ptr::from_ref(&alpha), b.count as i32);
+        let (first_a, first_b) =
+            (a.data.device_ptr(stream)?.cast_mut(), b.data.device_ptr_mut(stream)?);
+        if is_many_small(&a) {
+            let (all_a, all_b) =
+                (session.table(a.members(first_a))?, session.table(b.members(first_b))?);
+            let (a, b) =
+                (all_a.as_slice().device_ptr(stream)?, all_b.as_slice().device_ptr(stream)?);
+            // SAFETY: the tables point to matrices that were checked against their buffers, and all
+            // are ordered on the stream. cuBLAS reads `alpha` before it returns.
+            return Ok(unsafe {
+                by_precision!(T: session.cublas, cublasStrsmBatched | cublasDtrsmBatched,
+                    session.blas, side, triangle, transpose, diagonal,
+                    m, n, alpha.cast(), a.cast(), lda, b.cast(), ldb, count)
+            }?);
+        }
+        for (a, b) in a.members(first_a).zip(b.members(first_b)) {
+            // SAFETY: as above.
+            unsafe {
+                by_precision!(T: session.cublas, cublasStrsm_v2 | cublasDtrsm_v2,
+                    session.blas, side, triangle, transpose, diagonal,
+                    m, n, alpha.cast(), a.cast(), lda, b.cast(), ldb)
+            }?;
+        }
+        Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! Solving with a triangular matrix.
 
-mod cpu;
+pub mod cpu;
 mod cuda;
 
 use crate::driver::{DeviceMemory, DeviceMemoryMut};
-use crate::matrix::{Batch, Call, Matrix, MatrixMut};
+use crate::matrix::{Call, Matrix, MatrixMut};
 use crate::{Diagonal, DnHandle, Real, Result, Side, Transpose, Triangle};
 
 /// How a stored matrix is read as a triangular one, and applied.
@@ -14,6 +14,12 @@ pub struct Form {
     pub triangle: Triangle,
     pub transpose: Transpose,
     pub diagonal: Diagonal,
+}
+
+impl Form {
+    pub fn left(triangle: Triangle, transpose: Transpose, diagonal: Diagonal) -> Self {
+        Self { side: Side::Left, triangle, transpose, diagonal }
+    }
 }
 
 pub trait Triangular<T> {
@@ -38,11 +44,34 @@ pub fn trsm<T: Real>(
     b: &mut impl DeviceMemoryMut<T>,
     ldb: i32,
 ) -> Result<()> {
+    trsm_strided_batched(
+        handle, side, triangle, transpose, diagonal, m, n, alpha, a, lda, 0, b, ldb, 0, 1,
+    )
+}
+
+/// [`trsm`] for a batch.
+pub fn trsm_strided_batched<T: Real>(
+    handle: &DnHandle,
+    side: Side,
+    triangle: Triangle,
+    transpose: Transpose,
+    diagonal: Diagonal,
+    m: i32,
+    n: i32,
+    alpha: T,
+    a: &impl DeviceMemory<T>,
+    lda: i32,
+    stride_a: i64,
+    b: &mut impl DeviceMemoryMut<T>,
+    ldb: i32,
+    stride_b: i64,
+    count: i32,
+) -> Result<()> {
     let call = Call::new("trsm", handle);
     let (m, n) = (call.size("m", m)?, call.size("n", n)?);
     let order = side.order(m, n);
-    let a = call.matrix("a", a, (order, order), lda, Batch::ONE)?;
-    let b = call.matrix_mut("b", b, (m, n), ldb, Batch::ONE)?;
+    let a = call.matrix("a", a, (order, order), lda, call.batch(count, stride_a)?)?;
+    let b = call.matrix_mut("b", b, (m, n), ldb, call.batch(count, stride_b)?)?;
     if b.is_empty() {
         return Ok(());
     }

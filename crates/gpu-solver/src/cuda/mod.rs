@@ -1,5 +1,7 @@
 //! What a GPU's routines share: the libraries' handles, workspace, and their option codes.
 
+mod kernels;
+
 use std::ffi::c_int;
 use std::ptr;
 use std::sync::{Mutex, MutexGuard};
@@ -9,7 +11,7 @@ use crate::driver::sys::types::{cublas, cusolver};
 use crate::driver::sys::{self, CallError, Cublas, Cusolver};
 use crate::driver::{Context, DeviceBuffer, Event, Pod, Stream, lock};
 use crate::matrix::Strided;
-use crate::{Diagonal, Result, Side, Transpose, Triangle, cusolverDnHandle_t};
+use crate::{Diagonal, Eigenvectors, Result, Side, Transpose, Triangle, cusolverDnHandle_t};
 
 /// A library handle is not for two threads at once, so calls take turns.
 #[derive(Debug)]
@@ -97,17 +99,28 @@ impl Session {
         }
     }
 
-    /// Asks `size` how many elements of workspace a routine needs, and gives them to `run`. They come
-    /// from the pool and go back to it, so a repeated call allocates nothing.
+    /// Asks `size` how many elements of workspace a routine needs, and gives them to `run` with each
+    /// of `matrices` and its index. They come from the pool and go back to it, so a repeated call
+    /// allocates nothing.
     pub fn with_workspace<T: Pod>(
         &self,
         size: impl FnOnce(&mut c_int) -> Result<(), CallError>,
-        run: impl FnOnce(*mut T, c_int) -> Result<(), CallError>,
+        matrices: impl IntoIterator<Item = *mut T>,
+        run: impl Fn(usize, *mut T, *mut T, c_int) -> Result<(), CallError>,
     ) -> Result<()> {
         let mut len = 0;
         size(&mut len)?;
         let mut workspace = DeviceBuffer::<T>::scratch(self.stream.context(), len.max(1) as usize)?;
-        Ok(run(workspace.as_slice_mut().device_ptr_mut(&self.stream)?, len)?)
+        let work = workspace.as_slice_mut().device_ptr_mut(&self.stream)?;
+        Ok(matrices.into_iter().enumerate().try_for_each(|(index, a)| run(index, a, work, len))?)
+    }
+
+    /// The addresses of a batch's matrices, on the device, as the batched routines take them.
+    pub fn table<T>(&self, matrices: impl Iterator<Item = *mut T>) -> Result<DeviceBuffer<usize>> {
+        let addresses: Vec<_> = matrices.map(|matrix| matrix.addr()).collect();
+        let mut table = DeviceBuffer::scratch(self.stream.context(), addresses.len())?;
+        table.as_slice_mut().copy_from_host(&addresses, &self.stream)?;
+        Ok(table)
     }
 }
 
@@ -132,6 +145,18 @@ impl<D> Strided<D> {
     pub fn sizes(&self) -> (c_int, c_int, c_int) {
         (self.rows as c_int, self.columns as c_int, self.ld as c_int)
     }
+
+    /// The address of each matrix, given the first's.
+    pub fn members<T>(&self, first: *mut T) -> impl Iterator<Item = *mut T> {
+        (0..self.count).map(move |index| first.wrapping_add(index * self.stride))
+    }
+}
+
+/// Whether a batch suits the libraries' batched routines. They are made for matrices too small to
+/// occupy a GPU one at a time, and are slower than a loop on larger ones.
+pub fn is_many_small<D>(a: &Strided<D>) -> bool {
+    const LARGEST: usize = 256;
+    a.count > 1 && a.rows == a.columns && a.rows <= LARGEST
 }
 
 /// Calls the entry point of `T`'s precision. Pointers to `T` are passed with `.cast()`.
@@ -170,6 +195,7 @@ pub trait Code<C> {
 option_codes! {
     Transpose => cublas | cusolver::cublasOperation_t { No => CUBLAS_OP_N, Yes => CUBLAS_OP_T }
     Side => cublas | cusolver::cublasSideMode_t { Left => CUBLAS_SIDE_LEFT, Right => CUBLAS_SIDE_RIGHT }
-    Triangle => cublas::cublasFillMode_t { Upper => CUBLAS_FILL_MODE_UPPER, Lower => CUBLAS_FILL_MODE_LOWER }
+    Triangle => cublas | cusolver::cublasFillMode_t { Upper => CUBLAS_FILL_MODE_UPPER, Lower => CUBLAS_FILL_MODE_LOWER }
+    Eigenvectors => cusolver::cusolverEigMode_t { No => CUSOLVER_EIG_MODE_NOVECTOR, Yes => CUSOLVER_EIG_MODE_VECTOR }
     Diagonal => cublas::cublasDiagType_t { NonUnit => CUBLAS_DIAG_NON_UNIT, Unit => CUBLAS_DIAG_UNIT }
 }

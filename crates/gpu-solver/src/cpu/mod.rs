@@ -1,14 +1,18 @@
-//! What the CPU's routines share: checked matrices as faer's views, and vector kernels.
+//! What the CPU's routines share: checked matrices as faer's views, and whole-matrix loops.
 //!
 //! faer is always called on one thread. The routines share work out themselves, under the driver's
 //! thread policy, which knows better when a hand-off pays.
 
+pub mod batch;
+pub mod range;
+pub mod vector;
+
 use faer::{Accum, MatMut, MatRef, Par};
 
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdFloatElement};
-use crate::driver::{DeviceSlice, DeviceSliceMut, Pod};
-use crate::matrix::{Matrix, MatrixMut, Strided};
-use crate::{Real, Transpose};
+use crate::driver::cpu::simd::SimdFloatElement;
+use crate::driver::{Context, Device, DeviceSlice, DeviceSliceMut, Pod};
+use crate::matrix::{Matrix, MatrixMut, Scratch, Strided};
+use crate::{Real, Result, Transpose};
 
 pub struct Cpu;
 
@@ -19,7 +23,14 @@ pub trait Scalar: Real + faer::traits::RealField + SimdFloatElement + Into<f64> 
     /// Sums of squares in this range have neither overflowed nor lost digits to underflow.
     const SAFE_SQUARES: std::ops::Range<f64>;
 
+    const LEAST_NORMAL: f64;
+
     fn narrow(value: f64) -> Self;
+
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self.into()
+    }
 }
 
 macro_rules! scalar {
@@ -29,7 +40,9 @@ macro_rules! scalar {
             const ONE: Self = 1.0;
             const SAFE_SQUARES: std::ops::Range<f64> =
                 ($ty::MIN_POSITIVE / $ty::EPSILON / $ty::EPSILON) as f64..$ty::MAX as f64;
+            const LEAST_NORMAL: f64 = $ty::MIN_POSITIVE as f64;
 
+            #[inline(always)]
             fn narrow(value: f64) -> Self {
                 value as $ty
             }
@@ -70,14 +83,38 @@ impl<'a, T: Pod + Send> MatrixMut<'a, T> {
         MatMut::from_column_major_slice_with_stride_mut(host_mut(data), rows, columns, ld)
     }
 
-    /// The `count` matrices of the batch, which are not empty.
-    pub fn host_batch(self, count: usize) -> impl Iterator<Item = MatMut<'a, T>> + Send {
+    /// The matrices of the batch, which are not empty.
+    pub fn host_batch(self) -> impl ExactSizeIterator<Item = MatMut<'a, T>> + Send {
         let step = self.stride.max(self.span());
-        let Strided { data, rows, columns, ld, .. } = self;
+        let Strided { data, rows, columns, ld, count, .. } = self;
         let matrices = host_mut(data).chunks_mut(step).take(count);
         matrices.map(move |data| {
             MatMut::from_column_major_slice_with_stride_mut(data, rows, columns, ld)
         })
+    }
+
+    /// Like [`host_batch`](Self::host_batch), for an output that is empty if it is not wanted.
+    pub fn host_batch_if_any(self) -> impl Iterator<Item = Option<MatMut<'a, T>>> + Send {
+        let mut matrices = (!self.is_empty()).then(|| self.host_batch());
+        std::iter::repeat_with(move || matrices.as_mut()?.next())
+    }
+}
+
+/// A matrix of workspace. Large ones come from the pool, which spares them their page faults.
+pub struct Workspace<T>(Scratch<T>);
+
+impl<T: Scalar> Workspace<T> {
+    /// It holds whatever its memory last held.
+    pub fn new(rows: usize, columns: usize) -> Result<Self> {
+        // Columns start on cache lines, an odd number apart so that a row's elements share no set.
+        let line = 64 / size_of::<T>();
+        let ld = (rows.div_ceil(line) | 1) * line;
+        let scratch = Scratch::new(&Context::of(&Device::cpu())?, (ld, columns), 1)?;
+        Ok(Self(Strided { rows, ..scratch }))
+    }
+
+    pub fn get(&mut self) -> MatMut<'_, T> {
+        self.0.view_mut().host_mut()
     }
 }
 
@@ -90,6 +127,40 @@ pub fn multiply<T: Scalar>(
     b: MatRef<'_, T>,
 ) {
     faer::linalg::matmul::matmul(c, accumulate, a, b, alpha, Par::Seq);
+}
+
+/// `c -= a · b` on and below the diagonal of a `c` that is no wider than tall.
+pub fn subtract_lower<T: Scalar>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>) {
+    use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+    let order = c.ncols();
+    let ((top, bottom), (a_top, a_bottom)) = (c.split_at_row_mut(order), a.split_at_row(order));
+    faer::linalg::matmul::triangular::matmul(
+        top,
+        TriangularLower,
+        Accum::Add,
+        a_top,
+        Rectangular,
+        b,
+        Rectangular,
+        -T::ONE,
+        Par::Seq,
+    );
+    multiply(bottom, Accum::Add, -T::ONE, a_bottom, b);
+}
+
+/// `to = from`, in tiles if that transposes the elements in memory.
+pub fn copy<T: Scalar>(mut to: MatMut<'_, T>, from: MatRef<'_, T>) {
+    const TILE: usize = 8;
+    if to.row_stride() != 1 && to.col_stride() == 1 {
+        return copy(to.transpose_mut(), from.transpose());
+    }
+    if from.row_stride() == 1 {
+        return to.copy_from(from);
+    }
+    for start in (0..to.nrows()).step_by(TILE) {
+        let rows = start..to.nrows().min(start + TILE);
+        to.as_mut().get_mut(rows.clone(), ..).copy_from(from.get(rows, ..));
+    }
 }
 
 /// `matrix *= factor`. As in the BLAS, a zero factor clears even NaN.
@@ -118,44 +189,33 @@ pub fn column_blocks<T>(
 
 const COLUMN_MAJOR: &str = "the matrix is a block of a column-major one";
 
+#[inline(always)]
 pub fn column<'a, T>(matrix: MatRef<'a, T>, index: usize) -> &'a [T] {
     matrix.col(index).try_as_col_major().expect(COLUMN_MAJOR).as_slice()
 }
 
+#[inline(always)]
 pub fn column_mut<'a, T>(matrix: MatMut<'a, T>, index: usize) -> &'a mut [T] {
     matrix.col_mut(index).try_as_col_major_mut().expect(COLUMN_MAJOR).as_slice_mut()
 }
 
-/// The inner product. Runs are summed in `f64`, so that a long `f32` column keeps its digits.
+/// The first `N` columns.
 #[inline(always)]
-pub fn dot<S: Simd, T: Scalar>(simd: S, x: &[T], y: &[T]) -> f64 {
-    const RUN: usize = 4096;
-    const CHAINS: usize = 4;
-    let lanes = <T::Native<S>>::LEN;
-    let mut total = 0.0;
-    for (x, y) in x.chunks(RUN).zip(y.chunks(RUN)) {
-        let mut sums = [<T::Native<S>>::splat(simd, T::ZERO); CHAINS];
-        let (mut xs, mut ys) = (x.chunks_exact(CHAINS * lanes), y.chunks_exact(CHAINS * lanes));
-        for (x, y) in (&mut xs).zip(&mut ys) {
-            for (chain, sum) in sums.iter_mut().enumerate() {
-                let x = <T::Native<S>>::from_slice(simd, &x[chain * lanes..][..lanes]);
-                *sum =
-                    x.mul_add(<T::Native<S>>::from_slice(simd, &y[chain * lanes..][..lanes]), *sum);
-            }
-        }
-        let mut sum = ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum();
-        for (&x, &y) in xs.remainder().iter().zip(ys.remainder()) {
-            sum += x * y;
-        }
-        total += sum.into();
+pub fn columns<'a, T, const N: usize>(matrix: MatRef<'a, T>) -> [&'a [T]; N] {
+    let mut columns = [&[][..]; N];
+    for (index, own) in columns.iter_mut().enumerate() {
+        *own = column(matrix, index);
     }
-    total
+    columns
 }
 
-/// `y += alpha · x`, which the compiler vectorises for the caller's instruction set.
 #[inline(always)]
-pub fn axpy<T: Scalar>(y: &mut [T], alpha: T, x: &[T]) {
-    for (y, &x) in y.iter_mut().zip(x) {
-        *y += alpha * x;
+pub fn columns_mut<'a, T, const N: usize>(mut matrix: MatMut<'a, T>) -> [&'a mut [T]; N] {
+    let mut columns = [(); N].map(|()| &mut [][..]);
+    for own in &mut columns {
+        let first;
+        (first, matrix) = matrix.split_at_col_mut(1);
+        *own = column_mut(first, 0);
     }
+    columns
 }

@@ -1,0 +1,29 @@
+//! Finds NaN and infinity, and scales a matrix so that squares of its elements stay in range.
+
+use faer::prelude::{Reborrow, ReborrowMut};
+use faer::{MatMut, MatRef};
+
+use super::{Scalar, column, column_mut};
+
+pub fn is_finite<T: Scalar>(a: MatRef<'_, T>) -> bool {
+    largest(a).is_finite()
+}
+
+/// Scales `a` by a power of two so that its largest element is near one, and gives the factor that
+/// undoes this. It gives `None` if `a` is not finite.
+pub fn normalize<T: Scalar>(mut a: MatMut<'_, T>) -> Option<T> {
+    let largest = Some(largest(a.rb())).filter(|largest| largest.is_finite())?;
+    let clamped = largest.clamp(T::LEAST_NORMAL, 1.0 / T::LEAST_NORMAL);
+    let unit = f64::from_bits(clamped.to_bits() & f64::INFINITY.to_bits());
+    let factor = T::narrow(1.0 / unit);
+    for j in 0..a.ncols() {
+        column_mut(a.rb_mut(), j).iter_mut().for_each(|x| *x *= factor);
+    }
+    Some(T::narrow(unit))
+}
+
+/// Magnitudes are ordered as their bits are, with NaN above infinity.
+fn largest<T: Scalar>(a: MatRef<'_, T>) -> f64 {
+    let bits = |j| column(a, j).iter().fold(0, |most, x| x.widen().abs().to_bits().max(most));
+    f64::from_bits((0..a.ncols()).map(bits).fold(0, u64::max))
+}

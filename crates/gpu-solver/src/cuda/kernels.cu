@@ -1,0 +1,101 @@
+// What the routines need around cuBLAS and cuSOLVER. The element type `T`, its least normal number
+// `LEAST_NORMAL`, and `THREADS` are defined ahead of this text.
+
+using Index = long long;
+
+// The sizes of a batch, and the steps between its rows, columns and matrices.
+struct Layout {
+    Index rows, columns, count, row_step, column_step, matrix_step;
+
+    __device__ Index at(Index row, Index column, Index matrix) const {
+        return row * row_step + column * column_step + matrix * matrix_step;
+    }
+};
+
+// `side` is 1 for the upper triangle, -1 for the lower, and 0 for the whole matrix.
+__device__ bool within(int side, Index row, Index column) { return side * (column - row) >= 0; }
+
+__device__ Index first_item() { return Index(blockIdx.x) * THREADS + threadIdx.x; }
+__device__ Index item_step() { return Index(gridDim.x) * THREADS; }
+__device__ bool is_finite(T x) { return x - x == T(0); }
+
+// Where there are scales, a matrix whose scale is zero becomes zero, whatever it held.
+extern "C" __global__ void __launch_bounds__(THREADS)
+copy_matrices(T* to, Layout target, int side, const T* from, Layout source, const T* scales) {
+    const Index size = target.rows * target.columns;
+    for (Index item = first_item(); item < size * target.count; item += item_step()) {
+        const Index row = item % target.rows, column = item % size / target.rows, matrix = item / size;
+        if (!within(side, row, column)) continue;
+        const T scale = scales ? scales[matrix] : T(1);
+        const T element = from[source.at(row, column, matrix)];
+        to[target.at(row, column, matrix)] = scale == T(0) ? T(0) : element * scale;
+    }
+}
+
+// For each matrix, the power of two that brings its largest element near one, or zero if it is not
+// finite. A block takes a matrix.
+extern "C" __global__ void __launch_bounds__(THREADS)
+find_scales(const T* a, Layout layout, int side, T* scales) {
+    __shared__ T largest[THREADS];
+    for (Index matrix = blockIdx.x; matrix < layout.count; matrix += gridDim.x) {
+        T own = 0, probe = 0;
+        for (Index item = threadIdx.x; item < layout.rows * layout.columns; item += THREADS) {
+            const Index row = item % layout.rows, column = item / layout.rows;
+            const T element = within(side, row, column) ? a[layout.at(row, column, matrix)] : T(0);
+            own = fmax(own, fabs(element));
+            probe += element - element;
+        }
+        largest[threadIdx.x] = own + probe;
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            for (int thread = 0; thread < THREADS; ++thread) {
+                own = fmax(own, largest[thread]);
+                probe += largest[thread] - largest[thread];
+            }
+            own = fmin(fmax(own, LEAST_NORMAL), 1 / LEAST_NORMAL);
+            T scale = 1;
+            while (own * scale >= 2) scale /= 2;
+            while (own * scale < 1) scale *= 2;
+            scales[matrix] = is_finite(probe) ? scale : T(0);
+        }
+        __syncthreads();
+    }
+}
+
+// Undoes the scales in each matrix's `len` values, and reports the matrices that were not finite.
+extern "C" __global__ void __launch_bounds__(THREADS)
+unscale(const T* scales, Index count, T* values, Index len, int* info, int not_finite) {
+    for (Index matrix = first_item(); matrix < count; matrix += item_step()) {
+        const T scale = scales[matrix];
+        if (scale == T(0)) info[matrix] = not_finite;
+        for (Index item = matrix * len; item < (matrix + 1) * len; ++item) values[item] /= scale;
+    }
+}
+
+// A thread takes a column. A pivot out of range, as a library may choose among NaNs, is passed over.
+extern "C" __global__ void __launch_bounds__(THREADS)
+exchange_rows(T* b, Layout layout, const int* pivots, Index pivot_step, int reversed) {
+    for (Index item = first_item(); item < layout.columns * layout.count; item += item_step()) {
+        const Index matrix = item / layout.columns;
+        T* column = b + layout.at(0, item % layout.columns, matrix);
+        for (Index step = 0; step < layout.rows; ++step) {
+            const Index row = reversed ? layout.rows - 1 - step : step;
+            const Index other = Index(pivots[matrix * pivot_step + row]) - 1;
+            if (other < 0 || other >= layout.rows) continue;
+            const T element = column[row];
+            column[row] = column[other];
+            column[other] = element;
+        }
+    }
+}
+
+// Lowers each `info` of a Cholesky factorisation to the first diagonal element that is not finite.
+extern "C" __global__ void __launch_bounds__(THREADS)
+check_diagonals(const T* a, Layout layout, int* info) {
+    for (Index matrix = first_item(); matrix < layout.count; matrix += item_step()) {
+        const Index factored = info[matrix] > 0 ? info[matrix] - 1 : layout.rows;
+        Index row = 0;
+        while (row < factored && is_finite(a[layout.at(row, row, matrix)])) ++row;
+        if (row < factored) info[matrix] = int(row + 1);
+    }
+}

@@ -1,0 +1,67 @@
+//! LU through cuSOLVER, and through cuBLAS for many small matrices.
+
+use super::Lu;
+use crate::cuda::{Cuda, by_precision, is_many_small};
+use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
+use crate::matrix::{Matrix, MatrixMut, Scratch};
+use crate::{Real, Result, Transpose};
+
+impl<T: Real> Lu<T> for Cuda {
+    fn getrf(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        mut pivots: DeviceSliceMut<'_, i32>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.session()?;
+        let (stream, (m, n, lda), order) = (&session.stream, a.sizes(), a.rows.min(a.columns));
+        let (first, pivots) = (a.data.device_ptr_mut(stream)?, pivots.device_ptr_mut(stream)?);
+        let info = info.device_ptr_mut(stream)?;
+        if is_many_small(&a) {
+            let table = session.table(a.members(first))?;
+            let all = table.as_slice().device_ptr(stream)?;
+            // SAFETY: the table points to matrices that were checked against their buffer, and all
+            // of the buffers are ordered on the stream.
+            return Ok(unsafe {
+                by_precision!(T: session.cublas, cublasSgetrfBatched | cublasDgetrfBatched,
+                    session.blas, n, all.cast(), lda, pivots, info, a.count as i32)
+            }?);
+        }
+        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
+        unsafe {
+            session.with_workspace::<T>(
+                |len| by_precision!(T: session.cusolver, cusolverDnSgetrf_bufferSize | cusolverDnDgetrf_bufferSize,
+                    session.solver, m, n, first.cast(), lda, len),
+                a.members(first),
+                |index, a, work, _| by_precision!(T: session.cusolver, cusolverDnSgetrf | cusolverDnDgetrf,
+                    session.solver, m, n, a.cast(), lda, work.cast(),
+                    pivots.wrapping_add(index * order), info.wrapping_add(index)),
+            )
+        }
+    }
+
+    fn permute(
+        &self,
+        transpose: Transpose,
+        pivots: DeviceSlice<'_, i32>,
+        b: MatrixMut<'_, T>,
+    ) -> Result<()> {
+        self.exchange_rows(b, pivots, transpose)
+    }
+
+    fn solve(
+        &self,
+        (a, transpose): (Matrix<'_, T>, Transpose),
+        b: MatrixMut<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let context = a.data.context();
+        let scales = [self.scales(a.view(), None)?, self.scales(b.view(), None)?];
+        let mut factors = Scratch::new(context, a.shape(), a.count)?;
+        let mut pivots = DeviceBuffer::scratch(context, a.rows * a.count)?;
+        self.copy(factors.view_mut(), None, (a, transpose), None)?;
+        self.getrf(factors.view_mut(), pivots.as_slice_mut(), info.reborrow())?;
+        self.getrs(Transpose::No, factors.view(), pivots.as_slice(), b)?;
+        scales.iter().try_for_each(|scales| self.unscale(scales, None, info.reborrow()))
+    }
+}

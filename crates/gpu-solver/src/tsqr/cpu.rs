@@ -1,0 +1,92 @@
+//! Tall QR on the CPU. A leaf of the tree folds a few blocks of rows into a triangle, one after
+//! another, and the triangles are folded together in pairs. The sizes alone fix the tree.
+
+use faer::prelude::{Reborrow, ReborrowMut};
+use faer::{Mat, MatMut, MatRef};
+
+use super::{Columns, Tsqr};
+use crate::cpu::{Cpu, Scalar, Workspace, column_mut, copy};
+use crate::driver::cpu::simd::{Simd, dispatch};
+use crate::driver::cpu::threads;
+use crate::matrix::MatrixMut;
+use crate::qr::householder::{reflect, reflect_columns};
+use crate::{Result, qr};
+
+/// Up to this many columns, a block stays in cache, and reflections are quickest one at a time.
+const NARROW: usize = 96;
+/// The bytes in a column of a narrow block: long enough to repay the sum across a vector's lanes.
+const COLUMN_BYTES: usize = 1024;
+/// Rounding error grows with this, and the share of the work that is merging falls.
+const BLOCKS_PER_LEAF: usize = 16;
+
+impl<T: Scalar> Tsqr<T> for Cpu {
+    fn tsqr(&self, rows: usize, columns: Columns<'_, T>, r: MatrixMut<'_, T>) -> Result<()> {
+        let [a, b] = columns.map(|(matrix, transpose)| matrix.host(0, transpose));
+        let (order, mut r) = (r.rows, r.host_mut());
+        let height = if order <= NARROW { COLUMN_BYTES / size_of::<T>() } else { 8 * order };
+        let leaf_rows = height * BLOCKS_PER_LEAF;
+
+        let workers = threads::for_flops((2 * order * order).saturating_mul(rows));
+        let leaves = threads::map(workers, rows.div_ceil(leaf_rows), |leaf| {
+            let own = leaf * leaf_rows..rows.min((leaf + 1) * leaf_rows);
+            let mut triangle = Mat::zeros(order, order);
+            fold(triangle.rb_mut(), a.get(own.clone(), ..), b.get(own, ..), height)?;
+            Ok(triangle)
+        });
+        let mut triangles = leaves.into_iter().collect::<Result<Vec<_>>>()?;
+        let merge =
+            |r: MatMut<'_, T>, other: &Mat<T>| fold(r, other.rb(), other.get(.., ..0), order);
+        while triangles.len() > 1 {
+            let workers = threads::for_flops(order.pow(3) * triangles.len());
+            let merged = threads::map(workers, triangles.len().div_ceil(2), |pair| {
+                let mut first = triangles[2 * pair].clone();
+                triangles
+                    .get(2 * pair + 1)
+                    .map_or(Ok(()), |second| merge(first.rb_mut(), second))?;
+                Ok(first)
+            });
+            triangles = merged.into_iter().collect::<Result<_>>()?;
+        }
+        merge(r.rb_mut(), &triangles[0])
+    }
+}
+
+/// Folds `[a b]` into the upper triangle of `r`, `height` rows at a time.
+fn fold<T: Scalar>(
+    mut r: MatMut<'_, T>,
+    a: MatRef<'_, T>,
+    b: MatRef<'_, T>,
+    height: usize,
+) -> Result<()> {
+    let order = r.nrows();
+    let top = if order <= NARROW { 0 } else { order };
+    let mut workspace = Workspace::new(top + height.min(a.nrows()), order)?;
+    for start in (0..a.nrows()).step_by(height) {
+        let rows = start..a.nrows().min(start + height);
+        let mut stack = workspace.get().get_mut(..top + rows.len(), ..);
+        let (left, right) = stack.rb_mut().get_mut(top.., ..).split_at_col_mut(a.ncols());
+        copy(left, a.get(rows.clone(), ..));
+        copy(right, b.get(rows, ..));
+        if order <= NARROW {
+            dispatch!(simd => fold_narrow(simd, r.rb_mut(), stack));
+        } else {
+            stack.rb_mut().get_mut(..top, ..).fill(T::ZERO);
+            stack.rb_mut().get_mut(..top, ..).copy_from_triangular_upper(r.rb());
+            qr::cpu::factor(stack.rb_mut(), &mut vec![T::ZERO; order]);
+            r.copy_from_triangular_upper(stack.rb().get(..top, ..));
+        }
+    }
+    Ok(())
+}
+
+/// Each reflection meets only one row of the triangle, as in LAPACK's `tpqrt`.
+#[inline(always)]
+fn fold_narrow<S: Simd, T: Scalar>(simd: S, mut r: MatMut<'_, T>, mut block: MatMut<'_, T>) {
+    for j in 0..r.nrows() {
+        let (current, later) = block.rb_mut().get_mut(.., j..).split_at_col_mut(1);
+        let v = column_mut(current, 0);
+        let tau;
+        (r[(j, j)], tau) = reflect(simd, r[(j, j)], v);
+        reflect_columns(simd, tau, v, r.rb_mut().get_mut(j, j + 1..), later);
+    }
+}
