@@ -1,3 +1,4 @@
 //! The conformance suite. Every case takes its expected values from outside the code under test.
 
 mod driver;
+mod solver;

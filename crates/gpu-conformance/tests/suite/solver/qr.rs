@@ -1,0 +1,119 @@
+//! `geqrf`, `orgqr` and `ormqr`.
+
+use gpu_solver::{
+    Side, Triangle, geqrf, geqrf_strided_batched, orgqr, orgqr_strided_batched, ormqr,
+};
+
+use super::reference::{Matrix, Precision};
+use super::samples::*;
+use super::stored::*;
+
+in_both_precisions!(
+    q_is_orthonormal_and_rebuilds_a,
+    applying_q_matches_multiplying_by_it,
+    a_nan_spreads_without_a_hang
+);
+
+fn q_is_orthonormal_and_rebuilds_a<T: Precision>() {
+    let shapes = [
+        (0, 0),
+        (0, 3),
+        (3, 0),
+        (1, 1),
+        (1, 5),
+        (5, 1),
+        (8, 8),
+        (40, 17),
+        (17, 40),
+        (97, 97),
+        (5000, 9),
+        (200, 130),
+        (70, 400),
+        (600, 530),
+    ];
+    for_shapes(&shapes, Kind::ALL, |rng, m, n, batch| {
+        let (a, k) = (each(batch, |kind| kind.general::<T>(rng, m, n)), m.min(n));
+        let (mut f, mut tau, mut info) =
+            (Stored::<T>::new(&a, (m, n)), unset(k * a.len()), integers(a.len()));
+        geqrf_strided_batched(
+            &handle(),
+            m as i32,
+            n as i32,
+            &mut f.data,
+            f.ld,
+            f.stride,
+            &mut tau,
+            &mut info,
+            f.count,
+        )
+        .unwrap();
+        assert_succeeded(&info);
+
+        let (packed, width) = (f.read(), m.min(k + 3));
+        let (mut q, mut info) =
+            (Stored::new(&each(&packed, |f| f.resized(m, width)), (m, width)), integers(a.len()));
+        orgqr_strided_batched(
+            &handle(),
+            m as i32,
+            width as i32,
+            k as i32,
+            &mut q.data,
+            q.ld,
+            q.stride,
+            &tau,
+            &mut info,
+            q.count,
+        )
+        .unwrap();
+        assert_succeeded(&info);
+        for ((q, packed), a) in q.read().iter().zip(&packed).zip(&a) {
+            q.assert_orthonormal::<T>();
+            (q * &packed.triangle(Triangle::Upper, 0.0).resized(width, n)).assert_rebuilds::<T>(a);
+        }
+    });
+}
+
+fn applying_q_matches_multiplying_by_it<T: Precision>() {
+    for_shapes(&[(1, 1), (4, 0), (9, 4), (45, 45), (290, 180)], &[Kind::Random], |rng, m, k, _| {
+        let (mut f, mut tau, mut info) =
+            (Stored::one(&random::<T>(rng, m, m)), unset::<T>(k), integers(1));
+        geqrf(&handle(), m as i32, k as i32, &mut f.data, f.ld, &mut tau, &mut info).unwrap();
+        let mut q = Stored::one(&f.read()[0]);
+        orgqr(&handle(), m as i32, m as i32, k as i32, &mut q.data, q.ld, &tau, &mut info).unwrap();
+        let q = &q.read()[0];
+        for (transpose, other) in TRANSPOSES.into_iter().flat_map(|t| [(t, 1), (t, m - m / 4)]) {
+            let (c, q) = (random::<T>(rng, m, other), q.op(transpose));
+            for (side, expected, c) in
+                [(Side::Left, &q * &c, c.clone()), (Side::Right, &c.t() * &q, c.t())]
+            {
+                let (mut out, mut info) = (Stored::one(&c), integers(1));
+                ormqr(
+                    &handle(),
+                    side,
+                    transpose,
+                    c.rows as i32,
+                    c.columns as i32,
+                    k as i32,
+                    &f.data,
+                    f.ld,
+                    &tau,
+                    &mut out.data,
+                    out.ld,
+                    &mut info,
+                )
+                .unwrap();
+                assert_succeeded(&info);
+                out.read()[0].assert_rebuilds::<T>(&expected);
+            }
+        }
+    });
+}
+
+fn a_nan_spreads_without_a_hang<T: Precision>() {
+    for bad in [f64::NAN, f64::INFINITY] {
+        let mut f =
+            Stored::<T>::one(&Matrix::new(40, 20, |i, j| (i * j % 7) as f64).with((30, 1), bad));
+        geqrf(&handle(), 40, 20, &mut f.data, f.ld, &mut unset(20), &mut integers(1)).unwrap();
+        assert!(!f.read()[0][(1, 1)].is_finite());
+    }
+}
