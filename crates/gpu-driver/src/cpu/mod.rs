@@ -3,6 +3,7 @@
 //! This module is for those layers alone, and may change in any release.
 
 mod backend;
+mod crew;
 mod memory;
 pub mod simd;
 pub mod threads;

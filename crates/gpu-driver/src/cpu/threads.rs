@@ -3,17 +3,20 @@
 //! The calling thread always works too, so a job starts at once and the helpers join as they wake.
 //! Work inside a shared job is worth no further threads, so routines can call one another freely.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::crew::{Crew, OnDrop};
 use crate::{lock, settings};
 
 /// Waking a helper takes some tens of microseconds, so each must have about that much to do.
 const BYTES_PER_THREAD: usize = 1 << 20;
 const FLOPS_PER_THREAD: usize = 4 << 20;
+/// A helper that is awake starts in under a microsecond, so this many times less is worth sharing.
+const AWAKE_DISCOUNT: usize = 48;
 
 /// How long the caller polls for the helpers' last items before it sleeps and must be woken itself.
 const POLL: Duration = Duration::from_micros(200);
@@ -21,6 +24,9 @@ const POLL: Duration = Duration::from_micros(200);
 thread_local! {
     /// Whether this thread is on a job that has the other threads busy too.
     static SHARING: Cell<bool> = const { Cell::new(false) };
+    /// The helpers that this thread keeps awake, unless it is leading them in a job just now.
+    static CREW: RefCell<Option<Arc<Crew>>> = const { RefCell::new(None) };
+    static DISCOUNT: Cell<usize> = const { Cell::new(1) };
 }
 
 /// The most threads that one job uses: the processor's, or `GPU_ACCEL_THREADS` if that is fewer.
@@ -39,13 +45,13 @@ pub fn count() -> usize {
 /// The threads worth using on a job that moves `bytes` through memory.
 #[inline]
 pub fn for_bytes(bytes: usize) -> usize {
-    at_most(bytes / BYTES_PER_THREAD)
+    at_most(bytes.saturating_mul(DISCOUNT.get()) / BYTES_PER_THREAD)
 }
 
 /// The threads worth using on a job of `flops` vectorised operations.
 #[inline]
 pub fn for_flops(flops: usize) -> usize {
-    at_most(flops / FLOPS_PER_THREAD)
+    at_most(flops.saturating_mul(DISCOUNT.get()) / FLOPS_PER_THREAD)
 }
 
 #[inline]
@@ -87,12 +93,40 @@ pub fn map<T: Send>(threads: usize, len: usize, work: impl Fn(usize) -> T + Sync
     results.into_iter().flatten().collect()
 }
 
+/// Runs `body`, which shares out many short jobs, with `threads − 1` helpers kept awake for them.
+pub fn keeping_awake<R>(threads: usize, body: impl FnOnce() -> R) -> R {
+    let wanted = threads > 1 && DISCOUNT.get() == 1;
+    let Some(pool) = wanted.then(helpers).flatten() else { return body() };
+    let crew = &Arc::new(Crew::default());
+    pool.in_place_scope(|scope| {
+        let _dismiss = OnDrop(|| {
+            crew.dismiss();
+            CREW.set(None);
+            DISCOUNT.set(1);
+        });
+        for index in 0..threads - 1 {
+            scope.spawn(move |_| crew.serve(index));
+        }
+        CREW.set(Some(crew.clone()));
+        DISCOUNT.set(AWAKE_DISCOUNT);
+        body()
+    })
+}
+
 fn together(threads: usize, job: &(dyn Fn() + Sync)) {
     let Some(pool) = (threads > 1).then(helpers).flatten() else { return job() };
     let job = || {
-        let _restore = Restore(SHARING.replace(true));
+        let was_sharing = SHARING.replace(true);
+        let _restore = OnDrop(|| SHARING.set(was_sharing));
         job();
     };
+    if DISCOUNT.get() > 1 {
+        // The pool's threads are in the crew, so a job within a job of the crew's gets none.
+        let Some(crew) = CREW.take() else { return job() };
+        let _put_back = OnDrop(|| CREW.set(Some(crew.clone())));
+        // SAFETY: only this thread leads the crew, and it has just taken it from its place.
+        return unsafe { crew.lead(threads - 1, &job) };
+    }
     let running = AtomicUsize::new(threads - 1);
     pool.in_place_scope(|scope| {
         for _ in 1..threads {
@@ -107,14 +141,6 @@ fn together(threads: usize, job: &(dyn Fn() + Sync)) {
             std::hint::spin_loop();
         }
     });
-}
-
-struct Restore(bool);
-
-impl Drop for Restore {
-    fn drop(&mut self) {
-        SHARING.set(self.0);
-    }
 }
 
 /// A pool of our own, so that the cap holds and the user's global pool stays theirs to configure.
@@ -137,6 +163,26 @@ mod tests {
     fn small_work_stays_on_the_calling_thread() {
         let caller = std::thread::current().id();
         assert_eq!(map(for_bytes(4096), 50, |_| std::thread::current().id()), [caller; 50]);
+    }
+
+    #[test]
+    fn crews_of_many_callers_finish_every_item_of_nested_jobs() {
+        let rounds = || {
+            for round in 0..2000 {
+                let sums = map(3, 5, |i| map(2, 2, |j| round + i + j).iter().sum::<usize>());
+                assert_eq!(sums, [1, 3, 5, 7, 9].map(|sum| 2 * round + sum));
+            }
+        };
+        std::thread::scope(|scope| {
+            (0..4).for_each(|_| _ = scope.spawn(|| keeping_awake(3, rounds)))
+        });
+    }
+
+    #[test]
+    fn a_panic_in_a_crews_job_reaches_the_caller() {
+        let job = || for_each(2, 0..100, |item| assert_ne!(item, 70));
+        assert!(std::panic::catch_unwind(|| keeping_awake(2, job)).is_err());
+        assert_eq!(keeping_awake(2, || map(2, 3, |i| i)), [0, 1, 2]);
     }
 
     #[test]
