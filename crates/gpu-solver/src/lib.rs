@@ -29,6 +29,7 @@
 mod cholesky;
 mod cpu;
 mod cuda;
+mod divide;
 mod eigen;
 mod error;
 mod handle;

@@ -46,7 +46,7 @@ where
     I: Iterator<Item: Send> + Send,
 {
     match cost.workers() {
-        1 => items.for_each(work),
+        1 => threads::keeping_awake(threads::for_flops(cost.flops), || items.for_each(work)),
         workers => in_runs(workers, cost.flops, items, work),
     }
 }

@@ -23,6 +23,7 @@ pub trait Scalar: Real + faer::traits::RealField + SimdFloatElement + Into<f64> 
     /// Sums of squares in this range have neither overflowed nor lost digits to underflow.
     const SAFE_SQUARES: std::ops::Range<f64>;
 
+    const EPSILON: f64;
     const LEAST_NORMAL: f64;
 
     fn narrow(value: f64) -> Self;
@@ -40,6 +41,7 @@ macro_rules! scalar {
             const ONE: Self = 1.0;
             const SAFE_SQUARES: std::ops::Range<f64> =
                 ($ty::MIN_POSITIVE / $ty::EPSILON / $ty::EPSILON) as f64..$ty::MAX as f64;
+            const EPSILON: f64 = $ty::EPSILON as f64;
             const LEAST_NORMAL: f64 = $ty::MIN_POSITIVE as f64;
 
             #[inline(always)]
@@ -170,6 +172,18 @@ pub fn scale<T: Scalar>(mut matrix: MatMut<'_, T>, factor: T) {
     } else if factor != T::ONE {
         faer::zip!(matrix).for_each(|faer::unzip!(element)| *element *= factor);
     }
+}
+
+/// Makes the columns from `first` on those of the identity.
+pub fn set_identity<T: Scalar>(mut matrix: MatMut<'_, T>, first: usize) {
+    matrix.as_mut().get_mut(.., first..).fill(T::ZERO);
+    (first..matrix.ncols()).for_each(|j| matrix[(j, j)] = T::ONE);
+}
+
+/// The width, at most about `widest`, that cuts `columns` into equal shares for `workers`.
+pub fn block_width(columns: usize, widest: usize, workers: usize) -> usize {
+    let blocks = columns.div_ceil(widest).max(1).next_multiple_of(workers);
+    columns.div_ceil(blocks).max(1).next_multiple_of(12)
 }
 
 /// Cuts `matrix` into blocks of `width` columns, the last of which may be narrower.

@@ -1,16 +1,15 @@
-//! The symmetric eigenproblem on the CPU.
+//! The symmetric eigenproblem on the CPU: reduction to a tridiagonal matrix, divide and conquer, and
+//! the reduction's reflections applied to its vectors.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd;
+use faer::MatMut;
 use faer::prelude::{Reborrow, ReborrowMut};
-use faer::{ColMut, MatMut, Par};
 
-use super::Eigen;
+use super::{Eigen, tridiagonal};
 use crate::cpu::batch::{self, Cost};
 use crate::cpu::{Cpu, Scalar, Workspace, column_mut, copy, host_mut, range};
 use crate::driver::DeviceSliceMut;
 use crate::matrix::MatrixMut;
-use crate::{Eigenvectors, NOT_FINITE, Result, Triangle};
+use crate::{Eigenvectors, NOT_FINITE, Result, Transpose, Triangle, qr};
 
 impl<T: Scalar> Eigen<T> for Cpu {
     fn syevd(
@@ -47,20 +46,13 @@ fn decompose<T: Scalar>(
     (0..n).for_each(|j| column_mut(lower.rb_mut(), j)[..j].fill(T::ZERO));
     let Some(unit) = range::normalize(lower.rb_mut()) else { return Ok(NOT_FINITE) };
 
-    let size = evd::self_adjoint_evd_scratch::<T>(
-        n,
-        evd::ComputeEigenvectors::Yes,
-        Par::Seq,
-        Default::default(),
-    );
-    let outcome = evd::self_adjoint_evd(
-        lower.rb(),
-        ColMut::from_slice_mut(w).as_diagonal_mut(),
-        (vectors == Eigenvectors::Yes).then_some(a),
-        Par::Seq,
-        MemStack::new(&mut MemBuffer::new(size)),
-        Default::default(),
-    );
-    w.iter_mut().for_each(|w| *w *= unit);
-    Ok(outcome.is_err().into())
+    let mut tau = vec![T::ZERO; n - 1];
+    let band = tridiagonal::reduce(lower.rb_mut(), &mut tau);
+    let mut vectors = (vectors == Eigenvectors::Yes).then_some(a);
+    let values = band.eigenvalues(vectors.rb_mut())?;
+    w.iter_mut().zip(values).for_each(|(w, value)| *w = T::narrow(value) * unit);
+    if let Some(vectors) = vectors {
+        qr::cpu::apply(lower.rb().get(1.., ..), &tau, Transpose::No, vectors.get_mut(1.., ..));
+    }
+    Ok(0)
 }

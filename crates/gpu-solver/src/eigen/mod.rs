@@ -2,6 +2,7 @@
 
 mod cpu;
 mod cuda;
+mod tridiagonal;
 
 use crate::driver::{DeviceMemoryMut, DeviceSliceMut};
 use crate::matrix::{Call, MatrixMut};

@@ -8,7 +8,7 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::{Qr, householder};
 use crate::cpu::batch::{self, Cost};
-use crate::cpu::{Cpu, Scalar, column_blocks, host, host_mut};
+use crate::cpu::{Cpu, Scalar, column_blocks, host, host_mut, set_identity};
 use crate::driver::cpu::threads;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut};
@@ -121,15 +121,10 @@ pub fn factor<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
 
 /// `Q` is applied to the identity from the last panel back, when each touches only its own corner.
 pub fn expand<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) {
-    let set_identity = |a: &mut MatMut<'_, T>, columns: std::ops::Range<usize>| {
-        a.rb_mut().get_mut(.., columns.clone()).fill(T::ZERO);
-        columns.for_each(|j| a[(j, j)] = T::ONE);
-    };
-    let columns = a.ncols();
-    set_identity(&mut a, tau.len()..columns);
+    set_identity(a.rb_mut(), tau.len());
     for (start, tau) in panels(tau).rev() {
         let (v, t) = householder::unpack(a.rb().get(start.., start..start + tau.len()), tau);
-        set_identity(&mut a, start..start + tau.len());
+        set_identity(a.rb_mut().get_mut(.., ..start + tau.len()), start);
         apply_panel(v.rb(), t.rb(), Transpose::No, a.rb_mut().get_mut(start.., start..));
     }
 }

@@ -114,6 +114,16 @@ pub fn reflect<S: Simd, T: Scalar>(simd: S, first: T, tail: &mut [T]) -> (T, T) 
     (T::narrow(beta * unit), T::narrow((beta - alpha) / beta))
 }
 
+/// Like [`reflect`], within a matrix whose largest element is near one. A tail far below rounding
+/// error counts as zero, so that the noise in a matrix of low rank does not decay to subnormals.
+#[inline(always)]
+pub fn reflect_unless_negligible<S: Simd, T: Scalar>(simd: S, first: T, tail: &mut [T]) -> (T, T) {
+    if dot(simd, tail, tail) < T::EPSILON.powi(4) {
+        tail.fill(T::ZERO);
+    }
+    reflect(simd, first, tail)
+}
+
 /// Applies a reflection to columns whose first elements are `heads`, and whose others are `tails`.
 /// `v` is without its leading one.
 #[inline(always)]

@@ -1,16 +1,15 @@
-//! The SVD on the CPU.
+//! The SVD on the CPU: reduction to a bidiagonal matrix, divide and conquer, and the reduction's
+//! reflections applied to its vectors.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::svd;
 use faer::prelude::{Reborrow, ReborrowMut};
-use faer::{ColMut, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 
-use super::Svd;
+use super::{Svd, bidiagonal};
 use crate::cpu::batch::{self, Cost};
-use crate::cpu::{Cpu, Scalar, Workspace, copy, host_mut, range};
+use crate::cpu::{Cpu, Scalar, Workspace, copy, host_mut, range, set_identity};
 use crate::driver::DeviceSliceMut;
 use crate::matrix::{Matrix, MatrixMut};
-use crate::{NOT_FINITE, Result, Transpose};
+use crate::{NOT_FINITE, Result, Transpose, qr};
 
 impl<T: Scalar> Svd<T> for Cpu {
     fn gesvd(
@@ -46,22 +45,69 @@ fn decompose<T: Scalar>(
     copy(scaled.rb_mut(), a);
     let Some(unit) = range::normalize(scaled.rb_mut()) else { return Ok(NOT_FINITE) };
 
-    let job = |vectors: &Option<MatMut<'_, T>>| match vectors {
-        None => svd::ComputeSvdVectors::No,
-        Some(vectors) if vectors.ncols() > s.len() => svd::ComputeSvdVectors::Full,
-        Some(_) => svd::ComputeSvdVectors::Thin,
-    };
-    let size =
-        svd::svd_scratch::<T>(a.nrows(), a.ncols(), job(&u), job(&v), Par::Seq, Default::default());
-    let outcome = svd::svd(
-        scaled.rb(),
-        ColMut::from_slice_mut(s).as_diagonal_mut(),
-        u,
-        v,
-        Par::Seq,
-        MemStack::new(&mut MemBuffer::new(size)),
-        Default::default(),
+    // The vectors are made by columns, so an output that is stored by rows gets a copy.
+    let mut outputs = [u, v];
+    let [u_spare, v_spare] = outputs.each_ref().map(|output| {
+        let by_rows = output.as_ref().filter(|output| output.row_stride() != 1);
+        by_rows.map(|output| Workspace::new(output.nrows(), output.ncols())).transpose()
+    });
+    let mut spares = [u_spare?, v_spare?];
+    let ([u, v], [u_spare, v_spare]) = (&mut outputs, &mut spares);
+    let (u, v) = (
+        u_spare.as_mut().map(Workspace::get).or(u.rb_mut()),
+        v_spare.as_mut().map(Workspace::get).or(v.rb_mut()),
     );
-    s.iter_mut().for_each(|s| *s *= unit);
-    Ok(outcome.is_err().into())
+    let values = if 2 * a.nrows() > 3 * a.ncols() {
+        decompose_triangle(scaled, u, v)
+    } else {
+        decompose_whole(scaled, u, v)
+    }?;
+    s.iter_mut().zip(values).for_each(|(s, value)| *s = T::narrow(value) * unit);
+    for (output, mut spare) in outputs.into_iter().zip(spares).filter_map(|(x, y)| x.zip(y)) {
+        copy(output, spare.get().rb());
+    }
+    Ok(0)
+}
+
+/// QR is much quicker than the reduction, so a tall matrix is first made a triangle.
+fn decompose_triangle<T: Scalar>(
+    mut a: MatMut<'_, T>,
+    mut u: Option<MatMut<'_, T>>,
+    v: Option<MatMut<'_, T>>,
+) -> Result<Vec<f64>> {
+    let n = a.ncols();
+    let (mut tau, mut workspace) = (vec![T::ZERO; n], Workspace::new(n, n)?);
+    qr::cpu::factor(a.rb_mut(), &mut tau);
+    let mut r = workspace.get();
+    r.fill(T::ZERO);
+    r.copy_from_triangular_upper(a.rb().get(..n, ..));
+    let values = decompose_whole(r, u.rb_mut().map(|u| u.get_mut(..n, ..n)), v)?;
+    extend(a.rb(), &tau, u);
+    Ok(values)
+}
+
+fn decompose_whole<T: Scalar>(
+    mut a: MatMut<'_, T>,
+    mut u: Option<MatMut<'_, T>>,
+    mut v: Option<MatMut<'_, T>>,
+) -> Result<Vec<f64>> {
+    let n = a.ncols();
+    let (mut left_tau, mut right_tau) = (vec![T::ZERO; n], vec![T::ZERO; n - 1]);
+    let mut workspace = v.is_some().then(|| Workspace::new(n, n)).transpose()?;
+    let mut right = workspace.as_mut().map(Workspace::get);
+    let band = bidiagonal::reduce(a.rb_mut(), right.rb_mut(), [&mut left_tau, &mut right_tau]);
+    let values = band.singular_values(u.rb_mut().map(|u| u.get_mut(..n, ..n)), v.rb_mut())?;
+    extend(a.rb(), &left_tau, u);
+    if let Some((right, v)) = right.zip(v) {
+        qr::cpu::apply(right.rb().get(1.., ..), &right_tau, Transpose::No, v.get_mut(1.., ..));
+    }
+    Ok(values)
+}
+
+/// Turns the left vectors of `Qᵀ · A`, which are the top corner of `u`, into those of `A`.
+fn extend<T: Scalar>(packed: MatRef<'_, T>, tau: &[T], u: Option<MatMut<'_, T>>) {
+    let Some(mut u) = u else { return };
+    u.rb_mut().get_mut(tau.len().., ..tau.len()).fill(T::ZERO);
+    set_identity(u.rb_mut(), tau.len());
+    qr::cpu::apply(packed, tau, Transpose::No, u);
 }

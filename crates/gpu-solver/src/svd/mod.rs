@@ -1,5 +1,6 @@
 //! The singular value decomposition: `A = U · diag(s) · Vᵀ`.
 
+mod bidiagonal;
 mod cpu;
 mod cuda;
 

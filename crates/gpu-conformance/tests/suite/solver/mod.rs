@@ -19,6 +19,7 @@ macro_rules! in_both_precisions {
 
 mod arguments;
 mod cholesky;
+mod eigen;
 mod handle;
 mod lu;
 mod product;
@@ -26,5 +27,6 @@ mod qr;
 mod reference;
 mod samples;
 mod stored;
+mod svd;
 mod triangular;
 mod tsqr;

@@ -1,0 +1,143 @@
+//! Reduces a symmetric matrix to tridiagonal form by reflections.
+//!
+//! Each step must multiply all that is left of the matrix by a vector, and then change it by rank
+//! two. One pass does the change of one step and the product of the next, so each element is loaded
+//! once a step (Van Zee and others).
+
+use faer::MatMut;
+use faer::prelude::ReborrowMut;
+
+use crate::cpu::vector::{axpy, dot, load, store};
+use crate::cpu::{Scalar, column_mut, columns_mut};
+use crate::divide::Band;
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::cpu::threads;
+use crate::qr::householder::reflect_unless_negligible;
+
+/// Reduces the lower triangle of `a`, whose largest element is near one. Below its first row, `a`
+/// and `tau` are left holding `Q` as `geqrf` packs it.
+pub fn reduce<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) -> Band {
+    let n = a.nrows();
+    let mut band = Band::zeros(n);
+    // The change that is still owed is `v · wᵀ + w · vᵀ`. All vectors are indexed by `a`'s rows.
+    let [mut v, mut w, mut next] = [(); 3].map(|()| vec![T::ZERO; n]);
+    let mut products = vec![vec![T::ZERO; n]; threads::for_flops(4 * n * n)];
+    for k in 0..n {
+        let (current, rest) = a.rb_mut().get_mut(.., k..).split_at_col_mut(1);
+        let current = &mut column_mut(current, 0)[k..];
+        dispatch!(simd => {
+            axpy(current, -w[k], &v[k..]);
+            axpy(current, -v[k], &w[k..]);
+            if let [_, first, tail @ ..] = current {
+                let beta;
+                (beta, tau[k]) = reflect_unless_negligible(simd, *first, tail);
+                (band.couplings[k], *first) = (beta.widen(), T::ONE);
+            }
+        });
+        band.values[k] = current[0].widen();
+        if k + 1 == n {
+            break;
+        }
+        next[k + 1..].copy_from_slice(&current[1..]);
+
+        // Parts of the triangle with equal areas.
+        let (len, mut rest) = (n - k - 1, Some(rest));
+        let workers = threads::for_flops(4 * len * len).min(products.len());
+        let remaining = |part| (len as f64 * (1.0 - part as f64 / workers as f64).sqrt()) as usize;
+        let parts = products[..workers].iter_mut().enumerate().filter_map(|(part, product)| {
+            let (own, later) = rest.take()?.split_at_col_mut(remaining(part) - remaining(part + 1));
+            rest = Some(later);
+            Some((n - remaining(part), own, product))
+        });
+        threads::for_each(workers, parts, |(start, own, product)| {
+            product[k + 1..].fill(T::ZERO);
+            dispatch!(simd => sweep(simd, own, start, [&v, &w, &next], product));
+        });
+
+        std::mem::swap(&mut v, &mut next);
+        let (v, w) = (&v[k + 1..], &mut w[k + 1..]);
+        w.fill(T::ZERO);
+        dispatch!(simd => {
+            for product in &products[..workers] {
+                axpy(w, tau[k], &product[k + 1..]);
+            }
+            axpy(w, T::narrow(-0.5 * tau[k].widen() * dot(simd, w, v)), v);
+        });
+    }
+    band
+}
+
+/// Changes the columns from `start` on by `v` and `w`, and adds their part of `A · x` to `y`.
+#[inline(always)]
+fn sweep<S: Simd, T: Scalar>(
+    simd: S,
+    mut a: MatMut<'_, T>,
+    start: usize,
+    vectors: [&[T]; 3],
+    y: &mut [T],
+) {
+    let pairs = a.ncols() / 2 * 2;
+    for j in (0..pairs).step_by(2) {
+        sweep_columns::<S, T, 2>(
+            simd,
+            columns_mut(a.rb_mut().get_mut(.., j..)),
+            start + j,
+            vectors,
+            y,
+        );
+    }
+    if pairs < a.ncols() {
+        sweep_columns::<S, T, 1>(
+            simd,
+            columns_mut(a.get_mut(.., pairs..)),
+            start + pairs,
+            vectors,
+            y,
+        );
+    }
+}
+
+#[inline(always)]
+fn sweep_columns<S: Simd, T: Scalar, const N: usize>(
+    simd: S,
+    a: [&mut [T]; N],
+    first: usize,
+    [v, w, x]: [&[T]; 3],
+    y: &mut [T],
+) {
+    let (n, lanes) = (y.len(), <T::Native<S>>::LEN);
+    assert!([v, w, x].iter().all(|vector| vector.len() == n) && a.iter().all(|a| a.len() == n));
+    let zero = <T::Native<S>>::splat(simd, T::ZERO);
+    let (mut own, mut sums) = ([[zero; 3]; N], [[zero; 2]; N]);
+    for (j, own) in (first..).zip(&mut own) {
+        *own = [
+            <T::Native<S>>::splat(simd, -v[j]),
+            <T::Native<S>>::splat(simd, -w[j]),
+            <T::Native<S>>::splat(simd, x[j]),
+        ];
+    }
+    let below = n - (n - first - N) / lanes * lanes;
+    for i in (below..n).step_by(lanes) {
+        let ([v], [w]) = (load::<S, T, 1>(simd, &v[i..]), load::<S, T, 1>(simd, &w[i..]));
+        let ([x], [mut total]) = (load::<S, T, 1>(simd, &x[i..]), load::<S, T, 1>(simd, &y[i..]));
+        for j in 0..N {
+            let [element] = load::<S, T, 1>(simd, &a[j][i..]);
+            let element = w.mul_add(own[j][0], v.mul_add(own[j][1], element));
+            store::<S, T, 1>([element], &mut a[j][i..]);
+            // Two sums take turns, so that neither waits for its last term.
+            sums[j] = [sums[j][1], element.mul_add(x, sums[j][0])];
+            total = element.mul_add(own[j][2], total);
+        }
+        store::<S, T, 1>([total], &mut y[i..]);
+    }
+    for ((j, a), sums) in (first..).zip(a).zip(sums) {
+        a[j] -= v[j] * w[j] + w[j] * v[j];
+        let mut sum = (sums[0] + sums[1]).reduce_sum() + a[j] * x[j];
+        for i in j + 1..below {
+            a[i] -= v[i] * w[j] + w[i] * v[j];
+            sum += a[i] * x[i];
+            y[i] += a[i] * x[j];
+        }
+        y[j] += sum;
+    }
+}

@@ -1,0 +1,178 @@
+//! Reduces a matrix to upper bidiagonal form by reflections from both sides.
+//!
+//! A step takes one pass over what is left of the matrix (Howell and others). While a column is in
+//! cache it gets the last step's change, meets this step's left reflection, and adds its share to
+//! the product with the right one, which is known up to a factor before the pass ends.
+
+use faer::MatMut;
+use faer::prelude::{Reborrow, ReborrowMut};
+
+use crate::cpu::vector::{axpy, dot, load, store};
+use crate::cpu::{Scalar, column, column_blocks, column_mut, columns_mut};
+use crate::divide::Band;
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::cpu::threads;
+use crate::qr::householder::reflect_unless_negligible;
+
+/// The vectors of a pass that are as long as its columns.
+#[derive(Clone, Copy)]
+struct Pass<'a, T> {
+    /// The change that is still owed is `u · yᵀ + z · vᵀ`.
+    u: &'a [T],
+    z: &'a [T],
+    /// This step's left reflection.
+    next: &'a [T],
+    tau: T,
+}
+
+/// Reduces an `a` that is no wider than tall, and whose largest element is near one. The left
+/// reflections are packed in `a` as `geqrf` packs them, and the right ones in `right` below its first
+/// row, if they are wanted.
+pub fn reduce<T: Scalar>(
+    mut a: MatMut<'_, T>,
+    mut right: Option<MatMut<'_, T>>,
+    [left_tau, right_tau]: [&mut [T]; 2],
+) -> Band {
+    let (m, n) = a.shape();
+    let mut band = Band::zeros(n);
+    let ([mut u, mut z], [mut y, mut v]) =
+        ([(); 2].map(|()| vec![T::ZERO; m]), [(); 2].map(|()| vec![T::ZERO; n]));
+    let mut products = vec![vec![T::ZERO; m]; threads::for_flops(8 * m * n)];
+    for k in 0..n {
+        let (current, mut rest) = a.rb_mut().get_mut(k.., k..).split_at_col_mut(1);
+        let next = column_mut(current, 0);
+        let (beta, tau) = dispatch!(simd => {
+            axpy(next, -y[k], &u[k..]);
+            axpy(next, -v[k], &z[k..]);
+            reflect_unless_negligible(simd, std::mem::replace(&mut next[0], T::ONE), &mut next[1..])
+        });
+        (band.values[k], left_tau[k]) = (beta.widen(), tau);
+        if k + 1 == n {
+            break;
+        }
+
+        // The pass leaves this step's `y` in `y`, and in `v` the row that is to be reflected.
+        let (y, v, pass) =
+            (&mut y[k + 1..], &mut v[k + 1..], Pass { u: &u[k..], z: &z[k..], next, tau });
+        let width =
+            y.len().div_ceil(threads::for_flops(8 * next.len() * y.len()).min(products.len()));
+        let products = &mut products[..y.len().div_ceil(width)];
+        let workers = products.len();
+        let parts =
+            column_blocks(rest.rb_mut(), width).zip(y.chunks_mut(width).zip(v.chunks_mut(width)));
+        threads::for_each(
+            workers,
+            parts.zip(&mut *products).enumerate(),
+            |(part, ((own, (y, v)), product))| {
+                product[k..].fill(T::ZERO);
+                dispatch!(simd => pass.sweep(simd, own, y, v, &mut product[k..], part == 0));
+            },
+        );
+
+        let z = &mut z[k..];
+        dispatch!(simd => {
+            let first = std::mem::replace(&mut v[0], T::ONE);
+            let (beta, tau) = reflect_unless_negligible(simd, first, &mut v[1..]);
+            (band.couplings[k], right_tau[k]) = (beta.widen(), tau);
+            z.fill(T::ZERO);
+            if tau != T::ZERO {
+                axpy(z, tau, column(rest.rb(), 0));
+                axpy(z, -tau * T::narrow(dot(simd, y, v)), next);
+                for product in &*products {
+                    axpy(z, tau / (first - beta), &product[k..]);
+                }
+            }
+        });
+        u[k..].copy_from_slice(next);
+        if let Some(right) = right.rb_mut() {
+            column_mut(right, k)[k + 1..].copy_from_slice(v);
+        }
+    }
+    band
+}
+
+impl<T: Scalar> Pass<'_, T> {
+    /// Adds the columns to `product`, each times its element of the new row. The matrix's first
+    /// column is left out, as the reflection gives it a weight of its own.
+    #[inline(always)]
+    fn sweep<S: Simd>(
+        self,
+        simd: S,
+        mut a: MatMut<'_, T>,
+        y: &mut [T],
+        v: &mut [T],
+        product: &mut [T],
+        has_first: bool,
+    ) {
+        let mut j = 0;
+        while j < a.ncols() {
+            let (columns, y, v) = (a.rb_mut().get_mut(.., j..), &mut y[j..], &mut v[j..]);
+            if j == 0 && has_first || y.len() < 4 {
+                let [column] = self.update::<S, 1>(simd, columns_mut(columns), y, v);
+                if j > 0 || !has_first {
+                    axpy(product, v[0], column);
+                }
+                j += 1;
+            } else {
+                let columns = self.update::<S, 4>(simd, columns_mut(columns), y, v);
+                add_columns(simd, product, columns, [v[0], v[1], v[2], v[3]]);
+                j += 4;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn update<'a, S: Simd, const N: usize>(
+        self,
+        simd: S,
+        a: [&'a mut [T]; N],
+        y: &mut [T],
+        v: &mut [T],
+    ) -> [&'a mut [T]; N] {
+        let Self { u, z, next, tau } = self;
+        let (m, lanes) = (u.len(), <T::Native<S>>::LEN);
+        assert!(z.len() == m && next.len() == m && a.iter().all(|a| a.len() == m));
+        let zero = <T::Native<S>>::splat(simd, T::ZERO);
+        let (mut own, mut sums) = ([[zero; 2]; N], [zero; N]);
+        for (j, own) in own.iter_mut().enumerate() {
+            *own = [<T::Native<S>>::splat(simd, -y[j]), <T::Native<S>>::splat(simd, -v[j])];
+        }
+        for i in (m % lanes..m).step_by(lanes) {
+            let ([u], [z]) = (load::<S, T, 1>(simd, &u[i..]), load::<S, T, 1>(simd, &z[i..]));
+            let [next] = load::<S, T, 1>(simd, &next[i..]);
+            for j in 0..N {
+                let [element] = load::<S, T, 1>(simd, &a[j][i..]);
+                let element = z.mul_add(own[j][1], u.mul_add(own[j][0], element));
+                store::<S, T, 1>([element], &mut a[j][i..]);
+                sums[j] = element.mul_add(next, sums[j]);
+            }
+        }
+        for j in 0..N {
+            let mut sum = sums[j].reduce_sum();
+            for i in 0..m % lanes {
+                a[j][i] -= u[i] * y[j] + z[i] * v[j];
+                sum += a[j][i] * next[i];
+            }
+            y[j] = tau * sum;
+            v[j] = a[j][0] - y[j];
+        }
+        a
+    }
+}
+
+#[inline(always)]
+fn add_columns<S: Simd, T: Scalar>(simd: S, y: &mut [T], a: [&mut [T]; 4], x: [T; 4]) {
+    let (m, lanes) = (y.len(), <T::Native<S>>::LEN);
+    assert!(a.iter().all(|a| a.len() == m));
+    for i in (m % lanes..m).step_by(lanes) {
+        let [mut total] = load::<S, T, 1>(simd, &y[i..]);
+        for j in 0..4 {
+            total = load::<S, T, 1>(simd, &a[j][i..])[0]
+                .mul_add(<T::Native<S>>::splat(simd, x[j]), total);
+        }
+        store::<S, T, 1>([total], &mut y[i..]);
+    }
+    for i in 0..m % lanes {
+        y[i] += (a[0][i] * x[0] + a[1][i] * x[1]) + (a[2][i] * x[2] + a[3][i] * x[3]);
+    }
+}
