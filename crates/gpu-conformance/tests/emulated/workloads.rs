@@ -3,6 +3,7 @@
 
 use gpu_solver::driver::{Context, DeviceBuffer, Stream};
 use gpu_solver::{Diagonal, DnHandle, Side, Transpose, Triangle, gemm, geqrf, orgqr, ormqr, trsm};
+use gpu_solver::{Eigenvectors, SingularVectors, gesvd, getrf, getrs, potrf, syevd, tsqr};
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -42,5 +43,31 @@ pub fn solver() -> Outcome {
     orgqr(&handle, 2, 1, 1, &mut a, 2, &tau, &mut info)?;
     gemm(&handle, Yes, No, 1, 1, 2, 1.0, &a, 2, &a, 2, 0.0, &mut tau, 1)?;
     assert_near(&tau.to_vec()?, &[1.0]);
+    Ok(())
+}
+
+/// The other factorisations of [[5, 4], [4, 5]], whose eigenvalues are 1 and 9.
+pub fn factorisations() -> Outcome {
+    use {SingularVectors::Thin, Transpose::No};
+    let (context, handle) = (Context::current()?, DnHandle::new()?);
+    let matrix = || DeviceBuffer::from_slice(&context, &[5.0f32, 4.0, 4.0, 5.0]);
+    let (mut pivots, mut info) = (DeviceBuffer::new(&context, 2)?, DeviceBuffer::new(&context, 1)?);
+    let (mut a, mut x) = (matrix()?, DeviceBuffer::from_slice(&context, &[13.0f32, 14.0])?);
+    getrf(&handle, 2, 2, &mut a, 2, &mut pivots, &mut info)?;
+    getrs(&handle, No, 2, 1, &a, 2, &pivots, &mut x, 2, &mut info)?;
+    assert_near(&x.to_vec()?, &[1.0, 2.0]);
+
+    a = matrix()?;
+    potrf(&handle, Triangle::Lower, 2, &mut a, 2, &mut info)?;
+    assert_near(&[a.to_vec()?[3].powi(2)], &[1.8]);
+
+    let mut r = DeviceBuffer::new(&context, 9)?;
+    tsqr(&handle, No, No, 2, 2, 1, &matrix()?, 2, &x, 2, &mut r, 3)?;
+    assert_near(&[r.to_vec()?[0].powi(2)], &[41.0]);
+
+    syevd(&handle, Eigenvectors::Yes, Triangle::Lower, 2, &mut matrix()?, 2, &mut x, &mut info)?;
+    assert_near(&x.to_vec()?, &[1.0, 9.0]);
+    gesvd(&handle, Thin, Thin, 2, 2, &matrix()?, 2, &mut x, &mut a, 2, &mut r, 2, &mut info)?;
+    assert_near(&x.to_vec()?, &[9.0, 1.0]);
     Ok(())
 }
