@@ -55,6 +55,14 @@ impl<T: Pod> DeviceBuffer<T> {
         Ok(Self { context: context.clone(), block, len, element: PhantomData })
     }
 
+    /// The same memory, as bytes.
+    #[doc(hidden)]
+    pub fn into_bytes(mut self) -> DeviceBuffer<u8> {
+        let (context, block, len) =
+            (self.context.clone(), self.block.take(), self.len * size_of::<T>());
+        DeviceBuffer { context, block, len, element: PhantomData }
+    }
+
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {

@@ -57,6 +57,13 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
         &self.context
     }
 
+    /// Where the elements start, to compare or to test for alignment. It orders nothing.
+    #[doc(hidden)]
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.start.addr()
+    }
+
     /// A part of the slice.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         let start = match range.start_bound() {
