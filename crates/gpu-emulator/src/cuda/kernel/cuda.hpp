@@ -203,4 +203,5 @@ inline float __double2float_rd(double x) { return -__double2float_ru(-x); }
 
 // Memory
 
+#define memcpy __builtin_memcpy
 template <class T> inline T __ldg(const T* at) { return *at; }

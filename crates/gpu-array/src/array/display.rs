@@ -1,0 +1,125 @@
+//! Printing arrays as NumPy does. Of a large array only what is shown leaves the device.
+
+use std::fmt;
+
+use super::ArrayBase;
+use super::storage::Storage;
+use crate::{DType, Element};
+
+/// Arrays with more elements show only `EDGE` entries at each end of each axis.
+const WHOLE_UP_TO: usize = 1000;
+const EDGE: u32 = 3;
+const LINE_WIDTH: usize = 75;
+/// The most digits after the point, unless the format asks for a number.
+const PRECISION: usize = 8;
+
+/// NumPy's layout. `{:.3}` sets the digits after the point, and `{:#}` shows every element.
+impl<T: Element, S: Storage<Element = T>> fmt::Display for ArrayBase<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() {
+            return f.write_str("[]");
+        }
+        let elide = self.len() > WHOLE_UP_TO && !f.alternate();
+        let shown =
+            if elide { self.with_layout(self.layout.edges(EDGE)).to_vec() } else { self.to_vec() };
+        let cells = match shown {
+            // Returning `fmt::Error` would make `println!` panic.
+            Err(error) => return write!(f, "<unreadable array: {error}>"),
+            Ok(values) if T::DTYPE.is_float() => floats(
+                &values.into_iter().map(T::to_f64).collect::<Vec<_>>(),
+                T::DTYPE,
+                f.precision(),
+            ),
+            Ok(values) => values.iter().map(T::to_string).collect(),
+        };
+        let width = cells.iter().map(String::len).max().unwrap_or(0);
+        Table { cells: cells.into_iter(), width, elide }.write(f, self.shape(), 0)
+    }
+}
+
+/// The type, shape and device. It reads no element, so it never waits.
+impl<S: Storage> fmt::Debug for ArrayBase<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GpuArray<{}>({:?} on {:?})", self.dtype(), self.shape(), self.site())
+    }
+}
+
+/// Formats floats so that their points line up, in scientific notation if their range calls for it.
+fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String> {
+    let sizes =
+        || values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size != 0.0);
+    let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
+    let scientific = most >= 1e8 || precision.is_none() && (least < 1e-4 || most / least > 1e3);
+    let text = |value: f64, digits: usize| {
+        if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") }
+    };
+    // The fewest digits that tell the value from its neighbours in its own type.
+    let needed = |value: f64| {
+        let enough = |&digits: &usize| {
+            text(value, digits).parse().is_ok_and(|read| rounded(read, dtype) == value)
+        };
+        precision.or_else(|| (0..PRECISION).find(enough)).unwrap_or(PRECISION)
+    };
+    let decimals = values
+        .iter()
+        .filter(|value| value.is_finite())
+        .map(|&value| needed(value))
+        .max()
+        .unwrap_or(0);
+
+    let cell = |&value: &f64| {
+        if !value.is_finite() {
+            return value.to_string().to_lowercase();
+        }
+        let text = text(value, if scientific { decimals } else { needed(value) });
+        let (number, exponent) = text
+            .split_once('e')
+            .map_or((&*text, None), |(number, exponent)| (number, exponent.parse::<i32>().ok()));
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        format!(
+            "{whole}.{fraction:decimals$}{}",
+            exponent.map_or(String::new(), |exponent| format!("e{exponent:+03}"))
+        )
+    };
+    values.iter().map(cell).collect()
+}
+
+fn rounded(value: f64, dtype: DType) -> f64 {
+    match dtype {
+        DType::F32 => (value as f32).into(),
+        DType::F16 => half::f16::from_f64(value).into(),
+        DType::BF16 => half::bf16::from_f64(value).into(),
+        _ => value,
+    }
+}
+
+struct Table {
+    cells: std::vec::IntoIter<String>,
+    width: usize,
+    elide: bool,
+}
+
+impl Table {
+    fn write(&mut self, f: &mut fmt::Formatter<'_>, shape: &[u32], depth: usize) -> fmt::Result {
+        let Some((&len, inner)) = shape.split_first() else {
+            return write!(f, "{:>1$}", self.cells.next().unwrap_or_default(), self.width);
+        };
+        let gap = (self.elide && len > 2 * EDGE).then_some(EDGE);
+        let (indent, entries) = (depth + 1, gap.map_or(len, |_| 2 * EDGE + 1));
+        let mut column = indent;
+        f.write_str("[")?;
+        for entry in 0..entries {
+            let width = if Some(entry) == gap { "...".len() } else { self.width };
+            if entry > 0 && inner.is_empty() && column + 1 + width <= LINE_WIDTH - indent {
+                f.write_str(" ")?;
+                column += 1;
+            } else if entry > 0 {
+                write!(f, "{}{:indent$}", "\n".repeat(inner.len().max(1)), "")?;
+                column = indent;
+            }
+            column += width;
+            if Some(entry) == gap { f.write_str("...") } else { self.write(f, inner, depth + 1) }?;
+        }
+        f.write_str("]")
+    }
+}

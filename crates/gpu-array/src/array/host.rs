@@ -1,0 +1,86 @@
+//! Moving elements between the host and an array.
+
+use ndarray::{ArrayD, ArrayRef, Dimension, IxDyn};
+
+use super::memory::Dense;
+use super::storage::Storage;
+use super::{ArrayBase, GpuArray};
+use crate::driver::cpu::zeroed_vec;
+use crate::error::{ArrOgpuErr, Result};
+use crate::layout::{checked_len, narrowed};
+use crate::{ArrOgpuModule, Element};
+
+/// Arrays from the host's data.
+impl ArrOgpuModule {
+    /// An `f32` array of `shape` with a copy of `values`, which are in row-major order.
+    pub fn array_from_vector(&self, values: &[f32], shape: &[u32]) -> Result<GpuArray> {
+        self.array_from_slice(values, shape)
+    }
+
+    /// An array of `shape` with a copy of `values`, which are in row-major order.
+    pub fn array_from_slice<T: Element>(&self, values: &[T], shape: &[u32]) -> Result<GpuArray<T>> {
+        let len = checked_len(shape)?;
+        if len as usize != values.len() {
+            let reason = format!("it has {len} elements, and {} values were given", values.len());
+            return Err(ArrOgpuErr::bad_shape("array_from_slice", shape, reason));
+        }
+        let site = self.site()?;
+        let mut array = Dense::scratch(site, T::DTYPE, shape)?;
+        array.memory.bytes_mut()?.copy_from_host(bytemuck::cast_slice(values), site.stream())?;
+        Ok(GpuArray::new(array))
+    }
+
+    /// A copy of an ndarray array or view, in any layout.
+    pub fn array_from_ndarray<T: Element, D: Dimension>(
+        &self,
+        array: &ArrayRef<T, D>,
+    ) -> Result<GpuArray<T>> {
+        let shape = narrowed(array.shape().iter().map(|&len| len as u64))?;
+        if let Some(values) = array.as_slice() {
+            return self.array_from_slice(values, &shape);
+        }
+        if let Some(values) = array.t().to_slice() {
+            let reversed: Vec<_> = shape.into_iter().rev().collect();
+            return self.array_from_slice(values, &reversed)?.transpose()?.contiguous();
+        }
+        let mut values = T::from_stored(zeroed_vec(array.len())?);
+        values.iter_mut().zip(array.iter()).for_each(|(value, &element)| *value = element);
+        self.array_from_slice(&values, &shape)
+    }
+}
+
+/// Reading on the host. These wait for the work that the elements come from.
+impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
+    /// The elements, in row-major order.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.operand().read_as(T::DTYPE, |bytes| Ok(T::from_stored(bytes.cast()?.to_vec()?)))
+    }
+
+    /// [`to_vec`](Self::to_vec), for those who accept a panic.
+    ///
+    /// # Panics
+    ///
+    /// If the device fails or memory runs out.
+    pub fn get_heap(&self) -> Vec<T> {
+        self.to_vec().unwrap_or_else(|error| panic!("get_heap: {error}"))
+    }
+
+    /// The element of an array that has exactly one.
+    pub fn item(&self) -> Result<T> {
+        if self.len() != 1 {
+            return Err(ArrOgpuErr::bad_shape(
+                "item",
+                self.shape(),
+                format!("it has {} elements, not one", self.len()),
+            ));
+        }
+        Ok(self.to_vec()?[0])
+    }
+
+    /// A copy as an ndarray array. `into_dimensionality` gives that a fixed rank.
+    pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
+        let shape: Vec<_> = self.shape().iter().map(|&len| len as usize).collect();
+        let array = ArrayD::from_shape_vec(IxDyn(&shape), self.to_vec()?);
+        array.map_err(|error| ArrOgpuErr::bad_shape("to_ndarray", self.shape(), error.to_string()))
+    }
+}

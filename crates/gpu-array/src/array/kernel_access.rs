@@ -1,0 +1,55 @@
+//! An array's memory as the driver and the solver take it, for running one's own code on it.
+
+use super::memory::{Dense, Memory};
+use super::storage::{Storage, StorageMut};
+use super::{ArrayBase, GpuArray};
+use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Pod};
+use crate::error::{ArrOgpuErr, Result};
+use crate::layout::Layout;
+use crate::module::Site;
+use crate::{ArrOgpuModule, Element};
+
+fn scattered(layout: &Layout) -> ArrOgpuErr {
+    let reason = format!(
+        "with the strides {:?} it is not contiguous; `contiguous()` gives a copy that is",
+        layout.stride()
+    );
+    ArrOgpuErr::bad_shape("as_device_slice", layout.shape(), reason)
+}
+
+/// Access for a [`Kernel`](crate::driver::Kernel) or a [`solver`](crate::solver) routine.
+impl<T: Element + Pod, S: Storage<Element = T>> ArrayBase<S> {
+    /// The memory of a contiguous array or view.
+    pub fn as_device_slice(&self) -> Result<DeviceSlice<'_, T>> {
+        Ok(self.operand().contiguous_bytes()?.ok_or_else(|| scattered(&self.layout))?.cast()?)
+    }
+
+    /// The memory of a contiguous array or view, for writing.
+    pub fn as_device_slice_mut(&mut self) -> Result<DeviceSliceMut<'_, T>>
+    where
+        S: StorageMut,
+    {
+        if !self.is_contiguous() {
+            return Err(scattered(&self.layout));
+        }
+        let memory = self.storage.memory_mut();
+        let range = memory.range(&self.layout);
+        Ok(memory.bytes_mut()?.into_slice(range)?.cast()?)
+    }
+}
+
+impl<T: Element + Pod> GpuArray<T> {
+    /// Takes over a buffer as a one-dimensional array on the buffer's device. Nothing is copied.
+    pub fn from_buffer(buffer: DeviceBuffer<T>) -> Result<Self> {
+        let layout = Layout::dense(&crate::layout::narrowed([buffer.len() as u64])?);
+        let memory = Memory::new(Site::of(buffer.context()), T::DTYPE, buffer.into_bytes());
+        Ok(Self::new(Dense { memory, layout }))
+    }
+}
+
+impl ArrOgpuModule {
+    /// An array whose every element the caller will write.
+    pub(crate) fn scratch<T: Element>(&self, shape: &[u32]) -> Result<GpuArray<T>> {
+        Dense::scratch(self.site()?, T::DTYPE, shape).map(GpuArray::new)
+    }
+}

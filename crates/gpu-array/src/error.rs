@@ -1,0 +1,91 @@
+//! What can go wrong with an array.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::driver::{self, Device};
+use crate::solver;
+
+pub(crate) type Result<T, E = ArrOgpuErr> = std::result::Result<T, E>;
+
+/// Why an array operation failed. Its inputs are as they were.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields are")]
+pub enum ArrOgpuErr {
+    #[error("{operation}: the shapes {left:?} and {right:?} do not fit: {reason}")]
+    ShapeMismatch { operation: &'static str, left: Vec<u32>, right: Vec<u32>, reason: String },
+
+    #[error("{operation}: the shape {shape:?} will not do: {reason}")]
+    BadShape { operation: &'static str, shape: Vec<u32>, reason: String },
+
+    #[error(
+        "the shape {shape:?} is too large: an array has at most 4294967295 elements and 64 axes"
+    )]
+    TooLarge { shape: Vec<u64> },
+
+    #[error("{operation}: there is no axis {axis} in an array of rank {rank}")]
+    AxisOutOfRange { operation: &'static str, axis: u32, rank: usize },
+
+    #[error("{operation}: axis {axis} is repeated in {axes:?}")]
+    RepeatedAxis { operation: &'static str, axis: u32, axes: Vec<u32> },
+
+    #[error("{operation}: index {index} is out of range for axis {axis}, of length {len}")]
+    IndexOutOfRange { operation: &'static str, index: i64, axis: u32, len: u32 },
+
+    #[error("{operation}: {reason}")]
+    InvalidArgument { operation: &'static str, reason: String },
+
+    #[error("{operation}: one array is on {left} and another on {right}")]
+    DifferentDevices { operation: &'static str, left: Device, right: Device },
+
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: Arc<std::io::Error> },
+
+    #[error("{}: {reason}", path.display())]
+    BadFile { path: PathBuf, reason: String },
+
+    #[error(transparent)]
+    Driver(#[from] driver::Error),
+
+    #[error(transparent)]
+    Solver(solver::Error),
+}
+
+impl ArrOgpuErr {
+    pub(crate) fn mismatch(
+        operation: &'static str,
+        left: &[u32],
+        right: &[u32],
+        reason: impl Into<String>,
+    ) -> Self {
+        Self::ShapeMismatch {
+            operation,
+            left: left.to_vec(),
+            right: right.to_vec(),
+            reason: reason.into(),
+        }
+    }
+
+    pub(crate) fn bad_shape(
+        operation: &'static str,
+        shape: &[u32],
+        reason: impl Into<String>,
+    ) -> Self {
+        Self::BadShape { operation, shape: shape.to_vec(), reason: reason.into() }
+    }
+
+    pub(crate) fn invalid(operation: &'static str, reason: impl Into<String>) -> Self {
+        Self::InvalidArgument { operation, reason: reason.into() }
+    }
+}
+
+/// A device's failure is the same error whichever layer met it.
+impl From<solver::Error> for ArrOgpuErr {
+    fn from(error: solver::Error) -> Self {
+        match error {
+            solver::Error::Driver(error) => Self::Driver(error),
+            other => Self::Solver(other),
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Runs a program on the CPU, one block of points at a time.
+//!
+//! Each step is a SIMD loop over a whole block, from registers that stay in the first-level cache.
+//! Contiguous inputs are read where they lie, and the last step writes straight to its destination.
+
+use bytemuck::cast_slice_mut;
+use smallvec::SmallVec;
+
+use super::program::{Action, Program, Source};
+use super::walk::{Block, Walk, advance};
+use crate::backend::Cpu;
+use crate::element::with_size;
+use crate::operations::{self, Kernel};
+
+const CACHE_LINE: usize = 64;
+
+/// A program with its kernels looked up and its registers assigned. Threads share it.
+pub(crate) struct Plan<'p> {
+    instructions: Vec<Instruction<'p>>,
+    registers: usize,
+    /// The bytes of the widest element.
+    widest: usize,
+    /// Bytes that one point reads, or their equal in computing time.
+    cost: usize,
+}
+
+struct Instruction<'p> {
+    work: Work<'p>,
+    size: usize,
+    register: usize,
+}
+
+enum Work<'p> {
+    Load(&'p [u8], Walk),
+    Positions(Walk),
+    Target,
+    Scalar([u8; 8]),
+    Compute(Kernel, &'p [usize]),
+}
+
+impl<'p> Plan<'p> {
+    pub fn new(program: &'p Program<'p>) -> Self {
+        let mut last_use = vec![0; program.steps.len()];
+        for (index, step) in program.steps.iter().enumerate() {
+            step.arguments.iter().for_each(|&argument| last_use[argument] = index);
+        }
+
+        let mut plan = Self {
+            instructions: Vec::with_capacity(program.steps.len()),
+            registers: 0,
+            widest: 1,
+            cost: 0,
+        };
+        let mut free = SmallVec::<[usize; 8]>::new();
+        for (index, step) in program.steps.iter().enumerate() {
+            let size = step.dtype.size();
+            let (work, cost) = match step.action {
+                Action::Scalar(scalar) => (Work::Scalar(program.scalars[scalar]), 0),
+                Action::Load(access) => {
+                    let access = &program.accesses[access];
+                    let work = match &access.source {
+                        Source::Memory(bytes) => {
+                            Work::Load(Cpu::read(bytes), Walk::new(&program.shape, access))
+                        }
+                        Source::Positions => Work::Positions(Walk::new(&program.shape, access)),
+                        Source::Target => Work::Target,
+                    };
+                    (work, size)
+                }
+                action => {
+                    let (kernel, cost) = operations::kernel(
+                        action,
+                        program.steps[step.arguments[0]].dtype,
+                        step.dtype,
+                    );
+                    (Work::Compute(kernel, &step.arguments), cost)
+                }
+            };
+            // A scalar's register is filled once, so it is neither taken from another step nor passed on.
+            let reusable = |work: &Work<'_>| !matches!(work, Work::Scalar(_));
+            let register = reusable(&work).then(|| free.pop()).flatten().unwrap_or(plan.registers);
+            for &argument in &step.arguments {
+                let Instruction { work, register, .. } = &plan.instructions[argument];
+                if last_use[argument] == index && reusable(work) && !free.contains(register) {
+                    free.push(*register);
+                }
+            }
+            plan.instructions.push(Instruction { work, size, register });
+            (plan.registers, plan.widest, plan.cost) =
+                (plan.registers.max(register + 1), plan.widest.max(size), plan.cost + cost);
+        }
+        plan
+    }
+
+    pub fn widest(&self) -> usize {
+        self.widest
+    }
+
+    /// The threads worth using on `points`, each of which also writes `written` bytes.
+    pub fn threads(&self, points: usize, written: usize) -> usize {
+        crate::driver::cpu::threads::for_bytes(points.saturating_mul(self.cost + written))
+    }
+
+    pub fn reads_target(&self) -> bool {
+        self.instructions.iter().any(|instruction| matches!(instruction.work, Work::Target))
+    }
+
+    /// One thread's registers, for blocks of up to `capacity` points.
+    pub fn evaluator(&self, capacity: usize) -> Evaluator<'_> {
+        let mut registers = Registers::new(self.registers, capacity * self.widest);
+        for Instruction { work, size, register } in &self.instructions {
+            if let Work::Scalar(bytes) = work {
+                fill(&mut registers.split(*register).0[..capacity * size], &bytes[..*size]);
+            }
+        }
+        Evaluator { plan: self, registers, places: vec![Place::Register; self.instructions.len()] }
+    }
+}
+
+pub(crate) struct Evaluator<'p> {
+    plan: &'p Plan<'p>,
+    registers: Registers,
+    /// Where each step's values for the current block are.
+    places: Vec<Place<'p>>,
+}
+
+#[derive(Clone, Copy)]
+enum Place<'p> {
+    Register,
+    Memory(&'p [u8]),
+    Target,
+}
+
+impl Evaluator<'_> {
+    /// The block's values. `target` has the destination's, if the program reads those.
+    pub fn values<'s>(&'s mut self, block: Block, target: &'s [u8]) -> &'s [u8] {
+        let last = self.places.len() - 1;
+        (0..=last).for_each(|index| self.step(index, block, target, None));
+        let Instruction { size, register, .. } = self.plan.instructions[last];
+        match self.places[last] {
+            Place::Register => &self.registers.split(register).0[..block.len() * size],
+            Place::Memory(values) => values,
+            Place::Target => target,
+        }
+    }
+
+    /// Writes the block's values to `out`. The program does not read its destination.
+    pub fn write(&mut self, block: Block, out: &mut [u8]) {
+        let last = self.places.len() - 1;
+        (0..last).for_each(|index| self.step(index, block, &[], None));
+        self.step(last, block, &[], Some(out));
+    }
+
+    #[inline]
+    fn step(&mut self, index: usize, block: Block, target: &[u8], out: Option<&mut [u8]>) {
+        let Instruction { ref work, size, register } = self.plan.instructions[index];
+        let (own, others) = self.registers.split(register);
+        let (direct, out) = (out.is_some(), out.unwrap_or(&mut own[..block.len() * size]));
+        let mut place = Place::Register;
+        match work {
+            Work::Compute(kernel, arguments) => {
+                let values = |position: usize| {
+                    let argument = arguments[position.min(arguments.len() - 1)];
+                    let Instruction { size, register, .. } = self.plan.instructions[argument];
+                    match self.places[argument] {
+                        Place::Register => &others(register)[..block.len() * size],
+                        Place::Memory(values) => values,
+                        Place::Target => target,
+                    }
+                };
+                kernel([values(0), values(1), values(2)], out);
+            }
+            Work::Load(memory, walk) => match walk.consecutive(block).filter(|_| !direct) {
+                Some(places) => {
+                    place = Place::Memory(&memory[places.start * size..places.end * size])
+                }
+                None => {
+                    with_size!(size, T => walk.gather::<T>(block, bytemuck::cast_slice(memory), cast_slice_mut(out)))
+                }
+            },
+            Work::Positions(walk) => walk.for_each_run(block, |first, step, run| {
+                let values = &mut cast_slice_mut::<u8, u32>(out)[run];
+                values
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, value)| *value = advance(first, step, index));
+            }),
+            Work::Scalar(bytes) if direct => fill(out, &bytes[..size]),
+            Work::Scalar(_) => {}
+            Work::Target => place = Place::Target,
+        }
+        self.places[index] = place;
+    }
+}
+
+fn fill(out: &mut [u8], element: &[u8]) {
+    with_size!(element.len(), T => cast_slice_mut::<u8, T>(out).fill(bytemuck::pod_read_unaligned(element)));
+}
+
+/// Equal stretches of one allocation, each starting on a cache line.
+pub(crate) struct Registers {
+    bytes: Vec<u8>,
+    start: usize,
+    pitch: usize,
+}
+
+impl Registers {
+    pub fn new(count: usize, len: usize) -> Self {
+        // One line more keeps a store to one register from looking like a load from the next, as it
+        // would to the processor if they were a multiple of 4 KiB apart.
+        let pitch = len.next_multiple_of(CACHE_LINE) + CACHE_LINE;
+        let bytes = vec![0; count * pitch + CACHE_LINE];
+        Self { start: bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE, bytes, pitch }
+    }
+
+    /// One register for writing, and a way to read the others.
+    #[inline]
+    pub fn split<'s>(&'s mut self, register: usize) -> (&'s mut [u8], impl Fn(usize) -> &'s [u8]) {
+        let pitch = self.pitch;
+        let (before, rest) = self.bytes[self.start..].split_at_mut(register * pitch);
+        let (own, after) = rest.split_at_mut(pitch);
+        let (before, after) = (&*before, &*after);
+        (own, move |other: usize| {
+            if other < register {
+                &before[other * pitch..]
+            } else {
+                &after[(other - register - 1) * pitch..]
+            }
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! NumPy's basic indexing: ranges with steps, single indices and new axes.
+
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+use super::{Layout, checked_len, position};
+use crate::error::{ArrOgpuErr, Result};
+
+/// What to keep of one axis, made by [`r`] or [`s!`](crate::s).
+///
+/// As in NumPy, a negative bound counts from the end, and a range is cut down to the axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SliceRangeNegativeAble(Entry);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Entry {
+    Range { start: Option<i64>, end: Option<i64>, inclusive: bool, step: i64 },
+    Index(i64),
+    NewAxis,
+}
+
+/// Inserts an axis of length 1 when slicing, as `None` does in NumPy.
+#[derive(Clone, Copy, Debug)]
+pub struct NewAxis;
+
+/// One entry for [`slicing`](crate::ArrayBase::slicing): `r(0..2)`, `r(..)`, `r(-2..)`, `r(1..=2)`.
+///
+/// Clippy takes `r(1..-1)` for a mistake: put `#[allow(clippy::reversed_empty_ranges)]` on the
+/// statement, or use [`s!`](crate::s), which does so itself.
+pub fn r(range: impl Into<SliceRangeNegativeAble>) -> SliceRangeNegativeAble {
+    range.into()
+}
+
+/// The entries for [`slicing`](crate::ArrayBase::slicing), written much as in NumPy. A step follows
+/// a semicolon, and a single index drops its axis.
+///
+/// ```
+/// # use gpu_array::{ArrOgpuModule, NewAxis, s};
+/// let a = ArrOgpuModule::default().arange(0, 12, 1)?.into_shape(&[3, 4])?;
+/// assert_eq!(a.slicing(s![-1, ..;2])?.to_vec()?, [8, 10]); // a[-1, ::2]
+/// assert_eq!(a.slicing(s![0, 3..0;-1])?.to_vec()?, [3, 2, 1]); // a[0, 3:0:-1]
+/// assert_eq!(a.slicing(s![1..-1, NewAxis])?.shape(), &[1, 1, 4]); // a[1:-1, None]
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
+#[macro_export]
+macro_rules! s {
+    ($($entry:expr $(; $step:expr)?),* $(,)?) => {
+        [$({
+            #[allow(clippy::reversed_empty_ranges)]
+            let entry = $crate::r($entry);
+            entry $(.step($step))?
+        }),*]
+        .as_slice()
+    };
+}
+
+impl SliceRangeNegativeAble {
+    /// Takes every `step`th entry of a range. A negative step goes from the start down to the end.
+    #[must_use]
+    pub fn step(mut self, step: impl SliceIndex) -> Self {
+        if let Entry::Range { step: old, .. } = &mut self.0 {
+            *old = step.widen();
+        }
+        self
+    }
+}
+
+/// An integer that can bound a slice: `i32`, `i64`, `isize`, `u32` or `usize`.
+pub trait SliceIndex: Sealed {}
+
+pub trait Sealed: Copy {
+    fn widen(self) -> i64;
+}
+
+macro_rules! slice_indices {
+    ($($ty:ty),*) => {$(
+        impl SliceIndex for $ty {}
+
+        impl Sealed for $ty {
+            fn widen(self) -> i64 {
+                (self as i128).min(i64::MAX.into()) as i64
+            }
+        }
+    )*};
+}
+
+slice_indices!(i32, i64, isize, u32, usize);
+
+macro_rules! ranges {
+    ($($ty:ident: |$range:ident| $start:expr, $end:expr, $inclusive:literal;)*) => {$(
+        impl<I: SliceIndex> From<$ty<I>> for SliceRangeNegativeAble {
+            fn from($range: $ty<I>) -> Self {
+                let [start, end] = [$start, $end].map(|bound| bound.map(I::widen));
+                Self(Entry::Range { start, end, inclusive: $inclusive, step: 1 })
+            }
+        }
+    )*};
+}
+
+ranges! {
+    Range: |range| Some(range.start), Some(range.end), false;
+    RangeInclusive: |range| Some(*range.start()), Some(*range.end()), true;
+    RangeFrom: |range| Some(range.start), None, false;
+    RangeTo: |range| None, Some(range.end), false;
+    RangeToInclusive: |range| None, Some(range.end), true;
+}
+
+impl From<RangeFull> for SliceRangeNegativeAble {
+    fn from(_: RangeFull) -> Self {
+        Self(Entry::Range { start: None, end: None, inclusive: false, step: 1 })
+    }
+}
+
+impl<I: SliceIndex> From<I> for SliceRangeNegativeAble {
+    fn from(index: I) -> Self {
+        Self(Entry::Index(index.widen()))
+    }
+}
+
+impl From<NewAxis> for SliceRangeNegativeAble {
+    fn from(_: NewAxis) -> Self {
+        Self(Entry::NewAxis)
+    }
+}
+
+impl Layout {
+    pub(crate) fn indexed(&self, indices: &[i32]) -> Result<Self> {
+        self.sliced("index", &indices.iter().map(|&index| r(index)).collect::<Vec<_>>())
+    }
+
+    pub(crate) fn sliced(
+        &self,
+        operation: &'static str,
+        entries: &[SliceRangeNegativeAble],
+    ) -> Result<Self> {
+        let (mut source, mut offset) = (self.axes().enumerate(), self.offset);
+        let mut axes = Vec::with_capacity(self.rank());
+        for &SliceRangeNegativeAble(entry) in entries {
+            let mut next = || {
+                let reason = || format!("it has fewer axes than the {} indices", entries.len());
+                source.next().ok_or_else(|| ArrOgpuErr::bad_shape(operation, &self.shape, reason()))
+            };
+            let (first, stride) = match entry {
+                Entry::NewAxis => {
+                    axes.push((1, 0));
+                    continue;
+                }
+                Entry::Index(index) => {
+                    let (axis, (len, stride)) = next()?;
+                    (position(operation, index, axis, len)?, stride)
+                }
+                Entry::Range { step: 0, .. } => {
+                    return Err(ArrOgpuErr::invalid(operation, "a step cannot be 0"));
+                }
+                Entry::Range { start, end, inclusive, step } => {
+                    let (_, (len, stride)) = next()?;
+                    let (first, count) = clamp(start, end, inclusive, step, len.into());
+                    axes.push((count, stride.wrapping_mul(step as u32)));
+                    (first, stride)
+                }
+            };
+            offset = offset.wrapping_add(first.wrapping_mul(stride));
+        }
+        let layout = Self::from_axes(axes.into_iter().chain(source.map(|(_, axis)| axis)), offset);
+        checked_len(&layout.shape)?;
+        Ok(layout)
+    }
+}
+
+/// The first entry and the count of a range over `len` entries, by Python's rules.
+fn clamp(start: Option<i64>, end: Option<i64>, inclusive: bool, step: i64, len: i64) -> (u32, u32) {
+    let (least, most) = if step > 0 { (0, len) } else { (-1, len - 1) };
+    let resolve = |bound: i64, past: i64| {
+        (if bound < 0 { bound + len } else { bound }).saturating_add(past).clamp(least, most)
+    };
+    let start = start.map_or(if step > 0 { least } else { most }, |start| resolve(start, 0));
+    let end = end.map_or(if step > 0 { most } else { least }, |end| {
+        resolve(end, i64::from(inclusive) * step.signum())
+    });
+    let count =
+        (((end - start) * step.signum()).max(0) as u64).div_ceil(step.unsigned_abs()) as u32;
+    (if count == 0 { 0 } else { start as u32 }, count)
+}

@@ -1,0 +1,131 @@
+//! Storing on the CPU: threads take runs of blocks, or rows of tiles.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::Map;
+use crate::backend::{Cpu, pieces};
+use crate::driver::DeviceSliceMut;
+use crate::driver::cpu::threads;
+use crate::element::with_size;
+use crate::error::Result;
+use crate::expression::cpu::{Evaluator, Plan};
+use crate::expression::program::Program;
+use crate::expression::walk::{Block, Walk, advance};
+
+/// A few registers of this size fit any first-level cache together.
+const BLOCK_BYTES: usize = 4096;
+/// Each row and column of a tile is then several cache lines long.
+const TILE_SIDE: usize = 64;
+/// What a thread takes at a time: enough to keep the prefetchers streaming.
+const TASK_POINTS: usize = 1 << 16;
+
+impl Map for Cpu {
+    fn map(
+        &self,
+        program: &Program<'_>,
+        destination: DeviceSliceMut<'_, u8>,
+        tiled: bool,
+    ) -> Result<()> {
+        with_size!(program.dtype().size(), T => store::<T>(program, Cpu::write(destination), tiled));
+        Ok(())
+    }
+}
+
+fn store<T: Pod + Send>(program: &Program<'_>, memory: &mut [T], tiled: bool) {
+    let (plan, len) = (Plan::new(program), program.len());
+    let destination = Destination::new(
+        memory,
+        Walk::new(&program.shape, &program.accesses[0]),
+        plan.reads_target(),
+    );
+    let capacity = len.min(if tiled { TILE_SIDE * TILE_SIDE } else { BLOCK_BYTES / plan.widest() });
+    let (workers, scratch) =
+        (plan.threads(len, size_of::<T>()), || (plan.evaluator(capacity), Vec::new()));
+
+    if let (true, &[.., rows, columns]) = (tiled, &program.shape[..]) {
+        let (rows, columns) = (rows as usize, columns as usize);
+        let bands = (0..len / columns)
+            .step_by(rows)
+            .flat_map(|matrix| pieces(matrix..matrix + rows, TILE_SIDE));
+        let tasks = bands.flat_map(|band| {
+            pieces(0..columns, TASK_POINTS / TILE_SIDE).map(move |part| (band.clone(), part))
+        });
+        threads::for_each_with(workers, tasks, scratch, |(evaluator, old), (band, part)| {
+            for tile in pieces(part, TILE_SIDE) {
+                let block = Block {
+                    start: band.start * columns + tile.start,
+                    rows: band.len(),
+                    columns: tile.len(),
+                };
+                // SAFETY: the tiles do not overlap, and each is visited once.
+                unsafe { destination.store(evaluator, block, old) }
+            }
+        });
+    } else {
+        threads::for_each_with(
+            workers,
+            pieces(0..len, TASK_POINTS),
+            scratch,
+            |(evaluator, old), task| {
+                for run in pieces(task, capacity) {
+                    // SAFETY: the runs do not overlap, and each is visited once.
+                    unsafe { destination.store(evaluator, Block::run(run.start, run.len()), old) }
+                }
+            },
+        );
+    }
+}
+
+/// Memory that several threads write at once, each the places of its own blocks.
+struct Destination<'m, T> {
+    start: *mut T,
+    len: usize,
+    walk: Walk,
+    is_read: bool,
+    borrow: PhantomData<&'m mut [T]>,
+}
+
+// SAFETY: the memory is reached only through `store`, whose callers keep to separate places.
+unsafe impl<T: Send> Sync for Destination<'_, T> {}
+
+impl<'m, T: Pod> Destination<'m, T> {
+    fn new(memory: &'m mut [T], walk: Walk, is_read: bool) -> Self {
+        Self { start: memory.as_mut_ptr(), len: memory.len(), walk, is_read, borrow: PhantomData }
+    }
+
+    /// `old` is scratch space for the block's present values.
+    ///
+    /// # Safety
+    ///
+    /// No other thread is storing any of the block's points. A destination's points have separate
+    /// places, so none is touching these places either.
+    unsafe fn store(&self, evaluator: &mut Evaluator<'_>, block: Block, old: &mut Vec<T>) {
+        let elements = |first: usize, len: usize| {
+            assert!(first + len <= self.len, "a layout lies within its memory");
+            // SAFETY: the places are within the memory and are this block's, and no slice of them is kept.
+            unsafe { std::slice::from_raw_parts_mut(self.start.add(first), len) }
+        };
+        if let Some(places) = self.walk.consecutive(block).filter(|_| !self.is_read) {
+            return evaluator.write(block, cast_slice_mut(elements(places.start, places.len())));
+        }
+        old.clear();
+        if self.is_read {
+            self.walk.for_each_run(block, |first, step, run| match step {
+                1 => old.extend_from_slice(elements(first as usize, run.len())),
+                _ => old.extend(
+                    (0..run.len())
+                        .map(|index| elements(advance(first, step, index) as usize, 1)[0]),
+                ),
+            });
+        }
+        let values: &[T] = cast_slice(evaluator.values(block, cast_slice(old)));
+        self.walk.for_each_run(block, |first, step, run| match step {
+            1 => elements(first as usize, run.len()).copy_from_slice(&values[run]),
+            _ => (0..).zip(&values[run]).for_each(|(index, &value)| {
+                elements(advance(first, step, index) as usize, 1)[0] = value
+            }),
+        });
+    }
+}

@@ -1,0 +1,44 @@
+//! Conversion between element types on the CPU. `element.cu` has the same rules for a GPU.
+
+#![allow(clippy::unnecessary_cast, reason = "one expression serves every pair of types")]
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+
+use super::Kernel;
+use super::loops::simd;
+use crate::DType::{self, BF16, Bool, F16, F32, I32, U8};
+use crate::element::with_type;
+
+/// The half types convert only to and from `f32`.
+pub fn kernel(from: DType, to: DType) -> Option<Kernel> {
+    Some(match (from, to) {
+        (F16, F32) => {
+            |[x, ..], out| cast_slice::<u8, f16>(x).convert_to_f32_slice(cast_slice_mut(out))
+        }
+        (F32, F16) => {
+            |[x, ..], out| cast_slice_mut::<u8, f16>(out).convert_from_f32_slice(cast_slice(x))
+        }
+        (BF16, F32) => |x, out| simd(x, out, |[x, ..]: [bf16; 3]| x.to_f32()),
+        (F32, BF16) => |x, out| simd(x, out, |[x, ..]| bf16::from_f32(x)),
+        (F32, I32) => |x, out| simd(x, out, |[x, ..]| saturating_i32(x)),
+        (F32, U8) => |x, out| simd(x, out, |[x, ..]| saturating_i32(x).clamp(0, 255) as u8),
+        (_, Bool) => {
+            with_type!(number, from, T => (|x, out| simd(x, out, |[x, ..]: [T; 3]| u8::from(x != 0 as T))) as Kernel)?
+        }
+        _ => {
+            with_type!(any, from, T => with_type!(number, to, U => (|x, out| simd(x, out, |[x, ..]: [T; 3]| x as U)) as Kernel))??
+        }
+    })
+}
+
+/// `x as i32`, in a form that the compiler vectorises.
+#[inline(always)]
+fn saturating_i32(x: f32) -> i32 {
+    let fits = x.abs() < -(i32::MIN as f32);
+    // SAFETY: what is converted is finite and within the range of `i32`.
+    let whole = unsafe { (if fits { x } else { 0.0 }).to_int_unchecked() };
+    let limit = if x > 0.0 { i32::MAX } else { i32::MIN };
+    if fits || x.is_nan() { whole } else { limit }
+}

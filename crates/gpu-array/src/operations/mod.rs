@@ -1,0 +1,142 @@
+//! The elementwise operations. Each is one row of [`table`], from which [`define`] makes its method
+//! on arrays, its method on expressions, its CPU loop and its CUDA function.
+
+mod cast;
+mod composite;
+mod define;
+mod loops;
+
+pub(crate) mod scalar;
+mod series;
+mod table;
+
+use bytemuck::Pod;
+
+pub use table::Op;
+
+use crate::array::contract::SealedOperand;
+use crate::array::memory::Dense;
+use crate::driver::cpu::threads;
+use crate::element::with_size;
+use crate::error::Result;
+use crate::expression::Term;
+use crate::expression::program::Action;
+use crate::layout::Layout;
+use crate::{DType, Element};
+
+/// What the table's CUDA expressions call.
+pub(crate) const CUDA_SUPPORT: &str = include_str!("scalar.cu");
+
+/// Fills the output from the arguments' elements. A missing argument repeats the last one.
+pub(crate) type Kernel = fn([&[u8]; 3], &mut [u8]);
+
+/// Slices are shared among threads in pieces of this many elements.
+const PIECE: usize = 1 << 16;
+
+const TYPE_CHECKED: &str = "the bounds on an operation's methods admit only the types that it has";
+
+/// The CPU's kernel for a step whose first argument is `from`, with its time for one element,
+/// measured in the bytes that memory would deliver meanwhile.
+pub(crate) fn kernel(action: Action, from: DType, to: DType) -> (Kernel, usize) {
+    match action {
+        Action::Apply(op) => op.kernel(from).expect(TYPE_CHECKED),
+        Action::Select => (with_size!(to.size(), T => loops::select::<T>), 1),
+        Action::Cast => (cast::kernel(from, to).expect(TYPE_CHECKED), 1),
+        _ => (|[bytes, ..], out| out.copy_from_slice(bytes), 1),
+    }
+}
+
+impl Op {
+    /// Applies the operation to host slices that are all as long as `out`.
+    ///
+    /// # Panics
+    ///
+    /// If it does not take that many slices of `T` to one.
+    #[inline]
+    pub fn apply_to_slices<T: Element + Pod>(self, arguments: &[&[T]], out: &mut [T]) {
+        assert!(
+            arguments.len() == self.arity()
+                && arguments.iter().all(|argument| argument.len() == out.len())
+        );
+        let arguments = [0, 1, 2]
+            .map(|position| bytemuck::cast_slice(arguments[position.min(arguments.len() - 1)]));
+        self.apply_to_bytes(T::DTYPE, arguments, bytemuck::cast_slice_mut(out));
+    }
+
+    fn apply_to_bytes(self, dtype: DType, arguments: [&[u8]; 3], out: &mut [u8]) {
+        let (kernel, cost) = self.kernel(dtype).expect(TYPE_CHECKED);
+        let (size, out_size) = (dtype.size(), self.output(dtype).size());
+        let len = out.len() / out_size;
+        match threads::for_bytes(len.saturating_mul(cost + self.arity() * size + out_size)) {
+            1 => kernel(arguments, out),
+            workers => threads::for_each(
+                workers,
+                out.chunks_mut(PIECE * out_size).enumerate(),
+                |(piece, out)| {
+                    kernel(
+                        arguments.map(|argument| {
+                            &argument[piece * PIECE * size..][..out.len() / out_size * size]
+                        }),
+                        out,
+                    );
+                },
+            ),
+        }
+    }
+
+    /// An eager method.
+    fn apply_now(self, arguments: &[&dyn SealedOperand]) -> Result<Dense> {
+        match self.apply_directly(arguments)? {
+            Some(result) => Ok(result),
+            None => Term::apply(self, arguments.iter().map(|argument| argument.term())).eval(),
+        }
+    }
+
+    /// Contiguous host arrays of one shape need no program, and building one would be most of the
+    /// time of a small operation.
+    fn apply_directly(self, arguments: &[&dyn SealedOperand]) -> Result<Option<Dense>> {
+        let Some(first) = arguments[0].as_array() else { return Ok(None) };
+        let (dtype, shape) = (first.memory.dtype, first.layout.shape());
+        let mut slices = [&[][..]; 3];
+        for (position, argument) in arguments.iter().enumerate() {
+            let array = argument
+                .as_array()
+                .filter(|array| array.layout.shape() == shape && dtype == dtype.wide());
+            let Some(array) = array else { return Ok(None) };
+            let Some(bytes) = array.contiguous_bytes()?.and_then(|bytes| bytes.as_host()) else {
+                return Ok(None);
+            };
+            slices[position..].fill(bytes);
+        }
+        let mut result =
+            Dense::with_layout(first.memory.site, self.output(dtype), Layout::dense(shape))?;
+        self.apply_to_bytes(dtype, slices, crate::backend::Cpu::write(result.memory.bytes_mut()?));
+        Ok(Some(result))
+    }
+
+    /// The operation on `dtype` as a CUDA function called `name`.
+    pub(crate) fn cuda_function(self, name: &str, dtype: DType) -> String {
+        let (ty, body) = (dtype.cuda(), self.cuda(dtype).expect(TYPE_CHECKED));
+        let parameters: Vec<_> =
+            self.parameters().iter().map(|parameter| format!("T {parameter}")).collect();
+        let (output, parameters) = (self.output(dtype).cuda(), parameters.join(", "));
+        format!(
+            "template <class T = {ty}> INLINE {output} {name}({parameters}) {{ return ({output})({body}); }}\n"
+        )
+    }
+
+    /// The number of arguments.
+    pub fn arity(self) -> usize {
+        self.parameters().len()
+    }
+
+    /// The operation on arrays of any type that it has, so that a test can cover the whole table.
+    pub fn apply_to_arrays<T: Element>(
+        self,
+        arguments: [&crate::GpuArray<T>; 3],
+    ) -> Option<crate::Expr<'_, f64>> {
+        self.cuda(T::DTYPE.wide())?;
+        let terms = arguments[..self.arity()].iter().map(|argument| argument.expr().term);
+        Some(crate::Expr::new(Term::apply(self, terms).cast(DType::F64)))
+    }
+}
