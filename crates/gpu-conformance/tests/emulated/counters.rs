@@ -1,5 +1,6 @@
 //! The work that reaches the device: all of it, in few launches, with no needless wait or compile.
 
+use gpu_array::{ArrOgpuModule, GpuArray};
 use gpu_conformance::context;
 use gpu_emulator::Counters;
 use gpu_solver::driver::Kernel;
@@ -41,4 +42,50 @@ fn a_kernel_compiles_once_and_a_second_process_finds_it_on_disk() {
         std::fs::write(entry.unwrap().path(), "a damaged entry of some length").unwrap();
     }
     assert!(run_child(&settings).contains("compiled 2."));
+}
+
+fn ramp(shape: [u32; 2]) -> GpuArray {
+    let values: Vec<_> = (0..shape[0] * shape[1]).map(|value| value as f32).collect();
+    ArrOgpuModule::default().array_from_vector(&values, &shape).unwrap()
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn a_fused_expression_is_one_launch_and_allocates_only_its_result() {
+    isolated(&[("GPU_ACCEL_POOL_MB", "0")], || {
+        let (a, b) = (ramp([40, 30]), ramp([1, 30]));
+        let expression = (&a * &b + 1.0).tanh();
+        for counter in [|it: Counters| it.launches, |it: Counters| it.allocations] {
+            assert_eq!(counting(counter, || expression.eval().unwrap()).1, 1);
+            assert_eq!(counting(counter, || expression.sum_axis(&[1]).unwrap()).1, 1);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn the_host_neither_waits_nor_copies_until_it_reads() {
+    isolated(&[], || {
+        let a = ramp([2, 2]);
+        let host_work = |it: Counters| it.synchronizations + it.uploads + it.downloads;
+        let (total, before_reading) = counting(host_work, || {
+            let centred = a.sub(&a.mean_axis(&[0])?)?;
+            centred.transpose()?.matmul(&centred)?.sort(1)?.cumsum(0)?.sum()
+        });
+        assert_eq!(before_reading, 0);
+        assert_eq!(counting(|it| it.downloads, || total.unwrap().item().unwrap()), (12.0, 1));
+    });
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn other_sizes_and_scalars_reuse_an_expressions_kernel() {
+    let cache = tempfile::tempdir().unwrap();
+    isolated(&[("GPU_ACCEL_CACHE_DIR", cache.path().to_str().unwrap())], || {
+        let compilations = [(8, 2.0), (64, 3.0), (20, -1.0)].map(|(side, scale)| {
+            let a = ramp([side; 2]);
+            counting(|it| it.compilations, || (&a * scale + &a).eval().unwrap()).1
+        });
+        assert_eq!(compilations, [1, 0, 0]);
+    });
 }

@@ -1,5 +1,6 @@
 //! Machines with several GPUs.
 
+use gpu_array::ArrOgpuModule;
 use gpu_conformance::assert_error;
 use gpu_solver::driver::{self, Context, Device, DeviceBuffer, Stream};
 use gpu_solver::{DnHandle, geqrf};
@@ -73,5 +74,20 @@ fn another_devices_buffer_or_stream_is_refused() {
         assert_error(geqrf(&handle, 2, 1, &mut theirs, 2, &mut ours, &mut info), &foreign);
         assert_error(handle.set_stream(&Stream::new(&there).unwrap()), &foreign);
         assert_eq!(theirs.to_vec().unwrap(), [3.0, 4.0]);
+    });
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn arrays_compute_where_they_live_and_do_not_mix() {
+    isolated(&[THREE_GPUS], || {
+        let ones = |device| ArrOgpuModule::on(&device).unwrap().ones::<f32>(&[2, 2]).unwrap();
+        let [a, b] = [1, 2].map(|ordinal| ones(Device::cuda(ordinal).unwrap()));
+        assert_error(a.add(&b), &["cuda:1", "cuda:2"]);
+        assert_error(a.matmul(&ones(Device::cpu())), &["cuda:1", "cpu"]);
+        for array in [&a, &b, &a] {
+            assert_eq!(array.matmul(array).unwrap().sum().unwrap().item().unwrap(), 8.0);
+        }
+        assert_eq!(used(), [false, true, true]);
     });
 }

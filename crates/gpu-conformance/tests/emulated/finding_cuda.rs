@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
+use gpu_array::ArrOgpuModule;
 use gpu_conformance::assert_error;
 use gpu_solver::DnHandle;
 use gpu_solver::driver::{self, Device, DeviceChoice};
@@ -30,10 +31,12 @@ fn falls_back(settings: &Settings, cause_and_cure: &[&str]) {
     if DeviceChoice::current().unwrap().requires_gpu() {
         assert_error(driver::init(), cause_and_cure);
         assert_error(DnHandle::new(), cause_and_cure);
+        assert_error(ArrOgpuModule::default().zeros::<f32>(&[1]), cause_and_cure);
     } else {
         assert_eq!(Device::all().unwrap(), [Device::cpu()]);
         assert_eq!(DnHandle::new().unwrap().context().device(), &Device::cpu());
         workloads::solver().unwrap();
+        workloads::arrays().unwrap();
     }
 }
 

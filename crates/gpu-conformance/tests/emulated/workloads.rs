@@ -1,6 +1,7 @@
 //! A little work for each layer, on the default device. Each panics at a wrong answer, and hands on
 //! the first error.
 
+use gpu_array::{ArrOgpuModule, concatenate, s};
 use gpu_solver::driver::{Context, DeviceBuffer, Stream};
 use gpu_solver::{Diagonal, DnHandle, Side, Transpose, Triangle, gemm, geqrf, orgqr, ormqr, trsm};
 use gpu_solver::{Eigenvectors, SingularVectors, gesvd, getrf, getrs, potrf, syevd, tsqr};
@@ -69,5 +70,25 @@ pub fn factorisations() -> Outcome {
     assert_near(&x.to_vec()?, &[1.0, 9.0]);
     gesvd(&handle, Thin, Thin, 2, 2, &matrix()?, 2, &mut x, &mut a, 2, &mut r, 2, &mut info)?;
     assert_near(&x.to_vec()?, &[9.0, 1.0]);
+    Ok(())
+}
+
+/// Each family of the array layer's kernels, and those that need scratch space.
+pub fn arrays() -> Outcome {
+    let module = ArrOgpuModule::default();
+    let a = module.array_from_vector(&[3.0, 1.0, 2.0, 6.0, 5.0, 4.0], &[2, 3])?;
+    assert_near(&(&a * &a + 1.0).sum_axis(&[1])?.to_vec()?, &[17.0, 80.0]);
+    assert_near(&a.transpose()?.add(&1.0)?.to_vec()?, &[4.0, 7.0, 2.0, 6.0, 3.0, 5.0]);
+    assert_near(&a.var_axis(&[0])?.to_vec()?, &[2.25, 4.0, 1.0]);
+    assert_near(&a.softmax(1)?.sum_axis(&[1])?.to_vec()?, &[1.0, 1.0]);
+    assert_near(&a.matmul(&a.transpose()?)?.to_vec()?, &[14.0, 31.0, 31.0, 77.0]);
+    assert_near(&a.sort(1)?.cumsum(1)?.to_vec()?, &[1.0, 3.0, 6.0, 4.0, 9.0, 15.0]);
+    assert_near(&a.take(&a.argmax_axis(0)?, 1)?.to_vec()?, &[1.0, 1.0, 1.0, 5.0, 5.0, 5.0]);
+    assert_near(&a.masked(&a.sub(&5.0)?.cast::<bool>()?)?.to_vec()?, &[3.0, 1.0, 2.0, 6.0, 4.0]);
+
+    let mut twice = concatenate(&[&a, &a], 0)?;
+    twice.slicing_mut(s![.., 1..])?.assign(&0.0)?;
+    assert_eq!(twice.sum()?.item()?, 18.0);
+    assert_eq!(module.ones::<f32>(&[50_000])?.sum()?.item()?, 50_000.0);
     Ok(())
 }
