@@ -49,7 +49,7 @@ pub struct FashionMnist {
 
 impl FashionMnist {
     /// The pixels in an image.
-    pub const PIXELS: usize = 784;
+    pub const PIXELS: u32 = 784;
 
     /// Reads the folder that `cargo xtask bench` names, if it could fetch the data.
     pub fn load() -> Option<Self> {

@@ -5,9 +5,13 @@
 mod inputs;
 #[cfg(feature = "ours")]
 mod ours;
+#[cfg(feature = "ours")]
+mod rows;
 mod suite;
 
 pub use inputs::{BROADCASTS, FashionMnist, SHAPES, SIDE, indices, uniform};
 #[cfg(feature = "ours")]
 pub use ours::{Answer, is_emulated};
+#[cfg(feature = "ours")]
+pub use rows::array;
 pub use suite::{Row, Suite, note};

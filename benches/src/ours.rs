@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::sync::OnceLock;
 
+use gpu_array::{Element, GpuArray};
 use gpu_solver::driver::cpu::{simd, threads};
 use gpu_solver::driver::{Context, DeviceBuffer};
 
@@ -17,6 +18,12 @@ pub trait Answer {
 impl<T: Into<f64>> Answer for Vec<T> {
     fn values(self) -> Vec<f64> {
         self.into_iter().map(Into::into).collect()
+    }
+}
+
+impl<T: Element> Answer for GpuArray<T> {
+    fn values(self) -> Vec<f64> {
+        self.cast().unwrap().get_heap()
     }
 }
 

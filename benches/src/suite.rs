@@ -32,7 +32,7 @@ impl Suite {
     pub fn row(&mut self, name: impl Display, body: impl FnOnce(&mut Row)) {
         let name = name.to_string();
         if self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter)) {
-            body(&mut Row { criterion: &mut self.criterion, name });
+            body(&mut Row { criterion: &mut self.criterion, name, seconds: f64::NAN });
         }
     }
 }
@@ -41,6 +41,7 @@ impl Suite {
 pub struct Row<'a> {
     criterion: &'a mut Criterion,
     name: String,
+    seconds: f64,
 }
 
 impl Row<'_> {
@@ -52,6 +53,11 @@ impl Row<'_> {
         read: impl FnOnce(T) -> Vec<f64>,
     ) -> &mut Self {
         self.contender(who, call, read, || ())
+    }
+
+    /// The time of the latest contender.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
     }
 
     /// Records the least time that the hardware allows, for a goal to be set against.
@@ -81,6 +87,7 @@ impl Row<'_> {
     ) -> &mut Self {
         let digest = digest(&read(call()));
         let seconds = self.measure(who, call, wait);
+        self.seconds = seconds;
         println!("{}", json!({"row": self.name, "who": who, "seconds": seconds, "digest": digest}));
         self
     }

@@ -1,21 +1,26 @@
 //! One row for each layer: elementwise work, a reduction, a product, QR and exact search.
 
-use gpu_benches::{Suite, uniform};
-use gpu_solver::driver::{Context, DeviceBuffer};
-use gpu_solver::{DnHandle, geqrf};
+use gpu_benches::{Suite, array};
+
+const LARGE: u32 = 1 << 24;
 
 fn main() {
     let mut suite = Suite::ours();
+    suite.row("add 2^24", |row| {
+        row.add(&[LARGE], &[LARGE]).goal(1.3, "NumPy");
+    });
+    suite.row("sum 2^24", |row| {
+        let a = array(1, &[LARGE]);
+        row.ours(|| a.sum()).goal(1.3, "NumPy");
+    });
+    suite.row("sin 2^24", |row| {
+        let a = array(1, &[LARGE]);
+        row.ours(|| a.sin()).goal(1.3, "NumPy");
+    });
+    suite.row("matmul 2048 x 2048", |row| {
+        row.matmul(2048).goal(0.8, "NumPy");
+    });
     suite.row("geqrf 4096 x 1024", |row| {
-        let (context, handle) = (Context::current().unwrap(), DnHandle::new().unwrap());
-        let a = DeviceBuffer::from_slice(&context, &uniform(1, 4096 * 1024)).unwrap();
-        let mut tau = DeviceBuffer::new(&context, 1024).unwrap();
-        let mut info = DeviceBuffer::new(&context, 1).unwrap();
-        let factor = |packed: &mut DeviceBuffer<f32>| {
-            packed.as_slice_mut().copy_from(&a, context.default_stream())?;
-            geqrf(&handle, 4096, 1024, packed, 4096, &mut tau, &mut info)
-        };
-        let packed = DeviceBuffer::new(&context, a.len()).unwrap();
-        row.ours_in_place(packed, factor, |packed| packed.to_vec().unwrap()).goal(0.8, "SciPy");
+        row.geqrf(4096, 1024).goal(0.8, "SciPy");
     });
 }

@@ -1,0 +1,47 @@
+//! The rows behind the goals on a GPU. On the emulated driver they shrink, and only show that they run.
+
+use gpu_benches::{Suite, array, is_emulated, note};
+
+const F32: usize = size_of::<f32>();
+
+fn main() {
+    let mut suite = Suite::ours();
+    // A real GPU's arrays are several times its cache.
+    let side = if is_emulated() { 64 } else { 8192 };
+    let len = side * side;
+    let (power, bytes) = (u32::ilog2(len), len as usize * F32);
+
+    suite.row(format!("add 2^{power}"), |row| {
+        row.add(&[len], &[len]).goal_of_bandwidth(0.9, 3 * bytes);
+    });
+    suite.row(format!("sin 2^{power}"), |row| {
+        let a = array(1, &[len]);
+        row.ours(|| a.sin()).goal_of_bandwidth(0.9, 2 * bytes);
+    });
+    suite.row(format!("sum 2^{power}"), |row| {
+        let a = array(1, &[len]);
+        row.ours(|| a.sum()).goal_of_bandwidth(0.9, bytes);
+    });
+    for axis in [0, 1] {
+        suite.row(format!("sum {side} x {side} axis {axis}"), |row| {
+            let a = array(1, &[side; 2]);
+            row.ours(|| a.sum_axis(&[axis])).goal_of_bandwidth(0.9, bytes);
+        });
+    }
+    suite.row(format!("fused chain 2^{power}"), |row| {
+        row.fused_chain(len).goal(3.0, "CuPy").goal(3.0, "PyTorch");
+    });
+    suite.row("add 16", |row| {
+        row.add(&[16], &[16]).goal(2.0, "CuPy");
+    });
+    suite.row(format!("matmul {side} x {side}"), |row| {
+        let seconds = row.matmul(side).goal(0.97, "CuPy").seconds();
+        note(format!(
+            "measured f32 product {:.1} GFLOP/s",
+            2e-9 * f64::from(side).powi(3) / seconds
+        ));
+    });
+    suite.row(format!("geqrf {side} x {}", side / 2), |row| {
+        row.geqrf(side as i32, side as i32 / 2).goal(0.97, "CuPy");
+    });
+}
