@@ -4,8 +4,6 @@
 //! All else in the crate is written once, in terms of these. A back end is given checked arguments
 //! on its own device, and never an empty array.
 
-use std::ops::Range;
-
 use bytemuck::Pod;
 
 use crate::driver::{DeviceSlice, DeviceSliceMut, Kernel, Launch};
@@ -42,15 +40,6 @@ impl Extent {
             inner: product(&shape[axis + 1..]),
         }
     }
-}
-
-/// Cuts `range` into ranges of `len`, the last of which may be shorter.
-#[inline]
-pub(crate) fn pieces(
-    range: Range<usize>,
-    len: usize,
-) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
-    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
 }
 
 const ON_THE_CPU: &str = "the CPU's back end is given only the CPU's memory";

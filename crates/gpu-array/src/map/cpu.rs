@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Map;
-use crate::backend::{Cpu, pieces};
+use crate::backend::Cpu;
 use crate::driver::DeviceSliceMut;
-use crate::driver::cpu::threads;
+use crate::driver::cpu::threads::{self, pieces};
 use crate::element::with_size;
 use crate::error::Result;
 use crate::expression::cpu::{Evaluator, Plan};

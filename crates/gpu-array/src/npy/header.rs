@@ -70,7 +70,9 @@ pub(super) fn describe(file: &mut impl Read, path: &Path) -> Result<Description>
             )));
         }
         [b'O', ..] => {
-            return Err(bad("it holds pickled Python objects, and only numbers can be read".into()));
+            return Err(
+                bad("it holds pickled Python objects, and only numbers can be read".into()),
+            );
         }
         _ => {
             return Err(bad(format!(

@@ -63,6 +63,15 @@ impl Op {
         self.apply_to_bytes(T::DTYPE, arguments, bytemuck::cast_slice_mut(out));
     }
 
+    /// The operation on as many expressions as it takes, if its result is of their type.
+    pub fn apply_to_expressions<'a, T: Element>(
+        self,
+        arguments: &[crate::Expr<'a, T>],
+    ) -> crate::Expr<'a, T> {
+        assert!(arguments.len() == self.arity() && self.output(T::DTYPE) == T::DTYPE);
+        crate::Expr::new(Term::apply(self, arguments.iter().map(|argument| argument.term.clone())))
+    }
+
     fn apply_to_bytes(self, dtype: DType, arguments: [&[u8]; 3], out: &mut [u8]) {
         let (kernel, cost) = self.kernel(dtype).expect(TYPE_CHECKED);
         let (size, out_size) = (dtype.size(), self.output(dtype).size());

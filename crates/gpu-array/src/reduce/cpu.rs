@@ -9,10 +9,10 @@ use bytemuck::cast_slice;
 
 use super::fold::{Folder, Index, Max, Min, Product, Sum, Value};
 use super::{Fold, Reduce};
-use crate::backend::{Cpu, Extent, pieces};
+use crate::backend::{Cpu, Extent};
 use crate::driver::DeviceSliceMut;
 use crate::driver::cpu::simd::dispatch;
-use crate::driver::cpu::threads;
+use crate::driver::cpu::threads::{self, pieces};
 use crate::element::with_type;
 use crate::error::Result;
 use crate::expression::cpu::{Evaluator, Plan};

@@ -5,6 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -57,6 +58,22 @@ pub fn for_flops(flops: usize) -> usize {
 #[inline]
 fn at_most(shares: usize) -> usize {
     if shares < 2 || SHARING.get() { 1 } else { shares.min(count()) }
+}
+
+/// Cuts `range` into ranges of `len`, or of 1 if that is 0. The last may be shorter.
+#[inline]
+pub fn pieces(
+    range: Range<usize>,
+    len: usize,
+) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+    let len = len.max(1);
+    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
+}
+
+/// Share `index` of `0..len` cut into `shares` that differ by at most 1.
+pub fn share(len: usize, shares: usize, index: usize) -> Range<usize> {
+    let boundary = |index: usize| len / shares * index + index.min(len % shares);
+    boundary(index)..boundary(index + 1)
 }
 
 /// Runs `work` on each item, on up to `threads` threads. Items start in their order.
