@@ -170,3 +170,18 @@ pub struct MemoryInfo {
     /// What was freed and is kept for reuse.
     pub pooled: usize,
 }
+
+impl fmt::Display for MemoryInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mib = |bytes: u64| bytes as f64 / f64::from(1 << 20);
+        if let Some((free, total)) = self.free.zip(self.total) {
+            write!(f, "{:.0} MiB free of {:.0} MiB; ", mib(free), mib(total))?;
+        }
+        write!(
+            f,
+            "{:.1} MiB in use here, {:.1} MiB pooled",
+            mib(self.in_use as u64),
+            mib(self.pooled as u64)
+        )
+    }
+}

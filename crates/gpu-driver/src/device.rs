@@ -33,6 +33,11 @@ impl Device {
         Ok(Self(Some(cuda::usable_gpu(ordinal)?)))
     }
 
+    /// How many GPUs CUDA sees, whether or not [`cuda`](Self::cuda) would give them.
+    pub fn cuda_count() -> Result<u32> {
+        cuda::gpu_count()
+    }
+
     /// Entry `index` of [`all`](Self::all). Device 0 is the default device.
     pub fn get(index: u32) -> Result<Self> {
         let found = Self::first(index as usize + 1)?;
