@@ -1,4 +1,6 @@
 //! The conformance suite. Every case takes its expected values from outside the code under test.
 
 mod driver;
+mod ops;
+mod search;
 mod solver;

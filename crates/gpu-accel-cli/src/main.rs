@@ -1,0 +1,76 @@
+//! The `gpu-accel` command. It reads arguments and prints results; the library does the work.
+
+mod info;
+mod search;
+
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use gpu_accel::driver::{DeviceChoice, Settings};
+
+/// Nearest-neighbour search and least squares on array files, on an NVIDIA GPU or on the CPU.
+#[derive(Parser)]
+#[command(name = "gpu-accel", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print one JSON object.
+    #[arg(long, global = true)]
+    json: bool,
+
+    /// auto, cpu, cuda or cuda:N. With cuda, falling back to the CPU is an error [env: GPU_ACCEL_DEVICE]
+    #[arg(long, global = true, value_parser = device_choice)]
+    device: Option<DeviceChoice>,
+
+    /// The most CPU threads to use [env: GPU_ACCEL_THREADS]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the devices and NVIDIA's libraries, and why any cannot be used.
+    Info,
+    /// Find each query's nearest rows, exactly.
+    Search(search::Arguments),
+}
+
+fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
+    text.parse().map_err(|_| "expected auto, cpu, cuda or cuda:N")
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever was reading, such as `head`, has had enough.
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            // The library's messages include their causes.
+            let _ = writeln!(io::stderr(), "error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Arguments { command, json, device, threads }: Arguments) -> Result<()> {
+    let settings = device.into_iter().fold(Settings::default(), Settings::device);
+    threads.into_iter().fold(settings, Settings::threads).apply()?;
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = match command {
+        Command::Info => info::run(json, &mut out),
+        Command::Search(arguments) => search::run(&arguments, json, &mut out),
+    };
+    out.flush()?;
+    outcome
+}

@@ -1,0 +1,114 @@
+//! The accelerator's own computations. Each hands its arrays to the layer below.
+
+use std::borrow::Cow;
+use std::time::{Duration, Instant};
+
+use candle_core::{Error, Result};
+
+use super::{GPUAccelerator, wrap};
+use crate::array::{ArrOgpuErr, ArrOgpuModule};
+use crate::ndarray::{Array1, Array2, ArrayRef, Dimension, s};
+use crate::ops::{GpuArrayOps, cosine_similarities_on, split_over_devices};
+
+/// The benchmark's matrices grow until one product takes this long, or is this large.
+const LONG_ENOUGH: Duration = Duration::from_millis(10);
+const LARGEST_SIDE: u32 = 8192;
+
+impl GPUAccelerator {
+    /// The cosine of the angle between `query` and each row of `vectors`. A zero vector scores 0.
+    pub fn cosine_similarity_batch(
+        &self,
+        query: &Array1<f32>,
+        vectors: &Array2<f32>,
+    ) -> Result<Array1<f32>> {
+        cosine_similarities_on(vectors, query, self.device_id()?)
+            .map(Array1::from_vec)
+            .map_err(wrap)
+    }
+
+    /// [`cosine_similarity_batch`](Self::cosine_similarity_batch), with the rows split among all devices.
+    pub fn multi_gpu_similarity_search(
+        &self,
+        query: &Array1<f32>,
+        vectors: &Array2<f32>,
+    ) -> Result<Array1<f32>> {
+        if !self.is_multi_gpu_available() || vectors.nrows() < 2 || vectors.ncols() != query.len() {
+            return self.cosine_similarity_batch(query, vectors);
+        }
+        let scores = split_over_devices(vectors.nrows(), self.device_count(), |rows, device| {
+            cosine_similarities_on(vectors.slice(s![rows, ..]), query, device as u32)
+                .map_err(|error| error.to_string())
+        });
+        scores.map(Array1::from_vec).map_err(Error::Msg)
+    }
+
+    /// The matrix product.
+    pub fn matmul(&self, a: &Array2<f32>, b: &Array2<f32>) -> Result<Array2<f32>> {
+        let ((m, k), (b_rows, n)) = (a.dim(), b.dim());
+        if k != b_rows {
+            return Err(Error::ShapeMismatchBinaryOp {
+                lhs: a.dim().into(),
+                rhs: b.dim().into(),
+                op: "matmul",
+            });
+        }
+        let product =
+            GpuArrayOps::matrix_multiply(&row_major(a), &row_major(b), m, n, k, self.device_id()?);
+        Array2::from_shape_vec((m, n), product.map_err(wrap)?).map_err(wrap)
+    }
+
+    /// The elementwise sum of `vectors`. An empty list is an error.
+    pub fn add_vectors(&self, vectors: &[Array1<f32>]) -> Result<Array1<f32>> {
+        let vectors: Vec<_> = vectors.iter().map(|vector| row_major(vector)).collect();
+        let slices: Vec<_> = vectors.iter().map(|vector| &vector[..]).collect();
+        GpuArrayOps::sum_arrays(&slices, self.device_id()?).map(Array1::from_vec).map_err(wrap)
+    }
+
+    /// Cuts `data` into a contiguous chunk for each device, and calls `process_fn` on them all at once,
+    /// each with its device's index. The results are joined in the input's order.
+    ///
+    /// An error or a panic in one call is an error that names the device.
+    pub fn multi_gpu_batch_process<T, F>(
+        &self,
+        data: &[T],
+        process_fn: F,
+    ) -> std::result::Result<Vec<T>, String>
+    where
+        T: Clone + Send + Sync,
+        F: Fn(&[T], usize) -> std::result::Result<Vec<T>, String> + Send + Sync,
+    {
+        self.own_device().map_err(|reason| reason.to_string())?;
+        split_over_devices(data.len(), self.device_count(), |chunk, device| {
+            process_fn(&data[chunk], device)
+        })
+    }
+
+    /// The current device's GFLOP/s, measured on a warmed-up `f32` product of resident matrices.
+    pub fn benchmark(&self) -> Result<f64> {
+        ArrOgpuModule::on(self.own_device()?).and_then(|module| product_rate(&module)).map_err(wrap)
+    }
+
+    fn device_id(&self) -> Result<u32> {
+        self.own_device().map(|_| self.current as u32)
+    }
+}
+
+fn product_rate(module: &ArrOgpuModule) -> std::result::Result<f64, ArrOgpuErr> {
+    let mut side = 256;
+    loop {
+        let matrix = module.random(0).uniform::<f32>(&[side, side])?;
+        let time = || {
+            let start = Instant::now();
+            matrix.matmul(&matrix).and_then(|_| module.synchronize()).map(|()| start.elapsed())
+        };
+        let (_warm_up, best) = (time()?, time()?.min(time()?));
+        if best >= LONG_ENOUGH || side >= LARGEST_SIDE {
+            return Ok(2.0 * f64::from(side).powi(3) / best.as_secs_f64() / 1e9);
+        }
+        side *= 2;
+    }
+}
+
+pub(super) fn row_major<D: Dimension>(array: &ArrayRef<f32, D>) -> Cow<'_, [f32]> {
+    array.as_slice().map_or_else(|| array.iter().copied().collect(), Cow::Borrowed)
+}

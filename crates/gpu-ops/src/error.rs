@@ -1,0 +1,77 @@
+//! What can go wrong with an operation.
+
+use crate::array::ArrOgpuErr;
+use crate::{driver, solver};
+
+pub(crate) type Result<T, E = GpuError> = std::result::Result<T, E>;
+
+/// Why an operation failed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields are")]
+pub enum GpuError {
+    #[error("{operation}: {what} is {found}, and must be {expected}")]
+    ShapeMismatch { operation: &'static str, what: String, expected: u128, found: usize },
+
+    #[error("{operation}: the input is empty, so there is no result")]
+    EmptyInput { operation: &'static str },
+
+    #[error("{operation}: {what} is {found}, and the limit is {limit}")]
+    TooLarge { operation: &'static str, what: &'static str, limit: usize, found: u128 },
+
+    #[error("knn: row {row} of the {matrix} holds NaN or an infinity, which has no distance")]
+    NotFinite { matrix: &'static str, row: usize },
+
+    #[error("{0:?} is not a metric: expected l2, cosine or ip")]
+    UnknownMetric(String),
+
+    #[error(transparent)]
+    Driver(#[from] driver::Error),
+
+    #[error(transparent)]
+    Array(ArrOgpuErr),
+}
+
+impl GpuError {
+    pub(crate) fn expect_size(
+        operation: &'static str,
+        what: impl std::fmt::Display,
+        found: usize,
+        expected: u128,
+    ) -> Result<()> {
+        if found as u128 == expected {
+            return Ok(());
+        }
+        Err(Self::ShapeMismatch { operation, what: what.to_string(), expected, found })
+    }
+
+    /// A size as the BLAS takes it.
+    pub(crate) fn blas_size(
+        operation: &'static str,
+        what: &'static str,
+        size: usize,
+    ) -> Result<i32> {
+        i32::try_from(size).map_err(|_| Self::TooLarge {
+            operation,
+            what,
+            limit: i32::MAX as usize,
+            found: size as u128,
+        })
+    }
+}
+
+/// A device's failure is the same error whichever layer met it.
+impl From<ArrOgpuErr> for GpuError {
+    fn from(error: ArrOgpuErr) -> Self {
+        match error {
+            ArrOgpuErr::Driver(error) => Self::Driver(error),
+            other => Self::Array(other),
+        }
+    }
+}
+
+impl From<solver::Error> for GpuError {
+    fn from(error: solver::Error) -> Self {
+        ArrOgpuErr::from(error).into()
+    }
+}

@@ -1,0 +1,33 @@
+//! Whole operations that choose their own device: exact nearest-neighbour search, and arithmetic on
+//! plain slices.
+//!
+//! ```
+//! use gpu_ops::array::ndarray::array;
+//! use gpu_ops::{GpuArrayOps, Metric, knn};
+//!
+//! let points = array![[0.0, 0.0], [3.0, 4.0], [1.0, 0.0]];
+//! let nearest = knn(&points, &array![[3.0, 3.0]], 2, Metric::L2)?;
+//! assert_eq!((nearest[0][0].id, nearest[0][0].distance), (1, 1.0));
+//!
+//! assert_eq!(GpuArrayOps::add_arrays(&[1.0, 2.0], &[3.0, 4.0], 0)?, [4.0, 6.0]);
+//! # Ok::<(), gpu_ops::GpuError>(())
+//! ```
+//!
+//! Arrays are computed where they live. Data on the host goes to a GPU when the work repays the
+//! transfer, or always under `GPU_ACCEL_DEVICE=cuda`; on the CPU it is not copied.
+
+mod devices;
+mod error;
+mod placement;
+mod search;
+mod slices;
+
+pub use gpu_array as array;
+pub use gpu_array::{driver, solver};
+
+pub use error::GpuError;
+pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
+pub use slices::{ActivationFunction, GpuArrayOps};
+
+#[doc(hidden)]
+pub use {devices::split_over_devices, search::cosine_similarities_on};

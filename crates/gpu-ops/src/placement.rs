@@ -1,0 +1,114 @@
+//! Where work on the host's data runs, and how the data gets there and back.
+//!
+//! This is the one place where the layer chooses between devices.
+
+use crate::array::ArrOgpuModule;
+use crate::driver::cpu::{threads, zeroed_vec};
+use crate::driver::{Context, Device, DeviceBuffer, DeviceChoice, DeviceSlice, DeviceSliceMut};
+use crate::error::Result;
+
+// Round figures for ordinary hardware. They decide only where a job runs, and near the break-even
+// point either choice costs about the same.
+const CORE_FLOPS_PER_SECOND: f64 = 50e9;
+const TRANSFER_BYTES_PER_SECOND: f64 = 10e9;
+/// A GPU call's launches and its wait for the result.
+const ROUND_TRIP_SECONDS: f64 = 100e-6;
+
+/// What a job on the host's data costs.
+#[derive(Clone, Copy)]
+pub(crate) struct Work {
+    /// The `f32` values that would cross to a GPU and back.
+    pub values: usize,
+    pub flops: f64,
+}
+
+impl Work {
+    fn repays_transfer(self) -> bool {
+        let transfer = ROUND_TRIP_SECONDS
+            + (self.values as f64 * size_of::<f32>() as f64) / TRANSFER_BYTES_PER_SECOND;
+        let one_core = self.flops / CORE_FLOPS_PER_SECOND;
+        one_core > transfer && one_core > transfer * threads::count() as f64
+    }
+}
+
+/// The device that a job runs on.
+pub(crate) struct Place(pub Context);
+
+impl Place {
+    /// Device `device_id` if it is required or worth it, and otherwise the CPU. A job that is not worth
+    /// a GPU does not even look for one.
+    pub fn choose(device_id: u32, work: Work) -> Result<Self> {
+        let device = match DeviceChoice::current()? {
+            choice if choice.requires_gpu() => Device::get(device_id)?,
+            _ if work.repays_transfer() => Device::get(device_id).unwrap_or(Device::cpu()),
+            _ => Device::cpu(),
+        };
+        Ok(Self(Context::of(&device)?))
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.0.device().is_gpu()
+    }
+
+    pub fn module(&self) -> Result<ArrOgpuModule> {
+        Ok(ArrOgpuModule::on(self.0.device())?)
+    }
+
+    /// `values`, which are here already or on the host, as memory of this device.
+    pub fn input<'a>(&self, values: impl Into<DeviceSlice<'a, f32>>) -> Result<Staged<'a>> {
+        let values = values.into();
+        Ok(match values.as_host().filter(|_| self.is_gpu()) {
+            Some(host) => Staged::Uploaded(DeviceBuffer::from_slice(&self.0, host)?),
+            None => Staged::Borrowed(values),
+        })
+    }
+
+    /// Has `write` fill memory of this device, which ends up in `out`.
+    pub fn output(
+        &self,
+        out: &mut [f32],
+        write: impl FnOnce(DeviceSliceMut<'_, f32>) -> Result<()>,
+    ) -> Result<()> {
+        if !self.is_gpu() {
+            return write(out.into());
+        }
+        let mut buffer = DeviceBuffer::scratch(&self.0, out.len())?;
+        write(buffer.as_slice_mut())?;
+        Ok(buffer.copy_to_host(out)?)
+    }
+
+    /// [`output`](Self::output) into a new vector.
+    pub fn new_output(
+        &self,
+        len: usize,
+        write: impl FnOnce(DeviceSliceMut<'_, f32>) -> Result<()>,
+    ) -> Result<Vec<f32>> {
+        let mut out = zeroed_vec(len)?;
+        self.output(&mut out, write)?;
+        Ok(out)
+    }
+
+    /// How many `f32` values one buffer of a job that goes piece by piece should hold.
+    pub fn piece_len(&self) -> usize {
+        const MOST: usize = 1 << 26;
+        // A job has a handful of such buffers, and leaves the rest of the memory to its caller.
+        self.0
+            .device()
+            .gpu_properties()
+            .map_or(MOST, |gpu| (gpu.memory_bytes / 16 / size_of::<f32>()).clamp(1, MOST))
+    }
+}
+
+pub(crate) enum Staged<'a> {
+    Borrowed(DeviceSlice<'a, f32>),
+    Uploaded(DeviceBuffer<f32>),
+}
+
+impl Staged<'_> {
+    pub fn slice(&self) -> DeviceSlice<'_, f32> {
+        match self {
+            Self::Borrowed(slice) => slice.clone(),
+            Self::Uploaded(buffer) => buffer.as_slice(),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The metrics, computed directly and in `f64`, where no square of an `f32` overflows or underflows.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdWiden};
+use crate::error::GpuError;
+
+/// How far apart two vectors are. Lower is nearer.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[non_exhaustive]
+pub enum Metric {
+    /// The Euclidean distance, not its square. It is named `l2`.
+    #[default]
+    L2,
+    /// 1 less the cosine of their angle; 1 if either is zero. It is named `cosine`.
+    Cosine,
+    /// Their inner product, negated. It is named `ip`.
+    InnerProduct,
+}
+
+impl Metric {
+    /// It is not finite exactly when some element is not.
+    #[inline(always)]
+    pub(super) fn between<S: Simd>(self, simd: S, a: &[f32], b: &[f32]) -> f64 {
+        match self {
+            Self::L2 => sums(
+                simd,
+                a,
+                b,
+                #[inline(always)]
+                |a, b| [(a - b, a - b)],
+            )[0]
+            .sqrt(),
+            Self::Cosine => 1.0 - cosine(simd, a, b),
+            Self::InnerProduct => -sums(
+                simd,
+                a,
+                b,
+                #[inline(always)]
+                |a, b| [(a, b)],
+            )[0],
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn cosine<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f64 {
+    let [product, a_square, b_square] = sums(
+        simd,
+        a,
+        b,
+        #[inline(always)]
+        |a, b| [(a, b), (a, a), (b, b)],
+    );
+    if product == 0.0 { 0.0 } else { (product / (a_square * b_square).sqrt()).clamp(-1.0, 1.0) }
+}
+
+/// For each pair that `factors` makes of two elements, the sum of its products.
+#[inline(always)]
+fn sums<S: Simd, const N: usize>(
+    simd: S,
+    a: &[f32],
+    b: &[f32],
+    factors: impl Fn(S::f64s, S::f64s) -> [(S::f64s, S::f64s); N],
+) -> [f64; N] {
+    let lanes = S::f32s::LEN;
+    let mut totals = [[S::f64s::splat(simd, 0.0); N]; 2];
+    let (mut a_chunks, mut b_chunks) = (a.chunks_exact(lanes), b.chunks_exact(lanes));
+    for (a, b) in (&mut a_chunks).zip(&mut b_chunks) {
+        accumulate(
+            &mut totals,
+            S::f32s::from_slice(simd, a),
+            S::f32s::from_slice(simd, b),
+            &factors,
+        );
+    }
+    if !a_chunks.remainder().is_empty() {
+        accumulate(
+            &mut totals,
+            padded(simd, a_chunks.remainder()),
+            padded(simd, b_chunks.remainder()),
+            &factors,
+        );
+    }
+    let mut sums = [0.0; N];
+    for index in 0..N {
+        sums[index] = (totals[0][index] + totals[1][index]).reduce_sum();
+    }
+    sums
+}
+
+#[inline(always)]
+fn accumulate<S: Simd, V, const N: usize>(
+    totals: &mut [[V::Widened; N]; 2],
+    a: V,
+    b: V,
+    factors: &impl Fn(V::Widened, V::Widened) -> [(V::Widened, V::Widened); N],
+) where
+    V: SimdWiden<S, Widened: SimdFloat<S>>,
+{
+    let ((a_low, a_high), (b_low, b_high)) = (a.widen(), b.widen());
+    let (low, high) = ((*factors)(a_low, b_low), (*factors)(a_high, b_high));
+    for index in 0..N {
+        totals[0][index] = low[index].0.mul_add(low[index].1, totals[0][index]);
+        totals[1][index] = high[index].0.mul_add(high[index].1, totals[1][index]);
+    }
+}
+
+/// Fewer values than fill a vector, then zeros.
+#[inline(always)]
+fn padded<S: Simd>(simd: S, values: &[f32]) -> S::f32s {
+    S::f32s::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| values.get(lane).copied().unwrap_or(0.0),
+    )
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::L2 => "l2",
+            Self::Cosine => "cosine",
+            Self::InnerProduct => "ip",
+        })
+    }
+}
+
+impl FromStr for Metric {
+    type Err = GpuError;
+
+    fn from_str(name: &str) -> Result<Self, GpuError> {
+        let named = |metric: &Self| metric.to_string().eq_ignore_ascii_case(name);
+        [Self::L2, Self::Cosine, Self::InnerProduct]
+            .into_iter()
+            .find(named)
+            .ok_or_else(|| GpuError::UnknownMetric(name.into()))
+    }
+}

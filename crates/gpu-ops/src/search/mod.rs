@@ -1,0 +1,113 @@
+//! Exact nearest-neighbour search.
+//!
+//! Products in `f32` are quick, and wrong when points are close compared with their size. So products
+//! only [`screen`] the rows, under a rigorous bound on their error. The few rows that might enter a
+//! query's nearest `k` get their [`distance`] computed directly, in `f64`, and only that is ranked. The
+//! result therefore depends neither on the other queries, nor on tiles, threads or the data's origin.
+
+mod cpu;
+mod cuda;
+mod distance;
+mod neighbors;
+mod rows;
+mod screen;
+mod tiles;
+
+pub use distance::Metric;
+pub use neighbors::{Hit, Neighbors};
+use rows::Matrix;
+pub use rows::Rows;
+
+use crate::array::ArrOgpuErr;
+use crate::driver::cpu::zeroed_vec;
+use crate::error::{GpuError, Result};
+use crate::placement::{Place, Work};
+
+/// Neither matrix is empty, but their rows may be. They are on the back end's device or on the host.
+trait Backend {
+    /// Fills `out`, whose `k` is at least 1 and at most the rows of `base`.
+    fn knn(
+        &self,
+        base: &Matrix<'_>,
+        queries: &Matrix<'_>,
+        metric: Metric,
+        out: &mut Neighbors,
+    ) -> Result<()>;
+
+    fn cosine_similarities(
+        &self,
+        vectors: &Matrix<'_>,
+        query: &Matrix<'_>,
+        out: &mut [f32],
+    ) -> Result<()>;
+}
+
+/// For each row of `queries`, the `k` nearest rows of `base`, nearest first.
+///
+/// Each is an `f32` array or view of ours or of ndarray, by reference or as an ndarray view; one with a
+/// single axis is one row. A hit's id is its row number, and ties go to the lower one. If `base` has
+/// fewer than `k` rows, all are given. A row with NaN or an infinity is an error.
+///
+/// The search runs where our arrays live. With only ndarray's, it runs on the default device if that
+/// repays the transfer. The matrix of all distances never exists.
+pub fn knn(base: impl Rows, queries: impl Rows, k: usize, metric: Metric) -> Result<Neighbors> {
+    search(&base.matrix("knn")?, &queries.matrix("knn")?, k, metric)
+}
+
+fn search(base: &Matrix<'_>, queries: &Matrix<'_>, k: usize, metric: Metric) -> Result<Neighbors> {
+    let backend = backend("knn", base, queries, 0)?;
+    let mut neighbors = Neighbors::new(queries.rows, k.min(base.rows))?;
+    if queries.rows > 0 && neighbors.k() > 0 {
+        backend.knn(base, queries, metric, &mut neighbors)?;
+    }
+    Ok(neighbors)
+}
+
+/// The cosine of the angle between the one row of `query` and each row of `vectors`.
+///
+/// A zero vector scores 0, and NaN propagates. The arguments and the choice of device are as for [`knn`].
+pub fn cosine_similarities(vectors: impl Rows, query: impl Rows) -> Result<Vec<f32>> {
+    cosine_similarities_on(vectors, query, 0)
+}
+
+/// [`cosine_similarities`], with `device_id` in place of the default device.
+pub fn cosine_similarities_on(
+    vectors: impl Rows,
+    query: impl Rows,
+    device_id: u32,
+) -> Result<Vec<f32>> {
+    const OPERATION: &str = "cosine_similarities";
+    let (vectors, query) = (vectors.matrix(OPERATION)?, query.matrix(OPERATION)?);
+    GpuError::expect_size(OPERATION, "the number of queries", query.rows, 1)?;
+    let backend = backend(OPERATION, &vectors, &query, device_id)?;
+    let mut scores = zeroed_vec(vectors.rows)?;
+    if vectors.rows > 0 {
+        backend.cosine_similarities(&vectors, &query, &mut scores)?;
+    }
+    Ok(scores)
+}
+
+fn backend(
+    operation: &'static str,
+    base: &Matrix<'_>,
+    queries: &Matrix<'_>,
+    device_id: u32,
+) -> Result<Box<dyn Backend>> {
+    GpuError::expect_size(operation, "the length of a query", queries.dim, base.dim as u128)?;
+    GpuError::blas_size(operation, "the length of a row", base.dim)?;
+    let place = match (&base.home, &queries.home) {
+        (Some(left), Some(right)) if left != right => {
+            let [left, right] = [left, right].map(|context| context.device().clone());
+            return Err(ArrOgpuErr::DifferentDevices { operation, left, right }.into());
+        }
+        (Some(home), _) | (_, Some(home)) => Place(home.clone()),
+        (None, None) => {
+            let flops = 2.0 * base.rows as f64 * queries.rows as f64 * base.dim as f64;
+            Place::choose(
+                device_id,
+                Work { values: base.rows * base.dim + queries.rows * base.dim, flops },
+            )?
+        }
+    };
+    Ok(if place.is_gpu() { Box::new(cuda::Cuda(place)) } else { Box::new(cpu::Cpu) })
+}

@@ -1,0 +1,124 @@
+//! A search's results, and keeping the nearest `k` while it runs.
+
+use std::cmp::Ordering;
+use std::ops::Index;
+
+use serde::{Deserialize, Serialize};
+
+use crate::driver::{self, Device};
+use crate::error::Result;
+
+/// One neighbour.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hit {
+    /// Which row it is.
+    pub id: u64,
+    /// How far it is, by the search's [`Metric`](super::Metric). Lower is nearer.
+    pub distance: f32,
+}
+
+impl Hit {
+    /// Holds a place until a row takes it. It ranks after every row.
+    pub(super) const NONE: Self = Self { id: u64::MAX, distance: f32::INFINITY };
+
+    fn rank(&self, other: &Self) -> Ordering {
+        self.distance.total_cmp(&other.distance).then(self.id.cmp(&other.id))
+    }
+}
+
+/// The hits of each query, nearest first: `neighbors[query][rank]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Neighbors {
+    pub(super) hits: Vec<Hit>,
+    queries: usize,
+    k: usize,
+}
+
+impl Neighbors {
+    pub(super) fn new(queries: usize, k: usize) -> Result<Self> {
+        let (len, mut hits) = (queries.saturating_mul(k), Vec::new());
+        let bytes = len.saturating_mul(size_of::<Hit>());
+        hits.try_reserve_exact(len)
+            .map_err(|_| driver::Error::OutOfMemory { bytes, device: Device::cpu() })?;
+        hits.resize(len, Hit::NONE);
+        Ok(Self { hits, queries, k })
+    }
+
+    /// The number of queries.
+    pub fn len(&self) -> usize {
+        self.queries
+    }
+
+    /// Whether there were no queries.
+    pub fn is_empty(&self) -> bool {
+        self.queries == 0
+    }
+
+    /// The hits that each query has: those asked for, or all the rows if they were fewer.
+    pub fn k(&self) -> usize {
+        self.k
+    }
+
+    /// One query's hits.
+    pub fn get(&self, query: usize) -> Option<&[Hit]> {
+        (query < self.queries).then(|| &self[query])
+    }
+
+    /// Each query's hits, in the order of the queries.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[Hit]> + DoubleEndedIterator + Clone {
+        (0..self.queries).map(|query| &self[query])
+    }
+}
+
+/// Panics if there is no such query, as a slice does. [`get`](Neighbors::get) does not.
+impl Index<usize> for Neighbors {
+    type Output = [Hit];
+
+    fn index(&self, query: usize) -> &[Hit] {
+        &self.hits[query * self.k..][..self.k]
+    }
+}
+
+impl<'a> IntoIterator for &'a Neighbors {
+    type Item = &'a [Hit];
+    type IntoIter = Box<dyn ExactSizeIterator<Item = &'a [Hit]> + Send + 'a>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.iter())
+    }
+}
+
+/// One query's hits so far, as a heap with the farthest first. It starts as all [`Hit::NONE`].
+pub(super) struct Nearest<'a>(pub &'a mut [Hit]);
+
+impl Nearest<'_> {
+    /// A row farther than this cannot enter.
+    pub fn farthest(&self) -> f32 {
+        self.0[0].distance
+    }
+
+    #[inline]
+    pub fn offer(&mut self, hit: Hit) {
+        if hit.rank(&self.0[0]).is_ge() {
+            return;
+        }
+        let mut hole = 0;
+        while let Some(left) = self.0.get(2 * hole + 1) {
+            let child = 2 * hole
+                + 1
+                + usize::from(
+                    self.0.get(2 * hole + 2).is_some_and(|right| right.rank(left).is_gt()),
+                );
+            if self.0[child].rank(&hit).is_le() {
+                break;
+            }
+            (self.0[hole], hole) = (self.0[child], child);
+        }
+        self.0[hole] = hit;
+    }
+
+    /// Ends the heap, and leaves the hits nearest first.
+    pub fn finish(self) {
+        self.0.sort_unstable_by(Hit::rank);
+    }
+}

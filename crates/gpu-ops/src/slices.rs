@@ -1,0 +1,220 @@
+//! Operations from slices to vectors.
+
+use crate::array::{Expr, GpuArray, Op};
+use crate::driver::cpu::zeroed_vec;
+use crate::error::{GpuError, Result};
+use crate::placement::{Place, Staged, Work};
+use crate::solver::{Transpose, gemm};
+
+/// A function for [`GpuArrayOps::apply_activation`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum ActivationFunction {
+    /// `max(x, 0)`.
+    ReLU,
+    /// `1 / (1 + exp(-x))`.
+    Sigmoid,
+    /// The hyperbolic tangent.
+    Tanh,
+    /// `exp(x)`, scaled so that the whole slice sums to 1. Large inputs do not overflow.
+    Softmax,
+    /// `x` times the normal distribution function of `x`: the exact form, not the tanh approximation.
+    Gelu,
+}
+
+/// Operations on `f32` slices.
+///
+/// Each runs on GPU `device_id` if that is there and the work repays the transfer, and otherwise on the
+/// CPU. Under `GPU_ACCEL_DEVICE=cuda` it runs on that GPU at any size, or fails. NaN propagates.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GpuArrayOps;
+
+impl GpuArrayOps {
+    /// `a[i] + b[i]`.
+    pub fn add_arrays(a: &[f32], b: &[f32], device_id: u32) -> Result<Vec<f32>> {
+        GpuError::expect_size("add_arrays", "the length of b", b.len(), a.len() as u128)?;
+        elementwise(Op::add, 1.0, &[a, b], device_id)
+    }
+
+    /// `a[i] * b[i]`.
+    pub fn multiply_arrays(a: &[f32], b: &[f32], device_id: u32) -> Result<Vec<f32>> {
+        GpuError::expect_size("multiply_arrays", "the length of b", b.len(), a.len() as u128)?;
+        elementwise(Op::mul, 1.0, &[a, b], device_id)
+    }
+
+    /// The elementwise sum of one or more slices of the same length.
+    pub fn sum_arrays(arrays: &[&[f32]], device_id: u32) -> Result<Vec<f32>> {
+        let len = arrays.first().ok_or(GpuError::EmptyInput { operation: "sum_arrays" })?.len();
+        for (index, array) in arrays.iter().enumerate() {
+            GpuError::expect_size(
+                "sum_arrays",
+                format_args!("the length of array {index}"),
+                array.len(),
+                len as u128,
+            )?;
+        }
+        let values = len.saturating_mul(arrays.len());
+        piecewise(
+            &Place::choose(device_id, Work { values, flops: values as f64 })?,
+            arrays,
+            pairwise_sum,
+        )
+    }
+
+    /// The `m` × `n` product of the `m` × `k` matrix `a` and the `k` × `n` matrix `b`, all row-major.
+    pub fn matrix_multiply(
+        a: &[f32],
+        b: &[f32],
+        m: usize,
+        n: usize,
+        k: usize,
+        device_id: u32,
+    ) -> Result<Vec<f32>> {
+        const OPERATION: &str = "matrix_multiply";
+        let area = |rows: usize, columns: usize| rows as u128 * columns as u128;
+        GpuError::expect_size(
+            OPERATION,
+            format_args!("the length of a ({m} × {k})"),
+            a.len(),
+            area(m, k),
+        )?;
+        GpuError::expect_size(
+            OPERATION,
+            format_args!("the length of b ({k} × {n})"),
+            b.len(),
+            area(k, n),
+        )?;
+        let len = m.checked_mul(n).ok_or(GpuError::TooLarge {
+            operation: OPERATION,
+            what: "m · n",
+            limit: usize::MAX,
+            found: area(m, n),
+        })?;
+
+        let work = Work {
+            values: len.saturating_add(a.len() + b.len()),
+            flops: 2.0 * len as f64 * k as f64,
+        };
+        let place = Place::choose(device_id, work)?;
+        if len == 0 || k == 0 {
+            return Ok(zeroed_vec(len)?);
+        }
+        let [m, n, k] = [("m", m), ("n", n), ("k", k)]
+            .map(|(name, size)| GpuError::blas_size(OPERATION, name, size));
+        let (m, n, k, handle, a, b) =
+            (m?, n?, k?, place.module()?.solver()?, place.input(a)?, place.input(b)?);
+        // Row-major C = A · B is column-major Cᵀ = Bᵀ · Aᵀ.
+        place.new_output(len, |mut c| {
+            Ok(gemm(
+                handle,
+                Transpose::No,
+                Transpose::No,
+                n,
+                m,
+                k,
+                1.0,
+                &b.slice(),
+                n,
+                &a.slice(),
+                k,
+                0.0,
+                &mut c,
+                n,
+            )?)
+        })
+    }
+
+    /// `activation` of each element.
+    pub fn apply_activation(
+        input: &[f32],
+        activation: ActivationFunction,
+        device_id: u32,
+    ) -> Result<Vec<f32>> {
+        let (op, flops) = match activation {
+            ActivationFunction::ReLU => (Op::relu, 1.0),
+            ActivationFunction::Sigmoid => (Op::sigmoid, 40.0),
+            ActivationFunction::Tanh => (Op::tanh, 40.0),
+            ActivationFunction::Gelu => (Op::gelu, 120.0),
+            ActivationFunction::Softmax => {
+                let place = Place::choose(
+                    device_id,
+                    Work { values: 2 * input.len(), flops: 60.0 * input.len() as f64 },
+                )?;
+                let input = place.input(input)?;
+                let softmax = expression(&input)?.softmax_expr(0)?;
+                return place.new_output(input.slice().len(), |out| {
+                    Ok(softmax.eval_into_device_slice(out)?)
+                });
+            }
+        };
+        elementwise(op, flops, &[input], device_id)
+    }
+
+    /// The sum, which is 0 for an empty slice. Its rounding error grows with the logarithm of the length.
+    pub fn reduce_sum(input: &[f32], device_id: u32) -> Result<f32> {
+        reduce(input, device_id, |values| Ok(values.sum()?))
+    }
+
+    /// The greatest element. An empty slice is an error.
+    pub fn reduce_max(input: &[f32], device_id: u32) -> Result<f32> {
+        if input.is_empty() {
+            return Err(GpuError::EmptyInput { operation: "reduce_max" });
+        }
+        reduce(input, device_id, |values| Ok(values.max()?))
+    }
+}
+
+fn expression<'a>(staged: &'a Staged<'_>) -> Result<Expr<'a>> {
+    let slice = staged.slice();
+    Ok(Expr::from_device_slice(&slice, &[slice.len()])?)
+}
+
+fn elementwise(op: Op, flops_each: f64, inputs: &[&[f32]], device_id: u32) -> Result<Vec<f32>> {
+    let len = inputs[0].len();
+    let place = Place::choose(
+        device_id,
+        Work { values: len * (inputs.len() + 1), flops: flops_each * len as f64 },
+    )?;
+    if place.is_gpu() {
+        return piecewise(&place, inputs, |inputs| op.apply_to_expressions(inputs));
+    }
+    // One kernel over host slices needs no expression, and building one would dwarf a small job.
+    let mut out = zeroed_vec(len)?;
+    op.apply_to_slices(inputs, &mut out);
+    Ok(out)
+}
+
+/// Evaluates `build` of equally long inputs a piece at a time, so that they need not fit the device.
+fn piecewise(
+    place: &Place,
+    inputs: &[&[f32]],
+    build: impl for<'a> Fn(&[Expr<'a>]) -> Expr<'a>,
+) -> Result<Vec<f32>> {
+    let (mut out, piece_len) =
+        (zeroed_vec(inputs[0].len())?, place.piece_len().div_ceil(inputs.len()));
+    for (piece, out) in out.chunks_mut(piece_len).enumerate() {
+        let staged = inputs
+            .iter()
+            .map(|input| place.input(&input[piece * piece_len..][..out.len()]))
+            .collect::<Result<Vec<_>>>()?;
+        let result = build(&staged.iter().map(expression).collect::<Result<Vec<_>>>()?);
+        place.output(out, |out| Ok(result.eval_into_device_slice(out)?))?;
+    }
+    Ok(out)
+}
+
+fn pairwise_sum<'a>(terms: &[Expr<'a>]) -> Expr<'a> {
+    match terms.split_at(terms.len() / 2) {
+        ([], only) => only[0].clone(),
+        (first, second) => pairwise_sum(first) + pairwise_sum(second),
+    }
+}
+
+fn reduce(input: &[f32], device_id: u32, fold: fn(Expr<'_>) -> Result<GpuArray>) -> Result<f32> {
+    let place = Place::choose(device_id, Work { values: input.len(), flops: input.len() as f64 })?;
+    let whole = |values: &[f32]| Ok(fold(expression(&place.input(values)?)?)?.item()?);
+    if input.len() <= place.piece_len() {
+        return whole(input);
+    }
+    whole(&input.chunks(place.piece_len()).map(whole).collect::<Result<Vec<_>>>()?)
+}
