@@ -58,3 +58,7 @@ pub use real::Real;
 pub use svd::{gesvd, gesvd_strided_batched};
 pub use triangular::{trsm, trsm_strided_batched};
 pub use tsqr::tsqr;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -45,6 +45,12 @@ pub enum Triangle {
     Lower,
 }
 
+impl Triangle {
+    pub(crate) fn flipped(self) -> Self {
+        if self == Self::Upper { Self::Lower } else { Self::Upper }
+    }
+}
+
 /// Where a triangular matrix's diagonal comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Diagonal {

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Fallback, SimdFloatElement};
+pub use fearless_simd::{Fallback, SimdFloatElement, f32x4, f64x4};
 
 use crate::settings;
 pub use crate::simd_dispatch as dispatch;
@@ -85,6 +85,31 @@ impl FromStr for Level {
 #[inline(always)]
 pub fn has_fma<S: Simd>(simd: S) -> bool {
     !simd.level().is_fallback()
+}
+
+/// The vector registers that a kernel may count on.
+pub const fn registers<S: Simd>() -> usize {
+    if cfg!(target_arch = "aarch64") || S::u8s::LEN == 64 { 32 } else { 16 }
+}
+
+/// Whether the processor has AVX-512 that the current level does not use, as Skylake's is too old to be.
+pub fn has_wider_vectors_unused() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512f") && !matches!(Level::current(), Level::Avx512(_));
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// Starts to bring the line at `address` into the cache. Any address will do.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 /// `dispatch!(simd => expression)` evaluates the expression with `simd` bound to the current level.

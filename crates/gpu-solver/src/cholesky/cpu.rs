@@ -20,8 +20,13 @@ const LEAF: usize = 16;
 /// A factorisation fails with the index of a pivot.
 type Outcome = std::result::Result<(), usize>;
 
+/// Wider panels make the update's products more efficient, and leave more of the work to one thread.
 fn panel_width(order: usize) -> usize {
-    if order < 512 { 64 } else { 128 }
+    match order {
+        ..512 => 48,
+        512..1536 => 96,
+        _ => 192,
+    }
 }
 
 impl<T: Scalar> Cholesky<T> for Cpu {

@@ -1,23 +1,29 @@
-//! What the CPU's routines share: checked matrices as faer's views, and whole-matrix loops.
+//! What the CPU's routines share: checked matrices as faer's views, and the loops over them.
 //!
-//! faer is always called on one thread. The routines share work out themselves, under the driver's
-//! thread policy, which knows better when a hand-off pays.
+//! faer is always called on one thread. The routines share work out themselves, under the driver's policy.
 
 pub mod batch;
+mod kernel;
 pub mod range;
+mod transpose;
 pub mod vector;
 
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Mat, MatMut, MatRef};
 
-use crate::driver::cpu::simd::SimdFloatElement;
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloatElement, f32x4, f64x4};
 use crate::driver::{Context, Device, DeviceSlice, DeviceSliceMut, Pod};
 use crate::matrix::{Matrix, MatrixMut, Scratch, Strided};
 use crate::{Real, Result, Transpose};
+
+pub use kernel::{multiply, subtract_lower};
+pub use transpose::copy;
 
 pub struct Cpu;
 
 /// What the CPU's kernels need of an element.
 pub trait Scalar: Real + faer::traits::RealField + SimdFloatElement + Into<f64> {
+    type Quad<S: Simd>: SimdBase<S, Element = Self>;
+
     const ZERO: Self;
     const ONE: Self;
     /// Sums of squares in this range have neither overflowed nor lost digits to underflow.
@@ -35,8 +41,10 @@ pub trait Scalar: Real + faer::traits::RealField + SimdFloatElement + Into<f64> 
 }
 
 macro_rules! scalar {
-    ($($ty:ident),*) => {$(
+    ($($ty:ident: $quad:ident),*) => {$(
         impl Scalar for $ty {
+            type Quad<S: Simd> = $quad<S>;
+
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
             const SAFE_SQUARES: std::ops::Range<f64> =
@@ -52,7 +60,7 @@ macro_rules! scalar {
     )*};
 }
 
-scalar!(f32, f64);
+scalar!(f32: f32x4, f64: f64x4);
 
 const ON_THE_CPU: &str = "the arguments were checked to be on the handle's device";
 
@@ -102,66 +110,32 @@ impl<'a, T: Pod + Send> MatrixMut<'a, T> {
     }
 }
 
-/// A matrix of workspace. Large ones come from the pool, which spares them their page faults.
-pub struct Workspace<T>(Scratch<T>);
+/// A matrix of workspace. It holds whatever its memory last held.
+pub enum Workspace<T> {
+    /// From the allocator, since threads that are on a batch would queue for the pool.
+    Small(Mat<T>),
+    /// From the pool, which spares it its page faults.
+    Large(Scratch<T>),
+}
 
 impl<T: Scalar> Workspace<T> {
-    /// It holds whatever its memory last held.
     pub fn new(rows: usize, columns: usize) -> Result<Self> {
+        const SMALL: usize = 1024;
+        if rows * columns <= SMALL {
+            return Ok(Self::Small(Mat::zeros(rows, columns)));
+        }
         // Columns start on cache lines, an odd number apart so that a row's elements share no set.
         let line = 64 / size_of::<T>();
         let ld = (rows.div_ceil(line) | 1) * line;
         let scratch = Scratch::new(&Context::of(&Device::cpu())?, (ld, columns), 1)?;
-        Ok(Self(Strided { rows, ..scratch }))
+        Ok(Self::Large(Strided { rows, ..scratch }))
     }
 
     pub fn get(&mut self) -> MatMut<'_, T> {
-        self.0.view_mut().host_mut()
-    }
-}
-
-/// `c = alpha · a · b`, or `c += alpha · a · b`, on the calling thread.
-pub fn multiply<T: Scalar>(
-    c: MatMut<'_, T>,
-    accumulate: Accum,
-    alpha: T,
-    a: MatRef<'_, T>,
-    b: MatRef<'_, T>,
-) {
-    faer::linalg::matmul::matmul(c, accumulate, a, b, alpha, Par::Seq);
-}
-
-/// `c -= a · b` on and below the diagonal of a `c` that is no wider than tall.
-pub fn subtract_lower<T: Scalar>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>) {
-    use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
-    let order = c.ncols();
-    let ((top, bottom), (a_top, a_bottom)) = (c.split_at_row_mut(order), a.split_at_row(order));
-    faer::linalg::matmul::triangular::matmul(
-        top,
-        TriangularLower,
-        Accum::Add,
-        a_top,
-        Rectangular,
-        b,
-        Rectangular,
-        -T::ONE,
-        Par::Seq,
-    );
-    multiply(bottom, Accum::Add, -T::ONE, a_bottom, b);
-}
-
-/// `to = from`, in tiles if that transposes the elements in memory.
-pub fn copy<T: Scalar>(mut to: MatMut<'_, T>, from: MatRef<'_, T>) {
-    const TILE: usize = 8;
-    if to.row_stride() != 1 && to.col_stride() == 1 {
-        return copy(to.transpose_mut(), from.transpose());
-    }
-    if from.row_stride() == 1 {
-        return to.copy_from(from);
-    }
-    for start in (0..to.nrows()).step_by(TILE) {
-        let rows = start..to.nrows().min(start + TILE);
-        to.as_mut().get_mut(rows.clone(), ..).copy_from(from.get(rows, ..));
+        match self {
+            Self::Small(matrix) => matrix.as_mut(),
+            Self::Large(scratch) => scratch.view_mut().host_mut(),
+        }
     }
 }
 
@@ -184,6 +158,26 @@ pub fn set_identity<T: Scalar>(mut matrix: MatMut<'_, T>, first: usize) {
 pub fn block_width(columns: usize, widest: usize, workers: usize) -> usize {
     let blocks = columns.div_ceil(widest).max(1).next_multiple_of(workers);
     columns.div_ceil(blocks).max(1).next_multiple_of(12)
+}
+
+/// Cuts `matrix` into blocks of columns for `workers` to take in turn. Each block of
+/// an update copies the panel again, so they are wide; the last ones narrow, so that all end together.
+pub fn tapering_blocks<T>(
+    matrix: MatMut<'_, T>,
+    workers: usize,
+) -> impl Iterator<Item = MatMut<'_, T>> {
+    const WIDEST: usize = 384;
+    const NARROWEST: usize = 48;
+    let mut rest = Some(matrix);
+    std::iter::from_fn(move || {
+        let matrix = rest.take().filter(|matrix| matrix.ncols() > 0)?;
+        let share =
+            (matrix.ncols() / workers).next_multiple_of(NARROWEST / 2).clamp(NARROWEST, WIDEST);
+        let width = if matrix.ncols() < share + NARROWEST / 2 { matrix.ncols() } else { share };
+        let (block, tail) = matrix.split_at_col_mut(width);
+        rest = Some(tail);
+        Some(block)
+    })
 }
 
 /// Cuts `matrix` into blocks of `width` columns, the last of which may be narrower.

@@ -1,16 +1,21 @@
-//! Loops over vectors. They are inlined into their callers, which choose the instruction set.
+//! Loops over vectors. Those that take `simd` are inlined into a caller that has chosen the
+//! instruction set. The others choose for themselves, so that each is compiled only once for each.
 
 use faer::MatRef;
 
 use super::{Scalar, column};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat};
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
 
 /// Runs of this length are summed in `f64`, so that a long `f32` column keeps its digits.
 const RUN: usize = 4096;
 
 /// The inner product.
+pub fn dot<T: Scalar>(x: &[T], y: &[T]) -> f64 {
+    dispatch!(simd => dot_with(simd, x, y))
+}
+
 #[inline(always)]
-pub fn dot<S: Simd, T: Scalar>(simd: S, x: &[T], y: &[T]) -> f64 {
+fn dot_with<S: Simd, T: Scalar>(simd: S, x: &[T], y: &[T]) -> f64 {
     const CHAINS: usize = 4;
     let lanes = <T::Native<S>>::LEN;
     let mut total = 0.0;
@@ -33,78 +38,101 @@ pub fn dot<S: Simd, T: Scalar>(simd: S, x: &[T], y: &[T]) -> f64 {
     total
 }
 
-/// The inner products of `x` with `N` columns of its length, which share the loads of `x`.
+/// The inner products of each of `N` columns with each of `R` vectors, all of one length.
 #[inline(always)]
-pub fn dots<S: Simd, T: Scalar, const N: usize>(simd: S, x: &[T], columns: [&[T]; N]) -> [T; N] {
-    let step = 2 * <T::Native<S>>::LEN;
-    let mut totals = [0.0; N];
-    for (run, x) in x.chunks(RUN).enumerate() {
-        let mut own = columns;
-        for column in &mut own {
-            *column = &column[run * RUN..][..x.len()];
-        }
-        let mut sums = [[<T::Native<S>>::splat(simd, T::ZERO); 2]; N];
-        let whole = x.len() / step * step;
-        for index in 0..x.len() / step {
-            let x = load::<S, T, 2>(simd, &x[index * step..]);
+pub fn dots<S: Simd, T: Scalar, const R: usize, const N: usize>(
+    simd: S,
+    x: [&[T]; R],
+    columns: [&[T]; N],
+) -> [[T; R]; N] {
+    let (len, lanes) = (x[0].len(), <T::Native<S>>::LEN);
+    assert!(x.iter().all(|x| x.len() == len) && columns.iter().all(|column| column.len() == len));
+    let (zero, whole) = (<T::Native<S>>::splat(simd, T::ZERO), len / lanes * lanes);
+    let mut totals = [[zero; R]; N];
+    for start in (0..whole).step_by(RUN / 4) {
+        let mut sums = [[zero; R]; N];
+        for place in (start..whole.min(start + RUN / 4)).step_by(lanes) {
             for j in 0..N {
-                let y = load::<S, T, 2>(simd, &own[j][index * step..]);
-                sums[j] = [x[0].mul_add(y[0], sums[j][0]), x[1].mul_add(y[1], sums[j][1])];
+                // SAFETY: `place + lanes` is at most `whole`, and so at most the slices' length.
+                let y = unsafe { load_at(simd, columns[j], place) };
+                for i in 0..R {
+                    // SAFETY: as above.
+                    sums[j][i] = unsafe { load_at(simd, x[i], place) }.mul_add(y, sums[j][i]);
+                }
             }
         }
         for j in 0..N {
-            let mut sum = (sums[j][0] + sums[j][1]).reduce_sum();
-            for (&x, &y) in x[whole..].iter().zip(&own[j][whole..]) {
-                sum += x * y;
+            for i in 0..R {
+                totals[j][i] += sums[j][i];
             }
-            totals[j] += sum.widen();
         }
     }
-    totals.map(T::narrow)
+    let mut products = [[T::ZERO; R]; N];
+    for j in 0..N {
+        for i in 0..R {
+            products[j][i] = totals[j][i].reduce_sum();
+        }
+    }
+    for place in whole..len {
+        for j in 0..N {
+            for i in 0..R {
+                products[j][i] += x[i][place] * columns[j][place];
+            }
+        }
+    }
+    products
 }
 
-/// Adds `weights[j] · x` to each column `j`.
+/// Adds `weights[j][i] · x[i]` to each column `j`.
 #[inline(always)]
-pub fn add_outer<S: Simd, T: Scalar, const N: usize>(
+pub fn add_outer<S: Simd, T: Scalar, const R: usize, const N: usize>(
     simd: S,
     columns: [&mut [T]; N],
-    x: &[T],
-    weights: [T; N],
+    x: [&[T]; R],
+    weights: [[T; R]; N],
 ) {
-    let step = 2 * <T::Native<S>>::LEN;
-    assert!(columns.iter().all(|column| column.len() == x.len()));
-    for index in 0..x.len() / step {
-        let x = load::<S, T, 2>(simd, &x[index * step..]);
-        for j in 0..N {
-            let (place, weight) =
-                (&mut columns[j][index * step..], <T::Native<S>>::splat(simd, weights[j]));
-            let y = load::<S, T, 2>(simd, place);
-            store::<S, T, 2>([x[0].mul_add(weight, y[0]), x[1].mul_add(weight, y[1])], place);
+    let (len, lanes) = (x[0].len(), <T::Native<S>>::LEN);
+    assert!(x.iter().all(|x| x.len() == len) && columns.iter().all(|column| column.len() == len));
+    let whole = len / lanes * lanes;
+    for place in (0..whole).step_by(lanes) {
+        let mut own = [<T::Native<S>>::splat(simd, T::ZERO); R];
+        // SAFETY: `place + lanes` is at most `whole`, and so at most the slices' length.
+        unsafe {
+            for i in 0..R {
+                own[i] = load_at(simd, x[i], place);
+            }
+            for j in 0..N {
+                let mut y = load_at(simd, columns[j], place);
+                for i in 0..R {
+                    y = own[i].mul_add(<T::Native<S>>::splat(simd, weights[j][i]), y);
+                }
+                store_at::<S, T>(y, columns[j], place);
+            }
         }
     }
-    for (i, &x) in x.iter().enumerate().skip(x.len() / step * step) {
+    for place in whole..len {
         for j in 0..N {
-            columns[j][i] += weights[j] * x;
+            for i in 0..R {
+                columns[j][place] += weights[j][i] * x[i][place];
+            }
         }
     }
 }
 
-/// `y += alpha · x`, which the compiler vectorises for the caller's instruction set.
-#[inline(always)]
+/// `y += alpha · x`.
 pub fn axpy<T: Scalar>(y: &mut [T], alpha: T, x: &[T]) {
-    for (y, &x) in y.iter_mut().zip(x) {
+    dispatch!(_simd => for (y, &x) in y.iter_mut().zip(x) {
         *y += alpha * x;
-    }
+    });
 }
 
 /// `x /= divisor`, by the reciprocal unless that would leave the normal range.
-#[inline(always)]
 pub fn divide<T: Scalar>(x: &mut [T], divisor: T) {
     if (T::LEAST_NORMAL..1.0 / T::LEAST_NORMAL).contains(&divisor.widen().abs()) {
         let reciprocal = T::ONE / divisor;
-        for x in x {
+        dispatch!(_simd => for x in x {
             *x *= reciprocal;
-        }
+        });
     } else {
         x.iter_mut().for_each(|x| *x /= divisor);
     }
@@ -187,4 +215,24 @@ pub fn store<S: Simd, T: Scalar, const N: usize>(vectors: [T::Native<S>; N], x: 
     for (index, vector) in vectors.iter().enumerate() {
         vector.store_slice(&mut x[index * lanes..][..lanes]);
     }
+}
+
+/// For loops over so many slices that checking each would cost more than the arithmetic.
+///
+/// # Safety
+///
+/// `x` has a whole vector from `place` on.
+#[inline(always)]
+pub unsafe fn load_at<S: Simd, T: Scalar>(simd: S, x: &[T], place: usize) -> T::Native<S> {
+    // SAFETY: the caller's obligation.
+    <T::Native<S>>::from_slice(simd, unsafe { x.get_unchecked(place..place + <T::Native<S>>::LEN) })
+}
+
+/// # Safety
+///
+/// As for [`load_at`].
+#[inline(always)]
+pub unsafe fn store_at<S: Simd, T: Scalar>(vector: T::Native<S>, x: &mut [T], place: usize) {
+    // SAFETY: the caller's obligation.
+    vector.store_slice(unsafe { x.get_unchecked_mut(place..place + <T::Native<S>>::LEN) });
 }

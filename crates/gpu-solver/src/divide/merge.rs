@@ -9,7 +9,7 @@ use super::{Block, FLOPS_PER_PAIR};
 use crate::Result;
 use crate::cpu::vector::dot;
 use crate::cpu::{Scalar, Workspace, block_width, column, column_blocks, column_mut, multiply};
-use crate::driver::cpu::simd::{Simd, dispatch};
+use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads;
 
 /// The new vectors that a thread makes at a time.
@@ -103,7 +103,7 @@ impl Mixer {
     ) {
         let (len, [mixed, bottom]) = (self.values.len(), self.groups);
         let mut mixture = vec![T::ZERO; if vectors.is_some() { len * roots.len() } else { 0 }];
-        dispatch!(simd => self.mix(simd, roots, ends, &mut mixture));
+        dispatch!(_simd => self.mix(roots, ends, &mut mixture));
         let Some((old, new)) = vectors else { return };
         let mixture = MatRef::from_column_major_slice(&mixture, len, roots.len());
         let ((old_top, old_bottom), (new_top, new_bottom)) =
@@ -116,13 +116,7 @@ impl Mixer {
     }
 
     #[inline(always)]
-    fn mix<S: Simd, T: Scalar>(
-        &self,
-        simd: S,
-        roots: &[Root],
-        mut ends: Option<&mut [[f64; 2]]>,
-        mixture: &mut [T],
-    ) {
+    fn mix<T: Scalar>(&self, roots: &[Root], mut ends: Option<&mut [[f64; 2]]>, mixture: &mut [T]) {
         let mut columns = mixture.chunks_exact_mut(self.values.len());
         let mut x = vec![0.0; self.values.len()];
         for (index, root) in roots.iter().enumerate() {
@@ -134,10 +128,9 @@ impl Mixer {
                     *x = if value == 0.0 { -1.0 } else { value * *x };
                 }
             }
-            let scale = 1.0 / dot(simd, &x, &x).sqrt();
+            let scale = 1.0 / dot(&x, &x).sqrt();
             if let Some(ends) = &mut ends {
-                ends[index] =
-                    [dot(simd, &x, &self.ends[0]) * scale, dot(simd, &x, &self.ends[1]) * scale];
+                ends[index] = [dot(&x, &self.ends[0]) * scale, dot(&x, &self.ends[1]) * scale];
             }
             for (element, x) in columns.next().unwrap_or_default().iter_mut().zip(&x) {
                 *element = T::narrow(x * scale);

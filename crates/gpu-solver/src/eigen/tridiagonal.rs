@@ -7,7 +7,7 @@
 use faer::MatMut;
 use faer::prelude::ReborrowMut;
 
-use crate::cpu::vector::{axpy, dot, load, store};
+use crate::cpu::vector::{axpy, dot, load_at, store_at};
 use crate::cpu::{Scalar, column_mut, columns_mut};
 use crate::divide::Band;
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
@@ -25,15 +25,13 @@ pub fn reduce<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) -> Band {
     for k in 0..n {
         let (current, rest) = a.rb_mut().get_mut(.., k..).split_at_col_mut(1);
         let current = &mut column_mut(current, 0)[k..];
-        dispatch!(simd => {
-            axpy(current, -w[k], &v[k..]);
-            axpy(current, -v[k], &w[k..]);
-            if let [_, first, tail @ ..] = current {
-                let beta;
-                (beta, tau[k]) = reflect_unless_negligible(simd, *first, tail);
-                (band.couplings[k], *first) = (beta.widen(), T::ONE);
-            }
-        });
+        axpy(current, -w[k], &v[k..]);
+        axpy(current, -v[k], &w[k..]);
+        if let [_, first, tail @ ..] = current {
+            let beta;
+            (beta, tau[k]) = reflect_unless_negligible(*first, tail);
+            (band.couplings[k], *first) = (beta.widen(), T::ONE);
+        }
         band.values[k] = current[0].widen();
         if k + 1 == n {
             break;
@@ -57,12 +55,10 @@ pub fn reduce<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) -> Band {
         std::mem::swap(&mut v, &mut next);
         let (v, w) = (&v[k + 1..], &mut w[k + 1..]);
         w.fill(T::ZERO);
-        dispatch!(simd => {
-            for product in &products[..workers] {
-                axpy(w, tau[k], &product[k + 1..]);
-            }
-            axpy(w, T::narrow(-0.5 * tau[k].widen() * dot(simd, w, v)), v);
-        });
+        for product in &products[..workers] {
+            axpy(w, tau[k], &product[k + 1..]);
+        }
+        axpy(w, T::narrow(-0.5 * tau[k].widen() * dot(w, v)), v);
     }
     band
 }
@@ -118,17 +114,19 @@ fn sweep_columns<S: Simd, T: Scalar, const N: usize>(
     }
     let below = n - (n - first - N) / lanes * lanes;
     for i in (below..n).step_by(lanes) {
-        let ([v], [w]) = (load::<S, T, 1>(simd, &v[i..]), load::<S, T, 1>(simd, &w[i..]));
-        let ([x], [mut total]) = (load::<S, T, 1>(simd, &x[i..]), load::<S, T, 1>(simd, &y[i..]));
-        for j in 0..N {
-            let [element] = load::<S, T, 1>(simd, &a[j][i..]);
-            let element = w.mul_add(own[j][0], v.mul_add(own[j][1], element));
-            store::<S, T, 1>([element], &mut a[j][i..]);
-            // Two sums take turns, so that neither waits for its last term.
-            sums[j] = [sums[j][1], element.mul_add(x, sums[j][0])];
-            total = element.mul_add(own[j][2], total);
+        // SAFETY: the slices have `n` elements, and `n − i` is a whole number of vectors.
+        unsafe {
+            let (v, w, x) = (load_at(simd, v, i), load_at(simd, w, i), load_at(simd, x, i));
+            let mut total = load_at(simd, y, i);
+            for j in 0..N {
+                let element = w.mul_add(own[j][0], v.mul_add(own[j][1], load_at(simd, a[j], i)));
+                store_at::<S, T>(element, a[j], i);
+                // Two sums take turns, so that neither waits for its last term.
+                sums[j] = [sums[j][1], element.mul_add(x, sums[j][0])];
+                total = element.mul_add(own[j][2], total);
+            }
+            store_at::<S, T>(total, y, i);
         }
-        store::<S, T, 1>([total], &mut y[i..]);
     }
     for ((j, a), sums) in (first..).zip(a).zip(sums) {
         a[j] -= v[j] * w[j] + w[j] * v[j];

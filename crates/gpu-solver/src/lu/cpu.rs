@@ -9,6 +9,7 @@ use crate::cpu::batch::{self, Cost};
 use crate::cpu::vector::{divide, position_of_largest, subtract_columns};
 use crate::cpu::{
     Cpu, Scalar, Workspace, column_blocks, column_mut, copy, host, host_mut, multiply, range,
+    tapering_blocks,
 };
 use crate::driver::cpu::simd::{Simd, dispatch};
 use crate::driver::cpu::threads;
@@ -20,8 +21,13 @@ use crate::{NOT_FINITE, Result, Transpose};
 /// Below this width, matrix products have too little to reuse to beat vector operations.
 const NARROW: usize = 16;
 
+/// Wider panels make the update's products more efficient, and leave more of the work to one thread.
 fn panel_width(pivots: usize) -> usize {
-    if pivots < 512 { 32 } else { 128 }
+    match pivots {
+        ..512 => 48,
+        512..1536 => 96,
+        _ => 128,
+    }
 }
 
 impl<T: Scalar> Lu<T> for Cpu {
@@ -101,7 +107,7 @@ fn factor<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) -> i32 {
         let workers = threads::for_flops(2 * rest.nrows() * rest.ncols() * width);
         let (ahead, trailing) = rest.split_at_col_mut(next_width);
 
-        let blocks = column_blocks(trailing, 192).map(|block| (block, None));
+        let blocks = tapering_blocks(trailing, workers).map(|block| (block, None));
         let ahead = (ahead, Some(&mut later[..next_width]));
         threads::for_each(workers, [ahead].into_iter().chain(blocks), |(mut block, next)| {
             eliminate(panel.rb(), own, block.rb_mut());

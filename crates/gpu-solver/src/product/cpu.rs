@@ -1,4 +1,4 @@
-//! Products on the CPU: faer's kernel, with each thread given a block of `C`.
+//! Products on the CPU: each thread is given a block of `C`.
 
 use faer::prelude::ReborrowMut;
 use faer::{Accum, MatMut, MatRef};

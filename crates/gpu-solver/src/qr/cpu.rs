@@ -8,18 +8,22 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::{Qr, householder};
 use crate::cpu::batch::{self, Cost};
-use crate::cpu::{Cpu, Scalar, column_blocks, host, host_mut, set_identity};
+use crate::cpu::{Cpu, Scalar, host, host_mut, set_identity, tapering_blocks};
 use crate::driver::cpu::threads;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Result, Side, Transpose};
 
-/// Columns that a thread updates at a time. Each block packs `V` again, so they cannot be few.
-const UPDATE_WIDTH: usize = 192;
+/// Up to this many columns, reflections are quickest one at a time.
+const FEW: usize = 16;
 
 /// Wider panels make the update's products more efficient, and add work in proportion to their width.
 fn panel_width(reflections: usize) -> usize {
-    if reflections < 512 { 32 } else { 64 }
+    match reflections {
+        ..512 => 32,
+        512..1536 => 64,
+        _ => 96,
+    }
 }
 
 impl<T: Scalar> Qr<T> for Cpu {
@@ -60,11 +64,12 @@ impl<T: Scalar> Qr<T> for Cpu {
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let (a, tau, c) = (a.host(0, Transpose::No), host(&tau), c.host_mut());
-        match side {
+        let workers = workers(a, side.order(c.ncols(), c.nrows()));
+        threads::keeping_awake(workers, || match side {
             Side::Left => apply(a, tau, transpose, c),
             // C · Q is (Qᵀ · Cᵀ)ᵀ.
             Side::Right => apply(a, tau, transpose.flipped(), c.transpose_mut()),
-        }
+        });
         host_mut(info).fill(0);
         Ok(())
     }
@@ -87,6 +92,9 @@ impl<T: Scalar> Panel<T> {
 }
 
 pub fn factor<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
+    if tau.len() <= FEW && a.ncols() <= 4 * FEW {
+        return householder::factor_packed(a, tau);
+    }
     let (reflections, step) = (tau.len(), panel_width(tau.len()));
     let mut panel = Panel::new(step.min(reflections));
     panel.factor(a.rb_mut().get_mut(.., ..panel.t.ncols()));
@@ -98,7 +106,7 @@ pub fn factor<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
         let workers = workers(v.rb(), rest.ncols());
         let (ahead, trailing) = rest.split_at_col_mut(next.t.ncols());
 
-        let blocks = column_blocks(trailing, UPDATE_WIDTH).map(|block| (block, None));
+        let blocks = tapering_blocks(trailing, workers).map(|block| (block, None));
         threads::for_each(
             workers,
             [(ahead, Some(&mut next))].into_iter().chain(blocks),
@@ -120,43 +128,55 @@ pub fn factor<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
 }
 
 /// `Q` is applied to the identity from the last panel back, when each touches only its own corner.
-pub fn expand<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) {
+fn expand<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) {
     set_identity(a.rb_mut(), tau.len());
-    for (start, tau) in panels(tau).rev() {
+    for (start, tau) in panels(tau, a.ncols()).rev() {
         let (v, t) = householder::unpack(a.rb().get(start.., start..start + tau.len()), tau);
         set_identity(a.rb_mut().get_mut(.., ..start + tau.len()), start);
-        apply_panel(v.rb(), t.rb(), Transpose::No, a.rb_mut().get_mut(start.., start..));
+        let c = a.rb_mut().get_mut(start.., start..);
+        let workers = workers(v.rb(), c.ncols());
+        threads::for_each(workers, tapering_blocks(c, workers), |block| {
+            householder::apply(v.rb(), t.rb(), Transpose::No, block);
+        });
     }
 }
 
-/// Overwrites `c` with `op(Q) · c`.
+/// Overwrites `c` with `op(Q) · c`. One thread unpacks the next panel while the others apply this one.
 pub fn apply<T: Scalar>(a: MatRef<'_, T>, tau: &[T], transpose: Transpose, mut c: MatMut<'_, T>) {
-    let one = |(start, tau): (usize, &[T])| {
-        let (v, t) = householder::unpack(a.get(start.., start..start + tau.len()), tau);
-        apply_panel(v.rb(), t.rb(), transpose, c.rb_mut().get_mut(start.., ..));
+    if c.ncols() <= FEW && c.row_stride() == 1 {
+        return householder::apply_packed(a, tau, transpose, c);
+    }
+    let mut panels: Vec<_> = panels(tau, c.ncols()).collect();
+    if transpose == Transpose::Yes {
+        panels.reverse();
+    }
+    let unpack = |(start, tau): (usize, &[T])| {
+        (start, householder::unpack(a.get(start.., start..start + tau.len()), tau))
     };
-    match transpose {
-        Transpose::Yes => panels(tau).for_each(one),
-        Transpose::No => panels(tau).rev().for_each(one),
+    let mut next = panels.pop().map(unpack);
+    while let Some((start, (v, t))) = next.take() {
+        let workers = workers(v.rb(), c.ncols());
+        let mut ahead = Some((panels.pop(), &mut next));
+        let blocks = tapering_blocks(c.rb_mut().get_mut(start.., ..), workers).map(Some);
+        let tasks = [None].into_iter().chain(blocks).map(|block| (ahead.take(), block));
+        threads::for_each(workers, tasks, |(ahead, block)| {
+            if let Some((panel, next)) = ahead {
+                *next = panel.map(unpack);
+            }
+            if let Some(block) = block {
+                householder::apply(v.rb(), t.rb(), transpose, block);
+            }
+        });
     }
 }
 
-fn panels<T>(tau: &[T]) -> impl DoubleEndedIterator<Item = (usize, &[T])> {
-    let width = panel_width(tau.len());
+/// The panels in which to apply reflections to `columns` columns, with the first row of each.
+fn panels<T>(tau: &[T], columns: usize) -> impl DoubleEndedIterator<Item = (usize, &[T])> {
+    // A panel costs as much to unpack as to apply to half its width in columns.
+    let width = if columns < 128 { 32 } else { 64 };
     tau.chunks(width).enumerate().map(move |(index, tau)| (index * width, tau))
 }
 
-fn apply_panel<T: Scalar>(
-    v: MatRef<'_, T>,
-    t: MatRef<'_, T>,
-    transpose: Transpose,
-    c: MatMut<'_, T>,
-) {
-    threads::for_each(workers(v, c.ncols()), column_blocks(c, UPDATE_WIDTH), |block| {
-        householder::apply(v, t, transpose, block);
-    });
-}
-
 fn workers<T>(v: MatRef<'_, T>, columns: usize) -> usize {
-    threads::for_flops(4 * v.nrows() * v.ncols() * columns)
+    threads::for_flops((4 * v.nrows() * v.ncols()).saturating_mul(columns))
 }

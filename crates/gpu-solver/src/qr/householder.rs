@@ -5,10 +5,10 @@
 //! plain one. The triangle of `R` that belongs in their place is kept aside meanwhile.
 
 use faer::prelude::{Reborrow, ReborrowMut};
-use faer::{Accum, Mat, MatMut, MatRef, RowMut};
+use faer::{Accum, Mat, MatMut, MatRef};
 
 use crate::Transpose;
-use crate::cpu::vector::{add_outer, axpy, dot, dots};
+use crate::cpu::vector::{add_outer, axpy, divide, dot, dots};
 use crate::cpu::{Scalar, column, column_mut, columns, columns_mut, multiply};
 use crate::driver::cpu::simd::{Simd, dispatch};
 
@@ -31,7 +31,7 @@ pub fn apply<T: Scalar>(
 /// `t` are filled; `tau` is the diagonal of `t`.
 pub fn factor<T: Scalar>(panel: MatMut<'_, T>, r: MatMut<'_, T>, t: MatMut<'_, T>) {
     if panel.ncols() <= NARROW {
-        return dispatch!(simd => factor_narrow(simd, panel, r, t));
+        return factor_narrow(panel, r, t);
     }
     let half = (panel.ncols() / 2).next_multiple_of(NARROW);
     let (mut left, mut right) = panel.split_at_col_mut(half);
@@ -65,27 +65,47 @@ pub fn unpack<T: Scalar>(packed: MatRef<'_, T>, tau: &[T]) -> (Mat<T>, Mat<T>) {
     (v, t)
 }
 
-#[inline(always)]
-fn factor_narrow<S: Simd, T: Scalar>(
-    simd: S,
-    mut panel: MatMut<'_, T>,
-    mut r: MatMut<'_, T>,
-    mut t: MatMut<'_, T>,
-) {
-    for j in 0..panel.ncols() {
-        let (done, rest) = panel.rb_mut().split_at_col_mut(j);
-        let (current, later) = rest.split_at_col_mut(1);
-        let (above, v) = column_mut(current, 0).split_at_mut(j);
-        let (beta, tau) = reflect(simd, std::mem::replace(&mut v[0], T::ONE), &mut v[1..]);
-        column_mut(r.rb_mut(), j)[..j].swap_with_slice(above);
-        above.fill(T::ZERO);
-        r[(j, j)] = beta;
+/// LAPACK's `geqr2`: factors `a` one reflection at a time, and packs them in it.
+pub fn factor_packed<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
+    for (j, tau) in tau.iter_mut().enumerate() {
+        let (current, later) = a.rb_mut().get_mut(j.., j..).split_at_col_mut(1);
+        let (first, v) = column_mut(current, 0).split_at_mut(1);
+        (first[0], *tau) = reflect(first[0], v);
+        apply_one(*tau, v, later);
+    }
+}
 
-        let (heads, tails) = later.get_mut(j.., ..).split_at_row_mut(1);
-        reflect_columns(simd, tau, &v[1..], heads.row_mut(0), tails);
-        let mut overlaps = [T::ZERO; NARROW];
+/// LAPACK's `orm2r`: overwrites `c` with `op(Q) · c`, one packed reflection at a time.
+pub fn apply_packed<T: Scalar>(
+    a: MatRef<'_, T>,
+    tau: &[T],
+    transpose: Transpose,
+    mut c: MatMut<'_, T>,
+) {
+    for step in 0..tau.len() {
+        let j = if transpose == Transpose::Yes { step } else { tau.len() - 1 - step };
+        apply_one(tau[j], &column(a, j)[j + 1..], c.rb_mut().get_mut(j.., ..));
+    }
+}
+
+/// `v` is without its leading one.
+fn apply_one<T: Scalar>(tau: T, v: &[T], c: MatMut<'_, T>) {
+    let (heads, tails) = c.split_at_row_mut(1);
+    dispatch!(simd => reflect_columns(simd, [tau], [v], heads, tails));
+}
+
+fn factor_narrow<T: Scalar>(mut panel: MatMut<'_, T>, mut r: MatMut<'_, T>, mut t: MatMut<'_, T>) {
+    let mut tau = [T::ZERO; NARROW];
+    let tau = &mut tau[..panel.ncols()];
+    factor_packed(panel.rb_mut(), tau);
+    for (j, &tau) in tau.iter().enumerate() {
+        let top = &mut column_mut(panel.rb_mut(), j)[..=j];
+        column_mut(r.rb_mut(), j)[..=j].copy_from_slice(top);
+        top.fill(T::ZERO);
+        top[j] = T::ONE;
+        let (below, mut overlaps) = (panel.rb().get(j.., ..), [T::ZERO; NARROW]);
         for (index, overlap) in overlaps[..j].iter_mut().enumerate() {
-            *overlap = T::narrow(dot(simd, &column(done.rb(), index)[j..], v));
+            *overlap = T::narrow(dot(column(below, index), column(below, j)));
         }
         extend(t.rb_mut(), tau, &overlaps[..j]);
     }
@@ -93,10 +113,9 @@ fn factor_narrow<S: Simd, T: Scalar>(
 
 /// Finds the reflection that takes `(first, tail)` to `(beta, 0, …)`, with the signs of LAPACK's
 /// `larfg`. It gives `beta` and `tau`, and `tail` becomes that of `v`.
-#[inline(always)]
-pub fn reflect<S: Simd, T: Scalar>(simd: S, first: T, tail: &mut [T]) -> (T, T) {
+pub fn reflect<T: Scalar>(first: T, tail: &mut [T]) -> (T, T) {
     let mut alpha: f64 = first.into();
-    let (mut squares, mut unit) = (dot(simd, tail, tail), 1.0);
+    let (mut squares, mut unit) = (dot(tail, tail), 1.0);
     if !(T::SAFE_SQUARES.contains(&squares) && T::SAFE_SQUARES.contains(&(squares + alpha * alpha)))
     {
         if tail.iter().all(|&x| x == T::ZERO) {
@@ -104,72 +123,82 @@ pub fn reflect<S: Simd, T: Scalar>(simd: S, first: T, tail: &mut [T]) -> (T, T) 
         }
         unit = tail.iter().fold(alpha.abs(), |largest, &x| largest.max(x.into().abs()));
         tail.iter_mut().for_each(|x| *x = T::narrow((*x).into() / unit));
-        (alpha, squares) = (alpha / unit, dot(simd, tail, tail));
+        (alpha, squares) = (alpha / unit, dot(tail, tail));
     }
     let beta = -(squares + alpha * alpha).sqrt().copysign(alpha);
-    let factor = T::narrow(1.0 / (alpha - beta));
-    for x in tail {
-        *x *= factor;
-    }
+    divide(tail, T::narrow(alpha - beta));
     (T::narrow(beta * unit), T::narrow((beta - alpha) / beta))
 }
 
 /// Like [`reflect`], within a matrix whose largest element is near one. A tail far below rounding
 /// error counts as zero, so that the noise in a matrix of low rank does not decay to subnormals.
-#[inline(always)]
-pub fn reflect_unless_negligible<S: Simd, T: Scalar>(simd: S, first: T, tail: &mut [T]) -> (T, T) {
-    if dot(simd, tail, tail) < T::EPSILON.powi(4) {
+pub fn reflect_unless_negligible<T: Scalar>(first: T, tail: &mut [T]) -> (T, T) {
+    if dot(tail, tail) < T::EPSILON.powi(4) {
         tail.fill(T::ZERO);
     }
-    reflect(simd, first, tail)
+    reflect(first, tail)
 }
 
-/// Applies a reflection to columns whose first elements are `heads`, and whose others are `tails`.
-/// `v` is without its leading one.
+/// Applies `R` reflections in turn to the columns of `heads` above `tails`. In the rows of `heads`
+/// their vectors are those of the identity, and `v` is the rest of them.
 #[inline(always)]
-pub fn reflect_columns<S: Simd, T: Scalar>(
+pub fn reflect_columns<S: Simd, T: Scalar, const R: usize>(
     simd: S,
-    tau: T,
-    v: &[T],
-    mut heads: RowMut<'_, T>,
+    tau: [T; R],
+    v: [&[T]; R],
+    mut heads: MatMut<'_, T>,
     mut tails: MatMut<'_, T>,
 ) {
-    let whole = tails.ncols() / 4 * 4;
-    for j in (0..whole).step_by(4) {
-        reflect_group::<S, T, 4>(
-            simd,
-            tau,
-            v,
-            heads.rb_mut().get_mut(j..),
-            tails.rb_mut().get_mut(.., j..),
-        );
+    let mut overlaps = [[T::ZERO; R]; R];
+    for later in 1..R {
+        for earlier in 0..later {
+            overlaps[later][earlier] = T::narrow(dot(v[later], v[earlier]));
+        }
     }
-    for j in whole..tails.ncols() {
-        let (x, head) = (column_mut(tails.rb_mut(), j), &mut heads[j]);
-        let weight = -tau * (*head + T::narrow(dot(simd, v, x)));
-        *head += weight;
-        axpy(x, weight, v);
+    let (reflections, mut j) = (Reflections { tau, v, overlaps }, 0);
+    while j < tails.ncols() {
+        let (heads, tails) = (heads.rb_mut().get_mut(.., j..), tails.rb_mut().get_mut(.., j..));
+        j += match tails.ncols() {
+            1 => reflections.apply::<S, 1>(simd, heads, tails),
+            2 | 3 => reflections.apply::<S, 2>(simd, heads, tails),
+            _ => reflections.apply::<S, 4>(simd, heads, tails),
+        };
     }
 }
 
-#[inline(always)]
-fn reflect_group<S: Simd, T: Scalar, const N: usize>(
-    simd: S,
-    tau: T,
-    v: &[T],
-    mut heads: RowMut<'_, T>,
-    tails: MatMut<'_, T>,
-) {
-    let mut weights = dots::<S, T, N>(simd, v, columns(tails.rb()));
-    for (j, weight) in weights.iter_mut().enumerate() {
-        *weight = -tau * (heads[j] + *weight);
-        heads[j] += *weight;
+struct Reflections<'a, T, const R: usize> {
+    tau: [T; R],
+    v: [&'a [T]; R],
+    /// The inner products of each vector with those before it.
+    overlaps: [[T; R]; R],
+}
+
+impl<T: Scalar, const R: usize> Reflections<'_, T, R> {
+    /// Does the first `N` columns, and gives `N`.
+    #[inline(always)]
+    fn apply<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        mut heads: MatMut<'_, T>,
+        tails: MatMut<'_, T>,
+    ) -> usize {
+        let mut weights = dots::<S, T, R, N>(simd, self.v, columns(tails.rb()));
+        for (j, weights) in weights.iter_mut().enumerate() {
+            for (i, head) in column_mut(heads.rb_mut(), j)[..R].iter_mut().enumerate() {
+                let mut product = *head + weights[i];
+                for (&overlap, &weight) in self.overlaps[i].iter().zip(&weights[..i]) {
+                    product += overlap * weight;
+                }
+                weights[i] = -self.tau[i] * product;
+                *head += weights[i];
+            }
+        }
+        add_outer(simd, columns_mut(tails), self.v, weights);
+        N
     }
-    add_outer(simd, columns_mut(tails), v, weights);
 }
 
 /// Adds to `t` the column of one more reflection, given its inner products with the earlier ones.
-#[inline(always)]
 fn extend<T: Scalar>(t: MatMut<'_, T>, tau: T, overlaps: &[T]) {
     let j = overlaps.len();
     let (earlier, rest) = t.split_at_col_mut(j);

@@ -7,7 +7,7 @@
 use faer::MatMut;
 use faer::prelude::{Reborrow, ReborrowMut};
 
-use crate::cpu::vector::{axpy, dot, load, store};
+use crate::cpu::vector::{add_outer, axpy, dot, load_at, store_at};
 use crate::cpu::{Scalar, column, column_blocks, column_mut, columns_mut};
 use crate::divide::Band;
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
@@ -41,11 +41,10 @@ pub fn reduce<T: Scalar>(
     for k in 0..n {
         let (current, mut rest) = a.rb_mut().get_mut(k.., k..).split_at_col_mut(1);
         let next = column_mut(current, 0);
-        let (beta, tau) = dispatch!(simd => {
-            axpy(next, -y[k], &u[k..]);
-            axpy(next, -v[k], &z[k..]);
-            reflect_unless_negligible(simd, std::mem::replace(&mut next[0], T::ONE), &mut next[1..])
-        });
+        axpy(next, -y[k], &u[k..]);
+        axpy(next, -v[k], &z[k..]);
+        let (beta, tau) =
+            reflect_unless_negligible(std::mem::replace(&mut next[0], T::ONE), &mut next[1..]);
         (band.values[k], left_tau[k]) = (beta.widen(), tau);
         if k + 1 == n {
             break;
@@ -70,19 +69,17 @@ pub fn reduce<T: Scalar>(
         );
 
         let z = &mut z[k..];
-        dispatch!(simd => {
-            let first = std::mem::replace(&mut v[0], T::ONE);
-            let (beta, tau) = reflect_unless_negligible(simd, first, &mut v[1..]);
-            (band.couplings[k], right_tau[k]) = (beta.widen(), tau);
-            z.fill(T::ZERO);
-            if tau != T::ZERO {
-                axpy(z, tau, column(rest.rb(), 0));
-                axpy(z, -tau * T::narrow(dot(simd, y, v)), next);
-                for product in &*products {
-                    axpy(z, tau / (first - beta), &product[k..]);
-                }
+        let first = std::mem::replace(&mut v[0], T::ONE);
+        let (beta, tau) = reflect_unless_negligible(first, &mut v[1..]);
+        (band.couplings[k], right_tau[k]) = (beta.widen(), tau);
+        z.fill(T::ZERO);
+        if tau != T::ZERO {
+            axpy(z, tau, column(rest.rb(), 0));
+            axpy(z, -tau * T::narrow(dot(y, v)), next);
+            for product in &*products {
+                axpy(z, tau / (first - beta), &product[k..]);
             }
-        });
+        }
         u[k..].copy_from_slice(next);
         if let Some(right) = right.rb_mut() {
             column_mut(right, k)[k + 1..].copy_from_slice(v);
@@ -115,7 +112,8 @@ impl<T: Scalar> Pass<'_, T> {
                 j += 1;
             } else {
                 let columns = self.update::<S, 4>(simd, columns_mut(columns), y, v);
-                add_columns(simd, product, columns, [v[0], v[1], v[2], v[3]]);
+                let columns = columns.map(|column| &*column);
+                add_outer(simd, [&mut *product], columns, [[v[0], v[1], v[2], v[3]]]);
                 j += 4;
             }
         }
@@ -138,13 +136,16 @@ impl<T: Scalar> Pass<'_, T> {
             *own = [<T::Native<S>>::splat(simd, -y[j]), <T::Native<S>>::splat(simd, -v[j])];
         }
         for i in (m % lanes..m).step_by(lanes) {
-            let ([u], [z]) = (load::<S, T, 1>(simd, &u[i..]), load::<S, T, 1>(simd, &z[i..]));
-            let [next] = load::<S, T, 1>(simd, &next[i..]);
-            for j in 0..N {
-                let [element] = load::<S, T, 1>(simd, &a[j][i..]);
-                let element = z.mul_add(own[j][1], u.mul_add(own[j][0], element));
-                store::<S, T, 1>([element], &mut a[j][i..]);
-                sums[j] = element.mul_add(next, sums[j]);
+            // SAFETY: the slices have `m` elements, and `m − i` is a whole number of vectors.
+            unsafe {
+                let (u, z, next) =
+                    (load_at(simd, u, i), load_at(simd, z, i), load_at(simd, next, i));
+                for j in 0..N {
+                    let element =
+                        z.mul_add(own[j][1], u.mul_add(own[j][0], load_at(simd, a[j], i)));
+                    store_at::<S, T>(element, a[j], i);
+                    sums[j] = element.mul_add(next, sums[j]);
+                }
             }
         }
         for j in 0..N {
@@ -157,22 +158,5 @@ impl<T: Scalar> Pass<'_, T> {
             v[j] = a[j][0] - y[j];
         }
         a
-    }
-}
-
-#[inline(always)]
-fn add_columns<S: Simd, T: Scalar>(simd: S, y: &mut [T], a: [&mut [T]; 4], x: [T; 4]) {
-    let (m, lanes) = (y.len(), <T::Native<S>>::LEN);
-    assert!(a.iter().all(|a| a.len() == m));
-    for i in (m % lanes..m).step_by(lanes) {
-        let [mut total] = load::<S, T, 1>(simd, &y[i..]);
-        for j in 0..4 {
-            total = load::<S, T, 1>(simd, &a[j][i..])[0]
-                .mul_add(<T::Native<S>>::splat(simd, x[j]), total);
-        }
-        store::<S, T, 1>([total], &mut y[i..]);
-    }
-    for i in 0..m % lanes {
-        y[i] += (a[0][i] * x[0] + a[1][i] * x[1]) + (a[2][i] * x[2] + a[3][i] * x[3]);
     }
 }

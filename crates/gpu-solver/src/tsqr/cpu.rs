@@ -5,14 +5,15 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 
 use super::{Columns, Tsqr};
-use crate::cpu::{Cpu, Scalar, Workspace, column_mut, copy};
-use crate::driver::cpu::simd::{Simd, dispatch};
+use crate::cpu::vector::{axpy, dot};
+use crate::cpu::{Cpu, Scalar, Workspace, column, column_mut, copy};
+use crate::driver::cpu::simd::{Simd, dispatch, prefetch};
 use crate::driver::cpu::threads;
 use crate::matrix::MatrixMut;
 use crate::qr::householder::{reflect, reflect_columns};
 use crate::{Result, qr};
 
-/// Up to this many columns, a block stays in cache, and reflections are quickest one at a time.
+/// Up to this many columns, a block stays in cache, and reflections are quickest without forming products.
 const NARROW: usize = 96;
 /// The bytes in a column of a narrow block: long enough to repay the sum across a vector's lanes.
 const COLUMN_BYTES: usize = 1024;
@@ -66,9 +67,10 @@ fn fold<T: Scalar>(
         let mut stack = workspace.get().get_mut(..top + rows.len(), ..);
         let (left, right) = stack.rb_mut().get_mut(top.., ..).split_at_col_mut(a.ncols());
         copy(left, a.get(rows.clone(), ..));
-        copy(right, b.get(rows, ..));
+        copy(right, b.get(rows.clone(), ..));
         if order <= NARROW {
-            dispatch!(simd => fold_narrow(simd, r.rb_mut(), stack));
+            let ahead = a.get(rows.end..a.nrows().min(rows.end + height), ..);
+            dispatch!(simd => fold_narrow(simd, r.rb_mut(), stack, ahead));
         } else {
             stack.rb_mut().get_mut(..top, ..).fill(T::ZERO);
             stack.rb_mut().get_mut(..top, ..).copy_from_triangular_upper(r.rb());
@@ -79,14 +81,32 @@ fn fold<T: Scalar>(
     Ok(())
 }
 
-/// Each reflection meets only one row of the triangle, as in LAPACK's `tpqrt`.
+/// Each reflection meets only one row of the triangle, as in LAPACK's `tpqrt`. They are applied in
+/// pairs, which halves the loads and stores. Meanwhile the block `ahead` is fetched from memory.
 #[inline(always)]
-fn fold_narrow<S: Simd, T: Scalar>(simd: S, mut r: MatMut<'_, T>, mut block: MatMut<'_, T>) {
-    for j in 0..r.nrows() {
-        let (current, later) = block.rb_mut().get_mut(.., j..).split_at_col_mut(1);
-        let v = column_mut(current, 0);
-        let tau;
-        (r[(j, j)], tau) = reflect(simd, r[(j, j)], v);
-        reflect_columns(simd, tau, v, r.rb_mut().get_mut(j, j + 1..), later);
+fn fold_narrow<S: Simd, T: Scalar>(
+    simd: S,
+    mut r: MatMut<'_, T>,
+    mut block: MatMut<'_, T>,
+    ahead: MatRef<'_, T>,
+) {
+    let order = r.nrows();
+    let ahead = if ahead.row_stride() == 1 { ahead } else { ahead.transpose() };
+    for j in (0..order).step_by(2) {
+        for index in j * ahead.ncols() / order..order.min(j + 2) * ahead.ncols() / order {
+            column(ahead, index).iter().step_by(64 / size_of::<T>()).for_each(|x| prefetch(x));
+        }
+        let (first, rest) = block.rb_mut().get_mut(.., j..).split_at_col_mut(1);
+        let (v, mut tau) = (column_mut(first, 0), [T::ZERO; 2]);
+        (r[(j, j)], tau[0]) = reflect(r[(j, j)], v);
+        if j + 1 < order {
+            let (second, later) = rest.split_at_col_mut(1);
+            let w = column_mut(second, 0);
+            let weight = -tau[0] * (r[(j, j + 1)] + T::narrow(dot(v, w)));
+            r[(j, j + 1)] += weight;
+            axpy(w, weight, v);
+            (r[(j + 1, j + 1)], tau[1]) = reflect(r[(j + 1, j + 1)], w);
+            reflect_columns(simd, tau, [v, w], r.rb_mut().get_mut(j.., j + 2..), later);
+        }
     }
 }

@@ -1,0 +1,58 @@
+//! Copies between matrices that may be stored in different orders.
+
+use faer::prelude::ReborrowMut;
+use faer::{MatMut, MatRef};
+
+use super::{Scalar, column, column_mut};
+use crate::driver::cpu::simd::{Simd, SimdBase, dispatch};
+
+/// `to = from`.
+pub fn copy<T: Scalar>(mut to: MatMut<'_, T>, from: MatRef<'_, T>) {
+    assert_eq!(to.shape(), from.shape());
+    match (to.row_stride(), to.col_stride(), from.row_stride(), from.col_stride()) {
+        (1, _, 1, _) => (0..to.ncols())
+            .for_each(|j| column_mut(to.rb_mut(), j).copy_from_slice(column(from, j))),
+        (1, _, _, 1) => dispatch!(simd => rows_to_columns(simd, to, from)),
+        (2.., 1, _, _) => copy(to.transpose_mut(), from.transpose()),
+        _ => to.copy_from(from),
+    }
+}
+
+/// Transposes squares of four in registers, a cache line of each column at a time.
+#[inline(always)]
+fn rows_to_columns<S: Simd, T: Scalar>(simd: S, mut to: MatMut<'_, T>, from: MatRef<'_, T>) {
+    assert!(to.shape() == from.shape() && to.row_stride() == 1 && from.col_stride() == 1);
+    let (rows, columns, line) = (to.nrows() / 4 * 4, to.ncols() / 4 * 4, 64 / size_of::<T>());
+    for top in (0..rows).step_by(line) {
+        for j in (0..columns).step_by(4) {
+            for i in (top..rows.min(top + line)).step_by(4) {
+                let mut square = [<T::Quad<S>>::splat(simd, T::ZERO); 4];
+                for (offset, row) in square.iter_mut().enumerate() {
+                    // SAFETY: the square lies within `from`, whose rows are contiguous.
+                    let elements = unsafe {
+                        std::slice::from_raw_parts(from.ptr_inbounds_at(i + offset, j), 4)
+                    };
+                    *row = <T::Quad<S>>::from_slice(simd, elements);
+                }
+                let ((a, b), (c, d)) =
+                    (square[0].interleave(square[2]), square[1].interleave(square[3]));
+                let ((first, second), (third, fourth)) = (a.interleave(c), b.interleave(d));
+                for (offset, column) in [first, second, third, fourth].iter().enumerate() {
+                    // SAFETY: the square lies within `to`, whose columns are contiguous.
+                    column.store_slice(unsafe {
+                        std::slice::from_raw_parts_mut(
+                            to.rb_mut().ptr_inbounds_at_mut(i, j + offset),
+                            4,
+                        )
+                    });
+                }
+            }
+        }
+    }
+    for i in rows..to.nrows() {
+        (0..columns).for_each(|j| to[(i, j)] = from[(i, j)]);
+    }
+    for j in columns..to.ncols() {
+        (0..to.nrows()).for_each(|i| to[(i, j)] = from[(i, j)]);
+    }
+}
