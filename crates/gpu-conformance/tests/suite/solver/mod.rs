@@ -26,6 +26,7 @@ mod product;
 mod qr;
 mod reference;
 mod samples;
+mod scipy;
 mod stored;
 mod svd;
 mod triangular;

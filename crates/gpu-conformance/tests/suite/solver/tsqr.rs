@@ -1,6 +1,8 @@
 //! `tsqr`.
 
+use gpu_conformance::context;
 use gpu_solver::Triangle::Upper;
+use gpu_solver::driver::cpu::threads;
 use gpu_solver::{Transpose, tsqr};
 
 use super::reference::{Matrix, Precision};
@@ -79,4 +81,21 @@ fn a_nearly_dependent_column_keeps_its_residual<T: Precision>() {
     let mut r = Stored::<T>::one(&Matrix::new(2, 2, |_, _| 0.0));
     fold(&mut r, &rows, 1, [Transpose::Yes, Transpose::No]);
     assert!((r.read()[0][(1, 1)].abs() / (64.0 * gap) - 1.0).abs() < 0.02);
+}
+
+#[test]
+fn the_cpus_triangle_does_not_depend_on_the_thread_count() {
+    if context().device().is_gpu() {
+        return;
+    }
+    for (m, order) in [(50_000, 12), (3000, 260)] {
+        let rows = random::<f32>(&mut fastrand::Rng::with_seed(0), m, order);
+        let triangle = || {
+            let mut r = Stored::<f32>::one(&Matrix::new(order, order, |_, _| 0.0));
+            fold(&mut r, &rows, order, TRANSPOSES);
+            r.read()
+        };
+        // Work inside a shared job stays on one thread.
+        assert!(threads::map(2, 2, |_| triangle())[0] == triangle());
+    }
 }
