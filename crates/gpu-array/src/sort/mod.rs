@@ -6,6 +6,7 @@
 mod cpu;
 mod cuda;
 mod keys;
+mod network;
 
 use keys::Key;
 
