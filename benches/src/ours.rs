@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::sync::OnceLock;
 
 use gpu_array::{Element, GpuArray};
+use gpu_ops::Neighbors;
 use gpu_solver::driver::cpu::{simd, threads};
 use gpu_solver::driver::{Context, DeviceBuffer};
 
@@ -24,6 +25,13 @@ impl<T: Into<f64>> Answer for Vec<T> {
 impl<T: Element> Answer for GpuArray<T> {
     fn values(self) -> Vec<f64> {
         self.cast().unwrap().get_heap()
+    }
+}
+
+/// The distances, which unlike the ids do not hang on near-ties.
+impl Answer for Neighbors {
+    fn values(self) -> Vec<f64> {
+        self.iter().flatten().map(|hit| hit.distance.into()).collect()
     }
 }
 

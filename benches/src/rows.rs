@@ -1,6 +1,7 @@
 //! Our side of the rows that several suites time, each at its own size.
 
 use gpu_array::{ArrOgpuModule, GpuArray};
+use gpu_ops::{Metric, knn};
 use gpu_solver::DnHandle;
 use gpu_solver::driver::{Context, DeviceBuffer};
 
@@ -43,5 +44,10 @@ impl Row<'_> {
         };
         let packed = DeviceBuffer::new(&context, a.len()).unwrap();
         self.ours_in_place(packed, factor, |packed| packed.to_vec().unwrap())
+    }
+
+    /// The ten nearest rows to each query.
+    pub fn search(&mut self, base: &GpuArray, queries: &GpuArray) -> &mut Self {
+        self.ours(|| knn(base, queries, 10, Metric::L2))
     }
 }

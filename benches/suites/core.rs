@@ -1,6 +1,7 @@
 //! One row for each layer: elementwise work, a reduction, a product, QR and exact search.
 
-use gpu_benches::{Suite, array};
+use gpu_array::ArrOgpuModule;
+use gpu_benches::{FashionMnist, Suite, array};
 
 const LARGE: u32 = 1 << 24;
 
@@ -22,5 +23,17 @@ fn main() {
     });
     suite.row("geqrf 4096 x 1024", |row| {
         row.geqrf(4096, 1024).goal(0.8, "SciPy");
+    });
+    suite.row("search Fashion-MNIST, 1000 queries", |row| {
+        let Some(FashionMnist { base, queries }) = FashionMnist::load() else { return };
+        let first = |count: u32, pixels: &[f32]| {
+            let shape = [count, FashionMnist::PIXELS];
+            let pixels = &pixels[..(count * shape[1]) as usize];
+            ArrOgpuModule::default().array_from_vector(pixels, &shape).unwrap()
+        };
+        row.search(&first(60_000, &base), &first(1000, &queries)).goal(0.9, "FAISS");
+    });
+    suite.row("search 200000 x 16, 1000 queries", |row| {
+        row.search(&array(1, &[200_000, 16]), &array(2, &[1000, 16])).goal(0.9, "FAISS");
     });
 }

@@ -7,8 +7,8 @@ const F32: usize = size_of::<f32>();
 fn main() {
     let mut suite = Suite::ours();
     // A real GPU's arrays are several times its cache.
-    let side = if is_emulated() { 64 } else { 8192 };
-    let len = side * side;
+    let (side, points) = if is_emulated() { (64, 1000) } else { (8192, 500_000) };
+    let (len, queries) = (side * side, points / 500);
     let (power, bytes) = (u32::ilog2(len), len as usize * F32);
 
     suite.row(format!("add 2^{power}"), |row| {
@@ -43,5 +43,8 @@ fn main() {
     });
     suite.row(format!("geqrf {side} x {}", side / 2), |row| {
         row.geqrf(side as i32, side as i32 / 2).goal(0.97, "CuPy");
+    });
+    suite.row(format!("search {points} x 128, {queries} queries"), |row| {
+        row.search(&array(1, &[points, 128]), &array(2, &[queries, 128])).goal(2.0, "PyTorch");
     });
 }

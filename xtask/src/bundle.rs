@@ -22,13 +22,12 @@ pub fn run() -> Result<()> {
         cfg!(all(target_os = "linux", target_arch = "x86_64")),
         "the bundle is for Linux on x86-64, and must be built there"
     );
-    let build = |package, arguments: &[&str], name| {
-        Artifacts::of(Scope::Package.cargo("build", package).args(arguments))?.executable(name)
-    };
+    // The tests keep their overflow checks and debug assertions.
+    let tests =
+        Artifacts::of(Scope::Package.cargo("build", "gpu-conformance").arg("--test=suite"))?;
     let programs = [
-        // The tests keep their overflow checks and debug assertions.
-        ("suite", build("gpu-conformance", &["--test", "suite"], "suite")?),
-        ("gpu-accel", build("gpu-accel-cli", &["--release"], "gpu-accel")?),
+        ("suite", tests.executable("suite")?),
+        ("gpu-accel", bench::build_command()?),
         ("bench", bench::build_ours(bench::GPU_SUITE)?),
         // For its `table` command.
         ("xtask", std::env::current_exe()?),

@@ -51,22 +51,19 @@ pub fn tests(scope: Scope, arguments: &[&str]) -> Result<()> {
     test.args(arguments);
     if arguments.windows(2).any(|pair| pair == ["--test", "emulated"]) {
         test.args((!has(&["--"])).then_some("--")).arg("--include-ignored");
-        test.envs(command(scope)?.map(|path| ("GPU_ACCEL_COMMAND", path)));
+        test.env("GPU_ACCEL_COMMAND", command(scope)?);
     }
     emulator.run(&mut test)
 }
 
 /// The `gpu-accel` command, which the emulated tests run too.
-fn command(scope: Scope) -> Result<Option<PathBuf>> {
-    if !cargo::packages()?.iter().any(|package| package["name"] == "gpu-accel-cli") {
-        return Ok(None);
-    }
+fn command(scope: Scope) -> Result<PathBuf> {
     let mut build = scope.cargo("build", "gpu-accel-cli");
     if let Scope::Workspace = scope {
         // Only a build with a test in it has the features that the dev-dependencies ask for.
         build.args(["--test", "emulated"]);
     }
-    Artifacts::of(build.args(["--bin", "gpu-accel"]))?.executable("gpu-accel").map(Some)
+    Artifacts::of(build.args(["--bin", "gpu-accel"]))?.executable("gpu-accel")
 }
 
 pub fn program(program: &str, arguments: &[&str]) -> Result<()> {

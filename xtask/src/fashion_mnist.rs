@@ -6,9 +6,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cargo::{self, Artifacts, Scope};
 use crate::process::{Run, empty_folder};
 use crate::python::Environment;
+use crate::{bench, cargo};
 
 const REPOSITORY: &str = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion";
 
@@ -18,8 +18,7 @@ const FILES: [(&str, u64); 2] =
 
 /// Runs the command on all of the data, against brute force and within its memory budget.
 pub fn check_search() -> Result<()> {
-    let mut build = Scope::Package.cargo("build", "gpu-accel-cli");
-    let command = Artifacts::of(build.arg("--release"))?.executable("gpu-accel")?;
+    let command = bench::build_command()?;
     let mut script = Environment::tools()?.python();
     script.arg("benches/python/check_search.py").arg(command).env("FASHION_MNIST", fetch()?).run()
 }

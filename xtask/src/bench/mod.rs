@@ -13,13 +13,16 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use self::results::Results;
-use crate::cargo::{self, Artifacts, Scope};
+use crate::cargo::{self, Artifacts};
 use crate::fashion_mnist;
 use crate::process::Run;
 use crate::python::Environment;
 
 const OURS: &str = "gpu-benches";
 const RUST_PEERS: &str = "gpu-benches-rust-peers";
+
+/// Selected together, these get the same features, and so one build of the layers serves both.
+const PRODUCT: [&str; 2] = [OURS, "gpu-accel-cli"];
 
 /// The suite that needs a GPU. The others compare CPU with CPU.
 pub const GPU_SUITE: &str = "gpu";
@@ -85,12 +88,18 @@ pub fn table_of_files(files: &[&str]) -> Result<()> {
 
 /// Builds our side of `suite`.
 pub fn build_ours(suite: &str) -> Result<PathBuf> {
-    build(OURS, suite)
+    build(&PRODUCT, "--bench", suite)
 }
 
-fn build(package: &str, suite: &str) -> Result<PathBuf> {
-    let mut build = Scope::Package.cargo("build", package);
-    Artifacts::of(build.args(["--release", "--bench", suite]))?.executable(suite)
+/// Builds the `gpu-accel` command for release.
+pub fn build_command() -> Result<PathBuf> {
+    build(&PRODUCT, "--bin", "gpu-accel")
+}
+
+fn build(packages: &[&str], kind: &str, name: &str) -> Result<PathBuf> {
+    let mut build = cargo::cargo(&["build", "--release", kind, name]);
+    build.args(packages.iter().map(|package| format!("--package={package}")));
+    Artifacts::of(&mut build)?.executable(name)
 }
 
 fn contenders(suite: &str, tools: Option<&Environment>) -> Result<Vec<(String, Command)>> {
@@ -100,7 +109,8 @@ fn contenders(suite: &str, tools: Option<&Environment>) -> Result<Vec<(String, C
     }
     let mut programs = vec![(format!("{suite}: ours"), ours)];
     if suites(RUST_PEERS)?.contains(&suite) {
-        programs.push((format!("{suite}: Rust peers"), Command::new(build(RUST_PEERS, suite)?)));
+        let peers = Command::new(build(&[RUST_PEERS], "--bench", suite)?);
+        programs.push((format!("{suite}: Rust peers"), peers));
     }
     let script = crate::root().join(format!("benches/python/{suite}_peers.py"));
     if let Some(tools) = tools.filter(|_| script.exists()) {

@@ -1,9 +1,11 @@
 //! The work that reaches the device: all of it, in few launches, with no needless wait or compile.
 
+use gpu_accel::ops::{GpuArrayOps, Metric, knn};
+use gpu_array::ndarray::Array2;
 use gpu_array::{ArrOgpuModule, GpuArray};
 use gpu_conformance::context;
 use gpu_emulator::Counters;
-use gpu_solver::driver::Kernel;
+use gpu_solver::driver::{DeviceChoice, Kernel};
 
 use crate::isolation::{emulator, is_child, isolated, run_child};
 use crate::workloads;
@@ -88,4 +90,27 @@ fn other_sizes_and_scalars_reuse_an_expressions_kernel() {
         });
         assert_eq!(compilations, [1, 0, 0]);
     });
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn small_jobs_on_the_hosts_data_go_to_the_gpu_only_under_cuda() {
+    if !is_child() {
+        for choice in ["auto", "cuda"] {
+            run_child(&[("GPU_ACCEL_DEVICE", choice)]);
+        }
+        return;
+    }
+    let (a, points) = ([1.0; 4], Array2::<f32>::eye(4));
+    let jobs: [&dyn Fn() -> bool; 4] = [
+        &|| GpuArrayOps::add_arrays(&a, &a, 0).is_ok(),
+        &|| GpuArrayOps::matrix_multiply(&a, &a, 2, 2, 2, 0).is_ok(),
+        &|| GpuArrayOps::reduce_max(&a, 0).is_ok(),
+        &|| knn(&points, &points, 2, Metric::L2).is_ok(),
+    ];
+    let forced = DeviceChoice::current().unwrap().requires_gpu();
+    for job in jobs {
+        let (succeeded, work) = counting(|it| it.launches + it.library_calls, job);
+        assert_eq!((succeeded, work > 0), (true, forced));
+    }
 }

@@ -37,6 +37,7 @@ fn falls_back(settings: &Settings, cause_and_cure: &[&str]) {
         assert_eq!(DnHandle::new().unwrap().context().device(), &Device::cpu());
         workloads::solver().unwrap();
         workloads::arrays().unwrap();
+        workloads::search().unwrap();
     }
 }
 
@@ -63,7 +64,7 @@ fn falls_back_without(library: &str, source: Option<&str>, cause_and_cure: &[&st
 }
 
 fn info_says(settings: &Settings, parts: &[&str]) {
-    let Some(command) = env::var_os("GPU_ACCEL_COMMAND") else { return };
+    let command = env::var_os("GPU_ACCEL_COMMAND").expect("`cargo xtask emulate` names it");
     let output = configure(Command::new(command).arg("info"), settings).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(parts.iter().all(|part| text.contains(part)), "{text}\nlacks some of {parts:?}");

@@ -72,4 +72,4 @@ macro_rules! cases {
     )*};
 }
 
-cases!(buffers, solver, factorisations, arrays);
+cases!(buffers, solver, factorisations, arrays, slice_operations, search);

@@ -1,6 +1,8 @@
 //! A little work for each layer, on the default device. Each panics at a wrong answer, and hands on
 //! the first error.
 
+use gpu_accel::ops::{ActivationFunction, GpuArrayOps, Metric, knn};
+use gpu_array::ndarray::Array2;
 use gpu_array::{ArrOgpuModule, concatenate, s};
 use gpu_solver::driver::{Context, DeviceBuffer, Stream};
 use gpu_solver::{Diagonal, DnHandle, Side, Transpose, Triangle, gemm, geqrf, orgqr, ormqr, trsm};
@@ -90,5 +92,31 @@ pub fn arrays() -> Outcome {
     twice.slicing_mut(s![.., 1..])?.assign(&0.0)?;
     assert_eq!(twice.sum()?.item()?, 18.0);
     assert_eq!(module.ones::<f32>(&[50_000])?.sum()?.item()?, 50_000.0);
+    Ok(())
+}
+
+pub fn slice_operations() -> Outcome {
+    let (a, b) = ([1.0, 2.0], [3.0, 4.0]);
+    assert_near(&GpuArrayOps::add_arrays(&a, &b, 0)?, &[4.0, 6.0]);
+    assert_near(&GpuArrayOps::multiply_arrays(&a, &b, 0)?, &[3.0, 8.0]);
+    assert_near(&GpuArrayOps::matrix_multiply(&a, &b, 2, 2, 1, 0)?, &[3.0, 4.0, 6.0, 8.0]);
+    let softmax = GpuArrayOps::apply_activation(&[7.0; 2], ActivationFunction::Softmax, 0)?;
+    assert_near(&softmax, &[0.5, 0.5]);
+    assert_near(&[GpuArrayOps::reduce_sum(&a, 0)?, GpuArrayOps::reduce_max(&b, 0)?], &[3.0, 4.0]);
+    Ok(())
+}
+
+/// Among the points (n, 1), from the host's memory and from the device's.
+pub fn search() -> Outcome {
+    let points = Array2::from_shape_fn((300, 2), |(n, axis)| [n as f32, 1.0][axis]);
+    let query = Array2::from(vec![[2.25, 1.0]]);
+    let resident = ArrOgpuModule::default().array_from_ndarray(&points)?;
+    for found in [knn(&points, &query, 3, Metric::L2)?, knn(&resident, &query, 3, Metric::L2)?] {
+        let (ids, distances): (Vec<_>, Vec<_>) =
+            found[0].iter().map(|it| (it.id, it.distance)).unzip();
+        assert_eq!(ids, [2, 3, 1]);
+        assert_near(&distances, &[0.25, 0.75, 1.25]);
+    }
+    assert_eq!(knn(&resident, &query, 1, Metric::Cosine)?[0][0].id, 2);
     Ok(())
 }
