@@ -38,12 +38,12 @@ part() { # NAME LIMIT_IN_SECONDS COMMAND..
 }
 
 part info 20 "$here/bin/gpu-accel" info
-emulated=false
-[[ $(<"$out/info.log") == *"Emulated GPU"* ]] && emulated=true
-
 part suite 170 "$here/bin/suite"
 part ours 60 "$here/bin/bench" --bench
 timings=("$out/ours.log")
+
+emulated=false
+[[ $(<"$out/info.log")$(<"$out/ours.log") == *"Emulated GPU"* ]] && emulated=true
 
 if $emulated; then
     record peers "skipped: they need a real GPU" 0
