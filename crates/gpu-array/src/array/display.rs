@@ -25,6 +25,10 @@ impl<T: Element, S: Storage<Element = T>> fmt::Display for ArrayBase<S> {
         let cells = match shown {
             // Returning `fmt::Error` would make `println!` panic.
             Err(error) => return write!(f, "<unreadable array: {error}>"),
+            // Alone, a number has all its digits, and is written as `3.0` rather than `3.`.
+            Ok(values) if self.dim() == 0 && f.precision().is_none() => {
+                vec![format!("{:?}", values[0]).to_lowercase()]
+            }
             Ok(values) if T::DTYPE.is_float() => floats(
                 &values.into_iter().map(T::to_f64).collect::<Vec<_>>(),
                 T::DTYPE,
@@ -66,6 +70,8 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
         .map(|&value| needed(value))
         .max()
         .unwrap_or(0);
+    // A sign, and as many digits as any exponent has.
+    let exponent_width = if most >= 1e100 || least < 1e-99 { 4 } else { 3 };
 
     let cell = |&value: &f64| {
         if !value.is_finite() {
@@ -78,7 +84,7 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         format!(
             "{whole}.{fraction:decimals$}{}",
-            exponent.map_or(String::new(), |exponent| format!("e{exponent:+03}"))
+            exponent.map_or(String::new(), |exponent| format!("e{exponent:+0exponent_width$}"))
         )
     };
     values.iter().map(cell).collect()
