@@ -22,7 +22,7 @@ use crate::error::Result;
 use crate::expression::Term;
 use crate::expression::program::Action;
 use crate::layout::Layout;
-use crate::{DType, Element};
+use crate::{ArrayCompute, DType, Element, Expr, GpuArray};
 
 /// What the table's CUDA expressions call.
 pub(crate) const CUDA_SUPPORT: &str = include_str!("scalar.cu");
@@ -61,15 +61,6 @@ impl Op {
         let arguments = [0, 1, 2]
             .map(|position| bytemuck::cast_slice(arguments[position.min(arguments.len() - 1)]));
         self.apply_to_bytes(T::DTYPE, arguments, bytemuck::cast_slice_mut(out));
-    }
-
-    /// The operation on as many expressions as it takes, if its result is of their type.
-    pub fn apply_to_expressions<'a, T: Element>(
-        self,
-        arguments: &[crate::Expr<'a, T>],
-    ) -> crate::Expr<'a, T> {
-        assert!(arguments.len() == self.arity() && self.output(T::DTYPE) == T::DTYPE);
-        crate::Expr::new(Term::apply(self, arguments.iter().map(|argument| argument.term.clone())))
     }
 
     fn apply_to_bytes(self, dtype: DType, arguments: [&[u8]; 3], out: &mut [u8]) {
@@ -139,13 +130,32 @@ impl Op {
         self.parameters().len()
     }
 
-    /// The operation on arrays of any type that it has, so that a test can cover the whole table.
-    pub fn apply_to_arrays<T: Element>(
+    /// The type that it gives for arguments of `dtype`; `None` if it does not take those.
+    pub fn result_type(self, dtype: DType) -> Option<DType> {
+        self.cuda(dtype.wide()).map(|_| self.output(dtype))
+    }
+
+    /// The eager method, cast to `U`, for a caller that has the row as a value.
+    ///
+    /// # Panics
+    ///
+    /// If it does not take that many arguments of `T`.
+    pub fn apply_to_arrays<T: Element, U: Element>(
         self,
-        arguments: [&crate::GpuArray<T>; 3],
-    ) -> Option<crate::Expr<'_, f64>> {
-        self.cuda(T::DTYPE.wide())?;
-        let terms = arguments[..self.arity()].iter().map(|argument| argument.expr().term);
-        Some(crate::Expr::new(Term::apply(self, terms).cast(DType::F64)))
+        arguments: &[&dyn ArrayCompute<T>],
+    ) -> Result<GpuArray<U>> {
+        assert!(arguments.len() == self.arity() && self.result_type(T::DTYPE).is_some());
+        let arguments: Vec<_> = arguments.iter().map(|&argument| argument as _).collect();
+        self.apply_now(&arguments)?.into_dtype(U::DTYPE).map(GpuArray::new)
+    }
+
+    /// [`apply_to_arrays`](Self::apply_to_arrays), for the method of expressions.
+    pub fn apply_to_expressions<'a, T: Element, U: Element>(
+        self,
+        arguments: &[Expr<'a, T>],
+    ) -> Expr<'a, U> {
+        assert!(arguments.len() == self.arity() && self.result_type(T::DTYPE).is_some());
+        let terms = arguments.iter().map(|argument| argument.term.clone());
+        Expr::new(Term::apply(self, terms).cast(U::DTYPE))
     }
 }

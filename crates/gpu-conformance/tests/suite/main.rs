@@ -1,5 +1,6 @@
 //! The conformance suite. Every case takes its expected values from outside the code under test.
 
+mod array;
 mod driver;
 mod ops;
 mod search;

@@ -1,0 +1,135 @@
+//! Sorting, taking and scattering.
+
+use fastrand::Rng;
+use gpu_array::ndarray::{self, ArrayD, Axis};
+use gpu_array::{Element, Number, bf16, f16, s};
+use gpu_conformance::is_emulated;
+
+use super::samples::*;
+
+for_every_type!(sorting_is_stable_and_puts_nan_last, take_and_put_move_whole_entries);
+
+/// The indices that sort `values` stably.
+fn order<T: PartialOrd>(values: &[T]) -> Vec<u32> {
+    let is_nan = |value: &T| value.partial_cmp(value).is_none();
+    let mut order: Vec<_> = (0..values.len() as u32).collect();
+    order.sort_by(|&x, &y| {
+        let (x, y) = (&values[x as usize], &values[y as usize]);
+        x.partial_cmp(y).unwrap_or(is_nan(x).cmp(&is_nan(y)))
+    });
+    order
+}
+
+fn sorting_is_stable_and_puts_nan_last<T: Element>() {
+    let mut values = awkward::<T>().repeat(2);
+    values.push(from_float(-f64::NAN));
+    Rng::with_seed(1).shuffle(&mut values);
+    let (a, order) = (vector(&values), order(&values));
+    assert_eq!(a.argsort(0).unwrap().get_heap(), order);
+    let sorted = order.iter().map(|&at| to_float(values[at as usize]));
+    assert_same(&a.sort(0).unwrap(), &ndarray::Array1::from_iter(sorted).into_dyn());
+}
+
+#[test]
+fn sorting_is_right_at_every_boundary() -> Result {
+    let mut shapes = vec![[1, 1], [700, 2], [5, 3], [3, 33], [2, 2048], [2, 2049], [1, 6200]];
+    shapes.extend(
+        (!is_emulated()).then_some([[1, 300_001], [3, 70_000], [20_000, 17]]).into_iter().flatten(),
+    );
+    let argsort = |line: &mut [f64]| {
+        order(line).into_iter().zip(line).for_each(|(index, value)| *value = index.into());
+    };
+    for shape in shapes {
+        let values = whole_numbers(&mut Rng::with_seed(2), &shape, shape[1] as u32) - 5.0;
+        let a = upload::<f32>(&values);
+        assert_same(&a.sort(1)?, &map_lines(&values, 1, |line| line.sort_by(f64::total_cmp)));
+        assert_same(&a.argsort(1)?, &map_lines(&values, 1, argsort));
+        let greatest = map_lines(&-&values, 1, argsort);
+        let greatest = greatest.slice_axis(Axis(1), (..shape[1].min(10)).into()).to_owned();
+        assert_same(&a.top_k(10, 1)?.indices, &greatest);
+    }
+    Ok(())
+}
+
+#[test]
+fn top_k_gives_ties_to_the_lower_index_along_any_axis() -> Result {
+    let a = module().array_from_slice(&[1.0, 5.0, 7.0, f64::NAN, 7.0, -2.0], &[3, 2])?;
+    let top = a.top_k(2, 0)?;
+    assert_eq!(top.indices.to_vec()?, [1, 1, 2, 0]);
+    assert_eq!(format!("{:?}", top.values.to_vec()?), "[7.0, NaN, 7.0, 5.0]");
+    assert_eq!(a.top_k(0, 1)?.values.shape(), &[3, 0]);
+    Ok(())
+}
+
+#[test]
+fn unique_and_searchsorted_count_as_the_standard_does() -> Result {
+    let unique = vector(&[5, 1, 5, 3, 1, 5]).unique()?;
+    assert_eq!(unique.values.to_vec()?, [1, 3, 5]);
+    assert_eq!(unique.indices.to_vec()?, [1, 3, 0]);
+    assert_eq!(unique.inverse_indices.to_vec()?, [2, 0, 2, 1, 0, 2]);
+    assert_eq!(unique.counts.to_vec()?, [2, 1, 3]);
+    assert!(vector::<i32>(&[]).unique()?.counts.is_empty());
+
+    let (sorted, values) = (vector(&[1, 3, 3, 5, 8]), vector(&[0, 3, 4, 8, 9]));
+    assert_eq!(sorted.searchsorted(&values)?.to_vec()?, [0, 1, 3, 4, 5]);
+    assert_eq!(sorted.searchsorted_right(&values)?.to_vec()?, [0, 3, 3, 5, 5]);
+    Ok(())
+}
+
+fn take_and_put_move_whole_entries<T: Element>() {
+    let mut rng = Rng::with_seed(3);
+    // A GPU moves entries in units of 1 to 16 bytes.
+    for inner in [1, 2, 3, 4, 16, 70] {
+        let values = whole_numbers(&mut rng, &[3, 5, inner], 100);
+        let mut a = upload::<T>(&values);
+        let taken = a.take(&vector(&[4, -5, 4, 2]), 1).unwrap();
+        assert_same(&taken, &values.select(Axis(1), &[4, 0, 4, 2]));
+        a.put(&vector(&[0, 1, 3, -1]), &taken, 1).unwrap();
+        assert_same(&a, &values.select(Axis(1), &[4, 0, 2, 4, 2]));
+    }
+}
+
+#[test]
+fn scatter_add_counts_every_occurrence_for_every_number() -> Result {
+    fn check<T: Number>() -> Result {
+        let mut rng = Rng::with_seed(4);
+        for inner in [1, 3] {
+            let mut expected = whole_numbers(&mut rng, &[2, 7, inner], 3);
+            let values = whole_numbers(&mut rng, &[2, 150, inner], 3);
+            let indices: Vec<_> = (0..150).map(|_| rng.i32(0..7)).collect();
+            let mut a = upload::<T>(&expected);
+            a.scatter_add(&vector(&indices), &upload::<T>(&values), 1)?;
+            for (&index, entry) in indices.iter().zip(values.axis_iter(Axis(1))) {
+                expected.index_axis_mut(Axis(1), index as usize).scaled_add(1.0, &entry);
+            }
+            assert_same(&a, &expected);
+        }
+        Ok(())
+    }
+    let floats = [check::<f32>, check::<f64>, check::<f16>, check::<bf16>];
+    let integers = [check::<i32>, check::<i64>, check::<u8>, check::<u32>];
+    floats.iter().chain(&integers).try_for_each(|check| check())
+}
+
+#[test]
+fn scattering_into_a_view_leaves_the_rest_alone() -> Result {
+    let mut a = counting(&[2, 3]);
+    a.slicing_mut(s![..;-1, 1])?.scatter_add(&vector(&[0, 0]), &10.0, 0)?;
+    assert_eq!(a.to_vec()?, [0.0, 1.0, 2.0, 3.0, 24.0, 5.0]);
+    Ok(())
+}
+
+#[test]
+fn masks_keep_the_order_across_chunks() -> Result {
+    let values: ArrayD<f64> = whole_numbers(&mut Rng::with_seed(5), &[90, 100], 9);
+    let a = upload::<f32>(&values);
+    let kept = values.iter().filter(|&&value| value > 6.0).map(|&value| value as f32);
+    assert_eq!(a.masked(&a.greater(&6.0)?)?.to_vec()?, Vec::from_iter(kept));
+    assert_eq!(a.masked(&a.greater(&9.0)?)?.shape(), &[0]);
+
+    let b = counting(&[2, 3]);
+    assert_eq!(b.compress(&vector(&[true, false, true]), 1)?.to_vec()?, [0.0, 2.0, 3.0, 5.0]);
+    let places = b.greater(&1.0)?.nonzero()?;
+    assert_eq!([places[0].to_vec()?, places[1].to_vec()?], [[0, 1, 1, 1], [2, 0, 1, 2]]);
+    Ok(())
+}
