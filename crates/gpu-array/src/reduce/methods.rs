@@ -12,6 +12,12 @@ impl<'a, T: Element> Expr<'a, T> {
         self.term.reduce(fold, over)?.into_dtype(U::DTYPE).map(GpuArray::new)
     }
 
+    /// `any` and `all` are the extremes of truths, but unlike those have a value for no elements.
+    fn truth(&self, extreme: Fold, if_empty: Fold, over: Over<'_>) -> Result<GpuArray<bool>> {
+        let fold = if over.count(self.shape()?)? == 0.0 { if_empty } else { extreme };
+        self.cast::<bool>().fold(fold, over)
+    }
+
     fn mean_over(&self, over: Over<'_>) -> Result<Expr<'a, Wide<T>>> {
         let sum = self.cast::<Wide<T>>().fold::<Wide<T>>(Fold::Sum, over)?;
         Ok(sum.into_expr() / Expr::constant(over.count(self.shape()?)?))
@@ -136,10 +142,10 @@ reductions! {
     |x, over| x.fold(Fold::Max, over);
 
     "Whether any element is other than zero": any, any_axis, any_axis_keep_dim -> bool where Element,
-    |x, over| x.cast::<bool>().fold(Fold::Max, over);
+    |x, over| x.truth(Fold::Max, Fold::Sum, over);
 
     "Whether every element is other than zero": all, all_axis, all_axis_keep_dim -> bool where Element,
-    |x, over| x.cast::<bool>().fold(Fold::Min, over);
+    |x, over| x.truth(Fold::Min, Fold::Product, over);
 
     "How many elements are other than zero": count_nonzero, count_nonzero_axis, count_nonzero_axis_keep_dim -> i64 where Element,
     |x, over| x.cast::<bool>().cast::<u32>().fold(Fold::Sum, over);

@@ -56,11 +56,11 @@ impl Fold {
         matches!(self, Self::ArgMin | Self::ArgMax)
     }
 
-    /// The result for no values, where there is one. Over `bool`, the extremes are `all` and `any`.
-    fn of_nothing(self, dtype: DType) -> Option<u8> {
-        match (self, dtype) {
-            (Self::Sum, _) | (Self::Max, DType::Bool) => Some(0),
-            (Self::Product, _) | (Self::Min, DType::Bool) => Some(1),
+    /// The result for no values, where there is one.
+    fn of_nothing(self) -> Option<u8> {
+        match self {
+            Self::Sum => Some(0),
+            Self::Product => Some(1),
             _ => None,
         }
     }
@@ -123,7 +123,7 @@ impl Term<'_> {
                     "there is nothing to choose from along an empty axis",
                 )
             };
-            let value = Term::scalar(fold.of_nothing(dtype).ok_or_else(nothing)?).cast(dtype);
+            let value = Term::scalar(fold.of_nothing().ok_or_else(nothing)?).cast(dtype);
             value.store(site, result.memory.bytes_mut()?, &result.layout)?;
         }
         if len_of(shape) == 0 {

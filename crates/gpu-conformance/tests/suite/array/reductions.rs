@@ -140,6 +140,7 @@ fn reductions_of_nothing_give_their_identities() -> Result {
     assert_eq!((a.sum_axis(&[1])?.to_vec()?, a.prod()?.item()?), (vec![0.0; 2], 1.0));
     assert_eq!((a.any()?.item()?, a.all()?.item()?), (false, true));
     assert!(a.mean()?.item()?.is_nan());
+    assert!(a.isnan()?.max().is_err());
     assert_eq!(a.logsumexp()?.item()?, f32::NEG_INFINITY);
     assert_eq!(a.max_axis(&[0])?.shape(), &[0]);
     assert_eq!(a.softmax(1)?.shape(), &[2, 0]);
