@@ -27,6 +27,7 @@ mod errors;
 mod files;
 mod fusion;
 mod interchange;
+mod numpy;
 mod operations;
 mod pitfalls;
 mod process;
