@@ -28,7 +28,8 @@ INLINE State exchange(State state, unsigned distance) {
 }
 
 // `values` and `indices` may each be null. With `origins`, an index is looked up there first.
-extern "C" __global__ void __launch_bounds__(THREADS)
+// Unless told that two blocks at a time will do, the compiler may spill to get down to 32 registers.
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
 reduce(const Arguments a, const Cut cut, const unsigned* origins, Result* values, unsigned* indices) {
     const unsigned member = threadIdx.x % cut.team_size;
     const unsigned team = blockIdx.x * (THREADS / cut.team_size) + threadIdx.x / cut.team_size;
