@@ -139,7 +139,8 @@ class Program:
         """False if the program cannot go on."""
         last, value = len(self.steps) - 1, self.values[-1]
         op, numbers, others = self.choose(value.dtype, list(value.array.shape))
-        step = {"op": op, "dtype": value.dtype, "numbers": numbers, "arguments": [last, *others]}
+        step: Step = {"op": op, "dtype": value.dtype, "numbers": numbers}
+        step |= {"arguments": [last, *others]}
         step |= {"keep": self.random.random() < 0.3, "to": self.random.choice(list(STORAGE))}
         self.steps.append(step)
         try:

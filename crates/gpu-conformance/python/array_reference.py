@@ -159,7 +159,8 @@ ACCUMULATING = {
 
 def scattered(x: Array, indices: Array, values: Array, axis: int) -> Array:
     result = x.copy()
-    np.add.at(result, (*[slice(None)] * axis, indices), values)
+    places: Any = (*[slice(None)] * axis, indices)
+    np.add.at(result, places, values)
     return result
 
 
