@@ -106,6 +106,18 @@ impl<'a> Operand<'a> {
             .transpose()?)
     }
 
+    /// The elements' bytes, if they are contiguous, readable and on the CPU.
+    #[inline]
+    pub(crate) fn host_bytes(self) -> Option<&'a [u8]> {
+        let readable = self.memory.held_error.is_none() && self.layout.is_contiguous();
+        self.memory
+            .buffer
+            .as_slice()
+            .as_host()
+            .filter(|_| readable)?
+            .get(self.memory.range(self.layout))
+    }
+
     /// Calls `reader` on the elements as contiguous `dtype`, copying them only if they are not.
     pub(crate) fn read_as<R>(
         self,

@@ -9,14 +9,18 @@ use smallvec::SmallVec;
 use super::program::{Action, Program, Source};
 use super::walk::{Block, Walk, advance};
 use crate::backend::Cpu;
+use crate::driver::cpu::simd::prefetch;
 use crate::element::with_size;
 use crate::operations::{self, Kernel};
 
 const CACHE_LINE: usize = 64;
+/// Inputs with fewer points are likely to be in a cache already.
+const PREFETCHED_FROM: usize = 1 << 23;
 
 /// A program with its kernels looked up and its registers assigned. Threads share it.
 pub(crate) struct Plan<'p> {
     instructions: Vec<Instruction<'p>>,
+    points: usize,
     registers: usize,
     /// The bytes of the widest element.
     widest: usize,
@@ -28,6 +32,8 @@ struct Instruction<'p> {
     work: Work<'p>,
     size: usize,
     register: usize,
+    /// The load whose next block is asked for after this step.
+    prefetches: Option<usize>,
 }
 
 enum Work<'p> {
@@ -47,6 +53,7 @@ impl<'p> Plan<'p> {
 
         let mut plan = Self {
             instructions: Vec::with_capacity(program.steps.len()),
+            points: program.len(),
             registers: 0,
             widest: 1,
             cost: 0,
@@ -85,11 +92,29 @@ impl<'p> Plan<'p> {
                     free.push(*register);
                 }
             }
-            plan.instructions.push(Instruction { work, size, register });
+            plan.instructions.push(Instruction { work, size, register, prefetches: None });
             (plan.registers, plan.widest, plan.cost) =
                 (plan.registers.max(register + 1), plan.widest.max(size), plan.cost + cost);
         }
+        plan.spread_prefetches();
         plan
+    }
+
+    /// Memory would sit idle during the steps that work only on registers, so each of the last ones
+    /// starts to fetch one input's next block.
+    fn spread_prefetches(&mut self) {
+        let steps = |is: fn(&Work<'_>) -> bool| -> SmallVec<[usize; 8]> {
+            (0..self.instructions.len()).filter(|&step| is(&self.instructions[step].work)).collect()
+        };
+        let loads = steps(|work| matches!(work, Work::Load(_, walk) if walk.is_flat()));
+        let computes = steps(|work| matches!(work, Work::Compute(..)));
+        if computes.len() > 1 && self.points >= PREFETCHED_FROM {
+            for (&load, &step) in
+                loads.iter().rev().zip(computes.iter().rev()).filter(|(load, step)| load < step)
+            {
+                self.instructions[step].prefetches = Some(load);
+            }
+        }
     }
 
     pub fn widest(&self) -> usize {
@@ -108,27 +133,76 @@ impl<'p> Plan<'p> {
     /// One thread's registers, for blocks of up to `capacity` points.
     pub fn evaluator(&self, capacity: usize) -> Evaluator<'_> {
         let mut registers = Registers::new(self.registers, capacity * self.widest);
-        for Instruction { work, size, register } in &self.instructions {
+        for Instruction { work, size, register, .. } in &self.instructions {
             if let Work::Scalar(bytes) = work {
                 fill(&mut registers.split(*register).0[..capacity * size], &bytes[..*size]);
             }
         }
-        Evaluator { plan: self, registers, places: vec![Place::Register; self.instructions.len()] }
+        let repeating = |Instruction { work, size, .. }: &Instruction<'_>| {
+            let Work::Load(memory, walk) = work else { return None };
+            let period = walk
+                .period()
+                .filter(|&period| period <= capacity && self.points >= 4 * capacity)?;
+            let mut values = Registers::new(1, (capacity + period) * size);
+            gather(
+                walk,
+                Block::run(0, capacity + period),
+                *size,
+                memory,
+                &mut values.split(0).0[..(capacity + period) * size],
+            );
+            Some(Cycle { period, values })
+        };
+        let cycles = self.instructions.iter().map(repeating).collect();
+        Evaluator {
+            plan: self,
+            registers,
+            cycles,
+            places: vec![Place::Register; self.instructions.len()],
+        }
     }
 }
 
 pub(crate) struct Evaluator<'p> {
     plan: &'p Plan<'p>,
     registers: Registers,
+    /// For each step, its values if they repeat.
+    cycles: Vec<Option<Cycle>>,
     /// Where each step's values for the current block are.
     places: Vec<Place<'p>>,
+}
+
+/// An input with a short period, such as a broadcast row, written out for a block at any phase.
+struct Cycle {
+    period: usize,
+    values: Registers,
 }
 
 #[derive(Clone, Copy)]
 enum Place<'p> {
     Register,
+    /// Memory that starts with the values. The next block's are likely to follow them.
     Memory(&'p [u8]),
+    /// This many bytes into the step's cycle.
+    Cycle(usize),
     Target,
+}
+
+impl Place<'_> {
+    #[inline(always)]
+    fn find<'s>(
+        &'s self,
+        register: impl FnOnce() -> &'s [u8],
+        cycle: &'s Option<Cycle>,
+        target: &'s [u8],
+    ) -> &'s [u8] {
+        match (self, cycle) {
+            (Self::Memory(values), _) => values,
+            (&Self::Cycle(phase), Some(cycle)) => &cycle.values.get(0)[phase..],
+            (Self::Target, _) => target,
+            _ => register(),
+        }
+    }
 }
 
 impl Evaluator<'_> {
@@ -137,11 +211,8 @@ impl Evaluator<'_> {
         let last = self.places.len() - 1;
         (0..=last).for_each(|index| self.step(index, block, target, None));
         let Instruction { size, register, .. } = self.plan.instructions[last];
-        match self.places[last] {
-            Place::Register => &self.registers.split(register).0[..block.len() * size],
-            Place::Memory(values) => values,
-            Place::Target => target,
-        }
+        &self.places[last].find(|| self.registers.get(register), &self.cycles[last], target)
+            [..block.len() * size]
     }
 
     /// Writes the block's values to `out`. The program does not read its destination.
@@ -151,32 +222,47 @@ impl Evaluator<'_> {
         self.step(last, block, &[], Some(out));
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, index: usize, block: Block, target: &[u8], out: Option<&mut [u8]>) {
-        let Instruction { ref work, size, register } = self.plan.instructions[index];
+        let Instruction { ref work, size, register, prefetches } = self.plan.instructions[index];
         let (own, others) = self.registers.split(register);
         let (direct, out) = (out.is_some(), out.unwrap_or(&mut own[..block.len() * size]));
         let mut place = Place::Register;
         match work {
             Work::Compute(kernel, arguments) => {
-                let values = |position: usize| {
-                    let argument = arguments[position.min(arguments.len() - 1)];
+                let mut values = [&[][..]; 3];
+                for (position, &argument) in arguments.iter().enumerate() {
                     let Instruction { size, register, .. } = self.plan.instructions[argument];
-                    match self.places[argument] {
-                        Place::Register => &others(register)[..block.len() * size],
-                        Place::Memory(values) => values,
-                        Place::Target => target,
-                    }
-                };
-                kernel([values(0), values(1), values(2)], out);
+                    let found = self.places[argument].find(
+                        || others(register),
+                        &self.cycles[argument],
+                        target,
+                    );
+                    values[position..].fill(&found[..block.len() * size]);
+                }
+                kernel(values, out);
+                if let Some(load) = prefetches
+                    && let Place::Memory(memory) = self.places[load]
+                {
+                    let bytes = block.len() * self.plan.instructions[load].size;
+                    memory[bytes..]
+                        .chunks(CACHE_LINE)
+                        .take(bytes / CACHE_LINE)
+                        .for_each(|line| prefetch(line.as_ptr()));
+                }
             }
-            Work::Load(memory, walk) => match walk.consecutive(block).filter(|_| !direct) {
-                Some(places) => {
-                    place = Place::Memory(&memory[places.start * size..places.end * size])
+            Work::Load(memory, walk) => match (&self.cycles[index], walk.consecutive(block)) {
+                (_, Some(places)) if !direct => {
+                    place = Place::Memory(&memory[places.start * size..])
                 }
-                None => {
-                    with_size!(size, T => walk.gather::<T>(block, bytemuck::cast_slice(memory), cast_slice_mut(out)))
+                (Some(cycle), _) if block.rows == 1 => {
+                    let phase = block.start % cycle.period * size;
+                    place = Place::Cycle(phase);
+                    if direct {
+                        out.copy_from_slice(&cycle.values.get(0)[phase..][..out.len()]);
+                    }
                 }
+                _ => gather(walk, block, size, memory, out),
             },
             Work::Positions(walk) => walk.for_each_run(block, |first, step, run| {
                 let values = &mut cast_slice_mut::<u8, u32>(out)[run];
@@ -193,19 +279,23 @@ impl Evaluator<'_> {
     }
 }
 
+fn gather(walk: &Walk, block: Block, size: usize, memory: &[u8], out: &mut [u8]) {
+    with_size!(size, T => walk.gather::<T>(block, bytemuck::cast_slice(memory), cast_slice_mut(out)));
+}
+
 fn fill(out: &mut [u8], element: &[u8]) {
     with_size!(element.len(), T => cast_slice_mut::<u8, T>(out).fill(bytemuck::pod_read_unaligned(element)));
 }
 
 /// Equal stretches of one allocation, each starting on a cache line.
-pub(crate) struct Registers {
+struct Registers {
     bytes: Vec<u8>,
     start: usize,
     pitch: usize,
 }
 
 impl Registers {
-    pub fn new(count: usize, len: usize) -> Self {
+    fn new(count: usize, len: usize) -> Self {
         // One line more keeps a store to one register from looking like a load from the next, as it
         // would to the processor if they were a multiple of 4 KiB apart.
         let pitch = len.next_multiple_of(CACHE_LINE) + CACHE_LINE;
@@ -213,9 +303,14 @@ impl Registers {
         Self { start: bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE, bytes, pitch }
     }
 
+    #[inline]
+    fn get(&self, register: usize) -> &[u8] {
+        &self.bytes[self.start + register * self.pitch..]
+    }
+
     /// One register for writing, and a way to read the others.
     #[inline]
-    pub fn split<'s>(&'s mut self, register: usize) -> (&'s mut [u8], impl Fn(usize) -> &'s [u8]) {
+    fn split<'s>(&'s mut self, register: usize) -> (&'s mut [u8], impl Fn(usize) -> &'s [u8]) {
         let pitch = self.pitch;
         let (before, rest) = self.bytes[self.start..].split_at_mut(register * pitch);
         let (own, after) = rest.split_at_mut(pitch);

@@ -221,12 +221,12 @@ pub(super) fn in_order(root: &Arc<Node>) -> Vec<Listed<'_>> {
             let known = is_shared(next).then(|| shared.get(&Arc::as_ptr(next)).copied()).flatten();
             places.extend(known);
             path.push((node, places));
-            path.extend(known.is_none().then(|| (next, SmallVec::new())));
+            path.extend(known.is_none().then_some((next, SmallVec::new())));
             continue;
         }
         if let Some((_, parents_places)) = path.last_mut() {
             parents_places.push(order.len());
-            shared.extend(is_shared(node).then(|| (Arc::as_ptr(node), order.len())));
+            shared.extend(is_shared(node).then_some((Arc::as_ptr(node), order.len())));
         }
         order.push((node, places));
     }

@@ -47,6 +47,19 @@ impl Walk {
         Self { offset: access.offset, outer, row_len: row_len as usize, step, tile_steps }
     }
 
+    pub fn is_flat(&self) -> bool {
+        self.outer.is_empty() && self.step == 1
+    }
+
+    /// After how many points the places repeat, if they are those of one broadcast row.
+    pub fn period(&self) -> Option<usize> {
+        match self.outer[..] {
+            [] if self.step == 0 => Some(1),
+            [(_, 0)] => Some(self.row_len),
+            _ => None,
+        }
+    }
+
     /// The block's places, if they are consecutive.
     #[inline]
     pub fn consecutive(&self, block: Block) -> Option<Range<usize>> {
@@ -69,7 +82,8 @@ impl Walk {
             let (first, values) = (advance(first, step, skipped), &mut values[run][skipped..]);
             match step {
                 _ if values.is_empty() => {}
-                0 => values.fill(memory[first as usize]),
+                0 if values.len() < 64 => values.fill(memory[first as usize]),
+                0 => dispatch!(_ => values.fill(memory[first as usize])),
                 1 => values.copy_from_slice(&memory[first as usize..][..values.len()]),
                 u32::MAX => {
                     let backwards = memory[..=first as usize].iter().rev();

@@ -7,6 +7,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::Map;
 use crate::backend::Cpu;
 use crate::driver::DeviceSliceMut;
+use crate::driver::cpu::streaming;
 use crate::driver::cpu::threads::{self, pieces};
 use crate::element::with_size;
 use crate::error::Result;
@@ -15,7 +16,9 @@ use crate::expression::program::Program;
 use crate::expression::walk::{Block, Walk, advance};
 
 /// A few registers of this size fit any first-level cache together.
-const BLOCK_BYTES: usize = 4096;
+const BLOCK_BYTES: usize = streaming::MOST_BLOCK_BYTES;
+/// When the data come from memory, shorter blocks overlap the arithmetic with the loads more finely.
+const STREAMED_BLOCK_BYTES: usize = 2048;
 /// Each row and column of a tile is then several cache lines long.
 const TILE_SIDE: usize = 64;
 /// What a thread takes at a time: enough to keep the prefetchers streaming.
@@ -40,7 +43,9 @@ fn store<T: Pod + Send>(program: &Program<'_>, memory: &mut [T], tiled: bool) {
         Walk::new(&program.shape, &program.accesses[0]),
         plan.reads_target(),
     );
-    let capacity = len.min(if tiled { TILE_SIDE * TILE_SIDE } else { BLOCK_BYTES / plan.widest() });
+    let streamed = !tiled && !plan.reads_target() && streaming::pays(len * size_of::<T>());
+    let block_bytes = if streamed { STREAMED_BLOCK_BYTES } else { BLOCK_BYTES };
+    let capacity = len.min(if tiled { TILE_SIDE * TILE_SIDE } else { block_bytes / plan.widest() });
     let (workers, scratch) =
         (plan.threads(len, size_of::<T>()), || (plan.evaluator(capacity), Vec::new()));
 
@@ -69,6 +74,19 @@ fn store<T: Pod + Send>(program: &Program<'_>, memory: &mut [T], tiled: bool) {
             pieces(0..len, TASK_POINTS),
             scratch,
             |(evaluator, old), task| {
+                let whole = Block::run(task.start, task.len());
+                if let Some(places) = destination.walk.consecutive(whole).filter(|_| streamed) {
+                    // SAFETY: the tasks do not overlap, and each is visited once.
+                    let out =
+                        cast_slice_mut(unsafe { destination.elements(places.start, places.len()) });
+                    return streaming::write(out, capacity * size_of::<T>(), |offset, out| {
+                        let block = Block::run(
+                            task.start + offset / size_of::<T>(),
+                            out.len() / size_of::<T>(),
+                        );
+                        evaluator.write(block, out);
+                    });
+                }
                 for run in pieces(task, capacity) {
                     // SAFETY: the runs do not overlap, and each is visited once.
                     unsafe { destination.store(evaluator, Block::run(run.start, run.len()), old) }
@@ -87,12 +105,22 @@ struct Destination<'m, T> {
     borrow: PhantomData<&'m mut [T]>,
 }
 
-// SAFETY: the memory is reached only through `store`, whose callers keep to separate places.
+// SAFETY: the memory is reached only through unsafe methods, whose callers keep to separate places.
 unsafe impl<T: Send> Sync for Destination<'_, T> {}
 
 impl<'m, T: Pod> Destination<'m, T> {
     fn new(memory: &'m mut [T], walk: Walk, is_read: bool) -> Self {
         Self { start: memory.as_mut_ptr(), len: memory.len(), walk, is_read, borrow: PhantomData }
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else uses these places while the result lives.
+    #[allow(clippy::mut_from_ref, reason = "that is the type's purpose")]
+    unsafe fn elements(&self, first: usize, len: usize) -> &mut [T] {
+        assert!(first + len <= self.len, "a layout lies within its memory");
+        // SAFETY: the places are within the memory, and the caller has them to itself.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(first), len) }
     }
 
     /// `old` is scratch space for the block's present values.
@@ -102,11 +130,8 @@ impl<'m, T: Pod> Destination<'m, T> {
     /// No other thread is storing any of the block's points. A destination's points have separate
     /// places, so none is touching these places either.
     unsafe fn store(&self, evaluator: &mut Evaluator<'_>, block: Block, old: &mut Vec<T>) {
-        let elements = |first: usize, len: usize| {
-            assert!(first + len <= self.len, "a layout lies within its memory");
-            // SAFETY: the places are within the memory and are this block's, and no slice of them is kept.
-            unsafe { std::slice::from_raw_parts_mut(self.start.add(first), len) }
-        };
+        // SAFETY: it is given only this block's places, and no slice of them is kept.
+        let elements = |first: usize, len: usize| unsafe { self.elements(first, len) };
         if let Some(places) = self.walk.consecutive(block).filter(|_| !self.is_read) {
             return evaluator.write(block, cast_slice_mut(elements(places.start, places.len())));
         }

@@ -15,8 +15,8 @@ use bytemuck::Pod;
 pub use table::Op;
 
 use crate::array::contract::SealedOperand;
-use crate::array::memory::Dense;
-use crate::driver::cpu::threads;
+use crate::array::memory::{Dense, Operand};
+use crate::driver::cpu::{streaming, threads};
 use crate::element::with_size;
 use crate::error::Result;
 use crate::expression::Term;
@@ -65,23 +65,25 @@ impl Op {
 
     fn apply_to_bytes(self, dtype: DType, arguments: [&[u8]; 3], out: &mut [u8]) {
         let (kernel, cost) = self.kernel(dtype).expect(TYPE_CHECKED);
-        let (size, out_size) = (dtype.size(), self.output(dtype).size());
-        let len = out.len() / out_size;
-        match threads::for_bytes(len.saturating_mul(cost + self.arity() * size + out_size)) {
-            1 => kernel(arguments, out),
-            workers => threads::for_each(
-                workers,
-                out.chunks_mut(PIECE * out_size).enumerate(),
-                |(piece, out)| {
-                    kernel(
-                        arguments.map(|argument| {
-                            &argument[piece * PIECE * size..][..out.len() / out_size * size]
-                        }),
-                        out,
-                    );
-                },
-            ),
+        if out.len() <= PIECE {
+            return kernel(arguments, out);
         }
+        let (size, out_size, streamed) =
+            (dtype.size(), self.output(dtype).size(), streaming::pays(out.len()));
+        let workers = threads::for_bytes(
+            (out.len() / out_size).saturating_mul(cost + self.arity() * size + out_size),
+        );
+        threads::for_each(workers, out.chunks_mut(PIECE * out_size).enumerate(), |(piece, out)| {
+            let fill = |offset: usize, out: &mut [u8]| {
+                let (first, len) = (piece * PIECE + offset / out_size, out.len() / out_size);
+                kernel(arguments.map(|argument| &argument[first * size..][..len * size]), out);
+            };
+            if streamed {
+                streaming::write(out, streaming::MOST_BLOCK_BYTES, fill)
+            } else {
+                fill(0, out)
+            }
+        });
     }
 
     /// An eager method.
@@ -95,15 +97,13 @@ impl Op {
     /// Contiguous host arrays of one shape need no program, and building one would be most of the
     /// time of a small operation.
     fn apply_directly(self, arguments: &[&dyn SealedOperand]) -> Result<Option<Dense>> {
-        let Some(first) = arguments[0].as_array() else { return Ok(None) };
+        let is_wide = |array: &Operand<'_>| array.memory.dtype == array.memory.dtype.wide();
+        let Some(first) = arguments[0].as_array().filter(is_wide) else { return Ok(None) };
         let (dtype, shape) = (first.memory.dtype, first.layout.shape());
         let mut slices = [&[][..]; 3];
         for (position, argument) in arguments.iter().enumerate() {
-            let array = argument
-                .as_array()
-                .filter(|array| array.layout.shape() == shape && dtype == dtype.wide());
-            let Some(array) = array else { return Ok(None) };
-            let Some(bytes) = array.contiguous_bytes()?.and_then(|bytes| bytes.as_host()) else {
+            let fits = |array: &Operand<'_>| position == 0 || array.layout.shape().iter().eq(shape);
+            let Some(bytes) = argument.as_array().filter(fits).and_then(Operand::host_bytes) else {
                 return Ok(None);
             };
             slices[position..].fill(bytes);

@@ -96,8 +96,8 @@ impl<'p> Job<'p> {
                 {
                     let items: &[F::Item] =
                         cast_slice(evaluator.values(Block::run(row * len, out.len() * len), &[]));
-                    dispatch!(_ => for (out, row) in out.iter_mut().zip(items.chunks_exact(len)) {
-                        *out = F::finish(F::run(row, 0));
+                    dispatch!(simd => for (out, row) in out.iter_mut().zip(items.chunks_exact(len)) {
+                        *out = F::finish(F::run(simd, row, 0));
                     });
                 }
             },
@@ -172,13 +172,11 @@ impl<F: Folder> Chains<'_, F> {
                 let (items, index): (&[F::Item], _) =
                     (cast_slice(evaluator.values(block, &[])), rows.start);
                 if *inner == 1 {
-                    accumulate::<F>(chain, &[dispatch!(_ => F::run(items, index))]);
+                    accumulate::<F>(chain, &[dispatch!(simd => F::run(simd, items, index))]);
                 } else if chain.is_empty() {
                     chain.extend(items.iter().map(|&item| F::start(item, index)));
                 } else {
-                    dispatch!(_ => for (state, &item) in chain.iter_mut().zip(items) {
-                        *state = F::merge(*state, F::start(item, index));
-                    });
+                    dispatch!(simd => F::absorb(simd, chain, items, index));
                 }
             }
             accumulate::<F>(total, chain);
@@ -206,7 +204,5 @@ fn merge_rows<F: Folder>(mut states: &mut [F::State], width: usize) {
 }
 
 fn merge<F: Folder>(states: &mut [F::State], others: &[F::State]) {
-    dispatch!(_ => for (state, &other) in states.iter_mut().zip(others) {
-        *state = F::merge(*state, other);
-    });
+    dispatch!(simd => F::merge_each(simd, states, others));
 }

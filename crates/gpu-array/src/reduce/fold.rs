@@ -1,34 +1,62 @@
 //! What each fold does with elements on the CPU.
+//!
+//! Vectors here are 512 bits wide on every processor, in several registers where need be, so that all
+//! of them add in the same order.
 
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use crate::driver::cpu::simd::{self, Select, Simd, SimdBase, SimdMask, SimdSplit};
 use crate::operations::scalar::{Arithmetic, greater, is_nan, lesser};
 
+/// Independent vectors in a long run, which cover the latency of joining.
+const CHAINS: usize = 4;
+
+/// An element with its vector.
+pub(crate) trait Lane: Arithmetic + PartialOrd + Pod + Default + Send + Sync {
+    type Vector<S: Simd>: SimdSplit<S, Element = Self, Split: SimdSplit<S>>;
+}
+
+macro_rules! lanes {
+    ($($ty:ty: $vector:ident),*) => {$(
+        impl Lane for $ty {
+            type Vector<S: Simd> = simd::$vector<S>;
+        }
+    )*};
+}
+
+lanes!(f32: f32x16, f64: f64x8, i32: i32x16, i64: i64x8, u8: u8x64, u32: u32x16);
+
 /// An associative way to join two values.
-pub(crate) trait Join<T>: 'static {
-    fn join(x: T, y: T) -> T;
+pub(crate) trait Join: 'static {
+    fn join<T: Lane>(x: T, y: T) -> T;
+    fn join_lanes<S: Simd, V: SimdBase<S>>(x: V, y: V) -> V;
 }
 
 macro_rules! joins {
-    ($($name:ident: $function:path;)*) => {$(
+    ($($name:ident: |$x:ident, $y:ident| $scalar:expr, $vector:expr;)*) => {$(
         pub(crate) struct $name;
 
-        impl<T: Arithmetic + PartialOrd> Join<T> for $name {
+        impl Join for $name {
             #[inline(always)]
-            fn join(x: T, y: T) -> T {
-                $function(x, y)
+            fn join<T: Lane>($x: T, $y: T) -> T {
+                $scalar
+            }
+
+            #[inline(always)]
+            fn join_lanes<S: Simd, V: SimdBase<S>>($x: V, $y: V) -> V {
+                $vector
             }
         }
     )*};
 }
 
 joins! {
-    Sum: T::plus;
-    Product: T::times;
-    Min: lesser;
-    Max: greater;
+    Sum: |x, y| x.plus(y), x + y;
+    Product: |x, y| x.times(y), x * y;
+    Min: |x, y| lesser(x, y), (x.simd_lt(y) | x.simd_ne(x)).select(x, y);
+    Max: |x, y| greater(x, y), (x.simd_gt(y) | x.simd_ne(x)).select(x, y);
 }
 
 /// Everything here is inlined into a loop that is compiled for each instruction set.
@@ -40,17 +68,20 @@ pub(super) trait Folder {
     /// The state of one item, which is at `index` along the reduced axes.
     fn start(item: Self::Item, index: usize) -> Self::State;
     /// The state of consecutive items, of which there is at least one.
-    fn run(items: &[Self::Item], first_index: usize) -> Self::State;
+    fn run<S: Simd>(simd: S, items: &[Self::Item], first_index: usize) -> Self::State;
+    /// Merges each item, all of which are at `index`, into its own state.
+    fn absorb<S: Simd>(simd: S, states: &mut [Self::State], items: &[Self::Item], index: usize);
     /// The same state for items that come `by` later.
     fn shifted(state: Self::State, by: usize) -> Self::State;
-    fn merge(first: Self::State, second: Self::State) -> Self::State;
+    /// Merges each of `others` into its own state.
+    fn merge_each<S: Simd>(simd: S, states: &mut [Self::State], others: &[Self::State]);
     fn finish(state: Self::State) -> Self::Output;
 }
 
 /// The joined value.
 pub(super) struct Value<T, J>(PhantomData<(T, J)>);
 
-impl<T: Pod + Default + Send + Sync, J: Join<T>> Folder for Value<T, J> {
+impl<T: Lane, J: Join> Folder for Value<T, J> {
     type Item = T;
     type State = T;
     type Output = T;
@@ -60,18 +91,30 @@ impl<T: Pod + Default + Send + Sync, J: Join<T>> Folder for Value<T, J> {
         item
     }
 
-    /// The lanes are as many on every instruction set, so all of them round alike.
     #[inline(always)]
-    fn run(items: &[T], _: usize) -> T {
-        let (mut total, rest) = match items.len() {
-            64.. => in_lanes::<T, J, 32>(items),
-            8.. => in_lanes::<T, J, 8>(items),
-            _ => (items[0], &items[1..]),
-        };
+    fn run<S: Simd>(simd: S, items: &[T], _: usize) -> T {
+        let (mut total, rest) =
+            match items.split_at(items.len() - items.len() % T::Vector::<S>::LEN) {
+                ([], rest) => (rest[0], &rest[1..]),
+                (vectors, rest) => (across::<S, T, J>(along::<S, T, J>(simd, vectors)), rest),
+            };
         for &item in rest {
             total = J::join(total, item);
         }
         total
+    }
+
+    #[inline(always)]
+    fn absorb<S: Simd>(simd: S, states: &mut [T], items: &[T], _: usize) {
+        let lanes = T::Vector::<S>::LEN;
+        let (mut states, mut items) =
+            (states[..items.len()].chunks_exact_mut(lanes), items.chunks_exact(lanes));
+        for (states, items) in (&mut states).zip(&mut items) {
+            J::join_lanes(load(simd, states), load(simd, items)).store_slice(states);
+        }
+        for (state, &item) in states.into_remainder().iter_mut().zip(items.remainder()) {
+            *state = J::join(*state, item);
+        }
     }
 
     #[inline(always)]
@@ -80,8 +123,8 @@ impl<T: Pod + Default + Send + Sync, J: Join<T>> Folder for Value<T, J> {
     }
 
     #[inline(always)]
-    fn merge(first: T, second: T) -> T {
-        J::join(first, second)
+    fn merge_each<S: Simd>(simd: S, states: &mut [T], others: &[T]) {
+        Self::absorb(simd, states, others, 0);
     }
 
     #[inline(always)]
@@ -90,31 +133,51 @@ impl<T: Pod + Default + Send + Sync, J: Join<T>> Folder for Value<T, J> {
     }
 }
 
-/// Joins all but fewer than 8 items, in `LANES` independent chains, and gives the rest back.
 #[inline(always)]
-fn in_lanes<T: Copy, J: Join<T>, const LANES: usize>(items: &[T]) -> (T, &[T]) {
-    let (chunks, rest) = items.as_chunks::<LANES>();
-    let mut lanes = chunks[0];
-    for chunk in &chunks[1..] {
-        join_each::<T, J>(&mut lanes, chunk);
-    }
-    let mut eight = lanes.as_chunks::<8>().0[0];
-    let (more, rest) = rest.as_chunks::<8>();
-    for chunk in &lanes.as_chunks::<8>().0[1..] {
-        join_each::<T, J>(&mut eight, chunk);
-    }
-    for chunk in more {
-        join_each::<T, J>(&mut eight, chunk);
-    }
-    let [a, b, c, d, e, f, g, h] = eight;
-    (J::join(J::join(J::join(a, e), J::join(c, g)), J::join(J::join(b, f), J::join(d, h))), rest)
+fn load<S: Simd, T: Lane>(simd: S, items: &[T]) -> T::Vector<S> {
+    T::Vector::<S>::from_slice(simd, &items[..T::Vector::<S>::LEN])
 }
 
+/// Joins one or more whole vectors into one.
 #[inline(always)]
-fn join_each<T: Copy, J: Join<T>>(lanes: &mut [T], items: &[T]) {
-    for (lane, &item) in lanes.iter_mut().zip(items) {
-        *lane = J::join(*lane, item);
+fn along<S: Simd, T: Lane, J: Join>(simd: S, items: &[T]) -> T::Vector<S> {
+    let lanes = T::Vector::<S>::LEN;
+    let (mut total, mut rest) = (load(simd, items), &items[lanes..]);
+    if items.len() >= 2 * CHAINS * lanes {
+        let (mut chains, mut groups) =
+            ([total; CHAINS], items[CHAINS * lanes..].chunks_exact(CHAINS * lanes));
+        for (index, chain) in chains.iter_mut().enumerate() {
+            *chain = load(simd, &items[index * lanes..]);
+        }
+        for group in &mut groups {
+            for (index, chain) in chains.iter_mut().enumerate() {
+                *chain = J::join_lanes(*chain, load(simd, &group[index * lanes..]));
+            }
+        }
+        let [a, b, c, d] = chains;
+        (total, rest) =
+            (J::join_lanes(J::join_lanes(a, b), J::join_lanes(c, d)), groups.remainder());
     }
+    for items in rest.chunks_exact(lanes) {
+        total = J::join_lanes(total, load(simd, items));
+    }
+    total
+}
+
+/// Joins a vector's lanes, halving them each time.
+#[inline(always)]
+fn across<S: Simd, T: Lane, J: Join>(vector: T::Vector<S>) -> T {
+    let (low, high) = vector.split();
+    let (low, high) = J::join_lanes(low, high).split();
+    let mut quarter = J::join_lanes(low, high);
+    if size_of::<T>() == 1 {
+        quarter = J::join_lanes(quarter, quarter.rotate_elements_left::<8>());
+        quarter = J::join_lanes(quarter, quarter.rotate_elements_left::<4>());
+    }
+    if size_of::<T>() <= 4 {
+        quarter = J::join_lanes(quarter, quarter.rotate_elements_left::<2>());
+    }
+    J::join_lanes(quarter, quarter.rotate_elements_left::<1>())[0]
 }
 
 /// The first index of the value that the join chooses.
@@ -125,7 +188,7 @@ fn same<T: PartialEq + Copy>(item: T, chosen: T) -> bool {
     (item == chosen) | is_nan(item)
 }
 
-impl<T: Pod + PartialEq + Default + Send + Sync, J: Join<T>> Folder for Index<T, J> {
+impl<T: Lane, J: Join> Folder for Index<T, J> {
     type Item = T;
     type State = (T, u32);
     type Output = u32;
@@ -137,13 +200,35 @@ impl<T: Pod + PartialEq + Default + Send + Sync, J: Join<T>> Folder for Index<T,
 
     /// Two vectorised passes over cached items beat one that carries indices along.
     #[inline(always)]
-    fn run(items: &[T], first_index: usize) -> (T, u32) {
-        let chosen = Value::<T, J>::run(items, 0);
+    fn run<S: Simd>(simd: S, items: &[T], first_index: usize) -> (T, u32) {
+        const STRETCH: usize = u64::BITS as usize;
+        let (chosen, lanes) = (Value::<T, J>::run(simd, items, 0), T::Vector::<S>::LEN);
+        let (stretches, rest) = items.as_chunks::<STRETCH>();
+        for (start, stretch) in (first_index..).step_by(STRETCH).zip(stretches) {
+            let mut found = 0;
+            for index in 0..STRETCH / lanes {
+                let items = load(simd, &stretch[index * lanes..]);
+                found |= (items.simd_eq(T::Vector::<S>::splat(simd, chosen))
+                    | items.simd_ne(items))
+                .to_bitmask()
+                    << (index * lanes);
+            }
+            if found != 0 {
+                return (chosen, start as u32 + found.trailing_zeros());
+            }
+        }
         let mut first = u32::MAX;
-        for (index, &item) in (0..).zip(items) {
+        for (index, &item) in (0..).zip(rest) {
             first = first.min(if same(item, chosen) { index } else { u32::MAX });
         }
-        (chosen, first_index as u32 + first)
+        (chosen, (first_index + stretches.len() * STRETCH) as u32 + first)
+    }
+
+    #[inline(always)]
+    fn absorb<S: Simd>(_: S, states: &mut [(T, u32)], items: &[T], index: usize) {
+        for (state, &item) in states.iter_mut().zip(items) {
+            *state = earlier_of_chosen::<T, J>(*state, Self::start(item, index));
+        }
     }
 
     #[inline(always)]
@@ -152,14 +237,21 @@ impl<T: Pod + PartialEq + Default + Send + Sync, J: Join<T>> Folder for Index<T,
     }
 
     #[inline(always)]
-    fn merge(first: (T, u32), second: (T, u32)) -> (T, u32) {
-        let chosen = J::join(first.0, second.0);
-        let index = |(value, index)| if same(value, chosen) { index } else { u32::MAX };
-        (chosen, index(first).min(index(second)))
+    fn merge_each<S: Simd>(_: S, states: &mut [(T, u32)], others: &[(T, u32)]) {
+        for (state, &other) in states.iter_mut().zip(others) {
+            *state = earlier_of_chosen::<T, J>(*state, other);
+        }
     }
 
     #[inline(always)]
     fn finish((_, index): (T, u32)) -> u32 {
         index
     }
+}
+
+#[inline(always)]
+fn earlier_of_chosen<T: Lane, J: Join>(first: (T, u32), second: (T, u32)) -> (T, u32) {
+    let chosen = J::join(first.0, second.0);
+    let index = |(value, index)| if same(value, chosen) { index } else { u32::MAX };
+    (chosen, index(first).min(index(second)))
 }

@@ -25,7 +25,7 @@ impl<'a, T: Element> Expr<'a, T> {
 
     /// Two passes, so that a large mean costs no digits.
     fn variance_over(&self, over: Over<'_>, correction: f64) -> Result<Expr<'a, Wide<T>>> {
-        let deviations = self.cast() - self.mean_over(over.keeping_dims())?;
+        let deviations = self.cast() - self.mean_over(over.keeping_dims())?.eval()?.into_expr();
         let sum = deviations.square().fold::<Wide<T>>(Fold::Sum, over)?;
         Ok(sum.into_expr() / Expr::constant((over.count(self.shape()?)? - correction).max(0.0)))
     }

@@ -8,7 +8,7 @@ use crate::driver::cpu::threads;
 use crate::element::with_type;
 use crate::error::Result;
 use crate::reduce::Fold;
-use crate::reduce::fold::{Join, Product, Sum};
+use crate::reduce::fold::{Join, Lane, Product, Sum};
 
 const CHUNK: usize = 4096;
 /// What a thread takes at a time, where the shape allows.
@@ -36,11 +36,7 @@ impl Scan for Cpu {
     }
 }
 
-fn scan<T: Copy + Send + Sync, J: Join<T>>(
-    input: &[T],
-    Extent { len, inner, .. }: Extent,
-    out: &mut [T],
-) {
+fn scan<T: Lane, J: Join>(input: &[T], Extent { len, inner, .. }: Extent, out: &mut [T]) {
     // Short axes are handed out several at a time, and long ones a chunk at a time.
     let chunk = len.min(CHUNK) * inner;
     let (group, task) = if len <= CHUNK {
@@ -61,7 +57,7 @@ fn scan<T: Copy + Send + Sync, J: Join<T>>(
     });
 }
 
-fn scan_chunk<T: Copy, J: Join<T>>(input: &[T], inner: usize, out: &mut [T]) {
+fn scan_chunk<T: Lane, J: Join>(input: &[T], inner: usize, out: &mut [T]) {
     out[..inner].copy_from_slice(&input[..inner]);
     if inner == 1 {
         let mut total = input[0];

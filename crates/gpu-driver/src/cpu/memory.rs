@@ -6,6 +6,8 @@ use crate::backend::Allocation;
 use crate::{Device, Error, Pod, Result};
 
 const CACHE_LINE: usize = 64;
+/// A small block is zeroed by hand, since `calloc` does not use the thread's cache of them.
+const SMALL_BELOW: usize = 1024;
 const HUGE_PAGE: usize = 2 << 20;
 /// Below two huge pages, rounding to one wastes more than the faults cost.
 const HUGE_FROM: usize = 2 * HUGE_PAGE;
@@ -32,8 +34,15 @@ fn padded(bytes: usize) -> Option<(Layout, usize)> {
 pub(super) fn allocate(bytes: usize) -> Option<Allocation> {
     let (layout, alignment) = padded(bytes)?;
     // SAFETY: the padding makes the size non-zero.
-    let base = std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?.as_ptr();
-    let start = base.map_addr(|address| address.next_multiple_of(alignment));
+    let base = unsafe {
+        if bytes < SMALL_BELOW { alloc::alloc(layout) } else { alloc::alloc_zeroed(layout) }
+    };
+    let base = std::ptr::NonNull::new(base)?.as_ptr();
+    let start = base.map_addr(|address| (address + alignment - 1) & !(alignment - 1));
+    if bytes < SMALL_BELOW {
+        // SAFETY: the padding leaves `bytes` after `start`.
+        unsafe { start.write_bytes(0, bytes) };
+    }
     if bytes >= HUGE_FROM {
         prefer_huge_pages(start, bytes);
     }

@@ -6,6 +6,7 @@ mod backend;
 mod crew;
 mod memory;
 pub mod simd;
+pub mod streaming;
 pub mod threads;
 
 pub(crate) use backend::Cpu;

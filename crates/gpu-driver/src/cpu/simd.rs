@@ -8,7 +8,9 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Fallback, SimdFloatElement, f32x4, f64x4};
+pub use fearless_simd::{
+    Fallback, SimdFloatElement, f32x4, f32x16, f64x4, f64x8, i32x16, i64x8, u8x64, u32x16,
+};
 
 use crate::settings;
 pub use crate::simd_dispatch as dispatch;

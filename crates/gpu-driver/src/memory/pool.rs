@@ -143,7 +143,8 @@ fn release(context: &Context, block: Block) {
 /// Rounds up to one of eight sizes for each doubling, so that near sizes share blocks and at most an
 /// eighth is wasted. No GPU allocation is smaller than 256 bytes anyway.
 fn size_class(bytes: usize) -> usize {
-    bytes.next_multiple_of((1 << bytes.max(1).ilog2() >> 3).max(256))
+    let step = (1 << bytes.max(1).ilog2() >> 3).max(256);
+    (bytes + step - 1) & !(step - 1)
 }
 
 #[cfg(test)]

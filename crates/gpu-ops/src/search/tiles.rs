@@ -10,7 +10,7 @@ use super::cpu::HostRows;
 use super::neighbors::Nearest;
 use super::screen::{Screen, UNBOUNDED};
 use super::{Hit, Metric};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch, has_fma};
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch, registers};
 
 /// The rows that meet a panel together. With a panel's vectors, their sums fill most of the registers.
 const GROUP: usize = 6;
@@ -44,7 +44,7 @@ impl Task<'_> {
     pub fn run(mut self) -> Option<()> {
         dispatch!(simd => if self.queries.len < FEWEST_SCREENED {
             self.directly(simd)
-        } else if has_32_registers(simd) && self.queries.len > 2 * lanes(simd) {
+        } else if registers_of(simd) == 32 && self.queries.len > 2 * lanes(simd) {
             self.screened::<_, 4>(simd)
         } else {
             self.screened::<_, 2>(simd)
@@ -247,10 +247,9 @@ fn lanes<S: Simd>(_: S) -> usize {
     S::f32s::LEN
 }
 
-/// AVX-512 and NEON have, where AVX2 and the portable level's baseline have 16.
 #[inline(always)]
-fn has_32_registers<S: Simd>(simd: S) -> bool {
-    has_fma(simd) && lanes(simd) != 8
+fn registers_of<S: Simd>(_: S) -> usize {
+    registers::<S>()
 }
 
 #[inline(always)]

@@ -1,0 +1,73 @@
+//! Writing an output that is too large for the caches.
+//!
+//! An ordinary store first reads its cache line from memory, only to overwrite it. Going past the
+//! cache saves that read: a quarter of the traffic of an addition.
+
+/// From here on an output would push itself out of most last-level caches before it is read.
+const STREAMED_FROM: usize = 32 << 20;
+
+/// The longest block that [`write()`] takes.
+pub const MOST_BLOCK_BYTES: usize = 4096;
+
+/// Whether an output of `bytes` should go through [`write()`].
+#[inline]
+pub fn pays(bytes: usize) -> bool {
+    cfg!(target_arch = "x86_64") && bytes >= STREAMED_FROM
+}
+
+/// Fills `out` in blocks of `block_bytes`. `fill` is given each block's offset, and space to write it in.
+#[cfg(target_arch = "x86_64")]
+pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mut [u8])) {
+    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+
+    #[repr(align(64))]
+    struct Block([u8; MOST_BLOCK_BYTES]);
+
+    struct Fence;
+
+    impl Drop for Fence {
+        fn drop(&mut self) {
+            // SAFETY: every x86-64 processor has the instruction.
+            unsafe { _mm_sfence() }
+        }
+    }
+
+    let (mut block, _fence) = (Block([0; MOST_BLOCK_BYTES]), Fence);
+    for (index, out) in out.chunks_mut(block_bytes).enumerate() {
+        let values = &mut block.0[..out.len()];
+        fill(index * block_bytes, values);
+        let Ok(words) = bytemuck::try_cast_slice_mut::<u8, __m128i>(out) else {
+            out.copy_from_slice(values);
+            continue;
+        };
+        for (word, &value) in words.iter_mut().zip(bytemuck::cast_slice(values)) {
+            // SAFETY: the word is aligned and ours, and the fence comes before `out` is given back.
+            unsafe { _mm_stream_si128(word, value) }
+        }
+    }
+}
+
+/// Other processors notice a run of whole-line stores, and skip the read by themselves.
+#[cfg(not(target_arch = "x86_64"))]
+pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mut [u8])) {
+    out.chunks_mut(block_bytes).enumerate().for_each(|(index, out)| fill(index * block_bytes, out));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_byte_arrives_at_any_alignment() {
+        for skipped in [0, 3, 16] {
+            let mut out = vec![0; 5000];
+            super::write(&mut out[skipped..], 1024, |offset, block| {
+                (offset..).zip(block).for_each(|(place, byte)| *byte = (place % 251) as u8);
+            });
+            assert!(
+                out[skipped..]
+                    .iter()
+                    .enumerate()
+                    .all(|(place, &byte)| usize::from(byte) == place % 251)
+            );
+        }
+    }
+}
