@@ -3,6 +3,7 @@
 //! `python/harness.py` does the same for the Python peers, and must be changed with it.
 
 mod inputs;
+mod matrices;
 #[cfg(feature = "ours")]
 mod ours;
 #[cfg(feature = "ours")]
@@ -10,6 +11,7 @@ mod rows;
 mod suite;
 
 pub use inputs::{BROADCASTS, FashionMnist, SHAPES, SIDE, indices, uniform};
+pub use matrices::{ORDERS, definite, general, log_determinant};
 #[cfg(feature = "ours")]
 pub use ours::{Answer, is_emulated};
 #[cfg(feature = "ours")]
