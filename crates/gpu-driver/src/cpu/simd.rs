@@ -94,12 +94,14 @@ pub const fn registers<S: Simd>() -> usize {
     if cfg!(target_arch = "aarch64") || S::u8s::LEN == 64 { 32 } else { 16 }
 }
 
-/// Whether the processor has AVX-512 that the current level does not use, as Skylake's is too old to be.
-pub fn has_wider_vectors_unused() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx512f") && !matches!(Level::current(), Level::Avx512(_));
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+/// Whether a library that picks its own instruction set may have wider vectors than ours: at the
+/// portable level, or where the processor's AVX-512 is older than Ice Lake's.
+pub fn may_be_outmatched() -> bool {
+    match Level::current() {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2(_) => is_x86_feature_detected!("avx512f"),
+        level => matches!(level, Level::Portable(_)),
+    }
 }
 
 /// Starts to bring the line at `address` into the cache. Any address will do.

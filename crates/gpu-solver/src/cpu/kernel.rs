@@ -40,7 +40,7 @@ pub fn multiply<T: Scalar>(
     a: MatRef<'_, T>,
     b: MatRef<'_, T>,
 ) {
-    if c.nrows().min(c.ncols()).min(a.ncols()) < THIN || simd::has_wider_vectors_unused() {
+    if c.nrows().min(c.ncols()).min(a.ncols()) < THIN || simd::may_be_outmatched() {
         return faer::linalg::matmul::matmul(c, accumulate, a, b, alpha, Par::Seq);
     }
     Update { accumulate, alpha, part: None }.run(c, a, b);
