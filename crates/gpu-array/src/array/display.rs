@@ -1,5 +1,6 @@
 //! Printing arrays as NumPy does. Of a large array only what is shown leaves the device.
 
+use std::f64::consts::LOG10_2;
 use std::fmt;
 
 use super::ArrayBase;
@@ -37,7 +38,7 @@ impl<T: Element, S: Storage<Element = T>> fmt::Display for ArrayBase<S> {
             Ok(values) => values.iter().map(T::to_string).collect(),
         };
         let width = cells.iter().map(String::len).max().unwrap_or(0);
-        Table { cells: cells.into_iter(), width, elide }.write(f, self.shape(), 0)
+        Table { cells: cells.into_iter(), width, elide, owed: 0 }.write(f, self.shape(), 0)
     }
 }
 
@@ -53,14 +54,19 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
     let sizes =
         || values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size != 0.0);
     let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
-    let scientific = most >= 1e8 || precision.is_none() && (least < 1e-4 || most / least > 1e3);
+    // From here on, the type does not hold even the digits before the point.
+    let inexact = 10f64.powf((f64::from(dtype.digits() - 1) * LOG10_2).floor());
+    let unwieldy = most >= inexact || least < 1e-4 || most / least > 1e3;
+    let scientific = most >= 1e8 || precision.is_none() && unwieldy;
     let text = |value: f64, digits: usize| {
         if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") }
     };
-    // The fewest digits that tell the value from its neighbours in its own type.
+    // The fewest digits that tell the value from its neighbours in its own type, or that leave out
+    // only zeros.
     let needed = |value: f64| {
+        let read = |digits| text(value, digits).parse().unwrap_or(value);
         let enough = |&digits: &usize| {
-            text(value, digits).parse().is_ok_and(|read| rounded(read, dtype) == value)
+            rounded(read(digits), dtype) == value || read(digits) == read(PRECISION)
         };
         precision.or_else(|| (0..PRECISION).find(enough)).unwrap_or(PRECISION)
     };
@@ -103,12 +109,16 @@ struct Table {
     cells: std::vec::IntoIter<String>,
     width: usize,
     elide: bool,
+    /// The spaces after the last cell, which are dropped where its line wraps.
+    owed: usize,
 }
 
 impl Table {
     fn write(&mut self, f: &mut fmt::Formatter<'_>, shape: &[u32], depth: usize) -> fmt::Result {
         let Some((&len, inner)) = shape.split_first() else {
-            return write!(f, "{:>1$}", self.cells.next().unwrap_or_default(), self.width);
+            let cell = format!("{:>1$}", self.cells.next().unwrap_or_default(), self.width);
+            self.owed = cell.len() - cell.trim_end().len();
+            return f.write_str(cell.trim_end());
         };
         let gap = (self.elide && len > 2 * EDGE).then_some(EDGE);
         let (indent, entries) = (depth + 1, gap.map_or(len, |_| 2 * EDGE + 1));
@@ -116,8 +126,9 @@ impl Table {
         f.write_str("[")?;
         for entry in 0..entries {
             let width = if Some(entry) == gap { "...".len() } else { self.width };
+            let owed = std::mem::take(&mut self.owed);
             if entry > 0 && inner.is_empty() && column + 1 + width <= LINE_WIDTH - indent {
-                f.write_str(" ")?;
+                write!(f, "{:owed$} ", "")?;
                 column += 1;
             } else if entry > 0 {
                 write!(f, "{}{:indent$}", "\n".repeat(inner.len().max(1)), "")?;
@@ -126,6 +137,6 @@ impl Table {
             column += width;
             if Some(entry) == gap { f.write_str("...") } else { self.write(f, inner, depth + 1) }?;
         }
-        f.write_str("]")
+        write!(f, "{:1$}]", "", std::mem::take(&mut self.owed))
     }
 }

@@ -41,7 +41,10 @@ fn arrays_print_as_numpy_prints_them() -> Result {
     assert_eq!(text(&[1.0 / 3.0, f64::NAN, -f64::INFINITY]), "[0.33333333        nan       -inf]");
     assert_eq!(text(&[1e-5, 1.5, 0.0]), "[1.0e-05 1.5e+00 0.0e+00]");
     assert_eq!(text(&[1e100, -1.0]), "[ 1.e+100 -1.e+000]");
+    assert_eq!(text(&[1.0 / 3.0, 0.1234567001]), "[0.33333333 0.1234567 ]");
+    assert!(text(&[&[0.125][..], &[0.5; 12]].concat()).ends_with("0.5   0.5\n 0.5  ]"));
     assert_eq!(text(&[]), "[]");
+    assert_eq!(vector(&[1_050_734.8f32]).to_string(), "[1.0507348e+06]");
     assert_eq!(vector(&[0.1f32, 0.25]).to_string(), "[0.1  0.25]");
     assert_eq!(vector(&[-1, 20]).to_string(), "[-1 20]");
     assert_eq!(counting(&[3]).sum()?.to_string(), "3.0");
