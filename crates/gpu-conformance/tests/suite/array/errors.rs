@@ -58,6 +58,19 @@ fn sizes_that_overflow_are_refused() -> Result {
     Ok(())
 }
 
+/// Only the emulator is sure to have less than 32 GB, and to refuse what it does not have.
+#[test]
+fn an_array_too_large_for_the_device_is_refused_and_work_goes_on() -> Result {
+    if is_emulated() {
+        assert_error(
+            module().zeros::<f64>(&[4_000_000_000]),
+            &["32000000000 bytes", "out of memory"],
+        );
+        assert_eq!(counting(&[3]).sum()?.item()?, 3.0);
+    }
+    Ok(())
+}
+
 #[test]
 fn arrays_on_different_devices_do_not_mix() -> Result {
     let (mut a, b) = (counting(&[2]), ArrOgpuModule::on(&Device::cpu())?.ones(&[2])?);

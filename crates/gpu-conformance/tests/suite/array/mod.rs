@@ -31,6 +31,7 @@ mod numpy;
 mod operations;
 mod pitfalls;
 mod process;
+mod products;
 mod random;
 mod reductions;
 mod reference;
