@@ -55,8 +55,15 @@ macro_rules! joins {
 joins! {
     Sum: |x, y| x.plus(y), x + y;
     Product: |x, y| x.times(y), x * y;
-    Min: |x, y| lesser(x, y), (x.simd_lt(y) | x.simd_ne(x)).select(x, y);
-    Max: |x, y| greater(x, y), (x.simd_gt(y) | x.simd_ne(x)).select(x, y);
+    Min: |x, y| lesser(x, y), or_nan(x, y, x.min(y));
+    Max: |x, y| greater(x, y), or_nan(x, y, x.max(y));
+}
+
+/// `value`, or NaN where `x` or `y` is. Choosing `x` itself there would let the compiler turn the
+/// update of an accumulator into a masked store, which is several times slower on AMD's processors.
+#[inline(always)]
+fn or_nan<S: Simd, V: SimdBase<S>>(x: V, y: V, value: V) -> V {
+    (x.simd_ne(x) | y.simd_ne(y)).select(x + y, value)
 }
 
 /// Everything here is inlined into a loop that is compiled for each instruction set.
