@@ -30,6 +30,11 @@ pub fn everything(scope: Scope) -> Result<()> {
         eprintln!("The suite, with {settings:?}");
         emulator.run(scope.cargo("test", CONFORMANCE).args(["--test", "suite"]).envs(settings))?;
     }
+    eprintln!("The accelerator, on three GPUs");
+    let mut accelerator = scope.cargo("test", "gpu-accel");
+    emulator.run(
+        accelerator.args(["--test", "accelerator"]).env("GPU_EMULATOR_DEVICES", "1G,256M,512M"),
+    )?;
     tests(scope, &["--test", "emulated"])
 }
 

@@ -35,7 +35,7 @@ pub enum Error {
     )]
     UnusableGpu { ordinal: u32, name: String, source: Box<Error> },
 
-    #[error("NVRTC {nvrtc} cannot compile for compute capability {}.{}", capability.0, capability.1)]
+    #[error("NVRTC {nvrtc} cannot compile for compute capability {}.{}; name the folder of CUDA 12's libraries in GPU_ACCEL_CUDA_PATH", capability.0, capability.1)]
     UnsupportedGpu { nvrtc: crate::sys::Version, capability: (u32, u32) },
 
     #[error("{len} elements of {element_size} bytes are more than an address space holds")]

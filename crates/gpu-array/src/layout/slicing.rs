@@ -13,9 +13,16 @@ pub struct SliceRangeNegativeAble(Entry);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Entry {
-    Range { start: Option<i64>, end: Option<i64>, inclusive: bool, step: i64 },
+    Range {
+        start: Option<i64>,
+        end: Option<i64>,
+        inclusive: bool,
+        step: i64,
+    },
     Index(i64),
     NewAxis,
+    /// A step on something other than a range, which slicing reports.
+    MisplacedStep,
 }
 
 /// Inserts an axis of length 1 when slicing, as `None` does in NumPy.
@@ -57,8 +64,9 @@ impl SliceRangeNegativeAble {
     /// Takes every `step`th entry of a range. A negative step goes from the start down to the end.
     #[must_use]
     pub fn step(mut self, step: impl SliceIndex) -> Self {
-        if let Entry::Range { step: old, .. } = &mut self.0 {
-            *old = step.widen();
+        match &mut self.0 {
+            Entry::Range { step: old, .. } => *old = step.widen(),
+            other => *other = Entry::MisplacedStep,
         }
         self
     }
@@ -147,6 +155,9 @@ impl Layout {
                 Entry::Index(index) => {
                     let (axis, (len, stride)) = next()?;
                     (position(operation, index, axis, len)?, stride)
+                }
+                Entry::MisplacedStep => {
+                    return Err(ArrOgpuErr::invalid(operation, "only a range can have a step"));
                 }
                 Entry::Range { step: 0, .. } => {
                     return Err(ArrOgpuErr::invalid(operation, "a step cannot be 0"));

@@ -141,7 +141,8 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 /// Writing by index arrays. The values broadcast to the shape that [`take`](Self::take) would give.
 impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
     /// Adds `values` to the entries of `axis` at `indices`, once for each time that an index occurs:
-    /// NumPy's `add.at`. On a GPU the order of those additions, and so their rounding, may vary.
+    /// NumPy's `add.at`. On a GPU the order of those additions, and so their rounding, may vary, and
+    /// `f32` and `bf16` subnormals become zero.
     pub fn scatter_add<I, A, V>(&mut self, indices: &A, values: &V, axis: u32) -> Result<()>
     where
         T: Number,

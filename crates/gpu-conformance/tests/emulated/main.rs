@@ -9,4 +9,5 @@ mod devices;
 mod finding_cuda;
 mod isolation;
 mod out_of_memory;
+mod small_memory;
 mod workloads;

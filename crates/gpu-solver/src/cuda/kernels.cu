@@ -32,14 +32,27 @@ copy_matrices(T* to, Layout target, int side, const T* from, Layout source, cons
     }
 }
 
-// For each matrix, the power of two that brings its largest element near one, or zero if it is not
-// finite. A block takes a matrix.
+// Multiplies by `factor`, which clears even NaN if it is zero, and adds `shift` along the diagonal.
 extern "C" __global__ void __launch_bounds__(THREADS)
-find_scales(const T* a, Layout layout, int side, T* scales) {
+scale_and_shift(T* a, Layout layout, T factor, T shift) {
+    const Index size = layout.rows * layout.columns;
+    for (Index item = first_item(); item < size * layout.count; item += item_step()) {
+        const Index row = item % layout.rows, column = item % size / layout.rows;
+        T& element = a[layout.at(row, column, item / size)];
+        element = (factor == T(0) ? T(0) : factor * element) + (row == column ? shift : T(0));
+    }
+}
+
+// For each matrix, the power of two that brings its largest element near one, or zero if it is not
+// finite. A block takes one of a matrix's `parts`. If there are several, it gives only its part's
+// largest element, or NaN, for a second launch to finish.
+extern "C" __global__ void __launch_bounds__(THREADS)
+find_scales(const T* a, Layout layout, int side, Index parts, T* scales) {
     __shared__ T largest[THREADS];
-    for (Index matrix = blockIdx.x; matrix < layout.count; matrix += gridDim.x) {
+    for (Index share = blockIdx.x; share < layout.count * parts; share += gridDim.x) {
+        const Index matrix = share / parts, size = layout.rows * layout.columns;
         T own = 0, probe = 0;
-        for (Index item = threadIdx.x; item < layout.rows * layout.columns; item += THREADS) {
+        for (Index item = share % parts * THREADS + threadIdx.x; item < size; item += parts * THREADS) {
             const Index row = item % layout.rows, column = item / layout.rows;
             const T element = within(side, row, column) ? a[layout.at(row, column, matrix)] : T(0);
             own = fmax(own, fabs(element));
@@ -56,7 +69,7 @@ find_scales(const T* a, Layout layout, int side, T* scales) {
             T scale = 1;
             while (own * scale >= 2) scale /= 2;
             while (own * scale < 1) scale *= 2;
-            scales[matrix] = is_finite(probe) ? scale : T(0);
+            scales[share] = parts > 1 ? own + probe : is_finite(probe) ? scale : T(0);
         }
         __syncthreads();
     }

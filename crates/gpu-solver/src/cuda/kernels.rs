@@ -8,6 +8,8 @@ use crate::{NOT_FINITE, Real, Result, Transpose, Triangle};
 const THREADS: usize = 128;
 /// Enough to fill any GPU. The kernels loop over whatever is beyond.
 const MOST_BLOCKS: usize = 1 << 14;
+/// The elements of one matrix that are worth a block of their own.
+const PART_ELEMENTS: usize = 16 * THREADS;
 const NULL: u64 = 0;
 
 /// For each matrix, the power of two that brings its largest element near one, or zero if it has a
@@ -42,14 +44,35 @@ impl Cuda {
         unsafe { run(launch, items) }
     }
 
+    /// `a = factor · a + shift · I`. It stands in where an inner size is zero, since cuBLAS and cuSOLVER
+    /// have been reported to return then without writing their result.
+    pub fn scale_and_shift<T: Real>(&self, a: MatrixMut<'_, T>, factor: T, shift: T) -> Result<()> {
+        let (stream, layout, items) =
+            (self.stream(), layout(&a, Transpose::No), a.rows * a.columns * a.count);
+        let launch = kernel::<T>(&stream, "scale_and_shift")?.write(a.data).value(layout);
+        // SAFETY: the arguments are the kernel's, and the layout lies within its buffer.
+        unsafe { run(launch.value(factor).value(shift), items) }
+    }
+
     /// Examines `part` of each matrix, or all of it.
     pub fn scales<T: Real>(&self, a: Matrix<'_, T>, part: Option<Triangle>) -> Result<Scales<T>> {
-        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
-        let mut scales = DeviceBuffer::scratch(stream.context(), a.count)?;
-        let launch = kernel::<T>(&stream, "find_scales")?.read(a.data).value(layout);
-        // SAFETY: the arguments are the kernel's, and there is a scale for each matrix.
-        unsafe { run(launch.value(side(part)).write(&mut scales), a.count * THREADS) }?;
-        Ok(Scales(scales))
+        let (stream, layout, count) = (self.stream(), layout(&a, Transpose::No), a.count);
+        let find =
+            |data: DeviceSlice<'_, T>, layout: [usize; 6], part, parts: usize| -> Result<_> {
+                let mut found = DeviceBuffer::scratch(stream.context(), count * parts)?;
+                let launch =
+                    kernel::<T>(&stream, "find_scales")?.read(data).value(layout).value(side(part));
+                // SAFETY: the arguments are the kernel's, and there is a result for each part of each matrix.
+                unsafe { run(launch.value(parts).write(&mut found), count * parts * THREADS) }?;
+                Ok(found)
+            };
+        let parts = (a.rows * a.columns / PART_ELEMENTS).clamp(1, MOST_BLOCKS);
+        let found = find(a.data, layout, part, parts)?;
+        Ok(Scales(if parts == 1 {
+            found
+        } else {
+            find(found.as_slice(), [parts, 1, count, 1, 0, parts], None, 1)?
+        }))
     }
 
     /// Divides each matrix's `values` by its scale, and sets its `info` if it was not finite.

@@ -110,6 +110,7 @@ impl Session {
     ) -> Result<()> {
         let mut len = 0;
         size(&mut len)?;
+        expect_countable("its workspace's length", len.into())?;
         let mut workspace = DeviceBuffer::<T>::scratch(self.stream.context(), len.max(1) as usize)?;
         let work = workspace.as_slice_mut().device_ptr_mut(&self.stream)?;
         Ok(matrices.into_iter().enumerate().try_for_each(|(index, a)| run(index, a, work, len))?)
@@ -198,4 +199,18 @@ option_codes! {
     Triangle => cublas | cusolver::cublasFillMode_t { Upper => CUBLAS_FILL_MODE_UPPER, Lower => CUBLAS_FILL_MODE_LOWER }
     Eigenvectors => cusolver::cusolverEigMode_t { No => CUSOLVER_EIG_MODE_NOVECTOR, Yes => CUSOLVER_EIG_MODE_VECTOR }
     Diagonal => cublas::cublasDiagType_t { NonUnit => CUBLAS_DIAG_NON_UNIT, Unit => CUBLAS_DIAG_UNIT }
+}
+
+/// cuSOLVER counts workspace in an `int`, and lets the count overflow.
+pub fn expect_countable(name: &str, value: i64) -> Result<()> {
+    if (0..=i32::MAX.into()).contains(&value) {
+        return Ok(());
+    }
+    let requirement = format!("from 0 to {}: the matrix is too large", i32::MAX);
+    Err(crate::Error::InvalidArgument {
+        routine: "cuSOLVER",
+        name: name.into(),
+        value,
+        requirement,
+    })
 }

@@ -27,6 +27,8 @@ impl<T: Real> Lu<T> for Cuda {
                     session.blas, n, all.cast(), lda, pivots, info, a.count as i32)
             }?);
         }
+        // It is not told its workspace's length, so it could not refuse one that had overflowed.
+        crate::cuda::expect_countable("m · n", i64::from(m) * i64::from(n))?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(

@@ -16,9 +16,11 @@ impl<T: Real> Product<T> for Cuda {
         beta: T,
         mut c: MatrixMut<'_, T>,
     ) -> Result<()> {
+        let ((m, n, ldc), k) = (c.sizes(), transa.stored(a.rows, a.columns).1 as i32);
+        if k == 0 {
+            return self.scale_and_shift(c, beta, T::from(0i8));
+        }
         let session = self.session()?;
-        let (m, n, ldc) = c.sizes();
-        let k = transa.stored(a.rows, a.columns).1 as i32;
         let (lda, ldb) = (a.ld as i32, b.ld as i32);
         let (alpha, beta) = (from_ref(&alpha), from_ref(&beta));
         let (pa, pb) = (a.data.device_ptr(&session.stream)?, b.data.device_ptr(&session.stream)?);

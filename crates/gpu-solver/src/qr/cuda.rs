@@ -2,7 +2,7 @@
 
 use super::Qr;
 use crate::cuda::{Code, Cuda, by_precision};
-use crate::driver::{DeviceSlice, DeviceSliceMut};
+use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Real, Result, Side, Transpose};
 
@@ -36,6 +36,10 @@ impl<T: Real> Qr<T> for Cuda {
         tau: DeviceSlice<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
+        if tau.is_empty() {
+            info.zero(&self.stream())?;
+            return self.scale_and_shift(a, T::from(0i8), T::from(1i8));
+        }
         let session = self.session()?;
         let (stream, (m, n, lda), k) = (&session.stream, a.sizes(), tau.len() / a.count);
         let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr(stream)?);
@@ -64,7 +68,10 @@ impl<T: Real> Qr<T> for Cuda {
     ) -> Result<()> {
         let session = self.session()?;
         let (stream, (m, n, ldc), (_, k, lda)) = (&session.stream, c.sizes(), a.sizes());
-        let (a, tau) = (a.data.device_ptr(stream)?, tau.device_ptr(stream)?);
+        // Like LAPACK's, this routine may change the reflections while it runs, and ours are only borrowed.
+        let mut copy = DeviceBuffer::scratch(stream.context(), a.span())?;
+        copy.as_slice_mut().copy_from(a.data.slice(..a.span())?, stream)?;
+        let (a, tau) = (copy.as_slice_mut().device_ptr_mut(stream)?, tau.device_ptr(stream)?);
         let (c, info) = (c.data.device_ptr_mut(stream)?, info.device_ptr_mut(stream)?);
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {

@@ -5,6 +5,9 @@ use crate::cuda::{Code, Cuda, by_precision, is_many_small};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Real, Result};
 
+/// CUDA 12.0's batched routine overflows its grid with many more right-hand sides.
+const MOST_BATCHED_SIDES: i32 = 65_535;
+
 impl<T: Real> Triangular<T> for Cuda {
     fn trsm(&self, form: Form, alpha: T, a: Matrix<'_, T>, mut b: MatrixMut<'_, T>) -> Result<()> {
         let session = self.session()?;
@@ -15,7 +18,7 @@ impl<T: Real> Triangular<T> for Cuda {
         let (alpha, count) = (std::ptr::from_ref(&alpha), b.count as i32);
         let (first_a, first_b) =
             (a.data.device_ptr(stream)?.cast_mut(), b.data.device_ptr_mut(stream)?);
-        if is_many_small(&a) {
+        if is_many_small(&a) && m.max(n) <= MOST_BATCHED_SIDES {
             let (all_a, all_b) =
                 (session.table(a.members(first_a))?, session.table(b.members(first_b))?);
             let (a, b) =

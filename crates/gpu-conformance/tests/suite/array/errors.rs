@@ -37,6 +37,7 @@ fn bad_axes_and_indices_are_named() {
     assert_error(a.index(&[0, -4]), &["index -4", "axis 1", "length 3"]);
     assert_error(a.index(&[0; 4]), &["[2, 3, 4]", "4 indices"]);
     assert_error(a.slicing(s![..;0]), &["step"]);
+    assert_error(a.slicing(s![1;2]), &["only a range"]);
     assert_error(a.take(&vector(&[0, 4, 9]), 2), &["take", "index 4", "length 4"]);
     assert_error(a.put(&vector(&[0, i32::MIN]), &0.0, 0), &["put", "index -2147483648"]);
     assert_error(module().arange(0, 5, 0), &["arange", "steps of 0"]);

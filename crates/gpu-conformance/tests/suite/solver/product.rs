@@ -10,7 +10,8 @@ use super::stored::*;
 in_both_precisions!(products_match_plain_loops, a_zero_factor_leaves_its_operands_unread);
 
 fn products_match_plain_loops<T: Precision>() {
-    let shapes = [(0, 3), (1, 1), (1, 40), (40, 1), (7, 5), (33, 47), (131, 70), (420, 260), (30, 2200)];
+    let shapes =
+        [(0, 3), (1, 1), (1, 40), (40, 1), (7, 5), (33, 47), (131, 70), (420, 260), (30, 2200)];
     for_shapes(&shapes, &[Kind::Random; 3], |rng, m, n, batch| {
         for (k, beta) in [(0, 2), (1, 0), (19, 1), (if batch.len() == 1 { 530 } else { 8 }, -3)] {
             let [a, c] = [k, n].map(|columns| each(batch, |_| random::<T>(rng, m, columns)));
