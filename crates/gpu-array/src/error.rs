@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::driver::{self, Device};
-use crate::solver;
+use crate::{DType, solver};
 
 pub(crate) type Result<T, E = ArrOgpuErr> = std::result::Result<T, E>;
 
@@ -39,6 +39,29 @@ pub enum ArrOgpuErr {
     #[error("{operation}: one array is on {left} and another on {right}")]
     DifferentDevices { operation: &'static str, left: Device, right: Device },
 
+    #[error("{operation}: a matrix of the shape {shape:?} is not square")]
+    NotSquare { operation: &'static str, shape: Vec<u32> },
+
+    /// `index` is that of the element, so it begins with the matrix's place in its batch.
+    #[error("{operation}: {argument} has a NaN or an infinity at {index:?}")]
+    NotFinite { operation: &'static str, argument: &'static str, index: Vec<u32> },
+
+    /// `matrix` is a place in the batch, and is empty for a lone matrix. Pivots count from one.
+    #[error(
+        "{operation}: {} is singular: pivot {pivot} is zero to working precision; `lstsq` accepts such a matrix",
+        named(matrix)
+    )]
+    Singular { operation: &'static str, matrix: Vec<u32>, pivot: u32 },
+
+    #[error("{operation}: {} is not positive definite at leading minor {minor}", named(matrix))]
+    NotPositiveDefinite { operation: &'static str, matrix: Vec<u32>, minor: u32 },
+
+    #[error("{operation}: the iteration did not converge for {}", named(matrix))]
+    NotConverged { operation: &'static str, matrix: Vec<u32> },
+
+    #[error("{operation}: the result for {} overflows {dtype}; scale the input", named(matrix))]
+    Overflow { operation: &'static str, matrix: Vec<u32>, dtype: DType },
+
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: Arc<std::io::Error> },
 
@@ -50,6 +73,10 @@ pub enum ArrOgpuErr {
 
     #[error(transparent)]
     Solver(solver::Error),
+}
+
+fn named(matrix: &[u32]) -> String {
+    if matrix.is_empty() { "the matrix".into() } else { format!("matrix {matrix:?} of the batch") }
 }
 
 impl ArrOgpuErr {

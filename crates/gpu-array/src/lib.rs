@@ -19,6 +19,7 @@
 //! - [`ArrOgpuModule`] stands for a device, and makes arrays on it.
 //! - [`ArrayBase`] has the methods, which [`GpuArray`], [`GpuArrayView`] and [`GpuArrayViewMut`] share.
 //! - [`Expr`] is a computation not yet run.
+//! - [`linalg`] has the factorisations, solvers and least squares.
 //! - [`Element`] lists the element types.
 
 mod array;
@@ -29,6 +30,7 @@ mod error;
 mod expression;
 mod joining;
 mod layout;
+pub mod linalg;
 mod map;
 mod module;
 mod npy;

@@ -157,16 +157,16 @@ fn by_reduction(a: Operand<'_>, b: Operand<'_>, like: &Dense) -> Result<Dense> {
 }
 
 /// A batch of row-major matrices as the BLAS takes their column-major transposes.
-struct Matrices<'a> {
+pub(crate) struct Matrices<'a> {
     source: Operand<'a>,
     copy: Option<Dense>,
-    transpose: Transpose,
-    ld: i32,
+    pub transpose: Transpose,
+    pub ld: i32,
 }
 
 impl<'a> Matrices<'a> {
     /// Copies only if neither axis is contiguous, a stride runs backward, or the type must be widened.
-    fn new(source: Operand<'a>, dtype: DType) -> Result<Self> {
+    pub fn new(source: Operand<'a>, dtype: DType) -> Result<Self> {
         let mut axes = source.layout.axes();
         let (Some(columns), Some(rows)) = (axes.next_back(), axes.next_back()) else {
             unreachable!("vectors became matrices")
@@ -204,7 +204,7 @@ impl<'a> Matrices<'a> {
         )
     }
 
-    fn from<T: Real>(&self, offset: usize) -> Result<DeviceSlice<'_, T>> {
+    pub fn from<T: Real>(&self, offset: usize) -> Result<DeviceSlice<'_, T>> {
         let Operand { memory, layout } = self.operand();
         Ok(memory.bytes()?.cast()?.slice(layout.offset() as usize + offset..)?)
     }

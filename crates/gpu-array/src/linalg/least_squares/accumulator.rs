@@ -1,0 +1,217 @@
+//! Least squares over more rows than memory holds.
+
+use ndarray::{Array2, Axis};
+
+use super::host::{download, is_finite, on_cpu};
+use super::reduction::{fold, triangle};
+use super::refinement::Rows;
+use super::{Model, Regression};
+use crate::array::contract::view_of;
+use crate::error::{ArrOgpuErr, Result};
+use crate::layout::narrowed;
+use crate::linalg::batch::Batch;
+use crate::linalg::{Real, View, epsilon};
+use crate::{ArrayCompute, DType, concatenate};
+
+const PUSH: &str = "LeastSquares::push";
+
+/// A linear regression that takes its rows in blocks, and keeps only a triangle of their QR
+/// factorisation. It is as accurate as [`lstsq`](super::lstsq), since it never forms `aᵀ · a`.
+///
+/// Each block is reduced on its own device, in its own precision. The triangle is on the host in `f64`,
+/// so blocks may come from any device, and accumulators from any thread can be merged.
+///
+/// ```
+/// use gpu_array::linalg::{LeastSquares, Model};
+///
+/// let module = gpu_array::ArrOgpuModule::default();
+/// let mut rows = LeastSquares::new(1, 1);
+/// for (x, y) in [([0.0, 1.0], [1.0, 3.0]), ([2.0, 3.0], [5.0, 7.0])] {
+///     rows.push(&module.array_from_vector(&x, &[2, 1])?, &module.array_from_vector(&y, &[2])?)?;
+/// }
+/// let line = rows.solve_with(Model::default().intercept(true))?;
+/// assert!((line.coefficients[[1, 0]] - 2.0).abs() < 1e-6);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct LeastSquares {
+    pub(super) columns: u32,
+    pub(super) targets: u32,
+    pub(super) rows: u64,
+    /// That of `[a b 1]`, once there are rows. The ones serve the intercept and R².
+    pub(super) triangle: Option<Array2<f64>>,
+    /// That of the coarsest block.
+    pub(super) epsilon: f64,
+    /// All the rows, for as long as they fit in `room` bytes.
+    pub(super) kept: Option<Vec<Rows>>,
+    room: u64,
+}
+
+impl LeastSquares {
+    /// An accumulator for blocks in which `a` has `columns` columns and `b` has `targets`.
+    pub fn new(columns: u32, targets: u32) -> Self {
+        let epsilon = f64::EPSILON;
+        Self { columns, targets, rows: 0, triangle: None, epsilon, kept: None, room: 0 }
+    }
+
+    /// Like [`new`](Self::new), but it also keeps the rows for as long as they fit in `bytes` of the
+    /// host's memory. If all do, the coefficients are
+    /// [refined](super::LstsqOptions::refine).
+    pub fn refining(columns: u32, targets: u32, bytes: u64) -> Self {
+        Self { kept: Some(Vec::new()), room: bytes, ..Self::new(columns, targets) }
+    }
+
+    /// The rows so far, not counting those of weight zero.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// Adds the rows of the matrix `a` and of `b`, which may be a vector if there is one target.
+    /// After an error the accumulator is as it was.
+    pub fn push<T, A, B>(&mut self, a: &A, b: &B) -> Result<()>
+    where
+        T: Real,
+        A: ArrayCompute<T> + ?Sized,
+        B: ArrayCompute<T> + ?Sized,
+    {
+        self.push_views(view_of(a), view_of(b), None)
+    }
+
+    /// [`push`](Self::push), with a weight for each row that multiplies its squared residual.
+    pub fn push_weighted<T, A, B, W>(&mut self, a: &A, b: &B, weights: &W) -> Result<()>
+    where
+        T: Real,
+        A: ArrayCompute<T> + ?Sized,
+        B: ArrayCompute<T> + ?Sized,
+        W: ArrayCompute<T> + ?Sized,
+    {
+        self.push_views(view_of(a), view_of(b), Some(view_of(weights)))
+    }
+
+    /// Adds the rows that `other` was given.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        let [own, others] = [&*self, other].map(|rows| [rows.columns, rows.targets]);
+        if own != others {
+            let reason = "they must have the same numbers of columns and targets";
+            return Err(ArrOgpuErr::mismatch("LeastSquares::merge", &own, &others, reason));
+        }
+        let Some(triangle) = &other.triangle else { return Ok(()) };
+        let kept = other.kept.as_ref().filter(|_| self.has_room(other.rows)).cloned();
+        self.absorb(triangle, other.rows, other.epsilon, kept)
+    }
+
+    /// Fits the rows so far, with no intercept and no penalty.
+    pub fn solve(&self) -> Result<Regression> {
+        self.solve_with(Model::default())
+    }
+
+    /// Fits `model` to the rows so far. Trying another does not need them again.
+    pub fn solve_with(&self, model: Model) -> Result<Regression> {
+        Regression::new(self, model)
+    }
+
+    fn push_views<T: Real>(&mut self, a: View<T>, b: View<T>, w: Option<View<T>>) -> Result<()> {
+        compiled!(LeastSquares::add: fn(&mut LeastSquares, View<T>, View<T>, Option<View<T>>) -> ())(
+            self, a, b, w,
+        )
+    }
+
+    fn add<T: Real>(&mut self, a: View<T>, b: View<T>, weights: Option<View<T>>) -> Result<()> {
+        let batch = Batch::of(PUSH, &a)?;
+        let (m, columns, targets) = (batch.m as u32, self.columns, self.targets);
+        let sides = if b.dim() == 1 { b.unsqueeze(1)? } else { b.clone() };
+        if *a.shape() != [m, columns] || *sides.shape() != [m, targets] {
+            let reason = format!("they must be [rows, {columns}] and [rows, {targets}]");
+            return Err(ArrOgpuErr::mismatch(PUSH, a.shape(), b.shape(), reason));
+        }
+        a.site().expect_same(b.site(), PUSH)?;
+        let order = u64::from(columns) + u64::from(targets) + 1;
+        narrowed([order, order])?;
+        let listed = weights.as_ref().map(|weights| checked_weights(&a, weights)).transpose()?;
+        if m == 0 {
+            return Ok(());
+        }
+
+        let extended = concatenate(&[&sides, &batch.module.ones(&[m, 1])?.view()?], 1)?;
+        let rows = match weights {
+            None => condensed(&a, &extended.view()?),
+            Some(weights) => {
+                let roots = weights.sqrt()?.into_shape(&[m, 1])?;
+                condensed(&a.mul(&roots)?.view()?, &extended.mul(&roots)?.view()?)
+            }
+        }?;
+        if !is_finite(&rows) {
+            batch.expect_finite("a", a.expr())?;
+            batch.expect_finite("b", b.expr())?;
+            return Err(overflow(T::DTYPE));
+        }
+        let weightless = listed.iter().flatten().filter(|&&weight| weight == 0.0).count();
+        let kept = self.has_room(m.into()).then(|| Rows::new(&a, &sides, listed)).transpose()?;
+        self.absorb(&rows, u64::from(m) - weightless as u64, epsilon::<T>(), kept.map(|k| vec![k]))
+    }
+
+    /// The bytes that `rows` take, with their weights.
+    fn bytes(&self, rows: u64) -> u64 {
+        rows.saturating_mul(8 * (u64::from(self.columns) + u64::from(self.targets) + 1))
+    }
+
+    fn has_room(&self, rows: u64) -> bool {
+        self.kept.is_some() && self.bytes(self.rows.saturating_add(rows)) <= self.room
+    }
+
+    /// Folds in `equivalent`, which stands for `count` rows.
+    fn absorb(
+        &mut self,
+        equivalent: &Array2<f64>,
+        count: u64,
+        epsilon: f64,
+        kept: Option<Vec<Rows>>,
+    ) -> Result<()> {
+        let rows = on_cpu(equivalent)?;
+        let mut columns = match &self.triangle {
+            Some(triangle) => on_cpu(&triangle.t())?,
+            None => rows.module().zeros(&[rows.shape()[1]; 2])?,
+        };
+        fold(&mut columns, &rows.slicing(crate::s![.., ..0])?, &rows.view()?)?;
+        let triangle = download(&columns.view()?)?.reversed_axes();
+        if !is_finite(&triangle) {
+            return Err(overflow(DType::F64));
+        }
+        self.triangle = Some(triangle);
+        self.rows += count;
+        self.epsilon = self.epsilon.max(epsilon);
+        self.kept = self.kept.take().zip(kept).map(|(mut all, more)| {
+            all.extend(more);
+            all
+        });
+        Ok(())
+    }
+}
+
+fn overflow(dtype: DType) -> ArrOgpuErr {
+    ArrOgpuErr::Overflow { operation: PUSH, matrix: Vec::new(), dtype }
+}
+
+/// No more rows than columns, with the Gram matrix of `[a b]`.
+fn condensed<T: Real>(a: &View<T>, b: &View<T>) -> Result<Array2<f64>> {
+    if a.shape()[0] > a.shape()[1] + b.shape()[1] {
+        return triangle(a, b);
+    }
+    Ok(ndarray::concatenate![Axis(1), download(a)?, download(b)?])
+}
+
+fn checked_weights<T: Real>(a: &View<T>, weights: &View<T>) -> Result<Vec<f64>> {
+    if weights.shape()[..] != a.shape()[..1] {
+        let reason = "there must be one weight for each row";
+        return Err(ArrOgpuErr::mismatch(PUSH, a.shape(), weights.shape(), reason));
+    }
+    a.site().expect_same(weights.site(), PUSH)?;
+    let weights: Vec<_> = weights.to_vec()?.into_iter().map(T::to_f64).collect();
+    match weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+        None => Ok(weights),
+        Some(row) => Err(ArrOgpuErr::invalid(
+            PUSH,
+            format!("weight {row} is {}, and must be finite and at least 0", weights[row]),
+        )),
+    }
+}

@@ -1,0 +1,183 @@
+//! Iterative refinement by the corrected seminormal equations (Björck).
+//!
+//! The gradient `aᵀ · (b − a · x)` vanishes at the solution. It is computed in twice the precision of
+//! `f64`, and the inverse of the triangle turns it into a correction. Each step shrinks the error by
+//! about ε times the condition number of the scaled matrix, however large the residual is.
+
+use ndarray::{Array1, Array2, ArrayView2};
+
+use super::Model;
+use super::host::{download, norm};
+use crate::driver::cpu::simd::dispatch;
+use crate::driver::cpu::threads;
+use crate::error::Result;
+use crate::linalg::{Real, View};
+
+/// Enough for the slowest convergence that the rank cut-off lets through to gain every digit.
+const MOST_STEPS: usize = 16;
+/// The rows in one thread's share of a pass. Being fixed, it keeps sums the same on any machine.
+const ROWS_PER_JOB: usize = 4096;
+
+/// Rows of a problem, on the host.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    a: Array2<f64>,
+    b: Array2<f64>,
+    weights: Option<Vec<f64>>,
+}
+
+impl Rows {
+    pub fn new<T: Real>(a: &View<T>, b: &View<T>, weights: Option<Vec<f64>>) -> Result<Self> {
+        Ok(Self { a: download(a)?, b: download(b)?, weights })
+    }
+
+    fn len(&self) -> usize {
+        self.a.nrows()
+    }
+}
+
+/// A problem, with the pseudo-inverse of its reduced matrix.
+pub struct Problem<'a> {
+    pub blocks: &'a [Rows],
+    pub model: Model,
+    pub inverse: ArrayView2<'a, f64>,
+}
+
+impl Problem<'_> {
+    /// Improves each column of `x`, and gives the norms of their residuals.
+    pub fn refine(&self, x: &mut Array2<f64>) -> Vec<f64> {
+        let refine_column = |(target, mut column): (usize, ndarray::ArrayViewMut1<f64>)| {
+            let start = column.iter().map(|&value| Doubled::from(value)).collect();
+            let (best, residual_norm) = self.converge(target, start);
+            column.iter_mut().zip(best).for_each(|(value, best)| *value = best.rounded());
+            residual_norm
+        };
+        x.columns_mut().into_iter().enumerate().map(refine_column).collect()
+    }
+
+    /// A step is kept only if it leaves less to correct, so this never makes a solution worse.
+    fn converge(&self, target: usize, mut x: Vec<Doubled>) -> (Vec<Doubled>, f64) {
+        // Residuals are counted in a power of two near the targets, to keep their products in range.
+        let targets = self.blocks.iter().flat_map(|rows| rows.b.column(target));
+        let largest = targets.fold(f64::MIN_POSITIVE, |most, b| most.max(b.abs()));
+        let unit = libm::scalbn(1.0, libm::ilogb(largest));
+
+        let mut state = self.examine(target, &x, unit);
+        for _ in 0..MOST_STEPS {
+            let step = self.inverse.dot(&state.misfit) * unit;
+            let next: Vec<_> = x.iter().zip(&step).map(|(x, &step)| x.plus(step.into())).collect();
+            if x.iter().zip(&next).all(|(x, next)| x.rounded() == next.rounded()) {
+                break;
+            }
+            let next_state = self.examine(target, &next, unit);
+            if norm(&next_state.misfit) < norm(&state.misfit) {
+                (x, state) = (next, next_state);
+            } else {
+                break;
+            }
+        }
+        (x, state.squares.sqrt() * unit)
+    }
+
+    fn examine(&self, target: usize, x: &[Doubled], unit: f64) -> State {
+        let shares = |rows| {
+            let starts = (0..Rows::len(rows)).step_by(ROWS_PER_JOB);
+            starts.map(move |start| (rows, start..rows.len().min(start + ROWS_PER_JOB)))
+        };
+        let jobs: Vec<_> = self.blocks.iter().flat_map(shares).collect();
+        let elements: usize = self.blocks.iter().map(|rows| rows.a.len()).sum();
+        let sums = threads::map(threads::for_flops(elements * 256), jobs.len(), |job| {
+            let (rows, range) = jobs[job].clone();
+            // Nothing here is written in vectors, but each level brings its fused multiply-add.
+            dispatch!(_simd => self.sums(rows, range, target, x, unit))
+        });
+
+        let penalty = |(term, x): (usize, &Doubled)| match term {
+            0 if self.model.intercept => Doubled::from(0.0),
+            _ => x.times(-self.model.ridge).times(unit.recip()),
+        };
+        let mut gradient: Vec<_> = x.iter().enumerate().map(penalty).collect();
+        for (part, _) in &sums {
+            gradient.iter_mut().zip(part).for_each(|(sum, &part)| *sum = sum.plus(part));
+        }
+        let gradient: Array1<_> = gradient.into_iter().map(Doubled::rounded).collect();
+        let squares = sums.iter().fold(0.0, |sum, (_, squares)| sum + squares);
+        State { misfit: self.inverse.t().dot(&gradient), squares }
+    }
+
+    /// The share of some rows in the gradient, and in the sum of squared residuals.
+    #[inline(always)]
+    fn sums(
+        &self,
+        rows: &Rows,
+        range: std::ops::Range<usize>,
+        target: usize,
+        x: &[Doubled],
+        unit: f64,
+    ) -> (Vec<Doubled>, f64) {
+        let (mut gradient, mut squares) = (vec![Doubled::from(0.0); x.len()], 0.0);
+        let (mut row, first) = (vec![1.0; x.len()], usize::from(self.model.intercept));
+        for i in range {
+            row[first..].copy_from_slice(rows.a.row(i).as_slice().expect("rows are contiguous"));
+            let mut residual = Doubled::from(rows.b[(i, target)]);
+            for (x, &element) in x.iter().zip(&row) {
+                residual = residual.plus(x.times(-element));
+            }
+            let residual = Doubled::sum(residual.high, residual.low).times(unit.recip());
+            let weighted = residual.times(rows.weights.as_ref().map_or(1.0, |weights| weights[i]));
+            squares += weighted.rounded() * residual.rounded();
+            for (sum, &element) in gradient.iter_mut().zip(&row) {
+                *sum = sum.plus(weighted.times(element));
+            }
+        }
+        (gradient, squares)
+    }
+}
+
+struct State {
+    /// The part of the residual that the columns could still explain.
+    misfit: Array1<f64>,
+    squares: f64,
+}
+
+/// The number `high + low`, with the rounding errors of `high` gathered in `low` (Ogita, Rump and
+/// Oishi).
+#[derive(Clone, Copy)]
+struct Doubled {
+    high: f64,
+    low: f64,
+}
+
+impl From<f64> for Doubled {
+    #[inline(always)]
+    fn from(high: f64) -> Self {
+        Self { high, low: 0.0 }
+    }
+}
+
+impl Doubled {
+    /// Knuth's exact sum.
+    #[inline(always)]
+    fn sum(x: f64, y: f64) -> Self {
+        let high = x + y;
+        let from_y = high - x;
+        Self { high, low: (x - (high - from_y)) + (y - from_y) }
+    }
+
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        let sum = Self::sum(self.high, other.high);
+        Self { low: self.low + (sum.low + other.low), ..sum }
+    }
+
+    #[inline(always)]
+    fn times(self, factor: f64) -> Self {
+        let high = self.high * factor;
+        Self { high, low: self.low.mul_add(factor, self.high.mul_add(factor, -high)) }
+    }
+
+    #[inline(always)]
+    fn rounded(self) -> f64 {
+        self.high + self.low
+    }
+}
