@@ -1,6 +1,7 @@
 //! The `gpu-accel` command. It reads arguments and prints results; the library does the work.
 
 mod info;
+mod lstsq;
 mod search;
 
 use std::io::{self, BufWriter, Write};
@@ -37,6 +38,8 @@ enum Command {
     Info,
     /// Find each query's nearest rows, exactly.
     Search(search::Arguments),
+    /// Fit a linear model by least squares, in f64, to files of any size.
+    Lstsq(lstsq::Arguments),
 }
 
 fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
@@ -70,6 +73,7 @@ fn run(Arguments { command, json, device, threads }: Arguments) -> Result<()> {
     let outcome = match command {
         Command::Info => info::run(json, &mut out),
         Command::Search(arguments) => search::run(&arguments, json, &mut out),
+        Command::Lstsq(arguments) => lstsq::run(&arguments, json, &mut out),
     };
     out.flush()?;
     outcome

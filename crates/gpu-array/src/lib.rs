@@ -41,6 +41,7 @@ mod reduce;
 mod scan;
 mod select;
 mod sort;
+mod table;
 
 pub use gpu_solver as solver;
 pub use gpu_solver::driver;
@@ -59,8 +60,10 @@ pub use expression::{Expr, IntoExpr};
 pub use joining::{concatenate, stack};
 pub use layout::{MetadataCompound, NewAxis, SliceIndex, SliceRangeNegativeAble, r};
 pub use module::ArrOgpuModule;
+pub use npy::NpyRows;
 pub use random::Generator;
 pub use sort::{TopK, Unique};
+pub use table::{CsvRows, DecimalMark};
 
 #[doc(hidden)]
 pub use operations::Op;

@@ -14,6 +14,7 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own default limit.
 const LONGEST_HEADER: usize = 10_000;
 
+#[derive(Debug)]
 pub(super) struct Description {
     pub shape: Vec<u32>,
     pub fortran_order: bool,

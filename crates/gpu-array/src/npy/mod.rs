@@ -2,7 +2,10 @@
 
 mod header;
 mod read;
+mod rows;
 mod write;
+
+pub use rows::NpyRows;
 
 use std::io;
 use std::path::Path;
@@ -38,6 +41,6 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     }
 }
 
-fn io_error(path: &Path) -> impl Fn(io::Error) -> ArrOgpuErr {
+pub(crate) fn io_error(path: &Path) -> impl Fn(io::Error) -> ArrOgpuErr {
     |source| ArrOgpuErr::Io { path: path.into(), source: source.into() }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
@@ -15,41 +15,72 @@ use crate::layout::{Layout, len_of};
 use crate::module::Site;
 
 pub(super) fn read(site: &'static Site, path: &Path, dtype: DType) -> Result<Dense> {
-    let bad = |reason: String| ArrOgpuErr::BadFile { path: path.into(), reason };
-    let mut file = File::open(path).map_err(io_error(path))?;
-    let description = describe(&mut file, path)?;
-    let Description { ref shape, size, header_len, .. } = description;
+    let mut source = Source::open(path)?;
+    let mut array = Dense::scratch(site, dtype, &source.description.shape)?;
+    let layout = &array.layout;
+    let in_file_order =
+        if source.description.fortran_order { layout.transposed() } else { layout.clone() };
+    source.fill(&mut array, &in_file_order)?;
+    Ok(array)
+}
 
-    let needed = u64::from(len_of(shape)) * size as u64;
-    let truncated = |found: &str| {
-        bad(format!(
+/// A file whose header has been read.
+#[derive(Debug)]
+pub(super) struct Source {
+    pub file: File,
+    pub path: PathBuf,
+    pub description: Description,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path).map_err(io_error(path))?;
+        let description = describe(&mut file, path)?;
+        let metadata = file.metadata().map_err(io_error(path))?;
+        let present = metadata.len().saturating_sub(description.header_len as u64);
+        let source = Self { file, path: path.into(), description };
+        if metadata.is_file() && present < source.needed() {
+            return Err(source.truncated(&present.to_string()));
+        }
+        Ok(source)
+    }
+
+    /// Reads the next elements into the `places` of `array`.
+    pub fn fill(&mut self, array: &mut Dense, places: &Layout) -> Result<()> {
+        let (site, dtype, size) = (array.memory.site, array.memory.dtype, self.description.size);
+        let mut buffer = vec![0u64; (places.len().min(CHUNK as usize) * size).div_ceil(8)];
+        for part in places.chunks(CHUNK) {
+            let bytes = &mut cast_slice_mut::<u64, u8>(&mut buffer)[..part.len() * size];
+            self.file.read_exact(bytes).map_err(|error| match error.kind() {
+                ErrorKind::UnexpectedEof => self.truncated("fewer"),
+                _ => io_error(&self.path)(error),
+            })?;
+            if self.description.swapped {
+                bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+            }
+            let chunk =
+                upload(site, &self.description.code, bytes, &part, dtype)?.ok_or_else(|| {
+                    self.bad(format!("it holds a uint64 that is too large for {dtype}"))
+                })?;
+            chunk.into_term().cast(dtype).store(site, array.memory.bytes_mut()?, &part)?;
+        }
+        Ok(())
+    }
+
+    pub fn bad(&self, reason: String) -> ArrOgpuErr {
+        ArrOgpuErr::BadFile { path: self.path.clone(), reason }
+    }
+
+    fn needed(&self) -> u64 {
+        u64::from(len_of(&self.description.shape)) * self.description.size as u64
+    }
+
+    fn truncated(&self, found: &str) -> ArrOgpuErr {
+        let (shape, needed) = (&self.description.shape, self.needed());
+        self.bad(format!(
             "it is truncated: the shape {shape:?} needs {needed} bytes of data, and {found} follow the header"
         ))
-    };
-    let metadata = file.metadata().map_err(io_error(path))?;
-    let present = metadata.len().saturating_sub(header_len as u64);
-    if metadata.is_file() && present < needed {
-        return Err(truncated(&present.to_string()));
     }
-
-    let mut array = Dense::scratch(site, dtype, shape)?;
-    let in_file_order =
-        if description.fortran_order { array.layout.transposed() } else { array.layout.clone() };
-    let mut buffer = vec![0u64; (array.layout.len().min(CHUNK as usize) * size).div_ceil(8)];
-    for part in in_file_order.chunks(CHUNK) {
-        let bytes = &mut cast_slice_mut::<u64, u8>(&mut buffer)[..part.len() * size];
-        file.read_exact(bytes).map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => truncated("fewer"),
-            _ => io_error(path)(error),
-        })?;
-        if description.swapped {
-            bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
-        }
-        let chunk = upload(site, &description.code, bytes, &part, dtype)?
-            .ok_or_else(|| bad(format!("it holds a uint64 that is too large for {dtype}")))?;
-        chunk.into_term().cast(dtype).store(site, array.memory.bytes_mut()?, &part)?;
-    }
-    Ok(array)
 }
 
 /// The chunk as an array of the nearest type that we have; `None` if its values do not fit one.
