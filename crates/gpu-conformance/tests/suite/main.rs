@@ -2,6 +2,7 @@
 
 mod array;
 mod driver;
+mod linalg;
 mod ops;
 mod search;
 mod solver;

@@ -1,0 +1,72 @@
+//! `gpu-accel lstsq`, on files whose fit is exactly `y = 1.5 + 2 · u − v`.
+
+use std::process::Command;
+
+use gpu_accel::prelude::*;
+use serde_json::Value;
+use tempfile::TempDir;
+
+const TABLE: &str = "u,y,v\n0.5,1.5,1\n1,3.5,0\n2,2.5,3\n4,8.5,1\n";
+
+/// The report, or the message of a failure.
+fn run(folder: &TempDir, arguments: &str) -> Result<Value, String> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gpu-accel"));
+    command.current_dir(folder).args(["lstsq", "--json"]).args(arguments.split(' '));
+    let output = command.output().unwrap();
+    serde_json::from_slice(&output.stdout).map_err(|_| String::from_utf8(output.stderr).unwrap())
+}
+
+fn fit_table(bytes: &[u8]) -> Result<Value, String> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("T.CSV"), bytes).unwrap();
+    run(&folder, "T.CSV --target y")
+}
+
+fn assert_fits(report: &Value) {
+    let found: Vec<f64> = serde_json::from_value(report["coefficients"].clone()).unwrap();
+    let near = found.iter().zip([1.5, 2.0, -1.0]).all(|(x, y)| (x - y).abs() < 1e-12);
+    assert!(near && found.len() == 3 && report["rank"] == 3, "{report}");
+}
+
+#[test]
+fn tables_are_read_as_people_save_them() {
+    let tabs = format!("\u{feff}{}", TABLE.replace(',', "\t"));
+    for bytes in [
+        TABLE.into(),
+        TABLE.replace(',', ";").replace('.', ",").into_bytes(),
+        format!("\u{feff}Trial 7\n\n{TABLE},,\n").replace('\n', "\r\n").into_bytes(),
+        TABLE.replace('\n', ",\r").into_bytes(),
+        tabs.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        assert_fits(&fit_table(&bytes).unwrap());
+    }
+}
+
+#[test]
+fn a_doubtful_table_is_refused_with_its_line() {
+    for (table, cause) in [
+        ("u;y\r\n\r\n1.234;2\r\n3;4\r\n", "line 3: column \"u\" has \"1.234\", which may be"),
+        ("u,y\n1,2\n3,NA", "line 3: column \"y\" has \"NA\""),
+        ("u,y\n1,2\n3,4,5\n6,7\n", "line 3: it begins \"3\" and has 3 cells"),
+        (",u,y\n0,1,2\n1,3,4\n", "column 1 has no name"),
+    ] {
+        let message = fit_table(table.as_bytes()).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn arrays_of_several_blocks_are_refined_or_streamed() {
+    let (folder, m) = (tempfile::tempdir().unwrap(), 150_000);
+    let rows = Vec::from_iter((0..m).map(|i| [1.0, f64::from(i % 7), f64::from(i % 11)]));
+    let b = Vec::from_iter(rows.iter().map(|[_, u, v]| 1.5 + 2.0 * u - v));
+    let host = ArrOgpuModule::on(&Device::cpu()).unwrap();
+    for (name, values, shape) in [("a.npy", rows.as_flattened(), [m, 3]), ("b.npy", &b, [m, 1])] {
+        host.array_from_slice(values, &shape).unwrap().save(folder.path().join(name)).unwrap();
+    }
+    for (memory, refined) in [(100, true), (1, false)] {
+        let report = run(&folder, &format!("a.npy b.npy --memory {memory}")).unwrap();
+        assert_fits(&report);
+        assert_eq!(report["refined"], refined);
+    }
+}

@@ -1,0 +1,43 @@
+//! What has no answer is an error that says where.
+
+use gpu_array::linalg::*;
+use gpu_conformance::assert_error;
+
+use super::array;
+
+#[test]
+fn the_failing_pivot_and_matrix_are_named() {
+    let b = array(&[1.0, 0.0], &[2]);
+    assert_error(solve(&array(&[1., 2., 2., 4.], &[2, 2]), &b), &["singular", "pivot 2"]);
+    assert_error(cholesky(&array(&[1., 2., 2., 1.], &[2, 2])), &["positive definite", "minor 2"]);
+    assert_error(inv(&array(&[1.0, 2.0], &[1, 2])), &["[1, 2]", "not square"]);
+    assert_error(solve(&array(&[1e-300], &[1, 1]), &array(&[1e300], &[1])), &["overflows"]);
+
+    // The second is singular only to working precision.
+    for last in [4.0, 4.0f64.next_up()] {
+        let mut batch = [1.0, 0.0, 0.0, 1.0].repeat(20);
+        batch[68..72].copy_from_slice(&[1.0, 2.0, 2.0, last]);
+        assert_error(solve(&array(&batch, &[4, 5, 2, 2]), &b), &["matrix [3, 2]", "pivot 2"]);
+    }
+}
+
+#[test]
+fn what_is_not_finite_is_located() {
+    for bad in [f64::NAN, f64::INFINITY] {
+        let (a, good) = (array(&[1.0, 0.0, bad, 1.0], &[2, 2]), array(&[1., 0., 0., 1.], &[2, 2]));
+        let errors = [
+            qr(&a).err(),
+            svd(&a).err(),
+            eigh(&a).err(),
+            cholesky(&a).err(),
+            det(&a).err(),
+            solve(&good, &a).err(),
+            lstsq(&a, &good).err(),
+            lstsq(&good, &a).err(),
+            LeastSquares::new(2, 2).push(&a, &good).err(),
+        ];
+        for error in errors {
+            assert_error(error.map_or(Ok(()), Err), &["NaN or an infinity at [1, 0]"]);
+        }
+    }
+}
