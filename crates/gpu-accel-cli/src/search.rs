@@ -55,7 +55,17 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     );
 
     let start = Instant::now();
-    let neighbors = knn(base, queries, arguments.k.get(), arguments.metric)?;
+    let neighbors =
+        knn(base, queries, arguments.k.get(), arguments.metric).map_err(|error| match error {
+            GpuError::NotFinite { matrix, row } => {
+                let path = if matrix == "base" { &arguments.base } else { &arguments.queries };
+                anyhow::anyhow!(
+                    "row {row} of {} holds NaN, an infinity or a value too large for float32",
+                    path.display()
+                )
+            }
+            other => other.into(),
+        })?;
     let seconds = start.elapsed().as_secs_f64();
 
     if let Some(path) = &arguments.out {

@@ -77,7 +77,7 @@ fn failures_exit_with_1_and_misuse_with_2() {
         ("search cut.npy queries.npy", 1, "truncated"),
         ("search base.npy wide.npy", 1, "wide.npy have 3"),
         ("search cube.npy queries.npy", 1, "[2, 3, 1]"),
-        ("search base.npy nan.npy", 1, "row 0 of the queries"),
+        ("search base.npy nan.npy", 1, "row 0 of nan.npy"),
         ("search base.npy queries.npy --out ./base.npy", 1, "named twice"),
         ("search base.npy queries.npy --out absent/ids.npy", 1, "cannot write absent/ids.npy"),
         ("search base.npy queries.npy --device cuda:4096", 1, "error: "),

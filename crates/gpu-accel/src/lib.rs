@@ -43,8 +43,8 @@ pub use {
 pub mod prelude {
     pub use crate::array::{
         AbleElementWise, ArrOgpuErr, ArrOgpuModule, ArrayCompute, ArrayType, Expr, GpuArray,
-        GpuArrayView, GpuArrayViewMut, NewAxis, SliceRangeNegativeAble, bf16, concatenate, f16, r,
-        s, stack,
+        GpuArrayView, GpuArrayViewMut, NewAxis, SliceRangeNegativeAble, bf16, concatenate, f16,
+        linalg, r, s, stack,
     };
     pub use crate::driver::{Context, Device, DeviceBuffer, Event, Stream, init};
     pub use crate::ops::{ActivationFunction, GpuArrayOps, GpuError, Hit, Metric, Neighbors, knn};

@@ -35,7 +35,12 @@ impl ArrOgpuModule {
                 (span.max(0) as u64).div_ceil(step.unsigned_abs())
             }
             _ => match ((stop.to_f64() - start.to_f64()) / step.to_f64()).ceil() {
-                count if count.is_finite() => count as u64,
+                count if count.is_finite() => {
+                    // A step such as 0.01f32 is a little short, which must not let `stop` itself in.
+                    let last = T::DTYPE.rounded(start.to_f64() + (count - 1.0) * step.to_f64());
+                    (count - f64::from(size_of::<T>() < 8 && count > 1.0 && last == stop.to_f64()))
+                        as u64
+                }
                 _ => {
                     return Err(ArrOgpuErr::invalid(
                         "arange",

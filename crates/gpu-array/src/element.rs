@@ -171,6 +171,16 @@ impl DType {
         }
     }
 
+    /// The nearest value of a float type.
+    pub(crate) fn rounded(self, value: f64) -> f64 {
+        match self {
+            Self::F32 => (value as f32).into(),
+            Self::F16 => f16::from_f64(value).into(),
+            Self::BF16 => bf16::from_f64(value).into(),
+            _ => value,
+        }
+    }
+
     /// The type that it is computed in. Kernels know the half types only as something to cast.
     pub(crate) fn wide(self) -> Self {
         if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self }

@@ -77,6 +77,25 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         self.stretched(axis, axis + 1, count)
     }
 
+    /// Entry `i` of `axis`, `counts[i]` times in a row.
+    pub fn repeat_each<A: ArrayCompute<u32> + ?Sized>(
+        &self,
+        counts: &A,
+        axis: u32,
+    ) -> Result<GpuArray<T>> {
+        let (index, counts) = (axis_index("repeat_each", axis, self.dim())?, view_of(counts));
+        if *counts.shape() != [self.shape()[index]] {
+            let reason = format!("there must be one count for each entry of axis {axis}");
+            return Err(ArrOgpuErr::mismatch("repeat_each", self.shape(), counts.shape(), reason));
+        }
+        let total = counts.sum()?.item()?;
+        narrowed([total as u64])?;
+        self.take(
+            &counts.cumsum(0)?.searchsorted_right(&counts.module().arange(0, total, 1)?)?,
+            axis,
+        )
+    }
+
     /// The whole array, `counts[i]` times along axis `i`. The shorter of the two lists is filled out
     /// with leading ones.
     pub fn tile(&self, counts: &[u32]) -> Result<GpuArray<T>> {

@@ -96,15 +96,6 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
     values.iter().map(cell).collect()
 }
 
-fn rounded(value: f64, dtype: DType) -> f64 {
-    match dtype {
-        DType::F32 => (value as f32).into(),
-        DType::F16 => half::f16::from_f64(value).into(),
-        DType::BF16 => half::bf16::from_f64(value).into(),
-        _ => value,
-    }
-}
-
 struct Table {
     cells: std::vec::IntoIter<String>,
     width: usize,

@@ -27,7 +27,13 @@ impl<'a> Term<'a> {
         // A weight counts a shared node once for each path to it, which errs on the safe side.
         let mut rebuilt: Vec<Option<Arc<Node>>> = Vec::with_capacity(order.len());
         let mut weights = Vec::with_capacity(order.len());
+        // The destination's present values exist only in the last kernel.
+        let mut reads_target: Vec<bool> = Vec::with_capacity(order.len());
         for (node, places) in order {
+            reads_target.push(
+                matches!(node.kind, Kind::Target)
+                    || places.iter().any(|&place| reads_target[place]),
+            );
             let Kind::Compute(action) = node.kind else {
                 weights.push(if matches!(node.kind, Kind::Scalar(_)) { 1 } else { input_weight });
                 rebuilt.push(Some(node.clone()));
@@ -36,7 +42,10 @@ impl<'a> Term<'a> {
             let total =
                 |weights: &[usize]| 1 + places.iter().map(|&place| weights[place]).sum::<usize>();
             while total(&weights) > MOST_WEIGHT
-                && let Some(&heaviest) = places.iter().max_by_key(|&&place| weights[place])
+                && let Some(&heaviest) = places
+                    .iter()
+                    .filter(|&&place| !reads_target[place] && weights[place] > input_weight)
+                    .max_by_key(|&&place| weights[place])
                 && let Some(part) = rebuilt[heaviest].take()
             {
                 rebuilt[heaviest] =

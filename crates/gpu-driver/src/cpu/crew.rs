@@ -3,11 +3,20 @@
 //! The leader never waits for a helper to arrive, only for those that are inside a job to leave it.
 //! So a helper that is late, or busy elsewhere, costs speed and nothing else.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::time::Duration;
+
+use crate::lock;
 
 /// Polls before each further one gives the core away, in case the awaited thread needs it.
 const SPINS: u32 = 2000;
+/// After this many polls the wait has lasted milliseconds, and a nap adds little to it.
+const POLLS: u32 = 20_000;
+const NAP: Duration = Duration::from_micros(50);
 
 type Job<'a> = (usize, &'a (dyn Fn() + Sync));
 
@@ -18,6 +27,8 @@ pub struct Crew {
     job: AtomicPtr<()>,
     inside: AtomicUsize,
     dismissed: AtomicBool,
+    /// A helper's panic, for the leader to pass on.
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Crew {
@@ -30,17 +41,22 @@ impl Crew {
         let offer: Job<'_> = (helpers, job);
         self.job.store(std::ptr::from_ref(&offer).cast_mut().cast(), Relaxed);
         self.round.fetch_add(1, Release);
-        let _close = OnDrop(|| {
+        let close = OnDrop(|| {
             self.round.fetch_add(1, SeqCst);
             wait_until(|| self.inside.load(SeqCst) == 0);
         });
         job();
+        drop(close);
+        let panic = lock(&self.panic).take();
+        if let Some(panic) = panic {
+            resume_unwind(panic);
+        }
     }
 
-    /// Takes part in jobs, as helper `index`, until the crew is dismissed.
-    pub fn serve(&self, index: usize) {
-        let mut round = 0;
-        loop {
+    /// Takes part in jobs, as helper `index`, until `jobs` have been offered or the crew is dismissed.
+    pub fn serve(&self, index: usize, jobs: usize) {
+        let mut round = 0usize;
+        while round.div_ceil(2) < jobs {
             wait_until(|| self.round.load(Relaxed) != round || self.dismissed.load(Relaxed));
             if self.dismissed.load(Relaxed) {
                 return;
@@ -53,8 +69,10 @@ impl Crew {
                     // SAFETY: the offer was still open after this thread counted itself in, so the
                     // leader, who closes it before it reads the count, keeps it alive until we leave.
                     let (helpers, job) = unsafe { *self.job.load(Relaxed).cast::<Job<'_>>() };
-                    if index < helpers {
-                        job();
+                    if index < helpers
+                        && let Err(panic) = catch_unwind(AssertUnwindSafe(job))
+                    {
+                        *lock(&self.panic) = Some(panic);
                     }
                 }
             }
@@ -69,12 +87,12 @@ impl Crew {
 fn wait_until(ready: impl Fn() -> bool) {
     let mut polls = 0;
     while !ready() {
-        if polls < SPINS {
-            polls += 1;
-            std::hint::spin_loop();
-        } else {
-            std::thread::yield_now();
+        match polls {
+            ..SPINS => std::hint::spin_loop(),
+            SPINS..POLLS => std::thread::yield_now(),
+            _ => std::thread::sleep(NAP),
         }
+        polls = POLLS.min(polls + 1);
     }
 }
 

@@ -6,9 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
 
 use super::crew::{Crew, OnDrop};
 use crate::{lock, settings};
@@ -18,9 +16,6 @@ const BYTES_PER_THREAD: usize = 1 << 20;
 const FLOPS_PER_THREAD: usize = 4 << 20;
 /// A helper that is awake starts in under a microsecond, so this many times less is worth sharing.
 const AWAKE_DISCOUNT: usize = 48;
-
-/// How long the caller polls for the helpers' last items before it sleeps and must be woken itself.
-const POLL: Duration = Duration::from_micros(200);
 
 thread_local! {
     /// Whether this thread is on a job that has the other threads busy too.
@@ -114,20 +109,26 @@ pub fn map<T: Send>(threads: usize, len: usize, work: impl Fn(usize) -> T + Sync
 pub fn keeping_awake<R>(threads: usize, body: impl FnOnce() -> R) -> R {
     let wanted = threads > 1 && DISCOUNT.get() == 1;
     let Some(pool) = wanted.then(helpers).flatten() else { return body() };
-    let crew = &Arc::new(Crew::default());
-    pool.in_place_scope(|scope| {
-        let _dismiss = OnDrop(|| {
-            crew.dismiss();
-            CREW.set(None);
-            DISCOUNT.set(1);
-        });
-        for index in 0..threads - 1 {
-            scope.spawn(move |_| crew.serve(index));
-        }
-        CREW.set(Some(crew.clone()));
-        DISCOUNT.set(AWAKE_DISCOUNT);
-        body()
-    })
+    let crew = hire(pool, threads - 1, usize::MAX);
+    let _dismiss = OnDrop(|| {
+        crew.dismiss();
+        CREW.set(None);
+        DISCOUNT.set(1);
+    });
+    CREW.set(Some(crew.clone()));
+    DISCOUNT.set(AWAKE_DISCOUNT);
+    body()
+}
+
+/// Helpers for up to `jobs` jobs. Nothing waits for them through rayon: on a thread of the user's own
+/// pool that would run their other tasks meanwhile, and deadlock on any lock that the caller holds.
+fn hire(pool: &rayon::ThreadPool, helpers: usize, jobs: usize) -> Arc<Crew> {
+    let crew = Arc::new(Crew::default());
+    for index in 0..helpers {
+        let crew = crew.clone();
+        pool.spawn(move || crew.serve(index, jobs));
+    }
+    crew
 }
 
 fn together(threads: usize, job: &(dyn Fn() + Sync)) {
@@ -144,20 +145,8 @@ fn together(threads: usize, job: &(dyn Fn() + Sync)) {
         // SAFETY: only this thread leads the crew, and it has just taken it from its place.
         return unsafe { crew.lead(threads - 1, &job) };
     }
-    let running = AtomicUsize::new(threads - 1);
-    pool.in_place_scope(|scope| {
-        for _ in 1..threads {
-            scope.spawn(|_| {
-                job();
-                running.fetch_sub(1, Ordering::Relaxed);
-            });
-        }
-        job();
-        let finished = Instant::now();
-        while running.load(Ordering::Relaxed) > 0 && finished.elapsed() < POLL {
-            std::hint::spin_loop();
-        }
-    });
+    // SAFETY: the crew is new, and no other thread has it to lead.
+    unsafe { hire(pool, threads.min(count()) - 1, 1).lead(threads - 1, &job) }
 }
 
 /// A pool of our own, so that the cap holds and the user's global pool stays theirs to configure.
@@ -200,6 +189,21 @@ mod tests {
         let job = || for_each(2, 0..100, |item| assert_ne!(item, 70));
         assert!(std::panic::catch_unwind(|| keeping_awake(2, job)).is_err());
         assert_eq!(keeping_awake(2, || map(2, 3, |i| i)), [0, 1, 2]);
+    }
+
+    #[test]
+    fn a_user_may_hold_a_lock_around_a_job_in_their_own_pool() {
+        use rayon::prelude::*;
+
+        let users = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (total, pause) = (Mutex::new(0), std::time::Duration::from_millis(2));
+        users.install(|| {
+            (0..16).into_par_iter().with_max_len(1).for_each(|_| {
+                let mut total = total.try_lock().expect("another task ran inside our job");
+                *total += map(2, 2, |item| std::thread::sleep(pause * (1 + item as u32))).len();
+            });
+        });
+        assert_eq!(total.into_inner().unwrap(), 32);
     }
 
     #[test]

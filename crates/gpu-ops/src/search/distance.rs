@@ -10,7 +10,6 @@ use crate::error::GpuError;
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
 )]
-#[non_exhaustive]
 pub enum Metric {
     /// The Euclidean distance, not its square. It is named `l2`.
     #[default]

@@ -104,3 +104,12 @@ fn threads_share_arrays_and_expressions() {
         }
     });
 }
+
+#[test]
+fn a_range_of_floats_stops_short_of_its_end() {
+    for (stop, step, len) in
+        [(1.0f32, 0.01, 100), (0.3, 0.1, 3), (10.0, 0.01, 1000), (1.05, 0.1, 11)]
+    {
+        assert_eq!(gpu_array::ArrOgpuModule::default().arange(0.0, stop, step).unwrap().len(), len);
+    }
+}

@@ -107,3 +107,16 @@ fn the_thread_count_changes_no_bit() {
         assert!(digests.iter().all(|digest| *digest == digests[0]), "{digests:?}");
     }
 }
+
+#[test]
+fn an_in_place_update_keeps_the_old_values_wherever_its_expression_is_cut() -> Result {
+    let module = gpu_array::ArrOgpuModule::default();
+    let one = module.ones::<f16>(&[4])?;
+    // Each length is a long kernel of its own, and the cutting is the same on every device.
+    for len in if context().device().is_gpu() { 119..120 } else { 0..400 } {
+        let mut a = module.full(&[4], f16::from_f32(5.0))?;
+        a.add_assign(&(0..len).fold(one.expr(), |x, _| x.abs()))?;
+        assert_eq!(a.to_vec()?, [f16::from_f32(6.0); 4], "after {len} operations");
+    }
+    Ok(())
+}

@@ -133,3 +133,12 @@ fn masks_keep_the_order_across_chunks() -> Result {
     assert_eq!([places[0].to_vec()?, places[1].to_vec()?], [[0, 1, 1, 1], [2, 0, 1, 2]]);
     Ok(())
 }
+
+#[test]
+fn entries_repeat_by_their_own_counts() -> Result {
+    let module = gpu_array::ArrOgpuModule::default();
+    let counts = module.array_from_slice(&[2u32, 0, 3], &[3])?;
+    assert_eq!(module.arange(7, 10, 1)?.repeat_each(&counts, 0)?.to_vec()?, [7, 7, 9, 9, 9]);
+    assert!(module.arange(0, 2, 1)?.repeat_each(&counts, 0).is_err());
+    Ok(())
+}
