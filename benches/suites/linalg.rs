@@ -1,21 +1,17 @@
 //! The factorisations, tall least squares and many small solves, in both precisions. A routine that
 //! works in place is timed with the copy that restores its input, as its peers are.
 
+use gpu_array::{ArrOgpuModule, GpuArray, linalg};
 use gpu_benches::{ORDERS, Row, Suite, definite, general, log_determinant, uniform};
-use gpu_solver::Transpose::{No, Yes};
-use gpu_solver::Triangle::{Lower, Upper};
+use gpu_solver::Triangle::Lower;
 use gpu_solver::driver::{Context, DeviceBuffer, Pod};
 use gpu_solver::*;
 
-trait Element: Real + From<f32> + Into<f64> {}
-impl<T: Real + From<f32> + Into<f64>> Element for T {}
+trait Element: linalg::Real + From<f32> + Into<f64> {}
+impl<T: linalg::Real + From<f32> + Into<f64>> Element for T {}
 
 fn upload<T: Pod>(values: &[T]) -> DeviceBuffer<T> {
     DeviceBuffer::from_slice(&Context::current().unwrap(), values).unwrap()
-}
-
-fn random<T: Element>(seed: u32, len: usize) -> DeviceBuffer<T> {
-    upload(&uniform(seed, len).into_iter().map(T::from).collect::<Vec<_>>())
 }
 
 fn zeros<T: Pod>(len: usize) -> DeviceBuffer<T> {
@@ -37,8 +33,8 @@ fn rows<T: Element>(suite: &mut Suite, handle: &DnHandle) {
     for order in ORDERS {
         factorisations::<T>(suite, handle, order, &format!("{order} {precision}"));
     }
-    suite.row(format!("least squares 1000000 x 32 {precision}"), |row| tall::<T>(row, handle));
-    suite.row(format!("100000 solves 8 x 8 {precision}"), |row| small_solves::<T>(row, handle));
+    suite.row(format!("least squares 1000000 x 32 {precision}"), tall::<T>);
+    suite.row(format!("100000 solves 8 x 8 {precision}"), small_solves::<T>);
 }
 
 fn factorisations<T: Element>(suite: &mut Suite, handle: &DnHandle, order: usize, size: &str) {
@@ -80,46 +76,26 @@ fn factorisations<T: Element>(suite: &mut Suite, handle: &DnHandle, order: usize
     });
 }
 
-/// Our matrix is stored by rows, as an array is.
-fn tall<T: Element>(row: &mut Row, handle: &DnHandle) {
-    const M: i32 = 1_000_000;
-    let (a, b) = (random::<T>(1, M as usize * 32), random(2, M as usize));
-    let call = || -> Result<_> {
-        let (mut r, mut x) = (zeros(33 * 33), zeros(32));
-        tsqr(handle, Yes, No, M, 32, 1, &a, 32, &b, M, &mut r, 33)?;
-        x.as_slice_mut().copy_from(r.slice(32 * 33..32 * 34)?, a.context().default_stream())?;
-        trsm(
-            handle,
-            Side::Left,
-            Upper,
-            No,
-            Diagonal::NonUnit,
-            32,
-            1,
-            T::from(1i8),
-            &r,
-            33,
-            &mut x,
-            32,
-        )?;
-        Ok(x.to_vec()?)
-    };
-    row.ours(call).goal(6.0, "SciPy");
+fn array<T: Element>(values: &[f32], shape: &[u32]) -> GpuArray<T> {
+    ArrOgpuModule::default().array_from_vector(values, shape).unwrap().cast().unwrap()
+}
+
+fn tall<T: Element>(row: &mut Row) {
+    const M: u32 = 1_000_000;
+    let a = array::<T>(&uniform(1, M as usize * 32), &[M, 32]);
+    let b = array::<T>(&uniform(2, M as usize), &[M]);
+    row.ours(|| a.lstsq(&b).map(|fit| fit.solution)).goal(6.0, "SciPy");
 }
 
 /// Each matrix has one large element in each row, in a place that differs between matrices. So all
 /// are well conditioned, and need pivoting.
-fn small_solves<T: Element>(row: &mut Row, handle: &DnHandle) {
+fn small_solves<T: Element>(row: &mut Row) {
     const COUNT: usize = 100_000;
     let mut a = uniform(1, COUNT * 64);
     for (index, row) in a.chunks_mut(8).enumerate() {
         row[(index ^ (index / 8)) % 8] = 40.0;
     }
-    let a = upload(&a.into_iter().map(T::from).collect::<Vec<_>>());
-    let (b, mut info) = (random(2, COUNT * 8), zeros(COUNT));
-    let call = |x: &mut _| {
-        restore(x, &b)?;
-        solve_strided_batched(handle, Yes, 8, 1, &a, 8, 64, x, 8, 8, &mut info, COUNT as i32)
-    };
-    row.ours_in_place(zeros(b.len()), call, |x| x.to_vec().unwrap()).goal(5.0, "NumPy");
+    let a = array::<T>(&a, &[COUNT as u32, 8, 8]);
+    let b = array::<T>(&uniform(2, COUNT * 8), &[COUNT as u32, 8, 1]);
+    row.ours(|| a.solve(&b)).goal(5.0, "NumPy");
 }
