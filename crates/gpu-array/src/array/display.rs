@@ -66,7 +66,7 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
     let needed = |value: f64| {
         let read = |digits| text(value, digits).parse().unwrap_or(value);
         let enough = |&digits: &usize| {
-            rounded(read(digits), dtype) == value || read(digits) == read(PRECISION)
+            dtype.rounded(read(digits)) == value || read(digits) == read(PRECISION)
         };
         precision.or_else(|| (0..PRECISION).find(enough)).unwrap_or(PRECISION)
     };
