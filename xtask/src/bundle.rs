@@ -22,9 +22,9 @@ pub fn run() -> Result<()> {
         cfg!(all(target_os = "linux", target_arch = "x86_64")),
         "the bundle is for Linux on x86-64, and must be built there"
     );
-    // The tests keep their overflow checks and debug assertions.
+    // The tests keep their overflow checks and debug assertions, and are those that `cargo test` built.
     let tests =
-        Artifacts::of(Scope::Package.cargo("build", "gpu-conformance").arg("--test=suite"))?;
+        Artifacts::of(Scope::Workspace.cargo("build", "gpu-conformance").arg("--test=suite"))?;
     let programs = [
         ("suite", tests.executable("suite")?),
         ("gpu-accel", bench::build_command()?),

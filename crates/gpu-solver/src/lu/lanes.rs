@@ -5,7 +5,7 @@
 
 use crate::cpu::batch::{self, Cost};
 use crate::cpu::{Scalar, host, host_mut};
-use crate::driver::cpu::simd::{Select, Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::cpu::simd::{Select, Simd, SimdBase, SimdFloat, dispatch, prefetch};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{NOT_FINITE, Transpose};
 
@@ -77,6 +77,11 @@ impl Place {
                     |lane| data[starts[lane]],
                 );
             }
+        }
+        // Reading across the matrices hides the pattern from the processor's own prefetcher.
+        let next = data.as_ptr().wrapping_add(members.end * self.matrix);
+        for offset in (0..group.len() * V::LEN).step_by(64 / size_of::<V::Element>()) {
+            prefetch(next.wrapping_add(offset));
         }
     }
 
