@@ -19,7 +19,12 @@ mod library;
 mod loader;
 mod search_path;
 
-#[allow(non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
+#[allow(
+    non_snake_case,
+    clippy::missing_safety_doc,
+    clippy::too_many_arguments,
+    clippy::type_complexity
+)]
 mod generated {
     pub mod cublas;
     pub mod cusolver;

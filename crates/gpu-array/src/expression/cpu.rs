@@ -83,8 +83,11 @@ impl<'p> Plan<'p> {
                     (Work::Compute(kernel, &step.arguments), cost)
                 }
             };
-            // A scalar's register is filled once, so it is neither taken from another step nor passed on.
-            let reusable = |work: &Work<'_>| !matches!(work, Work::Scalar(_));
+            // One repeated value stays in its register from block to block, so that is not shared.
+            let reusable = |work: &Work<'_>| match work {
+                Work::Load(_, walk) => !walk.repeats_along_rows(),
+                _ => !matches!(work, Work::Scalar(_)),
+            };
             let register = reusable(&work).then(|| free.pop()).flatten().unwrap_or(plan.registers);
             for &argument in &step.arguments {
                 let Instruction { work, register, .. } = &plan.instructions[argument];
@@ -183,6 +186,11 @@ enum Place<'p> {
     Register,
     /// Memory that starts with the values. The next block's are likely to follow them.
     Memory(&'p [u8]),
+    /// In the register, which holds `len` copies of the element at one place.
+    Repeated {
+        at: u32,
+        len: usize,
+    },
     /// This many bytes into the step's cycle.
     Cycle(usize),
     Target,
@@ -262,7 +270,16 @@ impl Evaluator<'_> {
                         out.copy_from_slice(&cycle.values.get(0)[phase..][..out.len()]);
                     }
                 }
-                _ => gather(walk, block, size, memory, out),
+                _ => {
+                    if let Some(at) = walk.single_place(block).filter(|_| !direct) {
+                        place = Place::Repeated { at, len: block.len() };
+                        if matches!(self.places[index], Place::Repeated { at: old, len } if old == at && len >= block.len())
+                        {
+                            return;
+                        }
+                    }
+                    gather(walk, block, size, memory, out);
+                }
             },
             Work::Positions(walk) => walk.for_each_run(block, |first, step, run| {
                 let values = &mut cast_slice_mut::<u8, u32>(out)[run];

@@ -60,6 +60,18 @@ impl Walk {
         }
     }
 
+    pub fn repeats_along_rows(&self) -> bool {
+        self.step == 0
+    }
+
+    /// The place of all of the block's points, if they have only one.
+    #[inline]
+    pub fn single_place(&self, block: Block) -> Option<u32> {
+        let (row, column) = self.split(block.start);
+        let within_row = block.rows == 1 && column + block.columns <= self.row_len;
+        (self.step == 0 && within_row).then(|| self.place(row, column, |_| ()))
+    }
+
     /// The block's places, if they are consecutive.
     #[inline]
     pub fn consecutive(&self, block: Block) -> Option<Range<usize>> {
