@@ -113,8 +113,8 @@ fn render(library: &Library) -> Result<String> {
     }
     Ok(format!(
         "// Written by `cargo xtask codegen` from `entry_points.txt`. Edit that file, not this one.\n\n\
-         use std::ffi::*;\n\nuse cudarc::{module}::sys::*;\n\n\
-         use crate::loader::{{Api, Opened}};\nuse crate::{{CallError, Library, Unavailable}};\n\n\
+         use std::ffi::*;\n\nuse crate::loader::{{Api, Opened}};\nuse crate::types::{module}::*;\n\
+         use crate::{{CallError, Library, Unavailable}};\n\n\
          /// The entry points that this project calls in [`Library::{name}`], all resolved.\n///\n\
          /// # Safety\n///\n\
          /// Each method has the contract that NVIDIA documents for the function of its name.\n\
@@ -126,7 +126,8 @@ fn render(library: &Library) -> Result<String> {
          // SAFETY: each field has its symbol's C signature, as checked below.\n\
          unsafe {{ Ok(Self {{\n{lookups}}}) }}\n}}\n}}\n\n\
          /// Fails to compile where the table disagrees with cudarc's reading of NVIDIA's headers.\n\
-         #[cfg(test)]\nmod signatures {{\nuse super::*;\n\n{checks}}}\n"
+         #[cfg(check_signatures)]\nmod signatures {{\n\
+         use std::ffi::*;\n\nuse cudarc::{module}::sys::*;\n\n{checks}}}\n"
     ))
 }
 

@@ -11,13 +11,14 @@
 //! }
 //! ```
 //!
-//! The types are cudarc's, in [`types`]. The function tables are ours, because cudarc's own loader
+//! The [`types`] are nearly all cudarc's. The function tables are ours, because cudarc's own loader
 //! panics on a missing symbol and cannot be told which copy of a library to open.
 
 mod error;
 mod library;
 mod loader;
 mod search_path;
+pub mod types;
 
 #[allow(
     non_snake_case,
@@ -30,14 +31,6 @@ mod generated {
     pub mod cusolver;
     pub mod driver;
     pub mod nvrtc;
-}
-
-/// The C types of each library, as cudarc declares them.
-pub mod types {
-    pub use cudarc::cublas::sys as cublas;
-    pub use cudarc::cusolver::sys as cusolver;
-    pub use cudarc::driver::sys as driver;
-    pub use cudarc::nvrtc::sys as nvrtc;
 }
 
 pub use error::{CallError, Unavailable};

@@ -1,7 +1,7 @@
 //! Cholesky through cuSOLVER.
 
 use super::Cholesky;
-use crate::cuda::{Code, Cuda, by_precision, is_many_small};
+use crate::cuda::{Cuda, by_precision, is_many_small};
 use crate::driver::DeviceSliceMut;
 use crate::matrix::{MatrixMut, Scratch};
 use crate::{Real, Result, Transpose, Triangle};

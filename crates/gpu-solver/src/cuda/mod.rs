@@ -172,31 +172,23 @@ macro_rules! by_precision {
 
 pub(crate) use by_precision;
 
-/// cudarc declares cuBLAS's options once for each library, so `.code()` serves both.
 macro_rules! option_codes {
-    ($($option:ident => $($library:ident)|+ :: $code:ident $arms:tt)*) => {
-        $($(option_codes!(@one $option, $library, $code, $arms);)+)*
-    };
-    (@one $option:ident, $library:ident, $code:ident, { $($ours:ident => $theirs:ident),* }) => {
-        impl Code<$library::$code> for $option {
-            fn code(self) -> $library::$code {
+    ($($option:ident => $code:ty { $($ours:ident => $theirs:ident),* })*) => {$(
+        impl $option {
+            /// The option as NVIDIA's libraries number it.
+            pub(crate) fn code(self) -> $code {
                 match self {
-                    $(Self::$ours => $library::$code::$theirs),*
+                    $(Self::$ours => <$code>::$theirs),*
                 }
             }
         }
-    };
-}
-
-/// An option as a library numbers it.
-pub trait Code<C> {
-    fn code(self) -> C;
+    )*};
 }
 
 option_codes! {
-    Transpose => cublas | cusolver::cublasOperation_t { No => CUBLAS_OP_N, Yes => CUBLAS_OP_T }
-    Side => cublas | cusolver::cublasSideMode_t { Left => CUBLAS_SIDE_LEFT, Right => CUBLAS_SIDE_RIGHT }
-    Triangle => cublas | cusolver::cublasFillMode_t { Upper => CUBLAS_FILL_MODE_UPPER, Lower => CUBLAS_FILL_MODE_LOWER }
+    Transpose => cublas::cublasOperation_t { No => CUBLAS_OP_N, Yes => CUBLAS_OP_T }
+    Side => cublas::cublasSideMode_t { Left => CUBLAS_SIDE_LEFT, Right => CUBLAS_SIDE_RIGHT }
+    Triangle => cublas::cublasFillMode_t { Upper => CUBLAS_FILL_MODE_UPPER, Lower => CUBLAS_FILL_MODE_LOWER }
     Eigenvectors => cusolver::cusolverEigMode_t { No => CUSOLVER_EIG_MODE_NOVECTOR, Yes => CUSOLVER_EIG_MODE_VECTOR }
     Diagonal => cublas::cublasDiagType_t { NonUnit => CUBLAS_DIAG_NON_UNIT, Unit => CUBLAS_DIAG_UNIT }
 }

@@ -1,7 +1,7 @@
 //! The symmetric eigenproblem through cuSOLVER, which is given a scaled, finite copy.
 
 use super::Eigen;
-use crate::cuda::{Code, Cuda, by_precision};
+use crate::cuda::{Cuda, by_precision};
 use crate::driver::DeviceSliceMut;
 use crate::matrix::{MatrixMut, Scratch};
 use crate::{Eigenvectors, Real, Result, Transpose, Triangle};

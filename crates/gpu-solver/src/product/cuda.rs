@@ -3,7 +3,7 @@
 use std::ptr::from_ref;
 
 use super::Product;
-use crate::cuda::{Code, Cuda, by_precision};
+use crate::cuda::{Cuda, by_precision};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Real, Result, Transpose};
 

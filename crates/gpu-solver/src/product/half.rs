@@ -2,7 +2,6 @@
 
 use std::ptr::from_ref;
 
-use crate::cuda::Code;
 use crate::driver::sys::types::cublas::{cublasComputeType_t, cublasGemmAlgo_t, cudaDataType};
 use crate::driver::{DeviceMemory, DeviceMemoryMut};
 use crate::matrix::Call;

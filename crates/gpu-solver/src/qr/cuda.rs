@@ -1,7 +1,7 @@
 //! QR through cuSOLVER.
 
 use super::Qr;
-use crate::cuda::{Code, Cuda, by_precision};
+use crate::cuda::{Cuda, by_precision};
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Real, Result, Side, Transpose};

@@ -1,7 +1,7 @@
 //! Triangular solves through cuBLAS.
 
 use super::{Form, Triangular};
-use crate::cuda::{Code, Cuda, by_precision, is_many_small};
+use crate::cuda::{Cuda, by_precision, is_many_small};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Real, Result};
 

@@ -2,9 +2,8 @@
 
 use std::ffi::*;
 
-use cudarc::cublas::sys::*;
-
 use crate::loader::{Api, Opened};
+use crate::types::cublas::*;
 use crate::{CallError, Library, Unavailable};
 
 /// The entry points that this project calls in [`Library::Cublas`], all resolved.
@@ -599,9 +598,11 @@ impl Api for Cublas {
 }
 
 /// Fails to compile where the table disagrees with cudarc's reading of NVIDIA's headers.
-#[cfg(test)]
+#[cfg(check_signatures)]
 mod signatures {
-    use super::*;
+    use std::ffi::*;
+
+    use cudarc::cublas::sys::*;
 
     const _: unsafe fn(libraryPropertyType, *mut c_int) -> cublasStatus_t = cublasGetProperty;
     const _: unsafe fn(*mut cublasHandle_t) -> cublasStatus_t = cublasCreate_v2;

@@ -2,9 +2,8 @@
 
 use std::ffi::*;
 
-use cudarc::cusolver::sys::*;
-
 use crate::loader::{Api, Opened};
+use crate::types::cusolver::*;
 use crate::{CallError, Library, Unavailable};
 
 /// The entry points that this project calls in [`Library::Cusolver`], all resolved.
@@ -1062,9 +1061,11 @@ impl Api for Cusolver {
 }
 
 /// Fails to compile where the table disagrees with cudarc's reading of NVIDIA's headers.
-#[cfg(test)]
+#[cfg(check_signatures)]
 mod signatures {
-    use super::*;
+    use std::ffi::*;
+
+    use cudarc::cusolver::sys::*;
 
     const _: unsafe fn(*mut c_int) -> cusolverStatus_t = cusolverGetVersion;
     const _: unsafe fn(*mut cusolverDnHandle_t) -> cusolverStatus_t = cusolverDnCreate;

@@ -2,9 +2,8 @@
 
 use std::ffi::*;
 
-use cudarc::driver::sys::*;
-
 use crate::loader::{Api, Opened};
+use crate::types::driver::*;
 use crate::{CallError, Library, Unavailable};
 
 /// The entry points that this project calls in [`Library::Driver`], all resolved.
@@ -528,9 +527,11 @@ impl Api for Driver {
 }
 
 /// Fails to compile where the table disagrees with cudarc's reading of NVIDIA's headers.
-#[cfg(test)]
+#[cfg(check_signatures)]
 mod signatures {
-    use super::*;
+    use std::ffi::*;
+
+    use cudarc::driver::sys::*;
 
     const _: unsafe fn(c_uint) -> CUresult = cuInit;
     const _: unsafe fn(*mut c_int) -> CUresult = cuDriverGetVersion;

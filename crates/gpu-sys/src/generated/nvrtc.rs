@@ -2,9 +2,8 @@
 
 use std::ffi::*;
 
-use cudarc::nvrtc::sys::*;
-
 use crate::loader::{Api, Opened};
+use crate::types::nvrtc::*;
 use crate::{CallError, Library, Unavailable};
 
 /// The entry points that this project calls in [`Library::Nvrtc`], all resolved.
@@ -220,9 +219,11 @@ impl Api for Nvrtc {
 }
 
 /// Fails to compile where the table disagrees with cudarc's reading of NVIDIA's headers.
-#[cfg(test)]
+#[cfg(check_signatures)]
 mod signatures {
-    use super::*;
+    use std::ffi::*;
+
+    use cudarc::nvrtc::sys::*;
 
     const _: unsafe fn(*mut c_int, *mut c_int) -> nvrtcResult = nvrtcVersion;
     const _: unsafe fn(*mut c_int) -> nvrtcResult = nvrtcGetNumSupportedArchs;
