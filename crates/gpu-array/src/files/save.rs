@@ -1,11 +1,10 @@
 //! Writes an array as a `.npy` file.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
-use ndarray_npy::npy::header::{Header, Layout};
-
+use super::formats::npy_preamble;
 use super::{CHUNK, io_error, write_atomically};
 use crate::array::memory::Operand;
 use crate::error::Result;
@@ -23,15 +22,9 @@ fn write_to(file: &mut File, array: Operand<'_>, path: &Path) -> Result<()> {
         _ if cfg!(target_endian = "little") => '<',
         _ => '>',
     };
-    let header = || {
-        let type_descriptor =
-            format!("'{order}{}'", dtype.npy()).parse().map_err(io::Error::other)?;
-        let shape = array.layout.shape().iter().map(|&len| len as usize).collect();
-        Header { type_descriptor, layout: Layout::Standard, shape }
-            .to_bytes()
-            .map_err(io::Error::other)
-    };
-    header().and_then(|header| file.write_all(&header)).map_err(io_error(path))?;
+    let shape = array.layout.shape().iter().map(|&len| len.into()).collect();
+    let preamble = npy_preamble(&format!("{order}{}", dtype.npy()), shape);
+    file.write_all(&preamble).map_err(io_error(path))?;
 
     for layout in array.layout.chunks(CHUNK) {
         let bytes =

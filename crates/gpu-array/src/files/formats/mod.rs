@@ -8,6 +8,7 @@ mod ann;
 mod fault;
 mod format;
 mod npy;
+mod npy_header;
 mod npz;
 mod options;
 mod safetensors;
@@ -17,6 +18,7 @@ mod text;
 
 pub use fault::Fault;
 pub use format::Format;
+pub use npy::preamble as npy_preamble;
 pub use options::{LabelColumn, ReadOptions};
 pub use source::Source;
 pub use tensor::{Scalar, Tensor};

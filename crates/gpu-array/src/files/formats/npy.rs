@@ -1,11 +1,9 @@
-//! NumPy's `.npy`. ndarray-npy parses the header, once we know that it is of a size and shape that
-//! cannot make a parser allocate or recurse without bound.
+//! NumPy's `.npy`: a magic string, a version, the length of a header, the header, then the elements.
 
 use std::io::Read;
 
-use ndarray_npy::npy::header::Header;
-
-use super::fault::{Fault, Result, refuse};
+use super::fault::{Fault, Result, quoted, refuse};
+use super::npy_header::Header;
 use super::tensor::Description;
 use super::{Scalar, Source, Tensor};
 
@@ -32,29 +30,19 @@ pub fn describe(file: &mut impl Read) -> Result<(Description, u64)> {
     };
 
     read_to(&mut bytes, 8)?;
-    let prefix_len = if bytes[MAGIC.len()] == 1 { 10 } else { 12 };
+    let prefix_len = match [bytes[6], bytes[7]] {
+        [1, 0] => 10,
+        [2 | 3, 0] => 12,
+        [major, minor] => refuse!("its version is {major}.{minor}, and only 1.0 to 3.0 are known"),
+    };
     read_to(&mut bytes, prefix_len)?;
     let text_len = bytes[8..].iter().rfold(0, |len, &byte| len << 8 | usize::from(byte));
     if text_len > LONGEST_HEADER {
         refuse!("its header claims {text_len} bytes, and the limit is {LONGEST_HEADER}");
     }
     read_to(&mut bytes, prefix_len + text_len)?;
-    // A plain array's header opens one brace, and one bracket for its shape.
-    if bytes[prefix_len..].iter().filter(|byte| b"([{".contains(byte)).count() > 2 {
-        refuse!("it holds a structured array, and only arrays of plain numbers can be read");
-    }
-    // Python 2 wrote shapes such as (2L, 3L).
-    for at in prefix_len + 1..bytes.len() {
-        if bytes[at] == b'L' && bytes[at - 1].is_ascii_digit() {
-            bytes[at] = b' ';
-        }
-    }
-
-    let header = match Header::from_reader(&mut &bytes[..]) {
-        Ok(header) => header,
-        Err(error) => refuse!("its header is damaged: {error}"),
-    };
-    let descriptor = header.type_descriptor.as_string().map_or("", String::as_str);
+    let text = String::from_utf8_lossy(&bytes[prefix_len..]);
+    let Header { descriptor, fortran_order, shape } = Header::parse(&text)?;
     let scalar = match descriptor.strip_prefix(['<', '>', '|', '=']).unwrap_or(descriptor) {
         "b1" => Scalar::Bool,
         "u1" => Scalar::U8,
@@ -76,15 +64,24 @@ pub fn describe(file: &mut impl Read) -> Result<(Description, u64)> {
         }
         _ => refuse!(
             "its element type {} is not a float, an integer or a boolean of up to 64 bits",
-            header.type_descriptor
+            quoted(descriptor)
         ),
     };
     let native_is_big = cfg!(target_endian = "big") && !descriptor.starts_with('<');
     let description = Description {
-        shape: header.shape.iter().map(|&len| len as u64).collect(),
         scalar,
         big_endian: descriptor.starts_with('>') || native_is_big,
-        column_major: header.layout.is_fortran() && header.shape.len() > 1,
+        column_major: fortran_order && shape.len() > 1,
+        shape,
     };
     Ok((description, bytes.len() as u64))
+}
+
+/// All that comes before the elements of a row-major array. It ends on a multiple of 64 bytes.
+pub fn preamble(descriptor: &str, shape: Vec<u64>) -> Vec<u8> {
+    let text = Header { descriptor, fortran_order: false, shape }.text();
+    let len = (10 + text.len() + 1).next_multiple_of(64) - 10;
+    let claimed = u16::try_from(len).expect("the limit on an array's rank keeps its header short");
+    let padded = format!("{text:0$}\n", len - 1);
+    [MAGIC, &[1, 0], &claimed.to_le_bytes(), padded.as_bytes()].concat()
 }
