@@ -1,13 +1,22 @@
 //! Files of every format version, which every later release must open whole. Never write them again.
 //!
 //! Each was built of `row(id)` for the ids below its count, with rows 1 and 2 equal to row 0. Then rows 1
-//! and 9 were removed, row 5000 was added, and row 4 was labelled.
+//! and 9 were removed, row 5000 was added, and in a graph row 4 was labelled.
 
+use gpu_index::ops::FlatIndex;
 use gpu_index::{GraphIndex, Metric, SearchParams};
 
 /// The first has sketches, and the second an upper layer.
 const FILES: [(&str, u64, usize, Metric); 2] =
     [("v1-sketched.index", 160, 32, Metric::Cosine), ("v1-layered.index", 540, 2, Metric::L2)];
+
+fn path(name: &str) -> String {
+    format!("{}/tests/formats/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn ids(count: u64) -> Vec<u64> {
+    (0..count).filter(|id| ![1, 9].contains(id)).chain([5000]).collect()
+}
 
 fn row(id: u64, dim: usize) -> Vec<f32> {
     let id = if id < 3 { 0 } else { id };
@@ -18,10 +27,7 @@ fn row(id: u64, dim: usize) -> Vec<f32> {
 #[test]
 fn each_opens_with_its_rows_and_its_graph_still_leads_to_them() {
     for (name, count, dim, metric) in FILES {
-        let mut index =
-            GraphIndex::load(format!("{}/tests/formats/{name}", env!("CARGO_MANIFEST_DIR")))
-                .unwrap();
-        let ids: Vec<u64> = (0..count).filter(|id| ![1, 9].contains(id)).chain([5000]).collect();
+        let (mut index, ids) = (GraphIndex::load(path(name)).unwrap(), ids(count));
         assert_eq!((index.len(), index.dim(), index.metric()), (ids.len(), dim, metric));
         assert_eq!((index.label(4), index.stats().vectors_indexed), (Some("four"), count as usize));
         assert!(ids.iter().all(|&id| index.get(id) == Some(&row(id, dim))));
@@ -35,4 +41,15 @@ fn each_opens_with_its_rows_and_its_graph_still_leads_to_them() {
         assert_eq!(index.add_rows(&row(5001, dim)).unwrap(), 5001..5002);
         assert_eq!(nearest(&index, 5001), 5001);
     }
+}
+
+#[test]
+fn a_flat_index_opens_with_its_rows_in_their_order() {
+    let (index, ids) = (FlatIndex::load(path("v1-flat.index")).unwrap(), ids(70));
+    assert_eq!((index.dim(), index.metric()), (5, Metric::InnerProduct));
+    assert_eq!(Vec::from_iter(index.ids()), ids);
+    assert!(ids.iter().all(|&id| index.get(id) == Some(&row(id, 5))));
+
+    let hits = index.search(&[1.0, 0.0, 0.0, 0.0, 0.0], 1, &SearchParams::default()).unwrap();
+    assert_eq!(-hits[0].distance, ids.iter().map(|&id| row(id, 5)[0]).fold(0.0, f32::max));
 }
