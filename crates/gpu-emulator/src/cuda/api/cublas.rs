@@ -42,6 +42,26 @@ fn is_transposed(operation: c_uint) -> Result<bool> {
     choose("trans", operation, &[false, true, true])
 }
 
+/// The operands of each product in a batch, from the first one's and their strides, once checked.
+pub fn batch<T: Real>(
+    call: &mut Call,
+    first: [(Operand<T>, c_longlong); 3],
+    count: c_int,
+    reads_factors: bool,
+) -> Result<impl Iterator<Item = [Operand<T>; 3]> + Send + use<T>> {
+    require!(count >= 0, InvalidValue, "the batch has {count} members");
+    let members =
+        (0..count).map(move |index| first.map(|(operand, stride)| operand.shifted(index, stride)));
+    for (index, [a, b, c]) in members.clone().enumerate() {
+        call.uses(&[a, b][..if reads_factors { 2 } else { 0 }], &[c])?;
+        // The results are evenly spaced, so if any two overlap, one overlaps the first.
+        if index > 0 {
+            c.check_apart(&first[2].0)?;
+        }
+    }
+    Ok(members)
+}
+
 fn gemm<T: Real>(
     mut call: Call,
     [transa, transb]: [c_uint; 2],
@@ -52,23 +72,15 @@ fn gemm<T: Real>(
 ) -> Result {
     let (transa, transb) = (is_transposed(transa)?, is_transposed(transb)?);
     let (alpha, beta) = (*non_null(alpha)?, *non_null(beta)?);
-    require!(count >= 0, InvalidValue, "the batch has {count} members");
     let a = call.matrix::<T>("A", a, if transa { (k, m) } else { (m, k) }, lda)?;
     let b = call.matrix::<T>("B", b, if transb { (n, k) } else { (k, n) }, ldb)?;
     let c = call.matrix::<T>("C", c, (m, n), ldc)?;
 
     let reads_factors = alpha != T::ZERO && m > 0 && n > 0;
-    let member = move |i| (a.shifted(i, stride_a), b.shifted(i, stride_b), c.shifted(i, stride_c));
-    for index in 0..count {
-        let (a_i, b_i, c_i) = member(index);
-        call.uses(&[a_i, b_i][..if reads_factors { 2 } else { 0 }], &[c_i])?;
-        // The results are evenly spaced, so if any two overlap, one overlaps the first.
-        if index > 0 {
-            c_i.check_apart(&c)?;
-        }
-    }
+    let members =
+        batch(&mut call, [(a, stride_a), (b, stride_b), (c, stride_c)], count, reads_factors)?;
     call.enqueue(move |memory| {
-        for (a, b, c) in (0..count).map(member) {
+        for [a, b, c] in members {
             let mut result = if beta == T::ZERO { Matrix::zeros(c.shape) } else { c.load(memory)? };
             result.scale(beta);
             if reads_factors {

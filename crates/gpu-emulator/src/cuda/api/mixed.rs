@@ -3,6 +3,7 @@
 
 use std::ffi::{c_int, c_longlong, c_uint};
 
+use super::cublas::batch;
 use super::session::call;
 use super::{Code, non_null};
 use crate::cuda::linalg::{self, Matrix};
@@ -47,23 +48,14 @@ extern "C" fn cublasGemmStridedBatchedEx(
             && [a_type, b_type, c_type, compute_type] == [R_16F, R_16F, R_32F, COMPUTE_32F]
             && (i64::from(k | lda | ldb) | stride_a | stride_b) % 2 == 0;
         require!(is_emulated, InvalidValue, "this form of the product is not emulated");
-        require!(count >= 0, InvalidValue, "the batch has {count} members");
         // Two halves are checked and loaded as one `f32`.
         let a = call.matrix::<f32>("A", a, (k / 2, m), lda / 2)?;
         let b = call.matrix::<f32>("B", b, (k / 2, n), ldb / 2)?;
         let c = call.matrix::<f32>("C", c, (m, n), ldc)?;
-        let member = move |i| {
-            (a.shifted(i, stride_a / 2), b.shifted(i, stride_b / 2), c.shifted(i, stride_c))
-        };
-        for index in 0..count {
-            let (a_i, b_i, c_i) = member(index);
-            call.uses(&[a_i, b_i], &[c_i])?;
-            if index > 0 {
-                c_i.check_apart(&c)?;
-            }
-        }
+        let first = [(a, stride_a / 2), (b, stride_b / 2), (c, stride_c)];
+        let members = batch(&mut call, first, count, true)?;
         call.enqueue(move |memory| {
-            for (a, b, c) in (0..count).map(member) {
+            for [a, b, c] in members {
                 let left = unpack(&a.load(memory)?, a.shape).transposed_if(true);
                 let right = unpack(&b.load(memory)?, b.shape);
                 let mut result = Matrix::zeros(c.shape);
