@@ -13,6 +13,14 @@ use crate::ops::resident::ids::Ids;
 use crate::{Metric, Result, Rows};
 
 /// How an index is built. Start from the default, which suits any data.
+///
+/// ```
+/// use gpu_index::{GpuIndexBuilder, GpuIndexBuilderConfig, Metric};
+///
+/// let config = GpuIndexBuilderConfig::default().metric(Metric::Cosine).seed(7);
+/// assert_eq!(GpuIndexBuilder::new(config)?.build()?.metric(), Metric::Cosine);
+/// # Ok::<(), gpu_index::GpuError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct GpuIndexBuilderConfig {
@@ -54,6 +62,17 @@ impl GpuIndexBuilderConfig {
 /// Collects rows, and builds a [`GraphIndex`] of them.
 ///
 /// The first row fixes the length of all, from 1 to 65,536. A call that fails changes nothing.
+///
+/// ```
+/// use gpu_index::{GpuIndexBuilder, GpuIndexBuilderConfig};
+///
+/// let mut builder = GpuIndexBuilder::new(GpuIndexBuilderConfig::default())?;
+/// builder.add([70, 50], &[[0.0, 0.0], [3.0, 4.0]])?;
+/// builder.add_vector(90, &[1.0, 0.0])?;
+/// let index = builder.build()?;
+/// assert_eq!((index.len(), index.dim(), index.stats().vectors_indexed), (3, 2, 3));
+/// # Ok::<(), gpu_index::GpuError>(())
+/// ```
 #[derive(Debug)]
 pub struct GpuIndexBuilder {
     config: GpuIndexBuilderConfig,
@@ -117,6 +136,17 @@ impl GpuIndexBuilder {
     ///
     /// The calls come from any of the build's threads, one at a time. Returning `Break` ends the build
     /// with [`GpuError::Cancelled`](crate::GpuError::Cancelled).
+    ///
+    /// ```
+    /// use std::ops::ControlFlow;
+    ///
+    /// # let mut builder = gpu_index::GpuIndexBuilder::new(Default::default())?;
+    /// builder.add_rows(&[[0.0], [1.0]])?;
+    /// let stop_halfway = |done| if done < 0.5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    /// assert!(builder.build_with_progress(stop_halfway).is_err());
+    /// assert_eq!(builder.len(), 2);
+    /// # Ok::<(), gpu_index::GpuError>(())
+    /// ```
     pub fn build_with_progress(
         &mut self,
         progress: impl FnMut(f32) -> ControlFlow<()> + Send,

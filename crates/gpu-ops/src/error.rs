@@ -10,6 +10,13 @@ use crate::{driver, solver};
 pub(crate) type Result<T, E = GpuError> = std::result::Result<T, E>;
 
 /// Why an operation failed.
+///
+/// ```
+/// use gpu_ops::{GpuError, Metric, knn};
+///
+/// let outcome = knn(&[[0.0], [f32::NAN]], &[1.0], 1, Metric::L2);
+/// assert!(matches!(outcome, Err(GpuError::NotFinite { row: 1, .. })));
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields are")]
@@ -87,18 +94,25 @@ impl GpuError {
         Err(Self::ShapeMismatch { operation, what: what.to_string(), expected, found })
     }
 
+    pub(crate) fn expect_at_most(
+        operation: &'static str,
+        what: &'static str,
+        found: u128,
+        limit: usize,
+    ) -> Result<()> {
+        if found <= limit as u128 {
+            return Ok(());
+        }
+        Err(Self::TooLarge { operation, what, limit, found })
+    }
+
     /// A size as the BLAS takes it.
     pub(crate) fn blas_size(
         operation: &'static str,
         what: &'static str,
         size: usize,
     ) -> Result<i32> {
-        i32::try_from(size).map_err(|_| Self::TooLarge {
-            operation,
-            what,
-            limit: i32::MAX as usize,
-            found: size as u128,
-        })
+        Self::expect_at_most(operation, what, size as u128, i32::MAX as usize).map(|()| size as i32)
     }
 }
 

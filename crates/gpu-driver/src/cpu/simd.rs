@@ -149,6 +149,16 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Starts to bring all of `values` into the cache. Any address will do.
+#[inline(always)]
+pub fn prefetch_all<T>(values: *const [T]) {
+    let start = values.cast::<u8>();
+    let before = start.addr() % 64;
+    for offset in (0..before + values.len() * size_of::<T>()).step_by(64) {
+        prefetch(start.wrapping_add(offset).wrapping_sub(before));
+    }
+}
+
 /// Keeps the portable copy of a kernel out of its callers, each of which would optimise it again.
 #[inline(never)]
 pub fn apart<R>(kernel: impl FnOnce() -> R) -> R {

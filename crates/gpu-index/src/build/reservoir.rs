@@ -3,6 +3,7 @@
 //! A candidate's direction is hashed. A reservoir keeps the nearest candidate in each direction, and of
 //! those the nearest 64. That does not depend on the order of arrival, so threads need no order.
 
+use std::ptr;
 use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
@@ -139,37 +140,43 @@ impl<'a> Reservoirs<'a> {
         let mut offers = vec![Candidate::default(); ends[members.len()]];
 
         dispatch!(simd => {
-                    // The rotation is random, so a code's first coordinates are random projections.
-                    let mut projections = Vec::with_capacity(members.len());
-                    for &slot in members {
-                        let code = points.code(slot);
-                        projections.push(unpack(simd, &code.bytes.as_chunks().0[0], 0) * code.norms.step);
-                    }
-                    for (a, b, distance) in pairs() {
-                        for (from, to) in [(a, b), (b, a)] {
-                            let hash = match precision {
-                                Precision::Codes => projections[to].simd_gt(projections[from]).to_bitmask() as u16 & DIRECTIONS,
-                                // Codes know no direction here, and the hash only keeps out repeats.
-                                Precision::Rows => mix(0, members[to].into()) as u16,
-                            };
-                            offers[ends[from]] = Candidate { hash: hash | USED, distance, slot: members[to] };
-                            ends[from] += 1;
+            // The rotation is random, so a code's first coordinates are random projections.
+            let mut projections = Vec::with_capacity(members.len());
+            for &slot in members {
+                let code = points.code(slot);
+                projections.push(unpack(simd, &code.bytes.as_chunks().0[0], 0) * code.norms.step);
+            }
+            for (a, b, distance) in pairs() {
+                for (from, to) in [(a, b), (b, a)] {
+                    let hash = match precision {
+                        Precision::Codes => {
+                            let rises = projections[to].simd_gt(projections[from]);
+                            rises.to_bitmask() as u16 & DIRECTIONS
                         }
-                    }
-                    let mut start = 0;
-                    for (member, (&slot, &end)) in members.iter().zip(&ends).enumerate() {
-                        if let Some(&later) = members.get(member + 3) {
-                            let address = self.address + later as usize * size_of::<Reservoir>();
-                            for line in (address..address + size_of::<Reservoir>()).step_by(64) {
-         prefetch(std::ptr::without_provenance::<u8>(line));
-        }
-                        }
-                        let reservoir = &mut lock(&self.shards[slot as usize / SHARD])[slot as usize % SHARD];
-                        for &candidate in &offers[start..end] {
-                            reservoir.offer(simd, candidate);
-                        }
-                        start = end;
-                    }
-                });
+                        // Codes know no direction here, and the hash only keeps out repeats.
+                        Precision::Rows => mix(0, members[to].into()) as u16,
+                    };
+                    offers[ends[from]] = Candidate { hash: hash | USED, distance, slot: members[to] };
+                    ends[from] += 1;
+                }
+            }
+            let mut start = 0;
+            for (member, (&slot, &end)) in members.iter().zip(&ends).enumerate() {
+                if let Some(&later) = members.get(member + 3) {
+                    self.prefetch(later);
+                }
+                let reservoir = &mut lock(&self.shards[slot as usize / SHARD])[slot as usize % SHARD];
+                for &candidate in &offers[start..end] {
+                    reservoir.offer(simd, candidate);
+                }
+                start = end;
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, slot: u32) {
+        let first = ptr::without_provenance::<Reservoir>(self.address);
+        prefetch_all(ptr::slice_from_raw_parts(first.wrapping_add(slot as usize), 1));
     }
 }

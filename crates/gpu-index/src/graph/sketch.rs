@@ -13,7 +13,7 @@ use super::{DEGREE, Links};
 use crate::Metric;
 use crate::driver::cpu::simd::*;
 use crate::space::frame::{CHUNK, unpack};
-use crate::space::{Points, Precision, prefetch_all};
+use crate::space::{Points, Precision};
 
 /// A sketch starts with each link's offset and then its slope, as `f32`.
 const FACTORS: usize = 2 * DEGREE * size_of::<f32>();

@@ -3,8 +3,7 @@
 use std::borrow::{Borrow, Cow};
 
 use crate::ops::HostRows;
-use crate::ops::resident::ids::for_rows;
-use crate::space::MOST_DIM;
+use crate::ops::resident::rows::{expect_dim, ids_for};
 use crate::{GpuError, Result};
 
 /// Finite rows of the index's length, and a distinct id for each.
@@ -27,15 +26,7 @@ impl<'a> Batch<'a> {
         if dim == 0 && rows.count > 0 {
             return Err(GpuError::EmptyInput { operation });
         }
-        if dim > MOST_DIM {
-            let what = "the length of a vector";
-            return Err(GpuError::TooLarge {
-                operation,
-                what,
-                limit: MOST_DIM,
-                found: dim as u128,
-            });
-        }
-        Ok(Self { ids: for_rows(operation, ids, &rows, dim)?, values: rows.values, dim })
+        expect_dim(operation, dim)?;
+        Ok(Self { ids: ids_for(operation, ids, &rows, dim)?, values: rows.values, dim })
     }
 }

@@ -10,16 +10,14 @@ use bytemuck::{Pod, Zeroable};
 use super::{GraphIndex, labels};
 use crate::graph::{Graph, Layer, Links, NONE, sketch};
 use crate::ops::resident::column::Column;
-use crate::ops::resident::file::{Format, Reader, Writer};
+use crate::ops::resident::file::{Format, Reader, Writer, metric_number};
 use crate::ops::resident::ids::Ids;
+use crate::ops::resident::rows::MOST_DIMENSIONS;
 use crate::search::calibration::Calibration;
-use crate::space::{Frame, MOST_DIM, Points};
-use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Result};
+use crate::space::{Frame, Points};
+use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Result};
 
 const FORMAT: Format = Format { signature: *b"GPUACGRF", version: 1, name: "a graph index" };
-
-/// A metric's number in a file is its place here.
-const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::InnerProduct];
 
 /// The first section.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -41,6 +39,17 @@ struct Summary {
 impl GraphIndex {
     /// Writes the index to a file. One that exists is replaced only once the new one is whole and on the
     /// disk, so a crash leaves the old index or the new.
+    ///
+    /// ```
+    /// # use gpu_index::GraphIndex;
+    /// # let path = std::env::temp_dir().join(format!("graph-{}.index", std::process::id()));
+    /// # let mut builder = gpu_index::GpuIndexBuilder::new(Default::default())?;
+    /// builder.add_rows(&[[1.0, 2.0], [3.0, 4.0]])?;
+    /// builder.build()?.save(&path)?;
+    /// assert_eq!(GraphIndex::load(&path)?.get(1), Some(&[3.0, 4.0][..]));
+    /// # std::fs::remove_file(path)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (labels, text) = labels::flatten(&self.labels);
         let (summary, mut file) = ([self.summary()], Writer::default());
@@ -86,7 +95,7 @@ impl GraphIndex {
         Summary {
             seed: config.seed,
             next_id: self.next_id,
-            metric: METRICS.iter().take_while(|&&metric| metric != config.metric).count() as u32,
+            metric: metric_number(config.metric),
             layers: self.graph.layers.len() as u32,
             unit: self.points.frame.unit,
             flags: flags.iter().zip(0..).map(|(&flag, bit)| u32::from(flag) << bit).sum(),
@@ -107,8 +116,7 @@ impl GraphIndex {
     fn read(mut file: Reader) -> Result<Self> {
         let Summary { seed, next_id, metric, layers, unit, flags, counts, utilization, throughput } =
             file.section::<Summary>("summary", Some(1))?[0];
-        let metric =
-            *METRICS.get(metric as usize).ok_or_else(|| file.bad("its metric is unknown"))?;
+        let metric = file.metric(metric.into())?;
         let config = GpuIndexBuilderConfig { metric, seed, mixed_precision: flags & 1 != 0 };
         let stats = GpuIndexBuildStats {
             vectors_indexed: counts[0] as usize,
@@ -129,7 +137,7 @@ impl GraphIndex {
 
         let centre: Column<f32> = file.section("centre", None)?;
         file.require(
-            centre.len() <= MOST_DIM && (slots == 0 || !centre.is_empty()),
+            centre.len() <= MOST_DIMENSIONS && (slots == 0 || !centre.is_empty()),
             "its dimension is wrong",
         )?;
         let frame = Frame::new(metric, unit, centre.to_vec(), seed);

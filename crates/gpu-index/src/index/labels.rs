@@ -11,6 +11,15 @@ pub type Labels = BTreeMap<u64, Box<str>>;
 
 impl GraphIndex {
     /// Names the row with `id`. The name outlasts an upsert, and goes when the row is removed.
+    ///
+    /// ```
+    /// # let mut builder = gpu_index::GpuIndexBuilder::new(Default::default())?;
+    /// builder.add_rows(&[[0.0], [1.0]])?;
+    /// let mut index = builder.build()?;
+    /// index.set_label(1, "one")?;
+    /// assert_eq!((index.label(0), index.label(1)), (None, Some("one")));
+    /// # Ok::<(), gpu_index::GpuError>(())
+    /// ```
     pub fn set_label(&mut self, id: u64, label: &str) -> Result<()> {
         self.ids.slot(id).ok_or(GpuError::UnknownId { id })?;
         self.labels.insert(id, label.into());

@@ -20,6 +20,19 @@ impl GraphIndex {
     ///
     /// Writers that each lock, load, change and save, once for each lock, lose none of each other's
     /// changes. Readers need no lock, and never wait.
+    ///
+    /// ```
+    /// # use gpu_index::GraphIndex;
+    /// # let path = std::env::temp_dir().join(format!("shared-{}.index", std::process::id()));
+    /// # gpu_index::GpuIndexBuilder::new(Default::default())?.build()?.save(&path)?;
+    /// let turn = GraphIndex::lock_file(&path)?;
+    /// let mut index = GraphIndex::load(&path)?;
+    /// index.add_rows(&[1.0, 2.0])?;
+    /// index.save(&path)?;
+    /// drop(turn);
+    /// # std::fs::remove_file(path)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn lock_file(path: impl AsRef<Path>) -> Result<IndexFileLock> {
         let path = path.as_ref();
         Ok(IndexFileLock { _file: lock(path).map_err(io_error("open", path))? })

@@ -1,14 +1,15 @@
-//! The index that users hold, and its searches.
+//! The index that users hold.
 
 mod batch;
 mod file;
 mod insert;
 mod labels;
 mod lock;
+mod search;
 mod update;
 
+use std::fmt;
 use std::mem::take;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use batch::Batch;
 use labels::Labels;
@@ -16,28 +17,30 @@ pub use lock::IndexFileLock;
 
 use crate::build::Built;
 use crate::build::progress::Span;
-use crate::driver::cpu::threads;
 use crate::graph::Graph;
-use crate::ops::HostRows;
 use crate::ops::resident::column::Column;
 use crate::ops::resident::ids::Ids;
-use crate::ops::resident::params::Effort;
+use crate::ops::resident::rows::Stored;
 use crate::search::calibration::Calibration;
-use crate::search::walk::Ground;
-use crate::search::{Scratch, Search};
 use crate::space::{Frame, Points};
-use crate::{
-    GpuIndexBuildStats, GpuIndexBuilderConfig, Hit, Metric, Neighbors, Result, Rows, SearchParams,
-};
-
-/// Few enough to share a batch out evenly.
-const QUERIES_PER_TASK: usize = 8;
+use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Result};
 
 /// An index for approximate nearest-neighbour search, from a [`GpuIndexBuilder`](crate::GpuIndexBuilder)
 /// or a file. It holds a copy of its rows, in the host's memory.
 ///
 /// Any number of threads may search it at once, and they take no locks.
-#[derive(Debug)]
+///
+/// ```
+/// use gpu_index::{GpuIndexBuilder, Hit, SearchParams};
+///
+/// let mut builder = GpuIndexBuilder::new(Default::default())?;
+/// builder.add_rows(&Vec::from_iter((0..500).map(|at| [at as f32, 0.0])))?;
+/// let index = builder.build()?;
+///
+/// let odd_ids = SearchParams::recall(0.99).filter(|id| id % 2 == 1);
+/// assert_eq!(index.search(&[41.75, 0.0], 1, &odd_ids)?, [Hit { id: 41, distance: 0.75 }]);
+/// # Ok::<(), gpu_index::GpuError>(())
+/// ```
 pub struct GraphIndex {
     config: GpuIndexBuilderConfig,
     points: Points,
@@ -82,75 +85,8 @@ impl GraphIndex {
         }
     }
 
-    /// The `k` rows nearest to `query`, nearest first, with their true distances. If fewer pass the
-    /// filter, all of them are given.
-    pub fn search(&self, query: &[f32], k: usize, params: &SearchParams<'_>) -> Result<Vec<Hit>> {
-        self.check("search", &HostRows::new(&query, "search")?)?;
-        let run = |search: Search<'_>| Scratch::with(|scratch| search.run(query, scratch).to_vec());
-        Ok(self.plan(k, params)?.map_or(Vec::new(), run))
-    }
-
-    /// [`search`](Self::search) for each row of `queries`, on all threads.
-    pub fn search_batch(
-        &self,
-        queries: impl Rows,
-        k: usize,
-        params: &SearchParams<'_>,
-    ) -> Result<Neighbors> {
-        const OPERATION: &str = "search_batch";
-        let (queries, dim) = (HostRows::new(&queries, OPERATION)?, self.dim());
-        let k = params
-            .predicate()
-            .map_or(k, |filter| self.ids().filter(|&id| filter(id)).take(k).count());
-        let Some(search) = self.plan(k, params)?.filter(|_| queries.dim == dim) else {
-            return self.check(OPERATION, &queries).and(Neighbors::new(queries.count, 0));
-        };
-        let (k, faulty) = (search.k, AtomicBool::new(false));
-        let mut neighbors = Neighbors::new(queries.count, k)?;
-        let visits = search.width.map_or(self.len(), |width| width.clamp(k, self.len()));
-        let threads = threads::for_flops(queries.values.len().saturating_mul(64 * visits));
-        let hits = neighbors.hits_mut().chunks_mut(QUERIES_PER_TASK * k);
-        threads::for_each(
-            threads,
-            queries.values.chunks(QUERIES_PER_TASK * dim).zip(hits),
-            |(queries, hits)| {
-                Scratch::with(|scratch| {
-                    for (query, hits) in queries.chunks(dim).zip(hits.chunks_mut(k)) {
-                        // A pass of its own over the queries would be a good part of a narrow search.
-                        if !query.iter().fold(true, |all, value| all & value.is_finite()) {
-                            return faulty.store(true, Relaxed);
-                        }
-                        hits.iter_mut()
-                            .zip(search.run(query, scratch))
-                            .for_each(|(hit, found)| *hit = *found);
-                    }
-                })
-            },
-        );
-        if faulty.into_inner() {
-            self.check(OPERATION, &queries)?;
-        }
-        Ok(neighbors)
-    }
-
-    fn check(&self, operation: &'static str, queries: &HostRows<'_>) -> Result<()> {
-        queries.check(operation, "queries", if self.dim() == 0 { queries.dim } else { self.dim() })
-    }
-
-    /// It is none if there can be no hits.
-    fn plan<'a>(&'a self, k: usize, params: &'a SearchParams<'_>) -> Result<Option<Search<'a>>> {
-        let (k, ground) = (k.min(self.len()), Ground::new(&self.points, &self.graph));
-        let width = self.width(k, params)?;
-        Ok((k > 0).then(|| Search { ground, ids: &self.ids, filter: params.predicate(), k, width }))
-    }
-
-    /// The width that `params` stand for among `k` hits, before a filter widens it. It is none if the
-    /// recall asked for is above any that the build measured, so that the search is exact.
-    pub fn width(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
-        Ok(match params.effort()? {
-            Effort::Recall(recall) => self.calibration.width(k, recall),
-            Effort::Width(width) => Some(width.max(k)),
-        })
+    fn stored(&self) -> Stored<'_> {
+        Stored { ids: &self.ids, values: &self.points.rows, dim: self.dim() }
     }
 
     /// The row with `id`, as it was given.
@@ -191,6 +127,14 @@ impl GraphIndex {
     /// What was measured when the graph was last built whole.
     pub fn stats(&self) -> &GpuIndexBuildStats {
         &self.stats
+    }
+}
+
+impl fmt::Debug for GraphIndex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("GraphIndex").field("len", &self.len()).field("dim", &self.dim()))
+            .field("metric", &self.metric())
+            .finish_non_exhaustive()
     }
 }
 

@@ -11,8 +11,7 @@ use std::ops::{ControlFlow, Range};
 use super::{Batch, GraphIndex, id_after, insert};
 use crate::build::progress::Reporter;
 use crate::ops::HostRows;
-use crate::ops::resident::column::Column;
-use crate::ops::resident::ids::{Ids, distinct};
+use crate::ops::resident::ids::distinct;
 use crate::{GpuError, Result, Rows};
 
 /// The graph is built again when the rows added and removed are more than one for this many built.
@@ -30,6 +29,15 @@ impl GraphIndex {
     }
 
     /// Adds `rows` under new ids, which follow the highest that the index has ever had.
+    ///
+    /// ```
+    /// # let mut builder = gpu_index::GpuIndexBuilder::new(Default::default())?;
+    /// builder.add([70, 50], &[[0.0], [1.0]])?;
+    /// let mut index = builder.build()?;
+    /// index.remove([70])?;
+    /// assert_eq!(index.add_rows(&[[2.0], [3.0]])?, 71..73);
+    /// # Ok::<(), gpu_index::GpuError>(())
+    /// ```
     pub fn add_rows(&mut self, rows: impl Rows) -> Result<Range<u64>> {
         let (operation, rows) = ("add_rows", HostRows::new(&rows, "add_rows")?);
         let (what, found) = ("the next id", u128::from(self.next_id) + rows.count as u128);
@@ -49,6 +57,15 @@ impl GraphIndex {
     }
 
     /// Adds `rows`, with one id for each, in place of any that have those ids.
+    ///
+    /// ```
+    /// # let mut builder = gpu_index::GpuIndexBuilder::new(Default::default())?;
+    /// builder.add_rows(&[[0.0], [10.0]])?;
+    /// let mut index = builder.build()?;
+    /// index.upsert([1, 7], &[[11.0], [70.0]])?;
+    /// assert_eq!((index.len(), index.get(1)), (3, Some(&[11.0][..])));
+    /// # Ok::<(), gpu_index::GpuError>(())
+    /// ```
     pub fn upsert(
         &mut self,
         ids: impl IntoIterator<Item: Borrow<u64>>,
@@ -106,14 +123,10 @@ impl GraphIndex {
     }
 
     fn rebuild_with(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()> {
-        let mut removed = removed.to_vec();
-        removed.sort_unstable();
-        let kept = self.ids.iter().filter(|(slot, _)| removed.binary_search(slot).is_err());
-        let (mut rows, mut ids) = (Column::default(), Ids::default());
-        rows.reserve((self.len() - removed.len()) * added.dim + added.values.len())?;
-        kept.clone().try_for_each(|(slot, _)| rows.extend(self.points.row(slot)))?;
-        rows.extend(&added.values)?;
-        ids.append(&kept.map(|(_, id)| id).chain(added.ids.iter().copied()).collect::<Vec<_>>())?;
+        let (ids, mut rows) = self.stored().compact(removed, (&added.ids, &added.values))?;
+        // Opening a file does not look at its rows' values, and a build relies on them.
+        let all = HostRows { values: rows[..].into(), count: ids.slots(), dim: added.dim };
+        all.check("rebuild", "index", added.dim)?;
         let silent = Reporter::new(|_| ControlFlow::Continue(()));
         let built = Self::build(&self.config, added.dim, &mut rows, &ids, silent.whole())?;
         *self = Self {

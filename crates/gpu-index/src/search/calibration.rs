@@ -7,14 +7,12 @@ use bytemuck::{Pod, Zeroable};
 
 use super::walk::Ground;
 use super::{Scratch, Search, worth_walking};
-use crate::array::ArrOgpuModule;
-use crate::array::ndarray::ArrayView2;
 use crate::build::progress::Span;
-use crate::driver::Device;
 use crate::graph::NONE;
-use crate::ops::knn;
+use crate::ops::HostRows;
 use crate::ops::resident::column::Column;
 use crate::ops::resident::ids::Ids;
+use crate::ops::resident::rows::Stored;
 use crate::random::sample;
 use crate::{Hit, Result};
 
@@ -57,18 +55,16 @@ impl Calibration {
             return Ok(Self(table));
         }
         let slots: Vec<u32> = sample(seed, nodes.len(), PLAN[0].1).map(|at| nodes[at]).collect();
-        let queries: Vec<f32> = slots.iter().flat_map(|&slot| points.row(slot)).copied().collect();
+        let values = slots.iter().flat_map(|&slot| points.row(slot)).copied().collect();
         let (dim, deepest) = (points.frame.dim(), PLAN[PLAN.len() - 1].0);
+        let queries = HostRows { values, count: slots.len(), dim };
         // So few queries would not repay sending every row to a GPU again.
-        let shape = [slots.len() as u32, dim as u32];
-        let queries = ArrOgpuModule::on(&Device::cpu())?.array_from_vector(&queries, &shape)?;
-        let base = ArrayView2::from_shape((points.len(), dim), &points.rows)
-            .expect("each point has a row");
-        let truth = knn(base, &queries, deepest + 1, points.frame.metric)?;
+        let stored = Stored { ids, values: &points.rows, dim };
+        let truth = stored.scan(points.frame.metric, &queries, deepest + 1, &Default::default())?;
 
         for (index, (k, count)) in PLAN.into_iter().enumerate() {
             let mut trials: Vec<_> = sample(seed, slots.len(), count)
-                .filter_map(|at| Trial::new(slots[at], &truth[at], k))
+                .filter_map(|at| Trial::new(slots[at], ids, &truth[at], k))
                 .collect();
             let (mut width, mut budget) = (k, VISITS_PER_ROW * points.len() + SPARE_VISITS);
             while worth_walking(width, points.len()) {
@@ -139,10 +135,9 @@ struct Trial {
 }
 
 impl Trial {
-    fn new(slot: u32, truth: &[Hit], k: usize) -> Option<Self> {
-        let last = truth.iter().filter(|hit| hit.id != u64::from(slot)).nth(k - 1)?;
-        // Exact search may add up a distance in another order, which can change its last bit.
-        Some(Self { slot, radius: last.distance.next_up(), found: 0 })
+    fn new(slot: u32, ids: &Ids, truth: &[Hit], k: usize) -> Option<Self> {
+        let last = truth.iter().filter(|hit| Some(hit.id) != ids.id(slot)).nth(k - 1)?;
+        Some(Self { slot, radius: last.distance, found: 0 })
     }
 
     fn run(&mut self, search: Search<'_>, scratch: &mut Scratch) {

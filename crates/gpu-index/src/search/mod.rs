@@ -9,10 +9,10 @@ pub mod walk;
 use std::cell::Cell;
 
 use self::walk::{Ground, SURE, Walker};
-use crate::driver::cpu::simd::{dispatch, prefetch};
+use crate::driver::cpu::simd::{dispatch, prefetch, prefetch_all};
 use crate::graph::Scored;
 use crate::ops::resident::ids::Ids;
-use crate::space::{Precision, prefetch_all};
+use crate::space::Precision;
 use crate::{Hit, Metric};
 
 /// A visit costs about as much as scanning this many rows.
@@ -77,6 +77,17 @@ impl Search<'_> {
         hits
     }
 
+    fn wanted(&self) -> Option<usize> {
+        self.width.map(|width| width.max(self.k))
+    }
+
+    /// The width of the first walk, which makes up for removed rows. With none, every query scans.
+    pub fn first_width(&self) -> Option<usize> {
+        let (slots, live) = (self.ids.slots(), self.ids.live());
+        let width = (self.wanted()? as f64 * slots as f64 / live as f64) as usize;
+        worth_walking(width, live).then_some(width)
+    }
+
     fn passes(&self, id: u64) -> bool {
         self.filter.is_none_or(|filter| filter(id))
     }
@@ -90,13 +101,13 @@ impl Search<'_> {
     /// Fills `shortlist` with at least `k` rows, or says that a scan must find them.
     fn walk(&self, query: &[f32], walker: &mut Walker, shortlist: &mut Vec<(u32, u64)>) -> bool {
         let Ground { points, graph, .. } = self.ground;
-        let Some(wanted) = self.width.map(|width| width.max(self.k)) else { return false };
+        let (Some(wanted), Some(mut width)) = (self.wanted(), self.first_width()) else {
+            return false;
+        };
         let (slots, live) = (self.ids.slots(), self.ids.live());
-        let mut width = (wanted as f64 * slots as f64 / live as f64) as usize;
         let (by_product, mut coded) =
             (points.frame.metric == Metric::InnerProduct, graph.has_sketches());
-        if !worth_walking(width, live) || !walker.probe.set(&points.frame, query, by_product, coded)
-        {
+        if !walker.probe.set(&points.frame, query, by_product, coded) {
             return false;
         }
         while worth_walking(width, live) {

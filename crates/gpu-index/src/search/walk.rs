@@ -3,9 +3,9 @@
 use super::beam::{Beam, Seen};
 use super::probe::Probe;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
-use crate::driver::cpu::simd::{Simd, dispatch};
+use crate::driver::cpu::simd::{Simd, dispatch, prefetch_all};
 use crate::graph::{DEGREE, Graph, Layer, Scored, sketch};
-use crate::space::{Points, Precision, RESOLVING_RANK, prefetch_all};
+use crate::space::{Points, Precision, RESOLVING_RANK};
 
 /// Two scores from codes that differ by more than this many standard errors are in the right order.
 pub const SURE: f32 = 3.0;

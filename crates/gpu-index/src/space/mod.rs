@@ -12,16 +12,14 @@ mod rotation;
 
 use bytemuck::cast_slice_mut;
 pub use distance::{Code, Scaled};
+use frame::Rotated;
 pub use frame::{Frame, Norms};
 
+use crate::Result;
 use crate::driver::cpu::bytes::dispatch_dot;
-use crate::driver::cpu::simd::{dispatch, prefetch};
+use crate::driver::cpu::simd::{dispatch, prefetch, prefetch_all};
 use crate::driver::cpu::threads;
 use crate::ops::resident::column::Column;
-use crate::{Result, space::frame::Rotated};
-
-/// The longest row. A product of two codes then fits an `i32` with room to spare.
-pub const MOST_DIM: usize = 1 << 16;
 
 /// Codes tell a row's neighbours apart if the one of this rank is farther than...
 pub const RESOLVING_RANK: usize = 8;
@@ -197,15 +195,5 @@ fn permute(bytes: &mut [u8], order: &[u32]) {
         }
         bytes[record(place)].copy_from_slice(&held);
         placed[place] = true;
-    }
-}
-
-/// Starts to bring all of `values` into the cache.
-#[inline(always)]
-pub fn prefetch_all<T>(values: &[T]) {
-    let start = values.as_ptr().cast::<u8>();
-    let before = start.addr() % 64;
-    for offset in (0..before + size_of_val(values)).step_by(64) {
-        prefetch(start.wrapping_add(offset).wrapping_sub(before));
     }
 }

@@ -9,6 +9,7 @@ use memmap2::Mmap;
 use twox_hash::XxHash3_128;
 
 use super::column::Column;
+use crate::Metric;
 use crate::array::write_atomically;
 use crate::driver::Pod;
 use crate::driver::cpu::Aligned;
@@ -19,6 +20,8 @@ const ALIGNMENT: usize = 64;
 /// The signature, the version and the number of sections.
 const PREFIX: usize = 16;
 const MOST_SECTIONS: usize = 1024;
+/// A metric's number in a file is its place here.
+const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::InnerProduct];
 
 /// A kind of index file.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +32,11 @@ pub struct Format {
     pub version: u32,
     /// What messages call it, such as "a graph index".
     pub name: &'static str,
+}
+
+/// What [`Reader::metric`] turns back into `metric`.
+pub fn metric_number(metric: Metric) -> u32 {
+    METRICS.iter().take_while(|&&other| other != metric).count() as u32
 }
 
 fn checksum(bytes: &[u8]) -> u64 {
@@ -167,6 +175,12 @@ impl Reader {
         let intact = padded_with_zeros && checksum(bytemuck::cast_slice::<T, _>(&column)) == sum;
         self.require(intact, format_args!("the section of its {name} is damaged"))?;
         Ok(column)
+    }
+
+    /// The metric that the file calls `number`.
+    pub fn metric(&self, number: u64) -> Result<Metric> {
+        let metric = usize::try_from(number).ok().and_then(|number| METRICS.get(number));
+        metric.copied().ok_or_else(|| self.bad(format_args!("its metric, {number}, is unknown")))
     }
 
     /// Refuses the file if it has sections that were not read.

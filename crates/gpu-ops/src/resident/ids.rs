@@ -6,12 +6,13 @@ use std::sync::OnceLock;
 
 use super::column::Column;
 use super::file::{Reader, Writer};
-use crate::HostRows;
+use super::params::SearchParams;
 use crate::driver::cpu::simd::prefetch;
 use crate::error::{GpuError, Result};
+use crate::search::Allowed;
 
 /// The most slots that an index has. A slot's number fits a `u32`, with all ones left over for "none".
-pub const MOST_SLOTS: usize = u32::MAX as usize;
+const MOST_SLOTS: usize = u32::MAX as usize;
 
 /// Each slot's id, and whether its row has been removed. Slots are only ever appended.
 #[derive(Debug, Default)]
@@ -38,24 +39,9 @@ pub fn distinct(ids: impl IntoIterator<Item: Borrow<u64>>, most: usize) -> Resul
     Ok(ids)
 }
 
-/// The ids of an update, if there is a distinct one for each of `rows`, which are finite and `dim` long.
-pub fn for_rows(
-    operation: &'static str,
-    ids: impl IntoIterator<Item: Borrow<u64>>,
-    rows: &HostRows<'_>,
-    dim: usize,
-) -> Result<Vec<u64>> {
-    if rows.count > MOST_SLOTS {
-        let (what, found) = ("the number of rows", rows.count as u128);
-        return Err(GpuError::TooLarge { operation, what, limit: MOST_SLOTS, found });
-    }
-    let ids = distinct(ids, rows.count)?;
-    let what = match ids.len() > rows.count {
-        true => "the number of ids, counted until there were too many,",
-        false => "the number of ids",
-    };
-    GpuError::expect_size(operation, what, ids.len(), rows.count as u128)?;
-    rows.check(operation, "vectors", dim).map(|()| ids)
+/// Refuses more slots than an index can have.
+pub(super) fn expect_slots(operation: &'static str, found: u128) -> Result<()> {
+    GpuError::expect_at_most(operation, "the number of rows", found, MOST_SLOTS)
 }
 
 impl Ids {
@@ -85,9 +71,21 @@ impl Ids {
         prefetch(&self.ids[slot as usize]);
     }
 
-    /// A bit for each slot, set if its row has been removed.
-    pub fn removed_bits(&self) -> &[u64] {
-        &self.removed
+    /// The id of each slot, removed ones included.
+    pub(super) fn of_slots(&self) -> &[u64] {
+        &self.ids
+    }
+
+    /// The slots that a search may return, or `None` if that is all of them.
+    pub(super) fn allowed(&self, params: &SearchParams<'_>) -> Option<Allowed> {
+        let filter = params.predicate();
+        (filter.is_some() || self.removed_count > 0).then(|| {
+            let mut allowed = Allowed::new(self.slots(), &self.removed);
+            if let Some(filter) = filter {
+                allowed.retain(|slot| filter(self.ids[slot]));
+            }
+            allowed
+        })
     }
 
     /// The slot and the id of each row that has not been removed.
@@ -114,11 +112,7 @@ impl Ids {
 
     /// Makes room for `more` slots, after which neither `append` nor `remove` can fail.
     pub fn reserve(&mut self, more: usize) -> Result<()> {
-        let found = self.slots() as u128 + more as u128;
-        if found > MOST_SLOTS as u128 {
-            let (operation, what) = ("add", "the number of rows");
-            return Err(GpuError::TooLarge { operation, what, limit: MOST_SLOTS, found });
-        }
+        expect_slots("add", self.slots() as u128 + more as u128)?;
         self.ids.reserve(more)?;
         self.removed.reserve(more.div_ceil(64))
     }

@@ -72,7 +72,7 @@ impl Coarse<'_, '_> {
         simd: S,
         dot: impl Dot<S>,
     ) -> Result<()> {
-        let Corpus { base, screen, centre, codes, allowed } = self.task.corpus;
+        let Corpus { base, screen, centre, codes, allowed, .. } = self.task.corpus;
         let coded = self.code_queries(QUERIES);
         let bundles = coded.words.as_chunks::<QUERIES>().0.chunks_exact(1 + groups(base.dim));
         let (mut own, mut encoder) = (Codes::new(base.dim), Encoder::new(screen, centre));

@@ -15,7 +15,7 @@
 
 use std::ops::Range;
 
-use super::cpu::RowSlice;
+use super::host::RowSlice;
 use super::screen::{Screen, lanes, load};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdNarrow, dispatch};
 use crate::driver::cpu::{Aligned, threads};
@@ -24,7 +24,7 @@ use crate::error::Result;
 /// The rows in a panel: a warp, and a whole number of any processor's vectors.
 pub(crate) const PANEL: usize = 32;
 /// Sums of this many products of bytes fit an `i32`.
-pub(crate) const MOST_DIMENSIONS: usize = 1 << 16;
+pub const MOST_DIMENSIONS: usize = 1 << 16;
 /// A row's codes lie within this of zero. They are stored with one more than it added, as the unsigned
 /// bytes below 128 that [`Dot`](crate::driver::cpu::bytes::Dot) takes.
 const ROW_REACH: i8 = 63;

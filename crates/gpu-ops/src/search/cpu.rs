@@ -3,19 +3,19 @@
 //! A task is a block of queries against a shard of the rows. There is one shard unless the queries are
 //! too few to keep every thread busy.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::allowed::Allowed;
 use super::codes::{Codes, PANEL};
 use super::distance::Direction;
+use super::host::RowSlice;
 use super::rows::Matrix;
 use super::screen::Screen;
 use super::task::Task;
 use super::{Backend, Metric, Neighbors};
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads;
-use crate::error::{GpuError, Result};
+use crate::error::Result;
 
 /// More queries than this outgrow the second-level cache.
 const BLOCK_QUERIES: usize = 512;
@@ -31,50 +31,6 @@ const SCORED_VALUES: usize = 1 << 16;
 
 pub(super) struct Cpu;
 
-/// A row-major matrix on the host.
-#[derive(Clone, Copy)]
-pub(crate) struct RowSlice<'a> {
-    pub values: &'a [f32],
-    pub len: usize,
-    pub dim: usize,
-}
-
-impl<'a> RowSlice<'a> {
-    fn of(matrix: &'a Matrix<'_>) -> Result<Self> {
-        let values = matrix
-            .slice(0..matrix.rows)?
-            .as_host()
-            .expect("the CPU searches only what is on the host");
-        Ok(Self { values, len: matrix.rows, dim: matrix.dim })
-    }
-
-    #[inline(always)]
-    pub fn row(self, index: usize) -> &'a [f32] {
-        &self.values[index * self.dim..][..self.dim]
-    }
-
-    pub fn centre(self, screen: Screen) -> Vec<f32> {
-        screen.centre(self.dim, screen.sample(self.len).map(|row| self.row(row)))
-    }
-
-    pub fn part(self, rows: Range<usize>) -> Self {
-        Self {
-            values: &self.values[rows.start * self.dim..rows.end * self.dim],
-            len: rows.len(),
-            dim: self.dim,
-        }
-    }
-
-    fn expect_finite(self, matrix: &'static str) -> Result<()> {
-        let row = self
-            .values
-            .iter()
-            .position(|value| !value.is_finite())
-            .map(|position| position / self.dim);
-        row.map_or(Ok(()), |row| Err(GpuError::NotFinite { matrix, row }))
-    }
-}
-
 /// The rows to search, with what is known of them beforehand.
 #[derive(Clone, Copy)]
 pub(crate) struct Corpus<'a> {
@@ -83,6 +39,8 @@ pub(crate) struct Corpus<'a> {
     pub centre: &'a [f32],
     pub codes: Option<&'a Codes>,
     pub allowed: Option<&'a Allowed>,
+    /// What a hit is called, and so what breaks ties, if not its row's number. Only the CPU heeds it.
+    pub ids: Option<&'a [u64]>,
 }
 
 impl Corpus<'_> {
@@ -145,7 +103,7 @@ impl Backend for Cpu {
     ) -> Result<()> {
         let (base, screen) = (RowSlice::of(base)?, Screen::new(metric, base.dim));
         let centre = &base.centre(screen);
-        Corpus { base, screen, centre, codes: None, allowed: None }
+        Corpus { base, screen, centre, codes: None, allowed: None, ids: None }
             .search(RowSlice::of(queries)?, out)
     }
 

@@ -7,9 +7,18 @@ use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdWiden, prefetch};
 use crate::error::GpuError;
 
 /// How far apart two vectors are. Lower is nearer.
+///
+/// ```
+/// use gpu_ops::{Metric, knn};
+///
+/// let metric: Metric = "ip".parse()?;
+/// assert_eq!(knn(&[1.0, 2.0], &[3.0, 4.0], 1, metric)?[0][0].distance, -11.0);
+/// # Ok::<(), gpu_ops::GpuError>(())
+/// ```
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
 )]
+#[non_exhaustive]
 pub enum Metric {
     /// The Euclidean distance, not its square. It is named `l2`.
     #[default]

@@ -2,9 +2,9 @@
 //!
 //! Products in `f32` are quick, and wrong when points are close compared with their size. So products
 //! only [`screen`] the rows, under a rigorous bound on their error, and so do the still quicker products
-//! of their [`codes`] in bytes. The few rows that might enter a
-//! query's nearest `k` get their [`distance`] computed directly, in `f64`, and only that is ranked. The
-//! result therefore depends neither on the other queries, nor on tiles, threads or the data's origin.
+//! of their [`codes`] in bytes. The few rows that might enter a query's nearest `k` get their
+//! [`distance`] computed directly, in `f64`, and only that is ranked. The result therefore depends
+//! neither on the other queries, nor on tiles, threads or the data's origin.
 
 mod allowed;
 mod coarse;
@@ -12,6 +12,7 @@ mod codes;
 mod cpu;
 mod cuda;
 mod distance;
+mod host;
 mod neighbors;
 mod rows;
 mod screen;
@@ -19,13 +20,16 @@ mod task;
 mod tiles;
 
 pub(crate) use allowed::Allowed;
-pub(crate) use codes::{Codes, MOST_DIMENSIONS, PANEL, Terms, panel_len};
-pub(crate) use cpu::{Corpus, RowSlice};
+pub use codes::MOST_DIMENSIONS;
+pub(crate) use codes::{Codes, PANEL, Terms, panel_len};
+pub(crate) use cpu::Corpus;
 pub(crate) use cuda::{Search, Stretch};
 pub use distance::Metric;
+pub use host::HostRows;
+pub(crate) use host::RowSlice;
 pub use neighbors::{Hit, Neighbors};
 use rows::Matrix;
-pub use rows::{HostRows, Rows};
+pub use rows::Rows;
 pub(crate) use screen::Screen;
 
 use crate::array::ArrOgpuErr;
@@ -54,12 +58,20 @@ trait Backend {
 
 /// For each row of `queries`, the `k` nearest rows of `base`, nearest first.
 ///
-/// Each is an `f32` array or view of ours or of ndarray, by reference or as an ndarray view; one with a
-/// single axis is one row. A hit's id is its row number, and ties go to the lower one. If `base` has
-/// fewer than `k` rows, all are given. A row with NaN or an infinity is an error.
+/// A hit's id is its row number, and ties go to the lower one. If `base` has fewer than `k` rows, all
+/// are given. A row with NaN or an infinity is an error.
 ///
-/// The search runs where our arrays live. With only ndarray's, it runs on the default device if that
-/// repays the transfer. The matrix of all distances never exists.
+/// The search runs where our arrays live. With only the host's data, it runs on the default device if
+/// that repays the transfer. The matrix of all distances never exists.
+///
+/// ```
+/// use gpu_ops::{Hit, Metric, knn};
+///
+/// let base = [[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]];
+/// let neighbors = knn(&base, &[[6.0, 8.0]], 2, Metric::L2)?;
+/// assert_eq!(neighbors[0], [Hit { id: 2, distance: 0.0 }, Hit { id: 1, distance: 5.0 }]);
+/// # Ok::<(), gpu_ops::GpuError>(())
+/// ```
 pub fn knn(base: impl Rows, queries: impl Rows, k: usize, metric: Metric) -> Result<Neighbors> {
     search(&base.matrix("knn")?, &queries.matrix("knn")?, k, metric)
 }
@@ -76,6 +88,12 @@ fn search(base: &Matrix<'_>, queries: &Matrix<'_>, k: usize, metric: Metric) -> 
 /// The cosine of the angle between the one row of `query` and each row of `vectors`.
 ///
 /// A zero vector scores 0, and NaN propagates. The arguments and the choice of device are as for [`knn`].
+///
+/// ```
+/// let scores = gpu_ops::cosine_similarities(&[[3.0, 4.0], [0.0, 0.0]], &[1.0, 0.0])?;
+/// assert_eq!(scores, [0.6, 0.0]);
+/// # Ok::<(), gpu_ops::GpuError>(())
+/// ```
 pub fn cosine_similarities(vectors: impl Rows, query: impl Rows) -> Result<Vec<f32>> {
     cosine_similarities_on(vectors, query, 0)
 }

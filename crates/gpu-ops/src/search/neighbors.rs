@@ -31,6 +31,16 @@ impl Hit {
 }
 
 /// The hits of each query, nearest first: `neighbors[query][rank]`.
+///
+/// ```
+/// use gpu_ops::{Metric, knn};
+///
+/// let neighbors = knn(&[[0.0], [10.0]], &[[9.0], [2.0], [7.0]], 5, Metric::L2)?;
+/// assert_eq!((neighbors.len(), neighbors.k()), (3, 2));
+/// let nearest: Vec<u64> = neighbors.iter().map(|hits| hits[0].id).collect();
+/// assert_eq!(nearest, [1, 0, 1]);
+/// # Ok::<(), gpu_ops::GpuError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Neighbors {
     pub(super) hits: Vec<Hit>,
@@ -105,6 +115,7 @@ impl Index<usize> for Neighbors {
     type Output = [Hit];
 
     fn index(&self, query: usize) -> &[Hit] {
+        assert!(query < self.queries, "there is no query {query}: the count is {}", self.queries);
         &self.hits[query * self.k..][..self.k]
     }
 }

@@ -1,6 +1,5 @@
 //! The matrices that a search takes, brought to one row-major form.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::array::ndarray::{self, ArrayRef, ArrayView, Data, Dimension};
@@ -13,6 +12,17 @@ use crate::error::{GpuError, Result};
 /// vectors, or a plain slice as one row.
 ///
 /// Contiguous rows are read where they lie, and others are copied first.
+///
+/// ```
+/// use gpu_ops::array::{ArrOgpuModule, ndarray::array};
+/// use gpu_ops::{Metric, knn};
+///
+/// let ours = ArrOgpuModule::default().array_from_vector(&[0.0, 0.0, 3.0, 4.0], &[2, 2])?;
+/// let expected = knn(&ours, &[3.0, 3.0], 1, Metric::L2)?;
+/// assert_eq!(knn(&array![[0.0, 0.0], [3.0, 4.0]], &[3.0, 3.0], 1, Metric::L2)?, expected);
+/// assert_eq!(knn(&vec![vec![0.0, 0.0], vec![3.0, 4.0]], &[3.0, 3.0], 1, Metric::L2)?, expected);
+/// # Ok::<(), gpu_ops::GpuError>(())
+/// ```
 pub trait Rows: Sealed {}
 
 impl<R: Sealed> Rows for R {}
@@ -23,7 +33,7 @@ pub trait Sealed {
 
 #[derive(Debug)]
 pub struct Matrix<'a> {
-    values: Values<'a>,
+    pub(super) values: Values<'a>,
     pub(super) rows: usize,
     pub(super) dim: usize,
     /// The device that it must be searched on, if it is an array of ours.
@@ -31,7 +41,7 @@ pub struct Matrix<'a> {
 }
 
 #[derive(Debug)]
-enum Values<'a> {
+pub(super) enum Values<'a> {
     Borrowed(DeviceSlice<'a, f32>),
     HostCopy(Vec<f32>),
     DeviceCopy(GpuArray),
@@ -154,45 +164,4 @@ macro_rules! rows_of_plain_values {
 rows_of_plain_values! {
     [] Vec<f32>, Vec<Vec<f32>>;
     [DIM] [f32; DIM], Vec<[f32; DIM]>;
-}
-
-/// [`Rows`] in the host's memory, one after another.
-#[derive(Debug)]
-pub struct HostRows<'a> {
-    /// `count` times `dim` of them.
-    pub values: Cow<'a, [f32]>,
-    /// The number of rows.
-    pub count: usize,
-    /// The length of each.
-    pub dim: usize,
-}
-
-impl<'a> HostRows<'a> {
-    /// Borrows `rows` if they are contiguous and on the host, and copies them otherwise.
-    pub fn new(rows: &'a impl Rows, operation: &'static str) -> Result<Self> {
-        let Matrix { values, rows: count, dim, .. } = rows.matrix(operation)?;
-        let values = match values {
-            Values::Borrowed(slice) => match slice.as_host() {
-                Some(host) => Cow::Borrowed(host),
-                None => Cow::Owned(slice.to_vec()?),
-            },
-            Values::HostCopy(values) => Cow::Owned(values),
-            Values::DeviceCopy(array) => Cow::Owned(array.to_vec()?),
-        };
-        Ok(Self { values, count, dim })
-    }
-
-    /// Refuses rows whose length is not `dim`, and names the first that holds NaN or an infinity.
-    pub fn check(&self, operation: &'static str, matrix: &'static str, dim: usize) -> Result<()> {
-        if self.count == 0 {
-            return Ok(());
-        }
-        GpuError::expect_size(operation, "the length of a vector", self.dim, dim as u128)?;
-        // Without an early exit inside a row, this loop is vectorised.
-        let faulty = |row: &[f32]| row.iter().fold(false, |any, value| any | !value.is_finite());
-        match self.values.chunks(dim.max(1)).position(faulty) {
-            Some(row) => Err(GpuError::NotFinite { matrix, row }),
-            None => Ok(()),
-        }
-    }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Hit;
 use super::codes::MOST_DIMENSIONS;
-use super::cpu::{Corpus, RowSlice};
+use super::cpu::Corpus;
+use super::host::RowSlice;
 use super::neighbors::Nearest;
 use crate::driver::cpu::simd::{Level, Simd, dispatch};
 use crate::error::{GpuError, Result};
@@ -71,8 +72,9 @@ impl Task<'_> {
         if !distance.is_finite() {
             return Err(GpuError::NotFinite { matrix: "base", row });
         }
+        let id = self.corpus.ids.map_or(row as u64, |ids| ids[row]);
         // Adding zero turns -0 into 0, so that the two tie.
-        let hit = Hit { id: row as u64, distance: distance as f32 + 0.0 };
+        let hit = Hit { id, distance: distance as f32 + 0.0 };
         Ok(Nearest(&mut self.hits[query * self.k..][..self.k]).offer(hit))
     }
 

@@ -116,6 +116,12 @@ fn any_k_gives_all_there_are_and_no_filler() {
 }
 
 #[test]
+#[should_panic(expected = "there is no query 1")]
+fn a_query_past_the_last_is_a_panic_even_with_no_hits() {
+    let _ = &knn(&line([0.0]), &line([0.0]), 0, Metric::L2).unwrap()[1];
+}
+
+#[test]
 fn cosines_hold_at_any_scale() {
     let vectors = array![[1e-25, 0.0], [0.0, 0.0], [-3e30, 0.0], [3.0, 4.0], [f32::NAN, 1.0]];
     let scores = cosine_similarities(&vectors, &array![1.0, 0.0]).unwrap();

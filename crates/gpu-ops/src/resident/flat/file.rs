@@ -3,25 +3,32 @@
 use std::path::Path;
 
 use super::FlatIndex;
+use crate::HostRows;
 use crate::error::Result;
 use crate::resident::column::Column;
-use crate::resident::file::{Format, Reader, Writer};
+use crate::resident::file::{Format, Reader, Writer, metric_number};
 use crate::resident::ids::{Ids, distinct};
 use crate::search::MOST_DIMENSIONS;
-use crate::{HostRows, Metric};
 
 const FORMAT: Format = Format { signature: *b"GPUAFLAT", version: 1, name: "a flat index" };
-/// A metric's number in the file is its place here.
-const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::InnerProduct];
 
 impl FlatIndex {
     /// Writes the index to a file, without the removed rows. An existing file is replaced only once the
     /// new one is whole.
+    ///
+    /// ```
+    /// # use gpu_ops::{FlatIndex, Metric};
+    /// # let path = std::env::temp_dir().join(format!("flat-{}.index", std::process::id()));
+    /// FlatIndex::from_rows(&[[1.0, 2.0], [3.0, 4.0]], Metric::Cosine)?.save(&path)?;
+    /// assert_eq!(FlatIndex::load(&path)?.get(1), Some(&[3.0, 4.0][..]));
+    /// # std::fs::remove_file(path)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let compact = (self.len() < self.ids.slots()).then(|| self.live_rows()).transpose()?;
         let (ids, values) = compact.as_ref().map_or((&self.ids, &self.values), |it| (&it.0, &it.1));
-        let metric = METRICS.iter().take_while(|&&metric| metric != self.metric()).count();
-        let (settings, mut file) = ([self.dim as u64, metric as u64], Writer::default());
+        let settings = [self.dim as u64, metric_number(self.metric()).into()];
+        let mut file = Writer::default();
         file.section(&settings);
         ids.write(&mut file);
         file.section(values);
@@ -33,8 +40,7 @@ impl FlatIndex {
         let mut file = Reader::open(FORMAT, path.as_ref())?;
         let settings: Column<u64> = file.section("settings", Some(2))?;
         file.require(settings[0] <= MOST_DIMENSIONS as u64, "its vectors are too long")?;
-        file.require(settings[1] < METRICS.len() as u64, "its metric is unknown")?;
-        let (dim, metric) = (settings[0] as usize, METRICS[settings[1] as usize]);
+        let (dim, metric) = (settings[0] as usize, file.metric(settings[1])?);
 
         let ids = Ids::read(&mut file)?;
         let values = file.section("rows", Some(ids.slots().saturating_mul(dim)))?;

@@ -11,12 +11,13 @@ use std::fmt;
 
 use self::cuda::Shards;
 use super::column::Column;
-use super::ids::{Ids, distinct, for_rows};
+use super::ids::{Ids, distinct};
 use super::params::SearchParams;
+use super::rows::{Stored, expect_dim, ids_for};
 use crate::driver::{self, DeviceChoice};
-use crate::error::{GpuError, Result};
+use crate::error::Result;
 use crate::placement::Work;
-use crate::search::{Allowed, Codes, Corpus, MOST_DIMENSIONS, RowSlice, Screen};
+use crate::search::{Allowed, Codes, Corpus, RowSlice, Screen};
 use crate::{Hit, HostRows, Metric, Neighbors, Rows};
 
 /// The gaps are closed when there are fewer live rows than this for each removed one.
@@ -58,11 +59,7 @@ pub struct FlatIndex {
 impl FlatIndex {
     /// An empty index of vectors with `dim` elements, which may be up to 65,536.
     pub fn new(dim: usize, metric: Metric) -> Result<Self> {
-        if dim > MOST_DIMENSIONS {
-            let (operation, what) = ("FlatIndex", "the length of a vector");
-            let (limit, found) = (MOST_DIMENSIONS, dim as u128);
-            return Err(GpuError::TooLarge { operation, what, limit, found });
-        }
+        expect_dim("FlatIndex", dim)?;
         if DeviceChoice::current()?.requires_gpu() {
             driver::init()?;
         }
@@ -82,7 +79,7 @@ impl FlatIndex {
     pub fn from_rows(rows: impl Rows, metric: Metric) -> Result<Self> {
         let rows = HostRows::new(&rows, "from_rows")?;
         let mut index = Self::new(rows.dim, metric)?;
-        let ids = for_rows("from_rows", 0..rows.count as u64, &rows, index.dim)?;
+        let ids = ids_for("from_rows", 0..rows.count as u64, &rows, index.dim)?;
         index.append(&ids, &rows.values, &[]).map(|()| index)
     }
 
@@ -118,7 +115,7 @@ impl FlatIndex {
 
     /// The row with this id, as it was given.
     pub fn get(&self, id: u64) -> Option<&[f32]> {
-        self.ids.slot(id).map(|slot| self.rows().row(slot as usize))
+        self.ids.slot(id).map(|slot| self.stored().as_slice().row(slot as usize))
     }
 
     /// The `k` rows nearest to `query`, nearest first, or all of them if there are fewer.
@@ -130,6 +127,14 @@ impl FlatIndex {
     }
 
     /// [`search`](Self::search) for each row of `queries`, and several times quicker than one at a time.
+    ///
+    /// ```
+    /// # use gpu_ops::{FlatIndex, Metric, SearchParams};
+    /// let index = FlatIndex::from_rows(&[[0.0], [10.0], [20.0]], Metric::L2)?;
+    /// let neighbors = index.search_batch(&[[19.0], [2.0]], 1, &SearchParams::default())?;
+    /// assert_eq!((neighbors[0][0].id, neighbors[1][0].id), (2, 0));
+    /// # Ok::<(), gpu_ops::GpuError>(())
+    /// ```
     pub fn search_batch(
         &self,
         queries: impl Rows,
@@ -146,19 +151,28 @@ impl FlatIndex {
         rows: impl Rows,
     ) -> Result<()> {
         let rows = HostRows::new(&rows, "add")?;
-        let ids = for_rows("add", ids, &rows, self.dim)?;
+        let ids = ids_for("add", ids, &rows, self.dim)?;
         self.ids.expect_absent(&ids)?;
         self.append(&ids, &rows.values, &[])
     }
 
     /// Like [`add`](Self::add), but an id that is here already gets its new row.
+    ///
+    /// ```
+    /// # use gpu_ops::{FlatIndex, Metric};
+    /// let mut index = FlatIndex::from_rows(&[[0.0], [10.0]], Metric::L2)?;
+    /// index.upsert([1, 7], &[[11.0], [70.0]])?;
+    /// index.remove([0])?;
+    /// assert!(index.ids().eq([1, 7]) && index.get(1) == Some(&[11.0][..]));
+    /// # Ok::<(), gpu_ops::GpuError>(())
+    /// ```
     pub fn upsert(
         &mut self,
         ids: impl IntoIterator<Item: Borrow<u64>>,
         rows: impl Rows,
     ) -> Result<()> {
         let rows = HostRows::new(&rows, "upsert")?;
-        let ids = for_rows("upsert", ids, &rows, self.dim)?;
+        let ids = ids_for("upsert", ids, &rows, self.dim)?;
         let replaced: Vec<_> = ids.iter().filter_map(|&id| self.ids.slot(id)).collect();
         self.append(&ids, &rows.values, &replaced)
     }
@@ -179,16 +193,17 @@ impl FlatIndex {
         params.effort()?;
         let queries = HostRows::new(&queries, operation)?;
         queries.check(operation, "queries", self.dim)?;
-        let queries = RowSlice { values: &queries.values, len: queries.count, dim: self.dim };
+        let queries = queries.as_slice();
 
-        let allowed = self.allowed(params);
+        let allowed = self.ids.allowed(params);
         let k = k.min(allowed.as_ref().map_or(self.len(), Allowed::count));
         let mut neighbors = Neighbors::new(queries.len, k)?;
         if queries.len == 0 || k == 0 {
             return Ok(neighbors);
         }
-        let (base, codes, allowed) = (self.rows(), Some(&self.codes), allowed.as_ref());
-        let corpus = Corpus { base, screen: self.screen, centre: &self.centre, codes, allowed };
+        let (base, screen, centre) = (self.stored().as_slice(), self.screen, &self.centre[..]);
+        let (codes, allowed) = (Some(&self.codes), allowed.as_ref());
+        let corpus = Corpus { base, screen, centre, codes, allowed, ids: None };
         let flops = 2.0 * base.values.len() as f64 * queries.len as f64;
         let work = Work { values: queries.len * (self.dim + 2 * k), flops };
         match self.shards.for_work(base, work)? {
@@ -201,20 +216,8 @@ impl FlatIndex {
         Ok(neighbors)
     }
 
-    /// `None` if every slot is.
-    fn allowed(&self, params: &SearchParams) -> Option<Allowed> {
-        let (slots, filter) = (self.ids.slots(), params.predicate());
-        (filter.is_some() || self.len() < slots).then(|| {
-            let mut allowed = Allowed::new(slots, self.ids.removed_bits());
-            if let Some(filter) = filter {
-                allowed.retain(|slot| self.ids.id(slot as u32).is_some_and(filter));
-            }
-            allowed
-        })
-    }
-
-    fn rows(&self) -> RowSlice<'_> {
-        RowSlice { values: &self.values, len: self.ids.slots(), dim: self.dim }
+    fn stored(&self) -> Stored<'_> {
+        Stored { ids: &self.ids, values: &self.values, dim: self.dim }
     }
 
     /// Removes the rows in the slots `replaced`, and appends new ones.
@@ -248,11 +251,7 @@ impl FlatIndex {
 
     /// A copy of the ids and rows, without the removed ones.
     fn live_rows(&self) -> Result<(Ids, Column<f32>)> {
-        let (mut ids, mut values) = (Ids::default(), Column::default());
-        ids.append(&self.ids().collect::<Vec<_>>())?;
-        values.reserve(self.len() * self.dim)?;
-        self.ids.iter().try_for_each(|(slot, _)| values.extend(self.rows().row(slot as usize)))?;
-        Ok((ids, values))
+        self.stored().compact(&[], (&[], &[]))
     }
 
     /// Makes the codes of the slots from `first` on. Each time the slots double, the centre is chosen

@@ -140,6 +140,17 @@ fn a_forged_file_with_right_checksums_is_refused_or_is_safe_to_use() {
     assert!(accepted > count / 4 && accepted < count, "{accepted}");
 }
 
+#[test]
+fn a_forged_row_that_is_not_finite_is_never_built_on() {
+    const ROWS: usize = 4;
+    let mut forged = Sections::of(&saved(&build(clustered(5, 2, 1, 1.0).view(), Metric::L2)));
+    forged.0[ROWS][..4].copy_from_slice(&f32::NAN.to_le_bytes());
+    for mut index in open(&forged.to_file(1)).map(Result::unwrap) {
+        assert_error(index.rebuild(), &["row 0 of the index", "NaN"]);
+        assert_eq!(index.len(), 5);
+    }
+}
+
 fn forge(rng: &mut Rng, section: &mut Vec<u8>) {
     let floats = [f32::NAN, f32::INFINITY, f32::MAX, -1.0, -f32::NAN].map(f32::to_bits);
     let word = [0, rng.u32(..4), rng.u32(..600), u32::MAX, rng.u32(..), floats[rng.usize(..5)]]

@@ -1,6 +1,7 @@
 //! Inputs that graph indexes are known to get wrong.
 
 use gpu_accel::ndarray::{Axis, array, concatenate};
+use gpu_conformance::assert_error;
 
 use super::*;
 
@@ -98,4 +99,36 @@ fn a_filter_may_search_the_index_itself() {
     let above_its_neighbour =
         SearchParams::default().filter(|id| found(&index, &[id as f32], 2)[1] < id);
     assert_eq!(ids(&index.search(&[0.0], 2, &above_its_neighbour).unwrap()), [1, 2]);
+}
+
+/// Rows of zeros and ones lie at few distances, and their ids run against the order of adding.
+#[test]
+fn an_exact_batch_gives_ties_to_the_lower_id_and_skips_what_it_must() {
+    let mut rng = Rng::with_seed(7);
+    let mut bits = |rows| Array2::from_shape_simple_fn((rows, 40), || f32::from(rng.bool()));
+    let (base, queries) = (bits(affordable(1600)), bits(60));
+    let id_of = |row: usize| 3 * (base.nrows() - row) as u64;
+    for metric in METRICS {
+        let config = GpuIndexBuilderConfig::default().metric(metric);
+        let mut builder = GpuIndexBuilder::new(config).unwrap();
+        builder.add((0..base.nrows()).map(id_of), &base).unwrap();
+        let mut index = builder.build().unwrap();
+        index.remove((0..20).map(id_of)).unwrap();
+
+        let params = SearchParams::recall(1.0).filter(|id| id % 5 != 0);
+        // Each of these is screened in another way.
+        for count in [1, 9, 60] {
+            let queries = queries.slice(gpu_accel::ndarray::s![..count, ..]);
+            let found = index.search_batch(queries, 7, &params).unwrap();
+            assert_eq!(found.len(), count);
+            for (hits, query) in found.iter().zip(queries.rows()) {
+                let hit = |row| (distance(metric, query, base.row(row)) as f32, id_of(row));
+                let mut all =
+                    Vec::from_iter((20..base.nrows()).map(hit).filter(|it| it.1 % 5 != 0));
+                all.sort_by(|a, b| a.partial_cmp(b).unwrap());
+                assert_eq!(Vec::from_iter(hits.iter().map(|hit| (hit.distance, hit.id))), all[..7]);
+            }
+        }
+        assert_error(index.search_batch(&[f32::NAN; 40], 1, &params), &["row 0 of the queries"]);
+    }
 }
