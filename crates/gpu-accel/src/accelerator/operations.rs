@@ -7,8 +7,9 @@ use candle_core::{Error, Result};
 
 use super::{GPUAccelerator, wrap};
 use crate::array::{ArrOgpuErr, ArrOgpuModule};
+use crate::driver::cpu::threads::share;
 use crate::ndarray::{Array1, Array2, ArrayRef, Dimension, s};
-use crate::ops::{GpuArrayOps, cosine_similarities_on, split_over_devices};
+use crate::ops::{GpuArrayOps, cosine_similarities_on, on_each_device, split_over_devices};
 
 /// The benchmark's matrices grow until one product takes this long, or is this large.
 const LONG_ENOUGH: Duration = Duration::from_millis(10);
@@ -32,17 +33,26 @@ impl GPUAccelerator {
         query: &Array1<f32>,
         vectors: &Array2<f32>,
     ) -> Result<Array1<f32>> {
-        if !self.is_multi_gpu_available() || vectors.nrows() < 2 || vectors.ncols() != query.len() {
+        let (rows, devices) = (vectors.nrows(), self.devices.as_deref().unwrap_or_default());
+        let devices = &devices[..devices.len().min(rows)];
+        if devices.len() < 2 || vectors.ncols() != query.len() {
             return self.cosine_similarity_batch(query, vectors);
         }
-        let scores = split_over_devices(vectors.nrows(), self.device_count(), |rows, device| {
-            cosine_similarities_on(vectors.slice(s![rows, ..]), query, device as u32)
-                .map_err(|error| error.to_string())
+        let scores = on_each_device(devices, |device| {
+            let rows = vectors.slice(s![share(rows, devices.len(), device), ..]);
+            cosine_similarities_on(rows, query, device as u32)
         });
-        scores.map(Array1::from_vec).map_err(Error::Msg)
+        Ok(Array1::from_vec(scores.map_err(wrap)?.concat()))
     }
 
     /// The matrix product.
+    ///
+    /// ```
+    /// # use gpu_accel::{GPUAccelerator, ndarray::array};
+    /// let product = GPUAccelerator::global().matmul(&array![[1.0, 2.0]], &array![[3.0], [4.0]])?;
+    /// assert_eq!(product, array![[11.0]]);
+    /// # Ok::<(), gpu_accel::candle_core::Error>(())
+    /// ```
     pub fn matmul(&self, a: &Array2<f32>, b: &Array2<f32>) -> Result<Array2<f32>> {
         let ((m, k), (b_rows, n)) = (a.dim(), b.dim());
         if k != b_rows {
@@ -58,6 +68,13 @@ impl GPUAccelerator {
     }
 
     /// The elementwise sum of `vectors`. An empty list is an error.
+    ///
+    /// ```
+    /// # use gpu_accel::{GPUAccelerator, ndarray::array};
+    /// let sum = GPUAccelerator::global().add_vectors(&[array![1.0, 2.0], array![3.0, 4.0]])?;
+    /// assert_eq!(sum, array![4.0, 6.0]);
+    /// # Ok::<(), gpu_accel::candle_core::Error>(())
+    /// ```
     pub fn add_vectors(&self, vectors: &[Array1<f32>]) -> Result<Array1<f32>> {
         let vectors: Vec<_> = vectors.iter().map(|vector| row_major(vector)).collect();
         let slices: Vec<_> = vectors.iter().map(|vector| &vector[..]).collect();
@@ -68,6 +85,14 @@ impl GPUAccelerator {
     /// each with its device's index. The results are joined in the input's order.
     ///
     /// An error or a panic in one call is an error that names the device.
+    ///
+    /// ```
+    /// # use gpu_accel::GPUAccelerator;
+    /// let doubled = GPUAccelerator::global()
+    ///     .multi_gpu_batch_process(&[1, 2, 3], |chunk, _device| Ok(chunk.iter().map(|x| 2 * x).collect()))?;
+    /// assert_eq!(doubled, [2, 4, 6]);
+    /// # Ok::<(), String>(())
+    /// ```
     pub fn multi_gpu_batch_process<T, F>(
         &self,
         data: &[T],

@@ -14,6 +14,14 @@ impl GPUAccelerator {
     }
 
     /// A copy of `array`, in any layout, as a tensor on [`device`](Self::device).
+    ///
+    /// ```
+    /// # use gpu_accel::{GPUAccelerator, ndarray::array};
+    /// let accelerator = GPUAccelerator::global();
+    /// let tensor = accelerator.array2_to_tensor(&array![[1.0, 2.0], [3.0, 4.0]])?;
+    /// assert_eq!(accelerator.tensor_to_array2(&tensor.t()?)?, array![[1.0, 3.0], [2.0, 4.0]]);
+    /// # Ok::<(), gpu_accel::candle_core::Error>(())
+    /// ```
     pub fn array2_to_tensor(&self, array: &Array2<f32>) -> Result<Tensor> {
         self.own_device()?;
         Tensor::from_vec(
