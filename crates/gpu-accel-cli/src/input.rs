@@ -24,7 +24,7 @@ pub struct Reading {
 
     /// The format, if neither the file's name nor its first bytes show it.
     #[arg(long, value_parser = format_parser())]
-    format: Option<Format>,
+    pub format: Option<Format>,
 
     /// Tables have a header, even if it is made of numbers.
     #[arg(long)]
@@ -59,13 +59,16 @@ fn mark_parser() -> impl TypedValueParser<Value = DecimalMark> {
 }
 
 impl Reading {
-    pub fn options(&self) -> ReadOptions {
-        let header = (self.header || self.no_header).then_some(self.header);
-        let labels = self.label_column.as_ref().map(|column| match column.parse::<usize>() {
+    pub fn label_column(&self) -> Option<LabelColumn> {
+        self.label_column.as_ref().map(|column| match column.parse::<usize>() {
             Ok(number @ 1..) => LabelColumn::At(number - 1),
             _ => LabelColumn::Named(column.clone()),
-        });
-        let labels = labels.or(self.no_labels.then_some(LabelColumn::None));
+        })
+    }
+
+    pub fn options(&self) -> ReadOptions {
+        let header = (self.header || self.no_header).then_some(self.header);
+        let labels = self.label_column().or(self.no_labels.then_some(LabelColumn::None));
         let mut options = self.tensor.iter().fold(ReadOptions::default(), ReadOptions::tensor);
         options = self.format.into_iter().fold(options, ReadOptions::format);
         options = header.into_iter().fold(options, ReadOptions::header);

@@ -112,8 +112,8 @@ fn run(Arguments { command, json, device, threads }: Arguments) -> Result<()> {
         Command::Lstsq(arguments) => lstsq::run(&arguments, json, &mut out),
         Command::Completions { shell } => completions(shell, json, &mut out),
     };
-    out.flush()?;
-    outcome
+    // A failure must not pass for a closed pipe, so it comes first.
+    outcome.and(out.flush().map_err(Into::into))
 }
 
 fn completions(shell: Shell, json: bool, out: &mut impl Write) -> Result<()> {

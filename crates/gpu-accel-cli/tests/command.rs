@@ -280,6 +280,14 @@ fn info_names_every_library_and_why_there_is_no_gpu() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_hide_a_failure() {
+    let (folder, (reader, writer)) = (folder(), std::io::pipe().unwrap());
+    drop(reader);
+    let output = command(&folder, "info --device cuda:99").stdout(writer).output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{output:?}");
+}
+
+#[test]
 fn a_closed_pipe_is_a_clean_exit() {
     let (folder, (reader, writer)) = (folder(), std::io::pipe().unwrap());
     drop(reader);

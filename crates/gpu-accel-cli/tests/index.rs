@@ -88,7 +88,7 @@ fn a_failure_says_why_and_leaves_the_file() {
     std::fs::write(folder.path().join("cut.index"), &before[..5000]).unwrap();
     let mut cases = [
         ("add line.index wide.csv", 1, "have 2"),
-        ("add line.index two.npy --ids ids.txt", 1, "id 3"),
+        ("add line.index two.npy --ids ids.txt", 1, "id 3 is in the index already: give --upsert"),
         ("remove line.index 1 2000", 1, "id 2000"),
         ("search cut.index two.npy", 1, "truncated"),
         ("info two.npy", 1, "not a usable index"),

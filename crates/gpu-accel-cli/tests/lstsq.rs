@@ -100,3 +100,17 @@ fn arrays_of_several_blocks_are_refined_or_streamed() {
         assert_eq!(report["refined"], refined);
     }
 }
+
+#[test]
+fn the_options_for_reading_hold_for_a_table_with_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let lines = TABLE.lines().zip(["id", "17", "4", "9", "30"]);
+    let table = String::from_iter(lines.map(|(line, id)| format!("{id},{line}\n")));
+    std::fs::write(folder.path().join("t.vec"), table).unwrap();
+    let fit =
+        |labels| run(&folder, &format!("t.vec --format csv --target y --label-column {labels}"));
+    assert_fits(&fit("id").unwrap());
+    assert_fits(&fit("1").unwrap());
+    assert!(fit("5").unwrap_err().contains("has 4 columns"));
+    assert!(fit("key").unwrap_err().contains("no column is called"));
+}

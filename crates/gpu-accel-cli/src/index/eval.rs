@@ -4,7 +4,6 @@ use std::io::Write;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use gpu_accel::ndarray::ArrayView2;
 use gpu_accel::prelude::*;
 use serde_json::{Value, json};
 
@@ -30,9 +29,8 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
 
     let spinner = progress::spinner("measuring");
     let (k, in_file) = (query.k.get(), |error| input::in_file(error, &file, 0));
-    let rows: Vec<f32> = index.ids().flat_map(|id| index.get(id)).flatten().copied().collect();
-    let rows = ArrayView2::from_shape((index.len(), index.dim()), &rows)?;
-    let truth = knn(rows, queries.view(), k, index.metric()).map_err(in_file)?;
+    let truth =
+        index.search_batch(queries.view(), k, &SearchParams::recall(1.0)).map_err(in_file)?;
     let measure = |asked: Option<f32>, params: SearchParams| -> Result<Value> {
         let start = Instant::now();
         let found = index.search_batch(queries.view(), k, &params)?;
@@ -79,9 +77,7 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
 /// The share of hits that are as near as the last true neighbour, so that ties count either way.
 fn recall(found: &Neighbors, truth: &Neighbors) -> f64 {
     let right = |(found, truth): (&[Hit], &[Hit])| {
-        // A GPU adds up a distance in another order, which can change its last bit.
-        let radius = truth[truth.len() - 1].distance.next_up();
-        found.iter().filter(|hit| hit.distance <= radius).count()
+        found.iter().filter(|hit| hit.distance <= truth[truth.len() - 1].distance).count()
     };
     found.iter().zip(truth).map(right).sum::<usize>() as f64 / (found.len() * found.k()) as f64
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use gpu_accel::prelude::*;
 use serde_json::json;
 
@@ -66,7 +66,12 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
             Some(ids) if arguments.upsert => index.upsert(&ids, rows.view()).map(|()| ids),
             Some(ids) => index.add(&ids, rows.view()).map(|()| ids),
         };
-        let ids = ids.map_err(|error| input::in_file(error, &file, 0))?;
+        let ids = ids.map_err(|error| match error {
+            GpuError::IdExists { id } => {
+                anyhow!("the id {id} is in the index already: give --upsert to replace its row")
+            }
+            other => input::in_file(other, &file, 0),
+        })?;
         super::copy_labels(index, &ids, &file)?;
         Ok(ids)
     })?;

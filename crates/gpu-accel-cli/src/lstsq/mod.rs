@@ -143,11 +143,12 @@ fn read_table(
     let mut left_out = Vec::new();
     if terms.is_empty() {
         (terms, left_out) = table.numbers_and_text();
-        terms.retain(|&column| column != target && Some(column) != weights);
+        let others = [Some(target), weights, table.labels(&arguments.reading)?];
+        terms.retain(|&column| !others.contains(&Some(column)));
     }
     if let Some(column) = terms.iter().find(|&&column| table.name(column).is_empty()) {
         bail!(
-            "{path}: column {} has no name; name it, or choose others with --columns",
+            "{path}: column {} has no name; name it, or see --label-column and --columns",
             column + 1
         );
     }

@@ -8,6 +8,7 @@ use gpu_accel::array::ndarray::{ArrayView1, Axis};
 use serde_json::{Value, json};
 
 use super::Names;
+use crate::output::printable;
 
 /// What there is one of for each target is a list, unless there is only one target.
 pub fn json(fit: &Regression, names: &Names, out: &mut impl Write) -> Result<()> {
@@ -35,6 +36,7 @@ pub fn json(fit: &Regression, names: &Names, out: &mut impl Write) -> Result<()>
 pub fn table(fit: &Regression, names: &Names, out: &mut impl Write) -> Result<()> {
     let width = names.terms.iter().map(|name| name.chars().count()).fold(16, usize::max);
     let mut line = |label: &str, value: &str, error: &str| {
+        let label = printable(label);
         writeln!(out, "{}", format!("{label:width$}  {value:>22}  {error:>14}").trim_end())
     };
     for (target, name) in names.targets.iter().enumerate() {

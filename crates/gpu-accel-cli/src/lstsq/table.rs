@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use gpu_accel::array::{ArrOgpuErr, ArrOgpuModule, CsvRows, Format, GpuArray, VectorFile};
+use gpu_accel::array::{
+    ArrOgpuErr, ArrOgpuModule, CsvRows, Format, GpuArray, LabelColumn, VectorFile,
+};
 
 use super::block_rows;
 use crate::input::Reading;
@@ -21,8 +23,9 @@ impl Table {
                 return Ok(Self::Numbered(file.into()));
             }
         } else {
+            let format = reading.format.or(Format::of_extension(path));
             ensure!(
-                Format::of_extension(path).is_none_or(|format| format == Format::Table),
+                format.is_none_or(|format| format == Format::Table),
                 "{}: its columns have no names, so give --target a number, from 1",
                 path.display()
             );
@@ -42,6 +45,25 @@ impl Table {
                     format!("{path}: its columns of numbers are 1 to {dim}, and none is {name:?}")
                 })
             }
+        }
+    }
+
+    /// The column that `--label-column` says is not one of values. A numbered table has left it out.
+    pub fn labels(&self, reading: &Reading) -> Result<Option<usize>> {
+        match (self, reading.label_column()) {
+            (Self::Named(table), Some(LabelColumn::Named(name))) => {
+                Ok(Some(table.position(&name)?))
+            }
+            (Self::Named(table), Some(LabelColumn::At(column))) => {
+                let count = table.names().len();
+                ensure!(
+                    column < count,
+                    "--label-column is {}, and the table has {count} columns",
+                    column + 1
+                );
+                Ok(Some(column))
+            }
+            _ => Ok(None),
         }
     }
 

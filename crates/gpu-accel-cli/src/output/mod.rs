@@ -129,3 +129,9 @@ fn add_neighbors(report: &mut Value, found: &Found) {
         report["query_labels"] = labels.into();
     }
 }
+
+/// A name from a file must not break its line or command the terminal.
+pub fn printable(name: &str) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    name.chars().map(shown).collect()
+}

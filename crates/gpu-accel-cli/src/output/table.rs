@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use gpu_accel::prelude::Hit;
 
-use super::Found;
+use super::{Found, printable};
 
 /// One long label should not push every row off the screen.
 const WIDEST_PADDING: usize = 32;
@@ -55,10 +55,4 @@ pub fn print(found: &Found, out: &mut impl Write) -> Result<()> {
         writeln!(out, "{query:>8}{query_label} {rank:>5} {id:>10}{label}  {distance:?}")?;
     }
     Ok(())
-}
-
-/// A label must not break its line or command the terminal.
-fn printable(label: &str) -> String {
-    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    label.chars().map(shown).collect()
 }
