@@ -15,9 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-WARM_UP_SECONDS = 0.06
-MEASUREMENT_SECONDS = 0.25
+WARM_UP_SECONDS = 0.015
+MEASUREMENT_SECONDS = 0.07
 SAMPLES = 10
+FEW_SAMPLES = 3
+FEW_SAMPLES_SECONDS = 0.3
 
 
 def _bits(seed: int, length: int) -> NDArray[np.uint64]:
@@ -94,7 +96,7 @@ def _digest(result: ArrayLike) -> float | None:
 
 
 def _measure(call: Callable[[], object], wait: Callable[[], object]) -> float:
-    """The median of criterion's flat sampling: a doubling warm-up, then batches of equal size."""
+    """The median of a few slow calls, or of equal batches after criterion's doubling warm-up."""
     timer = timeit.Timer(call)
 
     def batch(calls: int) -> float:
@@ -102,6 +104,14 @@ def _measure(call: Callable[[], object], wait: Callable[[], object]) -> float:
         timer.timeit(calls)
         wait()
         return time.perf_counter() - start
+
+    singles = [batch(1)]
+    if singles[0] * SAMPLES > MEASUREMENT_SECONDS:
+        while sum(singles) < (
+            FEW_SAMPLES_SECONDS if len(singles) < FEW_SAMPLES else MEASUREMENT_SECONDS
+        ):
+            singles.append(batch(1))
+        return statistics.median(singles)
 
     calls, elapsed = 0, 0.0
     while elapsed < WARM_UP_SECONDS:

@@ -28,7 +28,8 @@ fn candle(row: &mut Row, call: impl Fn() -> Outcome) {
 }
 
 fn main() {
-    note("ndarray 0.17 with rayon; candle 0.11");
+    note("ndarray 0.17 with rayon");
+    note("candle 0.11");
     let mut suite = Suite::from_arguments();
     elementwise(&mut suite);
     on_squares(&mut suite);

@@ -2,13 +2,19 @@
 //!
 //! `python/harness.py` does the same for the Python peers, and must be changed with it.
 
+#[cfg(feature = "ours")]
+mod bandwidth;
 mod inputs;
 mod matrices;
 #[cfg(feature = "ours")]
 mod ours;
 #[cfg(feature = "ours")]
+mod peak;
+#[cfg(feature = "ours")]
 mod rows;
 mod suite;
+#[cfg(feature = "ours")]
+mod work;
 
 pub use inputs::{
     BROADCASTS, COSINES, FashionMnist, SHAPES, SIDE, factors, indices, truths, uniform,
@@ -16,6 +22,8 @@ pub use inputs::{
 pub use matrices::{ORDERS, definite, general, log_determinant};
 #[cfg(feature = "ours")]
 pub use ours::{Answer, is_emulated};
+#[cfg(feature = "ours")]
+pub use peak::Precision;
 #[cfg(feature = "ours")]
 pub use rows::array;
 pub use suite::{Row, Suite, note};

@@ -1,12 +1,11 @@
-//! Our side of a row, on the default device, and the limits of that device.
+//! Our side of a row, on the default device.
 
 use std::fmt::Debug;
-use std::sync::OnceLock;
 
 use gpu_array::{Element, GpuArray};
 use gpu_ops::Neighbors;
+use gpu_solver::driver::Context;
 use gpu_solver::driver::cpu::{simd, threads};
-use gpu_solver::driver::{Context, DeviceBuffer};
 
 use crate::{Row, Suite, note};
 
@@ -14,6 +13,18 @@ use crate::{Row, Suite, note};
 pub trait Answer {
     /// The numbers, in the order that the peers have them.
     fn values(self) -> Vec<f64>;
+}
+
+impl Answer for () {
+    fn values(self) -> Vec<f64> {
+        Vec::new()
+    }
+}
+
+impl Answer for f32 {
+    fn values(self) -> Vec<f64> {
+        vec![self.into()]
+    }
 }
 
 impl<T: Into<f64>> Answer for Vec<T> {
@@ -40,11 +51,11 @@ pub fn is_emulated() -> bool {
     context().device().name().unwrap().starts_with("Emulated GPU")
 }
 
-fn context() -> Context {
+pub fn context() -> Context {
     Context::current().unwrap()
 }
 
-fn wait() {
+pub fn wait() {
     context().synchronize().unwrap();
 }
 
@@ -84,45 +95,5 @@ impl Row<'_> {
         let state = std::cell::RefCell::new(state);
         let call = || call(&mut state.borrow_mut()).unwrap();
         self.contender("gpu-accel", call, |()| read(&state.borrow()).values(), wait)
-    }
-
-    /// A row that reads and writes `bytes` in all should reach `share` of the measured bandwidth.
-    pub fn goal_of_bandwidth(&mut self, share: f64, bytes: usize) -> &mut Self {
-        static BANDWIDTH: OnceLock<f64> = OnceLock::new();
-        let bandwidth = BANDWIDTH.get_or_init(|| self.measure_bandwidth());
-        self.limit("bandwidth", bytes as f64 / bandwidth).goal(share, "bandwidth")
-    }
-
-    /// Bytes a second, read and written together, over far more memory than a cache holds.
-    fn measure_bandwidth(&mut self) -> f64 {
-        let context = context();
-        let bandwidth = if context.device().is_gpu() {
-            let len = if is_emulated() { 1 << 16 } else { 1 << 30 };
-            let [from, mut to] = [(); 2].map(|()| DeviceBuffer::<u8>::new(&context, len).unwrap());
-            let copy = || to.as_slice_mut().copy_from(&from, context.default_stream()).unwrap();
-            2.0 * len as f64 / self.measure("copy", copy, wait)
-        } else {
-            self.measure_host_bandwidth()
-        };
-        note(format_args!("measured bandwidth {:.1} GB/s", bandwidth / 1e9));
-        bandwidth
-    }
-
-    /// The better of a plain copy, which may bypass the cache, and a sum of two arrays.
-    fn measure_host_bandwidth(&mut self) -> f64 {
-        const LEN: usize = 1 << 25;
-        let (a, b, mut out) = (vec![1f32; LEN], vec![2f32; LEN], vec![3f32; LEN]);
-        let share = LEN.div_ceil(threads::count());
-        let mut rate = |name, arrays: usize, work: fn(&mut [f32], &[f32], &[f32])| {
-            let pass = || {
-                let parts = out.chunks_mut(share).zip(a.chunks(share).zip(b.chunks(share)));
-                threads::for_each(threads::count(), parts, |(out, (a, b))| work(out, a, b));
-            };
-            (arrays * size_of::<[f32; LEN]>()) as f64 / self.measure(name, pass, || ())
-        };
-        let copy = rate("copy", 2, |out, a, _| out.copy_from_slice(a));
-        copy.max(rate("sum", 3, |out, a, b| {
-            out.iter_mut().zip(a.iter().zip(b)).for_each(|(out, (a, b))| *out = a + b);
-        }))
     }
 }

@@ -29,7 +29,7 @@ impl Row<'_> {
     /// The product of two square matrices.
     pub fn matmul(&mut self, side: u32) -> &mut Self {
         let [a, b] = [1, 2].map(|seed| array(seed, &[side; 2]));
-        self.ours(|| a.matmul(&b))
+        self.ours(|| a.matmul(&b)).computes::<f32>(2.0 * f64::from(side).powi(3))
     }
 
     /// QR works in place, so a copy of the input is timed with it, for the peers too.
@@ -43,11 +43,14 @@ impl Row<'_> {
             gpu_solver::geqrf(&handle, m, n, packed, m, &mut tau, &mut info)
         };
         let packed = DeviceBuffer::new(&context, a.len()).unwrap();
+        let (m, n) = (f64::from(m), f64::from(n));
         self.ours_in_place(packed, factor, |packed| packed.to_vec().unwrap())
+            .computes::<f32>(2.0 * n * n * (m - n / 3.0))
     }
 
     /// The ten nearest rows to each query.
     pub fn search(&mut self, base: &GpuArray, queries: &GpuArray) -> &mut Self {
-        self.ours(|| knn(base, queries, 10, Metric::L2))
+        let products = base.len() as f64 * f64::from(queries.shape()[0]);
+        self.ours(|| knn(base, queries, 10, Metric::L2)).computes::<f32>(2.0 * products)
     }
 }

@@ -7,9 +7,13 @@ use std::time::{Duration, Instant};
 use criterion::{Criterion, SamplingMode};
 use serde_json::json;
 
-const WARM_UP: Duration = Duration::from_millis(60);
-const MEASUREMENT: Duration = Duration::from_millis(250);
+// These are for one round, of which `cargo xtask bench` runs several.
+const WARM_UP: Duration = Duration::from_millis(15);
+const MEASUREMENT: Duration = Duration::from_millis(70);
 const SAMPLES: usize = 10;
+/// A call too slow for that many samples still gets this many, unless they have taken so long.
+const FEW_SAMPLES: usize = 3;
+const FEW_SAMPLES_SECONDS: f64 = 0.3;
 
 /// A benchmark program. Its arguments are filters, one of which a row's name must contain.
 pub struct Suite {
@@ -60,21 +64,37 @@ impl Row<'_> {
         self.seconds
     }
 
-    /// Records the least time that the hardware allows, for a goal to be set against.
-    pub fn limit(&mut self, name: &str, seconds: f64) -> &mut Self {
-        println!("{}", json!({"row": self.name, "limit": name, "seconds": seconds}));
+    /// Records that the row has `work` to do, in `unit`s, of which the machine does `rate` a second.
+    pub fn ceiling(&mut self, name: &str, unit: &str, work: f64, rate: f64) -> &mut Self {
+        let (row, seconds) = (&self.name, work / rate);
+        println!(
+            "{}",
+            json!({"row": row, "ceiling": name, "unit": unit, "work": work, "seconds": seconds})
+        );
         self
     }
 
-    /// The time of the peer or limit `over` should be at least `ratio` times ours.
+    /// The time of the peer or ceiling `over` should be at least `ratio` times ours.
     pub fn goal(&mut self, ratio: f64, over: &str) -> &mut Self {
         println!("{}", json!({"row": self.name, "goal": ratio, "over": over}));
         self
     }
 
-    /// The fastest peer's time should be at least `ratio` times ours.
+    /// The fastest peer's time should be at least `ratio` times ours. Every row has this goal at 1.
     pub fn goal_over_best(&mut self, ratio: f64) -> &mut Self {
         println!("{}", json!({"row": self.name, "goal": ratio}));
+        self
+    }
+
+    /// The goals over peers let ours take this many seconds more.
+    pub fn allowing(&mut self, seconds: f64) -> &mut Self {
+        println!("{}", json!({"row": self.name, "allowing": seconds}));
+        self
+    }
+
+    /// The row has no peer, and ours should take less than this.
+    pub fn within(&mut self, seconds: f64) -> &mut Self {
+        println!("{}", json!({"row": self.name, "within": seconds}));
         self
     }
 
@@ -100,22 +120,32 @@ impl Row<'_> {
         mut call: impl FnMut() -> T,
         wait: impl Fn(),
     ) -> f64 {
-        let mut batches = Vec::new();
-        let mut group = self.criterion.benchmark_group(&self.name);
-        group.sampling_mode(SamplingMode::Flat).bench_function(who, |bencher| {
-            bencher.iter_custom(|calls| {
-                let start = Instant::now();
-                (0..calls).for_each(|_| drop(black_box(call())));
-                wait();
-                let elapsed = start.elapsed();
-                batches.push(elapsed.as_secs_f64() / calls as f64);
-                elapsed
-            });
-        });
-        // The batches before the samples were the warm-up.
-        let mut samples = batches.split_off(batches.len() - SAMPLES);
+        let mut samples = Vec::new();
+        let mut sample = |calls: u64| {
+            let start = Instant::now();
+            (0..calls).for_each(|_| drop(black_box(call())));
+            wait();
+            let elapsed = start.elapsed();
+            samples.push(elapsed.as_secs_f64() / calls as f64);
+            elapsed
+        };
+        let (mut spent, mut taken) = (sample(1), 1);
+        if spent * SAMPLES as u32 > MEASUREMENT {
+            // criterion would insist on all its samples, which for a large SVD is minutes.
+            while spent < MEASUREMENT
+                || taken < FEW_SAMPLES && spent.as_secs_f64() < FEW_SAMPLES_SECONDS
+            {
+                (spent, taken) = (spent + sample(1), taken + 1);
+            }
+        } else {
+            let mut group = self.criterion.benchmark_group(&self.name);
+            group.sampling_mode(SamplingMode::Flat);
+            group.bench_function(who, |bencher| bencher.iter_custom(&mut sample));
+            // The batches before the samples were the warm-up.
+            samples.drain(..samples.len() - SAMPLES);
+        }
         samples.sort_by(f64::total_cmp);
-        samples[SAMPLES / 2 - 1].midpoint(samples[SAMPLES / 2])
+        samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2])
     }
 }
 

@@ -13,20 +13,20 @@ fn main() {
     let (power, bytes) = (u32::ilog2(len), len as usize * F32);
 
     suite.row(format!("add 2^{power}"), |row| {
-        row.add(&[len], &[len]).goal_of_bandwidth(0.9, 3 * bytes);
+        row.add(&[len], &[len]).moves(2 * bytes, bytes).goal_of_bandwidth(0.9);
     });
     suite.row(format!("sin 2^{power}"), |row| {
         let a = array(1, &[len]);
-        row.ours(|| a.sin()).goal_of_bandwidth(0.9, 2 * bytes);
+        row.ours(|| a.sin()).moves(bytes, bytes).goal_of_bandwidth(0.9);
     });
     suite.row(format!("sum 2^{power}"), |row| {
         let a = array(1, &[len]);
-        row.ours(|| a.sum()).goal_of_bandwidth(0.9, bytes);
+        row.ours(|| a.sum()).moves(bytes, 0).goal_of_bandwidth(0.9);
     });
     for axis in [0, 1] {
         suite.row(format!("sum {side} x {side} axis {axis}"), |row| {
             let a = array(1, &[side; 2]);
-            row.ours(|| a.sum_axis(&[axis])).goal_of_bandwidth(0.9, bytes);
+            row.ours(|| a.sum_axis(&[axis])).moves(bytes, 0).goal_of_bandwidth(0.9);
         });
     }
     suite.row(format!("fused chain 2^{power}"), |row| {

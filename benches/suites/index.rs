@@ -40,7 +40,8 @@ fn main() -> Result<()> {
     let (queries, truth) = (load(&folder.join("queries.npy"))?, load(&folder.join("truth.npy"))?);
     let set = Set { folder, metric: metric.parse()?, queries, truth };
     let simd = gpu_index::driver::cpu::simd::Level::current().name();
-    println!("{}", json!({"version": format!("on {}, {simd}", Device::get(0)?.name()?)}));
+    let (device, threads) = (Device::get(0)?.name()?, gpu_index::driver::cpu::threads::count());
+    println!("{}", json!({"version": format!("on {device}, {threads} threads, {simd}")}));
 
     let (mut index, seconds) = set.build(1)?;
     println!("{}", json!({"build": seconds, "rows": index.len(), "dim": index.dim()}));

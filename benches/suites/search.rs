@@ -4,6 +4,8 @@ use gpu_array::ndarray::{Array1, Array2, s};
 use gpu_benches::{COSINES, FashionMnist, Row, Suite, uniform};
 use gpu_ops::{FlatIndex, Metric, SearchParams, cosine_similarities};
 
+const F32: usize = size_of::<f32>();
+
 fn main() {
     let mut suite = Suite::ours();
     for count in [1000, 1] {
@@ -35,6 +37,7 @@ fn main() {
             let (vectors, query) =
                 (matrix(uniform(1, rows * dim), dim), Array1::from(uniform(2, dim)));
             row.ours(|| cosine_similarities(&vectors, &query)).goal(3.0, "candle");
+            row.moves(vectors.len() * F32, rows * F32);
         });
     }
 }
@@ -51,6 +54,11 @@ fn search(row: &mut Row, base: &Array2<f32>, queries: &Array2<f32>, k: usize, me
         _ => 1.2,
     };
     row.ours(|| index.search_batch(queries, k, &params)).goal_over_best(goal);
+    // This is the work of a search in `f32`. Ours starts on one byte an element, and so can pass it.
+    match queries.nrows() {
+        1 => row.moves(base.len() * F32, 0),
+        count => row.computes::<f32>(2.0 * base.len() as f64 * count as f64),
+    };
 }
 
 /// Whether the processor has an instruction for dot products of bytes.

@@ -4,6 +4,7 @@
 use std::fmt::{Result, Write};
 
 use super::Contest;
+use crate::bench::chart::{open, text};
 
 const PANEL: f64 = 320.0;
 const HEIGHT: f64 = 350.0;
@@ -26,9 +27,7 @@ const COLOURS: [(&str, &str); 5] = [
 
 pub fn svg(contests: &[Contest]) -> anyhow::Result<String> {
     let (mut svg, width) = (String::new(), PANEL * contests.len().max(2) as f64);
-    let size = format!(r#"viewBox="0 0 {width} {HEIGHT}" font-family="sans-serif" font-size="12""#);
-    writeln!(svg, r#"<svg xmlns="http://www.w3.org/2000/svg" {size}>"#)?;
-    writeln!(svg, r#"<rect width="{width}" height="{HEIGHT}" fill="white"/>"#)?;
+    open(&mut svg, width, HEIGHT)?;
     for (index, contest) in contests.iter().enumerate() {
         writeln!(svg, r#"<g transform="translate({})">"#, PANEL * index as f64)?;
         panel(&mut svg, contest)?;
@@ -51,9 +50,6 @@ fn panel(svg: &mut String, contest: &Contest) -> Result {
     let misses = |recall: f64| ((1.0 - TICKS[0]) / (1.0 - recall).max(1e-4)).ln();
     let x = |recall: f64| LEFT + (RIGHT - LEFT) * misses(recall) / misses(MOST_RECALL);
     let y = |rate: f64| BOTTOM - (BOTTOM - TOP) * (rate.log10() - least) / (most - least);
-    let text = |svg: &mut String, (x, y): (f64, f64), anchor: &str, text: &str| {
-        writeln!(svg, r#"<text x="{x:.0}" y="{y:.0}" text-anchor="{anchor}">{text}</text>"#)
-    };
 
     let middle = LEFT.midpoint(RIGHT);
     text(svg, (middle, TOP - 10.0), "middle", &format!("{}: queries a second", contest.title))?;

@@ -11,6 +11,10 @@ pub struct Curve {
     records: Vec<Value>,
 }
 
+pub fn name(who: &str, m: Option<&str>) -> String {
+    m.map_or(who.into(), |m| format!("{who}, M = {m}"))
+}
+
 impl Curve {
     /// `printed` has a JSON object on each line.
     pub fn parse(who: &'static str, m: Option<&'static str>, printed: &str) -> Result<Self> {
@@ -20,10 +24,6 @@ impl Curve {
         let points: Vec<_> = records.iter().filter_map(point).collect();
         ensure!(!points.is_empty(), "{who} measured no search");
         Ok(Self { who, m, points, records })
-    }
-
-    pub fn name(&self) -> String {
-        self.m.map_or(self.who.into(), |m| format!("{}, M = {m}", self.who))
     }
 
     /// The field `key` of each record that has it.

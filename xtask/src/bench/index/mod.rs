@@ -6,14 +6,16 @@ mod chart;
 mod curve;
 mod report;
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use self::curve::Curve;
-use super::{THREADS, build_ours, threads};
+use super::goal::Verdict;
+use super::programs::{Program, build_ours};
+use super::results::OURS;
+use super::saved::section;
 use crate::process::Run;
 use crate::python::Environment;
 use crate::{cargo, fashion_mnist};
@@ -27,8 +29,8 @@ const SETS: [(&str, &str, &str); 3] = [
     ("clusters", "l2", "Synthetic clusters"),
 ];
 
-/// Each peer and its M. Those that the goals name come last, so that they run next to ours.
-const PEERS: [(&str, Option<&str>); 7] = [
+/// Each contender and its M. The peers that the goals name come late, so that they run next to ours.
+const CONTENDERS: [(&str, Option<&str>); 8] = [
     ("usearch", Some("32")),
     ("usearch", Some("16")),
     ("FAISS", Some("32")),
@@ -36,6 +38,7 @@ const PEERS: [(&str, Option<&str>); 7] = [
     ("hnswlib", Some("32")),
     ("hnswlib", Some("16")),
     ("SymphonyQG", None),
+    (OURS, None),
 ];
 
 /// A data set's title, and each contender's results on it. Ours are first.
@@ -44,54 +47,69 @@ struct Contest {
     curves: Vec<Curve>,
 }
 
-/// Runs the data sets that `filters` name, or all, unless it is only to prepare them.
-pub fn run(filters: &[&str], prepare_only: bool) -> Result<()> {
+/// The data sets on which ours has run.
+pub struct Contests(Vec<Contest>);
+
+/// Each contender on the data sets that `filters` name, or on all.
+pub fn programs(filters: &[&str]) -> Result<Vec<Program>> {
+    let names = SETS.map(|set| set.0);
+    ensure!(filters.iter().all(|it| names.contains(it)), "the data sets are {}", names.join(", "));
     let (peers, ours) = (Environment::prepare("index")?, build_ours(SUITE)?);
-    let sets = SETS.into_iter().filter(|set| filters.is_empty() || filters.contains(&set.0));
-    let sets: Vec<_> =
-        sets.map(|set| Ok((set, data(&peers, set.0, set.1)?))).collect::<Result<_>>()?;
-    anyhow::ensure!(!sets.is_empty(), "the data sets are {}", SETS.map(|set| set.0).join(", "));
-    if prepare_only {
-        return Ok(());
-    }
-
-    let (threads, mut contests) = (threads()?.to_string(), Vec::new());
-    let name = if filters.is_empty() { "index" } else { "index-part" };
-    let output = cargo::target("bench")?.join(name);
-    fs::create_dir_all(cargo::target("bench")?)?;
-    let mut records = String::new();
-    for ((_, metric, title), folder) in sets {
-        let mut measure = |who, m: Option<&'static str>, command: &mut Command| {
-            let label = format!("{title}: {who} {}", m.unwrap_or_default());
-            eprintln!("Timing {label}");
-            let printed = command.envs(THREADS.map(|name| (name, &threads))).read_quietly()?;
-            records += &format!("# {label}\n{printed}");
-            fs::write(output.with_extension("log"), &records)?;
-            Curve::parse(who, m, &printed)
-        };
-        let mut curves = Vec::new();
-        for (who, m) in PEERS {
-            let mut python = peers.python();
-            python.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
-            python.arg("benches/python/index_peers.py").arg(&folder).args([metric, who]).args(m);
-            curves.push(measure(who, m, &mut python)?);
+    let mut programs = Vec::new();
+    for (name, metric, title) in
+        SETS.into_iter().filter(|set| filters.is_empty() || filters.contains(&set.0))
+    {
+        let folder = data(&peers, name, metric)?;
+        for (who, m) in CONTENDERS {
+            let mut command = if who == OURS { Command::new(&ours) } else { peers.python() };
+            match who {
+                OURS => command.env("GPU_ACCEL_DEVICE", "cpu").arg(&folder).arg(metric),
+                _ => command
+                    .arg("benches/python/index_peers.py")
+                    .arg(&folder)
+                    .args([metric, who])
+                    .args(m),
+            };
+            programs.push(Program { label: label(title, who, m), command });
         }
-        let mut ours = Command::new(&ours);
-        curves.push(measure(
-            "gpu-accel",
-            None,
-            ours.env("GPU_ACCEL_DEVICE", "cpu").arg(folder).arg(metric),
-        )?);
-        curves.reverse();
-        contests.push(Contest { title, curves });
+    }
+    Ok(programs)
+}
+
+fn label(title: &str, who: &str, m: Option<&str>) -> String {
+    format!("{title}: {}", curve::name(who, m))
+}
+
+impl Contests {
+    pub fn parse(records: &str) -> Result<Self> {
+        let mut contests = Vec::new();
+        for (_, _, title) in SETS {
+            let curve =
+                |(who, m)| Some(Curve::parse(who, m, section(records, &label(title, who, m))?));
+            let curves: Vec<_> =
+                CONTENDERS.into_iter().rev().filter_map(curve).collect::<Result<_>>()?;
+            if curves.first().is_some_and(|curve| curve.who == OURS) {
+                contests.push(Contest { title, curves });
+            }
+        }
+        ensure!(!contests.is_empty(), "our index was measured on no data set");
+        Ok(Self(contests))
     }
 
-    let report = report::markdown(&contests, &threads);
-    print!("\n{report}");
-    fs::write(output.with_extension("md"), report)?;
-    fs::write(output.with_extension("svg"), chart::svg(&contests)?)?;
-    eprintln!("\nWritten to {0}.md and {0}.svg", output.display());
-    Ok(())
+    /// Each data set's title, with how it stands against each goal.
+    pub fn verdicts(&self) -> impl Iterator<Item = (&'static str, Verdict)> {
+        self.0
+            .iter()
+            .flat_map(|contest| report::goals(contest).into_iter().map(|it| (contest.title, it)))
+    }
+
+    pub fn markdown(&self) -> String {
+        report::markdown(&self.0)
+    }
+
+    pub fn svg(&self) -> Result<String> {
+        chart::svg(&self.0)
+    }
 }
 
 /// The folder of a data set, which is made the first time.

@@ -1,47 +1,58 @@
 //! The index suite's tables: what each contender measured, and how ours stands against its goals.
 
-use super::Contest;
-use super::curve::Curve;
+use super::curve::{self, Curve};
+use super::{CONTENDERS, Contest};
+use crate::bench::goal::{Verdict, at_least};
+use crate::bench::table;
 
 const RECALLS: [f64; 2] = [0.95, 0.99];
 const MEGABYTE: f64 = 1e6;
+const BEST: &str = "the best peer";
 
-pub fn markdown(contests: &[Contest], threads: &str) -> String {
-    let titles = |suffix| contests.iter().map(move |contest| format!("{}{suffix}", contest.title));
+pub fn markdown(contests: &[Contest]) -> String {
     let columns: Vec<_> = contests.iter().map(goals).collect();
-    let goals = (0..columns[0].len()).map(|at| {
-        [columns[0][at].0.clone()]
-            .into_iter()
-            .chain(columns.iter().map(|it| it[at].1.clone()))
-            .collect()
-    });
-    let goals = table(["Goal".into()].into_iter().chain(titles("")).collect(), goals);
+    let figure = |it: &Verdict| match &it.outcome {
+        Some((figure, false)) => format!("{figure} MISSED"),
+        _ => it.figure().into(),
+    };
+    let mut goals = vec![line("Goal", contests.iter().map(|contest| contest.title.into()))];
+    for (at, verdict) in columns[0].iter().enumerate() {
+        goals.push(line(&verdict.aim, columns.iter().map(|column| figure(&column[at]))));
+    }
+    let delivered = |contest: &Contest| {
+        Some(format!("{:.3}", contest.curves[0].fields("delivered").nth(1)?.as_f64()?))
+    };
+    goals.push(line(
+        "`recall(0.99)` gives",
+        contests.iter().map(|it| delivered(it).unwrap_or("-".into())),
+    ));
 
-    let headings = titles(": build").flat_map(|title| [title, "0.95".into(), "0.99".into()]);
-    let figures = (0..contests[0].curves.len()).map(|at| {
-        let cells = contests.iter().flat_map(|contest| figures(&contest.curves[at]));
-        [contests[0].curves[at].name()].into_iter().chain(cells).collect()
-    });
-    let figures = table([String::new()].into_iter().chain(headings).collect(), figures);
+    let headings =
+        |contest: &Contest| [format!("{}: build", contest.title), "0.95".into(), "0.99".into()];
+    let mut rates = vec![line("", contests.iter().flat_map(headings))];
+    for (who, m) in CONTENDERS.into_iter().rev() {
+        let cells = |contest: &Contest| {
+            let curve = contest.curves.iter().find(|curve| (curve.who, curve.m) == (who, m));
+            curve.map_or(["-"; 3].map(String::from), figures)
+        };
+        rates.push(line(&curve::name(who, m), contests.iter().flat_map(cells)));
+    }
 
     let version = |curve: &Curve| {
         Some(format!("{} {}", curve.who, curve.fields("version").next()?.as_str()?))
     };
     let mut versions: Vec<_> = contests[0].curves.iter().filter_map(version).collect();
     versions.dedup();
-    let source =
-        format!("From `cargo xtask bench index`, with {threads} threads: {}.", versions.join("; "));
-    format!("{goals}\nBuild times, and queries a second at each recall:\n\n{figures}\n{source}\n")
+    let [goals, rates] =
+        [goals, rates].map(|lines| table::markdown(&lines, |heading| heading != lines[0][0]));
+    format!(
+        "{goals}\nBuild times, and queries a second at each recall:\n\n{rates}\n{}.\n",
+        versions.join("; ")
+    )
 }
 
-fn table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
-    let rule =
-        (0..headings.len()).map(|column| if column == 0 { "---" } else { "--:" }.into()).collect();
-    [headings, rule]
-        .into_iter()
-        .chain(rows)
-        .map(|cells| format!("| {} |\n", cells.join(" | ")))
-        .collect()
+fn line(first: &str, rest: impl Iterator<Item = String>) -> Vec<String> {
+    [first.into()].into_iter().chain(rest).collect()
 }
 
 fn figures(curve: &Curve) -> [String; 3] {
@@ -51,40 +62,32 @@ fn figures(curve: &Curve) -> [String; 3] {
     [build, rate(RECALLS[0]), rate(RECALLS[1])]
 }
 
-/// Each goal, and the figure for it.
-fn goals(contest: &Contest) -> Vec<(String, String)> {
+pub fn goals(contest: &Contest) -> Vec<Verdict> {
     let (ours, mut rows) = (&contest.curves[0], Vec::new());
-    let mut add = |goal: String, figure: Option<(String, bool)>| {
-        let verdict = |(figure, met)| if met { figure } else { format!("{figure} MISSED") };
-        rows.push((goal, figure.map_or("-".into(), verdict)));
-    };
-    let times = |least: f64| move |ratio: f64| (format!("{ratio:.2}×"), ratio >= least);
-    let named = |who| contest.curves.iter().filter(move |curve| curve.who == who);
+    let mut add = |aim, outcome| rows.push(Verdict { aim, outcome });
+    let times = |least: f64| move |ratio: f64| at_least(least, ratio);
+    let named =
+        |who| contest.curves[1..].iter().filter(move |curve| who == BEST || curve.who == who);
 
     let build = ours.number("build");
-    for (who, least) in [("hnswlib", 5.0), ("SymphonyQG", 1.5)] {
-        let theirs = named(who).find_map(|curve| curve.number("build"));
+    for (who, least) in [("hnswlib", 5.0), ("SymphonyQG", 1.5), (BEST, 1.0)] {
+        let theirs = named(who).filter_map(|curve| curve.number("build")).reduce(f64::min);
         add(
             format!("Build, {least}× {who}"),
             theirs.zip(build).map(|(a, b)| a / b).map(times(least)),
         );
     }
-    for (who, least) in [("hnswlib", 2.0), ("SymphonyQG", 1.1)] {
+    for (who, least) in [("hnswlib", 2.0), ("SymphonyQG", 1.1), (BEST, 1.0)] {
         for recall in RECALLS {
             let theirs = named(who).filter_map(|curve| curve.rate(recall)).reduce(f64::max);
             let ratio = theirs.map(|theirs| ours.rate(recall).unwrap_or(0.0) / theirs);
             add(format!("Search at {recall}, {least}× {who}"), ratio.map(times(least)));
         }
     }
-    let mut delivered = ours.fields("delivered").map(|it| it.as_f64());
     let fair = |it: f64| it >= 0.94 && (it <= 0.99 || ours.points[0].0 > 0.99);
     add(
         "`recall(0.95)` gives 0.94 to 0.99".into(),
-        delivered.next().flatten().map(|it| (format!("{it:.3}"), fair(it))),
-    );
-    add(
-        "`recall(0.99)` gives".into(),
-        delivered.next().flatten().map(|it| (format!("{it:.3}"), true)),
+        ours.number("delivered").map(|it| (format!("{it:.3}"), fair(it))),
     );
 
     let change =
