@@ -7,22 +7,28 @@ use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::crew::{Crew, OnDrop};
 use crate::{lock, settings};
 
 /// Waking a helper takes some tens of microseconds, so each must have about that much to do.
 const BYTES_PER_THREAD: usize = 1 << 20;
-const FLOPS_PER_THREAD: usize = 4 << 20;
-/// A helper that is awake starts in under a microsecond, so this many times less is worth sharing.
-const AWAKE_DISCOUNT: usize = 48;
+const FLOPS_PER_THREAD: usize = 2 << 20;
+/// A helper that is kept awake starts in under a microsecond, so far less is worth sharing.
+const BYTES_PER_AWAKE_THREAD: usize = 21 << 10;
+const FLOPS_PER_AWAKE_THREAD: usize = 85 << 10;
+/// How long a helper looks for another job before it sleeps. One that slept between the calls of a
+/// loop would miss much of each, and is often woken on the caller's own core.
+const LINGER: Duration = Duration::from_micros(300);
 
 thread_local! {
     /// Whether this thread is on a job that has the other threads busy too.
     static SHARING: Cell<bool> = const { Cell::new(false) };
     /// The helpers that this thread keeps awake, unless it is leading them in a job just now.
     static CREW: RefCell<Option<Arc<Crew>>> = const { RefCell::new(None) };
-    static DISCOUNT: Cell<usize> = const { Cell::new(1) };
+    static KEEPING_AWAKE: Cell<bool> = const { Cell::new(false) };
+    static LINGERING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The most threads that one job uses: the processor's, or `GPU_ACCEL_THREADS` if that is fewer.
@@ -41,13 +47,21 @@ pub fn count() -> usize {
 /// The threads worth using on a job that moves `bytes` through memory.
 #[inline]
 pub fn for_bytes(bytes: usize) -> usize {
-    at_most(bytes.saturating_mul(DISCOUNT.get()) / BYTES_PER_THREAD)
+    at_most(if KEEPING_AWAKE.get() {
+        bytes / BYTES_PER_AWAKE_THREAD
+    } else {
+        bytes / BYTES_PER_THREAD
+    })
 }
 
 /// The threads worth using on a job of `flops` vectorised operations.
 #[inline]
 pub fn for_flops(flops: usize) -> usize {
-    at_most(flops.saturating_mul(DISCOUNT.get()) / FLOPS_PER_THREAD)
+    at_most(if KEEPING_AWAKE.get() {
+        flops / FLOPS_PER_AWAKE_THREAD
+    } else {
+        flops / FLOPS_PER_THREAD
+    })
 }
 
 #[inline]
@@ -107,16 +121,16 @@ pub fn map<T: Send>(threads: usize, len: usize, work: impl Fn(usize) -> T + Sync
 
 /// Runs `body`, which shares out many short jobs, with `threads − 1` helpers kept awake for them.
 pub fn keeping_awake<R>(threads: usize, body: impl FnOnce() -> R) -> R {
-    let wanted = threads > 1 && DISCOUNT.get() == 1;
+    let wanted = threads > 1 && !KEEPING_AWAKE.get();
     let Some(pool) = wanted.then(helpers).flatten() else { return body() };
     let crew = hire(pool, threads - 1, usize::MAX);
     let _dismiss = OnDrop(|| {
         crew.dismiss();
         CREW.set(None);
-        DISCOUNT.set(1);
+        KEEPING_AWAKE.set(false);
     });
     CREW.set(Some(crew.clone()));
-    DISCOUNT.set(AWAKE_DISCOUNT);
+    KEEPING_AWAKE.set(true);
     body()
 }
 
@@ -126,9 +140,27 @@ fn hire(pool: &rayon::ThreadPool, helpers: usize, jobs: usize) -> Arc<Crew> {
     let crew = Arc::new(Crew::default());
     for index in 0..helpers {
         let crew = crew.clone();
-        pool.spawn(move || crew.serve(index, jobs));
+        pool.spawn(move || {
+            crew.serve(index, jobs);
+            linger();
+        });
     }
     crew
+}
+
+/// Has a helper run the pool's jobs until none has come for [`LINGER`].
+fn linger() {
+    if LINGERING.replace(true) {
+        return;
+    }
+    let mut idle_since = Instant::now();
+    loop {
+        match rayon::yield_now() {
+            Some(rayon::Yield::Executed) => idle_since = Instant::now(),
+            _ if idle_since.elapsed() < LINGER => std::thread::yield_now(),
+            _ => return LINGERING.set(false),
+        }
+    }
 }
 
 fn together(threads: usize, job: &(dyn Fn() + Sync)) {
@@ -138,7 +170,7 @@ fn together(threads: usize, job: &(dyn Fn() + Sync)) {
         let _restore = OnDrop(|| SHARING.set(was_sharing));
         job();
     };
-    if DISCOUNT.get() > 1 {
+    if KEEPING_AWAKE.get() {
         // The pool's threads are in the crew, so a job within a job of the crew's gets none.
         let Some(crew) = CREW.take() else { return job() };
         let _put_back = OnDrop(|| CREW.set(Some(crew.clone())));

@@ -75,7 +75,7 @@ fn updated<S: Simd, T: Scalar>(
     known: &[T],
     rows: MatRef<'_, T>,
 ) -> [[T::Native<S>; VECTORS]; COLUMNS] {
-    let mut sums = sum_tile::<S, T, VECTORS, COLUMNS>(simd, known, rows);
+    let mut sums = sum_tile::<S, T, VECTORS, COLUMNS>(simd, known, rows, rows.row_stride());
     for (k, sums) in sums.iter_mut().enumerate() {
         let column = load::<S, T, VECTORS>(simd, &tile[k * VECTORS * <T::Native<S>>::LEN..]);
         for index in 0..VECTORS {

@@ -12,14 +12,17 @@ use crate::driver::cpu::Aligned;
 use crate::driver::cpu::simd::{self, Simd, SimdBase, SimdFloat, dispatch, prefetch};
 
 /// The columns of a tile. With two vectors of rows it fills 16 registers, and with four, 32.
-const TILE_COLUMNS: usize = 6;
-/// The terms that are summed at a time: a tile's columns of `B` then fill a third of the L1 cache.
-const DEPTH: usize = 256;
-/// The step between the copied columns of `B`, which spreads them over the cache's sets.
-const PITCH: usize = DEPTH + 16;
+pub const TILE_COLUMNS: usize = 6;
+/// The bytes of each column of `B` that are summed at a time. A tile's then fill a third of the L1 cache.
+const DEPTH_BYTES: usize = 2048;
+/// What lies between the copied columns of `B`, to spread them over the cache's sets.
+const GAP: usize = 16;
 /// The copied block of `A` is to stay in the L2 cache, and that of `B` in the L3.
-const A_BYTES: usize = 192 << 10;
+const A_BYTES: usize = 256 << 10;
 const B_COLUMNS: usize = 176 * TILE_COLUMNS;
+/// Up to this many rows or columns, a product waits for memory to deliver its larger factor, which
+/// it does best in long runs.
+const SKINNY: usize = 48;
 /// With fewer rows than this, contiguous columns of `B` are read too seldom to repay a copy.
 const FEW_ROWS: usize = 256;
 /// A `B` within this many bytes stays in the L1 cache however it is stored.
@@ -110,27 +113,37 @@ impl<T: Scalar> Update<T> {
         let in_place = b.row_stride() == 1 && c.nrows() < FEW_ROWS
             || b.nrows() * b.row_stride() + b.ncols() * b.col_stride()
                 <= NEAR_BYTES / size_of::<T>();
-        let (a_len, b_len) =
-            (A_BYTES / size_of::<T>(), if in_place { 0 } else { PITCH * c.ncols().min(B_COLUMNS) });
+        let usual = DEPTH_BYTES / size_of::<T>();
+        let depth = match c.shape() {
+            (..=SKINNY, _) if in_place => 2 * usual,
+            (_, ..=SKINNY) if a.row_stride() == 1 && c.nrows() >= FEW_ROWS => usual / 8,
+            _ => usual,
+        };
+        let depth = depth.min(a.ncols()).max(1);
+        let a_len = A_BYTES / size_of::<T>();
+        let b_len = if in_place { 0 } else { pitch(depth) * c.ncols().min(B_COLUMNS) };
         with_scratch(a_len + b_len, |scratch| {
             let copies = scratch.split_at_mut(a_len).into();
-            dispatch!(simd => self.by_widest_tiles(simd, c, a, b, copies));
+            dispatch!(simd => self.by_fitting_tiles(simd, c, a, b, depth, copies));
         });
     }
 
     #[inline(always)]
-    fn by_widest_tiles<S: Simd>(
+    fn by_fitting_tiles<S: Simd>(
         self,
         simd: S,
         c: MatMut<'_, T>,
         a: MatRef<'_, T>,
         b: MatRef<'_, T>,
+        depth: usize,
         copies: [&mut [T]; 2],
     ) {
-        if const { simd::registers::<S>() >= 32 } {
-            self.by_blocks::<S, 4>(simd, c, a, b, copies);
+        if c.nrows() <= <T::Native<S>>::LEN * simd::registers::<S>() / 16 {
+            self.by_blocks::<S, 1>(simd, c, a, b, depth, copies);
+        } else if const { simd::registers::<S>() >= 32 } {
+            self.by_blocks::<S, 4>(simd, c, a, b, depth, copies);
         } else {
-            self.by_blocks::<S, 2>(simd, c, a, b, copies);
+            self.by_blocks::<S, 2>(simd, c, a, b, depth, copies);
         }
     }
 
@@ -142,31 +155,28 @@ impl<T: Scalar> Update<T> {
         mut c: MatMut<'_, T>,
         a: MatRef<'_, T>,
         b: MatRef<'_, T>,
+        depth: usize,
         [a_copy, b_copy]: [&mut [T]; 2],
     ) {
         let height = V * <T::Native<S>>::LEN;
+        let most_rows = a_copy.len() / depth / height * height;
         for columns in shares(c.ncols(), B_COLUMNS, TILE_COLUMNS) {
-            for terms in shares(a.ncols(), DEPTH, 1) {
-                let depth = terms.len();
+            for terms in shares(a.ncols(), depth, 1) {
                 let update = Self {
                     accumulate: if terms.start == 0 { self.accumulate } else { Accum::Add },
                     ..self
                 };
                 let mut b = b.get(terms.clone(), columns.clone());
                 if !b_copy.is_empty() {
-                    copy(MatMut::new(b_copy, b.shape(), PITCH), b);
-                    b = MatRef::new(b_copy, b.shape(), PITCH);
+                    copy(MatMut::new(b_copy, b.shape(), pitch(depth)), b);
+                    b = MatRef::new(b_copy, b.shape(), pitch(depth));
                 }
 
-                for rows in shares(c.nrows(), a_copy.len() / DEPTH / height * height, height) {
+                for rows in shares(c.nrows(), most_rows, height) {
                     copy_strips(a_copy, a.get(rows.clone(), terms.clone()), height);
                     for j in columns.clone().step_by(TILE_COLUMNS) {
                         let b = b.get(.., j - columns.start..);
-                        for (i, a) in
-                            rows.clone().step_by(height).zip(a_copy.chunks_exact(height * depth))
-                        {
-                            update.tile::<S, V>(simd, c.rb_mut(), (i, j), a, b);
-                        }
+                        update.tiles::<S, V>(simd, c.rb_mut(), rows.clone(), j, a_copy, b);
                     }
                 }
             }
@@ -183,80 +193,106 @@ impl<T: Scalar> Update<T> {
         }
     }
 
+    /// The tiles in `rows` whose first column is `j`. `strips` has a strip of `A` for each.
     #[inline(always)]
-    fn tile<S: Simd, const V: usize>(
+    fn tiles<S: Simd, const V: usize>(
         self,
         simd: S,
         mut c: MatMut<'_, T>,
-        (i, j): (usize, usize),
-        a: &[T],
+        rows: Range<usize>,
+        j: usize,
+        strips: &[T],
         b: MatRef<'_, T>,
     ) {
-        let (height, width) = (V * <T::Native<S>>::LEN, TILE_COLUMNS.min(c.ncols() - j));
+        assert!(c.row_stride() == 1 && j < c.ncols());
+        let (lanes, width) = (<T::Native<S>>::LEN, TILE_COLUMNS.min(c.ncols() - j));
+        let (height, strip_len) = (V * lanes, V * lanes * b.nrows());
         let [first, last] = [self.written(j, c.nrows()), self.written(j + width - 1, c.nrows())];
-        if i + height <= first.start || i >= last.end {
-            return;
-        }
-        for offset in 0..TILE_COLUMNS {
-            let top = c.address(i, j + offset);
-            (0..height)
-                .step_by(64 / size_of::<T>())
-                .chain([height - 1])
-                .for_each(|row| prefetch(top.wrapping_add(row)));
-        }
-
-        let sums = sum_tile::<S, T, V, TILE_COLUMNS>(simd, a, b);
         let alpha = <T::Native<S>>::splat(simd, self.alpha);
-        if last.start <= i && i + height <= first.end {
-            for (offset, &sums) in sums.iter().enumerate() {
-                if offset == width {
-                    break;
-                }
-                let place = &mut c.column_mut(j + offset)[i..];
-                let mut values = load::<S, T, V>(simd, place);
-                for (value, sum) in values.iter_mut().zip(sums) {
-                    *value = if self.accumulate == Accum::Add {
-                        sum.mul_add(alpha, *value)
-                    } else {
-                        sum * alpha
-                    };
-                }
-                store::<S, T, V>(values, place);
+        for (strip, i) in rows.step_by(height).enumerate() {
+            if i + height <= first.start || i >= last.end {
+                continue;
             }
-            return;
-        }
-        for (j, sums) in (j..j + width).zip(sums) {
-            let mut spilled = [T::ZERO; 64];
-            store::<S, T, V>(sums, &mut spilled);
-            let rows = self.written(j, c.nrows());
-            let (start, end) = (rows.start.clamp(i, i + height), rows.end.min(i + height));
-            self.write(
-                c.column_mut(j).get_mut(start..end).unwrap_or_default(),
-                &spilled[start - i..],
-            );
+            for offset in 0..TILE_COLUMNS {
+                let top = c.address(i, j + offset);
+                for line in 0..height * size_of::<T>() / 64 {
+                    prefetch(top.wrapping_byte_add(64 * line));
+                }
+                prefetch(top.wrapping_add(height - 1));
+            }
+            let a = &strips[strip * strip_len..][..strip_len];
+            // With a known step, the loop's addresses all fit the registers.
+            let sums = match b.row_stride() {
+                1 => sum_tile::<S, T, V, TILE_COLUMNS>(simd, a, b, 1),
+                step => sum_tile::<S, T, V, TILE_COLUMNS>(simd, a, b, step),
+            };
+
+            // The vectors that are written whole in every column.
+            let whole = if i < last.start { 0 } else { first.end.saturating_sub(i) / lanes };
+            for (offset, sums) in sums.iter().enumerate() {
+                for (vector, &sum) in sums.iter().enumerate() {
+                    if offset < width && vector < whole {
+                        let top = c.address(i + vector * lanes, j + offset);
+                        // SAFETY: these rows and this column are within `c`, which is stored by columns.
+                        let place = unsafe { std::slice::from_raw_parts_mut(top, lanes) };
+                        let value = match self.accumulate {
+                            Accum::Add => {
+                                sum.mul_add(alpha, <T::Native<S>>::from_slice(simd, place))
+                            }
+                            Accum::Replace => sum * alpha,
+                        };
+                        value.store_slice(place);
+                    }
+                }
+            }
+            let rest = i + whole * lanes..last.end.min(i + height);
+            if !rest.is_empty() {
+                let mut spilled = [[T::ZERO; 64]; TILE_COLUMNS];
+                for (sums, spilled) in sums.into_iter().zip(&mut spilled) {
+                    store::<S, T, V>(sums, spilled);
+                }
+                self.write(c.rb_mut(), rest, j, &spilled[..width], i);
+            }
         }
     }
 
-    /// A column of a tile at an edge.
+    /// `rows` of a tile at an edge, whose `sums` start at `(top, j)`.
     #[inline(never)]
-    fn write(self, place: &mut [T], sums: &[T]) {
-        for (value, &sum) in place.iter_mut().zip(sums) {
-            *value =
-                self.alpha * sum + if self.accumulate == Accum::Add { *value } else { T::ZERO };
+    fn write(
+        self,
+        mut c: MatMut<'_, T>,
+        rows: Range<usize>,
+        j: usize,
+        sums: &[[T; 64]],
+        top: usize,
+    ) {
+        for (j, sums) in (j..).zip(sums) {
+            let (written, column) = (self.written(j, c.nrows()), c.column_mut(j));
+            for i in rows.start.max(written.start)..rows.end.min(written.end) {
+                let old = if self.accumulate == Accum::Add { column[i] } else { T::ZERO };
+                column[i] = self.alpha * sums[i - top] + old;
+            }
         }
     }
 }
 
+/// The step between the copied columns of `B`.
+fn pitch(depth: usize) -> usize {
+    depth.next_multiple_of(2 * GAP) + GAP
+}
+
 /// A strip of `V` vectors times the first `N` columns of `b`, whose last stands in for any it lacks.
+/// `step` is the row stride of `b`.
 #[inline(always)]
 pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize>(
     simd: S,
     a: &[T],
     b: MatRef<'_, T>,
+    step: usize,
 ) -> [[T::Native<S>; V]; N] {
     const UNROLL: usize = 4;
     let height = V * <T::Native<S>>::LEN;
-    assert!(a.len() == height * b.nrows() && b.ncols() > 0);
+    assert!(a.len() == height * b.nrows() && b.ncols() > 0 && step == b.row_stride());
     let mut sums = [[<T::Native<S>>::splat(simd, T::ZERO); V]; N];
     let mut columns = [std::ptr::null(); N];
     for (j, column) in columns.iter_mut().enumerate() {
@@ -266,14 +302,14 @@ pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize>(
     // SAFETY: `a` has a term for each row of `b`, so `place` is that of a row.
     unsafe {
         for a in &mut groups {
-            for step in 0..UNROLL {
-                add_term::<S, T, V, N>(simd, &mut sums, &a[step * height..], columns, place);
-                place += b.row_stride();
+            for term in 0..UNROLL {
+                add_term::<S, T, V, N>(simd, &mut sums, &a[term * height..], columns, place);
+                place += step;
             }
         }
         for a in groups.remainder().chunks_exact(height) {
             add_term::<S, T, V, N>(simd, &mut sums, a, columns, place);
-            place += b.row_stride();
+            place += step;
         }
     }
     sums
@@ -300,7 +336,8 @@ unsafe fn add_term<S: Simd, T: Scalar, const V: usize, const N: usize>(
     }
 }
 
-/// Stores each strip of `height` rows by columns, one after another. What pads the last is arbitrary.
+/// Stores each strip of `height` rows by columns, one after another. Zeros pad the last, since
+/// what was there might be subnormal, and slow.
 #[inline(always)]
 pub fn copy_strips<T: Scalar>(to: &mut [T], a: MatRef<'_, T>, height: usize) {
     /// Columns read side by side: few enough for the processor to see each as a stream.
@@ -318,6 +355,9 @@ pub fn copy_strips<T: Scalar>(to: &mut [T], a: MatRef<'_, T>, height: usize) {
     }
     for (top, to) in (0..rows).step_by(height).zip(to.chunks_exact_mut(height * depth)).skip(whole)
     {
+        if top + height > rows {
+            to.fill(T::ZERO);
+        }
         let (from, to) =
             (a.get(top..rows.min(top + height), ..), MatMut::new(to, (height, depth), height));
         copy(to.get(..from.nrows(), ..), from);

@@ -1,13 +1,18 @@
-//! Products on the CPU: each thread is given a block of `C`.
+//! Products on the CPU: each thread is given a block of `C`, or where that is small, some of the terms.
 
 use super::Product;
-use crate::cpu::{Accum, Cpu, MatMut, MatRef, Scalar, batch, multiply, scale};
+use crate::cpu::kernel::TILE_COLUMNS;
+use crate::cpu::vector::axpy;
+use crate::cpu::{Accum, Cpu, Mat, MatMut, MatRef, Scalar, batch, multiply, scale};
 use crate::driver::cpu::threads;
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Result, Transpose};
 
-/// Blocks are cut at multiples of this, which every kernel's register tile divides.
-const TILE: usize = 48;
+/// A `C` of up to this many elements is too small to cut: each part would read all of one factor.
+const SMALL: usize = 128 * 128;
+/// The terms of its product are cut into segments instead. They do not depend on the thread count.
+const SHORTEST_SEGMENT: usize = 2048;
+const MOST_SEGMENTS: usize = 64;
 
 impl<T: Scalar> Product<T> for Cpu {
     fn gemm(
@@ -30,7 +35,10 @@ impl<T: Scalar> Product<T> for Cpu {
             b: b.host(index, transb),
             c,
         });
-        if workers == 1 {
+        let deep = m * n <= SMALL && k >= 2 * SHORTEST_SEGMENT && alpha != T::ZERO;
+        if deep && count < MOST_SEGMENTS {
+            products.for_each(|product| product.compute_in_segments(workers, alpha, beta));
+        } else if workers == 1 {
             products.for_each(|product| product.compute(alpha, beta));
         } else if count >= 4 * workers {
             batch::in_runs(workers, flops, &mut || products.next(), &|product| {
@@ -63,11 +71,27 @@ impl<T: Scalar> Block<'_, T> {
         }
     }
 
+    fn compute_in_segments(mut self, workers: usize, alpha: T, beta: T) {
+        let ((m, n), k) = (self.c.shape(), self.a.ncols());
+        let segments = (k / SHORTEST_SEGMENT).min(MOST_SEGMENTS);
+        let parts = threads::map(workers, segments, |segment| {
+            let (terms, mut part) = (threads::share(k, segments, segment), Mat::zeros(m, n));
+            let (a, b) = (self.a.get(.., terms.clone()), self.b.get(terms, ..));
+            multiply(part.rb_mut(), Accum::Replace, T::ONE, a, b);
+            part
+        });
+        scale(self.c.rb_mut(), beta);
+        for part in parts {
+            (0..n).for_each(|j| axpy(self.c.column_mut(j), alpha, part.rb().column(j)));
+        }
+    }
+
     /// Cutting the longer side keeps blocks square, which keeps down what each must pack.
     fn cut(self, parts: usize, blocks: &mut Vec<Self>) {
         let Self { a, b, c } = self;
         let longer = c.nrows().max(c.ncols());
-        let at = (longer * (parts / 2) / parts + TILE / 2) / TILE * TILE;
+        let unit = if c.ncols() == longer { TILE_COLUMNS } else { 64 / size_of::<T>() };
+        let at = (longer * (parts / 2) / parts + unit / 2) / unit * unit;
         if at == 0 || at >= longer {
             return blocks.push(Self { a, b, c });
         }
