@@ -11,6 +11,14 @@ use crate::solver::DnHandle;
 /// A device with its stream and memory pool. It makes arrays, which then compute where they live.
 ///
 /// Modules on one device are interchangeable.
+///
+/// ```
+/// use gpu_array::{ArrOgpuModule, driver::Device};
+///
+/// let cpu = ArrOgpuModule::on(&Device::cpu())?;
+/// assert_eq!(cpu.ones::<f32>(&[3])?.sum()?.item()?, 3.0);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ArrOgpuModule(Result<&'static Site, driver::Error>);
 

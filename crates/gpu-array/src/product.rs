@@ -11,6 +11,13 @@ use crate::solver::{Real, Transpose, gemm_strided_batched};
 use crate::{ArrayBase, ArrayCompute, CheckArrayType, DType, GpuArray, Number, Op, Storage};
 
 /// Products.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[1.0, 2.0, 3.0, 4.0], &[2, 2])?;
+/// assert_eq!(a.matmul(&a.transpose()?)?.to_vec()?, [5.0, 11.0, 11.0, 25.0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Number, S: Storage<Element = T>> ArrayBase<S> {
     /// The matrix product, NumPy's `@`. Leading axes are batches, and broadcast. A vector counts as a
     /// row on the left and a column on the right, and the result lacks that axis.
@@ -42,6 +49,7 @@ impl<T: Number, S: Storage<Element = T>> ArrayBase<S> {
             ));
         }
         self.site().expect_same(right.operand().memory.site, "vecdot")?;
+        broadcast_shapes("vecdot", self.shape(), right.shape())?;
         inner_products(self.operand().term(), right.term())?.into_dtype(T::DTYPE).map(GpuArray::new)
     }
 

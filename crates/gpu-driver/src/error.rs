@@ -35,6 +35,9 @@ pub enum Error {
     )]
     UnusableGpu { ordinal: u32, name: String, source: Box<Error> },
 
+    #[error("GPU {ordinal} ({name}) has compute capability {}.{}, and 6.1 is the least that works", capability.0, capability.1)]
+    OldGpu { ordinal: u32, name: String, capability: (u32, u32) },
+
     #[error("NVRTC {nvrtc} cannot compile for compute capability {}.{}; name the folder of CUDA 12's libraries in GPU_ACCEL_CUDA_PATH", capability.0, capability.1)]
     UnsupportedGpu { nvrtc: crate::sys::Version, capability: (u32, u32) },
 

@@ -25,6 +25,7 @@ pub enum DeviceChoice {
 
 impl DeviceChoice {
     /// The choice that is in force.
+    #[inline]
     pub fn current() -> Result<Self> {
         Ok(active()?.device)
     }

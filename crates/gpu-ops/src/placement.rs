@@ -24,6 +24,13 @@ pub struct Work {
 }
 
 impl Work {
+    /// Whether a GPU is required or worth it. A job that is neither does not even look for one.
+    #[inline]
+    pub(crate) fn wants_gpu(self) -> Result<bool> {
+        Ok(DeviceChoice::current()?.requires_gpu() || self.repays_transfer())
+    }
+
+    #[inline]
     fn repays_transfer(self) -> bool {
         let transfer = ROUND_TRIP_SECONDS
             + (self.values as f64 * size_of::<f32>() as f64) / TRANSFER_BYTES_PER_SECOND;
@@ -44,8 +51,7 @@ pub fn gpus_for(work: Work) -> Result<Vec<Context>> {
 pub(crate) struct Place(pub Context);
 
 impl Place {
-    /// Device `device_id` if it is required or worth it, and otherwise the CPU. A job that is not worth
-    /// a GPU does not even look for one.
+    /// Device `device_id` if it is required or worth it, and otherwise the CPU.
     pub fn choose(device_id: u32, work: Work) -> Result<Self> {
         let device = match DeviceChoice::current()? {
             choice if choice.requires_gpu() => Device::get(device_id)?,

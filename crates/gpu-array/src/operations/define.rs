@@ -55,6 +55,14 @@ macro_rules! operations {
 
         /// Elementwise operations, computed at once. An operand is an array, a view, an expression or
         /// a scalar, and broadcasts.
+        ///
+        /// ```
+        /// # let module = gpu_array::ArrOgpuModule::default();
+        /// let a = module.array_from_vector(&[-1.0, 4.0], &[2])?;
+        /// assert_eq!(a.abs()?.sqrt()?.add(&1.0)?.to_vec()?, [2.0, 3.0]);
+        /// assert_eq!(a.greater(&0.0)?.to_vec()?, [false, true]);
+        /// # Ok::<(), gpu_array::ArrOgpuErr>(())
+        /// ```
         impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
             $(operations!(@eager [$(#[$attribute])*] $visibility $name $parameters $output $bound);)*
         }

@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::expression::cpu::{Evaluator, Plan};
 use crate::expression::program::Program;
 use crate::expression::walk::Block;
+use crate::{DType, Op};
 
 /// The points evaluated at a time.
 const BLOCK: usize = 2048;
@@ -42,6 +43,31 @@ impl Reduce for Cpu {
         let workers = plan.threads(program.len(), 0);
         Job { plan: &plan, kernels, extent, block, workers }.run(Cpu::write(out))
     }
+}
+
+impl Op {
+    /// Folds host values by `add` or `maximum`, if they are so few that making a program would be
+    /// much of the time. `None` if they are not, or there are none.
+    #[inline]
+    pub fn fold_short_slice(self, values: &[f32]) -> Option<f32> {
+        let fold = [Fold::Sum, Fold::Max].into_iter().find(|fold| fold.op() == self)?;
+        (1..=BLOCK * CHAIN).contains(&values.len()).then(|| fold_chain(fold, values))
+    }
+}
+
+fn fold_chain(fold: Fold, values: &[f32]) -> f32 {
+    let rows = Kernels::new(fold, DType::F32).rows;
+    let run = |values: &[f32]| {
+        let mut state = 0.0;
+        rows(bytemuck::cast_slice(values), bytemuck::bytes_of_mut(&mut state), values.len(), 0);
+        state
+    };
+    if values.len() <= BLOCK {
+        return run(values);
+    }
+    let mut states = [0.0; CHAIN];
+    states.iter_mut().zip(values.chunks(BLOCK)).for_each(|(state, block)| *state = run(block));
+    run(&states[..values.len().div_ceil(BLOCK)])
 }
 
 struct Job<'p> {

@@ -76,6 +76,10 @@ impl Gpu {
         unsafe { driver.cuDeviceGet(&mut device, ordinal as c_int) }?;
         let properties = describe(driver, device, ordinal)?;
         let name = properties.name.clone();
+        // Older ones lack the products of bytes that search uses, and atomic sums of `f64`.
+        if properties.compute_capability < (6, 1) {
+            return Err(Error::OldGpu { ordinal, name, capability: properties.compute_capability });
+        }
         let unusable =
             |source| Error::UnusableGpu { ordinal, name: name.clone(), source: Box::new(source) };
 

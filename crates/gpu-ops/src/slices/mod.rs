@@ -122,7 +122,7 @@ impl GpuArrayOps {
 
     /// The sum, which is 0 for an empty slice. Its rounding error grows with the logarithm of the length.
     pub fn reduce_sum(input: &[f32], device_id: u32) -> Result<f32> {
-        reduce(&for_reduction(input, device_id)?, input, |values| values, sum)
+        fold_values(input, device_id, Op::add, sum)
     }
 
     /// The greatest element. An empty slice is an error.
@@ -130,7 +130,7 @@ impl GpuArrayOps {
         if input.is_empty() {
             return Err(GpuError::EmptyInput { operation: "reduce_max" });
         }
-        reduce(&for_reduction(input, device_id)?, input, |values| values, max)
+        fold_values(input, device_id, Op::maximum, max)
     }
 }
 
@@ -141,11 +141,11 @@ fn expression<'a>(staged: &'a Staged<'_>) -> Result<Expr<'a>> {
 
 fn elementwise(op: Op, flops_each: f64, inputs: &[&[f32]], device_id: u32) -> Result<Vec<f32>> {
     let len = inputs[0].len();
-    let place = Place::choose(
-        device_id,
-        Work { values: len * (inputs.len() + 1), flops: flops_each * len as f64 },
-    )?;
-    if place.is_gpu() {
+    let work = Work { values: len * (inputs.len() + 1), flops: flops_each * len as f64 };
+    if work.wants_gpu()?
+        && let place = Place::choose(device_id, work)?
+        && place.is_gpu()
+    {
         return piecewise(&place, inputs, |inputs| op.apply_to_expressions(inputs));
     }
     // One kernel over host slices needs no expression, and building one would dwarf a small job.
@@ -193,16 +193,26 @@ fn softmax(input: &[f32], device_id: u32) -> Result<Vec<f32>> {
     piecewise(&place, &[input], |inputs| (&inputs[0] - greatest).exp() / total)
 }
 
-fn for_reduction(input: &[f32], device_id: u32) -> Result<Place> {
-    Place::choose(device_id, Work { values: input.len(), flops: input.len() as f64 })
+/// The input's `fold`, which joins values by `op`.
+#[inline]
+fn fold_values(input: &[f32], device_id: u32, op: Op, fold: Fold) -> Result<f32> {
+    let work = Work { values: input.len(), flops: input.len() as f64 };
+    if !work.wants_gpu()?
+        && let Some(value) = op.fold_short_slice(input)
+    {
+        return Ok(value);
+    }
+    reduce(&Place::choose(device_id, work)?, input, |values| values, fold)
 }
+
+type Fold = fn(Expr<'_>) -> Result<GpuArray>;
 
 /// The `fold` of `term` of the input, a piece at a time.
 fn reduce(
     place: &Place,
     input: &[f32],
     term: impl for<'a> Fn(Expr<'a>) -> Expr<'a>,
-    fold: fn(Expr<'_>) -> Result<GpuArray>,
+    fold: Fold,
 ) -> Result<f32> {
     let part = |values: &[f32]| Ok(fold(term(expression(&place.input(values)?)?))?.item()?);
     if input.len() <= place.piece_len() {
