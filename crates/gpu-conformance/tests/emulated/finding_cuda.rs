@@ -124,6 +124,9 @@ cases! {
     a_gpu_too_old_for_nvrtc: falls_back(
         &[("GPU_EMULATOR_COMPUTE_CAPABILITY", "6.1")], &["compute capability 6.1"],
     );
+    a_gpu_too_old_for_our_kernels: falls_back(
+        &[("GPU_EMULATOR_COMPUTE_CAPABILITY", "6.0")], &["capability 6.0", "6.1 is the least"],
+    );
     no_gpu: falls_back(&[("GPU_EMULATOR_DEVICES", "")], &["sees no GPU", "nvidia-smi"]);
     cuda_visible_devices_empty: falls_back(
         &[("CUDA_VISIBLE_DEVICES", "")], &["CUDA_VISIBLE_DEVICES=\"\" hides", "Unset it"],

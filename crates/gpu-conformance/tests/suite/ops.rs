@@ -83,6 +83,18 @@ fn activations_follow_their_formulas() {
 }
 
 #[test]
+fn a_reduction_reads_every_element_at_each_length() {
+    for len in [1, 15, 16, 17, 2048, 2049, 4096, 32_768, 32_769] {
+        let mut x: Vec<_> = (0..len).map(|index| (index % 5) as f32 - 9.0).collect();
+        x[len - 1] = -1.0;
+        assert_eq!(GpuArrayOps::reduce_sum(&x, 0).unwrap(), x.iter().sum::<f32>(), "{len}");
+        assert_eq!(GpuArrayOps::reduce_max(&x, 0).unwrap(), -1.0, "{len}");
+        x[len / 2] = f32::NAN;
+        assert!(GpuArrayOps::reduce_max(&x, 0).unwrap().is_nan(), "{len}");
+    }
+}
+
+#[test]
 fn reductions_handle_nothing_and_nan() {
     let x: Vec<_> = (0..200_001).map(|index| (index % 7) as f32 - 9.0).collect();
     assert_close(
