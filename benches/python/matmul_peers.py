@@ -1,6 +1,9 @@
 """OpenBLAS, through NumPy, in the rows of suites/matmul.rs."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from core_peers import note_version
 from harness import Row, uniform
@@ -25,7 +28,8 @@ def main() -> None:
             for left, right in products:
                 shapes = " by ".join("x".join(map(str, shape)) for shape in (left, right))
                 if row := Row(f"{precision} {kind} {shapes}"):
-                    a, b = uniform(1, *left).astype(dtype), uniform(2, *right).astype(dtype)
+                    a: NDArray[Any] = uniform(1, *left).astype(dtype)
+                    b: NDArray[Any] = uniform(2, *right).astype(dtype)
                     row.peer("NumPy", lambda: a @ b)
 
 

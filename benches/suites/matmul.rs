@@ -41,12 +41,8 @@ fn rows<T: Real + Precision>(suite: &mut Suite) {
         suite.row(name, |row| {
             let [a, b] = [array(1, left), array(2, right)].map(|it| it.cast::<T>().unwrap());
             let inner = left[left.len() - 1] as usize;
-            let outputs = len(left) / inner
-                * if kind == "vector" {
-                    len(right) / inner
-                } else {
-                    right[right.len() - 1] as usize
-                };
+            let columns = if let [.., _, columns] = right { *columns as usize } else { 1 };
+            let outputs = len(left) / inner * columns;
             let [read, written] = [len(left) + len(right), outputs].map(|it| it * size_of::<T>());
             row.ours(|| a.matmul(&b)).computes::<T>(2.0 * (outputs * inner) as f64);
             match kind {

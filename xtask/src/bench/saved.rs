@@ -128,5 +128,5 @@ impl Saved {
 
 /// The records under the first line `# label`.
 pub fn section<'a>(records: &'a str, label: &str) -> Option<&'a str> {
-    records.split_once(&format!("# {label}\n"))?.1.split("\n# ").next()
+    records.split_once(&format!("# {label}\n"))?.1.split("# ").next()
 }

@@ -3,8 +3,8 @@
 use super::goal::{Verdict, duration, percent, times};
 use super::results::{Results, Row, Timing};
 
-const HEADINGS: [&str; 7] = ["Case", "Ours", "Best peer", "Its time", "Ratio", "Ceiling", "Goals"];
-const NUMBERS: [&str; 4] = ["Ours", "Its time", "Ratio", "Ceiling"];
+const HEADINGS: [&str; 7] = ["Case", "Ours", "Best peer", "Its time", "Ratio", "Share", "Goals"];
+const NUMBERS: [&str; 4] = ["Ours", "Its time", "Ratio", "Share"];
 
 /// The end of a reduction's name, after the operation. These rows make one grid on the page.
 const LANES: [&str; 6] =
