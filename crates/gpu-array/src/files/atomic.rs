@@ -12,11 +12,16 @@ pub fn write_atomically<E>(
     failed: impl Fn(io::Error) -> E,
     write: impl FnOnce(&mut File) -> Result<(), E>,
 ) -> Result<(), E> {
-    // A link keeps pointing at the file, and a pipe or device cannot be replaced.
+    // A link keeps pointing at the file. A pipe or device cannot be replaced, and a link to what has
+    // no name, as `/dev/stdout` may be, must not be.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let existing = fs::metadata(&target).ok();
+    let existing = fs::symlink_metadata(&target).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return write(&mut File::create(&target).map_err(&failed)?);
+    }
+    // Renaming over it would need only the folder's permission.
+    if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
+        return Err(failed(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only")));
     }
 
     let folder =

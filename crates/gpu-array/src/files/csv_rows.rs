@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::formats::NamedColumns;
 use super::{DecimalMark, in_file, io_error};
-use crate::error::Result;
+use crate::error::{ArrOgpuErr, Result};
 use crate::{ArrOgpuModule, GpuArray};
 
 /// A CSV or TSV file with named columns, read in blocks of rows, so it need not fit in memory.
@@ -18,6 +18,8 @@ use crate::{ArrOgpuModule, GpuArray};
 pub struct CsvRows {
     path: PathBuf,
     table: NamedColumns,
+    /// Why a read failed. It took rows that it did not give, so none can follow it.
+    failure: Option<ArrOgpuErr>,
 }
 
 impl CsvRows {
@@ -25,7 +27,8 @@ impl CsvRows {
     pub fn open(path: impl AsRef<Path>, key: &str) -> Result<Self> {
         let path = path.as_ref();
         let file = File::open(path).map_err(io_error(path))?;
-        Ok(Self { path: path.into(), table: NamedColumns::open(file, key).map_err(in_file(path))? })
+        let table = NamedColumns::open(file, key).map_err(in_file(path))?;
+        Ok(Self { path: path.into(), table, failure: None })
     }
 
     /// Sets the decimal mark, for a file whose numbers do not show it.
@@ -53,15 +56,23 @@ impl CsvRows {
         self.table.position(name).map_err(in_file(&self.path))
     }
 
-    /// The `columns` of the next `rows` rows, or of as many as are left.
+    /// The `columns` of the next `rows` rows, or of as many as are left. Once a row has given an
+    /// error, the file gives no more rows.
     pub fn read(
         &mut self,
         module: &ArrOgpuModule,
         columns: &[usize],
         rows: u32,
     ) -> Result<GpuArray<f64>> {
-        let (values, rows) = self.table.read(columns, rows).map_err(in_file(&self.path))?;
-        module.array_from_slice(&values, &[rows, columns.len() as u32])
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let block = self.table.read(columns, rows).map_err(in_file(&self.path)).and_then(
+            |(values, rows)| module.array_from_slice(&values, &[rows, columns.len() as u32]),
+        );
+        // A column that is not there is refused before any row is taken.
+        if columns.iter().all(|&column| column < self.names().len()) {
+            self.failure = block.as_ref().err().cloned();
+        }
+        block
     }
 }
 

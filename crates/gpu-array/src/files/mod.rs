@@ -79,7 +79,19 @@ pub fn tensor_names(path: impl AsRef<Path>) -> Result<Vec<String>> {
 /// [`Format`]. In text they may be one to a line.
 pub fn load_ids(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<u64>> {
     let path = path.as_ref();
-    Reader::open(path, options)?.tensor.into_ids().map_err(in_file(path))
+    let tensor = Reader::open(path, options)?.tensor;
+    // In `id,year` the ids pass for labels. In pandas' `,0` the labels only count the rows.
+    let is_id = |label: &String| label.parse::<u64>().is_ok();
+    let is_list = |name: &String| name == "0" || name.ends_with("ids");
+    let in_doubt = options.label_column.is_none()
+        && tensor.labels.as_ref().is_some_and(|labels| labels.iter().all(is_id))
+        && !tensor.column_names.iter().flatten().any(is_list);
+    let ids = tensor.into_ids().map_err(in_file(path))?;
+    if in_doubt {
+        let reason = "it has two columns of whole numbers, and either may be the ids".into();
+        return Err(in_file(path)(Fault::Ambiguous { reason, option: "label_column" }));
+    }
+    Ok(ids)
 }
 
 /// A pipe is first copied to a nameless temporary file, so that every parser can seek, and knows how

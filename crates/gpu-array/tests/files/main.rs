@@ -1,6 +1,7 @@
 //! Every file format, from bytes that the tests lay out themselves.
 
 mod binary;
+mod saving;
 mod tables;
 mod words;
 

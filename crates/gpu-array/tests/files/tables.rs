@@ -1,6 +1,6 @@
 //! CSV and TSV as they are really saved. Each gives the clean file's numbers, or an error with its line.
 
-use gpu_array::{DecimalMark, LabelColumn};
+use gpu_array::{CsvRows, DecimalMark, LabelColumn, load_ids};
 
 use super::*;
 
@@ -92,6 +92,16 @@ fn a_first_row_that_counts_is_a_header_only_where_that_is_plain() -> Result {
 }
 
 #[test]
+fn a_stated_header_may_have_names_that_look_like_values() -> Result {
+    for names in ["10%,90%", "False,True", "time,Na"] {
+        let table = format!("{names}\n1.5,2\n3.5,4\n");
+        let found = read_with("t.csv", table, ReadOptions::default().header(true))?;
+        assert_eq!(found, contents(&[[1.5, 2.0], [3.5, 4.0]], None), "{names}");
+    }
+    Ok(())
+}
+
+#[test]
 fn doubt_and_damage_are_refused_with_their_line() {
     for (table, cause) in [
         (
@@ -101,6 +111,9 @@ fn doubt_and_damage_are_refused_with_their_line() {
         ("1.5;2\n3,5;4\n", "line 2: column 1 has \"3,5\", but the decimal mark is a point"),
         ("1,2\r3,NA\r", "line 2: column 2 has \"NA\""),
         ("x,y\nNA,NA\n1,2\n", "line 2: column \"x\" has \"NA\""),
+        ("nan,nan\n1,2\n3,4\n", "line 1: column 1 has \"nan\""),
+        ("-inf\n1.5\n2.5\n", "line 1: column 1 has \"-inf\""),
+        ("a,#DIV/0!,NA\nb,1,2\nc,3,4\n", "line 1: column 2 has \"#DIV/0!\""),
         ("name,x,y\na,,\nb,1,2\n", "line 2: column \"x\" is empty"),
         ("name,x\na,about 1\nb,2\nc,3\n", "line 2: column \"x\" has \"about 1\""),
         ("1,,3\n4,,6\n", "line 1: column 2 is empty"),
@@ -153,5 +166,28 @@ fn rows_beyond_the_first_lines_are_read_and_checked() -> Result {
     let values = host().load_as::<i64>(saved("t.csv", &table).1)?.to_vec()?;
     assert!(values.into_iter().eq((0..30_000).flat_map(|row| [row, (1 << 53) + 1])));
     assert_refused(read("t.csv", table + "1,2,3"), "line 30001:");
+    Ok(())
+}
+
+#[test]
+fn another_column_is_not_taken_for_the_ids() -> Result {
+    let ids = |table, options| load_ids(saved("t.csv", table).1, &options);
+    let (years, plain) = ("id,year\n70,1999\n50,2000\n", ReadOptions::default);
+    assert_refused(ids(years, plain()), "either may be the ids");
+    assert_eq!(ids(years, plain().label_column(LabelColumn::At(1)))?, [70, 50]);
+    assert_eq!(ids("id,title\n70,ant\n50,cow\n", plain())?, [70, 50]);
+    assert_eq!(ids(",0\n0,70\n1,50\n", plain())?, [70, 50]);
+    Ok(())
+}
+
+#[test]
+fn named_columns_give_no_rows_after_one_that_failed() -> Result {
+    let (_folder, path) = saved("t.csv", "x,y\n1,2\n3,4\n5,NA\n7,8\n");
+    let mut table = CsvRows::open(path, "y")?;
+    assert_refused(table.read(&host(), &[2], 1), "no column 2");
+    assert_eq!(table.read(&host(), &[1, 0], 1)?.to_vec()?, [2.0, 1.0]);
+    for _ in 0..2 {
+        assert_refused(table.read(&host(), &[1, 0], 9), "line 4");
+    }
     Ok(())
 }

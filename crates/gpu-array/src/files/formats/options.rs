@@ -11,7 +11,7 @@ pub struct ReadOptions {
     pub(crate) format: Option<Format>,
     pub(super) tensor: Option<String>,
     pub(super) header: Option<bool>,
-    pub(super) label_column: Option<LabelColumn>,
+    pub(crate) label_column: Option<LabelColumn>,
     pub(super) decimal_mark: Option<DecimalMark>,
 }
 

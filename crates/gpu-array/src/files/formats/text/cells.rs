@@ -3,9 +3,10 @@
 
 use super::number::is_number;
 
-/// What programs write in place of a number.
-const PLACEHOLDERS: &[&str] =
-    &["", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity", "true", "false"];
+/// What programs write where they have no finite number.
+const MISSING: &[&str] = &["?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"];
+/// What else they write in place of a number.
+const PLACEHOLDERS: &[&str] = &["", "true", "false"];
 
 /// What a column that names its rows is called.
 const LABEL_NAMES: &[&str] = &[
@@ -47,7 +48,14 @@ pub fn stands_for_number(cell: &str) -> bool {
         // Fortran's exponent.
         || (bare.contains('.') && bare.contains('D') && is_number(&bare.replace('D', "e")))
         || PLACEHOLDERS.iter().any(|word| bare.eq_ignore_ascii_case(word))
-        || (bare.starts_with('#') && bare.ends_with(['!', '?']))
+        || is_missing(bare)
+}
+
+/// Whether `cell` says that a value is missing or not finite, as `NA`, `-inf` and `#DIV/0!` do.
+pub fn is_missing(cell: &str) -> bool {
+    let cell = cell.trim_start_matches(['+', '-']);
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+        || (cell.starts_with('#') && cell.ends_with(['!', '?']))
 }
 
 /// Whether `cell` is words or a date, and so can hardly be a damaged number.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::cells::{count_from, is_label_name, stands_for_number};
+use super::cells::{count_from, is_label_name, is_missing, stands_for_number};
 use super::dialect::Row;
 use super::fault::{Fault, Result, refuse};
 use super::number::{any_number, is_number};
@@ -39,14 +39,20 @@ impl Head {
             }
             Ok(Self { header, start, typical })
         };
-        // Whatever has a number in it may be a damaged row of data, and must not pass for a title.
-        let headless = || head(None, kinds.iter().position(|kind| kind.0 > 0).unwrap_or(0));
+        // Whatever has or lacks a number may be a damaged row of data, and must not pass for a title.
+        let may_be_data = |&index: &usize| kinds[index].0 > 0 || lacks_values(&rows[index], width);
+        let headless = || head(None, (0..rows.len()).find(may_be_data).unwrap_or(0));
         if stated == Some(false) {
             return headless();
         }
 
-        let is_names = |&index: &usize| kinds[index].0 == 0 && could_name(&rows[index], width);
-        let names = Vec::from_iter((0..first).filter(is_names));
+        let mut full = (0..first).filter(|&x| kinds[x].0 == 0 && is_full(&rows[x], width));
+        let is_names = |&index: &usize| !values(&rows[index], width).all(stands_for_number);
+        let mut names = Vec::from_iter(full.clone().filter(is_names));
+        // Names may look like values, as `10%` and `Na` do.
+        if names.is_empty() && stated == Some(true) {
+            names.extend(full.next());
+        }
         let merit = |&index: &usize| {
             let names_labels = rows[index].cells().any(|x| !x.is_empty() && is_label_name(x));
             (names_labels, kinds[index].1, Reverse(index))
@@ -81,10 +87,20 @@ impl Head {
     }
 }
 
-/// Whether a row with no numbers has names for about `width` columns. That of the labels may have none.
-fn could_name(row: &Row, width: usize) -> bool {
-    let full = row.filled() + 1 >= width && (row.extent() >= width || row.filled() > 1);
-    full && !row.cells().skip(usize::from(width > 1)).all(stands_for_number)
+/// Whether a row has cells for about `width` columns. That of the labels may have none.
+fn is_full(row: &Row, width: usize) -> bool {
+    row.filled() + 1 >= width && (row.extent() >= width || row.filled() > 1)
+}
+
+/// The cells of a row but the first, which may be a label.
+fn values(row: &Row, width: usize) -> impl Iterator<Item = &str> {
+    row.cells().skip(usize::from(width > 1))
+}
+
+/// Whether a row has nothing but marks of missing values, as the first of a table of differences has.
+fn lacks_values(row: &Row, width: usize) -> bool {
+    let mut filled = values(row, width).filter(|cell| !cell.is_empty()).peekable();
+    filled.peek().is_some() && filled.all(is_missing)
 }
 
 /// Whether `row` is a header of numbers, such as pandas' `0,1,2`. `None` if there is no telling.
