@@ -1,6 +1,7 @@
 //! Arrays from a rule. They are made on the device, with nothing uploaded.
 
 use crate::array::contract::view_of;
+use crate::array::memory::Dense;
 use crate::error::{ArrOgpuErr, Result};
 use crate::layout::{checked_len, narrowed};
 use crate::{
@@ -34,20 +35,7 @@ impl ArrOgpuModule {
                 let span = (i128::from(stop) - i128::from(start)) * i128::from(step.signum());
                 (span.max(0) as u64).div_ceil(step.unsigned_abs())
             }
-            _ => match ((stop.to_f64() - start.to_f64()) / step.to_f64()).ceil() {
-                count if count.is_finite() => {
-                    // A step such as 0.01f32 is a little short, which must not let `stop` itself in.
-                    let last = T::DTYPE.rounded(start.to_f64() + (count - 1.0) * step.to_f64());
-                    (count - f64::from(size_of::<T>() < 8 && count > 1.0 && last == stop.to_f64()))
-                        as u64
-                }
-                _ => {
-                    return Err(ArrOgpuErr::invalid(
-                        "arange",
-                        format!("steps of {step} do not lead from {start} to {stop}"),
-                    ));
-                }
-            },
+            _ => float_steps(start, stop, step)?,
         };
         let indices = Expr::indices(self.site()?, &narrowed([count])?, 0);
         if T::DTYPE.is_float() {
@@ -93,6 +81,11 @@ impl ArrOgpuModule {
         axes.iter().enumerate().map(spread).collect()
     }
 
+    /// An array whose every element the caller will write.
+    pub(crate) fn scratch<T: Element>(&self, shape: &[u32]) -> Result<GpuArray<T>> {
+        Dense::scratch(self.site()?, T::DTYPE, shape).map(GpuArray::new)
+    }
+
     fn filled<T: Element>(&self, shape: &[u32], value: &Expr<'_, T>) -> Result<GpuArray<T>> {
         let mut array = self.scratch(shape)?;
         array.assign(value)?;
@@ -109,6 +102,25 @@ impl ArrOgpuModule {
             .map(|axis| self.site().map(|site| Expr::indices(site, matrix, axis).cast::<i64>()));
         Ok(columns? - rows?)
     }
+}
+
+/// The length of a range of floats.
+fn float_steps<T: Number>(start: T, stop: T, step: T) -> Result<u64> {
+    let steps = |[start, stop, step]: [f64; 3]| ((stop - start) / step).ceil();
+    let exact = [start, stop, step].map(T::to_f64);
+    let count = steps(exact);
+    if !count.is_finite() {
+        let reason = format!("steps of {step} do not lead from {start} to {stop}");
+        return Err(ArrOgpuErr::invalid("arange", reason));
+    }
+    // A step such as 0.01f32 is a little short, which must not let in `stop` itself, nor a number
+    // that only this rounding sets apart from it.
+    let reaches_stop = || {
+        let as_written = [start, stop, step].map(|x| x.to_string().parse().unwrap_or(x.to_f64()));
+        steps(as_written) < count
+            || T::DTYPE.rounded(exact[0] + (count - 1.0) * exact[2]) == exact[1]
+    };
+    Ok(count as u64 - u64::from(size_of::<T>() < 8 && count > 1.0 && reaches_stop()))
 }
 
 /// Triangles of each matrix in the last two axes.

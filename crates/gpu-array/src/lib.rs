@@ -39,6 +39,7 @@ mod operations;
 mod product;
 mod random;
 mod reduce;
+mod repetition;
 mod scan;
 mod select;
 mod sort;

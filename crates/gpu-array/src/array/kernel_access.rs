@@ -3,11 +3,11 @@
 use super::memory::{Dense, Memory};
 use super::storage::{Storage, StorageMut};
 use super::{ArrayBase, GpuArray};
+use crate::Element;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Pod};
 use crate::error::{ArrOgpuErr, Result};
 use crate::layout::Layout;
 use crate::module::Site;
-use crate::{ArrOgpuModule, Element};
 
 fn scattered(layout: &Layout) -> ArrOgpuErr {
     let reason = format!(
@@ -32,9 +32,7 @@ impl<T: Element + Pod, S: Storage<Element = T>> ArrayBase<S> {
         if !self.is_contiguous() {
             return Err(scattered(&self.layout));
         }
-        let memory = self.storage.memory_mut();
-        let range = memory.range(&self.layout);
-        Ok(memory.bytes_mut()?.into_slice(range)?.cast()?)
+        Ok(self.contiguous_bytes_mut()?.cast()?)
     }
 }
 
@@ -44,12 +42,5 @@ impl<T: Element + Pod> GpuArray<T> {
         let layout = Layout::dense(&crate::layout::narrowed([buffer.len() as u64])?);
         let memory = Memory::new(Site::of(buffer.context()), T::DTYPE, buffer.into_bytes());
         Ok(Self::new(Dense { memory, layout }))
-    }
-}
-
-impl ArrOgpuModule {
-    /// An array whose every element the caller will write.
-    pub(crate) fn scratch<T: Element>(&self, shape: &[u32]) -> Result<GpuArray<T>> {
-        Dense::scratch(self.site()?, T::DTYPE, shape).map(GpuArray::new)
     }
 }

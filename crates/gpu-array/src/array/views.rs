@@ -1,5 +1,6 @@
 //! Other ways to look at the same elements.
 
+use super::memory::Dense;
 use super::storage::Storage;
 use super::{ArrayBase, GpuArray};
 use crate::error::{ArrOgpuErr, Result};
@@ -49,11 +50,10 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     ///
     /// Where no strides can do that, as after some permutations, the view owns a copy.
     pub fn to_shape(&self, shape: &[u32]) -> Result<ArrayBase<S::View<'_>>> {
-        if let Some(layout) = self.layout.reshaped(shape)? {
-            return Ok(self.with_layout(layout));
-        }
-        let copy = self.contiguous()?.into_dense().memory;
-        Ok(ArrayBase { storage: self.storage.view_of_copy(copy), layout: Layout::dense(shape) })
+        Ok(match self.layout.reshaped(shape)? {
+            Some(layout) => self.with_layout(layout),
+            None => ArrayBase { layout: Layout::dense(shape), ..self.packed()? },
+        })
     }
 
     /// [`to_shape`](Self::to_shape) with one axis.
@@ -99,6 +99,15 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         let len = self.shape()[axis_index("unstack", axis, self.dim())?];
         let stacked = self.layout.moved("unstack", axis, 0)?;
         Ok((0..len).map(move |index| self.with_layout(stacked.entry(index))))
+    }
+
+    /// A contiguous view, which owns a copy if the elements do not lie so already.
+    pub(crate) fn packed(&self) -> Result<ArrayBase<S::View<'_>>> {
+        if self.is_contiguous() {
+            return self.view();
+        }
+        let Dense { memory, layout } = self.contiguous()?.into_dense();
+        Ok(ArrayBase { storage: self.storage.view_of_copy(memory), layout })
     }
 
     pub(crate) fn with_layout(&self, layout: Layout) -> ArrayBase<S::View<'_>> {

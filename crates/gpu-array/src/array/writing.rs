@@ -12,6 +12,7 @@ use std::ops;
 
 use super::storage::{BorrowedMut, StorageMut};
 use super::{ArrayBase, GpuArray, GpuArrayViewMut};
+use crate::driver::DeviceSliceMut;
 use crate::error::{ArrOgpuErr, Result};
 use crate::expression::Term;
 use crate::layout::Layout;
@@ -73,6 +74,13 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
 
     pub(crate) fn with_layout_mut(&mut self, layout: Layout) -> GpuArrayViewMut<'_, GpuArray<T>> {
         ArrayBase { storage: BorrowedMut::new(self.storage.memory_mut()), layout }
+    }
+
+    /// The bytes of an array that is known to be contiguous.
+    pub(crate) fn contiguous_bytes_mut(&mut self) -> Result<DeviceSliceMut<'_, u8>> {
+        let memory = self.storage.memory_mut();
+        let range = memory.range(&self.layout);
+        Ok(memory.bytes_mut()?.into_slice(range)?)
     }
 
     /// The elements as they are before a store, for use in what is stored.

@@ -154,15 +154,6 @@ pub(super) fn transposed<T: Element>(
     a.matrix_transpose()?.contiguous()
 }
 
-/// The view if it is contiguous, else a view that owns a copy.
-pub(super) fn packed<T: Element>(view: View<T>) -> Result<View<T>> {
-    if view.is_contiguous() {
-        return Ok(view);
-    }
-    let storage = view.storage.view_of_copy(view.contiguous()?.into_dense().memory);
-    Ok(ArrayBase { storage, layout: Layout::dense(view.shape()) })
-}
-
 /// The first `rows` and `columns` of each matrix.
 pub(super) fn corner<T: Element>(a: View<T>, rows: i32, columns: i32) -> View<T> {
     let last = a.dim() - 1;

@@ -1,10 +1,11 @@
 //! Gaussian elimination with partial pivoting, and the solvers that rest on it.
 
-use super::batch::{Batch, corner, first_true, packed, transposed};
+use super::batch::{Batch, corner, first_true, transposed};
 use super::right_sides::{RightSides, as_matrices};
 use super::{Real, View, epsilon};
 use crate::array::contract::view_of;
 use crate::error::Result;
+use crate::layout::checked_len;
 use crate::solver::{
     Transpose, getrf_strided_batched, getrs_strided_batched, solve_strided_batched,
 };
@@ -134,6 +135,8 @@ impl<T: Real> LuFactors<T> {
 
 fn unpacked<T: Real>(a: View<T>) -> Result<Lu<T>> {
     let batch = Batch::of("lu", &a)?;
+    // Matrices without columns may have more rows between them than an array can list.
+    checked_len(&batch.shape(&[batch.m]))?;
     let (factors, Batch { m, n, .. }, order) = (LuFactors::new(&batch, &a)?, &batch, batch.order());
     let mut l = corner(factors.packed.matrix_transpose()?, *m, order).tril(-1)?;
     l.diagonal_mut()?.assign(&T::from(1))?;
@@ -172,7 +175,7 @@ fn solve_in_one_pass<T: Real>(
     a: &View<T>,
     b: &View<T>,
 ) -> Result<Option<GpuArray<T>>> {
-    let (a, (ld, stride)) = (packed(a.clone())?, batch.spacing());
+    let (a, (ld, stride)) = (a.packed()?, batch.spacing());
     let (mut x, mut info) = (RightSides::new(batch, b)?, batch.info()?);
     solve_strided_batched(
         batch.handle()?,

@@ -5,6 +5,7 @@ use super::svd::decompose;
 use super::{Real, View};
 use crate::array::contract::view_of;
 use crate::error::{ArrOgpuErr, Result};
+use crate::layout::axis_set;
 use crate::solver::SingularVectors;
 use crate::{ArrayCompute, Expr, GpuArray};
 
@@ -45,6 +46,7 @@ pub fn vector_norm_axis<T: Real, A: ArrayCompute<T> + ?Sized>(
     axes: &[u32],
     ord: f64,
 ) -> Result<GpuArray<T>> {
+    axis_set("vector_norm_axis", axes, x.dim())?;
     compiled!(lengths: fn(&View<T>, &[u32], f64) -> GpuArray<T>)(&view_of(x), axes, ord)
 }
 

@@ -8,6 +8,9 @@ use crate::{ArrayCompute, GpuArray, Number};
 
 /// The sum of the main diagonal of each matrix.
 pub fn trace<T: Number, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Sum>> {
+    if a.dim() < 2 {
+        return Err(ArrOgpuErr::bad_shape("trace", a.shape(), "a matrix has two axes"));
+    }
     let diagonals = view_of(a).diagonal()?;
     diagonals.sum_axis(&[diagonals.dim() as u32 - 1])
 }

@@ -1,6 +1,6 @@
 //! The `B` of `A · X = B`, broadcast against a batch and copied for the solver to overwrite.
 
-use super::batch::{Batch, packed, spacing, transposed};
+use super::batch::{Batch, spacing, transposed};
 use super::{Real, View};
 use crate::driver::DeviceBuffer;
 use crate::error::{ArrOgpuErr, Result};
@@ -61,9 +61,9 @@ impl<T: Real> RightSides<T> {
     /// `blocks` has a block for each matrix of `a`. This has one for each group, side by side.
     pub fn align<'a, U: Element>(&self, a: &Batch, blocks: View<'a, U>) -> Result<View<'a, U>> {
         if self.count == a.count {
-            return packed(blocks);
+            return blocks.packed();
         }
-        packed(blocks.broadcast(&[&self.batch.axes, &blocks.shape()[a.axes.len()..]].concat())?)
+        blocks.broadcast(&[&self.batch.axes, &blocks.shape()[a.axes.len()..]].concat())?.packed()
     }
 
     /// The solutions that took the place of `b`, in row-major order.

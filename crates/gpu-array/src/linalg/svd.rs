@@ -1,6 +1,6 @@
 //! The singular value decomposition, and what follows from it.
 
-use super::batch::{Batch, packed, spacing};
+use super::batch::{Batch, spacing};
 use super::{Real, View};
 use crate::array::contract::view_of;
 use crate::error::{ArrOgpuErr, Result};
@@ -77,7 +77,7 @@ pub(super) fn decompose<T: Real>(
     a: View<T>,
     vectors: SingularVectors,
 ) -> Result<Svd<T>> {
-    let (a, m, n) = (packed(a)?, batch.m, batch.n);
+    let (a, m, n) = (a.packed()?, batch.m, batch.n);
     let (left, right) = match vectors {
         SingularVectors::None => (0, 0),
         SingularVectors::Thin => (batch.order(), batch.order()),

@@ -12,7 +12,7 @@ use crate::backend::Extent;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
 use crate::error::{ArrOgpuErr, Result};
 use crate::expression::Term;
-use crate::layout::{axis_index, checked_len};
+use crate::layout::{Layout, axis_index, checked_len};
 use crate::module::Site;
 use crate::{
     AbleElementWise, ArrayBase, ArrayCompute, DType, Element, Expr, GpuArray, Integer, Number,
@@ -109,7 +109,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         axis: usize,
     ) -> Result<GpuArray<T>> {
         let starts = Expr::<u32>::new(Term::positions(self.site(), &self.layout.start_of(axis)));
-        let memory = self.with_layout(crate::layout::Layout::dense(&[self.pointer().1]));
+        let memory = self.with_layout(Layout::dense(&[self.pointer().1]));
         memory.take_checked(&(starts + positions * self.stride()[axis]).eval()?, 0)
     }
 
@@ -150,22 +150,34 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         A: ArrayCompute<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        let axis = axis_index("scatter_add", axis, self.dim())?;
-        let positions = self.positions("scatter_add", &view_of(indices).expr(), axis)?.eval()?;
-        self.scatter(&positions, values, axis, true)
+        self.check_and_scatter(&view_of(indices).expr(), values, axis, true)
     }
 
-    /// Sets the entries of `axis` at `indices` to `values`: `a[indices] = values` for axis 0. Which
-    /// value a repeated index gets is unspecified.
+    /// Sets the entries of `axis` at `indices` to `values`: `a[indices] = values` for axis 0. Where an
+    /// index is repeated, the CPU keeps the last value, and a GPU any one for each element.
     pub fn put<I, A, V>(&mut self, indices: &A, values: &V, axis: u32) -> Result<()>
     where
         I: Integer,
         A: ArrayCompute<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        let axis = axis_index("put", axis, self.dim())?;
-        let positions = self.positions("put", &view_of(indices).expr(), axis)?.eval()?;
-        self.scatter(&positions, values, axis, false)
+        self.check_and_scatter(&view_of(indices).expr(), values, axis, false)
+    }
+
+    fn check_and_scatter<I: Integer, V: AbleElementWise<T> + ?Sized>(
+        &mut self,
+        indices: &Expr<'_, I>,
+        values: &V,
+        axis: u32,
+        add: bool,
+    ) -> Result<()> {
+        let operation = if add { "scatter_add" } else { "put" };
+        let (axis, term) = (axis_index(operation, axis, self.dim())?, values.term());
+        let shape = self.selection_shape(indices.shape()?, axis)?;
+        Layout::dense(term.shape()?).broadcast(operation, &shape)?;
+        term.placed()?.map_or(Ok(()), |site| self.site().expect_same(site, operation))?;
+        let positions = self.positions(operation, indices, axis)?.eval()?;
+        self.scatter(&positions, values, axis, add)
     }
 
     fn scatter<V: AbleElementWise<T> + ?Sized>(
@@ -182,9 +194,7 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
             other if add => other.wide(),
             other => other,
         };
-        let ready = values.as_array().filter(|array| {
-            *array.layout.shape() == shape && std::ptr::eq(array.memory.site, site)
-        });
+        let ready = values.as_array().filter(|array| *array.layout.shape() == shape);
         let mut spread = None;
         let values = match ready {
             Some(array) => array,
@@ -217,9 +227,7 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
             })
         };
         if dtype == T::DTYPE && self.is_contiguous() {
-            let memory = self.storage.memory_mut();
-            let range = memory.range(&self.layout);
-            return run(memory.bytes_mut()?.into_slice(range)?);
+            return run(self.contiguous_bytes_mut()?);
         }
         let mut copy = self.operand().term().cast(dtype).eval()?;
         run(copy.memory.bytes_mut()?)?;

@@ -7,15 +7,16 @@ mod cpu;
 mod cuda;
 mod keys;
 mod network;
+mod search;
+mod unique;
 
 use keys::Key;
+pub use unique::Unique;
 
-use crate::array::contract::view_of;
 use crate::array::memory::Dense;
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::Result;
 use crate::layout::axis_index;
-use crate::reduce::Fold;
-use crate::{ArrayBase, ArrayCompute, Element, Expr, GpuArray, Storage, s};
+use crate::{ArrayBase, Element, Expr, GpuArray, Storage};
 
 pub(crate) trait Sort {
     /// Puts the least `wanted` keys of each row of `len` first, in ascending order.
@@ -30,20 +31,6 @@ pub struct TopK<T: Element = f32> {
     pub values: GpuArray<T>,
     /// Where along the axis each came from.
     pub indices: GpuArray<u32>,
-}
-
-/// The result of [`unique`](ArrayBase::unique).
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Unique<T: Element = f32> {
-    /// The distinct values, ascending.
-    pub values: GpuArray<T>,
-    /// Where each first comes in row-major order.
-    pub indices: GpuArray<u32>,
-    /// For each element of the array, which of the values it is.
-    pub inverse_indices: GpuArray<u32>,
-    /// How often each occurs.
-    pub counts: GpuArray<u32>,
 }
 
 /// Sorting. NaN counts as greater than everything else.
@@ -74,79 +61,10 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         Ok(TopK { values: self.take_along_checked(indices.expr(), axis as usize)?, indices })
     }
 
-    /// The distinct values of the whole array. As in the array API standard, each NaN is distinct.
-    pub fn unique(&self) -> Result<Unique<T>> {
-        let (module, flat) = (self.module(), self.flatten()?);
-        let order = flat.argsort(0)?;
-        let sorted = flat.take_checked(&order, 0)?;
-        let mut is_new = module.full(flat.shape(), true)?;
-        is_new
-            .slicing_mut(s![1..])?
-            .assign(&sorted.slicing(s![1..])?.expr().not_equal(&sorted.slicing(s![..-1])?))?;
-
-        let starts = is_new.flatnonzero()?;
-        let mut counts = module.full(starts.shape(), self.len() as u32)?;
-        counts.slicing_mut(s![..-1])?.assign(&starts.slicing(s![1..])?)?;
-        counts.sub_assign(&starts)?;
-        let mut inverse = module.scratch::<u32>(flat.shape())?;
-        inverse.put(&order, &(&is_new.running::<u32>(Fold::Sum, 0)? - 1), 0)?;
-        Ok(Unique {
-            values: sorted.take_checked(&starts, 0)?,
-            indices: order.take_checked(&starts, 0)?,
-            inverse_indices: inverse.into_shape(self.shape())?,
-            counts,
-        })
-    }
-
-    /// For each of `values`, how many elements of this sorted one-dimensional array are less.
-    pub fn searchsorted<A: ArrayCompute<T> + ?Sized>(&self, values: &A) -> Result<GpuArray<u32>> {
-        self.bisect(&view_of(values).expr(), |element, value| {
-            element.less(value) | (!is_nan(element) & is_nan(value))
-        })
-    }
-
-    /// Like [`searchsorted`](Self::searchsorted), counting equal elements too: `side="right"`.
-    pub fn searchsorted_right<A: ArrayCompute<T> + ?Sized>(
-        &self,
-        values: &A,
-    ) -> Result<GpuArray<u32>> {
-        self.bisect(&view_of(values).expr(), |element, value| {
-            element.less_equal(value) | is_nan(value)
-        })
-    }
-
-    /// Every value's binary search takes its next step at once.
-    fn bisect(
-        &self,
-        values: &Expr<'_, T>,
-        before: impl for<'e> Fn(&Expr<'e, T>, &Expr<'e, T>) -> Expr<'e, bool>,
-    ) -> Result<GpuArray<u32>> {
-        let &[len] = &self.shape()[..] else {
-            return Err(ArrOgpuErr::bad_shape(
-                "searchsorted",
-                self.shape(),
-                "the sorted array has one axis",
-            ));
-        };
-        self.site().expect_same(values.term.site()?, "searchsorted")?;
-        let (mut counts, mut left) = (self.module().zeros::<u32>(values.shape()?)?, len);
-        while left > 0 {
-            let step = left.div_ceil(2);
-            let probed = self.take_checked(&counts.add(&(step - 1))?, 0)?;
-            counts.add_assign(&before(&probed.expr(), values).select(step, 0))?;
-            left /= 2;
-        }
-        Ok(counts)
-    }
-
     fn rows_along(&self, operation: &'static str, axis: u32) -> Result<ArrayBase<S::View<'_>>> {
         axis_index(operation, axis, self.dim())?;
         self.moveaxis(axis, self.dim() as u32 - 1)
     }
-}
-
-fn is_nan<'e, T: Element>(x: &Expr<'e, T>) -> Expr<'e, bool> {
-    x.not_equal(x)
 }
 
 fn last_axis_to<T: Element>(rows: GpuArray<T>, axis: u32) -> Result<GpuArray<T>> {

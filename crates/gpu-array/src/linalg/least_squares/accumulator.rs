@@ -178,7 +178,7 @@ impl LeastSquares {
             return Err(overflow(DType::F64));
         }
         self.triangle = Some(triangle);
-        self.rows += count;
+        self.rows = self.rows.saturating_add(count);
         self.epsilon = self.epsilon.max(epsilon);
         self.kept = self.kept.take().zip(kept).map(|(mut all, more)| {
             all.extend(more);

@@ -107,9 +107,16 @@ fn threads_share_arrays_and_expressions() {
 
 #[test]
 fn a_range_of_floats_stops_short_of_its_end() {
-    for (stop, step, len) in
-        [(1.0f32, 0.01, 100), (0.3, 0.1, 3), (10.0, 0.01, 1000), (1.05, 0.1, 11)]
-    {
-        assert_eq!(gpu_array::ArrOgpuModule::default().arange(0.0, stop, step).unwrap().len(), len);
+    for (start, stop, step, len) in [
+        (0.0f32, 1.0, 0.01, 100),
+        (0.0, 0.3, 0.1, 3),
+        (0.0, 10.0, 0.01, 1000),
+        (0.0, 1.05, 0.1, 11),
+        (-1.0, 1.0, 0.01, 200),
+        (1.0, 0.0, -0.01, 100),
+        (0.0, 16_777_001.0, 1000.0, 16_778),
+    ] {
+        let range = gpu_array::ArrOgpuModule::default().arange(start, stop, step).unwrap();
+        assert_eq!(range.len(), len, "{start} to {stop} by {step}");
     }
 }

@@ -17,6 +17,8 @@ fn shapes_that_do_not_fit_are_named() {
     assert_error(a.broadcast(&[4, 5]), &both("broadcast"));
     assert_error(a.to_shape(&[4, 5]), &both("to_shape"));
     assert_error(a.assign(&b), &both("assign"));
+    assert_error(a.put(&vector(&[0, 1]), &b, 0), &both("put"));
+    assert_error(a.scatter_add(&vector(&[0, 1]), &b, 0), &both("scatter_add"));
     assert_error(concatenate(&[&a, &b], 0), &both("concatenate"));
     assert_error(stack(&[&a, &b], 0), &both("stack"));
     assert_error(counting(&[2, 0]).matmul(&counting(&[5, 3])), &["[2, 0]", "[5, 3]"]);

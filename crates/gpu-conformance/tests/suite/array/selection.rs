@@ -73,6 +73,7 @@ fn unique_and_searchsorted_count_as_the_standard_does() -> Result {
     let (sorted, values) = (vector(&[1, 3, 3, 5, 8]), vector(&[0, 3, 4, 8, 9]));
     assert_eq!(sorted.searchsorted(&values)?.to_vec()?, [0, 1, 3, 4, 5]);
     assert_eq!(sorted.searchsorted_right(&values)?.to_vec()?, [0, 3, 3, 5, 5]);
+    assert_eq!(sorted.slicing(s![..;2])?.searchsorted(&values)?.to_vec()?, [0, 1, 2, 2, 3]);
     Ok(())
 }
 

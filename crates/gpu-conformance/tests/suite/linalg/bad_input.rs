@@ -48,3 +48,11 @@ fn what_is_not_finite_is_located<T: Precision>() {
         }
     }
 }
+
+#[test]
+fn bad_shapes_and_axes_are_refused_by_name() {
+    let x = array::<f32>(&[1.0, 2.0], &[2]);
+    assert_error(trace(&x), &["trace", "[2]"]);
+    assert_error(vector_norm_axis(&x, &[1], 2.0), &["vector_norm_axis", "axis 1"]);
+    assert_error(lu(&array::<f32>(&[], &[1 << 10, 1 << 30, 0])), &["too large"]);
+}
