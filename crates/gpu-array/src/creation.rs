@@ -10,6 +10,15 @@ use crate::{
 };
 
 /// Arrays from a rule.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// assert_eq!(module.zeros::<f64>(&[2, 3])?.shape(), &[2, 3]);
+/// assert_eq!(module.arange(10, 0, -4)?.to_vec()?, [10, 6, 2]);
+/// assert_eq!(module.linspace(0.0f32, 1.0, 3)?.to_vec()?, [0.0, 0.5, 1.0]);
+/// assert_eq!(module.eye::<u8>(2)?.to_vec()?, [1, 0, 0, 1]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl ArrOgpuModule {
     /// An array of zeros.
     pub fn zeros<T: Element>(&self, shape: &[u32]) -> Result<GpuArray<T>> {
@@ -124,6 +133,14 @@ fn float_steps<T: Number>(start: T, stop: T, step: T) -> Result<u64> {
 }
 
 /// Triangles of each matrix in the last two axes.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_slice(&[1, 2, 3, 4], &[2, 2])?;
+/// assert_eq!(a.triu(0)?.to_vec()?, [1, 2, 0, 4]);
+/// assert_eq!(a.tril(-1)?.to_vec()?, [0, 0, 3, 0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// A copy with zeros below the diagonal that is `k` above the main one.
     pub fn triu(&self, k: i64) -> Result<GpuArray<T>> {

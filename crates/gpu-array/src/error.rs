@@ -9,6 +9,17 @@ use crate::{DType, solver};
 pub(crate) type Result<T, E = ArrOgpuErr> = std::result::Result<T, E>;
 
 /// Why an array operation failed. Its inputs are as they were.
+///
+/// ```
+/// use gpu_array::ArrOgpuErr;
+///
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.ones::<f32>(&[2, 3])?;
+/// let error = a.matmul(&a).unwrap_err();
+/// assert!(matches!(error, ArrOgpuErr::ShapeMismatch { .. }));
+/// assert!(error.to_string().ends_with("the inner sizes 3 and 2 differ"));
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields are")]

@@ -8,6 +8,13 @@ use crate::{ArrayCompute, Element, GpuArray, GpuArrayView};
 /// Joins arrays end to end along `axis`. Their other lengths must agree.
 ///
 /// To mix arrays and views, take a view of each array.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let (a, b) = (module.arange(0, 2, 1)?, module.arange(7, 9, 1)?);
+/// assert_eq!(gpu_array::concatenate(&[&a, &b], 0)?.to_vec()?, [0, 1, 7, 8]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 #[doc(alias = "concat")]
 pub fn concatenate<T: Element, A: ArrayCompute<T> + ?Sized>(
     arrays: &[&A],
@@ -17,6 +24,13 @@ pub fn concatenate<T: Element, A: ArrayCompute<T> + ?Sized>(
 }
 
 /// Joins arrays of one shape along a new axis at position `axis`.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let (a, b) = (module.arange(0, 2, 1)?, module.arange(7, 9, 1)?);
+/// assert_eq!(gpu_array::stack(&[&a, &b], 1)?.to_vec()?, [0, 7, 1, 8]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn stack<T: Element, A: ArrayCompute<T> + ?Sized>(
     arrays: &[&A],
     axis: u32,

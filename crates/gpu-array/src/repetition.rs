@@ -6,6 +6,16 @@ use crate::layout::{axis_index, narrowed};
 use crate::{ArrayBase, ArrayCompute, Element, GpuArray, Number, Storage, concatenate};
 
 /// Copies that repeat or shift the elements.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_slice(&[1, 4, 9], &[3])?;
+/// assert_eq!(a.repeat(2, 0)?.to_vec()?, [1, 1, 4, 4, 9, 9]);
+/// assert_eq!(a.tile(&[2])?.to_vec()?, [1, 4, 9, 1, 4, 9]);
+/// assert_eq!(a.roll(1, 0)?.to_vec()?, [9, 1, 4]);
+/// assert_eq!(a.diff(0)?.to_vec()?, [3, 5]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// Each entry of `axis`, `count` times in a row.
     pub fn repeat(&self, count: u32, axis: u32) -> Result<GpuArray<T>> {

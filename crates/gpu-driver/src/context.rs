@@ -14,6 +14,16 @@ use crate::{Device, Error, Result, Stream, settings};
 /// All contexts on a device are the same one, so buffers and streams pass freely between them. On a
 /// GPU it is CUDA's primary context, which other CUDA libraries in the process share. It lasts until
 /// the process ends.
+///
+/// ```
+/// use gpu_driver::{Context, Device, DeviceBuffer};
+///
+/// let context = Context::new(&Device::get(0)?)?;
+/// let buffer = DeviceBuffer::<f32>::zeros(&context, 1000)?;
+/// assert_eq!(buffer.context(), &Context::current()?);
+/// assert!(context.memory_info()?.in_use >= 4000);
+/// # Ok::<(), gpu_driver::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Context(&'static Shared);
 

@@ -13,6 +13,19 @@ pub fn init() -> Result<()> {
 }
 
 /// The CPU, or one NVIDIA GPU. It displays as `cpu` or `cuda:N`.
+///
+/// ```
+/// use gpu_driver::Device;
+///
+/// for device in Device::all()? {
+///     println!("{device}: {}", device.name()?);
+/// }
+/// if let Some(reason) = Device::why_no_gpu() {
+///     println!("no GPU is used: {reason}");
+///     assert_eq!(Device::get(0)?, Device::cpu());
+/// }
+/// # Ok::<(), gpu_driver::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(pub(crate) Option<&'static Gpu>);
 

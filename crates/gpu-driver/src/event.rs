@@ -7,6 +7,18 @@ use crate::backend::Handle;
 use crate::{Context, Error, Result, Stream};
 
 /// A point in a stream's work. One that was never recorded counts as having happened.
+///
+/// ```
+/// use gpu_driver::{Context, DeviceBuffer, Event};
+///
+/// let context = Context::current()?;
+/// let (start, end) = (Event::new(&context)?, Event::new(&context)?);
+/// start.record(context.default_stream())?;
+/// DeviceBuffer::<f32>::zeros(&context, 1 << 20)?;
+/// end.record(context.default_stream())?;
+/// println!("zeroing took {:?}", end.elapsed_since(&start)?);
+/// # Ok::<(), gpu_driver::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Event {
     context: Context,

@@ -9,6 +9,17 @@ use crate::{Context, Event, Result};
 /// A queue whose work runs in order. On the CPU, work is done by the time it is queued.
 ///
 /// Clones are the same queue. Dropping the last one lets queued work finish.
+///
+/// ```
+/// use gpu_driver::{Context, DeviceBuffer, Stream};
+///
+/// let context = Context::current()?;
+/// let (stream, mut buffer) = (Stream::new(&context)?, DeviceBuffer::new(&context, 2)?);
+/// buffer.as_slice_mut().copy_from_host(&[1, 2], &stream)?;
+/// // This reads on the default stream, which the buffer holds back until the copy is done.
+/// assert_eq!(buffer.to_vec()?, [1, 2]);
+/// # Ok::<(), gpu_driver::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Stream(Arc<Queue>);
 

@@ -23,6 +23,20 @@
 //! A `_strided_batched` routine works on `count` matrices that lie a fixed stride apart. Matrices
 //! that are written may not overlap; a stride of zero uses one input for all. Its vectors (`tau`,
 //! `ipiv`, `s`, `w`) follow one another without gaps, and `info` has an element for each matrix.
+//!
+//! ```
+//! # use gpu_solver::driver::{Context, DeviceBuffer};
+//! # use gpu_solver::{DnHandle, Transpose::No, gemm_strided_batched};
+//! # let (context, handle) = (Context::current()?, DnHandle::new()?);
+//! // One 2 × 2 matrix, which swaps two elements, times each of two vectors.
+//! let a = DeviceBuffer::from_slice(&context, &[0.0f32, 1.0, 1.0, 0.0])?;
+//! let b = DeviceBuffer::from_slice(&context, &[1.0, 2.0, 3.0, 4.0])?;
+//! let mut c = DeviceBuffer::new(&context, 4)?;
+//!
+//! gemm_strided_batched(&handle, No, No, 2, 1, 2, 1.0, &a, 2, 0, &b, 2, 2, 0.0, &mut c, 2, 2, 2)?;
+//! assert_eq!(c.to_vec()?, [2.0, 1.0, 4.0, 3.0]);
+//! # Ok::<(), gpu_solver::Error>(())
+//! ```
 
 #![allow(clippy::too_many_arguments, reason = "the signatures are LAPACK's")]
 

@@ -22,6 +22,18 @@ pub trait SealedOperand {
 }
 
 /// An array or a view with elements of type `T`. It can be a trait object.
+///
+/// ```
+/// use gpu_array::{ArrayCompute, concatenate};
+///
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.eye::<f32>(2)?;
+/// let flipped = a.flip(&[0])?;
+/// let parts: [&dyn ArrayCompute; 2] = [&a, &flipped];
+/// assert_eq!(parts.map(|part| part.is_contiguous()), [true, false]);
+/// assert_eq!(concatenate(&parts, 0)?.shape(), &[4, 2]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 #[allow(clippy::len_without_is_empty, reason = "the list of methods is fixed")]
 pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync {
     /// The module of the array's device.

@@ -15,6 +15,13 @@ const LINE_WIDTH: usize = 75;
 const PRECISION: usize = 8;
 
 /// NumPy's layout. `{:.3}` sets the digits after the point, and `{:#}` shows every element.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[1.0, -2.5, 0.126, 4.0], &[2, 2])?;
+/// assert_eq!(format!("{a:.2}"), "[[ 1.00 -2.50]\n [ 0.13  4.00]]");
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> fmt::Display for ArrayBase<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_empty() {

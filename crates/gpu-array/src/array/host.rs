@@ -12,6 +12,14 @@ use crate::layout::{checked_len, narrowed};
 use crate::{ArrOgpuModule, Element};
 
 /// Arrays from the host's data.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_slice(&[1i64, 2, 3, 4], &[2, 2])?;
+/// let b = module.array_from_ndarray(&gpu_array::ndarray::arr2(&[[1i64, 3], [2, 4]]).t())?;
+/// assert_eq!(a.to_ndarray()?, b.to_ndarray()?);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl ArrOgpuModule {
     /// An `f32` array of `shape` with a copy of `values`, which are in row-major order.
     pub fn array_from_vector(&self, values: &[f32], shape: &[u32]) -> Result<GpuArray> {
@@ -51,6 +59,16 @@ impl ArrOgpuModule {
 }
 
 /// Reading on the host. These wait for the work that the elements come from.
+///
+/// ```
+/// use gpu_array::driver::Device;
+///
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[1.0, 2.0, 3.0, 4.0], &[2, 2])?;
+/// assert_eq!(a.transpose()?.to_vec()?, [1.0, 3.0, 2.0, 4.0]);
+/// assert_eq!(a.to_device(&Device::cpu())?.index(&[1, 0])?.item()?, 3.0);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// The elements, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {

@@ -18,6 +18,15 @@ fn scattered(layout: &Layout) -> ArrOgpuErr {
 }
 
 /// Access for a [`Kernel`](crate::driver::Kernel) or a [`solver`](crate::solver) routine.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let mut a = module.zeros::<f32>(&[2, 2])?;
+/// let stream = module.context()?.default_stream();
+/// a.index_mut(&[1])?.as_device_slice_mut()?.copy_from_host(&[3.0, 4.0], stream)?;
+/// assert_eq!(a.as_device_slice()?.to_vec()?, [0.0, 0.0, 3.0, 4.0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element + Pod, S: Storage<Element = T>> ArrayBase<S> {
     /// The memory of a contiguous array or view.
     pub fn as_device_slice(&self) -> Result<DeviceSlice<'_, T>> {

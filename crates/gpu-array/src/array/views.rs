@@ -8,6 +8,17 @@ use crate::layout::{Layout, axis_index};
 use crate::{Element, SliceRangeNegativeAble};
 
 /// Views. None of these copies an element, but for [`to_shape`](Self::to_shape) when it must.
+///
+/// ```
+/// use gpu_array::s;
+///
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.arange(0, 6, 1)?.into_shape(&[2, 3])?;
+/// let corner = a.transpose()?.slicing(s![1.., ..;-1])?;
+/// assert_eq!(corner.to_vec()?, [4, 1, 5, 2]);
+/// assert_eq!(a.index(&[-1])?.broadcast(&[2, 3])?.to_vec()?, [3, 4, 5, 3, 4, 5]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// A view of the whole array.
     pub fn view(&self) -> Result<ArrayBase<S::View<'_>>> {

@@ -19,6 +19,18 @@ use crate::layout::Layout;
 use crate::{AbleElementWise, Bits, Element, IntoExpr, Number, Op, SliceRangeNegativeAble};
 
 /// Writing. The value broadcasts to the array's shape, and no array is allocated.
+///
+/// ```
+/// use gpu_array::s;
+///
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let (mut a, row) = (module.zeros::<i32>(&[2, 3])?, module.arange(1, 4, 1)?);
+/// a.index_mut(&[0])?.assign(&(&row * &row))?;
+/// a.slicing_mut(s![.., -1])?.add_assign(&10)?;
+/// a -= &row;
+/// assert_eq!(a.to_vec()?, [0, 2, 16, -1, -2, 7]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
     /// A mutable view of the whole array.
     pub fn view_mut(&mut self) -> Result<GpuArrayViewMut<'_, GpuArray<T>>> {

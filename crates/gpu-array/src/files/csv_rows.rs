@@ -15,6 +15,17 @@ use crate::{ArrOgpuModule, GpuArray};
 /// blank rows and repeats of the header are skipped. Anything else that is not a number, or could be
 /// two, is an error that gives its line. To read every column of numbers, with or without a header, use
 /// a [`VectorFile`](super::VectorFile).
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("flats.csv");
+/// std::fs::write(&path, "city,area,price\nOslo,40,310.5\nRome,65,280\n")?;
+/// let mut table = gpu_array::CsvRows::open(&path, "price")?;
+/// let columns = [table.position("price")?, table.position("area")?];
+/// assert_eq!(table.read(&module, &columns, 100)?.to_vec()?, [310.5, 40.0, 280.0, 65.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct CsvRows {
     path: PathBuf,
     table: NamedColumns,

@@ -27,6 +27,16 @@ use crate::{ArrOgpuModule, ArrayBase, Element, GpuArray, Storage};
 const CHUNK: u32 = 1 << 20;
 
 /// Arrays from files.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("counts.npy");
+/// module.arange(1, 4, 1)?.save(&path)?;
+/// assert_eq!(module.load_as::<i32>(&path)?.to_vec()?, [1, 2, 3]);
+/// assert_eq!(module.load(&path)?.to_vec()?, [1.0, 2.0, 3.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 impl ArrOgpuModule {
     /// Reads a file of any [`Format`] as `f32`, converting from whichever real type it has.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<GpuArray> {
@@ -44,11 +54,17 @@ impl ArrOgpuModule {
 
     /// [`load_as`](Self::load_as), for a file of several tensors or a table that leaves doubt.
     ///
-    /// ```no_run
-    /// # use gpu_array::{ArrOgpuModule, ReadOptions};
-    /// let options = ReadOptions::default().tensor("embeddings.word_embeddings.weight");
-    /// let table = ArrOgpuModule::default().load_with::<f32>("model.safetensors", &options)?;
-    /// # Ok::<(), gpu_array::ArrOgpuErr>(())
+    /// ```
+    /// use gpu_array::{DecimalMark, ReadOptions};
+    ///
+    /// # let module = gpu_array::ArrOgpuModule::default();
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("sales.csv");
+    /// std::fs::write(&path, "1.234;2\n")?;
+    /// assert!(module.load(&path).is_err());
+    /// let options = ReadOptions::default().decimal_mark(DecimalMark::Comma);
+    /// assert_eq!(module.load_with::<f32>(&path, &options)?.to_vec()?, [1234.0, 2.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn load_with<T: Element>(
         &self,
@@ -60,7 +76,8 @@ impl ArrOgpuModule {
 }
 
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
-    /// Writes a `.npy` file. An existing one is replaced only once the new one is whole.
+    /// Writes a `.npy` file. An existing one is replaced only once the new one is whole, and
+    /// never if it is read-only.
     ///
     /// NumPy has no `bf16`, so that is saved as `f32`, which loses nothing.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -77,6 +94,14 @@ pub fn tensor_names(path: impl AsRef<Path>) -> Result<Vec<String>> {
 
 /// Reads a list of ids, exactly: one row or one column of integers that are not negative, in any
 /// [`Format`]. In text they may be one to a line.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("ids.txt");
+/// std::fs::write(&path, "70\n9007199254740993\n")?;
+/// assert_eq!(gpu_array::load_ids(&path, &Default::default())?, [70, 9007199254740993]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn load_ids(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<u64>> {
     let path = path.as_ref();
     let tensor = Reader::open(path, options)?.tensor;

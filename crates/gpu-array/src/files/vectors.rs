@@ -23,13 +23,20 @@ const PREFAULT_UP_TO: usize = 256 << 20;
 ///
 /// Only the labels are held in memory, so the file may be larger than memory, and than an array.
 ///
-/// ```no_run
-/// let mut file = gpu_array::VectorFile::open("glove.6B.50d.txt")?;
-/// println!("{} × {}, from {:?}", file.rows(), file.dim(), file.labels().map(|all| &all[0]));
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("words.txt");
+/// std::fs::write(&path, "ant 0.5 1.5\nbee 2.5 3.5\ncow 4.5 5.5\n")?;
+/// let mut file = gpu_array::VectorFile::open(&path)?;
+/// assert_eq!((file.rows(), file.dim()), (3, 2));
+/// assert_eq!(file.labels().unwrap(), ["ant", "bee", "cow"]);
+///
+/// let mut total = 0.0;
 /// while file.position() < file.rows() {
-///     println!("{}", file.read_host(100_000)?.sum());
+///     total += file.read_host(2)?.sum();
 /// }
-/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// assert_eq!(total, 18.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct VectorFile {
     reader: Reader,

@@ -10,6 +10,14 @@ use crate::solver::{potrf_strided_batched, potrs_strided_batched};
 use crate::{ArrayCompute, Element, GpuArray};
 
 /// The lower triangular `l` for which `a = l · lᵀ`. Only the lower triangle of `a` is read.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[4.0, 2.0, 2.0, 10.0], &[2, 2])?;
+/// assert_eq!(format!("{:.1}", linalg::cholesky(&a)?.flatten()?), "[2.0 0.0 1.0 3.0]");
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn cholesky<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
     Ok(cho_factor(a)?.lower)
 }

@@ -20,6 +20,14 @@ pub struct Slogdet<T: Element = f32> {
 
 /// The determinant of a square matrix. As in NumPy, one beyond the type's range becomes 0 or an
 /// infinity: [`slogdet`] has no such limit.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let batch = module.array_from_vector(&[2.0, 1.0, 0.0, 3.0, 0.0, 1.0, 1.0, 0.0], &[2, 2, 2])?;
+/// assert_eq!(linalg::det(&batch)?.to_vec()?, [6.0, -1.0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn det<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
     compiled!(plain: fn(View<T>) -> GpuArray<T>)(view_of(a))
 }

@@ -18,6 +18,16 @@ pub struct Eigh<T: Element = f32> {
 }
 
 /// The eigenvalues and eigenvectors of a symmetric matrix. Only its lower triangle is read.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[2.0, 1.0, 1.0, 2.0], &[2, 2])?;
+/// let linalg::Eigh { eigenvalues, eigenvectors, .. } = linalg::eigh(&a)?;
+/// assert_eq!(format!("{eigenvalues:.2}"), "[1.00 3.00]");
+/// assert!((&a.matmul(&eigenvectors)? - &eigenvectors * &eigenvalues).norm()?.item()? < 1e-5);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn eigh<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Eigh<T>> {
     compiled!(decompose: fn(View<T>, Eigenvectors) -> Eigh<T>)(view_of(a), Eigenvectors::Yes)
 }

@@ -29,11 +29,30 @@ pub struct Lu<T: Element = f32> {
 }
 
 /// The LU factorisation of an `m` × `n` matrix, which may be singular.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[1.0, 2.0, 4.0, 4.0], &[2, 2])?;
+/// let linalg::Lu { permutation, l, u, .. } = linalg::lu(&a)?;
+/// assert_eq!(l.matmul(&u)?.to_vec()?, a.take(&permutation, 0)?.to_vec()?);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn lu<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Lu<T>> {
     compiled!(unpacked: fn(View<T>) -> Lu<T>)(view_of(a))
 }
 
 /// Factors a square matrix once, to solve many systems with it. A singular one is an error.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let factors = linalg::lu_factor(&module.array_from_vector(&[0.0, 2.0, 4.0, 0.0], &[2, 2])?)?;
+/// for (b, x) in [([2.0, 8.0], [2.0, 1.0]), ([6.0, 4.0], [1.0, 3.0])] {
+///     assert_eq!(factors.solve(&module.array_from_vector(&b, &[2])?)?.to_vec()?, x);
+/// }
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn lu_factor<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<LuFactors<T>> {
     compiled!(LuFactors::regular: fn(&'static str, View<T>) -> LuFactors<T>)(
         "lu_factor",
@@ -46,6 +65,15 @@ pub fn lu_factor<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<LuFactor
 /// It is an error if a pivot is zero, or is no larger than the rounding error in computing it. That
 /// test is the same however the rows and columns are scaled, and is no estimate of
 /// [`cond`](super::cond).
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[1.0, 2.0, 3.0, 4.0], &[2, 2])?;
+/// let b = module.array_from_vector(&[5.0, 11.0], &[2])?;
+/// assert_eq!(format!("{:.2}", linalg::solve(&a, &b)?), "[1.00 2.00]");
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn solve<T, A, B>(a: &A, b: &B) -> Result<GpuArray<T>>
 where
     T: Real,

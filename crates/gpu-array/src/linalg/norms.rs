@@ -27,6 +27,15 @@ pub enum MatrixNorm {
 }
 
 /// The norm of each matrix.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[1.0, -2.0, 3.0, 4.0], &[2, 2])?;
+/// assert_eq!(linalg::matrix_norm(&a, linalg::MatrixNorm::One)?.item()?, 6.0);
+/// assert_eq!(linalg::vector_norm(&a, 1.0)?.item()?, 10.0);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn matrix_norm<T: Real, A: ArrayCompute<T> + ?Sized>(
     a: &A,
     norm: MatrixNorm,

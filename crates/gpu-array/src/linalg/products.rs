@@ -45,6 +45,14 @@ where
 }
 
 /// A square matrix to a whole power, by repeated squaring. A negative power is one of the inverse.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let fibonacci = module.array_from_vector(&[1.0, 1.0, 1.0, 0.0], &[2, 2])?;
+/// assert_eq!(linalg::matrix_power(&fibonacci, 10)?.to_vec()?, [89.0, 55.0, 55.0, 34.0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn matrix_power<T: Real, A: ArrayCompute<T> + ?Sized>(
     a: &A,
     power: i32,

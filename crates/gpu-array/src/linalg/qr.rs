@@ -21,6 +21,16 @@ pub struct Qr<T: Element = f32> {
 }
 
 /// The reduced QR factorisation of an `m` × `n` matrix: `q` has `min(m, n)` columns.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[3.0, 1.0, 4.0, 2.0, 0.0, 2.0], &[3, 2])?;
+/// let linalg::Qr { q, r, .. } = linalg::qr(&a)?;
+/// assert_eq!((q.shape(), r.shape()), (&vec![3, 2], &vec![2, 2]));
+/// assert!(q.matmul(&r)?.sub(&a)?.norm()?.item()? < 1e-5);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn qr<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Qr<T>> {
     compiled!(factor: fn(View<T>, bool) -> Qr<T>)(view_of(a), false)
 }

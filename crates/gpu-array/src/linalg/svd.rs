@@ -21,6 +21,16 @@ pub struct Svd<T: Element = f32> {
 
 /// The thin SVD of an `m` × `n` matrix, with `min(m, n)` vectors on each side: NumPy's
 /// `full_matrices=False`.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[0.0, 3.0, 0.0, 4.0, 0.0, 0.0], &[2, 3])?;
+/// let linalg::Svd { u, s, vh, .. } = linalg::svd(&a)?;
+/// assert_eq!(format!("{s:.2}"), "[4.00 3.00]");
+/// assert!(u.mul(&s)?.matmul(&vh)?.sub(&a)?.norm()?.item()? < 1e-5);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn svd<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Svd<T>> {
     with_vectors(view_of(a), SingularVectors::Thin)
 }
@@ -36,6 +46,15 @@ pub fn svdvals<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T
 }
 
 /// The Moore–Penrose pseudo-inverse, of the rank that [`matrix_rank`] gives.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_slice(&[1.0f64, 2.0, 2.0, 4.0], &[2, 2])?;
+/// assert_eq!(linalg::matrix_rank(&a)?.item()?, 1);
+/// assert_eq!(format!("{:.2}", linalg::pinv(&a)?.flatten()?), "[0.04 0.08 0.08 0.16]");
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn pinv<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
     compiled!(pseudo_inverse: fn(View<T>, Option<f64>) -> GpuArray<T>)(view_of(a), None)
 }

@@ -9,6 +9,15 @@ use crate::solver::{Diagonal, Side, Transpose, trsm_strided_batched};
 use crate::{ArrayCompute, Expr, GpuArray};
 
 /// Solves `a · x = b`, where `a` is the given triangle of a square matrix. The other is not read.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[2.0, 0.0, 1.0, 4.0], &[2, 2])?;
+/// let b = module.array_from_vector(&[2.0, 9.0], &[2])?;
+/// assert_eq!(linalg::solve_triangular(&a, &b, linalg::Triangle::Lower)?.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn solve_triangular<T, A, B>(a: &A, b: &B, triangle: Triangle) -> Result<GpuArray<T>>
 where
     T: Real,

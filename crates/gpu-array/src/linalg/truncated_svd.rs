@@ -45,6 +45,15 @@ impl Sketch {
 
 /// An approximation to the `k` largest singular values and their vectors. It is exact, to rounding,
 /// for a matrix of rank `k + 10` or less.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let leading = linalg::truncated_svd(&module.ones::<f32>(&[40, 10])?, 1)?;
+/// assert_eq!((leading.u.shape(), leading.vh.shape()), (&vec![40, 1], &vec![1, 10]));
+/// assert!((leading.s.item()? - 20.0).abs() < 1e-3);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 #[doc(alias = "randomized_svd")]
 pub fn truncated_svd<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A, k: u32) -> Result<Svd<T>> {
     truncated_svd_with(a, k, Sketch::default())

@@ -82,6 +82,16 @@ macro_rules! on_both {
         )*}
 
         /// Reductions. They are tree-shaped, and the half types accumulate in `f32`.
+        ///
+        /// ```
+        /// # let module = gpu_array::ArrOgpuModule::default();
+        /// let a = module.array_from_vector(&[1.0, 5.0, 3.0, 1.0], &[2, 2])?;
+        /// assert_eq!(a.sum()?.item()?, 10.0);
+        /// assert_eq!(a.mean_axis(&[0])?.to_vec()?, [2.0, 3.0]);
+        /// assert_eq!(a.max_axis_keep_dim(&[1])?.shape(), &[2, 1]);
+        /// assert_eq!(a.argmax_axis(1)?.to_vec()?, [1, 0]);
+        /// # Ok::<(), gpu_array::ArrOgpuErr>(())
+        /// ```
         impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {$(
             $(#[$attribute])*
             pub fn $name(&self $(, $parameter: $ty)*) -> Result<GpuArray<$output>>

@@ -29,6 +29,14 @@ pub(crate) trait Scan {
 }
 
 /// Running totals.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[1.0, 2.0, 3.0, 4.0], &[2, 2])?;
+/// assert_eq!(a.cumsum(0)?.to_vec()?, [1.0, 2.0, 4.0, 6.0]);
+/// assert_eq!(a.cumprod(1)?.to_vec()?, [1.0, 2.0, 3.0, 12.0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// The sum of the elements up to and including each one, along `axis`.
     #[doc(alias = "cumulative_sum")]

@@ -7,6 +7,14 @@ use crate::reduce::Fold;
 use crate::{ArrayBase, ArrayCompute, Element, Expr, GpuArray, Storage};
 
 /// Selection by masks.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_vector(&[3.0, -1.0, 0.0, 2.0], &[2, 2])?;
+/// assert_eq!(a.masked(&a.greater(&0.0)?)?.to_vec()?, [3.0, 2.0]);
+/// assert_eq!(a.flatnonzero()?.to_vec()?, [0, 1, 3]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// The entries where `mask` is true: `a[mask]`. The mask has the shape of the leading axes, and
     /// one axis takes their place.

@@ -47,6 +47,15 @@ pub(crate) struct Scatter<'a> {
 }
 
 /// Selection by index arrays. A negative index counts from the end.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_slice(&[5, 1, 3, 4, 9, 2], &[2, 3])?;
+/// let columns = module.array_from_slice(&[-1, 0], &[2])?;
+/// assert_eq!(a.take(&columns, 1)?.to_vec()?, [3, 5, 2, 4]);
+/// assert_eq!(a.take_along_axis(&a.argsort(1)?, 1)?.to_vec()?, [1, 3, 5, 2, 4, 9]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// The entries of `axis` at `indices`, whose shape takes the axis's place: `a[indices]` for axis 0.
     pub fn take<I: Integer, A: ArrayCompute<I> + ?Sized>(
@@ -58,8 +67,8 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         self.take_checked(&self.positions("take", &view_of(indices).expr(), axis)?.eval()?, axis)
     }
 
-    /// For each place of `indices`, the element there but with that index along `axis`. It undoes
-    /// [`argsort`](Self::argsort). The other axes broadcast.
+    /// For each place of `indices`, the element there but with that index along `axis`. With those of
+    /// [`argsort`](Self::argsort), it sorts. The other axes broadcast.
     pub fn take_along_axis<I: Integer, A: ArrayCompute<I> + ?Sized>(
         &self,
         indices: &A,
@@ -139,6 +148,14 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 }
 
 /// Writing by index arrays. The values broadcast to the shape that [`take`](Self::take) would give.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let mut histogram = module.zeros::<u32>(&[4])?;
+/// histogram.scatter_add(&module.array_from_slice(&[2, 0, 2], &[3])?, &1u32, 0)?;
+/// assert_eq!(histogram.to_vec()?, [1, 0, 2, 0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
     /// Adds `values` to the entries of `axis` at `indices`, once for each time that an index occurs:
     /// NumPy's `add.at`. On a GPU the order of those additions, and so their rounding, may vary, and

@@ -34,6 +34,16 @@ pub struct TopK<T: Element = f32> {
 }
 
 /// Sorting. NaN counts as greater than everything else.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = module.array_from_slice(&[30, 10, 40, 20], &[4])?;
+/// assert_eq!(a.sort(0)?.to_vec()?, [10, 20, 30, 40]);
+/// assert_eq!(a.argsort(0)?.to_vec()?, [1, 3, 0, 2]);
+/// let best = a.top_k(2, 0)?;
+/// assert_eq!((best.values.to_vec()?, best.indices.to_vec()?), (vec![40, 30], vec![2, 0]));
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// The elements in ascending order along `axis`. [`flip`](Self::flip) makes that descending.
     pub fn sort(&self, axis: u32) -> Result<GpuArray<T>> {

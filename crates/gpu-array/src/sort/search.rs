@@ -5,6 +5,15 @@ use crate::error::{ArrOgpuErr, Result};
 use crate::{ArrayBase, ArrayCompute, Element, Expr, GpuArray, Storage};
 
 /// Searching a sorted array, in which NaN comes last.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let edges = module.array_from_slice(&[10, 20, 30], &[3])?;
+/// let values = module.array_from_slice(&[20, 35, 5], &[3])?;
+/// assert_eq!(edges.searchsorted(&values)?.to_vec()?, [1, 3, 0]);
+/// assert_eq!(edges.searchsorted_right(&values)?.to_vec()?, [2, 3, 0]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// For each of `values`, how many elements of this sorted one-dimensional array are less.
     pub fn searchsorted<A: ArrayCompute<T> + ?Sized>(&self, values: &A) -> Result<GpuArray<u32>> {

@@ -19,6 +19,14 @@ pub struct Unique<T: Element = f32> {
 }
 
 /// Distinct values.
+///
+/// ```
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let unique = module.array_from_slice(&[5, 1, 5, 3], &[4])?.unique()?;
+/// assert_eq!(unique.values.to_vec()?, [1, 3, 5]);
+/// assert_eq!(unique.counts.to_vec()?, [1, 1, 2]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// The distinct values of the whole array. As in the array API standard, each NaN is distinct.
     pub fn unique(&self) -> Result<Unique<T>> {

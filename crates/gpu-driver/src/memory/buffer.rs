@@ -12,6 +12,17 @@ use crate::{Context, Error, Pod, Result};
 ///
 /// A buffer orders its own uses across streams: a read waits for the last write, and a write for
 /// the readers. It may be dropped while work on it is queued.
+///
+/// ```
+/// use gpu_driver::{Context, DeviceBuffer};
+///
+/// let context = Context::current()?;
+/// let mut buffer = DeviceBuffer::from_slice(&context, &[1u32, 2, 3, 4])?;
+/// buffer.slice_mut(1..3)?.zero(context.default_stream())?;
+/// assert_eq!(buffer.to_vec()?, [1, 0, 0, 4]);
+/// assert!(buffer.copy_to_host(&mut [0; 3]).is_err());
+/// # Ok::<(), gpu_driver::Error>(())
+/// ```
 pub struct DeviceBuffer<T> {
     context: Context,
     /// `None` when there are no bytes to hold.

@@ -23,6 +23,21 @@ pub trait Cholesky<T> {
 ///
 /// `info[0]` becomes 0, or `j` if the leading minor of order `j` is the first that is not positive
 /// definite or not finite. The triangle is then meaningless.
+///
+/// ```
+/// # use gpu_solver::driver::{Context, DeviceBuffer};
+/// # use gpu_solver::{DnHandle, Triangle, potrf, potrs};
+/// # let (context, handle) = (Context::current()?, DnHandle::new()?);
+/// let mut a = DeviceBuffer::from_slice(&context, &[4.0f64, 2.0, 2.0, 10.0])?;
+/// let mut info = DeviceBuffer::new(&context, 1)?;
+/// potrf(&handle, Triangle::Lower, 2, &mut a, 2, &mut info)?;
+/// assert_eq!(info.to_vec()?, [0]);
+///
+/// let mut b = DeviceBuffer::from_slice(&context, &[8.0, 22.0])?;
+/// potrs(&handle, Triangle::Lower, 2, 1, &a, 2, &mut b, 2, &mut info)?;
+/// assert_eq!(format!("{:.3?}", b.to_vec()?), "[1.000, 2.000]");
+/// # Ok::<(), gpu_solver::Error>(())
+/// ```
 pub fn potrf<T: Real>(
     handle: &DnHandle,
     triangle: Triangle,

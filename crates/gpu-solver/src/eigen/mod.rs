@@ -24,6 +24,18 @@ pub trait Eigen<T> {
 ///
 /// `info[0]` becomes 0; or [`NOT_FINITE`](crate::NOT_FINITE) if the triangle has a NaN or an
 /// infinity; or positive if the iteration did not converge. The results are then meaningless.
+///
+/// ```
+/// # use gpu_solver::driver::{Context, DeviceBuffer};
+/// # use gpu_solver::{DnHandle, Eigenvectors, Triangle, syevd};
+/// # let (context, handle) = (Context::current()?, DnHandle::new()?);
+/// let mut a = DeviceBuffer::from_slice(&context, &[2.0f64, 1.0, 1.0, 2.0])?;
+/// let (mut w, mut info) = (DeviceBuffer::new(&context, 2)?, DeviceBuffer::new(&context, 1)?);
+///
+/// syevd(&handle, Eigenvectors::Yes, Triangle::Lower, 2, &mut a, 2, &mut w, &mut info)?;
+/// assert_eq!(format!("{:.3?}", w.to_vec()?), "[1.000, 3.000]");
+/// # Ok::<(), gpu_solver::Error>(())
+/// ```
 pub fn syevd<T: Real>(
     handle: &DnHandle,
     vectors: Eigenvectors,

@@ -71,6 +71,21 @@ fn triangles(transpose: Transpose) -> [Form; 2] {
 ///
 /// `info[0]` becomes 0, or `j` if `U[j − 1, j − 1]` is the first zero on the diagonal; the factors
 /// are complete even then. NaN and infinity are not looked for: they spread through the factors.
+///
+/// ```
+/// # use gpu_solver::driver::{Context, DeviceBuffer};
+/// # use gpu_solver::{DnHandle, Transpose, getrf, getrs};
+/// # let (context, handle) = (Context::current()?, DnHandle::new()?);
+/// let mut a = DeviceBuffer::from_slice(&context, &[1.0f32, 4.0, 2.0, 4.0])?;
+/// let (mut ipiv, mut info) = (DeviceBuffer::new(&context, 2)?, DeviceBuffer::new(&context, 1)?);
+/// getrf(&handle, 2, 2, &mut a, 2, &mut ipiv, &mut info)?;
+/// assert_eq!((ipiv.to_vec()?, info.to_vec()?), (vec![2, 2], vec![0]));
+///
+/// let mut b = DeviceBuffer::from_slice(&context, &[5.0, 12.0])?;
+/// getrs(&handle, Transpose::No, 2, 1, &a, 2, &ipiv, &mut b, 2, &mut info)?;
+/// assert_eq!(b.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), gpu_solver::Error>(())
+/// ```
 pub fn getrf<T: Real>(
     handle: &DnHandle,
     m: i32,
@@ -158,6 +173,21 @@ pub fn getrs_strided_batched<T: Real>(
 /// Each `info` becomes 0; or [`NOT_FINITE`](crate::NOT_FINITE) if `A` or `B` has a NaN or an
 /// infinity; or else `j` if pivot `j` is zero. After a failure that `B` is meaningless. If `nrhs` is
 /// zero, `A` is not examined.
+///
+/// ```
+/// # use gpu_solver::driver::{Context, DeviceBuffer};
+/// # use gpu_solver::{DnHandle, Transpose, solve_strided_batched};
+/// # let (context, handle) = (Context::current()?, DnHandle::new()?);
+/// // Two 2 × 2 systems, of which the second is singular.
+/// let a = DeviceBuffer::from_slice(&context, &[2.0f32, 0.0, 0.0, 4.0, 1.0, 2.0, 2.0, 4.0])?;
+/// let mut b = DeviceBuffer::from_slice(&context, &[2.0, 8.0, 1.0, 1.0])?;
+/// let mut info = DeviceBuffer::new(&context, 2)?;
+///
+/// solve_strided_batched(&handle, Transpose::No, 2, 1, &a, 2, 4, &mut b, 2, 2, &mut info, 2)?;
+/// assert_eq!(info.to_vec()?, [0, 2]);
+/// assert_eq!(b.slice(..2)?.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), gpu_solver::Error>(())
+/// ```
 pub fn solve_strided_batched<T: Real>(
     handle: &DnHandle,
     transpose: Transpose,

@@ -28,6 +28,19 @@ pub trait Svd<T> {
 ///
 /// `info[0]` becomes 0; or [`NOT_FINITE`](crate::NOT_FINITE) if `A` has a NaN or an infinity; or
 /// positive if the iteration did not converge. The results are then meaningless.
+///
+/// ```
+/// # use gpu_solver::driver::{Context, DeviceBuffer};
+/// # use gpu_solver::{DnHandle, SingularVectors::Thin, gesvd};
+/// # let (context, handle) = (Context::current()?, DnHandle::new()?);
+/// let a = DeviceBuffer::from_slice(&context, &[3.0f64, 0.0, 0.0, 0.0, 0.0, 4.0])?;
+/// let (mut u, mut vt) = (DeviceBuffer::new(&context, 6)?, DeviceBuffer::new(&context, 4)?);
+/// let (mut s, mut info) = (DeviceBuffer::new(&context, 2)?, DeviceBuffer::new(&context, 1)?);
+///
+/// gesvd(&handle, Thin, Thin, 3, 2, &a, 3, &mut s, &mut u, 3, &mut vt, 2, &mut info)?;
+/// assert_eq!(format!("{:.3?}", s.to_vec()?), "[4.000, 3.000]");
+/// # Ok::<(), gpu_solver::Error>(())
+/// ```
 pub fn gesvd<T: Real>(
     handle: &DnHandle,
     jobu: SingularVectors,

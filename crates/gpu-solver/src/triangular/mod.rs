@@ -30,6 +30,19 @@ pub trait Triangular<T> {
 /// `m` × `n` matrix `B` with `X`.
 ///
 /// As in the BLAS, a zero on the diagonal is not reported: it gives infinities or NaN.
+///
+/// ```
+/// # use gpu_solver::driver::{Context, DeviceBuffer};
+/// # use gpu_solver::{Diagonal, DnHandle, Side, Transpose, Triangle, trsm};
+/// # let (context, handle) = (Context::current()?, DnHandle::new()?);
+/// let a = DeviceBuffer::from_slice(&context, &[2.0f32, 1.0, 0.0, 4.0])?;
+/// let mut b = DeviceBuffer::from_slice(&context, &[2.0, 9.0])?;
+///
+/// let (side, triangle, diagonal) = (Side::Left, Triangle::Lower, Diagonal::NonUnit);
+/// trsm(&handle, side, triangle, Transpose::No, diagonal, 2, 1, 1.0, &a, 2, &mut b, 2)?;
+/// assert_eq!(b.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), gpu_solver::Error>(())
+/// ```
 pub fn trsm<T: Real>(
     handle: &DnHandle,
     side: Side,

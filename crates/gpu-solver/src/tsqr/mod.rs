@@ -26,6 +26,21 @@ pub trait Tsqr<T> {
 ///
 /// Nothing below the diagonal of `R` is read or written. NaN and infinity spread through it. The
 /// result does not depend on the number of threads.
+///
+/// ```
+/// # use gpu_solver::driver::{Context, DeviceBuffer};
+/// # use gpu_solver::{DnHandle, Transpose::No, tsqr};
+/// # let (context, handle) = (Context::current()?, DnHandle::new()?);
+/// let mut r = DeviceBuffer::<f64>::zeros(&context, 4)?;
+/// for (x, y) in [([1.0, 2.0], [3.0, 6.0]), ([3.0, 4.0], [9.0, 12.0])] {
+///     let a = DeviceBuffer::from_slice(&context, &x)?;
+///     let b = DeviceBuffer::from_slice(&context, &y)?;
+///     tsqr(&handle, No, No, 2, 1, 1, &a, 2, &b, 2, &mut r, 2)?;
+/// }
+/// let r = r.to_vec()?;
+/// assert!((r[2] / r[0] - 3.0).abs() < 1e-12); // The slope of y against x.
+/// # Ok::<(), gpu_solver::Error>(())
+/// ```
 pub fn tsqr<T: Real>(
     handle: &DnHandle,
     transa: Transpose,

@@ -69,6 +69,16 @@ impl LstsqOptions {
 /// `a` may have any shape and rank. The rank is judged with its columns scaled to length 1, so no
 /// column is lost for being in small units. The device reduces `a` to `min(m, n)` rows, and the host
 /// solves that problem in `f64`. The problems of a batch are solved one after another.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// // The columns are the same, so they share the weight.
+/// let a = module.array_from_slice(&[1.0f64, 1.0, 2.0, 2.0, 3.0, 3.0], &[3, 2])?;
+/// let fit = linalg::lstsq(&a, &module.array_from_slice(&[4.0, 8.0, 12.0], &[3])?)?;
+/// assert_eq!((fit.rank, format!("{:.2}", fit.solution).as_str()), (1, "[2.00 2.00]"));
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
 pub fn lstsq<T, A, B>(a: &A, b: &B) -> Result<Lstsq<T>>
 where
     T: Real,
