@@ -66,7 +66,8 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         self.store(&value.term())
     }
 
-    /// Sets the elements to `value` where `mask` is true: `a[mask] = value`.
+    /// Sets the elements to `value` where `mask` is true: `np.copyto(a, value, where=mask)`. The mask
+    /// broadcasts like any operand, so unlike that of [`masked`](Self::masked), a vector picks columns.
     pub fn assign_where<M, A>(&mut self, mask: &M, value: &A) -> Result<()>
     where
         M: AbleElementWise<bool> + ?Sized,
