@@ -4,7 +4,10 @@
 use super::number::is_number;
 
 /// What programs write where they have no finite number.
-const MISSING: &[&str] = &["?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"];
+const MISSING: &[&str] = &[
+    "?", "na", "n/a", "#n/a", "<na>", "n.a.", "n.d.", "\\n", "nan", "nan(ind)", "null", "none",
+    "inf", "infinity", "∞",
+];
 /// What else they write in place of a number.
 const PLACEHOLDERS: &[&str] = &["", "true", "false"];
 
@@ -48,6 +51,7 @@ pub fn stands_for_number(cell: &str) -> bool {
         // Fortran's exponent.
         || (bare.contains('.') && bare.contains('D') && is_number(&bare.replace('D', "e")))
         || PLACEHOLDERS.iter().any(|word| bare.eq_ignore_ascii_case(word))
+        || is_missing(cell)
         || is_missing(bare)
 }
 
@@ -61,9 +65,11 @@ pub fn is_missing(cell: &str) -> bool {
 /// Whether `cell` is words or a date, and so can hardly be a damaged number.
 pub fn is_prose(cell: &str) -> bool {
     let like_number = cell.starts_with(|c: char| c.is_numeric() || "+-−.,([".contains(c));
+    let dotted =
+        cell.matches('.').count() == 2 && cell.split('.').all(|x| x.parse::<u16>().is_ok());
     let date = cell.starts_with(char::is_numeric) && cell.matches(['-', '/', ':']).count() == 2;
     let timestamp = cell.starts_with(char::is_numeric) && cell.contains(':');
-    !stands_for_number(cell) && (!like_number || date || timestamp)
+    !stands_for_number(cell) && (!like_number || date || dotted || timestamp)
 }
 
 /// Whether there is prose among the cells of a column, and nothing else but gaps.

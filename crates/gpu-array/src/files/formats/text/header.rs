@@ -39,7 +39,7 @@ impl Head {
             }
             Ok(Self { header, start, typical })
         };
-        // Whatever has or lacks a number may be a damaged row of data, and must not pass for a title.
+        // A row with a number or with missing values may be data, and must not pass for a title.
         let may_be_data = |&index: &usize| kinds[index].0 > 0 || lacks_values(&rows[index], width);
         let headless = || head(None, (0..rows.len()).find(may_be_data).unwrap_or(0));
         if stated == Some(false) {
