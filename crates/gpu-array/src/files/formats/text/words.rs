@@ -32,12 +32,12 @@ pub fn holds_words(source: &Source) -> Result<bool> {
         let is_word = |word: &str| !stands_for_number(word) && !word.ends_with([',', ';', '|']);
         fields(line).next().is_some_and(is_word)
     };
-    Ok(match &lines[..] {
-        [] => false,
-        [first, second, ..] if let Some((_, dim)) = counts(first) => {
+    Ok(match (&lines[..], lines.first().and_then(|first| counts(first))) {
+        ([], _) => false,
+        ([_, second, ..], Some((_, dim))) => {
             is_entry(second) && (has_word(second) || (dim > 1 && guess_values(second).len() == dim))
         }
-        [first, ..] => {
+        ([first, ..], _) => {
             let values = guess_values(first);
             let is_header = values.len() > 1 && count_from(values) == Some(0);
             let tabs_only = first.rsplit_once('\t').is_some_and(|(_, last)| !last.contains(' '));
