@@ -12,7 +12,7 @@ use crate::cargo::{self, Artifacts, cargo};
 use crate::emulate::{self, Emulator};
 use crate::process::Run;
 use crate::python::Environment;
-use crate::{codegen, fashion_mnist, kernels, layers, libraries};
+use crate::{codegen, fashion_mnist, features, kernels, layers, libraries, outside, valgrind};
 
 type Step = (&'static str, fn() -> Result<()>);
 
@@ -27,7 +27,8 @@ const STEPS: &[Step] = &[
     ("digits", digits),
     ("clippy", || cargo(&["clippy", "--workspace", "--all-targets", "--", "-Dwarnings"]).run()),
     ("doc", rustdoc),
-    ("features", features),
+    ("features", features::run),
+    ("signatures", signatures),
     ("emulator", || test(&["--test", "emulator", "--", "--ignored"]).run()),
     ("emulate", || emulate::everything(Workspace)),
     ("references", references),
@@ -39,6 +40,9 @@ const SWEEPS: &[Step] = &[
     ("large", large_tests),
     ("libraries", || libraries::run(Workspace)),
     ("fashion-mnist", fashion_mnist::check_search),
+    ("outside", || outside::run(&outside::ROUTES)),
+    ("valgrind", || valgrind::run(valgrind::TESTS)),
+    ("fuzz", fuzz),
 ];
 
 /// What is in the name of an ignored test that needs Python.
@@ -104,15 +108,16 @@ fn digits() -> Result<()> {
     Command::new(built.executable("digits")?).current_dir(crate::root()).run()
 }
 
-/// gpu-sys without CUDA, and beside what candle's `cuda` feature asks of cudarc.
-fn features() -> Result<()> {
-    let lint = |features: &[&str]| {
-        cargo(&["clippy", "--package", "gpu-sys"]).args(features).args(["--", "-Dwarnings"]).run()
-    };
-    lint(&["--no-default-features"])?;
-    let candle =
-        ["cublaslt", "curand", "f16", "f8", "cuda-version-from-build-system", "dynamic-linking"];
-    lint(&["--features", &candle.map(|feature| format!("cudarc/{feature}")).join(",")])
+/// Compares gpu-sys's function tables with cudarc's declarations, which users need not compile.
+fn signatures() -> Result<()> {
+    let libraries = "--features=cudarc/nvrtc,cudarc/cublas,cudarc/cusolver";
+    let mut check = cargo(&["rustc", "--package=gpu-sys", "--lib", "--profile=check", libraries]);
+    check.args(["--", "--cfg", "check_signatures"]).run()
+}
+
+/// A minute for each parser of files.
+fn fuzz() -> Result<()> {
+    Command::new(crate::root().join("crates/gpu-conformance/fuzz/run")).arg("60").run()
 }
 
 /// The comparisons with NumPy and SciPy: all on the CPU, and the suite's on the emulator too.

@@ -5,17 +5,12 @@ use serde_json::Value;
 
 use crate::cargo::{self, list};
 
-/// Bottom first. The chain is those of them that exist.
-const LAYERS: [&str; 8] = [
-    "gpu-sys",
-    "gpu-driver",
-    "gpu-solver",
-    "gpu-array",
-    "gpu-ops",
-    "gpu-index",
-    "gpu-accel",
-    "gpu-accel-cli",
-];
+pub const FACADE: &str = "gpu-accel";
+pub const COMMAND: &str = "gpu-accel-cli";
+
+/// The published crates, bottom first. The chain is those of them that exist.
+pub const LAYERS: [&str; 8] =
+    ["gpu-sys", "gpu-driver", "gpu-solver", "gpu-array", "gpu-ops", "gpu-index", FACADE, COMMAND];
 
 pub fn run() -> Result<()> {
     let breaches = breaches(cargo::packages()?);

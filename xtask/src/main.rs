@@ -7,18 +7,23 @@ mod check;
 mod codegen;
 mod emulate;
 mod fashion_mnist;
+mod features;
 mod kernels;
 mod layers;
 mod libraries;
+mod outside;
+mod platforms;
 mod process;
 mod python;
+mod valgrind;
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use crate::cargo::Scope;
+use crate::cargo::{Scope, cargo};
+use crate::process::Run;
 
 const HELP: &str = "\
 Usage: cargo xtask COMMAND
@@ -48,6 +53,19 @@ Usage: cargo xtask COMMAND
       Prints the table for results that the benchmark programs wrote, and saves it as JSON.
   gpu-bundle
       Makes a folder that tests and times us on a GPU machine without Rust.
+  outside [git|packages]
+      Builds and runs the READMEs' programs, and installs the command, in ~/.cache/gpu-accel-outside:
+      by a git URL, and from the packages that would be published.
+  valgrind [FILTER..]
+      Runs under memcheck the tests that reach the CPU's unsafe code, or those that match a filter.
+  cross [TARGET..]
+      Runs `cargo check` for Windows and macOS, or for these targets. Each needs its standard library.
+  arm [FILTER..]
+      Builds the tests for aarch64 Linux and runs them under qemu-user.
+  licences
+      Checks the dependencies' licences, sources and duplicates. It needs cargo-deny.
+  semver REVISION
+      Compares the public API with that of a released commit. It needs cargo-semver-checks.
 ";
 
 fn main() -> ExitCode {
@@ -75,9 +93,23 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["bench", rest @ ..] => bench::run(rest)?,
         ["table", files @ ..] => bench::table_of_files(files)?,
         ["gpu-bundle"] => bundle::run()?,
+        ["outside"] => outside::run(&outside::ROUTES)?,
+        ["outside", routes @ ..] => outside::run(routes)?,
+        ["valgrind"] => valgrind::run(valgrind::TESTS)?,
+        ["valgrind", filters @ ..] => valgrind::run(filters)?,
+        ["cross"] => platforms::check(&platforms::OTHER_SYSTEMS)?,
+        ["cross", targets @ ..] => platforms::check(targets)?,
+        ["arm", rest @ ..] => platforms::test_arm(rest)?,
+        ["licences"] => cargo(&["deny", "check", "licenses", "bans", "sources"]).run()?,
+        ["semver", revision] => semver(revision)?,
         _ => bail!("cannot understand `{}`\n\n{HELP}", arguments.join(" ")),
     }
     Ok(())
+}
+
+/// The default features are all but `candle-cuda`, which needs a toolkit.
+fn semver(revision: &str) -> Result<()> {
+    cargo(&["semver-checks", "--workspace", "--default-features", "--baseline-rev", revision]).run()
 }
 
 /// The workspace's folder.
