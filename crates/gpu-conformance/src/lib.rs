@@ -1,6 +1,9 @@
 //! What the conformance suite's cases share. The cases are in `tests/suite`, and run on whichever
 //! device `GPU_ACCEL_DEVICE` selects.
 
+#[cfg(doctest)]
+mod manual;
+
 use fastrand::Rng;
 use gpu_solver::driver::{Context, Device, DeviceChoice};
 
