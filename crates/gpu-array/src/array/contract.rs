@@ -53,17 +53,17 @@ pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync 
 
     /// The number of axes.
     fn dim(&self) -> usize {
-        self.shape().len()
+        self.operand().layout.rank()
     }
 
     /// The length of each axis.
     fn shape(&self) -> &Vec<u32> {
-        self.operand().layout.shape()
+        self.operand().layout.shape_vec()
     }
 
     /// The elements between neighbours along each axis. A backward stride is its two's complement.
     fn stride(&self) -> &Vec<u32> {
-        self.operand().layout.stride()
+        self.operand().layout.stride_vec()
     }
 
     /// The layout record that kernels read. It is always there.

@@ -66,12 +66,12 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 
     /// The length of each axis.
     pub fn shape(&self) -> &Vec<u32> {
-        self.layout.shape()
+        self.layout.shape_vec()
     }
 
     /// The elements between neighbours along each axis. A backward stride is its two's complement.
     pub fn stride(&self) -> &Vec<u32> {
-        self.layout.stride()
+        self.layout.stride_vec()
     }
 
     /// Where the first element is among those of the owning array.

@@ -241,7 +241,7 @@ impl Evaluator<'_> {
                     );
                     values[position..].fill(&found[..block.len() * size]);
                 }
-                kernel(values, out);
+                kernel(values, out.into());
                 if let Some(load) = prefetches
                     && let Place::Memory(memory) = self.places[load]
                 {

@@ -77,7 +77,7 @@ impl<'p> Direct<'p> {
             let (row, rest) = out.split_at_mut(len * self.out_size);
             (self.kernel)(
                 rows.map(|(row, size)| if size == 0 { row } else { &row[..len * size] }),
-                row,
+                row.into(),
             );
             (start, out) = (start + len, rest);
         }

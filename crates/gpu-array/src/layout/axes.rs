@@ -121,8 +121,10 @@ impl Layout {
 
     /// Makes two axes of one, whose length is the product of `lens`.
     pub(crate) fn split(mut self, axis: usize, lens: [u32; 2]) -> Self {
-        self.shape.splice(axis..=axis, lens);
-        self.stride.insert(axis, self.stride[axis].wrapping_mul(lens[1]));
+        let outer_stride = self.stride[axis].wrapping_mul(lens[1]);
+        self.shape[axis] = lens[1];
+        self.shape.insert(axis, lens[0]);
+        self.stride.insert(axis, outer_stride);
         self
     }
 

@@ -38,7 +38,7 @@ impl Layout {
                 "the first does not stretch to the second",
             ));
         }
-        let stride = broadcast_strides(&self.shape, &self.stride, shape.len()).into_vec();
-        Ok(Self { shape: shape.to_vec(), stride, offset: self.offset })
+        let stride = broadcast_strides(&self.shape, &self.stride, shape.len());
+        Ok(Self::new(shape.into(), stride, self.offset))
     }
 }

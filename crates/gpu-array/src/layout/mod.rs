@@ -10,6 +10,7 @@
 
 mod axes;
 mod broadcast;
+mod per_axis;
 mod reshape;
 mod slicing;
 
@@ -20,6 +21,7 @@ pub(crate) use broadcast::{broadcast_shapes, broadcast_strides};
 pub(crate) use reshape::merged_axes;
 pub use slicing::{NewAxis, SliceIndex, SliceRangeNegativeAble, r};
 
+use self::per_axis::PerAxis;
 use crate::error::{ArrOgpuErr, Result};
 
 /// NumPy's limit.
@@ -30,8 +32,8 @@ pub(crate) type Dims = SmallVec<[u32; 4]>;
 /// An array's layout: the record from which kernels find its elements.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MetadataCompound {
-    shape: Vec<u32>,
-    stride: Vec<u32>,
+    shape: PerAxis,
+    stride: PerAxis,
     offset: u32,
 }
 
@@ -40,13 +42,13 @@ pub(crate) type Layout = MetadataCompound;
 impl MetadataCompound {
     /// The length of each axis.
     #[inline]
-    pub fn shape(&self) -> &Vec<u32> {
+    pub fn shape(&self) -> &[u32] {
         &self.shape
     }
 
     /// The elements between neighbours along each axis. A backward stride is its two's complement.
     #[inline]
-    pub fn stride(&self) -> &Vec<u32> {
+    pub fn stride(&self) -> &[u32] {
         &self.stride
     }
 
@@ -56,14 +58,23 @@ impl MetadataCompound {
         self.offset
     }
 
+    /// [`shape`](Self::shape), in the type that arrays give it in.
+    pub(crate) fn shape_vec(&self) -> &Vec<u32> {
+        self.shape.as_vec()
+    }
+
+    pub(crate) fn stride_vec(&self) -> &Vec<u32> {
+        self.stride.as_vec()
+    }
+
     /// The row-major layout of a shape that is known not to be too large.
     #[inline]
     pub(crate) fn dense(shape: &[u32]) -> Self {
-        let mut stride = shape.to_vec();
+        let mut stride = Dims::from_slice(shape);
         stride
             .iter_mut()
             .rfold(1u32, |step, entry| step.wrapping_mul(std::mem::replace(entry, step).max(1)));
-        Self { shape: shape.to_vec(), stride, offset: 0 }
+        Self::new(Dims::from_slice(shape), stride, 0)
     }
 
     pub(crate) fn checked(shape: &[u32]) -> Result<Self> {
@@ -73,7 +84,12 @@ impl MetadataCompound {
 
     fn from_axes(axes: impl IntoIterator<Item = (u32, u32)>, offset: u32) -> Self {
         let (shape, stride) = axes.into_iter().unzip();
-        Self { shape, stride, offset }
+        Self::new(shape, stride, offset)
+    }
+
+    #[inline]
+    fn new(shape: Dims, stride: Dims, offset: u32) -> Self {
+        Self { shape: shape.into(), stride: stride.into(), offset }
     }
 
     /// Each axis's length and stride.

@@ -34,7 +34,7 @@ impl Layout {
         // Each new axis must be cut from one merged axis, innermost first.
         let mut sources = merged_axes(self.axes());
         for (&len, stride) in
-            shape.iter().zip(&mut layout.stride).rev().filter(|&(&len, _)| len != 1)
+            shape.iter().zip(layout.stride.iter_mut()).rev().filter(|&(&len, _)| len != 1)
         {
             let Some((remaining, step)) =
                 sources.pop().filter(|source| source.0.is_multiple_of(len))

@@ -5,19 +5,22 @@ mod cast;
 mod composite;
 mod define;
 mod loops;
-
+mod output;
 pub(crate) mod scalar;
 mod series;
 mod table;
 
+use std::mem::MaybeUninit;
+
 use bytemuck::Pod;
 
 pub(crate) use loops::Form;
+use output::Output;
 pub use table::Op;
 
 use crate::array::contract::SealedOperand;
 use crate::array::memory::{Dense, Operand};
-use crate::driver::cpu::{streaming, threads};
+use crate::driver::cpu::{streaming, threads, vec_with_capacity};
 use crate::element::with_size;
 use crate::error::Result;
 use crate::expression::Term;
@@ -28,8 +31,8 @@ use crate::{ArrayCompute, DType, Element, Expr, GpuArray};
 /// What the table's CUDA expressions call.
 pub(crate) const CUDA_SUPPORT: &str = include_str!("scalar.cu");
 
-/// Fills the output from the arguments' elements. A missing argument repeats the last one.
-pub(crate) type Kernel = fn([&[u8]; 3], &mut [u8]);
+/// Fills all of the output from the arguments' elements. A missing argument repeats the last one.
+pub(crate) type Kernel = fn([&[u8]; 3], Output<'_>);
 
 /// The fewest elements that a thread takes at a time.
 const PIECE: usize = 1 << 14;
@@ -42,7 +45,7 @@ pub(crate) fn kernel(action: Action, from: DType, to: DType) -> (Kernel, Form) {
         Action::Apply(op) => op.kernel(from).expect(TYPE_CHECKED),
         Action::Select => (with_size!(to.size(), T => loops::select::<T>), loops::form::simd),
         Action::Cast => (cast::kernel(from, to).expect(TYPE_CHECKED), loops::form::simd),
-        _ => (|[bytes, ..], out| out.copy_from_slice(bytes), loops::form::simd),
+        _ => (|[bytes, ..], out| out.copy_from(bytes), loops::form::simd),
     }
 }
 
@@ -69,34 +72,56 @@ pub(crate) fn fill_flat(
 }
 
 impl Op {
-    /// Applies the operation to host slices that are all as long as `out`.
+    /// Applies the operation to equally long host slices.
     ///
     /// # Panics
     ///
     /// If it does not take that many slices of `T` to one.
     #[inline]
-    pub fn apply_to_slices<T: Element + Pod>(self, arguments: &[&[T]], out: &mut [T]) {
-        assert!(
-            arguments.len() == self.arity()
-                && arguments.iter().all(|argument| argument.len() == out.len())
-        );
-        let arguments = [0, 1, 2]
-            .map(|position| bytemuck::cast_slice(arguments[position.min(arguments.len() - 1)]));
-        self.apply_to_bytes(T::DTYPE, arguments, bytemuck::cast_slice_mut(out));
+    pub fn apply_to_slices<T: Element + Pod>(self, arguments: &[&[T]]) -> Result<Vec<T>> {
+        let len = arguments[0].len();
+        assert!(arguments.len() == self.arity() && self.output(T::DTYPE) == T::DTYPE);
+        assert!(arguments.iter().all(|argument| argument.len() == len));
+        let (kernel, form) = self.kernel(T::DTYPE).expect(TYPE_CHECKED);
+        let fill = |first: usize, out: &mut [MaybeUninit<T>]| {
+            let part = |position: usize| {
+                let argument = arguments[position.min(arguments.len() - 1)];
+                bytemuck::cast_slice(&argument[first..][..out.len()])
+            };
+            kernel([part(0), part(1), part(2)], Output::fresh(out));
+        };
+
+        let mut values = vec_with_capacity(len)?;
+        let out = &mut values.spare_capacity_mut()[..len];
+        if len <= PIECE {
+            fill(0, out);
+        } else {
+            // Nothing is streamed: the system clears fresh pages through the cache.
+            let workers = self.workers(form, T::DTYPE, len);
+            let piece = len.div_ceil(4 * workers).next_multiple_of(PIECE);
+            let pieces = out.chunks_mut(piece).enumerate();
+            threads::for_each(workers, pieces, |(index, out)| fill(index * piece, out));
+        }
+        // SAFETY: a kernel fills all of its output.
+        unsafe { values.set_len(len) };
+        Ok(values)
+    }
+
+    fn workers(self, form: Form, dtype: DType, len: usize) -> usize {
+        let cost = form.cost + self.arity() * dtype.size() + self.output(dtype).size();
+        threads::for_bytes(len.saturating_mul(cost))
     }
 
     fn apply_to_bytes(self, dtype: DType, arguments: [&[u8]; 3], out: &mut [u8]) {
         let (kernel, form) = self.kernel(dtype).expect(TYPE_CHECKED);
         if out.len() <= PIECE {
-            return kernel(arguments, out);
+            return kernel(arguments, out.into());
         }
         let (size, out_size) = (dtype.size(), self.output(dtype).size());
-        let workers = threads::for_bytes(
-            (out.len() / out_size).saturating_mul(form.cost + self.arity() * size + out_size),
-        );
+        let workers = self.workers(form, dtype, out.len() / out_size);
         fill_flat(out, out_size, workers, &|first, out| {
             let len = out.len() / out_size;
-            kernel(arguments.map(|argument| &argument[first * size..][..len * size]), out);
+            kernel(arguments.map(|argument| &argument[first * size..][..len * size]), out.into());
         });
     }
 

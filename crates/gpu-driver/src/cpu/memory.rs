@@ -15,12 +15,27 @@ const HUGE_FROM: usize = 2 * HUGE_PAGE;
 /// `vec![0; len]`, but an error in place of an abort, and far quicker to fill when it is large.
 #[inline]
 pub fn zeroed_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
+    prepared(bytemuck::try_zeroed_vec(len).ok(), len)
+}
+
+/// The same for `Vec::with_capacity(len)`.
+#[inline]
+pub fn vec_with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    prepared(values.try_reserve_exact(len).is_ok().then_some(values), len)
+}
+
+#[inline]
+fn prepared<T>(allocated: Option<Vec<T>>, len: usize) -> Result<Vec<T>> {
     let element_size = size_of::<T>();
-    let bytes = len.checked_mul(element_size).ok_or(Error::SizeOverflow { len, element_size })?;
-    let mut values = bytemuck::try_zeroed_vec::<T>(len)
-        .map_err(|()| Error::OutOfMemory { bytes, device: Device::cpu() })?;
-    if bytes >= HUGE_FROM {
-        prefer_huge_pages(values.as_mut_ptr().cast(), bytes);
+    let Some(mut values) = allocated else {
+        return Err(match len.checked_mul(element_size) {
+            Some(bytes) => Error::OutOfMemory { bytes, device: Device::cpu() },
+            None => Error::SizeOverflow { len, element_size },
+        });
+    };
+    if len * element_size >= HUGE_FROM {
+        prefer_huge_pages(values.as_mut_ptr().cast(), len * element_size);
     }
     Ok(values)
 }

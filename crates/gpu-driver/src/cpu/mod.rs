@@ -13,7 +13,7 @@ pub mod threads;
 
 pub use aligned::Aligned;
 pub(crate) use backend::Cpu;
-pub use memory::zeroed_vec;
+pub use memory::{vec_with_capacity, zeroed_vec};
 
 pub(crate) fn name() -> String {
     brand().map_or_else(

@@ -149,9 +149,7 @@ fn elementwise(op: Op, flops_each: f64, inputs: &[&[f32]], device_id: u32) -> Re
         return piecewise(&place, inputs, |inputs| op.apply_to_expressions(inputs));
     }
     // One kernel over host slices needs no expression, and building one would dwarf a small job.
-    let mut out = zeroed_vec(len)?;
-    op.apply_to_slices(inputs, &mut out);
-    Ok(out)
+    Ok(op.apply_to_slices(inputs)?)
 }
 
 /// Evaluates `build` of equally long inputs a piece at a time, so that they need not fit the device.
