@@ -82,6 +82,8 @@ impl Newcomer {
     /// Installs the command, and replays the terminal session in its README.
     fn run_the_command(&self) -> Result<()> {
         let mut install = self.cargo(&self.folder, &["install", "--debug", "--root", "."]);
+        // A package's lock file names the registry, which has none of our crates.
+        install.args(matches!(self.source, Source::Git(_)).then_some("--locked"));
         let path = env::var_os("PATH").unwrap_or_default();
         let path = [self.folder.join("bin")].into_iter().chain(env::split_paths(&path));
         let path = env::join_paths(path)?;
