@@ -68,7 +68,7 @@ jobs:
         with:
           fetch-depth: 0
       - id: release
-        run: echo "tag=$(git tag --list 'v*' --merged --sort=-version:refname | head -n 1)" >> "$GITHUB_OUTPUT"
+        run: echo "tag=$(git tag --list 'v*' --merged HEAD --sort=-version:refname | head -n 1)" >> "$GITHUB_OUTPUT"
       - if: steps.release.outputs.tag != ''
         env:
           TAG: ${{ steps.release.outputs.tag }}
