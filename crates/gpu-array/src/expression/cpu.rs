@@ -127,6 +127,15 @@ impl<'p> Plan<'p> {
         crate::driver::cpu::threads::for_bytes(points.saturating_mul(self.cost + written))
     }
 
+    /// The memory of `step`, if that is a load whose places follow the points.
+    pub fn flat(&self, step: usize) -> Option<&'p [u8]> {
+        let Instruction { work: Work::Load(memory, walk), size, .. } = &self.instructions[step]
+        else {
+            return None;
+        };
+        walk.is_flat().then(|| &memory[walk.rest_of_row(0).0 * size..])
+    }
+
     pub fn reads_target(&self) -> bool {
         self.instructions.iter().any(|instruction| matches!(instruction.work, Work::Target))
     }
@@ -211,8 +220,20 @@ impl Evaluator<'_> {
     pub fn values<'s>(&'s mut self, block: Block, target: &'s [u8]) -> &'s [u8] {
         let last = self.places.len() - 1;
         (0..=last).for_each(|index| self.step(index, block, target, None));
-        let Instruction { size, register, .. } = self.plan.instructions[last];
-        &self.places[last].find(|| self.registers.get(register), &self.cycles[last], target)
+        self.found(last, block, target)
+    }
+
+    /// The block's values of two `steps`. Each is the last step or one of its arguments, so nothing
+    /// has taken its register.
+    pub fn values_of(&mut self, block: Block, steps: [usize; 2]) -> [&[u8]; 2] {
+        (0..=steps[0].max(steps[1])).for_each(|index| self.step(index, block, &[], None));
+        steps.map(|step| self.found(step, block, &[]))
+    }
+
+    #[inline(always)]
+    fn found<'s>(&'s self, step: usize, block: Block, target: &'s [u8]) -> &'s [u8] {
+        let Instruction { size, register, .. } = self.plan.instructions[step];
+        &self.places[step].find(|| self.registers.get(register), &self.cycles[step], target)
             [..block.len() * size]
     }
 

@@ -6,8 +6,11 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::program::Access;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdIntElement, dispatch, transpose};
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdIntElement, dispatch, prefetch_all, transpose};
 use crate::layout::merged_axes;
+
+/// A tile's lines are too short for the processor to fetch ahead, so we do, by this many.
+const AHEAD: usize = 8;
 
 /// Points of a program. With one row they are consecutive, and may run across its axes. With more
 /// they are a tile of its last two axes.
@@ -107,7 +110,12 @@ impl Walk {
                 _ if values.is_empty() => {}
                 0 if values.len() < 64 => values.fill(memory[first as usize]),
                 0 => dispatch!(narrow _ => values.fill(memory[first as usize])),
-                1 => values.copy_from_slice(&memory[first as usize..][..values.len()]),
+                1 => {
+                    if block.rows > 1 {
+                        prefetch_run(memory.as_ptr(), self.row_ahead(first), values.len());
+                    }
+                    values.copy_from_slice(&memory[first as usize..][..values.len()]);
+                }
                 u32::MAX => {
                     let backwards = memory[..=first as usize].iter().rev();
                     values.iter_mut().zip(backwards).for_each(|(value, &element)| *value = element);
@@ -117,6 +125,12 @@ impl Walk {
                 }),
             }
         });
+    }
+
+    /// The place of a tile's row that will be wanted a little after the one at `first`.
+    #[inline]
+    pub fn row_ahead(&self, first: u32) -> u32 {
+        advance(first, self.tile_steps.0, AHEAD)
     }
 
     /// Calls `visit` for each evenly spaced run of the block, with its first place, its step, and
@@ -168,6 +182,10 @@ impl Walk {
                 *source =
                     &memory[advance(corner, self.tile_steps.1, column + index) as usize..][..rows];
             }
+            for index in 0..SIDE {
+                let first = advance(corner, self.tile_steps.1, column + AHEAD.max(SIDE) + index);
+                prefetch_run(memory.as_ptr(), first, rows);
+            }
             for row in (0..rows).step_by(SIDE) {
                 let mut lines = [Line::<T, S>::splat(simd, T::zeroed()); SIDE];
                 for index in 0..SIDE {
@@ -205,4 +223,10 @@ impl Walk {
 #[inline(always)]
 pub(crate) fn advance(place: u32, step: u32, count: usize) -> u32 {
     place.wrapping_add(step.wrapping_mul(count as u32))
+}
+
+/// Starts to fetch `len` elements from place `first`, which need not be within `memory`.
+#[inline(always)]
+pub(crate) fn prefetch_run<T>(memory: *const T, first: u32, len: usize) {
+    prefetch_all(std::ptr::slice_from_raw_parts(memory.wrapping_add(first as usize), len));
 }

@@ -21,7 +21,7 @@ pub(crate) use broadcast::{broadcast_shapes, broadcast_strides};
 pub(crate) use reshape::merged_axes;
 pub use slicing::{NewAxis, SliceIndex, SliceRangeNegativeAble, r};
 
-use self::per_axis::PerAxis;
+use self::per_axis::{PerAxis, copy_of};
 use crate::error::{ArrOgpuErr, Result};
 
 /// NumPy's limit.
@@ -70,11 +70,11 @@ impl MetadataCompound {
     /// The row-major layout of a shape that is known not to be too large.
     #[inline]
     pub(crate) fn dense(shape: &[u32]) -> Self {
-        let mut stride = Dims::from_slice(shape);
+        let mut stride = copy_of(shape);
         stride
             .iter_mut()
             .rfold(1u32, |step, entry| step.wrapping_mul(std::mem::replace(entry, step).max(1)));
-        Self::new(Dims::from_slice(shape), stride, 0)
+        Self::new(copy_of(shape), stride, 0)
     }
 
     pub(crate) fn checked(shape: &[u32]) -> Result<Self> {

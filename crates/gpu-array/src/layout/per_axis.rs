@@ -46,7 +46,7 @@ impl DerefMut for PerAxis {
 impl Clone for PerAxis {
     #[inline]
     fn clone(&self) -> Self {
-        Dims::from_slice(self).into()
+        copy_of(self).into()
     }
 }
 
@@ -61,5 +61,15 @@ impl Eq for PerAxis {}
 impl fmt::Debug for PerAxis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.numbers.fmt(f)
+    }
+}
+
+/// `Dims::from_slice`, without the call to `memcpy` that is most of its time.
+#[inline]
+pub(super) fn copy_of(numbers: &[u32]) -> Dims {
+    let few: [u32; 4] = std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or(0));
+    match numbers.len() {
+        len if len <= few.len() => Dims::from_buf_and_len(few, len),
+        _ => Dims::from_slice(numbers),
     }
 }

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::expression::cpu::{Evaluator, Plan};
 use crate::expression::direct::Direct;
 use crate::expression::program::Program;
-use crate::expression::walk::{Block, Walk, advance};
+use crate::expression::walk::{Block, Walk, advance, prefetch_run};
 use crate::operations::fill_flat;
 
 /// A few registers of this size fit any first-level cache together.
@@ -152,7 +152,12 @@ impl<'m, T: Pod> Destination<'m, T> {
         }
         let values: &[T] = cast_slice(evaluator.values(block, cast_slice(old)));
         self.walk.for_each_run(block, |first, step, run| match step {
-            1 => elements(first as usize, run.len()).copy_from_slice(&values[run]),
+            1 => {
+                if block.rows > 1 {
+                    prefetch_run(self.start, self.walk.row_ahead(first), run.len());
+                }
+                elements(first as usize, run.len()).copy_from_slice(&values[run]);
+            }
             _ => (0..).zip(&values[run]).for_each(|(index, &value)| {
                 elements(advance(first, step, index) as usize, 1)[0] = value
             }),

@@ -3,8 +3,7 @@
 #![allow(clippy::unnecessary_cast, reason = "one expression serves every pair of types")]
 
 use bytemuck::cast_slice;
-use half::slice::HalfFloatSliceExt;
-use half::{bf16, f16};
+use half::bf16;
 
 use super::Kernel;
 use super::loops::simd;
@@ -14,8 +13,8 @@ use crate::element::with_type;
 /// The half types convert only to and from `f32`.
 pub fn kernel(from: DType, to: DType) -> Option<Kernel> {
     Some(match (from, to) {
-        (F16, F32) => |[x, ..], out| cast_slice::<u8, f16>(x).convert_to_f32_slice(out.zeroed()),
-        (F32, F16) => |[x, ..], out| out.zeroed::<f16>().convert_from_f32_slice(cast_slice(x)),
+        (F16, F32) => |[x, ..], out| super::f16::widen(cast_slice(x), out),
+        (F32, F16) => |[x, ..], out| super::f16::narrow(cast_slice(x), out),
         (BF16, F32) => |x, out| simd(x, out, |[x, ..]: [bf16; 3]| x.to_f32()),
         (F32, BF16) => |x, out| simd(x, out, |[x, ..]| bf16::from_f32(x)),
         (F32, I32) => |x, out| simd(x, out, |[x, ..]| saturating_i32(x)),

@@ -4,6 +4,7 @@
 mod cast;
 mod composite;
 mod define;
+mod f16;
 mod loops;
 mod output;
 pub(crate) mod scalar;
@@ -19,7 +20,9 @@ use output::Output;
 pub use table::Op;
 
 use crate::array::contract::SealedOperand;
-use crate::array::memory::{Dense, Operand};
+use crate::array::memory::{Dense, Memory, Operand};
+use crate::backend::Cpu;
+use crate::driver::DeviceBuffer;
 use crate::driver::cpu::{streaming, threads, vec_with_capacity};
 use crate::element::with_size;
 use crate::error::Result;
@@ -127,30 +130,15 @@ impl Op {
 
     /// An eager method.
     fn apply_now(self, arguments: &[&dyn SealedOperand]) -> Result<Dense> {
-        match self.apply_directly(arguments)? {
-            Some(result) => Ok(result),
-            None => Term::apply(self, arguments.iter().map(|argument| argument.term())).eval(),
-        }
-    }
-
-    /// Contiguous host arrays of one shape need no program, and building one would be most of the
-    /// time of a small operation.
-    fn apply_directly(self, arguments: &[&dyn SealedOperand]) -> Result<Option<Dense>> {
-        let is_wide = |array: &Operand<'_>| array.memory.dtype == array.memory.dtype.wide();
-        let Some(first) = arguments[0].as_array().filter(is_wide) else { return Ok(None) };
-        let (dtype, shape) = (first.memory.dtype, first.layout.shape());
-        let mut slices = [&[][..]; 3];
-        for (position, argument) in arguments.iter().enumerate() {
-            let fits = |array: &Operand<'_>| position == 0 || array.layout.shape().iter().eq(shape);
-            let Some(bytes) = argument.as_array().filter(fits).and_then(Operand::host_bytes) else {
-                return Ok(None);
-            };
-            slices[position..].fill(bytes);
-        }
-        let mut result =
-            Dense::with_layout(first.memory.site, self.output(dtype), Layout::dense(shape))?;
-        self.apply_to_bytes(dtype, slices, crate::backend::Cpu::write(result.memory.bytes_mut()?));
-        Ok(Some(result))
+        let Some((first, slices)) = alike_on_the_host(arguments) else {
+            return Term::apply(self, arguments.iter().map(|argument| argument.term())).eval();
+        };
+        let Memory { site, dtype, .. } = *first.memory;
+        let bytes = first.layout.len() * self.output(dtype).size();
+        let mut buffer = DeviceBuffer::scratch(&site.context, bytes)?;
+        self.apply_to_bytes(dtype, slices, Cpu::write(buffer.as_slice_mut()));
+        let memory = Memory::new(site, self.output(dtype), buffer);
+        Ok(Dense { memory, layout: Layout::dense(first.layout.shape()) })
     }
 
     /// The operation on `dtype` as a CUDA function called `name`.
@@ -197,4 +185,20 @@ impl Op {
         let terms = arguments.iter().map(|argument| argument.term.clone());
         Expr::new(Term::apply(self, terms).cast(U::DTYPE))
     }
+}
+
+/// The first argument and the bytes of each, if all are contiguous host arrays of one shape. Those need
+/// no program, and building one would be most of the time of a small operation.
+#[inline]
+fn alike_on_the_host<'a>(
+    arguments: &[&'a dyn SealedOperand],
+) -> Option<(Operand<'a>, [&'a [u8]; 3])> {
+    let first = arguments[0].as_array().filter(|it| it.memory.dtype == it.memory.dtype.wide())?;
+    let mut slices = [first.host_bytes()?; 3];
+    for (position, argument) in arguments.iter().enumerate().skip(1) {
+        let alike = |array: &Operand<'_>| array.layout.shape().iter().eq(first.layout.shape());
+        let bytes = argument.as_array().filter(alike)?.host_bytes()?;
+        (slices[position], slices[2]) = (bytes, bytes);
+    }
+    Some((first, slices))
 }

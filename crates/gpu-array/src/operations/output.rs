@@ -24,6 +24,13 @@ impl<'a> Output<'a> {
         Self(unsafe { std::slice::from_raw_parts_mut(start, len) })
     }
 
+    /// The first `bytes`, and the rest.
+    #[cfg(target_arch = "x86_64")]
+    pub fn split_at(self, bytes: usize) -> (Self, Self) {
+        let (first, rest) = self.0.split_at_mut(bytes);
+        (Self(first), Self(rest))
+    }
+
     pub fn reborrow(&mut self) -> Output<'_> {
         Output(self.0)
     }

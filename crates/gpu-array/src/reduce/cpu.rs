@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
 
+use super::fold::STREAMS;
+use super::items::Rows;
 use super::kernels::{Convert, Kernels};
 use super::{Fold, Reduce};
 use crate::backend::{Cpu, Extent};
@@ -15,7 +17,7 @@ use crate::driver::cpu::Aligned;
 use crate::driver::cpu::threads::{self, pieces};
 use crate::error::Result;
 use crate::expression::cpu::{Evaluator, Plan};
-use crate::expression::program::Program;
+use crate::expression::program::{Action, Program};
 use crate::expression::walk::Block;
 use crate::{DType, Op};
 
@@ -25,6 +27,8 @@ const BLOCK: usize = 2048;
 const BYTE_BLOCK: usize = 16384;
 /// The length of a chain of blocks, and of a chain of those chains, which makes a segment.
 const CHAIN: usize = 16;
+/// Bytes are only ever compared, so their segments may be shorter, for more threads to share.
+const BYTE_CHAINS: usize = 2;
 /// The blocks that a thread takes at a time, at least.
 const TASK_BLOCKS: usize = 32;
 /// Rows of up to this many bytes do not fill vectors, so many are halved together.
@@ -38,11 +42,28 @@ impl Reduce for Cpu {
         extent: Extent,
         out: DeviceSliceMut<'_, u8>,
     ) -> Result<()> {
-        let (plan, kernels) = (Plan::new(program), Kernels::new(fold, program.dtype()));
-        let block = if plan.widest() == 1 { BYTE_BLOCK } else { BLOCK };
+        let (plan, last) = (Plan::new(program), program.steps.len() - 1);
+        let (kernels, steps) = of_products(program, fold, extent)
+            .unwrap_or_else(|| (Kernels::new(fold, program.dtype()), [last; 2]));
+        let (block, chains) =
+            if plan.widest() == 1 { (BYTE_BLOCK, BYTE_CHAINS) } else { (BLOCK, CHAIN) };
+        let flat = plan.flat(steps[0]).zip(plan.flat(steps[1])).map(Into::into);
         let workers = plan.threads(program.len(), 0);
-        Job { plan: &plan, kernels, extent, block, workers }.run(Cpu::write(out))
+        Job { plan: &plan, kernels, steps, flat, extent, block, workers }
+            .run(chains, Cpu::write(out))
     }
+}
+
+/// For a sum of products, the loops that multiply as they add, and the steps that are the factors.
+fn of_products(program: &Program<'_>, fold: Fold, extent: Extent) -> Option<(Kernels, [usize; 2])> {
+    let last = program.steps.last().filter(|_| fold == Fold::Sum)?;
+    let steps = match (last.action, &last.arguments[..]) {
+        (Action::Apply(Op::mul), &[x, y]) => [x, y],
+        (Action::Apply(Op::square), &[x]) => [x, x],
+        _ => return None,
+    };
+    let halved = extent.inner == 1 && extent.len * last.dtype.size() <= SHORT_ROW_BYTES;
+    Kernels::of_products(last.dtype).filter(|_| !halved).map(|kernels| (kernels, steps))
 }
 
 impl Op {
@@ -58,8 +79,9 @@ impl Op {
 fn fold_chain(fold: Fold, values: &[f32]) -> f32 {
     let rows = Kernels::new(fold, DType::F32).rows;
     let run = |values: &[f32]| {
-        let mut state = 0.0;
-        rows(bytemuck::cast_slice(values), bytemuck::bytes_of_mut(&mut state), values.len(), 0);
+        let (mut state, row) =
+            (0.0, Rows::packed([bytemuck::cast_slice(values); 2], 1, values.len()));
+        rows(&row, bytemuck::bytes_of_mut(&mut state));
         state
     };
     if values.len() <= BLOCK {
@@ -73,16 +95,20 @@ fn fold_chain(fold: Fold, values: &[f32]) -> f32 {
 struct Job<'p> {
     plan: &'p Plan<'p>,
     kernels: Kernels,
+    /// The steps whose values the kernels read.
+    steps: [usize; 2],
+    /// Their memory, if it can be read where it lies. The kernels then take many blocks at once.
+    flat: Option<[&'p [u8]; 2]>,
     extent: Extent,
     block: usize,
     workers: usize,
 }
 
 impl Job<'_> {
-    fn run(&self, out: &mut [u8]) -> Result<()> {
+    fn run(&self, chains: usize, out: &mut [u8]) -> Result<()> {
         let Extent { outer, len, inner } = self.extent;
         let Kernels { state_size, out_size, finish, .. } = self.kernels;
-        let segment = (self.block / inner).max(1) * CHAIN * CHAIN;
+        let segment = (self.block / inner).max(1) * CHAIN * chains;
         if inner == 1 && len <= self.block {
             self.short_rows(out);
         } else if len <= segment {
@@ -108,43 +134,62 @@ impl Job<'_> {
         Scratch { evaluator: self.plan.evaluator(capacity), states: vec![0; 2 * words] }
     }
 
+    /// The items from point `start` on. Unless the job is flat, there are only `len` of them.
+    #[inline]
+    fn items<'s>(
+        &'s self,
+        evaluator: &'s mut Evaluator<'_>,
+        start: usize,
+        len: usize,
+    ) -> [&'s [u8]; 2] {
+        match self.flat {
+            Some(memory) => memory.map(|memory| &memory[start * self.kernels.item_size..]),
+            None => evaluator.values_of(Block::run(start, len), self.steps),
+        }
+    }
+
     /// Each result comes from consecutive points, and a block holds one or more whole rows of them.
     fn short_rows(&self, out: &mut [u8]) {
         let (len, Kernels { out_size, .. }) = (self.extent.len, self.kernels);
         let block_rows = self.block / len;
+        // A task's states must fit where those of a block's points would.
+        let whole_tasks = self.flat.is_some() && len >= TASK_BLOCKS && !self.halves(len);
+        let step = if whole_tasks { TASK_BLOCKS * block_rows } else { block_rows };
         let tasks = out.chunks_mut(TASK_BLOCKS * block_rows * out_size).enumerate();
         threads::for_each_with(
             self.workers,
             tasks,
             || self.scratch(),
             |scratch, (task, out)| {
-                for (block, out) in
-                    (task * TASK_BLOCKS..).zip(out.chunks_mut(block_rows * out_size))
-                {
-                    self.fold_rows(scratch, block * block_rows, out);
+                for (index, out) in out.chunks_mut(step * out_size).enumerate() {
+                    self.fold_rows(scratch, task * TASK_BLOCKS * block_rows + index * step, out);
                 }
             },
         );
     }
 
-    /// Fills `out` from the rows from `first` on, which are within one block.
+    fn halves(&self, len: usize) -> bool {
+        len.is_multiple_of(2) && len * self.kernels.item_size <= SHORT_ROW_BYTES
+    }
+
+    /// Fills `out` from the rows from `first` on.
     fn fold_rows(&self, scratch: &mut Scratch<'_>, first: usize, out: &mut [u8]) {
         let Kernels { item_size, state_size, out_size, rows, halve, finish, .. } = self.kernels;
         let (evaluator, mut latest, mut spare) = scratch.parts();
         let (count, mut len) = (out.len() / out_size, self.extent.len);
-        let mut items = evaluator.values(Block::run(first * len, count * len), &[]);
-        while let Some(halve) = halve.filter(|_| len % 2 == 0 && len * item_size <= SHORT_ROW_BYTES)
-        {
+        let mut factors = self.items(evaluator, first * len, count * len);
+        while let Some(halve) = halve.filter(|_| self.halves(len)) {
+            let items = &factors[0][..count * len * item_size];
             len /= 2;
             if len == 1 {
                 return halve(items, out);
             }
             halve(items, &mut spare[..count * len * item_size]);
             (latest, spare) = (spare, latest);
-            items = &latest[..count * len * item_size];
+            factors = [&latest[..]; 2];
         }
         let states = &mut spare[..count * state_size];
-        rows(items, states, len, 0);
+        rows(&Rows::packed(factors, count, len), states);
         finish(states, out);
     }
 
@@ -192,32 +237,42 @@ impl Job<'_> {
         let (Extent { len, inner, .. }, kernels) = (self.extent, self.kernels);
         let (evaluator, total, chain) = scratch.parts();
         let (copies, row) = ((self.block / inner).max(1), columns.len() * kernels.state_size);
-        // The bytes of states that a first block of `rows` starts.
-        let started =
+        let at_once = match (self.flat, inner) {
+            (None, _) => 1,
+            (_, 1) => CHAIN,
+            _ => STREAMS,
+        };
+        // The bytes of states that a chain over `rows` ends with.
+        let ending =
             |rows: &Range<usize>| row * if inner == 1 { 1 } else { rows.len().min(copies) };
-        let total = &mut total[..started(&rows)];
+        let total_len = ending(&rows);
         for (index, rows) in pieces(rows, copies * CHAIN).enumerate() {
-            let states = if index == 0 { &mut *total } else { &mut chain[..started(&rows)] };
-            for (index, rows) in pieces(rows, copies).enumerate() {
-                let start = (outer * len + rows.start) * inner + columns.start;
-                let items = evaluator.values(Block::run(start, rows.len() * columns.len()), &[]);
-                match (inner, index) {
-                    (1, 0) => (kernels.rows)(items, states, rows.len(), rows.start),
-                    (1, _) => {
-                        let mut words = [0u64; 2];
-                        let own = &mut cast_slice_mut(&mut words)[..row];
-                        (kernels.rows)(items, own, rows.len(), rows.start);
-                        (kernels.merge)(own, states);
-                    }
-                    (_, 0) => (kernels.start)(items, states, rows.start),
-                    _ => (kernels.absorb)(items, states, rows.start),
+            let states = if index == 0 { &mut *total } else { &mut *chain };
+            let (mut next, mut blocks) = (rows.start, 0);
+            while next < rows.end {
+                let each = copies.min(rows.end - next);
+                let start = (outer * len + next) * inner + columns.start;
+                let read = Rows {
+                    factors: self.items(evaluator, start, each * columns.len()),
+                    count: ((rows.end - next) / each).min(at_once),
+                    len: each * columns.len(),
+                    pitch: copies * inner,
+                    index: (next, copies),
+                };
+                match inner {
+                    1 => (kernels.rows)(&read, &mut states[blocks * row..]),
+                    _ => (kernels.columns)(&read, states, blocks == 0),
                 }
+                (next, blocks) = (next + read.count * each, blocks + read.count);
+            }
+            if inner == 1 {
+                self.merge_rows(&mut states[..blocks * row], row);
             }
             if index > 0 {
-                let len = states.len();
-                (kernels.merge)(&chain[..len], total);
+                (kernels.merge)(&chain[..ending(&rows)], total);
             }
         }
+        let total = &mut total[..total_len];
         for (copy, states) in total.chunks_mut(row).enumerate().skip(1) {
             (kernels.shift)(copy, states);
         }

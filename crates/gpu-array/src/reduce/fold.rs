@@ -1,145 +1,143 @@
 //! What each fold does with elements on the CPU.
-//!
-//! Vectors here are 512 bits wide on every processor, in several registers where need be, so that all
-//! of them add in the same order.
 
 use std::marker::PhantomData;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast_slice};
 
-use crate::driver::cpu::simd::{self, Select, Simd, SimdBase, SimdMask, SimdSplit};
-use crate::operations::scalar::{Arithmetic, greater, is_nan, lesser};
+use super::items::{Items, Rows};
+use super::join::{Join, Lane};
+use crate::driver::cpu::simd::{Simd, SimdBase, SimdMask, SimdSplit};
+use crate::operations::scalar::is_nan;
 
 /// Independent vectors in a long run, which cover the latency of joining.
 const CHAINS: usize = 4;
-
-/// An element with its vector.
-pub(crate) trait Lane: Arithmetic + PartialOrd + Pod + Send + Sync {
-    type Vector<S: Simd>: SimdSplit<S, Element = Self, Split: SimdSplit<S>>;
-}
-
-macro_rules! lanes {
-    ($($ty:ty: $vector:ident),*) => {$(
-        impl Lane for $ty {
-            type Vector<S: Simd> = simd::$vector<S>;
-        }
-    )*};
-}
-
-lanes!(f32: f32x16, f64: f64x8, i32: i32x16, i64: i64x8, u8: u8x64, u32: u32x16);
-
-/// An associative way to join two values.
-pub(crate) trait Join: 'static {
-    fn join<T: Lane>(x: T, y: T) -> T;
-    fn join_lanes<S: Simd, V: SimdBase<S>>(x: V, y: V) -> V;
-}
-
-macro_rules! joins {
-    ($($name:ident: |$x:ident, $y:ident| $scalar:expr, $vector:expr;)*) => {$(
-        pub(crate) struct $name;
-
-        impl Join for $name {
-            #[inline(always)]
-            fn join<T: Lane>($x: T, $y: T) -> T {
-                $scalar
-            }
-
-            #[inline(always)]
-            fn join_lanes<S: Simd, V: SimdBase<S>>($x: V, $y: V) -> V {
-                $vector
-            }
-        }
-    )*};
-}
-
-joins! {
-    Sum: |x, y| x.plus(y), x + y;
-    Product: |x, y| x.times(y), x * y;
-    Min: |x, y| lesser(x, y), or_nan(x, y, x.min(y));
-    Max: |x, y| greater(x, y), or_nan(x, y, x.max(y));
-}
-
-/// `value`, or NaN where `x` or `y` is. Choosing `x` itself there would let the compiler turn the
-/// update of an accumulator into a masked store, which is several times slower on AMD's processors.
-#[inline(always)]
-fn or_nan<S: Simd, V: SimdBase<S>>(x: V, y: V, value: V) -> V {
-    (x.simd_ne(x) | y.simd_ne(y)).select(x + y, value)
-}
+/// Memory delivers half as much again when it is read in this many places at once.
+pub(super) const STREAMS: usize = 4;
+/// The vectors that are read from each of those places in its turn.
+const TURN: usize = 2 * CHAINS;
 
 /// Everything here is inlined into a loop that is compiled for each instruction set.
 pub(super) trait Folder {
-    type Item: Pod;
     type State: Pod;
 
-    /// The state of consecutive items, of which there is at least one.
-    fn run<S: Simd>(simd: S, items: &[Self::Item], first_index: usize) -> Self::State;
-    /// Merges each item, all of which are at `index`, into its own state.
-    fn absorb<S: Simd>(simd: S, states: &mut [Self::State], items: &[Self::Item], index: usize);
+    /// The state of each row.
+    fn rows<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [Self::State]);
+    /// Merges each column, from the top, into its own state. `fresh` states hold nothing yet.
+    fn columns<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [Self::State], fresh: bool);
 }
 
 /// The joined value.
-pub(super) struct Value<T, J>(PhantomData<(T, J)>);
+pub(super) struct Value<T, J, const PRODUCTS: bool>(PhantomData<(T, J)>);
 
-impl<T: Lane, J: Join> Folder for Value<T, J> {
-    type Item = T;
+impl<T: Lane, J: Join, const PRODUCTS: bool> Folder for Value<T, J, PRODUCTS> {
     type State = T;
 
     #[inline(always)]
-    fn run<S: Simd>(simd: S, items: &[T], _: usize) -> T {
-        let (mut total, rest) =
-            match items.split_at(items.len() - items.len() % T::Vector::<S>::LEN) {
-                ([], rest) => (rest[0], &rest[1..]),
-                (vectors, rest) => (across::<S, T, J>(along::<S, T, J>(simd, vectors)), rest),
-            };
-        for &item in rest {
-            total = J::join(total, item);
+    fn rows<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [T]) {
+        let (items, lanes) = (Items::<T, PRODUCTS>::new(rows), T::Vector::<S>::LEN);
+        let turns = rows.len / (TURN * lanes);
+        if turns == 0 {
+            for (row, state) in states.iter_mut().enumerate() {
+                *state = Self::finish(simd, None, items.run(row, 0, rows.len));
+            }
+            return;
         }
-        total
+        let (apart, done) = (rows.count.div_ceil(STREAMS), turns * TURN * lanes);
+        let mut streams = [[T::Vector::<S>::splat(simd, T::zeroed()); CHAINS]; STREAMS];
+        for first in 0..apart {
+            let streams = &mut streams[..(rows.count - first).div_ceil(apart)];
+            let at_once = if streams.len() == 1 { turns } else { 1 };
+            for turn in (0..turns).step_by(at_once) {
+                for (stream, chains) in streams.iter_mut().enumerate() {
+                    let (start, len) = (turn * TURN * lanes, at_once * TURN * lanes);
+                    let run = items.run(first + stream * apart, start, len);
+                    *chains = Self::along(simd, *chains, run, turn == 0);
+                }
+            }
+            for (stream, &[a, b, c, d]) in streams.iter().enumerate() {
+                let (row, all) = (
+                    first + stream * apart,
+                    J::join_lanes(J::join_lanes(a, b), J::join_lanes(c, d)),
+                );
+                states[row] = Self::finish(simd, Some(all), items.run(row, done, rows.len - done));
+            }
+        }
     }
 
     #[inline(always)]
-    fn absorb<S: Simd>(simd: S, states: &mut [T], items: &[T], _: usize) {
-        let lanes = T::Vector::<S>::LEN;
-        let (mut states, mut items) =
-            (states[..items.len()].chunks_exact_mut(lanes), items.chunks_exact(lanes));
-        for (states, items) in (&mut states).zip(&mut items) {
-            J::join_lanes(load(simd, states), load(simd, items)).store_slice(states);
-        }
-        for (state, &item) in states.into_remainder().iter_mut().zip(items.remainder()) {
-            *state = J::join(*state, item);
-        }
-    }
-}
-
-#[inline(always)]
-fn load<S: Simd, T: Lane>(simd: S, items: &[T]) -> T::Vector<S> {
-    T::Vector::<S>::from_slice(simd, &items[..T::Vector::<S>::LEN])
-}
-
-/// Joins one or more whole vectors into one.
-#[inline(always)]
-fn along<S: Simd, T: Lane, J: Join>(simd: S, items: &[T]) -> T::Vector<S> {
-    let lanes = T::Vector::<S>::LEN;
-    let (mut total, mut rest) = (load(simd, items), &items[lanes..]);
-    if items.len() >= 2 * CHAINS * lanes {
-        let (mut chains, mut groups) =
-            ([total; CHAINS], items[CHAINS * lanes..].chunks_exact(CHAINS * lanes));
-        for (index, chain) in chains.iter_mut().enumerate() {
-            *chain = load(simd, &items[index * lanes..]);
-        }
-        for group in &mut groups {
+    fn columns<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [T], fresh: bool) {
+        let (items, lanes) = (Items::<T, PRODUCTS>::new(rows), T::Vector::<S>::LEN);
+        let (mut groups, mut start) = (states[..rows.len].chunks_exact_mut(CHAINS * lanes), 0);
+        for states in &mut groups {
+            let mut chains = [T::Vector::<S>::from_slice(simd, &states[..lanes]); CHAINS];
             for (index, chain) in chains.iter_mut().enumerate() {
-                *chain = J::join_lanes(*chain, load(simd, &group[index * lanes..]));
+                *chain = T::Vector::<S>::from_slice(simd, &states[index * lanes..][..lanes]);
+            }
+            for row in 0..rows.count {
+                let run = items.run(row, start, CHAINS * lanes);
+                chains = Self::along(simd, chains, run, fresh && row == 0);
+            }
+            for (index, chain) in chains.iter().enumerate() {
+                chain.store_slice(&mut states[index * lanes..][..lanes]);
+            }
+            start += CHAINS * lanes;
+        }
+        let states = groups.into_remainder();
+        for row in 0..rows.count {
+            let run = items.run(row, start, states.len());
+            for (at, state) in states.iter_mut().enumerate() {
+                *state =
+                    if fresh && row == 0 { run.item(at) } else { J::join(*state, run.item(at)) };
             }
         }
-        let [a, b, c, d] = chains;
-        (total, rest) =
-            (J::join_lanes(J::join_lanes(a, b), J::join_lanes(c, d)), groups.remainder());
     }
-    for items in rest.chunks_exact(lanes) {
-        total = J::join_lanes(total, load(simd, items));
+}
+
+impl<T: Lane, J: Join, const PRODUCTS: bool> Value<T, J, PRODUCTS> {
+    /// Joins one or more groups of `CHAINS` vectors to the chains. `fresh` chains hold nothing yet.
+    #[inline(always)]
+    fn along<S: Simd>(
+        simd: S,
+        mut chains: [T::Vector<S>; CHAINS],
+        items: Items<'_, T, PRODUCTS>,
+        fresh: bool,
+    ) -> [T::Vector<S>; CHAINS] {
+        let lanes = T::Vector::<S>::LEN;
+        if fresh {
+            for (index, chain) in chains.iter_mut().enumerate() {
+                *chain = items.vector(simd, index * lanes);
+            }
+        }
+        for group in usize::from(fresh)..items.len() / (CHAINS * lanes) {
+            let group = items.run(0, group * CHAINS * lanes, CHAINS * lanes);
+            for (index, chain) in chains.iter_mut().enumerate() {
+                *chain = J::join_lanes(*chain, group.vector(simd, index * lanes));
+            }
+        }
+        chains
     }
-    total
+
+    /// Joins the lanes of `total` and the `rest` of a row. There is one or the other, at least.
+    #[inline(always)]
+    fn finish<S: Simd>(simd: S, total: Option<T::Vector<S>>, rest: Items<'_, T, PRODUCTS>) -> T {
+        let lanes = T::Vector::<S>::LEN;
+        let (mut value, done) = if total.is_none() && rest.len() < lanes {
+            (rest.item(0), 1)
+        } else {
+            let (mut total, first) = match total {
+                Some(total) => (total, 0),
+                None => (rest.vector(simd, 0), 1),
+            };
+            for vector in first..rest.len() / lanes {
+                total = J::join_lanes(total, rest.vector(simd, vector * lanes));
+            }
+            (across::<S, T, J>(total), rest.len() / lanes * lanes)
+        };
+        for at in done..rest.len() {
+            value = J::join(value, rest.item(at));
+        }
+        value
+    }
 }
 
 /// Joins a vector's lanes, halving them each time.
@@ -185,16 +183,51 @@ fn same<T: PartialEq + Copy>(item: T, chosen: T) -> bool {
 }
 
 impl<T: Lane, J: Join> Folder for Index<T, J> {
-    type Item = T;
     type State = Found<T>;
 
+    #[inline(always)]
+    fn rows<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [Found<T>]) {
+        let items = cast_slice::<u8, T>(rows.factors[0]);
+        for (row, state) in states.iter_mut().enumerate() {
+            *state = Self::find(simd, &items[row * rows.pitch..][..rows.len], rows.index(row));
+        }
+    }
+
+    #[inline(always)]
+    fn columns<S: Simd>(_: S, rows: &Rows<'_>, states: &mut [Found<T>], fresh: bool) {
+        for row in 0..rows.count {
+            let items = &cast_slice::<u8, T>(rows.factors[0])[row * rows.pitch..][..rows.len];
+            let (pairs, index) = (states.iter_mut().zip(items), rows.index(row) as u32);
+            if fresh && row == 0 {
+                for (state, &value) in pairs {
+                    *state = Found { value, index };
+                }
+            } else {
+                for (state, &value) in pairs {
+                    *state = state.or_earlier::<J>(Found { value, index });
+                }
+            }
+        }
+    }
+}
+
+impl<T: Lane, J: Join> Index<T, J> {
     /// Two vectorised passes over cached items beat one that carries indices along.
     #[inline(always)]
-    fn run<S: Simd>(simd: S, items: &[T], first_index: usize) -> Found<T> {
-        let (value, lanes) = (Value::<T, J>::run(simd, items, 0), T::Vector::<S>::LEN);
+    fn find<S: Simd>(simd: S, items: &[T], first_index: usize) -> Found<T> {
+        let (all, lanes) = (Items::of(items), T::Vector::<S>::LEN);
+        let done = items.len() / (CHAINS * lanes) * CHAINS * lanes;
+        let mut total = None;
+        if done > 0 {
+            let unused = [all.vector(simd, 0); CHAINS];
+            let [a, b, c, d] = Value::<T, J, false>::along(simd, unused, all, true);
+            total = Some(J::join_lanes(J::join_lanes(a, b), J::join_lanes(c, d)));
+        }
+        let value = Value::<T, J, false>::finish(simd, total, Items::of(&items[done..]));
+
         let (mut vectors, mut index) = (items.chunks_exact(lanes), first_index as u32);
         for items in &mut vectors {
-            let items = load(simd, items);
+            let items = T::Vector::<S>::from_slice(simd, items);
             let equal = items.simd_eq(T::Vector::<S>::splat(simd, value));
             let found = (equal | items.simd_ne(items)).to_bitmask();
             if found != 0 {
@@ -207,12 +240,5 @@ impl<T: Lane, J: Join> Folder for Index<T, J> {
             first = first.min(if same(item, value) { offset } else { u32::MAX });
         }
         Found { value, index: index + first }
-    }
-
-    #[inline(always)]
-    fn absorb<S: Simd>(_: S, states: &mut [Found<T>], items: &[T], index: usize) {
-        for (state, &value) in states.iter_mut().zip(items) {
-            *state = state.or_earlier::<J>(Found { value, index: index as u32 });
-        }
     }
 }

@@ -4,7 +4,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Fold;
-use super::fold::{Folder, Found, Index, Join, Lane, Max, Min, Product, Sum, Value};
+use super::fold::{Folder, Found, Index, Value};
+use super::items::Rows;
+use super::join::{Join, Lane, Max, Min, Product, Sum};
 use crate::DType;
 use crate::driver::cpu::simd::dispatch;
 use crate::element::with_type;
@@ -18,14 +20,12 @@ pub(super) struct Kernels {
     pub item_size: usize,
     pub state_size: usize,
     pub out_size: usize,
-    /// The state of each row of `len` items, whose first is at `index` along the reduced axes.
-    pub rows: fn(items: &[u8], states: &mut [u8], len: usize, index: usize),
+    /// The state of each row.
+    pub rows: fn(&Rows<'_>, states: &mut [u8]),
+    /// Merges each column into its own state. `fresh` states hold nothing yet.
+    pub columns: fn(&Rows<'_>, states: &mut [u8], fresh: bool),
     /// Joins neighbouring items in pairs, for a fold that has no use for their places.
     pub halve: Option<Convert>,
-    /// The state of each item, all of which are at `index`.
-    pub start: fn(items: &[u8], states: &mut [u8], index: usize),
-    /// Merges each item, all of which are at `index`, into its own state.
-    pub absorb: fn(items: &[u8], states: &mut [u8], index: usize),
     /// Merges each of `others` into its own state.
     pub merge: fn(others: &[u8], states: &mut [u8]),
     /// Makes the states those of items that come `by` later.
@@ -34,6 +34,7 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
+    #[inline]
     pub fn new(fold: Fold, dtype: DType) -> Self {
         let kernels = match fold {
             Fold::Sum => with_type!(number, dtype, T => of_value::<T, Sum>()),
@@ -47,6 +48,16 @@ impl Kernels {
         };
         kernels.expect("sums and products are widened first")
     }
+
+    /// The loops that add up the products of two factors, if there are any for `dtype`.
+    pub fn of_products(dtype: DType) -> Option<Self> {
+        with_type!([F32 f32, F64 f64], dtype, T => Self {
+            rows: rows::<Value<T, Sum, true>>,
+            columns: columns::<Value<T, Sum, true>>,
+            halve: None,
+            ..of_value::<T, Sum>()
+        })
+    }
 }
 
 fn of_value<T: Lane, J: Join>() -> Kernels {
@@ -54,11 +65,13 @@ fn of_value<T: Lane, J: Join>() -> Kernels {
         item_size: size_of::<T>(),
         state_size: size_of::<T>(),
         out_size: size_of::<T>(),
-        rows: rows::<Value<T, J>>,
+        rows: rows::<Value<T, J, false>>,
+        columns: columns::<Value<T, J, false>>,
         halve: Some(halve::<T, J>),
-        start: |items, states, _| states.copy_from_slice(items),
-        absorb: absorb::<Value<T, J>>,
-        merge: |others, states| absorb::<Value<T, J>>(others, states, 0),
+        merge: |others, states| {
+            let row = Rows::packed([others; 2], 1, others.len() / size_of::<T>());
+            columns::<Value<T, J, false>>(&row, states, false);
+        },
         shift: |_, _| (),
         finish: |states, out| out.copy_from_slice(states),
     }
@@ -70,9 +83,8 @@ fn of_index<T: Lane, J: Join>() -> Kernels {
         state_size: size_of::<Found<T>>(),
         out_size: size_of::<u32>(),
         rows: rows::<Index<T, J>>,
+        columns: columns::<Index<T, J>>,
         halve: None,
-        start: start_found::<T>,
-        absorb: absorb::<Index<T, J>>,
         merge: |others, states| {
             let pairs = cast_slice_mut::<u8, Found<T>>(states).iter_mut().zip(cast_slice(others));
             dispatch!(narrow _ => for (state, &other) in pairs {
@@ -84,18 +96,15 @@ fn of_index<T: Lane, J: Join>() -> Kernels {
     }
 }
 
-fn rows<F: Folder>(items: &[u8], states: &mut [u8], len: usize, index: usize) {
-    let rows =
-        cast_slice_mut::<u8, F::State>(states).iter_mut().zip(cast_slice(items).chunks_exact(len));
-    dispatch!(narrow simd => for (state, row) in rows {
-        *state = F::run(simd, row, index);
-    });
+fn rows<F: Folder>(rows: &Rows<'_>, states: &mut [u8]) {
+    let states = &mut cast_slice_mut(states)[..rows.count];
+    dispatch!(narrow simd => F::rows(simd, rows, states));
 }
 
 #[inline(never)]
-fn absorb<F: Folder>(items: &[u8], states: &mut [u8], index: usize) {
-    let (items, states) = (cast_slice(items), cast_slice_mut(states));
-    dispatch!(narrow simd => F::absorb(simd, states, items, index));
+fn columns<F: Folder>(rows: &Rows<'_>, states: &mut [u8], fresh: bool) {
+    let states = cast_slice_mut(states);
+    dispatch!(narrow simd => F::columns(simd, rows, states, fresh));
 }
 
 fn halve<T: Lane, J: Join>(items: &[u8], joined: &mut [u8]) {
@@ -104,12 +113,6 @@ fn halve<T: Lane, J: Join>(items: &[u8], joined: &mut [u8]) {
     dispatch!(narrow _ => for (joined, &[x, y]) in pairs {
         *joined = J::join(x, y);
     });
-}
-
-fn start_found<T: Lane>(items: &[u8], states: &mut [u8], index: usize) {
-    for (state, &value) in cast_slice_mut(states).iter_mut().zip(cast_slice::<u8, T>(items)) {
-        *state = Found { value, index: index as u32 };
-    }
 }
 
 fn shift_found<T: Lane>(by: usize, states: &mut [u8]) {

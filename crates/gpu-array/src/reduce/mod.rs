@@ -5,7 +5,9 @@
 
 mod cpu;
 mod cuda;
-pub(crate) mod fold;
+mod fold;
+mod items;
+pub(crate) mod join;
 mod kernels;
 mod methods;
 

@@ -8,7 +8,7 @@ use crate::driver::cpu::threads;
 use crate::element::with_type;
 use crate::error::Result;
 use crate::reduce::Fold;
-use crate::reduce::fold::{Join, Lane, Product, Sum};
+use crate::reduce::join::{Join, Lane, Product, Sum};
 
 const CHUNK: usize = 4096;
 /// What a thread takes at a time, where the shape allows.

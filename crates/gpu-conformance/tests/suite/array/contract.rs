@@ -17,7 +17,7 @@ fn an_array_describes_itself() -> Result {
     assert_eq!((shape, stride, a.len(), a.dim()), (&vec![2, 3], &vec![3, 1], 6usize, 2usize));
     assert_eq!((a.pointer(), a.pointer_to_arr()), ((0u32, 6u32), [0, 6]));
     let layout: &MetadataCompound = a.metadata_compound().unwrap();
-    assert_eq!((layout.shape(), layout.stride(), layout.offset()), (shape, stride, 0));
+    assert_eq!((layout.shape(), layout.stride(), layout.offset()), (&shape[..], &stride[..], 0));
 
     let shared: &Arc<ArrOgpuModule> = a.module();
     shared.synchronize()?;
