@@ -25,6 +25,7 @@ const STREAMED_BLOCK_BYTES: usize = 2048;
 const TILE_SIDE: usize = 64;
 /// What a thread takes at a time: enough to keep the prefetchers streaming.
 const TASK_POINTS: usize = 1 << 16;
+const TASK_COLUMNS: usize = TASK_POINTS / TILE_SIDE;
 
 impl Map for Cpu {
     fn map(
@@ -56,13 +57,13 @@ fn store<T: Pod + Send>(program: &Program<'_>, memory: &mut [T], tiled: bool) {
 
     if let (true, &[.., rows, columns]) = (tiled, &program.shape[..]) {
         let (rows, columns) = (rows as usize, columns as usize);
-        let bands = (0..len / columns)
-            .step_by(rows)
-            .flat_map(|matrix| pieces(matrix..matrix + rows, TILE_SIDE));
-        let tasks = bands.flat_map(|band| {
-            pieces(0..columns, TASK_POINTS / TILE_SIDE).map(move |part| (band.clone(), part))
-        });
-        threads::for_each_with(workers, tasks, scratch, |(evaluator, old), (band, part)| {
+        let (bands, parts) = (rows.div_ceil(TILE_SIDE), columns.div_ceil(TASK_COLUMNS));
+        let tasks = len / (rows * columns) * bands * parts;
+        threads::for_each_piece(workers, (tasks, 1), scratch, |(evaluator, old), task| {
+            let (band, left) = (task.start / parts, task.start % parts * TASK_COLUMNS);
+            let (matrix, top) = (band / bands * rows, band % bands * TILE_SIDE);
+            let band = matrix + top..matrix + rows.min(top + TILE_SIDE);
+            let part = left..columns.min(left + TASK_COLUMNS);
             for tile in pieces(part, TILE_SIDE) {
                 let block = Block {
                     start: band.start * columns + tile.start,
@@ -74,30 +75,25 @@ fn store<T: Pod + Send>(program: &Program<'_>, memory: &mut [T], tiled: bool) {
             }
         });
     } else {
-        threads::for_each_with(
-            workers,
-            pieces(0..len, TASK_POINTS),
-            scratch,
-            |(evaluator, old), task| {
-                let whole = Block::run(task.start, task.len());
-                if let Some(places) = destination.walk.consecutive(whole).filter(|_| streamed) {
-                    // SAFETY: the tasks do not overlap, and each is visited once.
-                    let out =
-                        cast_slice_mut(unsafe { destination.elements(places.start, places.len()) });
-                    return streaming::write(out, capacity * size_of::<T>(), |offset, out| {
-                        let block = Block::run(
-                            task.start + offset / size_of::<T>(),
-                            out.len() / size_of::<T>(),
-                        );
-                        evaluator.write(block, out);
-                    });
-                }
-                for run in pieces(task, capacity) {
-                    // SAFETY: the runs do not overlap, and each is visited once.
-                    unsafe { destination.store(evaluator, Block::run(run.start, run.len()), old) }
-                }
-            },
-        );
+        threads::for_each_piece(workers, (len, TASK_POINTS), scratch, |(evaluator, old), task| {
+            let whole = Block::run(task.start, task.len());
+            if let Some(places) = destination.walk.consecutive(whole).filter(|_| streamed) {
+                // SAFETY: the tasks do not overlap, and each is visited once.
+                let out =
+                    cast_slice_mut(unsafe { destination.elements(places.start, places.len()) });
+                return streaming::write(out, capacity * size_of::<T>(), |offset, out| {
+                    let block = Block::run(
+                        task.start + offset / size_of::<T>(),
+                        out.len() / size_of::<T>(),
+                    );
+                    evaluator.write(block, out);
+                });
+            }
+            for run in pieces(task, capacity) {
+                // SAFETY: the runs do not overlap, and each is visited once.
+                unsafe { destination.store(evaluator, Block::run(run.start, run.len()), old) }
+            }
+        });
     }
 }
 

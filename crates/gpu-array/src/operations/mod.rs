@@ -37,7 +37,7 @@ pub(crate) const CUDA_SUPPORT: &str = include_str!("scalar.cu");
 /// Fills all of the output from the arguments' elements. A missing argument repeats the last one.
 pub(crate) type Kernel = fn([&[u8]; 3], Output<'_>);
 
-/// The fewest elements that a thread takes at a time.
+/// The elements that a thread takes at a time.
 const PIECE: usize = 1 << 14;
 
 const TYPE_CHECKED: &str = "the bounds on an operation's methods admit only the types that it has";
@@ -53,25 +53,27 @@ pub(crate) fn kernel(action: Action, from: DType, to: DType) -> (Kernel, Form) {
 }
 
 /// Shares out the writing of elements of `size` bytes. `fill` is given the index of the first that
-/// it is to write. Pieces start long, for the prefetchers, and shrink so that all threads end together.
+/// it is to write.
 pub(crate) fn fill_flat(
-    mut out: &mut [u8],
+    out: &mut [u8],
     size: usize,
     workers: usize,
     fill: &(dyn Fn(usize, &mut [u8]) + Sync),
 ) {
-    let (len, streamed) = (out.len() / size, streaming::pays(out.len()));
-    let pieces = std::iter::from_fn(move || {
-        let left = out.len() / size;
-        let own = (left / (2 * workers) + 1).next_multiple_of(PIECE).min(left);
-        Some((len - left, out.split_off_mut(..own * size).filter(|_| left > 0)?))
-    });
-    threads::for_each(workers, pieces, |(first, out)| match streamed {
-        true => streaming::write(out, streaming::MOST_BLOCK_BYTES, |offset, out| {
-            fill(first + offset / size, out)
-        }),
-        false => fill(first, out),
-    });
+    let streamed = streaming::pays(out.len());
+    // A streamed piece ends by waiting for its stores, so those are longer.
+    let piece = PIECE * size * if streamed { 16 } else { 1 };
+    threads::for_each_chunk(
+        workers,
+        (out, piece),
+        || (),
+        |(), start, out| match streamed {
+            true => streaming::write(out, streaming::MOST_BLOCK_BYTES, |offset, out| {
+                fill((start + offset) / size, out)
+            }),
+            false => fill(start / size, out),
+        },
+    );
 }
 
 impl Op {
@@ -101,9 +103,12 @@ impl Op {
         } else {
             // Nothing is streamed: the system clears fresh pages through the cache.
             let workers = self.workers(form, T::DTYPE, len);
-            let piece = len.div_ceil(4 * workers).next_multiple_of(PIECE);
-            let pieces = out.chunks_mut(piece).enumerate();
-            threads::for_each(workers, pieces, |(index, out)| fill(index * piece, out));
+            threads::for_each_chunk(
+                workers,
+                (out, PIECE),
+                || (),
+                |(), first, out| fill(first, out),
+            );
         }
         // SAFETY: a kernel fills all of its output.
         unsafe { values.set_len(len) };

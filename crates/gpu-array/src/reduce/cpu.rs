@@ -155,14 +155,14 @@ impl Job<'_> {
         // A task's states must fit where those of a block's points would.
         let whole_tasks = self.flat.is_some() && len >= TASK_BLOCKS && !self.halves(len);
         let step = if whole_tasks { TASK_BLOCKS * block_rows } else { block_rows };
-        let tasks = out.chunks_mut(TASK_BLOCKS * block_rows * out_size).enumerate();
-        threads::for_each_with(
+        let tasks = (out, TASK_BLOCKS * block_rows * out_size);
+        threads::for_each_chunk(
             self.workers,
             tasks,
             || self.scratch(),
-            |scratch, (task, out)| {
+            |scratch, start, out| {
                 for (index, out) in out.chunks_mut(step * out_size).enumerate() {
-                    self.fold_rows(scratch, task * TASK_BLOCKS * block_rows + index * step, out);
+                    self.fold_rows(scratch, start / out_size + index * step, out);
                 }
             },
         );
@@ -200,13 +200,12 @@ impl Job<'_> {
         let task_entries = (TASK_BLOCKS * self.block / len.min(segment))
             .max(1)
             .next_multiple_of(inner.min(self.block));
-        let tasks = out.chunks_mut(task_entries * size).enumerate();
-        threads::for_each_with(
+        threads::for_each_chunk(
             self.workers,
-            tasks,
+            (out, task_entries * size),
             || self.scratch(),
-            |scratch, (task, mut out)| {
-                let mut entry = task * task_entries;
+            |scratch, start, mut out| {
+                let mut entry = start / size;
                 while !out.is_empty() {
                     let (cell, column) = (entry / inner, entry % inner);
                     let first = cell % segments * segment;

@@ -14,7 +14,7 @@ const CHAINS: usize = 4;
 /// Memory delivers half as much again when it is read in this many places at once.
 pub(super) const STREAMS: usize = 4;
 /// The vectors that are read from each of those places in its turn.
-const TURN: usize = 2 * CHAINS;
+const TURN: usize = 4 * CHAINS;
 
 /// Everything here is inlined into a loop that is compiled for each instruction set.
 pub(super) trait Folder {

@@ -50,23 +50,30 @@ fn take<T: Copy + Send + Sync>(
 ) {
     let task_rows = TASK_POINTS.div_ceil(inner);
     let workers = threads::for_bytes(2 * size_of_val(out) + out.len() / inner * LINE_BYTES / 4);
-    threads::for_each(workers, out.chunks_mut(task_rows * inner).enumerate(), |(task, mut out)| {
-        let mut row = task * task_rows;
-        while !out.is_empty() {
-            let (source, indices) =
-                (&source[row / indices.len() * len * inner..], &indices[row % indices.len()..]);
-            let (now, rest) = out.split_at_mut(out.len().min(indices.len() * inner));
-            if inner == 1 {
-                now.iter_mut().zip(indices).for_each(|(out, &index)| *out = source[index as usize]);
-            } else {
-                let rows = now.chunks_exact_mut(inner).zip(indices);
-                rows.for_each(|(out, &index)| {
-                    out.copy_from_slice(&source[index as usize * inner..][..inner])
-                });
+    threads::for_each_chunk(
+        workers,
+        (out, task_rows * inner),
+        || (),
+        |(), start, mut out| {
+            let mut row = start / inner;
+            while !out.is_empty() {
+                let (source, indices) =
+                    (&source[row / indices.len() * len * inner..], &indices[row % indices.len()..]);
+                let (now, rest) = out.split_at_mut(out.len().min(indices.len() * inner));
+                if inner == 1 {
+                    now.iter_mut()
+                        .zip(indices)
+                        .for_each(|(out, &index)| *out = source[index as usize]);
+                } else {
+                    let rows = now.chunks_exact_mut(inner).zip(indices);
+                    rows.for_each(|(out, &index)| {
+                        out.copy_from_slice(&source[index as usize * inner..][..inner])
+                    });
+                }
+                (row, out) = (row + indices.len(), rest);
             }
-            (row, out) = (row + indices.len(), rest);
-        }
-    });
+        },
+    );
 }
 
 /// Only outer indices run in parallel, so additions keep the order of the indices.

@@ -5,7 +5,6 @@
 mod aligned;
 mod backend;
 pub mod bytes;
-mod crew;
 mod memory;
 pub mod simd;
 pub mod streaming;

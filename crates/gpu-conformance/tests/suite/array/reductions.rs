@@ -74,6 +74,7 @@ fn extents() -> Vec<[usize; 3]> {
     if !is_emulated() {
         extents.extend([[1, 524_289, 1], [2, 1_100_000, 1], [2, 257, 2049], [1, 180_000, 3]]);
         extents.extend([[70_000, 3, 1], [9000, 5, 7], [1, 3, 70_001], [2, 600, 1025]]);
+        extents.extend([[5001, 32, 1], [1001, 300, 1], [70, 2047, 1]]);
     }
     extents
 }
@@ -92,6 +93,45 @@ fn sums_indices_and_scans_are_right_at_every_boundary() -> Result {
         assert_same(&upload::<f32>(&values).argmax_axis(1)?, &fold_lines(&values, 1, argmax));
         values.mapv_inplace(|value| if value == 1.0 { f64::NAN } else { value });
         assert_same(&upload::<f32>(&values).argmax_axis(1)?, &fold_lines(&values, 1, argmax));
+    }
+    Ok(())
+}
+
+#[test]
+fn sums_of_products_and_extremes_are_right_at_every_boundary() -> Result {
+    let mut rng = Rng::with_seed(3);
+    for extent in extents() {
+        let mut draw = || ArrayD::from_shape_simple_fn(&extent[..], || f64::from(rng.i8(-2..3)));
+        let (mut x, y) = (draw(), draw());
+        let (a, b) = (upload::<f32>(&x), upload::<f32>(&y));
+        assert_same(&(&a * &b).sum_axis(&[1])?, &fold_lines(&(&x * &y), 1, sum));
+        let differences = &x - &y;
+        let squares = fold_lines(&(&differences * &differences), 1, sum);
+        assert_same(&(&a - &b).square().sum_axis(&[1])?, &squares);
+
+        // A NaN must survive whether it comes first, last or between.
+        let len = x.len();
+        for at in [0, len / 2, len - 1] {
+            x.as_slice_mut().unwrap()[at] = f64::NAN;
+        }
+        let a = upload::<f32>(&x);
+        let most = |line: Vec<f64>| line[argmax(line.clone()) as usize];
+        let least = |line: Vec<f64>| line[argmin(line.clone()) as usize];
+        assert_same(&a.max_axis(&[1])?, &fold_lines(&x, 1, most));
+        assert_same(&a.min_axis(&[1])?, &fold_lines(&x, 1, least));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_fused_sum_has_the_bits_of_a_sum_of_the_stored_values() -> Result {
+    let mut rng = Rng::with_seed(4);
+    for extent in extents() {
+        let a = upload::<f32>(&ArrayD::from_shape_simple_fn(&extent[..], || rng.f64()));
+        for values in [&a * &a, (&a + 1.0) * &a, &a - 0.5] {
+            let stored = values.eval()?.sum_axis(&[1])?.to_vec()?;
+            assert_eq!(values.sum_axis(&[1])?.to_vec()?, stored, "{extent:?}");
+        }
     }
     Ok(())
 }

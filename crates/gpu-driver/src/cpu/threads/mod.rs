@@ -1,0 +1,133 @@
+//! When work is worth more than one thread, and how it is shared out.
+//!
+//! The calling thread always works too, so a job starts at once and the helpers join as they wake.
+//! Work inside a shared job is worth no further threads, so routines can call one another freely.
+
+mod crew;
+mod helpers;
+mod loops;
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+
+pub use helpers::keeping_awake;
+use helpers::{KEEPING_AWAKE, SHARING};
+pub use loops::{for_each, for_each_chunk, for_each_piece, for_each_with, map, pieces, share};
+
+use crate::settings;
+
+/// Waking a helper takes some tens of microseconds, so each must have about that much to do.
+const BYTES_PER_THREAD: usize = 1 << 20;
+const FLOPS_PER_THREAD: usize = 2 << 20;
+/// A helper that is kept awake starts in under a microsecond, so far less is worth sharing.
+const BYTES_PER_AWAKE_THREAD: usize = 21 << 10;
+const FLOPS_PER_AWAKE_THREAD: usize = 85 << 10;
+
+/// The most threads that one job uses: the processor's, or `GPU_ACCEL_THREADS` if that is fewer.
+pub fn count() -> usize {
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    *COUNT.get_or_init(|| {
+        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        settings::active()
+            .ok()
+            .and_then(|active| active.threads)
+            .map_or(cores, |cap| cap.min(cores))
+            .get()
+    })
+}
+
+/// The threads worth using on a job that moves `bytes` through memory.
+#[inline]
+pub fn for_bytes(bytes: usize) -> usize {
+    at_most(if KEEPING_AWAKE.get() {
+        bytes / BYTES_PER_AWAKE_THREAD
+    } else {
+        bytes / BYTES_PER_THREAD
+    })
+}
+
+/// The threads worth using on a job of `flops` vectorised operations.
+#[inline]
+pub fn for_flops(flops: usize) -> usize {
+    at_most(if KEEPING_AWAKE.get() {
+        flops / FLOPS_PER_AWAKE_THREAD
+    } else {
+        flops / FLOPS_PER_THREAD
+    })
+}
+
+#[inline]
+fn at_most(shares: usize) -> usize {
+    if shares < 2 || SHARING.get() { 1 } else { shares.min(count()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+
+    #[test]
+    fn small_work_stays_on_the_calling_thread() {
+        let caller = std::thread::current().id();
+        assert_eq!(map(for_bytes(4096), 50, |_| std::thread::current().id()), [caller; 50]);
+    }
+
+    #[test]
+    fn crews_of_many_callers_finish_every_item_of_nested_jobs() {
+        let rounds = || {
+            for round in 0..2000 {
+                let sums = map(3, 5, |i| map(2, 2, |j| round + i + j).iter().sum::<usize>());
+                assert_eq!(sums, [1, 3, 5, 7, 9].map(|sum| 2 * round + sum));
+            }
+        };
+        std::thread::scope(|scope| {
+            (0..4).for_each(|_| _ = scope.spawn(|| keeping_awake(3, rounds)))
+        });
+    }
+
+    #[test]
+    fn every_chunk_is_visited_once() {
+        for (threads, len, piece) in [(1, 10, 3), (2, 0, 4), (3, 1000, 7), (8, 5, 2), (2, 64, 64)] {
+            let mut places = vec![0; len];
+            for_each_chunk(
+                threads,
+                (&mut places, piece),
+                || (),
+                |(), start, chunk| {
+                    (start..).zip(chunk).for_each(|(index, place)| *place += index + 1);
+                },
+            );
+            assert!(places.into_iter().eq(1..=len));
+        }
+    }
+
+    #[test]
+    fn a_panic_in_a_crews_job_reaches_the_caller() {
+        let job = || for_each(2, 0..100, |item| assert_ne!(item, 70));
+        assert!(std::panic::catch_unwind(|| keeping_awake(2, job)).is_err());
+        assert_eq!(keeping_awake(2, || map(2, 3, |i| i)), [0, 1, 2]);
+    }
+
+    #[test]
+    fn a_user_may_hold_a_lock_around_a_job_in_their_own_pool() {
+        use rayon::prelude::*;
+
+        let users = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (total, pause) = (Mutex::new(0), std::time::Duration::from_millis(2));
+        users.install(|| {
+            (0..16).into_par_iter().with_max_len(1).for_each(|_| {
+                let mut total = total.try_lock().expect("another task ran inside our job");
+                *total += map(2, 2, |item| std::thread::sleep(pause * (1 + item as u32))).len();
+            });
+        });
+        assert_eq!(total.into_inner().unwrap(), 32);
+    }
+
+    #[test]
+    fn nested_jobs_inside_a_users_pool_finish_in_order() {
+        let users = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let sums = users.install(|| map(4, 20, |i| map(4, 10, |j| i * j).iter().sum::<usize>()));
+        assert_eq!(sums, (0..20).map(|i| i * 45).collect::<Vec<_>>());
+    }
+}
