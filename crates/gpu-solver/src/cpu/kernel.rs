@@ -113,13 +113,7 @@ impl<T: Scalar> Update<T> {
         let in_place = b.row_stride() == 1 && c.nrows() < FEW_ROWS
             || b.nrows() * b.row_stride() + b.ncols() * b.col_stride()
                 <= NEAR_BYTES / size_of::<T>();
-        let usual = DEPTH_BYTES / size_of::<T>();
-        let depth = match c.shape() {
-            (..=SKINNY, _) if in_place => 2 * usual,
-            (_, ..=SKINNY) if a.row_stride() == 1 && c.nrows() >= FEW_ROWS => usual / 8,
-            _ => usual,
-        };
-        let depth = depth.min(a.ncols()).max(1);
+        let depth = depth(c.shape(), a, in_place);
         let a_len = A_BYTES / size_of::<T>();
         let b_len = if in_place { 0 } else { pitch(depth) * c.ncols().min(B_COLUMNS) };
         with_scratch(a_len + b_len, |scratch| {
@@ -274,6 +268,22 @@ impl<T: Scalar> Update<T> {
             }
         }
     }
+}
+
+/// The terms to sum at a time. Those of a factorisation's update are never cut by its width, which
+/// varies with the thread count.
+fn depth<T>((rows, columns): (usize, usize), a: MatRef<'_, T>, b_in_place: bool) -> usize {
+    // The deepest block of `A` must still hold a strip of the tallest tile: four vectors of 64 bytes.
+    const { assert!(A_BYTES / (2 * DEPTH_BYTES / size_of::<T>()) >= 4 * 64) };
+    let usual = DEPTH_BYTES / size_of::<T>();
+    let depth = if rows <= SKINNY && b_in_place {
+        2 * usual
+    } else if columns <= SKINNY && rows >= FEW_ROWS && a.row_stride() == 1 && a.ncols() > usual {
+        usual / 8
+    } else {
+        usual
+    };
+    depth.min(a.ncols()).max(1)
 }
 
 /// The step between the copied columns of `B`.

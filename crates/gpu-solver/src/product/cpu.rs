@@ -10,7 +10,7 @@ use crate::{Result, Transpose};
 
 /// A `C` of up to this many elements is too small to cut: each part would read all of one factor.
 const SMALL: usize = 128 * 128;
-/// The terms of its product are cut into segments instead. They do not depend on the thread count.
+/// The terms of its product are cut into segments instead, of which a batch has only so many.
 const SHORTEST_SEGMENT: usize = 2048;
 const MOST_SEGMENTS: usize = 64;
 
@@ -35,21 +35,58 @@ impl<T: Scalar> Product<T> for Cpu {
             b: b.host(index, transb),
             c,
         });
-        let deep = m * n <= SMALL && k >= 2 * SHORTEST_SEGMENT && alpha != T::ZERO;
-        if deep && count < MOST_SEGMENTS {
-            products.for_each(|product| product.compute_in_segments(workers, alpha, beta));
-        } else if workers == 1 {
-            products.for_each(|product| product.compute(alpha, beta));
-        } else if count >= 4 * workers {
-            batch::in_runs(workers, flops, &mut || products.next(), &|product| {
-                product.compute(alpha, beta)
-            });
+        let segments = (k / SHORTEST_SEGMENT).min(MOST_SEGMENTS / count);
+        if m * n <= SMALL && segments > 1 && alpha != T::ZERO {
+            in_segments(products.collect(), segments, workers, (alpha, beta));
         } else {
-            let mut blocks = Vec::new();
-            products.for_each(|product| product.cut(workers, &mut blocks));
-            threads::for_each(workers, blocks.into_iter(), |block| block.compute(alpha, beta));
+            compute_all(&mut products, count, (workers, flops), (alpha, beta));
         }
         Ok(())
+    }
+}
+
+/// `count` products of `flops` each.
+fn compute_all<T: Scalar>(
+    products: &mut (dyn Iterator<Item = Block<'_, T>> + Send),
+    count: usize,
+    (workers, flops): (usize, usize),
+    (alpha, beta): (T, T),
+) {
+    if workers == 1 {
+        products.for_each(|product| product.compute(alpha, beta));
+    } else if count >= 4 * workers {
+        batch::in_runs(workers, flops, &mut || products.next(), &|product| {
+            product.compute(alpha, beta)
+        });
+    } else {
+        let (mut blocks, parts) =
+            (Vec::new(), if count.is_multiple_of(workers) { 1 } else { workers });
+        products.for_each(|product| product.cut(parts, &mut blocks));
+        threads::for_each(workers, blocks.into_iter(), |block| block.compute(alpha, beta));
+    }
+}
+
+/// Makes each product the sum of `segments` others, which share out its terms.
+fn in_segments<T: Scalar>(
+    products: Vec<Block<'_, T>>,
+    segments: usize,
+    workers: usize,
+    (alpha, beta): (T, T),
+) {
+    let ((m, n), k) = (products[0].c.shape(), products[0].a.ncols());
+    let count = products.len() * segments;
+    let mut parts: Vec<_> = (0..count).map(|_| Mat::zeros(m, n)).collect();
+    let mut blocks = parts.iter_mut().enumerate().map(|(index, part)| {
+        let (Block { a, b, .. }, terms) =
+            (&products[index / segments], threads::share(k, segments, index % segments));
+        Block { a: a.get(.., terms.clone()), b: b.get(terms, ..), c: part.rb_mut() }
+    });
+    compute_all(&mut blocks, count, (workers, 2 * m * n * (k / segments)), (T::ONE, T::ZERO));
+    for (Block { mut c, .. }, parts) in products.into_iter().zip(parts.chunks(segments)) {
+        scale(c.rb_mut(), beta);
+        for part in parts {
+            (0..n).for_each(|j| axpy(c.column_mut(j), alpha, part.rb().column(j)));
+        }
     }
 }
 
@@ -68,21 +105,6 @@ impl<T: Scalar> Block<'_, T> {
         } else {
             scale(self.c.rb_mut(), beta);
             multiply(self.c, Accum::Add, alpha, self.a, self.b);
-        }
-    }
-
-    fn compute_in_segments(mut self, workers: usize, alpha: T, beta: T) {
-        let ((m, n), k) = (self.c.shape(), self.a.ncols());
-        let segments = (k / SHORTEST_SEGMENT).min(MOST_SEGMENTS);
-        let parts = threads::map(workers, segments, |segment| {
-            let (terms, mut part) = (threads::share(k, segments, segment), Mat::zeros(m, n));
-            let (a, b) = (self.a.get(.., terms.clone()), self.b.get(terms, ..));
-            multiply(part.rb_mut(), Accum::Replace, T::ONE, a, b);
-            part
-        });
-        scale(self.c.rb_mut(), beta);
-        for part in parts {
-            (0..n).for_each(|j| axpy(self.c.column_mut(j), alpha, part.rb().column(j)));
         }
     }
 

@@ -4,6 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use gpu_array::{ArrOgpuErr, f16, s};
 use gpu_conformance::{assert_error, context, is_emulated};
+use gpu_solver::Transpose::No;
+use gpu_solver::driver::DeviceBuffer;
+use gpu_solver::{DnHandle, tsqr};
 
 use super::process::alone;
 use super::samples::*;
@@ -100,6 +103,26 @@ fn the_thread_count_changes_no_bit() {
         for result in sums.iter().chain(&scans).chain([&a.softmax(1)?]) {
             result.to_vec()?.iter().for_each(|value| value.to_bits().hash(&mut hasher));
         }
+        let (rows, mut r) = (
+            module().random(2).normal::<f64>(&[512, 2048])?.to_vec()?,
+            DeviceBuffer::zeros(&context(), 512 * 512)?,
+        );
+        let rows = DeviceBuffer::from_slice(&context(), &rows)?;
+        tsqr(
+            &DnHandle::on(&context())?,
+            No,
+            No,
+            2048,
+            512,
+            0,
+            &rows,
+            2048,
+            &rows,
+            2048,
+            &mut r,
+            512,
+        )?;
+        r.to_vec()?.iter().for_each(|value| value.to_bits().hash(&mut hasher));
         Ok(hasher.finish().to_string())
     };
     if !is_emulated() {

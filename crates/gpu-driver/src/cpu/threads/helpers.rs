@@ -19,7 +19,8 @@ thread_local! {
     pub(super) static KEEPING_AWAKE: Cell<bool> = const { Cell::new(false) };
     /// The share that this thread starts on: the first for a caller, and the others for the helpers.
     pub(super) static HOME: Cell<usize> = const { Cell::new(0) };
-    static LINGERING: Cell<bool> = const { Cell::new(false) };
+    /// Whether this helper is on a job, or lingering after one.
+    static BUSY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `body`, which shares out many short jobs, with `threads − 1` helpers kept awake for them.
@@ -44,8 +45,13 @@ fn hire(pool: &rayon::ThreadPool, helpers: usize, jobs: usize) -> Arc<Crew> {
     for index in 0..helpers {
         let crew = crew.clone();
         pool.spawn(move || {
+            // One that is inside another job, or lingering already, goes back to that.
+            let outermost = !BUSY.replace(true);
             crew.serve(index, jobs);
-            linger();
+            if outermost {
+                linger();
+                BUSY.set(false);
+            }
         });
     }
     crew
@@ -53,15 +59,12 @@ fn hire(pool: &rayon::ThreadPool, helpers: usize, jobs: usize) -> Arc<Crew> {
 
 /// Has a helper run the pool's jobs until none has come for [`LINGER`].
 fn linger() {
-    if LINGERING.replace(true) {
-        return;
-    }
     let mut idle_since = Instant::now();
     loop {
         match rayon::yield_now() {
             Some(rayon::Yield::Executed) => idle_since = Instant::now(),
             _ if idle_since.elapsed() < LINGER => std::thread::yield_now(),
-            _ => return LINGERING.set(false),
+            _ => return,
         }
     }
 }

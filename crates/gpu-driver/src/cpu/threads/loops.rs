@@ -51,8 +51,9 @@ pub fn for_each_with<I: Iterator + Send, S>(
 
 /// Runs `work` on the [`pieces`] of `0..len`, with scratch space that each thread makes once.
 ///
-/// Each thread starts on a share of its own, which is the same from job to job, and then helps the
-/// others from the end of theirs. So it finds in its own cache what it wrote the last time.
+/// Each thread starts on a share of its own, and then helps the others from the end of theirs. Where
+/// all threads take part, each has the same share from job to job, and finds in its own cache what it
+/// wrote the last time.
 pub fn for_each_piece<S>(
     threads: usize,
     (len, piece): (usize, usize),
@@ -99,7 +100,8 @@ fn share_out(threads: usize, count: usize, job: &(dyn Fn(Next<'_>) + Sync)) {
     let shares: Vec<_> =
         (0..threads).map(|index| Share(share(count, threads, index).into())).collect();
     together(threads, &|| {
-        let (home, mut emptied) = (HOME.get(), 0);
+        let home = HOME.get().checked_sub(1).map_or(0, |helper| 1 + helper % (threads - 1));
+        let mut emptied = 0;
         job(&mut || {
             while emptied < threads {
                 let mut left = lock(&shares[(home + emptied) % threads].0);
