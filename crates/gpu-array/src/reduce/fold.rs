@@ -67,7 +67,7 @@ impl<T: Lane, J: Join, const PRODUCTS: bool> Folder for Value<T, J, PRODUCTS> {
     #[inline(always)]
     fn columns<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [T], fresh: bool) {
         let (items, lanes) = (Items::<T, PRODUCTS>::new(rows), T::Vector::<S>::LEN);
-        let (mut groups, mut start) = (states[..rows.len].chunks_exact_mut(CHAINS * lanes), 0);
+        let (mut groups, mut start) = (states.chunks_exact_mut(CHAINS * lanes), 0);
         for states in &mut groups {
             let mut chains = [T::Vector::<S>::from_slice(simd, &states[..lanes]); CHAINS];
             for (index, chain) in chains.iter_mut().enumerate() {

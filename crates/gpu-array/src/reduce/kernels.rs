@@ -97,13 +97,13 @@ fn of_index<T: Lane, J: Join>() -> Kernels {
 }
 
 fn rows<F: Folder>(rows: &Rows<'_>, states: &mut [u8]) {
-    let states = &mut cast_slice_mut(states)[..rows.count];
+    let states = cast_slice_mut(&mut states[..rows.count * size_of::<F::State>()]);
     dispatch!(narrow simd => F::rows(simd, rows, states));
 }
 
 #[inline(never)]
 fn columns<F: Folder>(rows: &Rows<'_>, states: &mut [u8], fresh: bool) {
-    let states = cast_slice_mut(states);
+    let states = cast_slice_mut(&mut states[..rows.len * size_of::<F::State>()]);
     dispatch!(narrow simd => F::columns(simd, rows, states, fresh));
 }
 

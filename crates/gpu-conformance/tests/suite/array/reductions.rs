@@ -91,6 +91,12 @@ fn sums_indices_and_scans_are_right_at_every_boundary() -> Result {
         // Each line has about two greatest values, anywhere along it.
         let mut values = whole_numbers(&mut rng, &extent, extent[1] as u32 / 2);
         assert_same(&upload::<f32>(&values).argmax_axis(1)?, &fold_lines(&values, 1, argmax));
+        if !is_emulated() && values.len() < 100_000 {
+            // An index with its value takes 12 bytes here, and 5 there.
+            assert_same(&upload::<f64>(&values).argmin_axis(1)?, &fold_lines(&values, 1, argmin));
+            let bytes = values.mapv(|value| value.abs() % 200.0);
+            assert_same(&upload::<u8>(&bytes).argmax_axis(1)?, &fold_lines(&bytes, 1, argmax));
+        }
         values.mapv_inplace(|value| if value == 1.0 { f64::NAN } else { value });
         assert_same(&upload::<f32>(&values).argmax_axis(1)?, &fold_lines(&values, 1, argmax));
     }
