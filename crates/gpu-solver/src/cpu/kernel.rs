@@ -23,8 +23,8 @@ const B_COLUMNS: usize = 176 * TILE_COLUMNS;
 /// Up to this many rows or columns, a product waits for memory to deliver its larger factor, which
 /// it does best in long runs.
 const SKINNY: usize = 48;
-/// With fewer rows than this, contiguous columns of `B` are read too seldom to repay a copy.
-const FEW_ROWS: usize = 256;
+/// With up to this many rows, contiguous columns of `B` are read too seldom to repay a copy.
+const FEW_ROWS: usize = 1024;
 /// A `B` within this many bytes stays in the L1 cache however it is stored.
 const NEAR_BYTES: usize = 16 << 10;
 /// Up to this many multiplications take less time than setting up for vectors.
@@ -110,7 +110,7 @@ impl<T: Scalar> Update<T> {
             let flipped = Self { part: self.part.map(Triangle::flipped), ..self };
             return flipped.run(c.transpose(), b.transpose(), a.transpose());
         }
-        let in_place = b.row_stride() == 1 && c.nrows() < FEW_ROWS
+        let in_place = b.row_stride() == 1 && c.nrows() <= FEW_ROWS
             || b.nrows() * b.row_stride() + b.ncols() * b.col_stride()
                 <= NEAR_BYTES / size_of::<T>();
         let depth = depth(c.shape(), a, in_place);
@@ -278,7 +278,7 @@ fn depth<T>((rows, columns): (usize, usize), a: MatRef<'_, T>, b_in_place: bool)
     let usual = DEPTH_BYTES / size_of::<T>();
     let depth = if rows <= SKINNY && b_in_place {
         2 * usual
-    } else if columns <= SKINNY && rows >= FEW_ROWS && a.row_stride() == 1 && a.ncols() > usual {
+    } else if columns <= SKINNY && rows > FEW_ROWS && a.row_stride() == 1 && a.ncols() > usual {
         usual / 8
     } else {
         usual

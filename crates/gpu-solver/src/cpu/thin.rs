@@ -64,21 +64,24 @@ fn add_inner_products<S: Simd, T: Scalar>(
     b: MatRef<'_, T>,
 ) {
     let (m, n) = c.shape();
-    for top in (0..m).step_by(STREAMS) {
-        // A last group that is short repeats a row.
-        let mut own = [&[][..]; STREAMS];
-        for (i, own) in (top..).zip(&mut own) {
-            *own = rows.column(i.min(m - 1));
+    // Each stream runs on from one group's row to the next group's.
+    let apart = m.div_ceil(STREAMS);
+    for top in 0..apart {
+        let group = (top..m).step_by(apart);
+        // A group that is short repeats a row.
+        let mut own = [rows.column(top); STREAMS];
+        for (i, own) in group.clone().zip(&mut own) {
+            *own = rows.column(i);
         }
         for j in (1..n).step_by(2) {
             let products = dots::<S, T, 2, STREAMS>(simd, b.get(.., j - 1..).columns(), own);
-            for (i, [first, second]) in (top..m).zip(products) {
+            for (i, [first, second]) in group.clone().zip(products) {
                 c[(i, j - 1)] += alpha * first;
                 c[(i, j)] += alpha * second;
             }
         }
         if n % 2 == 1 {
-            for (i, [product]) in (top..m).zip(dots(simd, [b.column(n - 1)], own)) {
+            for (i, [product]) in group.zip(dots(simd, [b.column(n - 1)], own)) {
                 c[(i, n - 1)] += alpha * product;
             }
         }

@@ -13,6 +13,8 @@ const SMALL: usize = 128 * 128;
 /// The terms of its product are cut into segments instead, of which a batch has only so many.
 const SHORTEST_SEGMENT: usize = 2048;
 const MOST_SEGMENTS: usize = 64;
+/// From this many columns, packing `A` once more costs a block about 1%.
+const TAILED_COLUMNS: usize = 768;
 
 impl<T: Scalar> Product<T> for Cpu {
     fn gemm(
@@ -62,7 +64,9 @@ fn compute_all<T: Scalar>(
         let (mut blocks, parts) =
             (Vec::new(), if count.is_multiple_of(workers) { 1 } else { workers });
         products.for_each(|product| product.cut(parts, &mut blocks));
-        threads::for_each(workers, blocks.into_iter(), |block| block.compute(alpha, beta));
+        let (heads, tails): (Vec<_>, Vec<_>) = blocks.into_iter().map(Block::with_tail).unzip();
+        let blocks = heads.into_iter().chain(tails.into_iter().flatten());
+        threads::for_each(workers, blocks, |block| block.compute(alpha, beta));
     }
 }
 
@@ -110,21 +114,36 @@ impl<T: Scalar> Block<'_, T> {
 
     /// Cutting the longer side keeps blocks square, which keeps down what each must pack.
     fn cut(self, parts: usize, blocks: &mut Vec<Self>) {
-        let Self { a, b, c } = self;
-        let longer = c.nrows().max(c.ncols());
-        let unit = if c.ncols() == longer { TILE_COLUMNS } else { 64 / size_of::<T>() };
-        let at = (longer * (parts / 2) / parts + unit / 2) / unit * unit;
-        if at == 0 || at >= longer {
-            return blocks.push(Self { a, b, c });
+        let by_columns = self.c.ncols() >= self.c.nrows();
+        match self.split(by_columns, (parts / 2, parts)) {
+            (whole, None) => blocks.push(whole),
+            (first, Some(second)) => {
+                first.cut(parts / 2, blocks);
+                second.cut(parts - parts / 2, blocks);
+            }
         }
-        let (first, second) = if c.ncols() == longer {
+    }
+
+    /// Sets a quarter of a large block aside for whichever thread is done first, since cores differ
+    /// in speed. It is of columns, so only `A` is packed again.
+    fn with_tail(self) -> (Self, Option<Self>) {
+        if self.c.ncols() < TAILED_COLUMNS { (self, None) } else { self.split(true, (3, 4)) }
+    }
+
+    /// About `share.0 / share.1` of the columns or rows, in whole tiles, and the rest if it was cut.
+    fn split(self, by_columns: bool, share: (usize, usize)) -> (Self, Option<Self>) {
+        let Self { a, b, c } = self;
+        let (len, unit) =
+            if by_columns { (c.ncols(), TILE_COLUMNS) } else { (c.nrows(), 64 / size_of::<T>()) };
+        let at = (len * share.0 / share.1 + unit / 2) / unit * unit;
+        if at == 0 || at >= len {
+            (Self { a, b, c }, None)
+        } else if by_columns {
             let ((b0, b1), (c0, c1)) = (b.split_at_col(at), c.split_at_col(at));
-            (Self { a, b: b0, c: c0 }, Self { a, b: b1, c: c1 })
+            (Self { a, b: b0, c: c0 }, Some(Self { a, b: b1, c: c1 }))
         } else {
             let ((a0, a1), (c0, c1)) = (a.split_at_row(at), c.split_at_row(at));
-            (Self { a: a0, b, c: c0 }, Self { a: a1, b, c: c1 })
-        };
-        first.cut(parts / 2, blocks);
-        second.cut(parts - parts / 2, blocks);
+            (Self { a: a0, b, c: c0 }, Some(Self { a: a1, b, c: c1 }))
+        }
     }
 }
