@@ -82,13 +82,15 @@ impl Reading {
         Ok(VectorFile::open_with(path, &self.options())?)
     }
 
-    /// Opens a second file by `open`, which also checks it, with a `tensor` of its own if one is given.
+    /// Opens a `second` file by `open`, which also checks it, with a `tensor` of its own if one is given.
     ///
     /// The options may have been meant for the `first` file alone. So if they do not fit this one, it is
-    /// tried without the format, the column of labels, and a tensor that the first had.
+    /// tried without the format, the column of labels, and a tensor that the first had. A pipe can be
+    /// read only once, and gets no second try.
     pub fn open_second(
         &self,
         first: &VectorFile,
+        second: &Path,
         tensor: Option<&str>,
         open: impl Fn(&ReadOptions) -> Result<VectorFile>,
     ) -> Result<VectorFile> {
@@ -99,7 +101,9 @@ impl Reading {
         let plain = Self { tensor, format: None, label_column: None, ..self.clone() };
         let _spinner = progress::spinner("reading");
         match open(&shared.options()) {
-            Err(error) if plain != shared => open(&plain.options()).or(Err(error)),
+            Err(error) if plain != shared && second.is_file() => {
+                open(&plain.options()).or(Err(error))
+            }
             outcome => outcome,
         }
     }

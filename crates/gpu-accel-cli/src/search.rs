@@ -58,8 +58,9 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     let Arguments { k, metric, outputs, reading, .. } = arguments;
     outputs.check(&[&arguments.base, &arguments.queries])?;
     let mut base = reading.open(&arguments.base)?;
-    let mut queries = reading.open_second(&base, arguments.query_tensor.as_deref(), |options| {
-        let queries = VectorFile::open_with(&arguments.queries, options)?;
+    let (path, tensor) = (&arguments.queries, arguments.query_tensor.as_deref());
+    let mut queries = reading.open_second(&base, path, tensor, |options| {
+        let queries = VectorFile::open_with(path, options)?;
         input::expect_dim(&queries, base.dim(), base.path()).map(|()| queries)
     })?;
 

@@ -42,6 +42,29 @@ fn tables_are_read_as_people_save_them() {
     }
 }
 
+/// A second opening of a named pipe would wait for a writer for ever.
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_opened_once() {
+    let through_pipe = |text: &'static str, arguments| {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        std::fs::write(folder.path().join("a.csv"), TABLE).unwrap();
+        std::thread::spawn(move || std::fs::write(pipe, text));
+        run(&folder, arguments)
+    };
+    assert_fits(&through_pipe(TABLE, "pipe --target y").unwrap());
+    assert_fits(&through_pipe(TABLE.split_once('\n').unwrap().1, "pipe --target 2").unwrap());
+    for (text, arguments, cause) in [
+        (TABLE, "pipe --target 2", "give --target a name"),
+        ("b\n1\n2\n", "a.csv pipe --format csv", "pipe has 2"),
+    ] {
+        let message = through_pipe(text, arguments).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
 #[test]
 fn a_column_of_text_is_left_out_and_named() {
     let lines = TABLE.lines().zip(["site", "north", "south", "east", "west"]);

@@ -102,7 +102,7 @@ fn read_arrays(
 ) -> Result<(LeastSquares, Names)> {
     let mut a = VectorFile::open_columns(input, &reading.options())?;
     let (a_path, b_path, m) = (input.display(), sides.display(), a.rows());
-    let mut b = reading.open_second(&a, b_tensor.as_deref(), |options| {
+    let mut b = reading.open_second(&a, sides, b_tensor.as_deref(), |options| {
         let b = VectorFile::open_columns(sides, options)?;
         ensure!(b.rows() == m, "{a_path} has {m} rows, and {b_path} has {}", b.rows());
         Ok(b)

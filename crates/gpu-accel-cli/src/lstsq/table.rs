@@ -22,6 +22,12 @@ impl Table {
             if file.column_names().is_none() {
                 return Ok(Self::Numbered(file.into()));
             }
+            // A pipe has been read by now, and cannot be opened again.
+            ensure!(
+                path.is_file(),
+                "{}: it has a header, so give --target a name; if that is {target}, save it to a file",
+                path.display()
+            );
         } else {
             let format = reading.format.or(Format::of_extension(path));
             ensure!(
