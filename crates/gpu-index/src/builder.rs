@@ -8,8 +8,8 @@ use crate::build::progress::Reporter;
 use crate::driver::Device;
 use crate::index::{Batch, GraphIndex};
 use crate::ops::HostRows;
-use crate::ops::resident::column::Column;
-use crate::ops::resident::ids::Ids;
+use crate::ops::store::column::Column;
+use crate::ops::store::ids::Ids;
 use crate::{Metric, Result, Rows};
 
 /// How an index is built. Start from the default, which suits any data.

@@ -1,14 +1,18 @@
 //! Files of every format version, which every later release must open whole. Never write them again.
 //!
 //! Each was built of `row(id)` for the ids below its count, with rows 1 and 2 equal to row 0. Then rows 1
-//! and 9 were removed, row 5000 was added, and in a graph row 4 was labelled.
+//! and 9 were removed, row 5000 was added, and in a graph row 4 was labelled. From version 2 on, the
+//! columns were named `x0`, `x1` and so on.
 
 use gpu_index::ops::FlatIndex;
 use gpu_index::{GraphIndex, Metric, SearchParams};
 
 /// The first has sketches, and the second an upper layer.
-const FILES: [(&str, u64, usize, Metric); 2] =
-    [("v1-sketched.index", 160, 32, Metric::Cosine), ("v1-layered.index", 540, 2, Metric::L2)];
+const FILES: [(&str, u64, usize, Metric); 3] = [
+    ("v1-sketched.index", 160, 32, Metric::Cosine),
+    ("v1-layered.index", 540, 2, Metric::L2),
+    ("v2-named.index", 160, 3, Metric::L2),
+];
 
 fn path(name: &str) -> String {
     format!("{}/tests/formats/{name}", env!("CARGO_MANIFEST_DIR"))
@@ -24,6 +28,10 @@ fn row(id: u64, dim: usize) -> Vec<f32> {
     (0..dim as u64).map(|at| value(at) as f32 - 2000.0).collect()
 }
 
+fn column_names(file: &str, dim: usize) -> Option<Vec<String>> {
+    (!file.starts_with("v1")).then(|| (0..dim).map(|at| format!("x{at}")).collect())
+}
+
 #[test]
 fn each_opens_with_its_rows_and_its_graph_still_leads_to_them() {
     for (name, count, dim, metric) in FILES {
@@ -31,6 +39,7 @@ fn each_opens_with_its_rows_and_its_graph_still_leads_to_them() {
         assert_eq!((index.len(), index.dim(), index.metric()), (ids.len(), dim, metric));
         assert_eq!((index.label(4), index.stats().vectors_indexed), (Some("four"), count as usize));
         assert!(ids.iter().all(|&id| index.get(id) == Some(&row(id, dim))));
+        assert_eq!(index.column_names(), column_names(name, dim).as_deref());
         assert!(index.width(1, &SearchParams::recall(0.8)).unwrap().is_some());
 
         // So narrow a search sees a small part of the rows, and would miss if codes were misread.
@@ -40,16 +49,25 @@ fn each_opens_with_its_rows_and_its_graph_still_leads_to_them() {
         assert!(ids.iter().all(|&id| nearest(&index, id) == if id == 2 { 0 } else { id }));
         assert_eq!(index.add_rows(&row(5001, dim)).unwrap(), 5001..5002);
         assert_eq!(nearest(&index, 5001), 5001);
+        index.rebuild().unwrap();
+        assert_eq!(index.column_names(), column_names(name, dim).as_deref());
     }
 }
 
 #[test]
 fn a_flat_index_opens_with_its_rows_in_their_order() {
-    let (index, ids) = (FlatIndex::load(path("v1-flat.index")).unwrap(), ids(70));
-    assert_eq!((index.dim(), index.metric()), (5, Metric::InnerProduct));
-    assert_eq!(Vec::from_iter(index.ids()), ids);
-    assert!(ids.iter().all(|&id| index.get(id) == Some(&row(id, 5))));
+    for name in ["v1-flat.index", "v2-flat.index"] {
+        let (mut index, ids) = (FlatIndex::load(path(name)).unwrap(), ids(70));
+        assert_eq!((index.dim(), index.metric()), (5, Metric::InnerProduct));
+        assert_eq!(Vec::from_iter(index.ids()), ids);
+        assert!(ids.iter().all(|&id| index.get(id) == Some(&row(id, 5))));
 
-    let hits = index.search(&[1.0, 0.0, 0.0, 0.0, 0.0], 1, &SearchParams::default()).unwrap();
-    assert_eq!(-hits[0].distance, ids.iter().map(|&id| row(id, 5)[0]).fold(0.0, f32::max));
+        let hits = index.search(&[1.0, 0.0, 0.0, 0.0, 0.0], 1, &SearchParams::default()).unwrap();
+        assert_eq!(-hits[0].distance, ids.iter().map(|&id| row(id, 5)[0]).fold(0.0, f32::max));
+
+        let error = index.set_column_names(vec!["x".into()]).unwrap_err().to_string();
+        assert!(error.contains("the number of names is 1, and must be 5"), "{error}");
+        index.remove(&ids[1..]).unwrap();
+        assert_eq!(index.column_names(), column_names(name, 5).as_deref());
+    }
 }

@@ -19,19 +19,18 @@
 mod devices;
 mod error;
 mod placement;
-#[doc(hidden)]
-pub mod resident;
 mod search;
 mod slices;
+pub mod store;
 
 pub use gpu_array as array;
 pub use gpu_array::{driver, solver};
 
 pub use error::GpuError;
-pub use resident::flat::FlatIndex;
-pub use resident::params::SearchParams;
 pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
 pub use slices::{ActivationFunction, GpuArrayOps};
+pub use store::flat::FlatIndex;
+pub use store::params::SearchParams;
 
 #[doc(hidden)]
 pub use {

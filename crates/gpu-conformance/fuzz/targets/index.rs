@@ -15,6 +15,7 @@ use twox_hash::XxHash3_128;
 const FLAT: u8 = 1;
 const MAPPED: u8 = 2;
 const REBUILT: u8 = 4;
+const VERSION_2: u8 = 8;
 /// The input is the file itself, and only the checksum of its header is mended.
 const LITERAL: u8 = 128;
 
@@ -26,7 +27,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let is = |flag: u8| choice & flag != 0;
     let bytes = match is(LITERAL) {
         true => with_header_mended(input),
-        false => assemble(if is(FLAT) { b"GPUAFLAT" } else { b"GPUACGRF" }, &sections(input)),
+        false => {
+            let signature = if is(FLAT) { b"GPUAFLAT" } else { b"GPUACGRF" };
+            assemble(signature, if is(VERSION_2) { 2 } else { 1 }, &sections(input))
+        }
     };
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(&bytes).unwrap();
@@ -85,8 +89,8 @@ fn sections(mut recipe: &[u8]) -> Vec<Vec<u8>> {
     std::iter::from_fn(next).take(MOST_SECTIONS).collect()
 }
 
-fn assemble(signature: &[u8; 8], sections: &[Vec<u8>]) -> Vec<u8> {
-    let (version, count) = (1u32.to_le_bytes(), (sections.len() as u32).to_le_bytes());
+fn assemble(signature: &[u8; 8], version: u32, sections: &[Vec<u8>]) -> Vec<u8> {
+    let (version, count) = (version.to_le_bytes(), (sections.len() as u32).to_le_bytes());
     let mut file = [&signature[..], &version, &count].concat();
     for section in sections {
         file.extend([(section.len() as u64).to_le_bytes(), checksum(section)].concat());

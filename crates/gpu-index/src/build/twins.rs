@@ -2,8 +2,8 @@
 
 use crate::Result;
 use crate::graph::NONE;
-use crate::ops::resident::column::Column;
-use crate::ops::resident::ids::Ids;
+use crate::ops::store::column::Column;
+use crate::ops::store::ids::Ids;
 use crate::space::Points;
 
 /// The slots that get links, rising, and each slot's next twin. Twins follow in the order of their ids.

@@ -8,7 +8,7 @@ pub mod sketch;
 
 use crate::Result;
 use crate::driver::cpu::simd::prefetch;
-use crate::ops::resident::column::Column;
+use crate::ops::store::column::Column;
 use crate::space::Points;
 
 /// The links of a node. A sketch scores this many in the time of one.

@@ -3,7 +3,7 @@
 use std::borrow::{Borrow, Cow};
 
 use crate::ops::HostRows;
-use crate::ops::resident::rows::{expect_dim, ids_for};
+use crate::ops::store::rows::{expect_dim, ids_for};
 use crate::{GpuError, Result};
 
 /// Finite rows of the index's length, and a distinct id for each.

@@ -9,15 +9,16 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{GraphIndex, labels};
 use crate::graph::{Graph, Layer, Links, NONE, sketch};
-use crate::ops::resident::column::Column;
-use crate::ops::resident::file::{Format, Reader, Writer, metric_number};
-use crate::ops::resident::ids::Ids;
-use crate::ops::resident::rows::MOST_DIMENSIONS;
+use crate::ops::store::column::Column;
+use crate::ops::store::column_names::ColumnNames;
+use crate::ops::store::file::{Format, Reader, Writer, metric_number};
+use crate::ops::store::ids::Ids;
+use crate::ops::store::rows::MOST_DIMENSIONS;
 use crate::search::calibration::Calibration;
 use crate::space::{Frame, Points};
 use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Result};
 
-const FORMAT: Format = Format { signature: *b"GPUACGRF", version: 1, name: "a graph index" };
+const FORMAT: Format = Format { signature: *b"GPUACGRF", version: 2, name: "a graph index" };
 
 /// The first section.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -69,6 +70,7 @@ impl GraphIndex {
         file.section(&self.calibration.0);
         file.section(&labels);
         file.section(text.as_bytes());
+        self.column_names.write(&mut file);
         file.save(FORMAT, path.as_ref())
     }
 
@@ -150,8 +152,9 @@ impl GraphIndex {
         let graph = read_graph(&mut file, &points, layers)?;
         let calibration = Calibration(file.section("calibration", None)?);
         let labels = labels::read(&mut file)?;
+        let column_names = ColumnNames::read(&mut file, points.frame.dim())?;
         file.finish()?;
-        Ok(Self { config, points, ids, graph, calibration, stats, labels, next_id })
+        Ok(Self { config, points, ids, graph, calibration, stats, labels, column_names, next_id })
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::GraphIndex;
-use crate::ops::resident::column::Column;
-use crate::ops::resident::file::Reader;
+use crate::ops::store::column::Column;
+use crate::ops::store::file::Reader;
 use crate::{GpuError, Result};
 
 pub type Labels = BTreeMap<u64, Box<str>>;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::GraphIndex;
 use crate::Result;
-use crate::ops::resident::file::io_error;
+use crate::ops::store::file::io_error;
 
 /// A turn at changing an index's file, from [`GraphIndex::lock_file`]. It ends when this is dropped.
 #[derive(Debug)]

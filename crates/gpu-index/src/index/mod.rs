@@ -18,9 +18,10 @@ pub use lock::IndexFileLock;
 use crate::build::Built;
 use crate::build::progress::Span;
 use crate::graph::Graph;
-use crate::ops::resident::column::Column;
-use crate::ops::resident::ids::Ids;
-use crate::ops::resident::rows::Stored;
+use crate::ops::store::column::Column;
+use crate::ops::store::column_names::ColumnNames;
+use crate::ops::store::ids::Ids;
+use crate::ops::store::rows::Stored;
 use crate::search::calibration::Calibration;
 use crate::space::{Frame, Points};
 use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Result};
@@ -50,6 +51,7 @@ pub struct GraphIndex {
     /// Those of the last whole build. Slots past its `vectors_indexed` were inserted since.
     stats: GpuIndexBuildStats,
     labels: Labels,
+    column_names: ColumnNames,
     /// Above every id that the index has had.
     next_id: u64,
 }
@@ -75,6 +77,7 @@ impl GraphIndex {
                     calibration,
                     stats,
                     labels,
+                    column_names: ColumnNames::default(),
                     next_id,
                 })
             }
@@ -122,6 +125,18 @@ impl GraphIndex {
     /// How distances are measured.
     pub fn metric(&self) -> Metric {
         self.config.metric
+    }
+
+    /// The name of each element of a vector, if they have been set.
+    pub fn column_names(&self) -> Option<&[String]> {
+        self.column_names.get()
+    }
+
+    /// Names the elements of a vector, as a table's header does. There must be [`dim`](Self::dim) names.
+    /// They are saved with the index, and no search looks at them.
+    pub fn set_column_names(&mut self, names: Vec<String>) -> Result<()> {
+        self.column_names = ColumnNames::new(names, self.dim())?;
+        Ok(())
     }
 
     /// What was measured when the graph was last built whole.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::GraphIndex;
 use crate::driver::cpu::threads;
 use crate::ops::HostRows;
-use crate::ops::resident::params::Effort;
+use crate::ops::store::params::Effort;
 use crate::search::walk::Ground;
 use crate::search::{Scratch, Search};
 use crate::{Hit, Neighbors, Result, Rows, SearchParams};

@@ -11,7 +11,7 @@ use std::ops::{ControlFlow, Range};
 use super::{Batch, GraphIndex, id_after, insert};
 use crate::build::progress::Reporter;
 use crate::ops::HostRows;
-use crate::ops::resident::ids::distinct;
+use crate::ops::store::ids::distinct;
 use crate::{GpuError, Result, Rows};
 
 /// The graph is built again when the rows added and removed are more than one for this many built.
@@ -131,6 +131,7 @@ impl GraphIndex {
         let built = Self::build(&self.config, added.dim, &mut rows, &ids, silent.whole())?;
         *self = Self {
             labels: take(&mut self.labels),
+            column_names: take(&mut self.column_names),
             next_id: self.next_id.max(built.next_id),
             ..built
         };

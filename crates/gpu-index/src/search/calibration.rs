@@ -10,9 +10,9 @@ use super::{Scratch, Search, worth_walking};
 use crate::build::progress::Span;
 use crate::graph::NONE;
 use crate::ops::HostRows;
-use crate::ops::resident::column::Column;
-use crate::ops::resident::ids::Ids;
-use crate::ops::resident::rows::Stored;
+use crate::ops::store::column::Column;
+use crate::ops::store::ids::Ids;
+use crate::ops::store::rows::Stored;
 use crate::random::sample;
 use crate::{Hit, Result};
 

@@ -11,7 +11,7 @@ use std::cell::Cell;
 use self::walk::{Ground, SURE, Walker};
 use crate::driver::cpu::simd::{dispatch, prefetch, prefetch_all};
 use crate::graph::Scored;
-use crate::ops::resident::ids::Ids;
+use crate::ops::store::ids::Ids;
 use crate::space::Precision;
 use crate::{Hit, Metric};
 

@@ -19,7 +19,7 @@ use crate::Result;
 use crate::driver::cpu::bytes::dispatch_dot;
 use crate::driver::cpu::simd::{dispatch, prefetch, prefetch_all};
 use crate::driver::cpu::threads;
-use crate::ops::resident::column::Column;
+use crate::ops::store::column::Column;
 
 /// Codes tell a row's neighbours apart if the one of this rank is farther than...
 pub const RESOLVING_RANK: usize = 8;

@@ -6,6 +6,8 @@ use twox_hash::XxHash3_128;
 
 use super::*;
 
+const VERSION: u32 = 2;
+
 pub fn saved(index: &GraphIndex) -> Vec<u8> {
     let file = NamedTempFile::new().unwrap();
     index.save(&file).unwrap();
@@ -62,6 +64,7 @@ fn lived_in(rows: usize, dim: usize, metric: Metric) -> GraphIndex {
     index.remove([1, 9]).unwrap();
     index.add_rows(&clustered(2, dim, 1, 1.0)).unwrap();
     index.set_label(4, "vier").unwrap();
+    index.set_column_names(Vec::from_iter((0..dim).map(|at| format!("x{at}")))).unwrap();
     index
 }
 
@@ -74,7 +77,7 @@ fn a_saved_index_opens_as_it_was_and_can_be_changed() {
         let hits =
             |index: &GraphIndex| index.search_batch(&queries, 5, &SearchParams::default()).unwrap();
         let (bytes, before) = (saved(&index), hits(&index));
-        assert!(Sections::of(&bytes).to_file(1) == bytes);
+        assert!(Sections::of(&bytes).to_file(VERSION) == bytes);
         index.add_rows(&queries).unwrap();
         for mut opened in open(&bytes).map(Result::unwrap) {
             assert!(hits(&opened) == before && saved(&opened) == bytes);
@@ -94,12 +97,27 @@ fn any_changed_byte_and_any_truncation_is_refused() {
         refused(&changed, at);
         refused(&bytes[..at], at);
     }
-    let [newer, short, other] = [&Sections::of(&bytes).to_file(2), &bytes[..900], b"\x93NUMPY"]
-        .map(|bytes| open(bytes).into_iter());
-    newer.for_each(|error| assert_error(error, &["version 2", "upgrade"]));
+    let [newer, short, other] =
+        [&Sections::of(&bytes).to_file(VERSION + 1), &bytes[..900], b"\x93NUMPY"]
+            .map(|bytes| open(bytes).into_iter());
+    newer.for_each(|error| assert_error(error, &["version 3", "upgrade"]));
     short.for_each(|error| assert_error(error, &["truncated", "900 bytes"]));
     other.for_each(|error| assert_error(error, &["does not start as a graph index"]));
     assert_error(GraphIndex::load("no such index"), &["cannot read no such index"]);
+}
+
+#[test]
+fn an_unknown_section_is_skipped_and_not_saved_again_unless_its_name_says_it_is_needed() {
+    let bytes = saved(&build(clustered(5, 2, 1, 1.0).view(), Metric::L2));
+    let with_section = |name: &str| {
+        let mut sections = Sections::of(&bytes);
+        let names = sections.0.last_mut().unwrap();
+        names.extend((name.len() as u64).to_le_bytes().into_iter().chain(name.bytes()));
+        sections.0.push(b"from a later release".to_vec());
+        open(&sections.to_file(VERSION))
+    };
+    assert!(with_section("hints").into_iter().all(|index| saved(&index.unwrap()) == bytes));
+    with_section("Needs").into_iter().for_each(|it| assert_error(it, &["\"Needs\"", "upgrade"]));
 }
 
 /// `GPU_CONFORMANCE_FORGERIES` sets how many files are tried.
@@ -117,7 +135,7 @@ fn a_forged_file_with_right_checksums_is_refused_or_is_safe_to_use() {
             let section = rng.usize(..forged.0.len());
             forge(rng, &mut forged.0[section]);
         }
-        let Ok(mut index) = open(&forged.to_file(1)).into_iter().nth(rng.usize(..2)).unwrap()
+        let Ok(mut index) = open(&forged.to_file(VERSION)).into_iter().nth(rng.usize(..2)).unwrap()
         else {
             return;
         };
@@ -145,7 +163,7 @@ fn a_forged_row_that_is_not_finite_is_never_built_on() {
     const ROWS: usize = 4;
     let mut forged = Sections::of(&saved(&build(clustered(5, 2, 1, 1.0).view(), Metric::L2)));
     forged.0[ROWS][..4].copy_from_slice(&f32::NAN.to_le_bytes());
-    for mut index in open(&forged.to_file(1)).map(Result::unwrap) {
+    for mut index in open(&forged.to_file(VERSION)).map(Result::unwrap) {
         assert_error(index.rebuild(), &["row 0 of the index", "NaN"]);
         assert_eq!(index.len(), 5);
     }

@@ -11,6 +11,7 @@ use std::fmt;
 
 use self::cuda::Shards;
 use super::column::Column;
+use super::column_names::ColumnNames;
 use super::ids::{Ids, distinct};
 use super::params::SearchParams;
 use super::rows::{Stored, expect_dim, ids_for};
@@ -54,6 +55,7 @@ pub struct FlatIndex {
     centred_on: usize,
     codes: Codes,
     shards: Shards,
+    column_names: ColumnNames,
 }
 
 impl FlatIndex {
@@ -72,6 +74,7 @@ impl FlatIndex {
             centred_on: 0,
             codes: Codes::new(dim),
             shards: Shards::default(),
+            column_names: ColumnNames::default(),
         })
     }
 
@@ -101,6 +104,18 @@ impl FlatIndex {
     /// How distances are measured.
     pub fn metric(&self) -> Metric {
         self.screen.metric
+    }
+
+    /// The name of each element of a vector, if they have been set.
+    pub fn column_names(&self) -> Option<&[String]> {
+        self.column_names.get()
+    }
+
+    /// Names the elements of a vector, as a table's header does. There must be [`dim`](Self::dim) names.
+    /// They are saved with the index, and no search looks at them.
+    pub fn set_column_names(&mut self, names: Vec<String>) -> Result<()> {
+        self.column_names = ColumnNames::new(names, self.dim())?;
+        Ok(())
     }
 
     /// The ids, in the order in which their rows were added.
@@ -235,7 +250,9 @@ impl FlatIndex {
         let crowded = LIVE_PER_REMOVED * (self.ids.slots() - self.len()) > self.len();
         let compact = || Self::of(self.dim, self.metric(), self.live_rows()?);
         match crowded.then(compact) {
-            Some(Ok(compact)) => *self = compact,
+            Some(Ok(compact)) => {
+                *self = Self { column_names: self.column_names.clone(), ..compact }
+            }
             _ => self.encode_from(first),
         }
         Ok(())

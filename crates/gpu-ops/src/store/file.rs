@@ -1,5 +1,11 @@
 //! An index's file: a header, then arrays, each under a checksum. `docs/index-format.md` has the layout.
+//!
+//! The sections that every file of a kind has come first, in a fixed order. From version 2 on, a list of
+//! names follows, and a section for each name. A reader skips a name that it does not know, unless that
+//! starts with a capital letter, which says that the file would be misread without it.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -20,6 +26,8 @@ const ALIGNMENT: usize = 64;
 /// The signature, the version and the number of sections.
 const PREFIX: usize = 16;
 const MOST_SECTIONS: usize = 1024;
+/// The first version that has named sections.
+const NAMED_SINCE: u32 = 2;
 /// A metric's number in a file is its place here.
 const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::InnerProduct];
 
@@ -62,26 +70,44 @@ fn expect_little_endian() -> io::Result<()> {
 
 /// The sections of a file to be saved.
 #[derive(Debug, Default)]
-pub struct Writer<'a>(Vec<&'a [u8]>);
+pub struct Writer<'a> {
+    fixed: Vec<&'a [u8]>,
+    named: BTreeMap<&'static str, Cow<'a, [u8]>>,
+}
 
 impl<'a> Writer<'a> {
     /// Adds the next section.
     pub fn section<T: Pod>(&mut self, values: &'a [T]) {
-        self.0.push(bytemuck::cast_slice(values));
+        self.fixed.push(bytemuck::cast_slice(values));
+    }
+
+    /// Adds a section that a file may lack.
+    pub fn named<T: Pod>(&mut self, name: &'static str, values: &'a [T]) {
+        self.named.insert(name, Cow::Borrowed(bytemuck::cast_slice(values)));
+    }
+
+    /// Adds a named section that holds a list of strings.
+    pub fn named_strings<'s>(&mut self, name: &'static str, list: impl Iterator<Item = &'s str>) {
+        self.named.insert(name, Cow::Owned(join_strings(list)));
     }
 
     /// Writes the file. One that exists is replaced only once the new one is whole and on the disk.
     pub fn save(&self, format: Format, path: &Path) -> Result<()> {
+        let names = join_strings(self.named.keys().copied());
+        let mut sections = self.fixed.clone();
+        sections.push(&names);
+        sections.extend(self.named.values().map(|bytes| &**bytes));
+
         let mut header = format.signature.to_vec();
-        header.extend([format.version, self.0.len() as u32].map(u32::to_le_bytes).concat());
-        for section in &self.0 {
+        header.extend([format.version, sections.len() as u32].map(u32::to_le_bytes).concat());
+        for section in &sections {
             header.extend([section.len() as u64, checksum(section)].map(u64::to_le_bytes).concat());
         }
         header.extend(checksum(&header).to_le_bytes());
 
         let write = |file: &mut File| {
             expect_little_endian()?;
-            std::iter::once(&header[..]).chain(self.0.iter().copied()).try_for_each(|bytes| {
+            std::iter::once(&header[..]).chain(sections.iter().copied()).try_for_each(|bytes| {
                 file.write_all(bytes)?;
                 file.write_all(&[0; ALIGNMENT][..padding(bytes.len())])
             })
@@ -99,6 +125,9 @@ pub struct Reader {
     /// The length and the checksum of each section still to be read.
     sections: std::vec::IntoIter<[u64; 2]>,
     position: usize,
+    version: u32,
+    /// The named sections that have not been asked for yet, once the fixed ones have been read.
+    named: Option<BTreeMap<String, Column<u8>>>,
 }
 
 impl Reader {
@@ -107,8 +136,15 @@ impl Reader {
         let failed = io_error("read", path);
         let file = expect_little_endian().and_then(|()| File::open(path)).map_err(&failed)?;
         let size = file.metadata().map_err(&failed)?.len();
-        let sections = Vec::new().into_iter();
-        let mut this = Self { path: path.into(), file, map: None, sections, position: 0 };
+        let mut this = Self {
+            path: path.into(),
+            file,
+            map: None,
+            sections: Vec::new().into_iter(),
+            position: 0,
+            version: 0,
+            named: None,
+        };
 
         let mut header = this.read_up_to(PREFIX)?;
         let signed =
@@ -120,6 +156,7 @@ impl Reader {
             let (path, newest) = (path.into(), format.version);
             return Err(GpuError::NewerIndexFile { path, found: version, newest });
         }
+        this.version = version;
         this.require(count as usize <= MOST_SECTIONS, "its header is damaged")?;
 
         let summed = PREFIX + 16 * count as usize;
@@ -177,14 +214,53 @@ impl Reader {
         Ok(column)
     }
 
+    /// The section called `name`, if there is one. All the fixed sections must have been read.
+    pub fn named<T: Pod>(&mut self, name: &str) -> Result<Option<Vec<T>>> {
+        let Some(bytes) = self.unread_named()?.remove(name) else { return Ok(None) };
+        let fits = bytes.len() % size_of::<T>() == 0;
+        self.require(fits, format_args!("the section of its {name} has a wrong length"))?;
+        Ok(Some(bytemuck::pod_collect_to_vec(&bytes)))
+    }
+
+    /// What [`Writer::named_strings`] added, if there is such a section.
+    pub fn named_strings(&mut self, name: &str) -> Result<Option<Vec<String>>> {
+        self.named(name)?.map(|bytes| self.strings(name, &bytes)).transpose()
+    }
+
+    fn strings(&self, name: &str, bytes: &[u8]) -> Result<Vec<String>> {
+        split_strings(bytes).ok_or_else(|| self.bad(format_args!("its {name} are not text")))
+    }
+
+    fn unread_named(&mut self) -> Result<&mut BTreeMap<String, Column<u8>>> {
+        const NAMES: &str = "sections' names";
+        if self.named.is_none() && self.version >= NAMED_SINCE {
+            let (names, mut named) = (self.section::<u8>(NAMES, None)?, BTreeMap::new());
+            for name in self.strings(NAMES, &names)? {
+                let bytes = self.section(&format!("{name:?}"), None)?;
+                let is_new = !named.contains_key(&name);
+                self.require(is_new, format_args!("it has two sections called {name:?}"))?;
+                named.insert(name, bytes);
+            }
+            self.named = Some(named);
+        }
+        Ok(self.named.get_or_insert_default())
+    }
+
     /// The metric that the file calls `number`.
     pub fn metric(&self, number: u64) -> Result<Metric> {
         let metric = usize::try_from(number).ok().and_then(|number| METRICS.get(number));
         metric.copied().ok_or_else(|| self.bad(format_args!("its metric, {number}, is unknown")))
     }
 
-    /// Refuses the file if it has sections that were not read.
-    pub fn finish(self) -> Result<()> {
+    /// Refuses the file if it has sections that were not read, and that cannot be done without.
+    pub fn finish(mut self) -> Result<()> {
+        let is_required =
+            |name: &&String| name.starts_with(|first: char| first.is_ascii_uppercase());
+        if let Some(name) = self.unread_named()?.keys().find(is_required).cloned() {
+            let reason =
+                format!("this release cannot read its section {name:?}: upgrade gpu-accel");
+            return Err(self.bad(reason));
+        }
         self.require(self.sections.len() == 0, "it has more sections than it should")
     }
 
@@ -203,6 +279,27 @@ impl Reader {
         let read = (&self.file).take(len as u64).read_to_end(&mut bytes);
         read.map(|_| bytes).map_err(io_error("read", &self.path))
     }
+}
+
+/// Each string as its length in eight bytes, and then its text.
+fn join_strings<'a>(list: impl Iterator<Item = &'a str>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for string in list {
+        bytes.extend((string.len() as u64).to_le_bytes());
+        bytes.extend(string.as_bytes());
+    }
+    bytes
+}
+
+fn split_strings(mut bytes: &[u8]) -> Option<Vec<String>> {
+    let mut list = Vec::new();
+    while !bytes.is_empty() {
+        let (len, rest) = bytes.split_first_chunk()?;
+        let (text, rest) = rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
+        list.push(str::from_utf8(text).ok()?.to_owned());
+        bytes = rest;
+    }
+    Some(list)
 }
 
 fn is_zero(bytes: &[u8]) -> bool {

@@ -5,12 +5,13 @@ use std::path::Path;
 use super::FlatIndex;
 use crate::HostRows;
 use crate::error::Result;
-use crate::resident::column::Column;
-use crate::resident::file::{Format, Reader, Writer, metric_number};
-use crate::resident::ids::{Ids, distinct};
 use crate::search::MOST_DIMENSIONS;
+use crate::store::column::Column;
+use crate::store::column_names::ColumnNames;
+use crate::store::file::{Format, Reader, Writer, metric_number};
+use crate::store::ids::{Ids, distinct};
 
-const FORMAT: Format = Format { signature: *b"GPUAFLAT", version: 1, name: "a flat index" };
+const FORMAT: Format = Format { signature: *b"GPUAFLAT", version: 2, name: "a flat index" };
 
 impl FlatIndex {
     /// Writes the index to a file, without the removed rows. An existing file is replaced only once the
@@ -32,6 +33,7 @@ impl FlatIndex {
         file.section(&settings);
         ids.write(&mut file);
         file.section(values);
+        self.column_names.write(&mut file);
         file.save(FORMAT, path.as_ref())
     }
 
@@ -47,7 +49,8 @@ impl FlatIndex {
         let rows = HostRows { values: values[..].into(), count: ids.slots(), dim };
         let unique = distinct(ids.iter().map(|(_, id)| id), ids.live());
         unique.and(rows.check("load", "vectors", dim)).map_err(|fault| file.bad(fault))?;
+        let column_names = ColumnNames::read(&mut file, dim)?;
         file.finish()?;
-        Self::of(dim, metric, (ids, values))
+        Ok(Self { column_names, ..Self::of(dim, metric, (ids, values))? })
     }
 }
