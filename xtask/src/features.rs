@@ -5,7 +5,7 @@
 use anyhow::Result;
 
 use crate::cargo::cargo;
-use crate::layers::{FACADE, LAYERS};
+use crate::layers::{FACADE, published};
 use crate::process::Run;
 
 /// What candle's `cuda` feature asks of cudarc. Our `candle-cuda` itself needs a toolkit to build.
@@ -13,10 +13,13 @@ const CANDLE_CUDA: [&str; 6] =
     ["cublaslt", "curand", "f16", "f8", "cuda-version-from-build-system", "dynamic-linking"];
 
 pub fn run() -> Result<()> {
-    for layer in LAYERS {
-        lint(layer, "")?;
+    for name in published() {
+        lint(name, "")?;
     }
-    // The other layers have only `gpu`, which this turns on in all of them.
+    // The layers only pass these on.
+    lint("gpu-formats", "hdf5")?;
+    lint("gpu-formats", "parquet")?;
+    // This turns `gpu` on in every layer.
     lint(FACADE, "gpu")?;
     lint(FACADE, "candle")?;
     let cudarc = CANDLE_CUDA.map(|feature| format!("cudarc/{feature}")).join(",");

@@ -1,4 +1,5 @@
 //! The layer rule: each crate depends on exactly one workspace crate, the one directly below it.
+//! The file formats are a leaf beside the chain: they depend on none of it, and one layer uses them.
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -8,9 +9,17 @@ use crate::cargo::{self, list};
 pub const FACADE: &str = "gpu-accel";
 pub const COMMAND: &str = "gpu-accel-cli";
 
-/// The published crates, bottom first. The chain is those of them that exist.
-pub const LAYERS: [&str; 8] =
+const LEAF: &str = "gpu-formats";
+const LEAF_USER: &str = "gpu-array";
+
+/// The layers, bottom first. The chain is those of them that exist.
+const LAYERS: [&str; 8] =
     ["gpu-sys", "gpu-driver", "gpu-solver", "gpu-array", "gpu-ops", "gpu-index", FACADE, COMMAND];
+
+/// Every published crate, each after those that it depends on.
+pub fn published() -> impl Iterator<Item = &'static str> {
+    [LEAF].into_iter().chain(LAYERS)
+}
 
 pub fn run() -> Result<()> {
     let breaches = breaches(cargo::packages()?);
@@ -27,7 +36,8 @@ fn breaches(packages: &[Value]) -> Vec<String> {
     for package in LAYERS.into_iter().filter_map(member) {
         let (layer, dependencies) = (name(package), list(&package["dependencies"]));
         for other in dependencies.iter().map(name) {
-            if member(&other).is_some() && Some(&other) != below.as_ref() {
+            let is_own_leaf = layer == LEAF_USER && other == LEAF;
+            if member(&other).is_some() && Some(&other) != below.as_ref() && !is_own_leaf {
                 breaches
                     .push(format!("{layer} depends on {other}, which is not directly below it"));
             }
@@ -40,7 +50,14 @@ fn breaches(packages: &[Value]) -> Vec<String> {
         }
     }
 
-    for package in packages.iter().filter(|package| !LAYERS.contains(&name(package).as_str())) {
+    for other in member(LEAF).into_iter().flat_map(|leaf| list(&leaf["dependencies"])).map(name) {
+        if member(&other).is_some() {
+            breaches.push(format!("{LEAF} is a leaf, and depends on {other}"));
+        }
+    }
+
+    for package in packages.iter().filter(|package| !published().any(|own| package["name"] == own))
+    {
         if !package["publish"].as_array().is_some_and(Vec::is_empty) {
             breaches.push(format!("{} is no layer, so it needs `publish = false`", name(package)));
         }
@@ -84,6 +101,21 @@ mod tests {
         assert_eq!(
             breaches_with(json!([{"name": "gpu-driver", "kind": "dev"}])),
             ["gpu-ops does not depend on gpu-driver, the layer below it"]
+        );
+    }
+
+    #[test]
+    fn the_leaf_has_one_user_and_uses_no_layer() {
+        assert_eq!(
+            breaches(&[
+                json!({"name": "gpu-formats", "dependencies": [{"name": "csv"}, {"name": "gpu-ops"}]}),
+                json!({"name": "gpu-array", "dependencies": [{"name": "gpu-formats"}]}),
+                json!({"name": "gpu-ops", "dependencies": [{"name": "gpu-array"}, {"name": "gpu-formats"}]}),
+            ]),
+            [
+                "gpu-ops depends on gpu-formats, which is not directly below it",
+                "gpu-formats is a leaf, and depends on gpu-ops"
+            ]
         );
     }
 

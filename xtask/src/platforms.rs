@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::cargo::cargo;
-use crate::layers::{COMMAND, FACADE, LAYERS};
+use crate::layers::{COMMAND, FACADE, published};
 use crate::process::Run;
 
 pub const OTHER_SYSTEMS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
@@ -37,7 +37,7 @@ pub fn check(targets: &[&str]) -> Result<()> {
 pub fn test_arm(arguments: &[&str]) -> Result<()> {
     let mut test = cargo(&["test", "--target", ARM, "--tests", "--no-fail-fast"]);
     // The two at the top have no code that depends on the processor, and would build candle.
-    let layers = LAYERS.into_iter().filter(|layer| ![FACADE, COMMAND].contains(layer));
+    let layers = published().filter(|layer| ![FACADE, COMMAND].contains(layer));
     test.args(layers.chain(["gpu-conformance"]).map(|name| format!("--package={name}")));
     test.envs(QEMU).arg("--").args(arguments);
     if !Path::new("/proc/sys/fs/binfmt_misc/qemu-aarch64").exists() {

@@ -28,6 +28,7 @@ use gpu_accel::driver::{DeviceChoice, Settings};
   gpu-accel index build corpus.npy --out corpus.index
   gpu-accel lstsq houses.csv --target price
 
+An input may be a pipe, or - for standard input.
 Results go to stdout, and progress to stderr if that is a terminal.
 The exit status is 0 on success, 1 on failure and 2 on misuse."
 )]
@@ -103,6 +104,7 @@ fn main() -> ExitCode {
 fn run(Arguments { command, json, device, threads }: Arguments) -> Result<()> {
     let settings = device.into_iter().fold(Settings::default(), Settings::device);
     threads.into_iter().fold(settings, Settings::threads).apply()?;
+    input::exit_if_truncated();
 
     let mut out = BufWriter::new(io::stdout().lock());
     let outcome = match command {

@@ -2,6 +2,7 @@
 //!
 //! The base is searched a block of rows at a time, so the memory in use does not grow with it.
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -9,25 +10,29 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gpu_accel::array::VectorFile;
+use gpu_accel::ops::BlockSearch;
 use gpu_accel::prelude::*;
 use serde_json::json;
 
-use crate::input::{self, Reading};
-use crate::output::{Found, Outputs};
+use crate::input::{self, Inputs, Reading};
+use crate::output::{Found, Omissions, Outputs};
 use crate::progress;
 
-/// 192 MiB of `f32`. Each block must find a nearest `k` of its own, which in smaller ones would show.
-const BLOCK_VALUES: usize = 48 << 20;
+/// Each block must find a nearest `k` of its own, which in smaller ones would show.
+const BLOCK_BYTES: usize = 192 << 20;
+/// If the base's labels are more than this, those of the hits are read afterwards.
+const LABEL_BYTES: usize = 32 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gpu-accel search corpus.npy queries.npy -k 5
   gpu-accel search sift_base.fvecs sift_query.fvecs --out ids.npy --distances distances.npy
   gpu-accel search glove.txt words.csv --metric cosine --out neighbours.csv
-  gpu-accel search model.safetensors queries.npz --tensor embeddings --json
+  gpu-accel search shards/ queries.jsonl.gz --tensor embedding --json
+  gpu-accel search glove-100-angular.hdf5 glove-100-angular.hdf5 --tensor train --query-tensor test
 
-Files may be .npy, .npz, .safetensors, .fvecs, .ivecs, .bvecs, .fbin, .ibin, .u8bin, .i8bin,
-word2vec or GloVe text, CSV or TSV.")]
+Files may be .npy, .npz, .safetensors, HDF5, Parquet or a folder of it, .fvecs, .ivecs, .bvecs, .fbin,
+.ibin, .u8bin, .i8bin, word2vec, GloVe, JSON Lines, CSV or TSV. Text may be in gzip.")]
 pub struct Arguments {
     /// The rows to search among. They need not fit in memory.
     base: PathBuf,
@@ -57,28 +62,35 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
     let Arguments { k, metric, outputs, reading, .. } = arguments;
     outputs.check(&[&arguments.base, &arguments.queries])?;
-    let mut base = reading.open(&arguments.base)?;
-    let (path, tensor) = (&arguments.queries, arguments.query_tensor.as_deref());
-    let mut queries = reading.open_second(&base, path, tensor, |options| {
-        let queries = VectorFile::open_with(path, options)?;
-        input::expect_dim(&queries, base.dim(), base.path()).map(|()| queries)
-    })?;
+    let mut inputs = Inputs::default();
+    let mut base = inputs.vectors(&arguments.base, &reading.options().label_memory(LABEL_BYTES))?;
+    let mut queries =
+        reading.open_second(base.format(), arguments.query_tensor.as_deref(), |reading| {
+            let queries = inputs
+                .vectors(&arguments.queries, &reading.options_matching(base.column_names()))?;
+            input::expect_dim(&queries, base.dim(), &input::describe(&base)).map(|()| queries)
+        })?;
 
     let (neighbors, time) = search(&mut base, &mut queries, k.get(), *metric)?;
+    let late_labels =
+        if outputs.has_labels() { read_labels(&base, &neighbors)? } else { HashMap::new() };
+    inputs.expect_unchanged()?;
 
-    let report = json.then(|| {
-        json!({
-            "seconds": time.as_secs_f64(),
-            "rows": base.rows(),
-            "queries": neighbors.len(),
-            "dimension": base.dim(),
-            "k": neighbors.k(),
-            "metric": metric.to_string(),
-        })
+    let report = json!({
+        "seconds": time.as_secs_f64(),
+        "rows": base.rows(),
+        "queries": neighbors.len(),
+        "dimension": base.dim(),
+        "k": neighbors.k(),
+        "metric": metric.to_string(),
     });
-    let label = |id| base.labels().map(|labels| labels[id as usize].as_str());
+    let label = |id| match base.labels() {
+        Some(labels) => Some(labels[id as usize].as_str()),
+        None => late_labels.get(&id).map(String::as_str),
+    };
     let found = Found { neighbors: &neighbors, query_labels: queries.labels(), label: &label };
-    outputs.write(&found, report, out)
+    let omissions = [Omissions::of("", &base), Omissions::of("query_", &queries)];
+    outputs.write(&found, report, omissions.iter().flatten(), json, out)
 }
 
 /// The neighbours, and the time that finding them took, without that of reading.
@@ -88,35 +100,32 @@ fn search(
     k: usize,
     metric: Metric,
 ) -> Result<(Neighbors, Duration)> {
-    let (wanted, rows, step) =
-        (input::whole_like(queries, base)?, base.rows(), BLOCK_VALUES.div_ceil(base.dim()));
-    let (mut nearest, mut time) = (Neighbors::new(queries.rows(), k.min(rows))?, Duration::ZERO);
-    let bar = progress::bar("searching", rows as u64);
+    let (wanted, rows) = (input::whole(queries)?, base.rows());
+    let mut search = BlockSearch::new(wanted.view(), k, metric)
+        .map_err(|error| input::in_file(error, queries, 0))?;
+    // A block of `f64` gets a rounded copy.
+    let value_bytes = size_of::<f32>() + if base.fits_f32() { 0 } else { size_of::<f64>() };
+    let step = (BLOCK_BYTES / value_bytes).div_ceil(base.dim());
+    let (bar, mut time) = (progress::bar("searching", rows as u64), Duration::ZERO);
     // Even an empty base is searched once, which is what finds out whether the device can be used.
     for first in (0..rows.max(1)).step_by(step) {
-        let block = input::block(base, first..rows.min(first + step))?;
+        let end = rows.min(first + step);
+        let block = input::block(base, first..end)?;
         let start = Instant::now();
-        let found = knn(block.view(), wanted.view(), k, metric).map_err(|error| match error {
-            GpuError::NotFinite { matrix: "base", .. } => input::in_file(error, base, first),
-            _ => input::in_file(error, queries, 0),
-        })?;
-        merge(&mut nearest, &found, first as u64);
+        search.push(block.view()).map_err(|error| input::in_file(error, base, first))?;
         time += start.elapsed();
-        bar.inc(block.view().nrows() as u64);
+        bar.set_position(end as u64);
     }
-    Ok((nearest, time))
+    Ok((search.finish()?, time))
 }
 
-/// Keeps the nearest of both. The ids of `found` count from row `first`.
-fn merge(nearest: &mut Neighbors, found: &Neighbors, first: u64) {
-    let (k, mut both) = (nearest.k().max(1), Vec::new());
-    for (kept, new) in nearest.hits_mut().chunks_mut(k).zip(found) {
-        both.clear();
-        both.extend(
-            new.iter().map(|&hit| Hit { id: first + hit.id, ..hit }).chain(kept.iter().copied()),
-        );
-        // The stable sort merges two sorted runs in one pass.
-        both.sort_by(Hit::rank);
-        kept.copy_from_slice(&both[..k]);
+/// The labels of the hits, if the base has labels that it has not kept.
+fn read_labels(base: &VectorFile, neighbors: &Neighbors) -> Result<HashMap<u64, String>> {
+    if base.labels().is_some() || !base.has_labels() {
+        return Ok(HashMap::new());
     }
+    let _spinner = progress::spinner("reading labels");
+    let rows = Vec::from_iter(BTreeSet::from_iter(neighbors.iter().flatten().map(|hit| hit.id)));
+    let labels = base.read_labels(&rows)?.unwrap_or_default();
+    Ok(rows.into_iter().zip(labels).collect())
 }

@@ -130,11 +130,12 @@ fn commands_that_add_at_once_lose_no_rows() {
 fn a_kill_during_a_save_leaves_the_old_index_or_the_new() {
     let (folder, mut rows, mut interrupted) = (folder(), 2000, 0);
     let files = || folder.path().read_dir().unwrap().count();
+    let changed = || folder.path().metadata().unwrap().modified().unwrap();
     for attempt in 0..200 {
         let (before, mut child) =
-            (files(), command(&folder, "add line.index two.npy").spawn().unwrap());
-        // The save has begun once its temporary file is there.
-        while files() == before && child.try_wait().unwrap().is_none() {}
+            (changed(), command(&folder, "add line.index two.npy").spawn().unwrap());
+        // The save has begun once a temporary file has come or gone.
+        while (files() == 3 || changed() == before) && child.try_wait().unwrap().is_none() {}
         std::thread::sleep(std::time::Duration::from_micros(attempt % 10 * 60));
         child.kill().and_then(|()| child.wait()).unwrap();
 
@@ -142,8 +143,10 @@ fn a_kill_during_a_save_leaves_the_old_index_or_the_new() {
         assert!(now == rows || now == rows + 2);
         (interrupted, rows) = (interrupted + usize::from(now == rows), now);
         if interrupted == 10 {
-            return;
+            break;
         }
     }
     assert!(interrupted > 0, "no kill came during a save");
+    printed(&folder, "add line.index two.npy");
+    assert_eq!(files(), 3);
 }

@@ -56,13 +56,9 @@ fn a_pipe_is_opened_once() {
     };
     assert_fits(&through_pipe(TABLE, "pipe --target y").unwrap());
     assert_fits(&through_pipe(TABLE.split_once('\n').unwrap().1, "pipe --target 2").unwrap());
-    for (text, arguments, cause) in [
-        (TABLE, "pipe --target 2", "give --target a name"),
-        ("b\n1\n2\n", "a.csv pipe --format csv", "pipe has 2"),
-    ] {
-        let message = through_pipe(text, arguments).unwrap_err();
-        assert!(message.contains(cause), "{message}");
-    }
+    assert_fits(&through_pipe(TABLE, "pipe --target 2").unwrap());
+    let message = through_pipe("b\n1\n2\n", "a.csv pipe --format csv").unwrap_err();
+    assert!(message.contains("a.csv has 4 rows, and pipe has 2"), "{message}");
 }
 
 #[test]
@@ -91,7 +87,7 @@ fn any_format_gives_a_matrix_or_numbered_columns() {
     for arguments in ["t.fbin --target 2", "t.csv --target 2 --columns 1,3", "a.tsv b.txt"] {
         assert_fits(&run(&folder, arguments).unwrap());
     }
-    assert!(run(&folder, "t.fbin --target y").unwrap_err().contains("give --target a number"));
+    assert!(run(&folder, "t.fbin --target y").unwrap_err().contains("give a number"));
     assert!(run(&folder, "t.fbin --target 4").unwrap_err().contains("1 to 3"));
 }
 
@@ -101,7 +97,7 @@ fn a_doubtful_table_is_refused_with_its_line() {
         ("u;y\r\n\r\n1.234;2\r\n3;4\r\n", "line 3: column \"u\" has \"1.234\", which may be"),
         ("u,y\n1,2\n3,NA", "line 3: column \"y\" has \"NA\""),
         ("u,y\n1,2\n3,4,5\n6,7\n", "line 3: it begins \"3\" and has 3 cells"),
-        (",u,y\n0,1,2\n1,3,4\n", "column 1 has no name"),
+        (",u,y\n0.5,1,2\n1.5,3,4\n", "the column \"1\" is in doubt"),
     ] {
         let message = fit_table(table.as_bytes()).unwrap_err();
         assert!(message.contains(cause), "{message}");

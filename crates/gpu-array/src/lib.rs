@@ -59,8 +59,8 @@ pub use element::{Bits, DType, Element, Float, Integer, Number};
 pub use error::ArrOgpuErr;
 pub use expression::{Expr, IntoExpr};
 pub use files::{
-    CsvRows, DecimalMark, Format, LabelColumn, MappedVectors, ReadOptions, VectorFile, load_ids,
-    tensor_names,
+    CsvRows, DecimalMark, Format, InputFile, LabelColumn, LeftOut, MappedVectors, ReadOptions,
+    VectorFile, load_ids, tensor_names,
 };
 pub use joining::{concatenate, stack};
 pub use layout::{MetadataCompound, NewAxis, SliceIndex, SliceRangeNegativeAble, r};

@@ -28,6 +28,8 @@ pub use gpu_array::{driver, solver};
 
 pub use error::GpuError;
 pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
+
+pub use search::{BlockSearch, Floats, misranked_in_f32};
 pub use slices::{ActivationFunction, GpuArrayOps};
 pub use store::flat::FlatIndex;
 pub use store::params::SearchParams;

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use source::Source;
 
 use crate::cargo;
-use crate::layers::{COMMAND, FACADE, LAYERS};
+use crate::layers::{COMMAND, FACADE, published};
 use crate::process::{Run, empty_folder};
 
 pub const ROUTES: [&str; 2] = ["git", "packages"];
@@ -52,7 +52,7 @@ impl Newcomer {
         fs::write(projects.join("Cargo.toml"), "[workspace]\nresolver = \"3\"\n")?;
 
         let mut names = Vec::new();
-        for library in LAYERS.into_iter().filter(|&layer| layer != COMMAND) {
+        for library in published().filter(|&layer| layer != COMMAND) {
             let project = format!("with-{library}");
             self.cargo(&projects, &["new", "--quiet", "--vcs=none", &project]).run()?;
             let project = projects.join(project);

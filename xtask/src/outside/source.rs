@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::cargo::cargo;
-use crate::layers::{COMMAND, LAYERS};
+use crate::layers::{COMMAND, published};
 use crate::process::Run;
 
 /// About twice the largest package. One that passes it has probably taken in data.
@@ -45,12 +45,12 @@ impl Source {
     pub fn packages(folder: &Path) -> Result<Self> {
         // Building the READMEs' programs verifies them.
         let mut package = cargo(&["package", "--no-verify", "--allow-dirty", "--quiet"]);
-        package.args(LAYERS.map(|name| format!("--package={name}")));
+        package.args(published().map(|name| format!("--package={name}")));
         package.arg("--target-dir").arg(folder).run()?;
 
         let packages = folder.join("package");
         let mut patches = String::from("[patch.crates-io]\n");
-        for name in LAYERS {
+        for name in published() {
             let unpacked = unpack(&packages, name)?;
             if name != COMMAND {
                 patches += &format!("{name}.path = '{}'\n", unpacked.display());

@@ -4,12 +4,16 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use gpu_accel::array::Format;
 use gpu_accel::prelude::*;
 use serde_json::json;
 
-use crate::input::{self, Reading};
-use crate::{output, progress};
+use super::precision;
+use super::vectors::{Vectors, copy_column_names, copy_labels};
+use crate::input::{Inputs, Reading};
+use crate::output::{self, Omissions};
+use crate::progress;
 
 const BAR_STEPS: u64 = 1000;
 
@@ -30,7 +34,8 @@ pub struct Arguments {
     #[arg(long, default_value = "l2")]
     metric: Metric,
 
-    /// A file with an id for each row. Without it, rows are numbered from 0.
+    /// A file with an id for each row. Without it, a table's column `id` gives them, or else rows are
+    /// numbered from 0.
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
 
@@ -49,15 +54,25 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
     let inputs = Vec::from_iter([&*arguments.base].into_iter().chain(arguments.ids.as_deref()));
     output::check_paths(&[&arguments.out], &inputs)?;
+    let name = arguments.out.display();
+    ensure!(
+        !Format::is_promised_by(&arguments.out),
+        "cannot write {name} in that format: name an index .index"
+    );
     let config = GpuIndexBuilderConfig::default().metric(arguments.metric).seed(arguments.seed);
     let mut builder = GpuIndexBuilder::new(config.mixed_precision(!arguments.no_mixed_precision))?;
 
-    let mut file = arguments.reading.open(&arguments.base)?;
-    let ids = arguments.ids.as_ref().map(|path| input::ids(path, &file)).transpose()?;
-    let rows = input::whole(&mut file)?;
-    let ids = ids.unwrap_or_else(|| (0..file.rows() as u64).collect());
-    builder.add(&ids, rows.view()).map_err(|error| input::in_file(error, &file, 0))?;
+    let (mut inputs, ids_file) = (Inputs::default(), arguments.ids.as_deref());
+    let base = Vectors::read(inputs.vectors(&arguments.base, &arguments.reading.options())?)?;
+    let ids =
+        base.ids(ids_file, &mut inputs)?.unwrap_or_else(|| (0..base.file.rows() as u64).collect());
+    builder.add(&ids, base.rows.view()).map_err(|error| base.explain(error, ids_file))?;
+    inputs.expect_unchanged()?;
+    let Vectors { file, rows, exact } = base;
     drop(rows);
+    if let Some(exact) = exact {
+        precision::check_rows(&exact, arguments.metric, &file)?;
+    }
 
     let bar = progress::bar("building", BAR_STEPS);
     let mut index = builder.build_with_progress(|done| {
@@ -65,15 +80,13 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
         ControlFlow::Continue(())
     })?;
     drop(bar);
-    super::copy_labels(&mut index, &ids, &file)?;
+    copy_labels(&mut index, &ids, &file)?;
+    copy_column_names(&mut index, &file)?;
     // An update that is under way would otherwise put the old index back.
     let _turn = arguments.out.is_file().then(|| GraphIndex::lock_file(&arguments.out));
     progress::uninterrupted(|| index.save(&arguments.out))?;
 
-    if json {
-        writeln!(out, "{}", json!(index.stats()))?;
-    } else {
-        writeln!(out, "Indexed {} into {}", super::info::build(&index), arguments.out.display())?;
-    }
-    Ok(())
+    let summary = format!("Indexed {} into {name}", super::info::build(&index));
+    let omissions = Omissions::of("", &file);
+    Ok(output::print_result(json, json!(index.stats()), &summary, omissions.as_slice(), out)?)
 }

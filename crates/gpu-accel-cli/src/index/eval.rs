@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use gpu_accel::prelude::*;
 use serde_json::{Value, json};
 
-use super::Query;
+use super::{Query, Vectors};
+use crate::output::Omissions;
 use crate::{input, progress};
 
 /// Shown beside the default, unless a setting is given.
@@ -23,7 +24,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
-    let (index, file, queries) = query.open()?;
+    let (index, Vectors { file, rows: queries, .. }) = query.open()?;
     ensure!(!index.is_empty(), "{} has no rows, so it has no recall", query.index.display());
     ensure!(file.rows() > 0, "{} has no rows to measure with", query.queries.display());
 
@@ -52,7 +53,9 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
     }
     drop(spinner);
 
+    let omissions = Omissions::of("query_", &file);
     if json {
+        omissions.iter().for_each(|omissions| omissions.add_to(&mut report));
         (report["k"], report["queries"]) = (truth.k().into(), truth.len().into());
         report["settings"] = lines.into();
         return Ok(writeln!(out, "{report}")?);
@@ -71,7 +74,7 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
             or("ef", "exact")
         )?;
     }
-    Ok(())
+    Ok(omissions.iter().try_for_each(|omissions| omissions.print(out))?)
 }
 
 /// The share of hits that are as near as the last true neighbour, so that ties count either way.

@@ -20,8 +20,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
-    let index = super::open(&arguments.index)?;
-    let (bytes, mut widths) = (arguments.index.metadata()?.len(), Vec::new());
+    let (index, bytes) = super::open(&arguments.index)?;
+    let mut widths = Vec::new();
     for recall in RECALLS {
         widths.push((recall, index.width(NEIGHBOURS, &SearchParams::recall(recall as f32))?));
     }
@@ -30,6 +30,7 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
         let report = json!({
             "rows": index.len(),
             "dimension": index.dim(),
+            "column_names": index.column_names(),
             "metric": index.metric().to_string(),
             "bytes": bytes,
             "calibration": Vec::from_iter(widths.into_iter().map(width)),
@@ -39,6 +40,9 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     }
     writeln!(out, "rows        {}", index.len())?;
     writeln!(out, "dimension   {}", index.dim())?;
+    if let Some(names) = index.column_names() {
+        writeln!(out, "columns     {names:?}")?;
+    }
     writeln!(out, "metric      {}", index.metric())?;
     writeln!(out, "file        {bytes} bytes, checksums right")?;
     writeln!(out, "last build  {}", build(&index))?;

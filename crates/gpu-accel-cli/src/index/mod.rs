@@ -3,18 +3,21 @@
 mod build;
 mod eval;
 mod info;
+mod precision;
 mod search;
 mod update;
+mod vectors;
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use gpu_accel::array::VectorFile;
 use gpu_accel::prelude::*;
+use vectors::Vectors;
 
-use crate::input::{self, Block, Reading};
+use crate::input::{self, Inputs, Reading};
 use crate::progress;
 
 #[derive(clap::Subcommand)]
@@ -44,14 +47,46 @@ pub fn run(command: &Command, json: bool, out: &mut impl Write) -> Result<()> {
     }
 }
 
-/// Maps the index, or reads it where the file system cannot.
-fn open(path: &Path) -> Result<GraphIndex> {
+/// The index at `path`, and the length of its file. It is mapped where that can be done.
+fn open(path: &Path) -> Result<(GraphIndex, u64)> {
     let _spinner = progress::spinner("reading");
+    if is_pipe(path) {
+        return open_pipe(path);
+    }
     // SAFETY: our commands replace an index by renaming, and never write into one. Like every program
     // that maps a file, this one must trust others to do the same.
-    match unsafe { GraphIndex::load_mapped(path) } {
-        Err(GpuError::Io { action: "map", .. }) => Ok(GraphIndex::load(path)?),
-        outcome => Ok(outcome?),
+    let index = match unsafe { GraphIndex::load_mapped(path) } {
+        Err(GpuError::Io { action: "map", .. }) => GraphIndex::load(path)?,
+        outcome => outcome?,
+    };
+    Ok((index, path.metadata()?.len()))
+}
+
+fn is_pipe(path: &Path) -> bool {
+    #[cfg(unix)]
+    if path
+        .metadata()
+        .is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type()))
+    {
+        return true;
+    }
+    input::is_stdin(path)
+}
+
+/// The library opens an index by name, and must know its length.
+fn open_pipe(path: &Path) -> Result<(GraphIndex, u64)> {
+    let mut copy = tempfile::NamedTempFile::new()?;
+    let bytes = if input::is_stdin(path) {
+        io::copy(&mut io::stdin().lock(), &mut copy)?
+    } else {
+        io::copy(&mut File::open(path)?, &mut copy)?
+    };
+    match GraphIndex::load(&copy) {
+        Ok(index) => Ok((index, bytes)),
+        Err(GpuError::BadIndexFile { reason, .. }) => {
+            Err(GpuError::BadIndexFile { path: path.into(), reason }.into())
+        }
+        Err(error) => Err(error.into()),
     }
 }
 
@@ -93,21 +128,14 @@ impl Query {
         }
     }
 
-    fn open(&self) -> Result<(GraphIndex, VectorFile, Block)> {
-        let (index, mut file) = (open(&self.index)?, self.reading.open(&self.queries)?);
-        expect_dim(&file, &index, &self.index)?;
-        let rows = input::whole(&mut file)?;
-        Ok((index, file, rows))
+    fn open(&self) -> Result<(GraphIndex, Vectors)> {
+        let ((index, _), mut inputs) = (open(&self.index)?, Inputs::default());
+        let queries =
+            Vectors::read_for(&index, &self.index, &mut inputs, &self.queries, &self.reading)?;
+        inputs.expect_unchanged()?;
+        if let Some(exact) = &queries.exact {
+            precision::check_queries(exact, &index, &queries.file)?;
+        }
+        Ok((index, queries))
     }
-}
-
-/// An index that has never had a row takes rows of any length.
-fn expect_dim(file: &VectorFile, index: &GraphIndex, path: &Path) -> Result<()> {
-    if index.dim() == 0 { Ok(()) } else { input::expect_dim(file, index.dim(), path) }
-}
-
-/// Gives the rows with `ids` the labels that they have in `file`, if it has any.
-fn copy_labels(index: &mut GraphIndex, ids: &[u64], file: &VectorFile) -> Result<(), GpuError> {
-    let labels = file.labels().unwrap_or_default();
-    ids.iter().zip(labels).try_for_each(|(&id, label)| index.set_label(id, label))
 }

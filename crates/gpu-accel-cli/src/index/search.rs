@@ -6,8 +6,8 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Query;
-use crate::output::{Found, Outputs};
+use super::{Query, Vectors};
+use crate::output::{Found, Omissions, Outputs};
 use crate::{input, progress};
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub fn run(
     out: &mut impl Write,
 ) -> Result<()> {
     outputs.check(&[&query.index, &query.queries])?;
-    let ((index, file, queries), params) = (query.open()?, query.params());
+    let ((index, Vectors { file, rows: queries, .. }), params) = (query.open()?, query.params());
 
     let (spinner, start) = (progress::spinner("searching"), Instant::now());
     let neighbors = index.search_batch(queries.view(), query.k.get(), &params);
@@ -47,5 +47,5 @@ pub fn run(
     });
     let label = |id| index.label(id);
     let found = Found { neighbors: &neighbors, query_labels: file.labels(), label: &label };
-    outputs.write(&found, json.then_some(report), out)
+    outputs.write(&found, report, &Omissions::of("query_", &file), json, out)
 }

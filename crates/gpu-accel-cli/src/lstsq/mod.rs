@@ -1,28 +1,29 @@
-//! `gpu-accel lstsq`: feeds files to the library's accumulator, a block of rows at a time.
+//! `gpu-accel lstsq`: a linear model of one column of a table, or of one file by another.
 
 mod report;
-mod table;
+mod rows;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use gpu_accel::array::linalg::{LeastSquares, Model};
-use gpu_accel::array::{ArrOgpuErr, ArrOgpuModule, VectorFile, s};
-use table::Table;
+use gpu_accel::array::CsvRows;
+use gpu_accel::array::linalg::Model;
+use rows::Columns;
 
-use crate::input::Reading;
+use crate::input::{Inputs, Reading};
+use crate::output::Omissions;
 use crate::progress;
-
-/// The elements in a block: enough to share among threads, and little beside `--memory`.
-const BLOCK_ELEMENTS: u32 = 1 << 19;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gpu-accel lstsq houses.csv --target price
-  gpu-accel lstsq houses.csv --target price --columns area,rooms --ridge 0.1
+  gpu-accel lstsq houses.csv --target price --columns area,rooms,city --drop-missing
   gpu-accel lstsq A.npy B.npy --json
-  gpu-accel lstsq data.npz data.npz --tensor x --b-tensor y")]
+  gpu-accel lstsq data.npz data.npz --tensor x --b-tensor y
+
+Ids and text are left out, and the report says so. A column of text that --columns names becomes
+an indicator for each of its categories but the first.")]
 pub struct Arguments {
     /// The matrix or the table, in any format that `search` reads.
     #[arg(value_name = "A|TABLE")]
@@ -32,13 +33,9 @@ pub struct Arguments {
     #[arg(value_name = "B", required_unless_present = "target")]
     sides: Option<PathBuf>,
 
-    /// The table's column to predict. Where there is no header, columns are numbered from 1.
+    /// The table's column to predict: a name, or a number from 1.
     #[arg(long, value_name = "COLUMN", conflicts_with = "sides")]
     target: Option<String>,
-
-    /// The table's columns to predict it from, with commas between [default: all the others but text]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with = "sides")]
-    columns: Vec<String>,
 
     /// The table's column that has each row's weight.
     #[arg(long, value_name = "COLUMN", conflicts_with = "sides")]
@@ -47,6 +44,10 @@ pub struct Arguments {
     /// Fit no constant term to the table.
     #[arg(long)]
     no_intercept: bool,
+
+    /// Drop the rows that lack a value, and count them.
+    #[arg(long)]
+    drop_missing: bool,
 
     /// The ridge penalty on the squared coefficients, the intercept aside.
     #[arg(long, value_name = "ALPHA", default_value_t = 0.0)]
@@ -64,114 +65,119 @@ pub struct Arguments {
     b_tensor: Option<String>,
 }
 
+/// What is to be fitted.
+struct Problem {
+    /// The terms. Without `b`, the target follows them, and then any weights.
+    a: Columns,
+    b: Option<Columns>,
+    has_weights: bool,
+    terms: Vec<String>,
+    targets: Vec<String>,
+}
+
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
-    let (module, room) = (ArrOgpuModule::default(), u64::from(arguments.memory) << 20);
-    let (rows, mut names) = match (&arguments.sides, &arguments.target) {
-        (Some(sides), _) => read_arrays(&module, arguments, sides, room)?,
-        (None, Some(target)) => read_table(&module, arguments, target, room)?,
+    let mut inputs = Inputs::default();
+    let mut problem = match (&arguments.sides, &arguments.target) {
+        (Some(sides), _) => two_files(&mut inputs, arguments, sides)?,
+        (None, Some(target)) => one_table(&mut inputs, arguments, target)?,
         (None, None) => bail!("give B or --target"),
     };
-    ensure!(rows.rows() > 0, "{}: it has no rows to fit", arguments.input.display());
-    let intercept = arguments.sides.is_none() && !arguments.no_intercept;
-    if intercept {
-        names.terms.insert(0, "(intercept)".into());
-    }
+    let (rows, dropped) =
+        rows::accumulate(&mut problem, u64::from(arguments.memory) << 20, arguments.drop_missing)?;
+    inputs.expect_unchanged()?;
+    let path = problem.a.file.path().display();
+    ensure!(rows.rows() > 0 || dropped == 0, "{path}: each of its {dropped} rows lacks a value");
+    ensure!(rows.rows() > 0, "{path}: it has no rows to fit");
+
+    let intercept = problem.b.is_none() && !arguments.no_intercept;
     let fit = {
         let _spinner = progress::spinner("solving");
         rows.solve_with(Model::default().intercept(intercept).ridge(arguments.ridge))?
     };
-    if json { report::json(&fit, &names, out) } else { report::table(&fit, &names, out) }
+    let Problem { a, b, mut terms, targets, .. } = problem;
+    if intercept {
+        terms.insert(0, "(intercept)".into());
+    }
+    let omissions = [("", Some(a)), ("b_", b)].into_iter().filter_map(|(prefix, columns)| {
+        columns.map(|Columns { file, chosen }| {
+            Omissions::new(prefix, file.path(), file.left_out(&chosen))
+        })
+    });
+    let report = report::Report { fit, terms, targets, dropped, omissions: omissions.collect() };
+    if json { report.json(out) } else { report.table(out) }
 }
 
-struct Names {
-    terms: Vec<String>,
-    targets: Vec<String>,
-    /// The columns of text, which the fit did without.
-    left_out: Vec<String>,
-}
-
-fn block_rows(columns: u32) -> u32 {
-    (BLOCK_ELEMENTS / columns.max(1)).max(columns)
-}
-
-fn read_arrays(
-    module: &ArrOgpuModule,
-    Arguments { input, reading, b_tensor, .. }: &Arguments,
-    sides: &Path,
-    room: u64,
-) -> Result<(LeastSquares, Names)> {
-    let mut a = VectorFile::open_columns(input, &reading.options())?;
-    let (a_path, b_path, m) = (input.display(), sides.display(), a.rows());
-    let mut b = reading.open_second(&a, sides, b_tensor.as_deref(), |options| {
-        let b = VectorFile::open_columns(sides, options)?;
-        ensure!(b.rows() == m, "{a_path} has {m} rows, and {b_path} has {}", b.rows());
+fn two_files(inputs: &mut Inputs, arguments: &Arguments, sides: &Path) -> Result<Problem> {
+    let (a_input, b_input) = (inputs.open(&arguments.input)?, inputs.open(sides)?);
+    let _spinner = progress::spinner("reading");
+    let open = |input, reading: &Reading| -> Result<Columns> {
+        let file =
+            CsvRows::from_input(input, &reading.options().allow_missing(arguments.drop_missing))?;
+        let chosen = file.value_columns()?;
+        ensure!(!chosen.is_empty(), "{}: it has no column of numbers", file.path().display());
+        Ok(Columns { file, chosen })
+    };
+    let mut a = open(&a_input, &arguments.reading)?;
+    a.file.use_indicators(&a.chosen, &[], false)?;
+    let (reading, tensor) = (arguments.reading.without_columns(), arguments.b_tensor.as_deref());
+    let b = reading.open_second(a.file.format(), tensor, |reading| {
+        let b = open(&b_input, reading)?;
+        if let (Some(a_rows), Some(b_rows)) = (a.file.rows(), b.file.rows()) {
+            rows::expect_same_rows(&a.file, a_rows as u64, &b.file, b_rows as u64)?;
+        }
         Ok(b)
     })?;
 
-    let (columns, targets) = (a.dim() as u32, b.dim() as u32);
-    let mut rows = LeastSquares::refining(columns, targets, room);
-    let (step, bar) = (block_rows(columns + targets), progress::bar("fitting", m as u64));
-    for start in (0..m).step_by(step as usize) {
-        let pushed = rows.push(&a.read::<f64>(module, step)?, &b.read(module, step)?);
-        if let Err(ArrOgpuErr::NotFinite { argument, index, .. }) = &pushed {
-            let (path, row) = (if *argument == "a" { a_path } else { b_path }, index[0] as usize);
-            bail!("{path}: it has a NaN or an infinity at [{}, {}]", start + row, index[1]);
+    let names = |Columns { file, chosen }: &Columns, letter: &str| {
+        let names = file.value_names(chosen);
+        if file.names().iter().all(String::is_empty) && arguments.reading.columns.is_empty() {
+            return (0..names.len()).map(|at| format!("{letter}{at}")).collect();
         }
-        pushed?;
-        bar.set_position(a.position() as u64);
-    }
-    let names = |file: &VectorFile, letter| match file.column_names() {
-        Some(names) => names.to_vec(),
-        None => (0..file.dim()).map(|index| format!("{letter}{index}")).collect(),
+        names
     };
-    Ok((rows, Names { terms: names(&a, 'x'), targets: names(&b, 'b'), left_out: Vec::new() }))
+    Ok(Problem {
+        terms: names(&a, "x"),
+        targets: names(&b, "b"),
+        a,
+        b: Some(b),
+        has_weights: false,
+    })
 }
 
-fn read_table(
-    module: &ArrOgpuModule,
-    arguments: &Arguments,
-    target: &str,
-    room: u64,
-) -> Result<(LeastSquares, Names)> {
-    let _spinner = progress::spinner("fitting");
-    let (path, mut table) =
-        (arguments.input.display(), Table::open(&arguments.input, target, &arguments.reading)?);
-    let target = table.position(target)?;
-    let weights = arguments.weights.as_ref().map(|name| table.position(name)).transpose()?;
-    let mut terms =
-        arguments.columns.iter().map(|name| table.position(name)).collect::<Result<Vec<_>>>()?;
-    let mut left_out = Vec::new();
-    if terms.is_empty() {
-        (terms, left_out) = table.numbers_and_text();
-        let others = [Some(target), weights, table.labels(&arguments.reading)?];
-        terms.retain(|&column| !others.contains(&Some(column)));
+fn one_table(inputs: &mut Inputs, arguments: &Arguments, target: &str) -> Result<Problem> {
+    let input = inputs.open(&arguments.input)?;
+    let _spinner = progress::spinner("reading");
+    let options =
+        arguments.reading.options().header_name(target).allow_missing(arguments.drop_missing);
+    let mut file = CsvRows::from_input(&input, &options)?;
+    let mut others = vec![file.position(target)?];
+    if let Some(weights) = &arguments.weights {
+        others.push(file.position(weights)?);
     }
-    if let Some(column) = terms.iter().find(|&&column| table.name(column).is_empty()) {
-        bail!(
-            "{path}: column {} has no name; name it, or see --label-column and --columns",
+    let path = input.path().display();
+    for &column in &others {
+        let count = file.value_names(&[column]).len();
+        ensure!(
+            count == 1,
+            "{path}: column {} has {count} values in each row, and must have one",
             column + 1
         );
     }
-    let named = |columns: &[usize]| columns.iter().map(|&column| table.name(column)).collect();
-    let names =
-        Names { terms: named(&terms), targets: named(&[target]), left_out: named(&left_out) };
 
-    let (n, columns) = (terms.len() as u32, [&terms, &[target][..], weights.as_slice()].concat());
-    let mut rows = LeastSquares::refining(n, 1, room);
-    loop {
-        let block = table.read(module, &columns)?;
-        if block.is_empty() {
-            return Ok((rows, names));
-        }
-        let (a, b) = (block.slicing(s![.., ..n])?, block.slicing(s![.., n])?);
-        let start = rows.rows();
-        let pushed = match weights {
-            Some(_) => rows.push_weighted(&a, &b, &block.slicing(s![.., n + 1])?),
-            None => rows.push(&a, &b),
-        };
-        if let Err(ArrOgpuErr::NotFinite { index, .. }) = &pushed {
-            bail!("{path}: it has a NaN or an infinity in row {}", start + u64::from(index[0]));
-        }
-        pushed?;
+    let mut terms = file.value_columns()?;
+    if arguments.reading.columns.is_empty() {
+        terms.retain(|column| !others.contains(column));
     }
+    ensure!(
+        !terms.contains(&others[0]),
+        "{path}: {target:?} is the target, so --columns cannot name it"
+    );
+    file.use_indicators(&terms, &others, !arguments.no_intercept)?;
+    Ok(Problem {
+        terms: file.value_names(&terms),
+        targets: file.value_names(&others[..1]),
+        a: Columns { file, chosen: [terms, others].concat() },
+        b: None,
+        has_weights: arguments.weights.is_some(),
+    })
 }

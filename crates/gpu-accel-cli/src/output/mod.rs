@@ -1,16 +1,21 @@
 //! Where the neighbours that a search found go: to files, a printed table or JSON.
 
+mod json;
+mod left_out;
 mod spreadsheet;
 mod table;
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
-use gpu_accel::array::{Element, Format};
+use gpu_accel::array::{Element, Format, write_atomically};
 use gpu_accel::prelude::*;
-use serde_json::{Value, json};
+pub use left_out::{Omissions, print_result};
+use serde_json::Value;
 
+use crate::input;
 use crate::progress::uninterrupted;
 
 /// Flatten it into a command's arguments, [`check`](Self::check) it before the search, and
@@ -18,11 +23,11 @@ use crate::progress::uninterrupted;
 #[derive(clap::Args)]
 pub struct Outputs {
     /// Save the neighbours and print no table: their ids as int64 .npy, one row for each query, or the
-    /// whole table as .csv or .tsv.
+    /// whole table as .csv, .tsv or .json.
     #[arg(long, value_name = "IDS.npy")]
     out: Option<PathBuf>,
 
-    /// Save their distances, one row for each query, as float32 .npy, .csv or .tsv.
+    /// Save their distances, one row for each query, as float32 .npy, .csv, .tsv or .json.
     #[arg(long, value_name = "DISTANCES.npy")]
     distances: Option<PathBuf>,
 }
@@ -35,51 +40,95 @@ pub struct Found<'a> {
     pub label: &'a dyn Fn(u64) -> Option<&'a str>,
 }
 
+/// The formats that results are saved in.
+#[derive(PartialEq)]
+enum Saved {
+    Array,
+    Table,
+    Json,
+}
+
+impl Saved {
+    /// A name that promises no format gets an array.
+    fn under(path: &Path) -> Result<Self> {
+        Ok(match Format::of_extension(path) {
+            Some(Format::Npy) => Self::Array,
+            Some(Format::Table) => Self::Table,
+            _ if path
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("json")) =>
+            {
+                Self::Json
+            }
+            _ if !Format::is_promised_by(path) => Self::Array,
+            _ => bail!(
+                "cannot write {} in that format: use .npy, .csv, .tsv or .json",
+                path.display()
+            ),
+        })
+    }
+}
+
 impl Outputs {
     /// Refuses, before the long part, an output that could not be written or would replace an input.
     pub fn check(&self, inputs: &[&Path]) -> Result<()> {
         let outputs = Vec::from_iter(self.out.iter().chain(&self.distances).map(PathBuf::as_path));
-        for path in &outputs {
-            if let Some(format) = Format::of_extension(path)
-                && !matches!(format, Format::Npy | Format::Table)
-            {
-                bail!("cannot write {} as .{format}: use .npy, .csv or .tsv", path.display());
-            }
-        }
+        outputs.iter().try_for_each(|path| Saved::under(path).map(drop))?;
         check_paths(&outputs, inputs)
     }
 
-    /// Saves what was asked for. Then it prints `report` if there is one, for `--json`, or else the table.
-    /// Either has the neighbours only if `--out` does not.
-    pub fn write(&self, found: &Found, report: Option<Value>, out: &mut impl Write) -> Result<()> {
-        uninterrupted(|| self.save(found))?;
-        match report {
-            Some(mut report) => {
-                if self.out.is_none() {
-                    add_neighbors(&mut report, found);
-                }
-                Ok(writeln!(out, "{report}")?)
+    /// Whether the neighbours go anywhere that shows their labels.
+    pub fn has_labels(&self) -> bool {
+        self.out
+            .as_ref()
+            .is_none_or(|path| Saved::under(path).is_ok_and(|saved| saved != Saved::Array))
+    }
+
+    /// Saves what was asked for. Then it prints `report` for `json`, or else the table. Either has the
+    /// neighbours only if `--out` does not.
+    pub fn write<'a>(
+        &self,
+        found: &Found,
+        mut report: Value,
+        omissions: impl IntoIterator<Item = &'a Omissions>,
+        json: bool,
+        out: &mut impl Write,
+    ) -> Result<()> {
+        for omissions in omissions {
+            omissions.add_to(&mut report);
+            if !json {
+                // The table must stay one that programs can read, and a closed stderr is no failure.
+                let _ = omissions.print(&mut io::stderr());
             }
-            None if self.out.is_none() => table::print(found, out),
-            None => Ok(()),
+        }
+        uninterrupted(|| self.save(found, &report))?;
+        match (json, &self.out) {
+            (true, None) => Ok(json::write_report(&report, found, out)?),
+            (true, Some(_)) => Ok(writeln!(out, "{report}")?),
+            (false, None) => table::print(found, out),
+            (false, Some(_)) => Ok(()),
         }
     }
 
-    fn save(&self, found: &Found) -> Result<()> {
-        let is_table = |path| Format::of_extension(path) == Some(Format::Table);
-        match &self.out {
-            Some(path) if is_table(path) => spreadsheet::save_table(found, path)?,
-            Some(path) => save_array(found.neighbors, path, |&Hit { id, .. }| {
-                i64::try_from(id)
-                    .map_err(|_| anyhow!("the id {id} is too large for int64: use .csv"))
-            })?,
-            None => {}
+    fn save(&self, found: &Found, report: &Value) -> Result<()> {
+        if let Some(path) = &self.out {
+            match Saved::under(path)? {
+                Saved::Table => spreadsheet::save_table(found, path)?,
+                Saved::Json => json::save_report(report, found, path)?,
+                Saved::Array => save_array(found.neighbors, path, |&Hit { id, .. }| {
+                    i64::try_from(id)
+                        .map_err(|_| anyhow!("the id {id} is too large for int64: use .csv"))
+                })?,
+            }
         }
-        match &self.distances {
-            Some(path) if is_table(path) => spreadsheet::save_distances(found.neighbors, path),
-            Some(path) => save_array(found.neighbors, path, |hit| Ok(hit.distance)),
-            None => Ok(()),
+        if let Some(path) = &self.distances {
+            match Saved::under(path)? {
+                Saved::Table => spreadsheet::save_distances(found.neighbors, path)?,
+                Saved::Json => json::save_distances(found.neighbors, path)?,
+                Saved::Array => save_array(found.neighbors, path, |hit| Ok(hit.distance))?,
+            }
         }
+        Ok(())
     }
 }
 
@@ -94,6 +143,10 @@ pub fn check_paths(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
     let mut taken: Vec<_> = inputs.iter().flat_map(|path| resolve(path)).collect();
     for path in outputs {
         let name = path.display();
+        ensure!(
+            !input::is_stdin(path),
+            "- is standard input, and cannot be written: use /dev/stdout"
+        );
         let resolved = resolve(path).map_err(|error| anyhow!("cannot write {name}: {error}"))?;
         ensure!(!resolved.is_dir(), "cannot write {name}: it is a folder");
         ensure!(
@@ -115,19 +168,9 @@ fn save_array<T: Element>(
     Ok(ArrOgpuModule::on(&Device::cpu())?.array_from_slice(&values, &shape)?.save(path)?)
 }
 
-fn add_neighbors(report: &mut Value, found: &Found) {
-    let hit = |hit: &Hit| {
-        let mut object = json!(hit);
-        if let Some(label) = (found.label)(hit.id) {
-            object["label"] = label.into();
-        }
-        object
-    };
-    report["neighbors"] =
-        found.neighbors.iter().map(|hits| Value::from_iter(hits.iter().map(hit))).collect();
-    if let Some(labels) = found.query_labels {
-        report["query_labels"] = labels.into();
-    }
+fn save_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    write_atomically(path, |error| error, write)
+        .map_err(|error| anyhow!("cannot write {}: {error}", path.display()))
 }
 
 /// A name from a file must not break its line or command the terminal.

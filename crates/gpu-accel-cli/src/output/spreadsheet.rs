@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use csv::{Writer, WriterBuilder};
-use gpu_accel::array::write_atomically;
 use gpu_accel::prelude::Neighbors;
 
 use super::Found;
@@ -74,8 +73,7 @@ fn save(
         rows(&mut table)?;
         table.flush()
     };
-    write_atomically(path, |error| error, write)
-        .map_err(|error| anyhow!("cannot write {}: {error}", path.display()))
+    super::save_file(path, write)
 }
 
 /// Puts an apostrophe before a label that a spreadsheet would run as a formula, or change into a number,

@@ -1,13 +1,9 @@
 //! Reads a file chunk by chunk, converting each straight into its place in an array.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use gpu_formats::{Scalar, Tensor};
 
-use super::formats::{self, Scalar, Tensor};
-use super::{CHUNK, Format, ReadOptions, in_file};
+use super::{CHUNK, Format, InputFile, ReadOptions, in_file};
 use crate::DType;
 use crate::array::memory::Dense;
 use crate::error::{ArrOgpuErr, Result};
@@ -16,8 +12,7 @@ use crate::module::Site;
 
 /// A file whose header has been read.
 pub(super) struct Reader {
-    pub path: PathBuf,
-    pub file: Arc<File>,
+    pub input: InputFile,
     pub format: Format,
     pub tensor: Tensor,
 }
@@ -37,10 +32,11 @@ impl Runs {
 }
 
 impl Reader {
-    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let (file, source, format) = super::open(path, options.format).map_err(in_file(path))?;
-        let tensor = formats::open(source, format, options).map_err(in_file(path))?;
-        Ok(Self { path: path.into(), file, format, tensor })
+    pub fn open(input: &InputFile, options: &ReadOptions) -> Result<Self> {
+        let (format, contents) =
+            gpu_formats::open(&input.0, options).map_err(in_file(input.path()))?;
+        let tensor = contents.into_tensor(options).map_err(in_file(input.path()))?;
+        Ok(Self { input: input.clone(), format, tensor })
     }
 
     pub fn read_all(mut self, site: &'static Site, dtype: DType) -> Result<Dense> {
@@ -55,9 +51,7 @@ impl Reader {
         let (site, dtype) = (array.memory.site, array.memory.dtype);
         let places =
             if self.tensor.column_major { array.layout.transposed() } else { array.layout.clone() };
-        let from_text =
-            if dtype.is_float() || dtype == DType::Bool { Scalar::F64 } else { Scalar::I64 };
-        let scalar = self.tensor.scalar.unwrap_or(from_text);
+        let scalar = self.tensor.scalar.unwrap_or(scalar_of(dtype));
         let size = scalar.size();
         let mut buffer = vec![0u64; (places.len().min(CHUNK as usize) * size).div_ceil(8)];
         let mut done = 0;
@@ -69,24 +63,50 @@ impl Reader {
                 let count = (runs.len - within).min((rest.len() / size) as u64);
                 let (piece, after) = rest.split_at_mut(count as usize * size);
                 let first = runs.first + run * runs.stride + within;
-                self.tensor.read(first, scalar, piece).map_err(in_file(&self.path))?;
+                self.tensor.read(first, scalar, piece).map_err(in_file(self.input.path()))?;
                 (rest, done) = (after, done + count);
             }
-            let chunk = upload(site, scalar, bytes, part.shape(), dtype)?.ok_or_else(|| {
-                self.bad(format!("it holds a uint64 that is too large for {dtype}"))
-            })?;
+            let chunk =
+                upload_nearest(site, scalar, bytes, part.shape(), dtype)?.ok_or_else(|| {
+                    self.bad(format!("it holds a uint64 that is too large for {dtype}"))
+                })?;
             chunk.into_term().cast(dtype).store(site, array.memory.bytes_mut()?, &part)?;
         }
         Ok(())
     }
 
     pub fn bad(&self, reason: String) -> ArrOgpuErr {
-        ArrOgpuErr::BadFile { path: self.path.clone(), reason }
+        ArrOgpuErr::BadFile { path: self.input.path().into(), reason }
     }
 }
 
+pub(super) fn scalar_of(dtype: DType) -> Scalar {
+    match dtype {
+        DType::Bool => Scalar::Bool,
+        DType::U8 => Scalar::U8,
+        DType::U32 => Scalar::U32,
+        DType::I32 => Scalar::I32,
+        DType::I64 => Scalar::I64,
+        DType::F16 => Scalar::F16,
+        DType::BF16 => Scalar::BF16,
+        DType::F32 => Scalar::F32,
+        DType::F64 => Scalar::F64,
+    }
+}
+
+pub(super) fn upload(
+    site: &'static Site,
+    dtype: DType,
+    bytes: &[u8],
+    shape: &[u32],
+) -> Result<Dense> {
+    let mut array = Dense::scratch(site, dtype, shape)?;
+    array.memory.bytes_mut()?.copy_from_host(bytes, site.stream())?;
+    Ok(array)
+}
+
 /// The chunk as an array of the nearest type that we have; `None` if its values do not fit one.
-fn upload(
+fn upload_nearest(
     site: &'static Site,
     scalar: Scalar,
     bytes: &[u8],
@@ -96,11 +116,7 @@ fn upload(
     fn widened<T: Pod, U: Pod>(bytes: &[u8], widen: impl Fn(T) -> U) -> Vec<U> {
         cast_slice(bytes).iter().map(|&value| widen(value)).collect()
     }
-    let array = |dtype, bytes: &[u8]| {
-        let mut array = Dense::scratch(site, dtype, shape)?;
-        array.memory.bytes_mut()?.copy_from_host(bytes, site.stream())?;
-        Ok(Some(array))
-    };
+    let array = |dtype, bytes: &[u8]| upload(site, dtype, bytes, shape).map(Some);
     match scalar {
         Scalar::Bool => array(DType::U8, &widened(bytes, |byte: u8| byte.min(1))),
         Scalar::U8 => array(DType::U8, bytes),

@@ -1,23 +1,20 @@
-//! Arrays and vectors in files. [`formats`] parses them, and the rest brings what it finds to a device.
+//! Arrays and vectors in files. gpu-formats parses them, and this brings what it finds to a device.
 
-mod atomic;
 mod csv_rows;
-mod formats;
+mod input;
 mod load;
 mod save;
 mod vectors;
 
-pub use atomic::write_atomically;
 pub use csv_rows::CsvRows;
-pub use formats::{DecimalMark, Format, LabelColumn, ReadOptions};
+pub use gpu_formats::{DecimalMark, Format, LabelColumn, LeftOut, ReadOptions, write_atomically};
+pub use input::InputFile;
 pub use vectors::{MappedVectors, VectorFile};
 
-use std::fs::File;
-use std::io::{self, Seek};
+use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
-use formats::{Fault, Source};
+use gpu_formats::Error;
 use load::Reader;
 
 use crate::error::{ArrOgpuErr, Result};
@@ -43,11 +40,13 @@ impl ArrOgpuModule {
         self.load_as(path)
     }
 
-    /// Reads a file of any [`Format`], converting its elements as [`cast`](ArrayBase::cast) does.
+    /// Reads a file of any [`Format`].
     ///
-    /// It may be of any byte order and memory order, and hold floats, integers or booleans. Complex,
-    /// structured and pickled arrays are refused. Text gives a matrix, without its labels: a
-    /// [`VectorFile`] has those.
+    /// An array may be of any byte order and memory order, and hold floats, integers or booleans, which
+    /// are converted as [`cast`](ArrayBase::cast) does. Complex, structured and pickled arrays are refused.
+    ///
+    /// A table gives the matrix of its values, and one that `T` cannot hold is an error. A
+    /// [`VectorFile`] has its labels, and says what was left out.
     pub fn load_as<T: Element>(&self, path: impl AsRef<Path>) -> Result<GpuArray<T>> {
         self.load_with(path, &ReadOptions::default())
     }
@@ -71,13 +70,14 @@ impl ArrOgpuModule {
         path: impl AsRef<Path>,
         options: &ReadOptions,
     ) -> Result<GpuArray<T>> {
-        Reader::open(path.as_ref(), options)?.read_all(self.site()?, T::DTYPE).map(GpuArray::new)
+        let reader = Reader::open(&InputFile::open(path)?, options)?;
+        reader.read_all(self.site()?, T::DTYPE).map(GpuArray::new)
     }
 }
 
 impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     /// Writes a `.npy` file. An existing one is replaced only once the new one is whole, and
-    /// never if it is read-only.
+    /// never if it is read-only. A name that promises another format, such as `a.csv`, is an error.
     ///
     /// NumPy has no `bf16`, so that is saved as `f32`, which loses nothing.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -88,12 +88,11 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 /// The names that [`ReadOptions::tensor`] can choose from. None, if the file's format has no names.
 pub fn tensor_names(path: impl AsRef<Path>) -> Result<Vec<String>> {
     let path = path.as_ref();
-    let names = open(path, None).and_then(|(_, source, format)| formats::names(source, format));
-    names.map_err(in_file(path))
+    gpu_formats::names(&InputFile::open(path)?.0, None).map_err(in_file(path))
 }
 
 /// Reads a list of ids, exactly: one row or one column of integers that are not negative, in any
-/// [`Format`]. In text they may be one to a line.
+/// [`Format`]. In text they may be one to a line. Of a table, the column called `id` is taken.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -103,45 +102,16 @@ pub fn tensor_names(path: impl AsRef<Path>) -> Result<Vec<String>> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn load_ids(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<u64>> {
-    let path = path.as_ref();
-    let tensor = Reader::open(path, options)?.tensor;
-    // In `id,year` the ids pass for labels. In pandas' `,0` the labels only count the rows.
-    let is_id = |label: &String| label.parse::<u64>().is_ok();
-    let is_list = |name: &String| name == "0" || name.ends_with("ids");
-    let in_doubt = options.label_column.is_none()
-        && tensor.labels.as_ref().is_some_and(|labels| labels.iter().all(is_id))
-        && !tensor.column_names.iter().flatten().any(is_list);
-    let ids = tensor.into_ids().map_err(in_file(path))?;
-    if in_doubt {
-        let reason = "it has two columns of whole numbers, and either may be the ids".into();
-        return Err(in_file(path)(Fault::Ambiguous { reason, option: "label_column" }));
-    }
-    Ok(ids)
+    InputFile::open(path)?.read_ids(options)
 }
 
-/// A pipe is first copied to a nameless temporary file, so that every parser can seek, and knows how
-/// long its file is.
-fn open(path: &Path, format: Option<Format>) -> Result<(Arc<File>, Source, Format), Fault> {
-    let mut file = File::open(path)?;
-    if file.metadata()?.is_dir() {
-        return Err(Fault::Io(io::ErrorKind::IsADirectory.into()));
-    }
-    if file.stream_position().is_err() {
-        let mut copy = tempfile::tempfile()?;
-        io::copy(&mut file, &mut copy)?;
-        file = copy;
-    }
-    let file = Arc::new(file);
-    let source = Source::new(file.clone(), file.metadata()?.len());
-    let format = format.map_or_else(|| Format::detect(&source, Format::of_extension(path)), Ok)?;
-    Ok((file, source, format))
-}
-
-fn in_file(path: &Path) -> impl Fn(Fault) -> ArrOgpuErr {
-    |fault| match fault {
-        Fault::Io(source) => io_error(path)(source),
-        Fault::Bad(reason) => ArrOgpuErr::BadFile { path: path.into(), reason },
-        Fault::Ambiguous { reason, option } => {
+fn in_file(path: &Path) -> impl Fn(Error) -> ArrOgpuErr {
+    |error| match error {
+        Error::Io(source) => io_error(path)(source),
+        Error::Bad(reason) | Error::Missing(reason) => {
+            ArrOgpuErr::BadFile { path: path.into(), reason }
+        }
+        Error::Ambiguous { reason, option } => {
             ArrOgpuErr::AmbiguousFile { path: path.into(), reason, option }
         }
     }

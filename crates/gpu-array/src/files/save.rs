@@ -4,12 +4,18 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use super::formats::npy_preamble;
-use super::{CHUNK, io_error, write_atomically};
+use gpu_formats::npy_preamble;
+
+use super::{CHUNK, Format, io_error, write_atomically};
 use crate::array::memory::Operand;
-use crate::error::Result;
+use crate::error::{ArrOgpuErr, Result};
 
 pub(super) fn save(array: Operand<'_>, path: &Path) -> Result<()> {
+    if Format::is_promised_by(path) && Format::of_extension(path) != Some(Format::Npy) {
+        let reason =
+            format!("it writes NumPy's format, so name the file .npy, and not {}", path.display());
+        return Err(ArrOgpuErr::invalid("save", reason));
+    }
     write_atomically(path, io_error(path), |file| write_to(file, array, path))
 }
 

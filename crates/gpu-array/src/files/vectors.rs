@@ -4,12 +4,13 @@ use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 
+use bytemuck::Pod;
+use gpu_formats::{Contents, Scalar, Table};
 use memmap2::{Mmap, MmapOptions};
 use ndarray::{Array2, ArrayView2};
 
-use super::formats::Scalar;
-use super::load::{Reader, Runs};
-use super::{CHUNK, Format, ReadOptions, in_file, io_error};
+use super::load::{Reader, Runs, scalar_of};
+use super::{CHUNK, Format, InputFile, LeftOut, ReadOptions, in_file, io_error};
 use crate::array::memory::Dense;
 use crate::driver::Device;
 use crate::driver::cpu::zeroed_vec;
@@ -40,6 +41,7 @@ const PREFAULT_UP_TO: usize = 256 << 20;
 /// ```
 pub struct VectorFile {
     reader: Reader,
+    options: ReadOptions,
     rows: usize,
     dim: u32,
     position: usize,
@@ -48,40 +50,54 @@ pub struct VectorFile {
 }
 
 impl VectorFile {
-    /// Opens a matrix. An array of one axis is one row.
+    /// Opens a matrix. An array of one axis is one row, and further axes of length 1 are ignored.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &ReadOptions::default())
     }
 
     /// [`open`](Self::open), for a file of several tensors or a table that leaves doubt.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        Self::new(Reader::open(path.as_ref(), options)?, |len| [1, len])
+        Self::from_input(&InputFile::open(path)?, options)
+    }
+
+    /// [`open_with`](Self::open_with), for an input that is open already.
+    pub fn from_input(input: &InputFile, options: &ReadOptions) -> Result<Self> {
+        Self::new(Reader::open(input, options)?, options, |len| [1, len])
     }
 
     /// [`open_with`](Self::open_with), but an array of one axis is one column.
     pub fn open_columns(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        Self::new(Reader::open(path.as_ref(), options)?, |len| [len, 1])
+        Self::new(Reader::open(&InputFile::open(path)?, options)?, options, |len| [len, 1])
     }
 
-    fn new(reader: Reader, of_one_axis: fn(u64) -> [u64; 2]) -> Result<Self> {
+    pub(super) fn new(
+        reader: Reader,
+        options: &ReadOptions,
+        of_one_axis: fn(u64) -> [u64; 2],
+    ) -> Result<Self> {
         let shape = &reader.tensor.shape;
         let refused = |why| Err(reader.bad(format!("it has the shape {shape:?}, and {why}")));
-        let [rows, dim] = match shape[..] {
+        let [rows, dim] = match squeezed(shape)[..] {
             [len] => of_one_axis(len),
             [rows, dim] => [rows, dim],
             _ => return refused("must be a matrix or a vector"),
         };
         match (rows.try_into(), i32::try_from(dim)) {
-            (Ok(rows), Ok(dim @ 1..)) => {
-                Ok(Self { reader, rows, dim: dim as u32, position: 0, failure: None })
-            }
+            (Ok(rows), Ok(dim @ 1..)) => Ok(Self {
+                reader,
+                options: options.clone(),
+                rows,
+                dim: dim as u32,
+                position: 0,
+                failure: None,
+            }),
             _ => refused("a row must have from 1 to 2147483647 values"),
         }
     }
 
     /// The path that it was opened by.
     pub fn path(&self) -> &Path {
-        &self.reader.path
+        self.reader.input.path()
     }
 
     /// The format that it is read in.
@@ -99,9 +115,58 @@ impl VectorFile {
         self.dim as usize
     }
 
-    /// The word or label of each row, if the file has them.
+    /// The shape as the file gives it.
+    pub fn shape(&self) -> &[u64] {
+        &self.reader.tensor.shape
+    }
+
+    /// Whether the file's types show that `f32` holds every value exactly. Those of text never do.
+    pub fn fits_f32(&self) -> bool {
+        self.reader.tensor.fits_f32
+    }
+
+    /// What of a table is not among its values.
+    pub fn left_out(&self) -> &LeftOut {
+        &self.reader.tensor.left_out
+    }
+
+    /// Whether the file has labels, in memory or not.
+    pub fn has_labels(&self) -> bool {
+        self.reader.tensor.label_column.is_some()
+    }
+
+    /// The word or label of each row, if the file has them and [`ReadOptions::label_memory`] allows.
     pub fn labels(&self) -> Option<&[String]> {
         self.reader.tensor.labels.as_deref()
+    }
+
+    /// The labels of `rows`, which must ascend, if the file has labels. This reads the file again.
+    pub fn read_labels(&self, rows: &[u64]) -> Result<Option<Vec<String>>> {
+        self.read_column(self.reader.tensor.label_column, |mut table, column| {
+            table.texts(column, rows)
+        })
+    }
+
+    /// The ids of the rows, if the file is a table with a column of whole numbers called `id`. This reads
+    /// the file again.
+    pub fn read_ids(&self) -> Result<Option<Vec<u64>>> {
+        self.read_column(self.reader.tensor.id_column, |table, column| table.read_ids(vec![column]))
+    }
+
+    fn read_column<T>(
+        &self,
+        column: Option<usize>,
+        read: impl FnOnce(Table, usize) -> gpu_formats::Result<T>,
+    ) -> Result<Option<T>> {
+        let Some(column) = column else { return Ok(None) };
+        let outcome =
+            gpu_formats::open(&self.reader.input.0, &self.options).and_then(
+                |opened| match opened.1 {
+                    Contents::Table(table) => read(table, column).map(Some),
+                    Contents::Tensor(_) => Ok(None),
+                },
+            );
+        outcome.map_err(in_file(self.path()))
     }
 
     /// The name of each column of values, if the file is a table with a header.
@@ -122,17 +187,23 @@ impl VectorFile {
 
     /// [`read`](Self::read), as `f32` on the host, where a block may be larger than an array.
     pub fn read_host(&mut self, rows: usize) -> Result<Array2<f32>> {
+        self.read_host_as(rows)
+    }
+
+    /// [`read_host`](Self::read_host), as another type.
+    pub fn read_host_as<T: Element + Pod>(&mut self, rows: usize) -> Result<Array2<T>> {
         let (rows, dim, tensor) = (self.next_rows(rows)?, self.dim(), &mut self.reader.tensor);
-        let mut values = zeroed_vec::<f32>(rows.saturating_mul(dim))?;
-        if tensor.scalar == Some(Scalar::F32) && !tensor.column_major {
+        let (mut values, scalar) =
+            (zeroed_vec::<T>(rows.saturating_mul(dim))?, scalar_of(T::DTYPE));
+        if tensor.scalar.is_none_or(|stored| stored == scalar) && !tensor.column_major {
             let first = self.position as u64 * dim as u64;
-            let outcome = tensor.read(first, Scalar::F32, bytemuck::cast_slice_mut(&mut values));
+            let outcome = tensor.read(first, scalar, bytemuck::cast_slice_mut(&mut values));
             let outcome = outcome.map_err(in_file(self.path()));
             self.advance(rows, outcome)?;
         } else {
             let host = ArrOgpuModule::on(&Device::cpu())?;
             for part in values.chunks_mut((CHUNK as usize).next_multiple_of(dim)) {
-                let block = self.read::<f32>(&host, (part.len() / dim) as u32)?;
+                let block = self.read::<T>(&host, (part.len() / dim) as u32)?;
                 block.as_device_slice()?.copy_to_host(part, host.site()?.stream())?;
             }
         }
@@ -154,7 +225,8 @@ impl VectorFile {
         let (tensor, dim) = (&self.reader.tensor, self.dim());
         let native = tensor.scalar == Some(Scalar::F32) && !tensor.swapped && !tensor.column_major;
         let offset = tensor.offset.filter(|offset| native && offset % 4 == 0);
-        let (Some(offset), Some(len)) = (offset, rows.len().checked_mul(dim * 4)) else {
+        let (file, len) = (self.reader.input.0.file(), rows.len().checked_mul(dim * 4));
+        let (Some(file), Some(offset), Some(len)) = (file, offset, len) else {
             return Ok(None);
         };
         let mut options = MmapOptions::new();
@@ -163,7 +235,7 @@ impl VectorFile {
             options.populate();
         }
         // SAFETY: the file was long enough for its shape, and the caller keeps it as it is.
-        let bytes = unsafe { options.map(&*self.reader.file) }.map_err(io_error(self.path()))?;
+        let bytes = unsafe { options.map(file) }.map_err(io_error(self.path()))?;
         Ok(Some(MappedVectors { bytes, shape: (rows.len(), dim) }))
     }
 
@@ -186,6 +258,17 @@ impl VectorFile {
         self.failure = outcome.clone().err();
         outcome.map(|()| self.position += rows)
     }
+}
+
+/// `shape` without axes of length 1, until it has two left. The last axis goes only if it must.
+fn squeezed(shape: &[u64]) -> Vec<u64> {
+    let mut shape = shape.to_vec();
+    while shape.len() > 2
+        && let Some(axis) = shape.iter().position(|&len| len == 1)
+    {
+        shape.remove(axis);
+    }
+    shape
 }
 
 impl fmt::Debug for VectorFile {

@@ -109,6 +109,15 @@ fn every_format_is_read_whole_and_in_blocks() -> Result {
 }
 
 #[test]
+fn further_axes_of_length_one_are_ignored() -> Result {
+    for shape in ["(3, 1, 2)", "(1, 3, 2)", "(3, 2, 1)", "(1, 3, 1, 2)"] {
+        assert_eq!(read("a.npy", npy("<f4", "False", shape, &floats()))?, expected(), "{shape}");
+    }
+    assert_refused(read("a.npy", npy("|u1", "False", "(2, 3, 4)", &floats())), "must be a matrix");
+    Ok(())
+}
+
+#[test]
 fn only_aligned_native_rows_are_mapped() -> Result {
     for (name, bytes) in every_format() {
         let (_folder, path) = saved(name, bytes);

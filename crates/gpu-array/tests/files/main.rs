@@ -1,9 +1,8 @@
-//! Every file format, from bytes that the tests lay out themselves.
+//! Arrays from files, whose bytes the tests lay out themselves. gpu-formats tests how tables are parsed.
 
 mod binary;
 mod saving;
 mod tables;
-mod words;
 
 use std::fmt::Debug;
 use std::path::PathBuf;

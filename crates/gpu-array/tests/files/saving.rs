@@ -28,3 +28,13 @@ fn a_link_stays_a_link_whether_or_not_its_file_is_there() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn a_name_that_promises_another_format_is_refused() -> Result {
+    let (folder, array) = (tempfile::tempdir().unwrap(), host().ones::<f32>(&[2])?);
+    for name in ["a.csv", "a.JSON", "a.txt", "a.npz", "a.parquet", "a.npy.gz"] {
+        assert_refused(array.save(folder.path().join(name)), "name the file .npy");
+    }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+    ["a", "a.NPY", "a.bin"].iter().try_for_each(|name| array.save(folder.path().join(name)))
+}

@@ -1,186 +1,33 @@
-//! CSV and TSV as they are really saved. Each gives the clean file's numbers, or an error with its line.
+//! Tables as arrays: whole, in blocks, and by column.
 
-use gpu_array::{CsvRows, DecimalMark, LabelColumn, load_ids};
+use gpu_array::{CsvRows, InputFile, f16};
 
 use super::*;
 
-const ROWS: [[f32; 3]; 3] = [[0.5, -2.0, 1234.5], [4.0, 5.25, 6.0], [7.0, 8.0, 9.0]];
-const BARE: &str = "0.5,-2,1234.5\n4,5.25,6\n7,8,9\n";
-const LABELLED: &str = "ant,0.5,-2,1234.5\n42,4,5.25,6\ncow,7,8,9\n";
-
-/// The ways to save `table` that change nothing.
-fn saves_of(table: &str) -> Vec<Vec<u8>> {
-    let each_line = |edit: &dyn Fn(&str) -> String| table.lines().map(|x| edit(x) + "\n").collect();
-    let texts: [String; 17] = [
-        table.into(),
-        table.trim_end().into(),
-        table.replace('\n', "\r\n"),
-        table.replace('\n', "\r"),
-        table.replacen('\n', "\r", 2),
-        table.replace('\n', "\n \n") + ",,,\n",
-        table.replace(',', "\t"),
-        table.replace(',', ", "),
-        table.replace(',', ";").replace('.', ","),
-        table.replace(',', ";").replace('.', ",").replace("1234", "1.234"),
-        table.replace("1234.5", "\"1,234.5\"").replace('-', "−"),
-        format!("\u{feff}Survey of 2024\n\n{table}"),
-        format!("sep=,\n# made by hand\n{table}"),
-        format!("```csv\n{table}```\n"),
-        each_line(&|line| format!("{line},")),
-        each_line(&|line| format!(",{line}")),
-        each_line(&|line| format!("\"{}\"", line.replace(',', "\",\""))),
-    ];
-    let wide = format!("\u{feff}{table}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    texts.into_iter().map(String::into_bytes).chain([wide]).collect()
-}
-
 #[test]
-fn ordinary_saves_give_the_clean_result() {
-    let labels = Some("ant|42|cow");
-    for (table, labels) in [
-        (BARE.into(), None),
-        (format!("x,y,z\n{BARE}"), None),
-        (LABELLED.into(), labels),
-        (format!("animal,x,y,z\n{LABELLED}"), labels),
-        (format!(",0,1,2\n{LABELLED}"), labels),
-        (format!("word,0,1,2\n{LABELLED}"), labels),
-    ] {
-        for bytes in saves_of(&table) {
-            for name in ["T.CSV", "t.txt"] {
-                let text = String::from_utf8_lossy(&bytes);
-                let found = read(name, &bytes).unwrap_or_else(|error| panic!("{text:?}: {error}"));
-                assert_eq!(found, contents(&ROWS, labels), "{text:?}");
-            }
-        }
-    }
-}
-
-#[test]
-fn labels_and_headers_are_found_as_programs_write_them() {
-    for (table, labels) in [
-        (&b"# x y\n1.5e+00 2.0e+00\n  3.5   4.0\n"[..], None),
-        (b",0,1\n0,1.5,2.0\n1,3.5,4.0\n", Some("0|1")),
-        (b"\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" 3.5 4\n", Some("1|2")),
-        (b"id,x,y,notes\n70,1.5,2,\n50,3.5,4,\"late, again\"\n", Some("70|50")),
-        (b"x,y,species\n1.5,2,caf\xe9\n3.5,4,\"two\nlines\"\n", Some("café|two\nlines")),
-        (b"x;y;Tag\n1,5;2;12.03.2020\n3,5;4;13.03.2020\n", Some("12.03.2020|13.03.2020")),
-        (b"1|a,1.5,2\n2|b,3.5,4\n", Some("1|a|2|b")),
-        (b"007,1.5,2\n120,3.5,4\n", Some("007|120")),
-        (b"item 1\t1.5\t2\nitem 2\t3.5\t4\n", Some("item 1|item 2")),
-        (b"Rows:,2\nname,x,y\n,kg,cm\na,1.5,2\nname,x,y\nb,3.5,4\n", Some("a|b")),
-    ] {
-        let text = String::from_utf8_lossy(table);
-        let found = read("t.txt", table).unwrap_or_else(|error| panic!("{text:?}: {error}"));
-        assert_eq!(found, contents(&[[1.5, 2.0], [3.5, 4.0]], labels), "{text:?}");
-    }
-}
-
-#[test]
-fn a_first_row_that_counts_is_a_header_only_where_that_is_plain() -> Result {
-    assert_eq!(read("t.csv", "0,1,2\n0.5,1.0,2.5\n")?.0, [[0.5, 1.0, 2.5]]);
-    assert_eq!(read("t.csv", "0,1,2\n3,4,5\n")?.0, [[0.0, 1.0, 2.0], [3.0, 4.0, 5.0]]);
-    assert_eq!(read("t.csv", "1,2,3\n0.5,1.5,2.5\n")?.0.len(), 2);
-    for table in ["0,1,2\n9,4,5\n", "0,1\n0.5,0.5\n", "2019,2020\n3,4\n", ",10,20\na,0.5,1.5"] {
-        assert_refused(read("t.csv", table), "line 1 may be a header");
-        for (header, rows) in [(true, 1), (false, 2)] {
-            assert_eq!(
-                read_with("t.csv", table, ReadOptions::default().header(header))?.0.len(),
-                rows
-            );
-        }
-    }
-    Ok(())
-}
-
-#[test]
-fn a_stated_header_may_have_names_that_look_like_values() -> Result {
-    for names in ["10%,90%", "False,True", "time,Na"] {
-        let table = format!("{names}\n1.5,2\n3.5,4\n");
-        let found = read_with("t.csv", table, ReadOptions::default().header(true))?;
-        assert_eq!(found, contents(&[[1.5, 2.0], [3.5, 4.0]], None), "{names}");
-    }
-    Ok(())
-}
-
-#[test]
-fn doubt_and_damage_are_refused_with_their_line() {
-    for (table, cause) in [
-        (
-            "x;y\r\n\r\n1.234;2\r\n",
-            "line 3: column \"x\" has \"1.234\", which may be 1.234 or 1234",
-        ),
-        ("1.5;2\n3,5;4\n", "line 2: column 1 has \"3,5\", but the decimal mark is a point"),
-        ("1,2\r3,NA\r", "line 2: column 2 has \"NA\""),
-        ("x,y\nNA,NA\n1,2\n", "line 2: column \"x\" has \"NA\""),
-        ("nan,nan\n1,2\n3,4\n", "line 1: column 1 has \"nan\""),
-        ("x,y\n<NA>,\\N\n1.5,2\n3,4\n", "line 2: column \"x\" has \"<NA>\""),
-        ("-nan(ind),-nan(ind)\n1.5,2\n3,4\n", "line 1: column 1 has \"-nan(ind)\""),
-        ("x;v;y\n1;1.5 2.5;2\n3;3.5 4.5;4\n", "line 2: column \"v\" has \"1.5 2.5\""),
-        ("-inf\n1.5\n2.5\n", "line 1: column 1 has \"-inf\""),
-        ("a,#DIV/0!,NA\nb,1,2\nc,3,4\n", "line 1: column 2 has \"#DIV/0!\""),
-        ("name,x,y\na,,\nb,1,2\n", "line 2: column \"x\" is empty"),
-        ("name,x\na,about 1\nb,2\nc,3\n", "line 2: column \"x\" has \"about 1\""),
-        ("1,,3\n4,,6\n", "line 1: column 2 is empty"),
-        (",2,3\n4,5,6\n", "line 1: column 1 is empty"),
-        ("price,x\n$1.50,2\n$2.50,3\n", "line 2: column \"price\" has \"$1.50\""),
-        ("x,y\n10kg,2\n30kg,4\n", "line 2: column \"x\" has \"10kg\""),
-        ("1.0D+00,2\nnp.float32(3.0),4\n", "line 1: column 1 has \"1.0D+00\""),
-        ("x\n1,5\n2,5\n", "one column with decimal commas"),
-        ("x,mass\n1,2 kg\n3,4 kg\n", "line 2: column \"mass\" has \"2 kg\""),
-        ("1,2\n3,4,5\n6,7,8\n", "line 1: it begins \"1\" and has 2 cells; the usual row has 3"),
-        ("x,y\n1,5,2,5\n", "line 2: it begins \"1\" and has 4 cells; the header has 2"),
-        ("1,2\n3,4\nfive,6\n", "line 3: column 1 has \"five\""),
-        ("x,2020\n1,2\n3,4\n", "`header`"),
-        ("a,1,2\n\"b,3,4\nc,5,6\nd\",7,8\n", "line 2: a quote is not closed"),
-        ("a,1\nb,2\nTotal,3\n", "line 3 seems to be a row of totals"),
-        ("x,y\n", "no rows of numbers"),
-        ("\n \n", "it is empty"),
-    ] {
-        assert_refused(read("t.csv", table), cause);
-    }
-}
-
-#[test]
-fn options_settle_doubt() -> Result {
-    let with = |table, options| read_with("t.csv", table, options);
-    let labels = |column| ReadOptions::default().label_column(column);
-    assert_eq!(
-        with("1.234;2", ReadOptions::default().decimal_mark(DecimalMark::Comma))?.0,
-        [[1234.0, 2.0]]
+fn text_is_read_as_any_type_that_holds_it() -> Result {
+    let (_folder, path) = saved("t.csv", "x,y\n0,300\n2,9007199254740993\n");
+    assert_eq!(host().load_as::<i64>(&path)?.to_vec()?, [0, 300, 2, (1 << 53) + 1]);
+    assert_eq!(host().load_as::<bool>(&path)?.to_vec()?, [false, true, true, true]);
+    assert_refused(
+        host().load_as::<u8>(&path),
+        "line 2: column \"y\" has \"300\", which u8 cannot hold",
     );
-    assert_eq!(
-        with("5,1\n6,2", labels(LabelColumn::At(0)))?,
-        contents(&[[1.0], [2.0]], Some("5|6"))
-    );
-    assert_eq!(
-        with("x,y\n5,1", labels(LabelColumn::Named("Y".into())))?,
-        contents(&[[5.0]], Some("1"))
-    );
-    assert_eq!(with("id,x\n5,1", labels(LabelColumn::None))?, contents(&[[5.0, 1.0]], None));
-    for (mark, row) in [(DecimalMark::Comma, vec![1.5]), (DecimalMark::Point, vec![1.0, 5.0])] {
-        assert_eq!(with("x\n1,5", ReadOptions::default().decimal_mark(mark))?.0, [row]);
-    }
-    assert_refused(with("x,y\n5,1", labels(LabelColumn::At(2))), "no such column");
+    assert_refused(host().load_as::<i32>(&path), "line 3");
+    assert_refused(host().load_as::<f16>(&path), "line 3");
     Ok(())
 }
 
 #[test]
-fn rows_beyond_the_first_lines_are_read_and_checked() -> Result {
-    let table = String::from_iter((0..30_000).map(|row| format!("{row},9007199254740993\r\n")));
-    let values = host().load_as::<i64>(saved("t.csv", &table).1)?.to_vec()?;
-    assert!(values.into_iter().eq((0..30_000).flat_map(|row| [row, (1 << 53) + 1])));
-    assert_refused(read("t.csv", table + "1,2,3"), "line 30001:");
-    Ok(())
-}
-
-#[test]
-fn another_column_is_not_taken_for_the_ids() -> Result {
-    let ids = |table, options| load_ids(saved("t.csv", table).1, &options);
-    let (years, plain) = ("id,year\n70,1999\n50,2000\n", ReadOptions::default);
-    assert_refused(ids(years, plain()), "either may be the ids");
-    assert_eq!(ids(years, plain().label_column(LabelColumn::At(1)))?, [70, 50]);
-    assert_eq!(ids("id,title\n70,ant\n50,cow\n", plain())?, [70, 50]);
-    assert_eq!(ids(",0\n0,70\n1,50\n", plain())?, [70, 50]);
+fn labels_and_ids_can_be_read_apart_from_the_values() -> Result {
+    let (_folder, path) = saved("t.csv", "id,name,x\n70,ant,0.1\n50,bee,2\n60,cow,3\n");
+    let mut file = VectorFile::open_with(path, &ReadOptions::default().label_memory(0))?;
+    assert!(file.has_labels() && file.labels().is_none() && !file.fits_f32());
+    assert_eq!(file.left_out().columns, ["id", "name"]);
+    assert_eq!(file.read_host_as::<f64>(1)?, ndarray::arr2(&[[0.1]]));
+    assert_eq!(file.read_labels(&[0, 2])?.unwrap(), ["ant", "cow"]);
+    assert_eq!(file.read_ids()?.unwrap(), [70, 50, 60]);
+    assert_eq!(file.read_host(9)?, ndarray::arr2(&[[2.0], [3.0]]));
     Ok(())
 }
 
@@ -193,5 +40,17 @@ fn named_columns_give_no_rows_after_one_that_failed() -> Result {
     for _ in 0..2 {
         assert_refused(table.read(&host(), &[1, 0], 9), "line 4");
     }
+    Ok(())
+}
+
+#[test]
+fn a_file_that_is_cut_short_once_it_is_open_is_an_error() -> Result {
+    let (_folder, path) = saved("t.csv", "x,y\n".to_owned() + &"1,2\n".repeat(100_000));
+    let input = InputFile::open(&path)?;
+    let mut table = CsvRows::from_input(&input, &ReadOptions::default())?;
+    input.expect_unchanged()?;
+    std::fs::File::options().write(true).open(&path).unwrap().set_len(200_000).unwrap();
+    assert_refused(table.read(&host(), &[0], 200_000), "truncated");
+    assert_refused(input.expect_unchanged(), "it changed");
     Ok(())
 }

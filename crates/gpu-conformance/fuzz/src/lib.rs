@@ -1,19 +1,8 @@
-//! What the fuzz targets share. The parsers are compiled from gpu-array's own source, so that none of
-//! the numerical layers has to be built and instrumented.
+//! What the fuzz targets of the file formats share.
 
-#[path = "../../../gpu-array/src/files/formats/mod.rs"]
-#[allow(
-    dead_code,
-    clippy::len_without_is_empty,
-    reason = "it is written to be private to gpu-array"
-)]
-pub mod formats;
+use gpu_formats::{Contents, DecimalMark, Format, Input, Kind, LabelColumn, ReadOptions, Scalar};
 
-use std::io::Cursor;
-
-use formats::{DecimalMark, Format, LabelColumn, ReadOptions, Scalar, Source};
-
-/// Deflate's best ratio. No other format holds more elements than it has bytes.
+/// Deflate's best ratio. Without it, no format holds more elements than it has bytes.
 const MOST_ELEMENTS_A_BYTE: u64 = 1032;
 /// Odd, so that pieces end within rows.
 const PIECE: u64 = 1021;
@@ -23,46 +12,66 @@ pub fn split(input: &[u8]) -> (&[u8], u8) {
     input.split_last().map_or((input, 0), |(&choice, file)| (file, choice))
 }
 
-pub fn source(file: &[u8]) -> Source {
-    Source::new(Cursor::new(file.to_vec()), file.len() as u64)
-}
-
-/// The format of a file whose name says nothing.
-pub fn detect(file: &[u8]) -> Option<Format> {
-    Format::detect(&source(file), None).ok()
+pub fn input(file: &[u8]) -> Input {
+    Input::from_bytes("", file.into())
 }
 
 /// Reads all of `file`, as numbers or as ids. It may be refused, but must not claim more than it holds.
 pub fn read(file: &[u8], format: Format, choice: u8) {
-    let source = source(file);
-    let mut options = options(choice);
-    let names = formats::names(source.clone(), format).unwrap_or_default();
+    let (input, mut options) = (input(file), options(choice).format(format));
+    let names = gpu_formats::names(&input, Some(format)).unwrap_or_default();
     if let Some(name) = names.get(usize::from(choice & 3)) {
         options = options.tensor(name);
     }
-    let Ok(mut tensor) = formats::open(source, format, &options) else { return };
+    let Ok((_, contents)) = gpu_formats::open(&input, &options) else { return };
+    if choice >> 6 == 3 {
+        return drop(contents.into_ids());
+    }
+    let Ok(mut tensor) = contents.into_tensor(&options) else { return };
 
-    let len = tensor.len();
+    let len = tensor.size();
     let most = if format == Format::Npz { MOST_ELEMENTS_A_BYTE } else { 1 };
-    assert!(len <= most * file.len() as u64, "{:?} is more than the file holds", tensor.shape);
+    // A table's rows are counted, and may turn out to lack their values.
+    let is_table = tensor.scalar.is_none();
+    assert!(
+        is_table || len <= most * file.len() as u64,
+        "{:?} is more than the file holds",
+        tensor.shape
+    );
     assert!(tensor.labels.as_ref().is_none_or(|all| all.len() as u64 == tensor.shape[0]));
     assert!(tensor.column_names.as_ref().is_none_or(|all| all.len() as u64 == tensor.shape[1]));
 
-    let scalar = match choice >> 6 {
-        3 => return drop(tensor.into_ids()),
-        2 => tensor.scalar.unwrap_or(Scalar::I64),
-        _ => tensor.scalar.unwrap_or(Scalar::F64),
-    };
+    let scalar = tensor.scalar.unwrap_or(if choice >> 6 == 2 { Scalar::I64 } else { Scalar::F64 });
     for first in (0..len).step_by(PIECE as usize) {
         let mut piece = vec![0; PIECE.min(len - first) as usize * scalar.size()];
-        if let Err(fault) = tensor.read(first, scalar, &mut piece) {
-            assert!(
-                tensor.offset.is_none(),
-                "elements that lie in the file are missing: {fault:?}"
-            );
-            assert!(!format!("{fault:?}").contains("\"it changed"), "the two passes disagree");
+        if let Err(error) = tensor.read(first, scalar, &mut piece) {
+            assert!(tensor.offset.is_none(), "elements that lie in the file are missing: {error}");
+            assert!(!error.to_string().starts_with("it changed"), "the two passes disagree");
             return;
         }
+    }
+}
+
+/// Reads a table as a fit does: by column, with indicators for its text.
+pub fn read_columns(file: &[u8], format: Format, choice: u8) {
+    let allow_missing = choice >> 7 == 1;
+    let options = options(choice).format(format).header_name("y").allow_missing(allow_missing);
+    let Ok((_, Contents::Table(mut table))) = gpu_formats::open(&input(file), &options) else {
+        return;
+    };
+    let Ok(mut columns) = table.value_columns(&options) else { return };
+    columns.extend(table.columns().iter().position(|column| column.kind == Kind::Text));
+    if table.use_indicators(&columns, &[], true).is_err() {
+        return;
+    }
+    let mut bytes = Vec::new();
+    while let Ok(rows @ 1..) = table.read(&columns, 3, Scalar::F64, &mut bytes) {
+        let values = bytes.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes));
+        assert_eq!(values.len(), rows as usize * table.width(&columns));
+        assert!(
+            values.into_iter().all(|value| value.is_finite() || (allow_missing && value.is_nan()))
+        );
+        bytes.clear();
     }
 }
 
@@ -79,6 +88,7 @@ fn options(choice: u8) -> ReadOptions {
         _ => options,
     };
     match choice >> 4 & 3 {
+        0 => options.matching(&["y".into(), "x".into()]),
         1 => options.decimal_mark(DecimalMark::Point),
         2 => options.decimal_mark(DecimalMark::Comma),
         _ => options,

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use gpu_fuzz::formats::Format::*;
+use gpu_formats::Format::*;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (file, choice) = gpu_fuzz::split(input);

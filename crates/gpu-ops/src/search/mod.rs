@@ -7,6 +7,7 @@
 //! neither on the other queries, nor on tiles, threads or the data's origin.
 
 mod allowed;
+mod blocks;
 mod coarse;
 mod codes;
 mod cpu;
@@ -20,6 +21,7 @@ mod task;
 mod tiles;
 
 pub(crate) use allowed::Allowed;
+pub use blocks::{BlockSearch, Floats, misranked_in_f32};
 pub use codes::MOST_DIMENSIONS;
 pub(crate) use codes::{Codes, PANEL, Terms, panel_len};
 pub(crate) use cpu::Corpus;

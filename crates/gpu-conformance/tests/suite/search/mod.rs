@@ -1,5 +1,6 @@
 //! Exact search, against an `f64` brute force.
 
+mod blocks;
 mod flat_index;
 mod graph;
 mod knn;

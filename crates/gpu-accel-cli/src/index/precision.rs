@@ -1,0 +1,81 @@
+//! An index holds `f32`. These refuse rows and queries whose neighbours that would change.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Result, ensure};
+use gpu_accel::array::VectorFile;
+use gpu_accel::ndarray::{Array2, ArrayView1, Axis};
+use gpu_accel::ops::misranked_in_f32;
+use gpu_accel::prelude::*;
+
+const SAMPLE: usize = 128;
+/// Enough of a query's neighbours in an index to hold its true first few.
+const CANDIDATES: usize = 32;
+/// Less than this is small beside what the default recall gives up.
+const MOST_WRONG: f64 = 0.02;
+
+/// For rows that are to make up an index.
+pub fn check_rows(rows: &Array2<f64>, metric: Metric, file: &VectorFile) -> Result<()> {
+    check(rows, &sample(rows), metric, file)
+}
+
+/// For queries of `index`.
+pub fn check_queries(queries: &Array2<f64>, index: &GraphIndex, file: &VectorFile) -> Result<()> {
+    let (queries, mut base) = (sample(queries), Array2::zeros((0, queries.ncols())));
+    append_neighbours(&mut base, &queries, index, &[])?;
+    check(&base, &queries, index.metric(), file)
+}
+
+/// For rows that have just been added to `index` under `ids`.
+pub fn check_added(
+    mut rows: Array2<f64>,
+    ids: &[u64],
+    index: &GraphIndex,
+    file: &VectorFile,
+) -> Result<()> {
+    let queries = sample(&rows);
+    append_neighbours(&mut rows, &queries, index, ids)?;
+    check(&rows, &queries, index.metric(), file)
+}
+
+fn sample(rows: &Array2<f64>) -> Array2<f64> {
+    let step = rows.nrows().div_ceil(SAMPLE).max(1);
+    rows.select(Axis(0), &Vec::from_iter((0..rows.nrows()).step_by(step)))
+}
+
+fn append_neighbours(
+    rows: &mut Array2<f64>,
+    queries: &Array2<f64>,
+    index: &GraphIndex,
+    except: &[u64],
+) -> Result<()> {
+    let rounded = queries.mapv(|value| value as f32);
+    let found = index.search_batch(&rounded, CANDIDATES, &SearchParams::ef(CANDIDATES))?;
+    let except: HashSet<_> = except.iter().collect();
+    let ids: BTreeSet<_> =
+        found.iter().flatten().map(|hit| hit.id).filter(|id| !except.contains(id)).collect();
+    for row in ids.into_iter().filter_map(|id| index.get(id)) {
+        rows.push_row(ArrayView1::from(row).mapv(f64::from).view())?;
+    }
+    Ok(())
+}
+
+fn check(
+    base: &Array2<f64>,
+    queries: &Array2<f64>,
+    metric: Metric,
+    file: &VectorFile,
+) -> Result<()> {
+    let wrong = misranked_in_f32(base.view(), queries.view(), metric)?;
+    let largest = queries.fold(0f64, |largest, value| largest.max(value.abs())) as f32;
+    ensure!(
+        wrong <= MOST_WRONG,
+        "{}: an index holds float32, whose values near {largest:e} are {:.1e} apart, and that would make {:.0}% of \
+         the neighbours of these rows wrong; subtract a common origin from all rows and queries, or use `search`, \
+         which keeps float64",
+        file.path().display(),
+        largest.next_up() - largest,
+        100.0 * wrong
+    );
+    Ok(())
+}

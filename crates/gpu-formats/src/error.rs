@@ -1,0 +1,102 @@
+//! Why a file cannot be read. The caller adds which file it is.
+
+use std::fmt::Display;
+use std::io;
+
+/// What reading a file gives.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a file cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The system refused.
+    #[error(transparent)]
+    Io(io::Error),
+    /// The file is damaged, or does not hold what was asked for.
+    #[error("{0}")]
+    Bad(String),
+    /// A table lacks a value.
+    #[error("{0}")]
+    Missing(String),
+    /// The file can be read in more than one way.
+    #[error("{reason}; set the option `{option}`")]
+    Ambiguous {
+        /// What is in doubt.
+        reason: String,
+        /// The method of [`ReadOptions`](crate::ReadOptions) that would settle it.
+        option: &'static str,
+    },
+}
+
+impl Error {
+    /// Says where in the file it is.
+    pub(crate) fn at(mut self, place: impl Display) -> Self {
+        if let Self::Bad(reason) | Self::Missing(reason) | Self::Ambiguous { reason, .. } =
+            &mut self
+        {
+            *reason = format!("{place} {reason}");
+        }
+        self
+    }
+
+    /// Says that the file might be read after all, with `option`.
+    pub(crate) fn settled_by(self, option: &'static str) -> Self {
+        match self {
+            Self::Bad(reason) => Self::Ambiguous { reason, option },
+            other => other,
+        }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        use io::ErrorKind::{InvalidData, InvalidInput, Other, UnexpectedEof};
+        match error.kind() {
+            UnexpectedEof => Self::Bad("it is truncated".into()),
+            // Decoders report bad data as I/O errors, which unlike real ones have no code from the system.
+            InvalidData | InvalidInput | Other if error.raw_os_error().is_none() => {
+                Self::Bad(format!("it is damaged: {error}"))
+            }
+            _ => Self::Io(error),
+        }
+    }
+}
+
+/// Returns an [`Error::Bad`], or with `option:` first, an [`Error::Ambiguous`].
+macro_rules! refuse {
+    ($option:ident: $($reason:tt)+) => {
+        return Err($crate::Error::Ambiguous { reason: format!($($reason)+), option: stringify!($option) })
+    };
+    ($($reason:tt)+) => {
+        return Err($crate::Error::Bad(format!($($reason)+)))
+    };
+}
+
+pub(crate) use refuse;
+
+/// Runs another crate's parser, which may meet damage with a failed assertion.
+#[cfg(any(feature = "hdf5", feature = "parquet"))]
+pub(crate) fn without_panic<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(parse))
+        .unwrap_or_else(|_| refuse!("it is damaged: its parts contradict each other"))
+}
+
+/// Text from a file, cut short and escaped for a message.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first of `names`, for a message.
+pub(crate) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const MOST: usize = 30;
+    let mut names = names.into_iter();
+    let shown: Vec<_> =
+        names.by_ref().take(MOST).map(|name| format!("{:?}", name.as_ref())).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

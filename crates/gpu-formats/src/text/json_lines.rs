@@ -1,0 +1,134 @@
+//! JSON Lines. The keys of the objects are the columns, and a line that is an array is a vector.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+
+use serde_json::value::RawValue;
+
+use super::{Splitter, Text};
+use crate::error::{Error, Result, refuse};
+use crate::table::cells::{Cell, vector_elements};
+use crate::table::number::Numbers;
+use crate::table::{LeftOut, Records};
+use crate::{DecimalMark, ReadOptions, Table};
+
+/// Of the keys that first come after the sample, this many are reported.
+const MOST_LATE_KEYS: usize = 100;
+
+/// Whether a text that begins with `lines` is JSON: of this kind, or one document over many lines.
+pub fn is_json(lines: &[String]) -> bool {
+    lines.first().map(|line| line.trim_start()).is_some_and(|line| {
+        let is_value = serde_json::from_str::<&RawValue>(line).is_ok();
+        matches!(line, "[" | "{")
+            || line.starts_with("{\"")
+            || (line.starts_with(['[', '{']) && is_value)
+    })
+}
+
+pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
+    let (mut lines, mut names, mut columns) = (text.records(None)?, Vec::new(), HashMap::new());
+    while lines.is_in_sample() && lines.advance_line()? {
+        for (key, _) in fields(&lines)? {
+            columns.entry(key).or_insert_with_key(|key| {
+                names.push(key.clone());
+                names.len() - 1
+            });
+        }
+    }
+    if names.is_empty() {
+        refuse!("it is empty");
+    }
+    let records = JsonLines {
+        lines: text.records(None)?,
+        columns,
+        cells: Vec::new(),
+        string: String::new(),
+        late_keys: BTreeSet::new(),
+    };
+    let has_header = names != [""];
+    Table::infer(records, names, has_header, Numbers::usual(Some(DecimalMark::Point)), options)
+}
+
+/// Each key in the line's order, and where its value is. A vector by itself has the empty key.
+fn fields(lines: &Splitter) -> Result<Vec<(String, Range<usize>)>> {
+    let line = lines.line();
+    // Files that were joined end to end have a byte-order mark within.
+    let json = line.trim_start_matches(['\u{feff}', ' ', '\t']);
+    if json.starts_with('[') {
+        let is_nested = json[1..].contains(['[', '{']);
+        if is_nested || vector_elements(json).is_none() {
+            refuse!(
+                "{}: it is not a vector; JSON Lines has one object or vector on each line",
+                lines.place()
+            );
+        }
+        return Ok(vec![(String::new(), line.len() - json.len()..line.len())]);
+    }
+    let object: BTreeMap<String, &RawValue> = serde_json::from_str(json).map_err(|error| {
+        let cause = error.to_string().replace("at line 1 column", "at character");
+        Error::Bad(format!("{}: it is not one whole JSON object: {cause}", lines.place()))
+    })?;
+    let span = |value: &RawValue| {
+        let start = value.get().as_ptr().addr() - line.as_ptr().addr();
+        start..start + value.get().len()
+    };
+    let mut fields: Vec<_> = object.into_iter().map(|(key, value)| (key, span(value))).collect();
+    fields.sort_by_key(|(_, span)| span.start);
+    Ok(fields)
+}
+
+struct JsonLines {
+    lines: Splitter,
+    columns: HashMap<String, usize>,
+    /// Where each column's value is in the line. It is empty for a key that is absent.
+    cells: Vec<Range<usize>>,
+    /// The last string that was asked for, without its quotes and escapes.
+    string: String,
+    late_keys: BTreeSet<String>,
+}
+
+impl Records for JsonLines {
+    fn restart(&mut self) -> Result<()> {
+        self.lines = self.lines.text.records(None)?;
+        Ok(())
+    }
+
+    fn advance(&mut self) -> Result<bool> {
+        if !self.lines.advance_line()? {
+            return Ok(false);
+        }
+        self.cells.clear();
+        self.cells.resize(self.columns.len(), 0..0);
+        for (key, span) in fields(&self.lines)? {
+            if let Some(&column) = self.columns.get(&key) {
+                self.cells[column] = span;
+            } else if self.late_keys.len() < MOST_LATE_KEYS {
+                self.late_keys.insert(key);
+            }
+        }
+        Ok(true)
+    }
+
+    fn cell(&mut self, column: usize) -> Result<Cell<'_>> {
+        let json = &self.lines.line()[self.cells[column].clone()];
+        Ok(match json.as_bytes() {
+            [] | b"null" => Cell::Null,
+            [b'"', ..] => {
+                // Half of a surrogate pair is no character, so such a string stays as it is written.
+                self.string = serde_json::from_str(json).unwrap_or_else(|_| json.into());
+                Cell::Text(&self.string)
+            }
+            [b'{', ..] => Cell::Other,
+            [b'[', ..] if vector_elements(json).is_none() => Cell::Other,
+            _ => Cell::Untyped(json),
+        })
+    }
+
+    fn place(&self) -> String {
+        self.lines.place()
+    }
+
+    fn unread(&self) -> LeftOut {
+        LeftOut { columns: self.late_keys.iter().cloned().collect(), ..LeftOut::default() }
+    }
+}

@@ -1,0 +1,155 @@
+//! The formats that are text: delimited tables, JSON Lines and word vectors, any of them in gzip.
+//!
+//! chardetng and encoding_rs_io turn the bytes into text, and the csv crate cuts that into rows.
+
+pub mod delimited;
+mod header;
+pub mod json_lines;
+mod rows;
+pub mod words;
+
+use std::io::{self, BufReader, Read, Take};
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use csv::{Reader, ReaderBuilder, StringRecord};
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::{Result, refuse};
+use crate::source::{Source, Stream};
+use crate::table::{SAMPLE_BYTES, SAMPLE_ROWS};
+
+/// An unclosed quote would otherwise bring all the rest of a file into memory.
+const LONGEST_ROW_MIB: u64 = 32;
+const BUFFER: usize = 1 << 16;
+
+/// A file of text, which can be read any number of times.
+#[derive(Clone)]
+pub struct Text {
+    source: Source,
+    encoding: &'static Encoding,
+}
+
+impl Text {
+    pub fn new(source: Source) -> Result<Self> {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        let (mut bytes, mut chunk) = (source.unpacked()?, Vec::new());
+        // ASCII is no evidence, and two chunks of anything else are enough.
+        let mut telling_chunks = 0;
+        while telling_chunks < 2 {
+            chunk.clear();
+            let is_last = bytes.by_ref().take(BUFFER as u64).read_to_end(&mut chunk)? < BUFFER;
+            telling_chunks += usize::from(detector.feed(&chunk, is_last));
+            if is_last {
+                break;
+            }
+        }
+        let text = Self { source, encoding: detector.guess(None, Utf8Detection::Allow) };
+
+        chunk.clear();
+        text.utf8()?.take(BUFFER as u64).read_to_end(&mut chunk)?;
+        if chunk.contains(&0) {
+            refuse!(format: "it is not text, and neither its name nor its first bytes show its format");
+        }
+        Ok(text)
+    }
+
+    /// With one more line end, so that the last line is like any other.
+    fn utf8(&self) -> io::Result<Stream> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(Some(self.encoding)).bom_override(true).strip_bom(true);
+        Ok(Box::new(decoder.build(self.source.unpacked()?).chain(&b"\n"[..])))
+    }
+
+    /// Its records, cut into fields at `delimiter`. With none, each line is one field, quotes and all.
+    fn records(&self, delimiter: Option<u8>) -> Result<Splitter> {
+        let reader = ReaderBuilder::new()
+            .delimiter(delimiter.unwrap_or(0))
+            .quoting(delimiter.is_some())
+            .has_headers(false)
+            .flexible(true)
+            .buffer_capacity(BUFFER)
+            .from_reader(self.utf8()?.take(0));
+        Ok(Splitter { text: self.clone(), reader, record: StringRecord::new(), count: 0 })
+    }
+
+    /// The first lines that are not blank, without the spaces at their ends.
+    pub fn first_lines(&self) -> Result<Vec<String>> {
+        let (mut splitter, mut lines) = (self.records(None)?, Vec::new());
+        while splitter.is_in_sample() && splitter.advance_line()? {
+            lines.push(splitter.line().to_owned());
+        }
+        Ok(lines)
+    }
+
+    /// The line, from 1, of the record that ends at byte `end` of the UTF-8. Only messages need lines,
+    /// so they are counted then.
+    fn line_at(&self, end: u64) -> u64 {
+        let bytes = self.utf8().into_iter().flat_map(|text| BufReader::new(text.take(end)).bytes());
+        let (mut lines, mut previous) = (0, 0);
+        for byte in bytes.map_while(Result::ok) {
+            lines += u64::from(byte == b'\r' || (byte == b'\n' && previous != b'\r'));
+            previous = byte;
+        }
+        lines
+    }
+}
+
+/// One pass over the records of a text.
+struct Splitter {
+    text: Text,
+    reader: Reader<Take<Stream>>,
+    record: StringRecord,
+    count: usize,
+}
+
+impl Splitter {
+    fn advance(&mut self) -> Result<bool> {
+        let start = self.end();
+        self.reader.get_mut().set_limit(LONGEST_ROW_MIB << 20);
+        let has_record = self.reader.read_record(&mut self.record);
+        if self.reader.get_ref().limit() == 0 {
+            let line = self.text.line_at(start) + 1;
+            refuse!(
+                "line {line}: a quote is not closed, or the row is longer than the limit of {LONGEST_ROW_MIB} MiB"
+            );
+        }
+        self.count += 1;
+        has_record.map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error.into(),
+            other => crate::Error::Bad(format!("it is not text: {other:?}")),
+        })
+    }
+
+    /// Moves to the next line that is not blank.
+    fn advance_line(&mut self) -> Result<bool> {
+        while self.advance()? {
+            if self.record.len() > 1 {
+                refuse!("{}: it has a NUL byte, which is not text", self.place());
+            }
+            if !self.line().is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn line(&self) -> &str {
+        self.record.as_slice().trim_ascii_end()
+    }
+
+    fn end(&self) -> u64 {
+        self.reader.position().byte()
+    }
+
+    fn place(&self) -> String {
+        format!("line {}", self.text.line_at(self.end()))
+    }
+
+    /// Whether the next record is among those that the layout is judged from.
+    fn is_in_sample(&self) -> bool {
+        // Even very long rows must give a title, a header and some data.
+        const FEWEST_ROWS: usize = 5;
+        self.count < FEWEST_ROWS || (self.count < SAMPLE_ROWS && self.end() < SAMPLE_BYTES as u64)
+    }
+}
