@@ -96,7 +96,10 @@ impl Table {
             self.refuse_doubt(&columns, |_| true)?;
         }
         match (&columns[..], &self.of_kind(|kind| kind == Kind::Id)[..]) {
-            ([], []) => refuse!("it has no column of numbers"),
+            ([], []) => refuse!(
+                "it has no column of numbers, only {}",
+                self.titles(&self.of_kind(|_| true))
+            ),
             ([], ids) => {
                 refuse!(columns: "it has no column of numbers but the ids in {}", self.titles(ids))
             }

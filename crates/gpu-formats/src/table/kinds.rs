@@ -161,7 +161,7 @@ impl Tally {
         let (numbers, words) = (distinct(self.numbers), distinct(self.words));
 
         match self.vector_len {
-            Some(len) if self.vectors >= words => Kind::Vector(len),
+            Some(len) if self.vectors >= words + self.others => Kind::Vector(len),
             _ if self.filled == 0 => Kind::Empty,
             _ if self.others > 0 && numbers == 0 && words == 0 => Kind::Other,
             // Some labels are numbers, and some values are `unknown`. The latter repeat, or are few.

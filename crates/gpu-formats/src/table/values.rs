@@ -88,6 +88,7 @@ fn append_vector(cell: Cell, len: usize, scalar: Scalar, out: &mut Vec<u8>) -> R
                 }
             }
         }
+        Cell::Other => refuse!("is not a list of {len} numbers"),
         _ => {
             let text = cell.text();
             let Some(elements) = cells::vector_elements(&text) else {

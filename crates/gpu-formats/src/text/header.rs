@@ -113,9 +113,13 @@ impl<'a> Sample<'a> {
 
     /// Whether a row with no values is one of units. With one cell of text, it may be a damaged row.
     fn has_units(&self, row: &Row) -> bool {
-        let is_unit =
-            |cell: &&str| is_word(cell) || cell.starts_with(['%', '$', '€', '£']) && cell.len() < 4;
         let has_label = self.above(row, false).any(|cell| !cell.is_empty());
+        let is_unit = |cell: &&str| match *cell {
+            "%" | "$" | "€" | "£" | "¥" => true,
+            // It stands for no unit, and beside a label for no value.
+            "-" | "–" | "[-]" => !has_label,
+            _ => is_word(cell),
+        };
         match self.above(row, true).filter(is_unit).count() {
             0 => false,
             1 => !has_label && self.typical.extent() > 1,

@@ -48,8 +48,9 @@ impl Text {
 
         chunk.clear();
         text.utf8()?.take(BUFFER as u64).read_to_end(&mut chunk)?;
-        if chunk.contains(&0) {
-            refuse!(format: "it is not text, and neither its name nor its first bytes show its format");
+        if let Some(at) = chunk.iter().position(|&byte| byte == 0) {
+            let line = text.line_at(at as u64) + 1;
+            refuse!(format: "it is not text, as line {line} has a NUL byte, and neither its name nor its first bytes show another format");
         }
         Ok(text)
     }
