@@ -41,14 +41,12 @@ impl Crew {
         let offer: Job<'_> = (helpers, job);
         self.job.store(std::ptr::from_ref(&offer).cast_mut().cast(), Relaxed);
         self.round.fetch_add(1, Release);
-        let close = OnDrop(|| {
-            self.round.fetch_add(1, SeqCst);
-            wait_until(|| self.inside.load(SeqCst) == 0);
-        });
-        job();
-        drop(close);
-        let panic = lock(&self.panic).take();
-        if let Some(panic) = panic {
+        let own_panic = catch_unwind(AssertUnwindSafe(job)).err();
+        self.round.fetch_add(1, SeqCst);
+        wait_until(|| self.inside.load(SeqCst) == 0);
+        // A helper's panic is taken even if it is not the one passed on, or the next job would get it.
+        let helpers_panic = lock(&self.panic).take();
+        if let Some(panic) = own_panic.or(helpers_panic) {
             resume_unwind(panic);
         }
     }
@@ -102,5 +100,28 @@ pub struct OnDrop<F: FnMut()>(pub F);
 impl<F: FnMut()> Drop for OnDrop<F> {
     fn drop(&mut self) {
         (self.0)();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_job_in_which_both_threads_panic_leaves_nothing_for_the_next() {
+        let (crew, both_inside) = (Crew::default(), Barrier::new(2));
+        // SAFETY: only this thread leads, one job at a time.
+        let lead = |job| catch_unwind(AssertUnwindSafe(|| unsafe { crew.lead(1, job) }));
+        let failing = || {
+            both_inside.wait();
+            panic!("in both threads");
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| crew.serve(0, 1));
+            assert!(lead(&failing).is_err());
+        });
+        assert!(lead(&|| ()).is_ok());
     }
 }
