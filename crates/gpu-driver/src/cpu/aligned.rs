@@ -18,7 +18,16 @@ pub struct Aligned<T> {
 }
 
 impl<T> Default for Aligned<T> {
+    /// An element that needs more alignment than a cache line has does not compile:
+    ///
+    /// ```compile_fail,E0080
+    /// #[repr(align(128))]
+    /// struct Wide([u8; 128]);
+    /// gpu_driver::cpu::Aligned::<Wide>::default();
+    /// ```
     fn default() -> Self {
+        // Every buffer starts here.
+        const { assert!(align_of::<T>() <= CACHE_LINE) };
         Self { bytes: Vec::new(), len: 0, element: std::marker::PhantomData }
     }
 }
@@ -26,7 +35,6 @@ impl<T> Default for Aligned<T> {
 impl<T: Pod> Aligned<T> {
     /// `len` zeros. The pages of a large buffer cost nothing until they are touched.
     pub fn zeroed(len: usize) -> Result<Self> {
-        const { assert!(align_of::<T>() <= CACHE_LINE) };
         let element_size = size_of::<T>();
         let bytes = len.checked_mul(element_size).and_then(|bytes| bytes.checked_add(CACHE_LINE));
         let bytes = zeroed_vec(bytes.ok_or(Error::SizeOverflow { len, element_size })?)?;
