@@ -52,6 +52,9 @@ impl<T: Pod> DeviceBuffer<T> {
     }
 
     /// A buffer that holds whatever its memory last held, for a layer that writes all of it next.
+    ///
+    /// Reading it first gives arbitrary values, but is sound: the CPU's memory starts as zeros, a
+    /// GPU's reaches Rust only as a copy that the driver wrote, and any bytes are a valid `T`.
     #[doc(hidden)]
     #[inline]
     pub fn scratch(context: &Context, len: usize) -> Result<Self> {
