@@ -17,6 +17,8 @@ use crate::tsqr::Tsqr;
 pub trait Real: Pod + Debug + PartialOrd + From<i8> + Send + Sync + Sealed {}
 
 pub trait Sealed: Sized {
+    const NOT_A_NUMBER: Self;
+
     /// Being written for each type and never inlined, this has the kernels compiled here, once, and
     /// not again in every crate that calls a routine.
     fn backend(handle: &DnHandle) -> &dyn Backend<Self>;
@@ -39,6 +41,8 @@ macro_rules! real {
         impl Real for $ty {}
 
         impl Sealed for $ty {
+            const NOT_A_NUMBER: Self = Self::NAN;
+
             #[inline(never)]
             fn backend(handle: &DnHandle) -> &dyn Backend<Self> {
                 handle.backend()

@@ -107,6 +107,12 @@ impl Batch {
         })
     }
 
+    /// Checks the `factors` of `a`. The solver makes them NaN if `a` is not finite.
+    pub fn expect_factored<T: Real>(&self, factors: &GpuArray<T>, a: &View<T>) -> Result<()> {
+        self.expect_in_range(factors)
+            .or_else(|overflow| self.expect_finite("a", a.expr()).and(Err(overflow)))
+    }
+
     /// `vanishes` tells of each pivot of each matrix whether it counts as zero.
     pub fn expect_pivots(&self, vanishes: Expr<bool>) -> Result<()> {
         first_true(&vanishes)?.map_or(Ok(()), |mut matrix| {

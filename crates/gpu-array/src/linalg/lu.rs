@@ -107,7 +107,6 @@ impl<T: Real> LuFactors<T> {
     }
 
     pub(super) fn new(batch: &Batch, a: &View<T>) -> Result<Self> {
-        batch.expect_finite("a", a.expr())?;
         let (mut packed, mut pivots) = (transposed(a)?, batch.scratch(&[batch.order()])?);
         let (ld, stride) = batch.spacing();
         getrf_strided_batched(
@@ -121,7 +120,7 @@ impl<T: Real> LuFactors<T> {
             &mut batch.info()?,
             batch.count,
         )?;
-        batch.expect_in_range(&packed)?;
+        batch.expect_factored(&packed, a)?;
         Ok(Self { batch: batch.clone(), packed, pivots })
     }
 

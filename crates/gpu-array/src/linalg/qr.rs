@@ -96,10 +96,9 @@ fn factor<T: Real>(a: View<T>, complete: bool) -> Result<Qr<T>> {
 
 /// `q` gets `width` columns.
 pub(super) fn factor_as<T: Real>(batch: &Batch, a: View<T>, width: i32) -> Result<Qr<T>> {
-    batch.expect_finite("a", a.expr())?;
     let reflections = Reflections::new(batch, &a)?;
     let r = reflections.r(width)?;
-    batch.expect_in_range(&r)?;
+    batch.expect_factored(&r, &a)?;
     Ok(Qr { q: reflections.into_q(width)?, r })
 }
 

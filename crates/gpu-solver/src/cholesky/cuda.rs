@@ -13,6 +13,7 @@ impl<T: Real> Cholesky<T> for Cuda {
         mut a: MatrixMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
+        self.make_indefinite_if_not_finite(a.view_mut(), triangle)?;
         if is_many_small(&a) {
             // The batched routine uses the other triangle as workspace, so it is given a copy.
             let mut copy = Scratch::new(a.data.context(), a.shape(), a.count)?;
@@ -22,7 +23,7 @@ impl<T: Real> Cholesky<T> for Cuda {
         } else {
             self.factor_each(triangle, a.view_mut(), info.reborrow())?;
         }
-        // cuSOLVER does not promise to stop at a pivot that is NaN or infinite.
+        // cuSOLVER does not promise to stop at a pivot that has overflowed.
         self.check_diagonals(a.view(), info)
     }
 }

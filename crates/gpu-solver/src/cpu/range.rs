@@ -1,9 +1,12 @@
 //! Finds NaN and infinity, and scales a matrix so that squares of its elements stay in range.
 
+use super::vector::dot;
 use super::{MatMut, MatRef, Scalar};
 
+/// A finite sum of squares is the quickest proof, and fails only for elements that are huge.
 pub fn is_finite<T: Scalar>(a: MatRef<'_, T>) -> bool {
-    largest(a).is_finite()
+    let mut columns = (0..a.ncols()).map(|j| a.column(j));
+    columns.all(|column| dot(column, column).is_finite()) || largest(a).is_finite()
 }
 
 /// Scales `a` by a power of two so that its largest element is near one, and gives the factor that

@@ -5,6 +5,8 @@ use std::ops::{Bound, Index, IndexMut, Range, RangeBounds};
 use std::ptr::NonNull;
 
 use super::{Scalar, copy};
+use crate::Result;
+use crate::driver::cpu::zeroed_vec;
 
 /// A block of a matrix that is stored by columns or by rows. `B` is the borrow that it stands for:
 /// every element within its shape has a place of its own, which that borrow covers.
@@ -261,7 +263,6 @@ impl<T> IndexMut<(usize, usize)> for MatMut<'_, T> {
 }
 
 /// A matrix of its own, stored by columns.
-#[derive(Clone)]
 pub struct Mat<T> {
     elements: Vec<T>,
     shape: (usize, usize),
@@ -270,6 +271,11 @@ pub struct Mat<T> {
 impl<T: Scalar> Mat<T> {
     pub fn zeros(rows: usize, columns: usize) -> Self {
         Self { elements: vec![T::ZERO; rows * columns], shape: (rows, columns) }
+    }
+
+    /// Like [`zeros`](Self::zeros), for a matrix that may be too large for memory.
+    pub fn try_zeros(rows: usize, columns: usize) -> Result<Self> {
+        Ok(Self { elements: zeroed_vec(rows * columns)?, shape: (rows, columns) })
     }
 
     pub fn copy_of(from: MatRef<'_, T>) -> Self {

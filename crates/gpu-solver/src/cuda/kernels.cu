@@ -85,7 +85,35 @@ unscale(const T* scales, Index count, T* values, Index len, int* info, int not_f
     }
 }
 
-// A thread takes a column. A pivot out of range, as a library may choose among NaNs, is passed over.
+// Fills each matrix whose scale is zero with `value`, and its diagonal with `diagonal`.
+extern "C" __global__ void __launch_bounds__(THREADS)
+fill_rejected(T* a, Layout layout, const T* scales, T value, T diagonal) {
+    const Index size = layout.rows * layout.columns;
+    for (Index item = first_item(); item < size * layout.count; item += item_step()) {
+        const Index matrix = item / size;
+        if (scales[matrix] != T(0)) continue;
+        const Index row = item % layout.rows, column = item % size / layout.rows;
+        a[layout.at(row, column, matrix)] = row == column ? diagonal : value;
+    }
+}
+
+// Replaces what is not finite in a triangle so that Cholesky fails at the first leading minor that had
+// it: the element becomes zero, and that minor's last diagonal element -1. Threads that meet at a
+// diagonal element all write the same value.
+extern "C" __global__ void __launch_bounds__(THREADS)
+make_indefinite(T* a, Layout layout, int side) {
+    const Index size = layout.rows * layout.columns;
+    for (Index item = first_item(); item < size * layout.count; item += item_step()) {
+        const Index row = item % layout.rows, column = item % size / layout.rows, matrix = item / size;
+        if (!within(side, row, column) || is_finite(a[layout.at(row, column, matrix)])) continue;
+        const Index last = row > column ? row : column;
+        if (row != column) a[layout.at(row, column, matrix)] = T(0);
+        a[layout.at(last, last, matrix)] = T(-1);
+    }
+}
+
+// A thread takes a column. A pivot out of range, as a library may choose after an overflow, is passed
+// over.
 extern "C" __global__ void __launch_bounds__(THREADS)
 exchange_rows(T* b, Layout layout, const int* pivots, Index pivot_step, int reversed) {
     for (Index item = first_item(); item < layout.columns * layout.count; item += item_step()) {

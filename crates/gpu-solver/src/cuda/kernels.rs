@@ -93,6 +93,50 @@ impl Cuda {
         unsafe { run(launch.value(len).write(info).value(NOT_FINITE), count) }
     }
 
+    /// Has `factor` factor a batch in place, with `diagonal` times the identity in place of each
+    /// matrix that is not finite. Those then become NaN, and their `info` says why. Given a NaN,
+    /// cuSOLVER's QR can loop for ever, and its LU can read it as zero.
+    pub fn screened<T: Real>(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+        diagonal: T,
+        factor: impl FnOnce(MatrixMut<'_, T>, DeviceSliceMut<'_, i32>) -> Result<()>,
+    ) -> Result<()> {
+        let scales = self.scales(a.view(), None)?;
+        self.fill_rejected(a.view_mut(), &scales, T::from(0), diagonal)?;
+        factor(a.view_mut(), info.reborrow())?;
+        self.fill_rejected(a, &scales, T::NOT_A_NUMBER, T::NOT_A_NUMBER)?;
+        self.unscale(&scales, None, info)
+    }
+
+    fn fill_rejected<T: Real>(
+        &self,
+        a: MatrixMut<'_, T>,
+        Scales(scales): &Scales<T>,
+        value: T,
+        diagonal: T,
+    ) -> Result<()> {
+        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
+        let launch = kernel::<T>(&stream, "fill_rejected")?.write(a.data).value(layout);
+        // SAFETY: the arguments are the kernel's, and there is a scale for each of these matrices.
+        unsafe {
+            run(launch.read(scales).value(value).value(diagonal), a.rows * a.columns * a.count)
+        }
+    }
+
+    /// Makes each triangle finite, and indefinite from the first leading minor that was not.
+    pub fn make_indefinite_if_not_finite<T: Real>(
+        &self,
+        a: MatrixMut<'_, T>,
+        triangle: Triangle,
+    ) -> Result<()> {
+        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
+        let launch = kernel::<T>(&stream, "make_indefinite")?.write(a.data).value(layout);
+        // SAFETY: the arguments are the kernel's, and the matrices are square and within their buffer.
+        unsafe { run(launch.value(side(Some(triangle))), a.rows * a.columns * a.count) }
+    }
+
     /// There is a pivot for each row of each matrix, or one set for all.
     pub fn exchange_rows<T: Real>(
         &self,

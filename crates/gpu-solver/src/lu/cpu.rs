@@ -44,7 +44,10 @@ impl<T: Scalar> Lu<T> for Cpu {
             cost,
             a.host_batch().zip(pivots).zip(host_mut(info)),
             |((a, pivots), info)| {
-                *info = factor(a, pivots)?;
+                *info = match range::is_finite(a.rb()) {
+                    true => factor(a, pivots)?,
+                    false => reject(a, pivots),
+                };
                 Ok(())
             },
         )
@@ -91,6 +94,13 @@ impl<T: Scalar> Lu<T> for Cpu {
             Ok(())
         })
     }
+}
+
+/// Leaves what `getrf` does for a matrix that is not finite, and gives `info`.
+pub(super) fn reject<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) -> i32 {
+    a.fill(T::NOT_A_NUMBER);
+    pivots.iter_mut().zip(1..).for_each(|(pivot, row)| *pivot = row);
+    NOT_FINITE
 }
 
 /// Gives `info`. Until the end, a panel's pivots count from its own first row.

@@ -9,37 +9,16 @@ use crate::{Real, Result, Transpose};
 impl<T: Real> Lu<T> for Cuda {
     fn getrf(
         &self,
-        mut a: MatrixMut<'_, T>,
-        mut pivots: DeviceSliceMut<'_, i32>,
-        mut info: DeviceSliceMut<'_, i32>,
+        a: MatrixMut<'_, T>,
+        pivots: DeviceSliceMut<'_, i32>,
+        info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
-        let (stream, (m, n, lda), order) = (&session.stream, a.sizes(), a.rows.min(a.columns));
-        let (first, pivots) = (a.data.device_ptr_mut(stream)?, pivots.device_ptr_mut(stream)?);
-        let info = info.device_ptr_mut(stream)?;
-        if is_many_small(&a) {
-            let table = session.table(a.members(first))?;
-            let all = table.as_slice().device_ptr(stream)?;
-            // SAFETY: the table points to matrices that were checked against their buffer, and all
-            // of the buffers are ordered on the stream.
-            return Ok(unsafe {
-                by_precision!(T: session.cublas, cublasSgetrfBatched | cublasDgetrfBatched,
-                    session.blas, n, all.cast(), lda, pivots, info, a.count as i32)
-            }?);
+        if !is_many_small(&a) {
+            // cuSOLVER is not told its workspace's length, so could not refuse one that overflowed.
+            crate::cuda::expect_countable("m · n", a.rows as i64 * a.columns as i64)?;
         }
-        // It is not told its workspace's length, so it could not refuse one that had overflowed.
-        crate::cuda::expect_countable("m · n", i64::from(m) * i64::from(n))?;
-        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
-        unsafe {
-            session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSgetrf_bufferSize | cusolverDnDgetrf_bufferSize,
-                    session.solver, m, n, first.cast(), lda, len),
-                a.members(first),
-                |index, a, work, _| by_precision!(T: session.cusolver, cusolverDnSgetrf | cusolverDnDgetrf,
-                    session.solver, m, n, a.cast(), lda, work.cast(),
-                    pivots.wrapping_add(index * order), info.wrapping_add(index)),
-            )
-        }
+        // The identity has no tie between pivots, so no row of it is exchanged.
+        self.screened(a, info, T::from(1), |a, info| self.factor_lu(a, pivots, info))
     }
 
     fn permute(
@@ -58,12 +37,48 @@ impl<T: Real> Lu<T> for Cuda {
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let context = a.data.context();
-        let scales = [self.scales(a.view(), None)?, self.scales(b.view(), None)?];
+        let scales = self.scales(b.view(), None)?;
         let mut factors = Scratch::new(context, a.shape(), a.count)?;
         let mut pivots = DeviceBuffer::scratch(context, a.rows * a.count)?;
         self.copy(factors.view_mut(), None, (a, transpose), None)?;
         self.getrf(factors.view_mut(), pivots.as_slice_mut(), info.reborrow())?;
         self.getrs(Transpose::No, factors.view(), pivots.as_slice(), b)?;
-        scales.iter().try_for_each(|scales| self.unscale(scales, None, info.reborrow()))
+        self.unscale(&scales, None, info)
+    }
+}
+
+impl Cuda {
+    /// The matrices are finite.
+    fn factor_lu<T: Real>(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        mut pivots: DeviceSliceMut<'_, i32>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.session()?;
+        let (stream, (m, n, lda), order) = (&session.stream, a.sizes(), a.rows.min(a.columns));
+        let (first, pivots) = (a.data.device_ptr_mut(stream)?, pivots.device_ptr_mut(stream)?);
+        let info = info.device_ptr_mut(stream)?;
+        if is_many_small(&a) {
+            let table = session.table(a.members(first))?;
+            let all = table.as_slice().device_ptr(stream)?;
+            // SAFETY: the table points to matrices that were checked against their buffer, and all
+            // of the buffers are ordered on the stream.
+            return Ok(unsafe {
+                by_precision!(T: session.cublas, cublasSgetrfBatched | cublasDgetrfBatched,
+                    session.blas, n, all.cast(), lda, pivots, info, a.count as i32)
+            }?);
+        }
+        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
+        unsafe {
+            session.with_workspace::<T>(
+                |len| by_precision!(T: session.cusolver, cusolverDnSgetrf_bufferSize | cusolverDnDgetrf_bufferSize,
+                    session.solver, m, n, first.cast(), lda, len),
+                a.members(first),
+                |index, a, work, _| by_precision!(T: session.cusolver, cusolverDnSgetrf | cusolverDnDgetrf,
+                    session.solver, m, n, a.cast(), lda, work.cast(),
+                    pivots.wrapping_add(index * order), info.wrapping_add(index)),
+            )
+        }
     }
 }

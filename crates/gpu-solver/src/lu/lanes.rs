@@ -3,8 +3,9 @@
 //!
 //! A group is one column-major matrix whose elements are vectors.
 
+use super::cpu::reject;
 use crate::cpu::batch::{self, Cost};
-use crate::cpu::{Scalar, host, host_mut};
+use crate::cpu::{MatMut, Scalar, host, host_mut};
 use crate::driver::cpu::simd::{Select, Simd, SimdBase, SimdFloat, dispatch, prefetch};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{NOT_FINITE, Transpose};
@@ -121,9 +122,15 @@ fn factor_run<S: Simd, T: Scalar>(
     {
         let members = index * lanes..index * lanes + info.len();
         place.gather(simd, a, members.clone(), n, &mut group);
+        let probe = zero_if_finite::<S, T>(simd, &group, n);
         let status = eliminate::<S, T>(simd, &mut group, &mut rows[..n], true);
-        place.scatter(&group, n, members, a);
+        place.scatter(&group, n, members.clone(), a);
         for (lane, (pivots, info)) in pivots.chunks_mut(n).zip(info).enumerate() {
+            if probe[lane] != T::ZERO {
+                let matrix = &mut a[(members.start + lane) * place.matrix..];
+                *info = reject(MatMut::new(matrix, (n, n), place.column), pivots);
+                continue;
+            }
             *info = status[lane].widen() as i32;
             pivots
                 .iter_mut()
@@ -147,16 +154,7 @@ fn solve_run<S: Simd, T: Scalar>(
         let members = index * lanes..index * lanes + info.len();
         a_place.gather(simd, a, members.clone(), n, &mut group[..n * n]);
         b_place.gather(simd, b, members.clone(), n, &mut group[n * n..]);
-        // Zero times a number is zero only if the number is finite.
-        let mut probe = zero;
-        for column in group.chunks_exact(n) {
-            let mut own = zero;
-            for element in column {
-                own = element.mul_add(zero, own);
-            }
-            probe += own;
-        }
-
+        let probe = zero_if_finite::<S, T>(simd, &group, n);
         let status = eliminate::<S, T>(simd, &mut group, &mut rows[..n], false);
         let (upper, solutions) = group.split_at_mut(n * n);
         for x in solutions.chunks_exact_mut(n) {
@@ -173,6 +171,21 @@ fn solve_run<S: Simd, T: Scalar>(
             *info = if probe[lane] == T::ZERO { status[lane].widen() as i32 } else { NOT_FINITE };
         }
     }
+}
+
+/// Zero in each lane whose matrix is finite, since only such a number times zero is zero.
+#[inline(always)]
+fn zero_if_finite<S: Simd, T: Scalar>(simd: S, group: &[T::Native<S>], n: usize) -> T::Native<S> {
+    let zero = <T::Native<S>>::splat(simd, T::ZERO);
+    let mut probe = zero;
+    for column in group.chunks_exact(n) {
+        let mut own = zero;
+        for element in column {
+            own = element.mul_add(zero, own);
+        }
+        probe += own;
+    }
+    probe
 }
 
 /// Eliminates below the diagonal of a group with as many rows as `rows` has elements, and leaves the

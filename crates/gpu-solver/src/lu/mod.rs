@@ -70,7 +70,8 @@ fn triangles(transpose: Transpose) -> [Form; 2] {
 /// with row `ipiv[i] − 1`, for each `i` below `min(m, n)` in turn.
 ///
 /// `info[0]` becomes 0, or `j` if `U[j − 1, j − 1]` is the first zero on the diagonal; the factors
-/// are complete even then. NaN and infinity are not looked for: they spread through the factors.
+/// are complete even then. It becomes [`NOT_FINITE`](crate::NOT_FINITE) if `A` has a NaN or an
+/// infinity. Then all of `A` becomes NaN, and no rows are exchanged.
 ///
 /// ```
 /// # use gpu_solver::driver::{Context, DeviceBuffer};

@@ -3,11 +3,13 @@
 
 use super::{Qr, householder};
 use crate::cpu::batch::{self, Cost};
-use crate::cpu::{Cpu, Mat, MatMut, MatRef, Scalar, host, host_mut, set_identity, tapering_blocks};
+use crate::cpu::{
+    Cpu, Mat, MatMut, MatRef, Scalar, host, host_mut, range, set_identity, tapering_blocks,
+};
 use crate::driver::cpu::threads;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut};
-use crate::{Result, Side, Transpose};
+use crate::{NOT_FINITE, Result, Side, Transpose};
 
 /// Up to this many columns, reflections are quickest one at a time.
 const FEW: usize = 16;
@@ -30,8 +32,16 @@ impl<T: Scalar> Qr<T> for Cpu {
     ) -> Result<()> {
         let (cost, reflections) = (Cost::cubic(&a, 2), a.rows.min(a.columns));
         let matrices = a.host_batch().zip(host_mut(tau).chunks_mut(reflections));
-        batch::for_each(cost, matrices, |(a, tau)| factor(a, tau));
-        host_mut(info).fill(0);
+        batch::for_each(cost, matrices.zip(host_mut(info)), |((mut a, tau), info)| {
+            if range::is_finite(a.rb()) {
+                factor(a, tau);
+                *info = 0;
+            } else {
+                a.fill(T::NOT_A_NUMBER);
+                tau.fill(T::ZERO);
+                *info = NOT_FINITE;
+            }
+        });
         Ok(())
     }
 

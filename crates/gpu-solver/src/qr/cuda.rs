@@ -9,25 +9,12 @@ use crate::{Real, Result, Side, Transpose};
 impl<T: Real> Qr<T> for Cuda {
     fn geqrf(
         &self,
-        mut a: MatrixMut<'_, T>,
-        mut tau: DeviceSliceMut<'_, T>,
-        mut info: DeviceSliceMut<'_, i32>,
+        a: MatrixMut<'_, T>,
+        tau: DeviceSliceMut<'_, T>,
+        info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
-        let (stream, (m, n, lda)) = (&session.stream, a.sizes());
-        let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr_mut(stream)?);
-        let (info, k) = (info.device_ptr_mut(stream)?, a.rows.min(a.columns));
-        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
-        unsafe {
-            session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSgeqrf_bufferSize | cusolverDnDgeqrf_bufferSize,
-                    session.solver, m, n, first.cast(), lda, len),
-                a.members(first),
-                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSgeqrf | cusolverDnDgeqrf,
-                    session.solver, m, n, a.cast(), lda, tau.wrapping_add(index * k).cast(),
-                    work.cast(), len, info.wrapping_add(index)),
-            )
-        }
+        // Zeros need no reflection, so their `tau` is zero.
+        self.screened(a, info, T::from(0), |a, info| self.factor_qr(a, tau, info))
     }
 
     fn orgqr(
@@ -82,6 +69,32 @@ impl<T: Real> Qr<T> for Cuda {
                 |_, c, work, len| by_precision!(T: session.cusolver, cusolverDnSormqr | cusolverDnDormqr,
                     session.solver, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc,
                     work.cast(), len, info),
+            )
+        }
+    }
+}
+
+impl Cuda {
+    /// The matrices are finite.
+    fn factor_qr<T: Real>(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        mut tau: DeviceSliceMut<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.session()?;
+        let (stream, (m, n, lda)) = (&session.stream, a.sizes());
+        let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr_mut(stream)?);
+        let (info, k) = (info.device_ptr_mut(stream)?, a.rows.min(a.columns));
+        // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
+        unsafe {
+            session.with_workspace::<T>(
+                |len| by_precision!(T: session.cusolver, cusolverDnSgeqrf_bufferSize | cusolverDnDgeqrf_bufferSize,
+                    session.solver, m, n, first.cast(), lda, len),
+                a.members(first),
+                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSgeqrf | cusolverDnDgeqrf,
+                    session.solver, m, n, a.cast(), lda, tau.wrapping_add(index * k).cast(),
+                    work.cast(), len, info.wrapping_add(index)),
             )
         }
     }

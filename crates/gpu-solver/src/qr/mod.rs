@@ -41,7 +41,9 @@ pub trait Qr<T> {
 ///
 /// `R` is left on and above the diagonal. `Q` is the product of `min(m, n)` reflections
 /// `I − tau[j] · v · vᵀ`, each `v` stored below the diagonal in column `j` without its leading one.
-/// `info[0]` becomes 0.
+///
+/// `info[0]` becomes 0, or [`NOT_FINITE`](crate::NOT_FINITE) if `A` has a NaN or an infinity. Then
+/// all of `A` becomes NaN, and `tau` zero.
 pub fn geqrf<T: Real>(
     handle: &DnHandle,
     m: i32,

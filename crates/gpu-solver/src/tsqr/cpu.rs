@@ -3,7 +3,7 @@
 
 use super::{Columns, Tsqr};
 use crate::cpu::vector::{axpy, dot};
-use crate::cpu::{Cpu, Mat, MatMut, MatRef, Scalar, Workspace, copy};
+use crate::cpu::{Cpu, Mat, MatMut, MatRef, Scalar, Workspace, copy, range};
 use crate::driver::cpu::simd::{Simd, dispatch, prefetch};
 use crate::driver::cpu::threads;
 use crate::matrix::MatrixMut;
@@ -27,7 +27,7 @@ impl<T: Scalar> Tsqr<T> for Cpu {
         let workers = threads::for_flops((2 * order * order).saturating_mul(rows));
         let leaves = threads::map(workers, rows.div_ceil(leaf_rows), |leaf| {
             let own = leaf * leaf_rows..rows.min((leaf + 1) * leaf_rows);
-            let mut triangle = Mat::zeros(order, order);
+            let mut triangle = Mat::try_zeros(order, order)?;
             fold(triangle.rb_mut(), a.get(own.clone(), ..), b.get(own, ..), height)?;
             Ok(triangle)
         });
@@ -37,7 +37,8 @@ impl<T: Scalar> Tsqr<T> for Cpu {
         while triangles.len() > 1 {
             let workers = threads::for_flops(order.pow(3) * triangles.len());
             let merged = threads::map(workers, triangles.len().div_ceil(2), |pair| {
-                let mut first = triangles[2 * pair].clone();
+                let mut first = Mat::try_zeros(order, order)?;
+                first.rb_mut().copy_upper(triangles[2 * pair].rb());
                 triangles
                     .get(2 * pair + 1)
                     .map_or(Ok(()), |second| merge(first.rb_mut(), second))?;
@@ -45,7 +46,13 @@ impl<T: Scalar> Tsqr<T> for Cpu {
             });
             triangles = merged.into_iter().collect::<Result<_>>()?;
         }
-        merge(r.rb_mut(), &triangles[0])
+        merge(r.rb_mut(), &triangles[0])?;
+
+        // What is not finite in the rows reaches the triangle, so they need no pass of their own.
+        if !(0..order).all(|j| range::is_finite(r.rb().get(..=j, j..=j))) {
+            (0..order).for_each(|j| r.column_mut(j)[..=j].fill(T::NOT_A_NUMBER));
+        }
+        Ok(())
     }
 }
 

@@ -1,4 +1,5 @@
 //! Tall QR on a GPU: each block of rows is copied below the triangle, and cuSOLVER factors the two.
+//! `geqrf` screens each such stack, and leaves NaN throughout one that is not finite.
 
 use super::{Columns, Tsqr};
 use crate::cuda::Cuda;

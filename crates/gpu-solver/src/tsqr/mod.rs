@@ -24,8 +24,8 @@ pub trait Tsqr<T> {
 /// solution, and the columns of its last block have the norms of the residuals. More rows may be
 /// folded in later, and so may another triangle.
 ///
-/// Nothing below the diagonal of `R` is read or written. NaN and infinity spread through it. The
-/// result does not depend on the number of threads.
+/// Nothing below the diagonal of `R` is read or written. If the rows or `R` have a NaN or an
+/// infinity, the whole triangle becomes NaN. The result does not depend on the number of threads.
 ///
 /// ```
 /// # use gpu_solver::driver::{Context, DeviceBuffer};

@@ -43,7 +43,16 @@ fn what_is_not_finite_is_located<T: Precision>() {
             lstsq(&good, &a).err(),
             LeastSquares::new(2, 2).push(&a, &good).err(),
         ];
-        for error in errors {
+        // A tall matrix is reduced by another routine.
+        let mut column = [1.0; 20];
+        column[1] = bad;
+        let (tall, ones) = (array::<T>(&column, &[20, 1]), array::<T>(&[1.0; 20], &[20, 1]));
+        let tall_errors = [
+            lstsq(&tall, &ones).err(),
+            lstsq(&ones, &tall).err(),
+            LeastSquares::new(1, 1).push(&tall, &ones).err(),
+        ];
+        for error in errors.into_iter().chain(tall_errors) {
             assert_error(error.map_or(Ok(()), Err), &["NaN or an infinity at [1, 0]"]);
         }
     }

@@ -191,7 +191,15 @@ fn each_failure_is_reported_for_its_own_matrix<T: Precision>() {
         let (x, info) = solve::<T>(Transpose::No, &a, &b, (n, 1));
         assert_eq!(info, [0, 2, NOT_FINITE, NOT_FINITE, NOT_FINITE, NOT_FINITE]);
         x[0].assert_solves::<T>(&good, &b[0]);
-        assert_eq!(factor::<T>(&a, n, n).2[..2], [0, 2]);
+
+        let (f, pivots, info) = factor::<T>(&a, n, n);
+        assert_eq!(info, [0, 2, NOT_FINITE, NOT_FINITE, NOT_FINITE, 0]);
+        let (f, unexchanged) = (f.read(), Vec::from_iter(1..=n as i32));
+        assert!(f[2..5].iter().flat_map(|f| &f.elements).all(|x| x.is_nan()));
+        assert_eq!(pivots.to_vec().unwrap()[2 * n..5 * n], unexchanged.repeat(3));
+        assert_eq!(f[5], good);
+        // A lone matrix takes another path on both devices.
+        assert_eq!(factor::<T>(&bad[..1], n, n).2, [NOT_FINITE]);
     }
 }
 

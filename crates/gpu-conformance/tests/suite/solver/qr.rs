@@ -1,7 +1,7 @@
 //! `geqrf`, `orgqr` and `ormqr`.
 
 use gpu_solver::{
-    Side, Triangle, geqrf, geqrf_strided_batched, orgqr, orgqr_strided_batched, ormqr,
+    NOT_FINITE, Side, Triangle, geqrf, geqrf_strided_batched, orgqr, orgqr_strided_batched, ormqr,
 };
 
 use super::reference::{Matrix, Precision};
@@ -11,7 +11,7 @@ use super::stored::*;
 in_both_precisions!(
     q_is_orthonormal_and_rebuilds_a,
     applying_q_matches_multiplying_by_it,
-    a_nan_spreads_without_a_hang
+    a_matrix_that_is_not_finite_is_reported_alone
 );
 
 fn q_is_orthonormal_and_rebuilds_a<T: Precision>() {
@@ -109,11 +109,21 @@ fn applying_q_matches_multiplying_by_it<T: Precision>() {
     });
 }
 
-fn a_nan_spreads_without_a_hang<T: Precision>() {
-    for bad in [f64::NAN, f64::INFINITY] {
-        let mut f =
-            Stored::<T>::one(&Matrix::new(40, 20, |i, j| (i * j % 7) as f64).with((30, 1), bad));
-        geqrf(&handle(), 40, 20, &mut f.data, f.ld, &mut unset(20), &mut integers(1)).unwrap();
-        assert!(!f.read()[0][(1, 1)].is_finite());
+fn a_matrix_that_is_not_finite_is_reported_alone<T: Precision>() {
+    // The last shape is searched by several blocks of a GPU's threads.
+    for (m, n) in [(3, 1), (2, 5), (300, 15)] {
+        let good = Matrix::new(m, n, |i, j| (i * j % 7 + i) as f64 * T::HUGE).rounded::<T>();
+        let [nan, infinite] = [f64::NAN, f64::INFINITY].map(|bad| good.with((m - 1, n - 1), bad));
+        let mut f = Stored::<T>::new(&[nan, good.clone(), infinite], (m, n));
+        let (mut tau, mut info) = (unset(3 * m.min(n)), integers(3));
+        let (rows, columns, a) = (m as i32, n as i32, &mut f.data);
+        geqrf_strided_batched(&handle(), rows, columns, a, f.ld, f.stride, &mut tau, &mut info, 3)
+            .unwrap();
+        assert_eq!(info.to_vec().unwrap(), [NOT_FINITE, 0, NOT_FINITE]);
+        let (f, tau) = (f.read(), values(&tau));
+        assert!([0, 2].iter().flat_map(|&bad| &f[bad].elements).all(|x| x.is_nan()));
+        assert_eq!(tau[..m.min(n)], vec![0.0; m.min(n)]);
+        let length = (0..m).fold(0.0, |length: f64, i| length.hypot(good[(i, 0)]));
+        assert!((f[1][(0, 0)].abs() / length - 1.0).abs() < 1e-5);
     }
 }

@@ -11,7 +11,8 @@ use super::stored::*;
 
 in_both_precisions!(
     the_triangle_has_the_gram_matrix_of_all_rows,
-    a_nearly_dependent_column_keeps_its_residual
+    a_nearly_dependent_column_keeps_its_residual,
+    what_is_not_finite_leaves_the_whole_triangle_nan
 );
 
 /// Folds the first `n` columns of `rows` into `r` as `A`, and the others as `B`.
@@ -81,6 +82,25 @@ fn a_nearly_dependent_column_keeps_its_residual<T: Precision>() {
     let mut r = Stored::<T>::one(&Matrix::new(2, 2, |_, _| 0.0));
     fold(&mut r, &rows, 1, [Transpose::Yes, Transpose::No]);
     assert!((r.read()[0][(1, 1)].abs() / (64.0 * gap) - 1.0).abs() < 0.02);
+}
+
+fn what_is_not_finite_leaves_the_whole_triangle_nan<T: Precision>() {
+    for (order, bad) in [(3, f64::NAN), (3, f64::INFINITY), (100, f64::NAN)] {
+        let zeros = Matrix::new(order, order, |_, _| 0.0);
+        let good = random::<T>(&mut fastrand::Rng::with_seed(0), order, order);
+        let last = (order - 1, order - 1);
+        for (start, rows) in [
+            (zeros.clone(), good.with(last, bad)),
+            (zeros.clone(), zeros.with((1, 0), bad)),
+            (zeros.with(last, bad), good),
+        ] {
+            let mut r = Stored::<T>::one(&start.triangle(Upper, 7.0));
+            fold(&mut r, &rows, order - 1, TRANSPOSES);
+            let r = &r.read()[0];
+            let is_right = |i, j| if i <= j { r[(i, j)].is_nan() } else { r[(i, j)] == 7.0 };
+            assert!((0..order).all(|j| (0..order).all(|i| is_right(i, j))));
+        }
+    }
 }
 
 #[test]
