@@ -131,6 +131,24 @@ fn geqrf_follows_lapacks_conventions_at_any_scale() {
 }
 
 #[test]
+fn a_factorisation_of_what_is_not_finite_faults() {
+    isolated(&[("GPU_EMULATOR_DEVICES", "1M,1M,1M")], &["A is not finite"; 3], || {
+        for routine in 0..3 {
+            // A fault is sticky, so each has a device of its own.
+            let gpu = Gpu::open(routine);
+            let (solver, a) = (solver(&gpu), gpu.upload(&[1.0, NAN, 0.0, 1.0]));
+            let (work, vector, info) = (allocate(8000), allocate(16), allocate(4));
+            match routine {
+                0 => call!(cusolverDnDgeqrf(solver, 2, 2, a, 2, vector, work, 1000, info)),
+                1 => call!(cusolverDnDgetrf(solver, 2, 2, a, 2, work, vector, info)),
+                _ => call!(cusolverDnDpotrf(solver, 0, 2, a, 2, work, 1000, info)),
+            }
+            assert_ne!(status!(cuStreamSynchronize(gpu.stream)), 0);
+        }
+    });
+}
+
+#[test]
 fn orgqr_and_ormqr_agree_with_a_textbook_factorisation() {
     // LAPACK's signs make every diagonal element of R negative here.
     let a = [[12.0, 6.0, -4.0], [-51.0, 167.0, 24.0], [4.0, -68.0, -41.0]];

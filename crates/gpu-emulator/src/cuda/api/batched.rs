@@ -57,7 +57,7 @@ fn getrf<T: Real>(
     call.enqueue(move |memory| {
         let (mut all_pivots, mut all_info) = (Vec::new(), Vec::new());
         for a in a.members(memory)? {
-            let mut factors = a.load(memory)?;
+            let mut factors = a.load_finite(memory)?;
             let (pivots, info) = linalg::lu(&mut factors);
             all_pivots.extend(pivots);
             all_info.push(info);
@@ -80,7 +80,7 @@ fn potrf<T: Real>(
     call.enqueue(move |memory| {
         let mut all_info = Vec::new();
         for a in a.members(memory)? {
-            let (factor, info) = factor_triangle(a.load(memory)?, is_upper);
+            let (factor, info) = factor_triangle(a.load(memory)?, is_upper)?;
             let kept = |i, j| i == j || (i < j) == is_upper;
             let element = |i, j| if kept(i, j) { factor.column(j)[i] } else { T::narrow(f64::NAN) };
             a.store(memory, &Matrix::from_fn(a.shape, element))?;

@@ -77,7 +77,7 @@ fn geqrf<T: Real>(
     let a = call.matrix::<T>("A", a, (m, n), lda)?;
     let tau = call.vector::<T>("tau", tau, m.min(n))?;
     let job = move |memory: &mut Memory| {
-        let mut factors = a.load(memory)?;
+        let mut factors = a.load_finite(memory)?;
         tau.store(memory, &linalg::factorize(&mut factors))?;
         a.store(memory, &factors).map(|()| 0)
     };

@@ -20,7 +20,7 @@ fn getrf<T: Real>(
     let a = call.matrix::<T>("A", a, (m, n), lda)?;
     let pivots = call.integers("the pivots", ipiv.unwrap_or(0), ipiv.map_or(0, |_| m.min(n)))?;
     let job = move |memory: &mut Memory| {
-        let mut factors = a.load(memory)?;
+        let mut factors = a.load_finite(memory)?;
         let (rows, info) = linalg::lu(&mut factors);
         pivots.store_integers(memory, &rows)?;
         a.store(memory, &factors).map(|()| info)
@@ -29,10 +29,11 @@ fn getrf<T: Real>(
 }
 
 /// The Cholesky factor in one triangle, and `info`.
-pub fn factor_triangle<T: Real>(a: Matrix<T>, is_upper: bool) -> (Matrix<T>, c_int) {
+pub fn factor_triangle<T: Real>(a: Matrix<T>, is_upper: bool) -> Result<(Matrix<T>, c_int)> {
     let mut lower = a.transposed_if(is_upper);
+    lower.check_lower_finite()?;
     let info = linalg::cholesky(&mut lower);
-    (lower.transposed_if(is_upper), info)
+    Ok((lower.transposed_if(is_upper), info))
 }
 
 fn potrf<T: Real>(
@@ -43,7 +44,7 @@ fn potrf<T: Real>(
 ) -> Result<Routine<T, impl Job + use<T>>> {
     let (is_upper, a) = (session::is_upper(uplo)?, call.matrix::<T>("A", a, (n, n), lda)?);
     let job = move |memory: &mut Memory| {
-        let (factor, info) = factor_triangle(a.load(memory)?, is_upper);
+        let (factor, info) = factor_triangle(a.load(memory)?, is_upper)?;
         a.store(memory, &factor).map(|()| info)
     };
     Ok(Routine { inputs: vec![], outputs: vec![a], workspace: workspace(160, &[n]), job })
@@ -61,7 +62,7 @@ fn syevd<T: Real>(
     let (a, w) = (call.matrix::<T>("A", a, (n, n), lda)?, call.vector::<T>("W", w, n)?);
     let job = move |memory: &mut Memory| {
         let lower = a.load(memory)?.transposed_if(is_upper);
-        check_finite((0..lower.rows).flat_map(|j| &lower.column(j)[j..]))?;
+        lower.check_lower_finite()?;
         let [values, vectors] = linalg::eigen(&lower);
         w.store(memory, &values)?;
         if wants_vectors { a.store(memory, &vectors) } else { a.poison(memory) }.map(|()| 0)
@@ -93,8 +94,7 @@ fn gesvd<T: Real>(
     let u = call.matrix::<T>("U", u, (m, wanted(jobu, m)?), ldu)?;
     let vt = call.matrix::<T>("VT", vt, (n, wanted(jobvt, n)?), ldvt)?;
     let job = move |memory: &mut Memory| {
-        let matrix = a.load(memory)?;
-        check_finite((0..matrix.columns).flat_map(|j| matrix.column(j)))?;
+        let matrix = a.load_finite(memory)?;
         let [values, left, right] = linalg::svd(&matrix);
         s.store(memory, &values)?;
         u.store(memory, &left)?;
@@ -102,12 +102,6 @@ fn gesvd<T: Real>(
         a.poison(memory).map(|()| 0)
     };
     Ok(Routine { inputs: vec![], outputs: vec![a, s, u, vt], workspace, job })
-}
-
-/// NVIDIA does not say what its iterations do with anything else.
-fn check_finite<'a, T: Real>(mut elements: impl Iterator<Item = &'a T>) -> Result {
-    require!(elements.all(|x| x.widen().is_finite()), InvalidValue, "A is not finite");
-    Ok(())
 }
 
 macro_rules! routines {

@@ -1,6 +1,7 @@
 //! A dense, column-major matrix on the host.
 
 use super::Real;
+use crate::cuda::status::{Result, require};
 
 pub struct Matrix<T> {
     pub rows: usize,
@@ -26,6 +27,15 @@ impl<T: Real> Matrix<T> {
         &mut self.elements[j * self.rows..][..self.rows]
     }
 
+    pub fn check_finite(&self) -> Result {
+        check_finite(self.elements.iter())
+    }
+
+    /// Checks the lower triangle of a square matrix.
+    pub fn check_lower_finite(&self) -> Result {
+        check_finite((0..self.columns).flat_map(|j| &self.column(j)[j..]))
+    }
+
     pub fn scale(&mut self, factor: T) {
         scale(&mut self.elements, factor);
     }
@@ -42,6 +52,12 @@ impl<T: Real> Matrix<T> {
         }
         result
     }
+}
+
+/// NVIDIA does not say what its factorisations do with anything else, and some never return.
+fn check_finite<'a, T: Real>(mut elements: impl Iterator<Item = &'a T>) -> Result {
+    require!(elements.all(|x| x.widen().is_finite()), InvalidValue, "A is not finite");
+    Ok(())
 }
 
 pub fn scale<T: Real>(x: &mut [T], factor: T) {

@@ -107,6 +107,13 @@ impl<T: Real> Operand<T> {
         Ok(matrix)
     }
 
+    /// Loads the input of a factorisation.
+    pub fn load_finite(&self, memory: &mut Memory) -> Result<Matrix<T>> {
+        let matrix = self.load(memory)?;
+        matrix.check_finite()?;
+        Ok(matrix)
+    }
+
     pub fn store(&self, memory: &mut Memory, matrix: &Matrix<T>) -> Result {
         for (j, column) in self.columns(memory)?.enumerate() {
             for (from, to) in matrix.column(j).iter().zip(column.chunks_mut(size_of::<T>())) {
