@@ -2,8 +2,9 @@
 
 use ndarray::{Array2, Axis};
 
-use super::host::{download, is_finite, on_cpu};
-use super::reduction::{fold, triangle};
+use super::equivalent::EquivalentRows;
+use super::host::{self, download, is_finite};
+use super::reduction::triangle;
 use super::refinement::Rows;
 use super::{Model, Regression};
 use crate::array::contract::view_of;
@@ -17,6 +18,7 @@ const PUSH: &str = "LeastSquares::push";
 
 /// A linear regression that takes its rows in blocks, and keeps only a triangle of their QR
 /// factorisation. It is as accurate as [`lstsq`](super::lstsq), since it never forms `aᵀ · a`.
+/// While the rows are fewer than the columns it keeps them instead, so a wide table stays cheap.
 ///
 /// Each block is reduced on its own device, in its own precision. The triangle is on the host in `f64`,
 /// so blocks may come from any device, and accumulators from any thread can be merged.
@@ -38,8 +40,8 @@ pub struct LeastSquares {
     pub(super) columns: u32,
     pub(super) targets: u32,
     pub(super) rows: u64,
-    /// That of `[a b 1]`, once there are rows. The ones serve the intercept and R².
-    pub(super) triangle: Option<Array2<f64>>,
+    /// Those of `[a b 1]`. The ones serve the intercept and R².
+    pub(super) equivalent: EquivalentRows,
     /// That of the coarsest block.
     pub(super) epsilon: f64,
     /// All the rows, for as long as they fit in `room` bytes.
@@ -51,7 +53,15 @@ impl LeastSquares {
     /// An accumulator for blocks in which `a` has `columns` columns and `b` has `targets`.
     pub fn new(columns: u32, targets: u32) -> Self {
         let epsilon = f64::EPSILON;
-        Self { columns, targets, rows: 0, triangle: None, epsilon, kept: None, room: 0 }
+        Self {
+            columns,
+            targets,
+            rows: 0,
+            equivalent: EquivalentRows::default(),
+            epsilon,
+            kept: None,
+            room: 0,
+        }
     }
 
     /// Like [`new`](Self::new), but it also keeps the rows for as long as they fit in `bytes` of the
@@ -95,9 +105,9 @@ impl LeastSquares {
             let reason = "they must have the same numbers of columns and targets";
             return Err(ArrOgpuErr::mismatch("LeastSquares::merge", &own, &others, reason));
         }
-        let Some(triangle) = &other.triangle else { return Ok(()) };
+        let Some(rows) = other.equivalent.to_matrix()? else { return Ok(()) };
         let kept = other.kept.as_ref().filter(|_| self.has_room(other.rows)).cloned();
-        self.absorb(triangle, other.rows, other.epsilon, kept)
+        self.absorb(rows, other.rows, other.epsilon, kept)
     }
 
     /// Fits the rows so far, with no intercept and no penalty.
@@ -126,7 +136,7 @@ impl LeastSquares {
         }
         a.site().expect_same(b.site(), PUSH)?;
         let order = u64::from(columns) + u64::from(targets) + 1;
-        narrowed([order, order])?;
+        narrowed([order.min(m.into()), order])?;
         let listed = weights.as_ref().map(|weights| checked_weights(&a, weights)).transpose()?;
         if m == 0 {
             return Ok(());
@@ -147,7 +157,7 @@ impl LeastSquares {
         }
         let weightless = listed.iter().flatten().filter(|&&weight| weight == 0.0).count();
         let kept = self.has_room(m.into()).then(|| Rows::new(&a, &sides, listed)).transpose()?;
-        self.absorb(&rows, u64::from(m) - weightless as u64, epsilon::<T>(), kept.map(|k| vec![k]))
+        self.absorb(rows, u64::from(m) - weightless as u64, epsilon::<T>(), kept.map(|k| vec![k]))
     }
 
     /// The bytes that `rows` take, with their weights.
@@ -162,22 +172,14 @@ impl LeastSquares {
     /// Folds in `equivalent`, which stands for `count` rows.
     fn absorb(
         &mut self,
-        equivalent: &Array2<f64>,
+        equivalent: Array2<f64>,
         count: u64,
         epsilon: f64,
         kept: Option<Vec<Rows>>,
     ) -> Result<()> {
-        let rows = on_cpu(equivalent)?;
-        let mut columns = match &self.triangle {
-            Some(triangle) => on_cpu(&triangle.t())?,
-            None => rows.module().zeros(&[rows.shape()[1]; 2])?,
-        };
-        fold(&mut columns, &rows.slicing(crate::s![.., ..0])?, &rows.view()?)?;
-        let triangle = download(&columns.view()?)?.reversed_axes();
-        if !is_finite(&triangle) {
+        if !self.equivalent.add(equivalent)? {
             return Err(overflow(DType::F64));
         }
-        self.triangle = Some(triangle);
         self.rows = self.rows.saturating_add(count);
         self.epsilon = self.epsilon.max(epsilon);
         self.kept = self.kept.take().zip(kept).map(|(mut all, more)| {
@@ -197,7 +199,7 @@ fn condensed<T: Real>(a: &View<T>, b: &View<T>) -> Result<Array2<f64>> {
     if a.shape()[0] > a.shape()[1] + b.shape()[1] {
         return triangle(a, b);
     }
-    Ok(ndarray::concatenate![Axis(1), download(a)?, download(b)?])
+    host::concatenate(Axis(1), &[download(a)?.view(), download(b)?.view()])
 }
 
 fn checked_weights<T: Real>(a: &View<T>, weights: &View<T>) -> Result<Vec<f64>> {

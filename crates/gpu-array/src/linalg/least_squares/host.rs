@@ -1,11 +1,74 @@
-//! Small `f64` matrices on the host, which the CPU device factors wherever the data came from.
+//! `f64` matrices on the host, which the CPU device factors wherever the data came from.
+//!
+//! ndarray aborts when memory runs out, so large matrices are allocated here, where that is an error.
 
-use ndarray::{Array1, Array2, ArrayRef2};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView2, Axis, Slice};
 
 use crate::driver::Device;
+use crate::driver::cpu::{vec_with_capacity, zeroed_vec};
 use crate::error::Result;
 use crate::linalg::{self, Real, Triangle, View};
 use crate::{ArrOgpuModule, GpuArray};
+
+pub fn zeros(rows: usize, columns: usize) -> Result<Array2<f64>> {
+    let elements = zeroed_vec(rows.saturating_mul(columns))?;
+    Ok(Array2::from_shape_vec((rows, columns), elements).expect("the lengths agree"))
+}
+
+pub fn identity(order: usize) -> Result<Array2<f64>> {
+    let mut matrix = zeros(order, order)?;
+    matrix.diag_mut().fill(1.0);
+    Ok(matrix)
+}
+
+pub fn copy(matrix: &ArrayRef2<f64>) -> Result<Array2<f64>> {
+    concatenate(Axis(0), &[matrix.view()])
+}
+
+/// There is at least one part.
+pub fn concatenate(axis: Axis, parts: &[ArrayView2<f64>]) -> Result<Array2<f64>> {
+    let mut shape = parts[0].raw_dim();
+    shape[axis.index()] = parts.iter().map(|part| part.len_of(axis)).sum();
+    let mut whole = zeros(shape[0], shape[1])?;
+    let mut start = 0;
+    for part in parts {
+        let end = start + part.len_of(axis);
+        whole.slice_axis_mut(axis, Slice::from(start..end)).assign(part);
+        start = end;
+    }
+    Ok(whole)
+}
+
+pub fn product(a: &ArrayRef2<f64>, b: &ArrayRef2<f64>) -> Result<Array2<f64>> {
+    let mut result = zeros(a.nrows(), b.ncols())?;
+    general_mat_mul(1.0, a, b, 0.0, &mut result);
+    Ok(result)
+}
+
+/// `b − a · x`.
+pub fn residual(a: &ArrayRef2<f64>, x: &ArrayRef2<f64>, b: &ArrayRef2<f64>) -> Result<Array2<f64>> {
+    let mut result = copy(b)?;
+    general_mat_mul(-1.0, a, x, 1.0, &mut result);
+    Ok(result)
+}
+
+/// A row whose divisor is zero becomes zero.
+pub fn divide_rows(mut matrix: Array2<f64>, divisors: &Array1<f64>) -> Array2<f64> {
+    matrix.zip_mut_with(&divisors.view().insert_axis(Axis(1)), |element, &divisor| {
+        *element = if divisor == 0.0 { 0.0 } else { *element / divisor };
+    });
+    matrix
+}
+
+/// A matrix whose row `destinations[i]` is row `i` of `rows`.
+pub fn scatter_rows(rows: &ArrayRef2<f64>, destinations: &[u32]) -> Result<Array2<f64>> {
+    let mut result = zeros(rows.nrows(), rows.ncols())?;
+    for (&destination, row) in destinations.iter().zip(rows.rows()) {
+        result.row_mut(destination as usize).assign(&row);
+    }
+    Ok(result)
+}
 
 pub fn on_cpu(matrix: &ArrayRef2<f64>) -> Result<GpuArray<f64>> {
     ArrOgpuModule::on(&Device::cpu())?.array_from_ndarray(matrix)
@@ -13,7 +76,11 @@ pub fn on_cpu(matrix: &ArrayRef2<f64>) -> Result<GpuArray<f64>> {
 
 pub fn download<T: Real>(matrix: &View<T>) -> Result<Array2<f64>> {
     let shape = (matrix.shape()[0] as usize, matrix.shape()[1] as usize);
-    let elements = matrix.to_vec()?.into_iter().map(T::to_f64).collect();
+    let mut elements = vec_with_capacity(shape.0 * shape.1)?;
+    match matrix.as_device_slice().ok().and_then(|slice| slice.as_host()) {
+        Some(in_place) => elements.extend(in_place.iter().copied().map(T::to_f64)),
+        None => elements.extend(matrix.to_vec()?.into_iter().map(T::to_f64)),
+    }
     Ok(Array2::from_shape_vec(shape, elements).expect("the view is a matrix"))
 }
 
@@ -37,4 +104,16 @@ pub fn norm<'a>(vector: impl IntoIterator<Item = &'a f64> + Clone) -> f64 {
 
 pub fn column_norms(matrix: &ArrayRef2<f64>) -> Array1<f64> {
     matrix.columns().into_iter().map(norm).collect()
+}
+
+/// The norm of each column of `b − a · x`, extended by one more element from `rest`.
+pub fn residual_norms(
+    a: &ArrayRef2<f64>,
+    x: &ArrayRef2<f64>,
+    b: &ArrayRef2<f64>,
+    rest: &Array1<f64>,
+) -> Result<Array1<f64>> {
+    let mut norms = column_norms(&residual(a, x, b)?);
+    norms.zip_mut_with(rest, |norm, &rest| *norm = norm.hypot(rest));
+    Ok(norms)
 }

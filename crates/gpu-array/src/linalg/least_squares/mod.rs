@@ -1,29 +1,37 @@
 //! Least squares, in three steps:
 //!
 //! 1. [`reduction`]: the device reduces the rows to a triangle by orthogonal transformations.
-//! 2. [`small`]: the host finds that triangle's rank and the solution of least norm, in `f64`.
+//! 2. [`small`]: the host finds that triangle's rank and the solution, in `f64`. Dependent columns
+//!    take [`scaled_svd`] and [`least_norm`].
 //! 3. [`refinement`], if it is asked for, corrects the solution by residuals in doubled precision.
 //!
-//! [`accumulator`] takes the first step a block at a time, and [`regression`] adds the statistics.
+//! [`accumulator`] takes the first step a block at a time, into [`equivalent`] rows. [`ridge`] adds a
+//! penalty to those, and [`regression`] the statistics.
 
 mod accumulator;
+mod equivalent;
 mod host;
+mod least_norm;
 mod reduction;
 mod refinement;
 mod regression;
+mod ridge;
+mod scaled_svd;
 mod small;
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array1, Array2};
 
 pub use accumulator::LeastSquares;
 use reduction::Reduced;
-use refinement::{Problem, Rows};
+use refinement::{Rows, refine};
 pub use regression::{Model, Regression};
+use small::{Solution, Tolerance};
 
 use super::batch::Batch;
 use super::right_sides::as_matrices;
-use super::{Real, View};
+use super::{Real, View, epsilon};
 use crate::array::contract::view_of;
+use crate::driver::cpu::vec_with_capacity;
 use crate::error::{ArrOgpuErr, Result};
 use crate::{ArrayCompute, Element, GpuArray};
 
@@ -67,8 +75,11 @@ impl LstsqOptions {
 /// The `x` that minimises `‖a · x − b‖`, and the one of least norm if there are many.
 ///
 /// `a` may have any shape and rank. The rank is judged with its columns scaled to length 1, so no
-/// column is lost for being in small units. The device reduces `a` to `min(m, n)` rows, and the host
-/// solves that problem in `f64`. The problems of a batch are solved one after another.
+/// column is lost for being in small units. The fit comes before the norm: where rounding would ruin
+/// the least-norm solution's fit, the norm that is least is that of the scaled problem.
+///
+/// The device reduces `a` to `min(m, n)` rows, and the host solves that problem in `f64`. The
+/// problems of a batch are solved one after another.
 ///
 /// ```
 /// # use gpu_array::linalg;
@@ -104,13 +115,18 @@ where
 
 fn solve_each<T: Real>(a: View<T>, b: View<T>, options: LstsqOptions) -> Result<Lstsq<T>> {
     let own = Batch::of("lstsq", &a)?;
-    let (cutoff, sides) = (own.cutoff::<T>(options.rtol)?, as_matrices(&own, &b)?);
+    let rtol = options.rtol.map(|rtol| own.cutoff::<T>(Some(rtol))).transpose()?;
+    let tolerance =
+        Tolerance { rtol, ..Tolerance::new(epsilon::<T>(), own.m.into(), own.n.into()) };
+    let sides = as_matrices(&own, &b)?;
     let batch = Batch::of("lstsq", &sides)?;
     let matrices = a.broadcast(&batch.shape(&[own.m, own.n]))?;
     let columns: &[i32] = if b.dim() == 1 { &[] } else { &[batch.n] };
     let mut solution = batch.scratch::<T>(&[&[own.n], columns].concat())?;
 
-    let (mut solutions, mut norms, mut ranks) = (Vec::<f64>::new(), Vec::new(), Vec::new());
+    let mut solutions = vec_with_capacity::<f64>(solution.len())?;
+    let mut norms = vec_with_capacity(batch.count as usize * batch.n as usize)?;
+    let mut ranks = vec_with_capacity(batch.count as usize)?;
     for position in 0..batch.count as usize {
         let matrix = batch.place(position);
         let index: Vec<_> = matrix.iter().map(|&index| index as i32).collect();
@@ -122,7 +138,7 @@ fn solve_each<T: Real>(a: View<T>, b: View<T>, options: LstsqOptions) -> Result<
             return Err(ArrOgpuErr::Overflow { operation: "lstsq", matrix, dtype: T::DTYPE });
         };
         let rows = options.refine.then(|| Rows::new(&one_a, &one_b, None)).transpose()?;
-        let (x, residual_norms, rank) = solve_one(reduced, cutoff, rows)?;
+        let (x, residual_norms, rank) = solve_one::<T>(&reduced, tolerance, rows)?;
         solutions.extend(&x);
         norms.extend(residual_norms);
         ranks.push(rank);
@@ -134,22 +150,24 @@ fn solve_each<T: Real>(a: View<T>, b: View<T>, options: LstsqOptions) -> Result<
     Ok(Lstsq { solution, residual_norms, rank: ranks.iter().copied().min().unwrap_or(0), ranks })
 }
 
-fn solve_one(
-    Reduced { r, c, rest }: Reduced,
-    cutoff: f64,
+/// The solution, the norms of its residuals once it is rounded to `T`, and the rank.
+fn solve_one<T: Real>(
+    reduced: &Reduced,
+    tolerance: Tolerance,
     rows: Option<Rows>,
-) -> Result<(Array2<f64>, Vec<f64>, usize)> {
-    let Some(rows) = rows else {
-        let (x, rank) = small::solve(&r, &c, cutoff)?;
-        let unreached =
-            if rank < r.nrows() { &c - r.dot(&x) } else { Array2::zeros((0, c.ncols())) };
-        let norms = host::column_norms(&unreached).into_iter().zip(rest).map(|(x, y)| x.hypot(y));
-        return Ok((x, norms.collect(), rank));
+) -> Result<(Array2<f64>, Array1<f64>, usize)> {
+    let Reduced { r, c, rest } = reduced;
+    let mut solution = small::solve(reduced, tolerance)?;
+    let mut norms = match rows {
+        Some(rows) => refine(&[rows], r, Model::default(), &mut solution),
+        None if solution.rank < r.ncols() => host::residual_norms(r, &solution.x, c, rest)?,
+        None => rest.clone(),
     };
-    let both = ndarray::concatenate![Axis(1), c, Array2::eye(r.nrows())];
-    let (solved, rank) = small::solve(&r, &both, cutoff)?;
-    let mut x = solved.slice(s![.., ..c.ncols()]).to_owned();
-    let inverse = solved.slice(s![.., c.ncols()..]);
-    let norms = Problem { blocks: &[rows], model: Model::default(), inverse }.refine(&mut x);
+    let Solution { x, rank, .. } = solution;
+    if epsilon::<T>() > f64::EPSILON {
+        let rounding = host::copy(&x)?.mapv_into(|value| f64::from(value as f32) - value);
+        let misses = host::column_norms(&host::product(r, &rounding)?);
+        norms.zip_mut_with(&misses, |norm, &miss| *norm = norm.hypot(miss));
+    }
     Ok((x, norms, rank))
 }

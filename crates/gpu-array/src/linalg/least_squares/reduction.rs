@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, s};
 
-use super::host::{column_norms, download, is_finite};
+use super::host::{column_norms, copy, download, is_finite};
 use crate::GpuArray;
 use crate::error::Result;
 use crate::linalg::batch::{Batch, corner};
@@ -36,11 +36,7 @@ impl Reduced {
         } else if m / TALL > n && sides > 0 && sides - n <= SPARE_SIDES {
             let (whole, n) = (triangle(a, b)?, n as usize);
             let (r, c) = (whole.slice(s![..n, ..n]), whole.slice(s![..n, n..]));
-            Self {
-                r: r.to_owned(),
-                c: c.to_owned(),
-                rest: column_norms(&whole.slice(s![n.., n..])),
-            }
+            Self { r: copy(&r)?, c: copy(&c)?, rest: column_norms(&whole.slice(s![n.., n..])) }
         } else if batch.needs_widening::<T>() {
             Self::by_reflections(&batch, &a.cast::<f64>()?.view()?, &b.cast()?.view()?)?
         } else {

@@ -4,10 +4,11 @@
 //! `f64`, and the inverse of the triangle turns it into a correction. Each step shrinks the error by
 //! about ε times the condition number of the scaled matrix, however large the residual is.
 
-use ndarray::{Array1, Array2, ArrayView2};
+use ndarray::{ArcArray2, Array1, ArrayRef2, ArrayView2};
 
 use super::Model;
 use super::host::{download, norm};
+use super::small::Solution;
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads;
 use crate::error::Result;
@@ -21,14 +22,14 @@ const ROWS_PER_JOB: usize = 4096;
 /// Rows of a problem, on the host.
 #[derive(Clone, Debug)]
 pub struct Rows {
-    a: Array2<f64>,
-    b: Array2<f64>,
+    a: ArcArray2<f64>,
+    b: ArcArray2<f64>,
     weights: Option<Vec<f64>>,
 }
 
 impl Rows {
     pub fn new<T: Real>(a: &View<T>, b: &View<T>, weights: Option<Vec<f64>>) -> Result<Self> {
-        Ok(Self { a: download(a)?, b: download(b)?, weights })
+        Ok(Self { a: download(a)?.into_shared(), b: download(b)?.into_shared(), weights })
     }
 
     fn len(&self) -> usize {
@@ -36,25 +37,37 @@ impl Rows {
     }
 }
 
-/// A problem, with the pseudo-inverse of its reduced matrix.
-pub struct Problem<'a> {
-    pub blocks: &'a [Rows],
-    pub model: Model,
-    pub inverse: ArrayView2<'a, f64>,
+/// Improves the solution for each target of `blocks`, and gives the norms of their residuals. The
+/// columns of `reduced` have the same inner products as the model's terms.
+pub fn refine(
+    blocks: &[Rows],
+    reduced: &ArrayRef2<f64>,
+    model: Model,
+    solution: &mut Solution,
+) -> Array1<f64> {
+    let Solution { x, inverses, chosen, .. } = solution;
+    let refine_target = |target: usize| {
+        let problem = Problem { blocks, model, inverse: inverses[chosen[target]].view() };
+        let mut column = x.column_mut(target);
+        let start = column.iter().map(|&value| Doubled::from(value)).collect();
+        let (best, residual_norm) = problem.converge(target, start);
+        column.iter_mut().zip(&best).for_each(|(value, best)| *value = best.rounded());
+
+        // Where the terms cancel, rounding the coefficients can be most of what they leave.
+        let dropped: Array1<_> = best.iter().map(|x| Doubled::sum(x.high, x.low).low).collect();
+        residual_norm.hypot(norm(&reduced.dot(&dropped)))
+    };
+    (0..blocks[0].b.ncols()).map(refine_target).collect()
+}
+
+/// A problem, with a generalised inverse of its reduced matrix.
+struct Problem<'a> {
+    blocks: &'a [Rows],
+    model: Model,
+    inverse: ArrayView2<'a, f64>,
 }
 
 impl Problem<'_> {
-    /// Improves each column of `x`, and gives the norms of their residuals.
-    pub fn refine(&self, x: &mut Array2<f64>) -> Vec<f64> {
-        let refine_column = |(target, mut column): (usize, ndarray::ArrayViewMut1<f64>)| {
-            let start = column.iter().map(|&value| Doubled::from(value)).collect();
-            let (best, residual_norm) = self.converge(target, start);
-            column.iter_mut().zip(best).for_each(|(value, best)| *value = best.rounded());
-            residual_norm
-        };
-        x.columns_mut().into_iter().enumerate().map(refine_column).collect()
-    }
-
     /// A step is kept only if it leaves less to correct, so this never makes a solution worse.
     fn converge(&self, target: usize, mut x: Vec<Doubled>) -> (Vec<Doubled>, f64) {
         // Residuals are counted in a power of two near the targets, to keep their products in range.

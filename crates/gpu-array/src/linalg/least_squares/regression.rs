@@ -1,16 +1,15 @@
-//! Coefficients and statistics from an accumulator's triangle. Its columns have the same inner
-//! products as those of the data, so it stands in for them in every formula.
+//! Coefficients and statistics from an accumulator's equivalent rows. Their columns have the same
+//! inner products as those of the data, so they stand in for them in every formula.
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
-use super::host::{column_norms, norm, on_cpu};
-use super::reduction::Reduced;
-use super::refinement::Problem;
-use super::{LeastSquares, small};
+use super::LeastSquares;
+use super::host::{column_norms, concatenate, copy, norm, product, residual, zeros};
+use super::refinement::refine;
+use super::ridge::{self, Penalised};
+use super::small::{Solution, Tolerance};
 use crate::DType;
 use crate::error::{ArrOgpuErr, Result};
-use crate::linalg::batch::default_cutoff;
-use crate::linalg::{MatrixNorm, matrix_norm};
 
 const SOLVE: &str = "LeastSquares::solve";
 
@@ -41,7 +40,8 @@ impl Model {
 #[non_exhaustive]
 pub struct Regression {
     /// A row for each term, with the intercept first, and a column for each target. If the rank is less
-    /// than the number of terms, these are the coefficients of least norm.
+    /// than the number of terms, these are the coefficients of least norm, as in
+    /// [`lstsq`](super::lstsq).
     pub coefficients: Array2<f64>,
     /// The standard deviation of each coefficient, if errors are independent with variances inverse to
     /// the weights.
@@ -70,54 +70,51 @@ impl Regression {
                 format!("the penalty is {}, and must be finite and at least 0", model.ridge);
             return Err(ArrOgpuErr::invalid(SOLVE, reason));
         }
-        let Some(triangle) = data.triangle.as_ref().filter(|_| data.rows > 0) else {
+        let Some(rows) = data.equivalent.to_matrix()?.filter(|_| data.rows > 0) else {
             return Err(ArrOgpuErr::invalid(SOLVE, "there are no rows to fit"));
         };
         let (columns, targets) = (data.columns as usize, data.targets as usize);
-        let (a, sides) = triangle.view().split_at(Axis(1), columns);
+        let (a, sides) = rows.view().split_at(Axis(1), columns);
         let (b, ones) = sides.split_at(Axis(1), targets);
-        let terms =
-            if model.intercept { ndarray::concatenate![Axis(1), ones, a] } else { a.to_owned() };
-        let cutoff = default_cutoff(data.epsilon, data.rows as f64, terms.ncols() as f64);
+        let terms = if model.intercept { concatenate(Axis(1), &[ones, a]) } else { copy(&a) }?;
+        let tolerance = Tolerance::new(data.epsilon, data.rows as f64, terms.ncols() as f64);
 
-        let penalised = with_penalty(&terms, model);
-        let Fit { solution, inverse, rank } = Fit::new(&penalised, &sides, cutoff)?;
-        let mut coefficients = solution.slice(s![.., ..targets]).to_owned();
-        let misses = column_norms(&(&sides - terms.dot(&solution)));
+        let Some(Penalised { mut solution, condition_number }) =
+            ridge::solve(&terms, &sides, model, tolerance)?
+        else {
+            let dtype = DType::F64;
+            return Err(ArrOgpuErr::Overflow { operation: SOLVE, matrix: Vec::new(), dtype });
+        };
+        let misses = column_norms(&residual(&terms, &solution.x, &sides)?);
         let residuals = match &data.kept {
-            Some(blocks) => {
-                Problem { blocks, model, inverse: inverse.view() }.refine(&mut coefficients).into()
-            }
+            Some(blocks) => refine(blocks, &terms, model, &mut solution),
             None => misses.slice(s![..targets]).to_owned(),
         };
 
-        // The coefficients are `influence` times the targets.
-        let influence = inverse.slice(s![.., ..terms.nrows()]);
-        let used = if model.ridge > 0.0 { (&terms.t() * &influence).sum() } else { rank as f64 };
+        // The hat matrix is this product times its transpose.
+        let used = if model.ridge > 0.0 {
+            norm(&product(&terms, &solution.inverses[0])?).powi(2)
+        } else {
+            solution.rank as f64
+        };
         let degrees_of_freedom = (data.rows as f64 - used).max(0.0);
         let divisor = if degrees_of_freedom > 0.0 { degrees_of_freedom.sqrt() } else { f64::NAN };
         let residual_std = &residuals / divisor;
 
+        let cutoff = tolerance.rounding;
         let has_constant = model.intercept || misses[targets] <= 16.0 * cutoff * norm(ones);
-        let variation = if has_constant { spreads(&b, &ones, cutoff) } else { column_norms(&b) };
+        let variation = if has_constant { spreads(&b, &ones, cutoff)? } else { column_norms(&b) };
         let explained = |(residual, &variation): (&f64, &f64)| {
             if variation > 0.0 { 1.0 - (residual / variation).powi(2) } else { f64::NAN }
         };
 
-        // The least singular value is the more accurate for being taken as the inverse's largest.
-        let two_norm = |matrix| matrix_norm(&on_cpu(matrix)?, MatrixNorm::Two)?.item();
-        let regular = rank == terms.ncols();
         Ok(Self {
-            coefficients,
-            standard_errors: &column_norms(&influence.t()).insert_axis(Axis(1)) * &residual_std,
+            coefficients: copy(&solution.x.slice(s![.., ..targets]))?,
+            standard_errors: standard_errors(&terms, &solution, model, &residual_std)?,
             r_squared: residuals.iter().zip(&variation).map(explained).collect(),
             residual_std,
-            rank,
-            condition_number: if regular {
-                two_norm(&penalised)? * two_norm(&inverse)?
-            } else {
-                f64::INFINITY
-            },
+            rank: solution.rank,
+            condition_number,
             rows: data.rows,
             degrees_of_freedom,
             refined: data.kept.is_some(),
@@ -125,42 +122,35 @@ impl Regression {
     }
 }
 
-/// `terms`, with a row that pulls each penalised coefficient toward zero.
-fn with_penalty(terms: &Array2<f64>, model: Model) -> Array2<f64> {
-    let first = if model.ridge > 0.0 { usize::from(model.intercept) } else { terms.ncols() };
-    let penalty = Array2::eye(terms.ncols()) * model.ridge.sqrt();
-    ndarray::concatenate![Axis(0), *terms, penalty.slice(s![first.., ..])]
+fn standard_errors(
+    terms: &Array2<f64>,
+    solution: &Solution,
+    model: Model,
+    residual_std: &Array1<f64>,
+) -> Result<Array2<f64>> {
+    // The coefficients are `inverse · (terms · inverse)ᵀ` times the targets. Without a penalty the
+    // second factor has orthonormal rows, and changes no length.
+    let sensitivity = |inverse: &Array2<f64>| -> Result<_> {
+        Ok(if model.ridge > 0.0 {
+            column_norms(&product(&product(terms, inverse)?, &inverse.t())?)
+        } else {
+            column_norms(&inverse.t())
+        })
+    };
+    let sensitivities = solution.inverses.iter().map(sensitivity).collect::<Result<Vec<_>>>()?;
+    let mut errors = zeros(terms.ncols(), residual_std.len())?;
+    for (target, mut column) in errors.columns_mut().into_iter().enumerate() {
+        column.scaled_add(residual_std[target], &sensitivities[solution.chosen[target]]);
+    }
+    Ok(errors)
 }
 
 /// The norm of each column of `b` about its mean, or zero where that is only rounding error.
-fn spreads(b: &ArrayRef2<f64>, ones: &ArrayRef2<f64>, cutoff: f64) -> Array1<f64> {
+fn spreads(b: &ArrayRef2<f64>, ones: &ArrayRef2<f64>, cutoff: f64) -> Result<Array1<f64>> {
     let direction = ones / norm(ones);
-    let mut spreads = column_norms(&(b - direction.dot(&direction.t().dot(b))));
+    let mut spreads = column_norms(&residual(&direction, &product(&direction.t(), b)?, b)?);
     spreads.zip_mut_with(&column_norms(b), |spread, whole| {
         *spread = if *spread > cutoff * whole { *spread } else { 0.0 };
     });
-    spreads
-}
-
-struct Fit {
-    solution: Array2<f64>,
-    inverse: Array2<f64>,
-    rank: usize,
-}
-
-impl Fit {
-    /// Rows that `sides` lacks are zeros.
-    fn new(terms: &Array2<f64>, sides: &ArrayRef2<f64>, cutoff: f64) -> Result<Self> {
-        let (rows, count) = (terms.nrows(), sides.ncols());
-        let mut all = Array2::zeros((rows, count + rows));
-        all.slice_mut(s![..sides.nrows(), ..count]).assign(sides);
-        all.slice_mut(s![.., count..]).diag_mut().fill(1.0);
-        let overflow =
-            || ArrOgpuErr::Overflow { operation: SOLVE, matrix: Vec::new(), dtype: DType::F64 };
-        let Reduced { r, c, .. } =
-            Reduced::new(&on_cpu(terms)?.view()?, &on_cpu(&all)?.view()?)?.ok_or_else(overflow)?;
-        let (solved, rank) = small::solve(&r, &c, cutoff)?;
-        let (solution, inverse) = solved.view().split_at(Axis(1), count);
-        Ok(Self { solution: solution.to_owned(), inverse: inverse.to_owned(), rank })
-    }
+    Ok(spreads)
 }

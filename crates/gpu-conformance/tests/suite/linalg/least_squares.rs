@@ -10,6 +10,10 @@ use super::{Precision, array, assert_near, matrix, random, upload, values};
 in_both_precisions!(
     the_solution_of_least_norm_is_found_in_every_shape,
     a_tiny_column_survives_beside_huge_twins,
+    exactly_dependent_columns_share_by_their_lengths,
+    a_difference_of_large_columns_gets_the_least_norm,
+    an_exactly_singular_square_gets_the_least_norm_for_any_target,
+    the_residual_is_that_of_the_rounded_solution,
     merged_weighted_blocks_give_the_textbook_statistics
 );
 
@@ -34,6 +38,72 @@ fn a_tiny_column_survives_beside_huge_twins<T: Precision>() {
     let x = values(&fit.solution);
     assert_eq!(fit.rank, 2);
     assert_near(&[x[0] * 1e20, x[1] * 1e-20, x[2] * 1e20], &[1.0, 3.0, 1.0], 450.0 * T::EPSILON);
+}
+
+/// The columns are `u`, `1000 · u`, zeros, three indicators and a small one that is nearly `u`. With
+/// the intercept, the least-norm coefficients are orthogonal to the three dependences.
+fn exactly_dependent_columns_share_by_their_lengths<T: Precision>() {
+    let (u, w) = (random(5, 60, 1), random(6, 60, 1));
+    let group = |which| Array2::from_shape_fn((60, 1), |(i, _)| f64::from(i % 3 == which));
+    let (zeros, near) = (Array2::zeros((60, 1)), (&u + &w / 16.0) / 1024.0);
+    let a = concatenate![Axis(1), u, &u * 1000.0, zeros, group(0), group(1), group(2), near];
+    let with_ones = concatenate![Axis(1), Array2::ones((60, 1)), a];
+    let x = [3.0, 1e-6, 1e-3, 0.0, 2.0, -4.0, 5.0, 1024.0];
+    let b = upload::<T>(&with_ones.dot(&gpu_array::ndarray::arr1(&x)));
+
+    let fit = lstsq(&upload::<T>(&with_ones), &b).unwrap();
+    let mut found = vec![(values(&fit.solution), fit.rank)];
+    for bytes in [0, 1 << 20] {
+        let mut rows = LeastSquares::refining(7, 1, bytes);
+        rows.push(&upload::<T>(&a), &b).unwrap();
+        let fit = rows.solve_with(Model::default().intercept(true)).unwrap();
+        found.push((fit.coefficients.column(0).to_vec(), fit.rank));
+    }
+    for (found, rank) in found {
+        assert_eq!((rank, found[3]), (5, 0.0));
+        assert_near(&found, &x, 1e3 * T::EPSILON);
+        assert_near(&[found[2] / found[1]], &[1000.0], 1e3 * T::EPSILON);
+    }
+}
+
+/// The columns are a start, an end and a duration, and the target is three durations. The least-norm
+/// solution cancels the first two, which costs some of the fit's digits.
+fn a_difference_of_large_columns_gets_the_least_norm<T: Precision>() {
+    let offset = if size_of::<T>() == 4 { 1e4 } else { 1e8 };
+    let (start, duration) = (random(7, 50, 1) + offset, random(8, 50, 1) + 10.0);
+    let a = upload::<T>(&concatenate![Axis(1), start, &start + &duration, duration]);
+    let b = upload::<T>(&(&duration * 3.0));
+    assert_near(&values(&lstsq(&a, &b).unwrap().solution), &[-1.0, 1.0, 2.0], offset * T::EPSILON);
+
+    let mut rows = LeastSquares::new(3, 1);
+    rows.push(&a, &b).unwrap();
+    assert_near(&rows.solve().unwrap().coefficients, &[-1.0, 1.0, 2.0], offset * T::EPSILON);
+}
+
+/// The first and last rows are the same and their targets differ, so rounding error in the least
+/// singular value offers a false fit. The true one leaves the two targets' distance from their mean.
+fn an_exactly_singular_square_gets_the_least_norm_for_any_target<T: Precision>() {
+    let n = if is_emulated() { 12 } else { 60 };
+    for seed in 0..20 {
+        let mut a = random(seed, n, n) + 30.0;
+        a.row_mut(n - 1).assign(&(&random(seed, 1, n).row(0) + 30.0));
+        let x = a.t().dot(&random(seed + 100, n, 1)) / 1024.0;
+        let mut b = a.dot(&x);
+        b[[0, 0]] += 1000.0;
+        b[[n - 1, 0]] -= 1000.0;
+        let fit = lstsq(&upload::<T>(&a), &upload::<T>(&b)).unwrap();
+        assert_eq!(fit.rank, n - 1);
+        assert_near(&values(&fit.residual_norms), &[1000.0 * 2f64.sqrt()], 1e-3);
+        if size_of::<T>() == 8 {
+            assert_near(&values(&fit.solution), &x, 1e-6);
+        }
+    }
+}
+
+fn the_residual_is_that_of_the_rounded_solution<T: Precision>() {
+    let fit = lstsq(&array::<T>(&[1e30], &[1, 1]), &array::<T>(&[1e-30], &[1])).unwrap();
+    let missed = 1.0 - values(&fit.solution)[0] * 1e60;
+    assert_near(&[values(&fit.residual_norms)[0] * 1e30], &[missed], 1e-6);
 }
 
 /// Two indicators sum to the constant, and the last column is within 1% of it.

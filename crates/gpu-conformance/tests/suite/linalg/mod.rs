@@ -2,7 +2,9 @@
 
 mod bad_input;
 mod factorisations;
+mod ill_conditioned;
 mod least_squares;
+mod wide;
 
 use fastrand::Rng;
 use gpu_array::linalg::Real;
