@@ -1,10 +1,11 @@
 //! What is to be read: a file, a pipe, or a folder of Parquet shards.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use crate::error::{Result, refuse};
@@ -20,6 +21,8 @@ pub struct Input {
     /// `None` for a folder.
     source: Option<Source>,
     file: Option<(Arc<File>, Version)>,
+    /// The files that have been opened in a folder, as they first were.
+    shards: Arc<Mutex<HashMap<PathBuf, Version>>>,
     /// Finding the encoding may take a pass over the file, so it is done once.
     text: Arc<OnceLock<Text>>,
 }
@@ -27,9 +30,8 @@ pub struct Input {
 /// A file's length, and when it was last written.
 type Version = (u64, Option<SystemTime>);
 
-fn version(file: &File) -> io::Result<Version> {
-    let metadata = file.metadata()?;
-    Ok((metadata.len(), metadata.modified().ok()))
+fn version(metadata: Metadata) -> Version {
+    (metadata.len(), metadata.modified().ok())
 }
 
 impl Input {
@@ -60,13 +62,13 @@ impl Input {
     }
 
     fn from_file(path: &Path, file: File) -> Result<Self> {
-        let (version, file) = (version(&file)?, Arc::new(file));
+        let (version, file) = (version(file.metadata()?), Arc::new(file));
         let source = Source::new(file.clone(), version.0);
         Ok(Self { file: Some((file, version)), ..Self::new(path, Some(source)) })
     }
 
     fn new(path: &Path, source: Option<Source>) -> Self {
-        Self { path: path.into(), source, file: None, text: Arc::default() }
+        Self { path: path.into(), source, file: None, shards: Arc::default(), text: Arc::default() }
     }
 
     /// The path or the name that it was opened by.
@@ -81,12 +83,28 @@ impl Input {
 
     /// Refuses a file that has been written to since it was opened, as what was read may be a mixture.
     pub fn expect_unchanged(&self) -> Result<()> {
-        match &self.file {
-            Some((file, opened)) if version(file)? != *opened => {
-                refuse!("it changed while it was being read")
-            }
-            _ => Ok(()),
+        if let Some((file, opened)) = &self.file
+            && version(file.metadata()?) != *opened
+        {
+            refuse!("it changed while it was being read");
         }
+        for (name, opened) in self.shards.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            if fs::metadata(self.path.join(name)).map(version).ok() != Some(*opened) {
+                refuse!("{} changed while it was being read", name.display());
+            }
+        }
+        Ok(())
+    }
+
+    /// A file in the folder.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn shard(&self, name: &Path) -> Result<Source> {
+        let shard = Self::open(self.path.join(name))?;
+        if let Some((_, version)) = shard.file {
+            let mut shards = self.shards.lock().unwrap_or_else(PoisonError::into_inner);
+            shards.entry(name.into()).or_insert(version);
+        }
+        shard.source()
     }
 
     pub(crate) fn is_folder(&self) -> bool {

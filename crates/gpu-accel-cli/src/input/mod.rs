@@ -103,7 +103,7 @@ pub fn message(error: &Error) -> String {
         "allow_missing" => "--drop-missing".into(),
         "decimal_mark" => "--decimal".into(),
         "header" => "--header or --no-header".into(),
-        "label_column" => "--label-column, --no-labels or --columns".into(),
+        "label_column" => "--label-column or --no-labels".into(),
         option => format!("--{option}"),
     };
     format!("{}: {reason} (see {flag})", path.display())

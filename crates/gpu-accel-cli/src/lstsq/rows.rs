@@ -48,6 +48,7 @@ pub fn accumulate(
         let mut blocks = read_blocks(problem, &module, step, start)?;
         let count = blocks[0].shape()[0];
         if count == 0 {
+            expect_aligned(problem)?;
             return Ok((rows, dropped));
         }
         let kept = if drop_missing { drop_incomplete(&mut blocks)? } else { (0..count).collect() };
@@ -96,6 +97,22 @@ fn read_blocks(
         expect_same_rows(&problem.a.file, a_rows, &sides.file, b_rows)?;
     }
     Ok(vec![a, b])
+}
+
+/// Blank rows are skipped. If they stood for missing values, at different places in the two files, the
+/// rows between those places have been paired wrongly.
+fn expect_aligned(Problem { a, b, .. }: &Problem) -> Result<()> {
+    let Some(b) = b else { return Ok(()) };
+    let [in_a, in_b] = [a, b].map(|columns| columns.file.left_out(&[]).blank_rows);
+    if in_a.len() == in_b.len()
+        && let Some((after_a, after_b)) = in_a.iter().zip(&in_b).find(|(left, right)| left != right)
+    {
+        let (a, b) = (a.file.path().display(), b.file.path().display());
+        bail!(
+            "{a} has a blank row after {after_a} rows, and {b} after {after_b}; write NA where a value is missing, or remove them"
+        );
+    }
+    Ok(())
 }
 
 pub fn expect_same_rows(a: &CsvRows, a_rows: u64, b: &CsvRows, b_rows: u64) -> Result<()> {

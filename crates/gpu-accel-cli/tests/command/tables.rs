@@ -137,6 +137,26 @@ fn text_becomes_indicators_and_incomplete_rows_are_dropped_on_request() {
 }
 
 #[test]
+fn missing_rows_never_shift_one_file_against_the_other() {
+    let folder = folder_with(&[
+        ("a.csv", r#"x / 1 / "" / 3 / 4 / 5"#),
+        ("b.csv", r#"y / 2 / 4 / 6 / "" / 10"#),
+        ("c.csv", "x / 1 /  / 3 / 4 / 5"),
+        ("d.csv", "y / 2 / 4 / 6 /  / 10"),
+    ]);
+    assert_refused(report(&folder, "lstsq a.csv b.csv"), "line 3: column \"x\" is empty");
+    assert_eq!(
+        assert_fit(report(&folder, "lstsq a.csv b.csv --drop-missing"), &["x"], &[2.0])["dropped_rows"],
+        2
+    );
+    assert_refused(
+        report(&folder, "lstsq c.csv d.csv"),
+        "c.csv has a blank row after 1 rows, and d.csv after 3",
+    );
+    assert_fit(report(&folder, "lstsq c.csv c.csv"), &["x"], &[1.0]);
+}
+
+#[test]
 fn an_index_matches_queries_and_added_rows_to_its_columns() {
     let folder = folder_with(&[
         ("base.csv", "name,height,weight / ann,150,90 / cy,90,150"),

@@ -47,13 +47,7 @@ pub fn open(input: &Input, options: &ReadOptions) -> Result<Table> {
     let (parts, partition_keys) = if input.is_folder() {
         let paths = shards::find(input.path())?;
         let keys = shards::partition_keys(&paths);
-        (
-            paths
-                .into_iter()
-                .map(|name| Part::Shard { folder: input.path().into(), name })
-                .collect(),
-            keys,
-        )
+        (paths.into_iter().map(|name| Part::Shard { folder: input.clone(), name }).collect(), keys)
     } else {
         (vec![Part::Whole(input.clone())], Vec::new())
     };
@@ -89,7 +83,7 @@ pub fn open(input: &Input, options: &ReadOptions) -> Result<Table> {
 /// One file of the table.
 enum Part {
     Whole(Input),
-    Shard { folder: PathBuf, name: PathBuf },
+    Shard { folder: Input, name: PathBuf },
 }
 
 impl Part {
@@ -98,7 +92,7 @@ impl Part {
         let open = || {
             let source = match self {
                 Self::Whole(input) => input.source()?,
-                Self::Shard { folder, name } => Input::open(folder.join(name))?.source()?,
+                Self::Shard { folder, name } => folder.shard(name)?,
             };
             let bytes = Arc::new(Bytes(source));
             let metadata = ParquetMetaDataReader::new().parse_and_finish(&*bytes)?;

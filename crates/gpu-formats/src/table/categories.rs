@@ -109,7 +109,8 @@ impl Table {
 
     fn is_complete(&mut self, numbers: &[usize], text: &[usize]) -> Result<bool> {
         for &column in numbers {
-            if self.records.cell(column)?.is_missing() {
+            let cell = self.records.cell(column)?;
+            if cell.is_missing() || cell.has_gap() {
                 return Ok(false);
             }
         }

@@ -44,6 +44,15 @@ impl<'a> Cell<'a> {
             _ => self.is_blank(),
         }
     }
+
+    /// Whether it is a vector that lacks an element.
+    pub fn has_gap(self) -> bool {
+        match self {
+            Self::Vector(values) => values.iter().any(|value| value.is_nan()),
+            _ => vector_elements(&self.text())
+                .is_some_and(|mut elements| elements.any(marks_missing)),
+        }
+    }
 }
 
 /// What programs write where they have no value.
@@ -85,7 +94,8 @@ pub fn vector_elements(text: &str) -> Option<impl Iterator<Item = &str>> {
     let inside = text.trim_start_matches(['[', '{']).trim_end_matches([']', '}']);
     let parts = inside.split(|c: char| c.is_ascii_whitespace() || matches!(c, ',' | '(' | ')'));
     let mut elements = parts.filter(|part| !part.is_empty() && !part.starts_with("np.")).peekable();
-    elements.peek()?.parse::<f64>().is_ok().then_some(elements)
+    let first = *elements.peek()?;
+    (first == "null" || first.parse::<f64>().is_ok()).then_some(elements)
 }
 
 /// How many values `text` holds: one for a number or a boolean, and a vector's length.

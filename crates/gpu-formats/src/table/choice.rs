@@ -78,6 +78,10 @@ impl Table {
 
     /// The columns that make up each row's vector, in its order.
     pub(super) fn matrix_columns(&self, options: &ReadOptions) -> Result<Vec<usize>> {
+        // Names such as pandas' `0,1,2` would be positions here, and one too few.
+        if !self.has_header && options.matching.as_ref() == Some(&options.columns) {
+            refuse!("it has no header, so no column is called {}", listed(&options.columns));
+        }
         let (stated, vectors) = (self.stated_columns(options)?, self.vector_columns());
         let columns = match stated.clone() {
             Some(columns) => columns,

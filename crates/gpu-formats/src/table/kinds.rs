@@ -69,11 +69,14 @@ pub fn infer(
     }
     records.restart()?;
 
+    // pandas gives no name to any level of an index.
     let first = tallies.iter().position(|tally| tally.filled > 0);
+    let unnamed =
+        if has_header { names.iter().take_while(|name| name.is_empty()).count() } else { 0 };
     let columns =
         names.into_iter().zip(tallies).enumerate().map(|(position, (name, tally))| Column {
             decimal_mark: tally.decimal_mark,
-            kind: tally.kind(&name, has_header, Some(position) == first),
+            kind: tally.kind(&name, Some(position) == first, position < unnamed),
             name,
         });
     Ok(columns.collect())
@@ -110,6 +113,10 @@ impl Tally {
                 self.add_vector(cells::count_values(text));
             }
             Cell::Untyped(text) => self.add_untyped(text),
+            // Digits alone may be a code, but a fraction is a number that was saved as a string.
+            Cell::Text(text) if text.contains('.') && text.parse::<f64>().is_ok() => {
+                self.add_untyped(text)
+            }
             Cell::Text(text) => self.words.push(hash(text)),
             Cell::Boolean(_) => self.booleans += 1,
             Cell::Integer(value) => self.add_number(value as f64),
@@ -151,8 +158,7 @@ impl Tally {
         self.vector_len.get_or_insert(len);
     }
 
-    fn kind(self, name: &str, has_header: bool, is_first: bool) -> Kind {
-        let is_unnamed_first = is_first && has_header && name.is_empty();
+    fn kind(self, name: &str, is_first: bool, is_unnamed_first: bool) -> Kind {
         let is_whole = !self.numbers.is_empty() && !self.has_fraction;
         let counts_rows = names::is_counter(name) && self.numbers.len() > 1 && !self.has_jump;
         let has_id_name = is_unnamed_first || names::is_id(name) || names::is_row_number(name);
@@ -169,6 +175,7 @@ impl Tally {
             _ if has_label_name && has_codes && !self.has_fraction => Kind::Text,
             _ if self.booleans > 0 && numbers == 0 => Kind::Boolean,
             _ if is_whole && (has_id_name || counts_rows) => Kind::Id,
+            _ if names::is_pandas_index(name) => Kind::Id,
             _ if is_whole && is_first && self.has_leading_zero => Kind::Id,
             _ if is_unnamed_first || (is_whole && has_label_name) => Kind::NumberOrLabel,
             _ => Kind::Number,

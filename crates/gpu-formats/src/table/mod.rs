@@ -64,6 +64,8 @@ pub struct LeftOut {
     pub columns: Vec<String>,
     /// The lines, from 1, that were taken for units or for notes with numbers in them.
     pub lines: Vec<u64>,
+    /// For each of the first blank rows that might have been rows of missing values, the rows above it.
+    pub blank_rows: Vec<u64>,
 }
 
 /// A table, which is read a row at a time.

@@ -17,6 +17,8 @@ const ROW_NUMBERS: &[&str] = &[
     "row_nr",
     "row_number",
 ];
+/// Ids whose names do not show where the word begins.
+const IDS: &[&str] = &["uid", "userid", "itemid", "docid", "customerid", "productid", "objectid"];
 /// These name measurements too, so such a column is one of row numbers only if it counts.
 const COUNTERS: &[&str] = &["row", "no", "no.", "nr", "nr.", "s.no"];
 /// What a column of labels is called. One of numbers with such a name may be labels or values.
@@ -24,10 +26,12 @@ const LABELS: &[&str] =
     &["key", "label", "name", "title", "word", "token", "class", "file", "filename", "path"];
 
 pub fn is_row_number(name: &str) -> bool {
-    let name = name.to_lowercase();
-    is_any_of(&name, ROW_NUMBERS)
-        || name.starts_with("unnamed: 0")
-        || name.starts_with("__index_level_")
+    is_any_of(name, ROW_NUMBERS) || is_pandas_index(name)
+}
+
+/// What pandas calls an index with no name, whatever its type.
+pub fn is_pandas_index(name: &str) -> bool {
+    name.to_lowercase().starts_with("unnamed: 0") || name.starts_with("__index_level_")
 }
 
 pub fn is_counter(name: &str) -> bool {
@@ -40,7 +44,8 @@ pub fn is_id(name: &str) -> bool {
         return false;
     };
     let is_new_word = end.starts_with('I') && stem.ends_with(char::is_lowercase);
-    end.eq_ignore_ascii_case("id") && (is_new_word || !stem.ends_with(char::is_alphabetic))
+    let stands_alone = is_new_word || !stem.ends_with(char::is_alphabetic);
+    (end.eq_ignore_ascii_case("id") && stands_alone) || is_any_of(name, IDS)
 }
 
 pub fn is_label(name: &str) -> bool {

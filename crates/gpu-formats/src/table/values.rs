@@ -26,6 +26,7 @@ impl Parser {
         scalar: Scalar,
         out: &mut Vec<u8>,
     ) -> Result<()> {
+        let start = out.len();
         let (outcome, len) = match kind {
             Kind::Vector(len) => (append_vector(cell, len, scalar, out), len),
             _ => (self.append_number(cell, kind, scalar, out), 1),
@@ -33,6 +34,10 @@ impl Parser {
         // Missing values are rare, so they are looked for only once a cell has failed.
         match outcome {
             Err(_) if cell.is_missing() => self.append_missing(cell, len, scalar, out),
+            Err(Error::Bad(reason)) if cell.has_gap() => {
+                out.truncate(start);
+                self.append_missing(cell, len, scalar, out).or(Err(Error::Missing(reason)))
+            }
             outcome => outcome,
         }
     }

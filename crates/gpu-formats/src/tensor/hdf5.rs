@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hdf5_reader::error::Error as Hdf5Error;
+use hdf5_reader::messages::HdfMessage;
+use hdf5_reader::messages::layout::{ChunkIndexing, DataLayout};
 use hdf5_reader::{
     ByteOrder, Dataset, Datatype, H5Type, Hdf5File, RangeRequestStorage, SliceInfo, SliceInfoElem,
 };
@@ -45,6 +47,11 @@ pub fn open(source: Source, name: Option<&str>) -> Result<Tensor> {
         let Some((scalar, order)) = scalar(data.dtype()) else {
             refuse!("{name:?} does not hold floats or integers of up to 64 bits");
         };
+        if has_spare_chunks(&file, &data)? {
+            refuse!(
+                "{name:?} has chunks set aside for longer rows, which cannot be read; copy it without `maxshape`"
+            );
+        }
         let shape = data.shape().to_vec();
         let description = Description {
             big_endian: order == ByteOrder::BigEndian,
@@ -102,6 +109,23 @@ fn paths(file: &Hdf5File) -> Result<Vec<String>> {
         }
     }
     Ok(paths)
+}
+
+/// HDF5 numbers a fixed array of chunks by the greatest shape. The crate numbers them by the present one,
+/// and would give wrong values.
+fn has_spare_chunks(file: &Hdf5File, data: &Dataset) -> Result<bool> {
+    let (Some(chunk), Some(greatest)) = (data.chunks(), data.max_dims()) else { return Ok(false) };
+    let is_fixed_array = |message: &HdfMessage| {
+        let HdfMessage::DataLayout(message) = message else { return false };
+        let DataLayout::Chunked { chunk_indexing, .. } = &message.layout else { return false };
+        matches!(chunk_indexing, Some(ChunkIndexing::FixedArray { .. } | ChunkIndexing::Implicit))
+    };
+    let mut row_axes = data.shape().iter().zip(greatest).zip(chunk).skip(1);
+    let differs = row_axes.any(|((len, greatest), chunk)| {
+        let chunk = u64::from(chunk.max(1));
+        len.div_ceil(chunk) != greatest.div_ceil(chunk)
+    });
+    Ok(differs && file.get_or_parse_header(data.address())?.messages.iter().any(is_fixed_array))
 }
 
 fn scalar(datatype: &Datatype) -> Option<(Scalar, ByteOrder)> {

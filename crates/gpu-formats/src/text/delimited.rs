@@ -4,63 +4,62 @@
 use std::collections::HashSet;
 
 use super::Text;
-use super::header::{Sample, has_name};
+use super::header::Sample;
 use super::rows::{Row, Rows, find_delimiter};
+use super::totals::Totals;
 use crate::error::{Result, quoted, refuse};
-use crate::table::cells::{Cell, count_from, is_any_of, is_word, vector_elements};
+use crate::table::cells::{Cell, count_from, count_values, is_word};
 use crate::table::number::{Numbers, is_number};
 use crate::table::{LeftOut, Records};
-use crate::{ReadOptions, Table};
+use crate::{LabelColumn, ReadOptions, Table};
 
-const TOTALS: &[&str] = &["total", "totals", "grand total", "subtotal"];
-/// These are ordinary words too, so they mark a summary only where no earlier row has the same.
-const SUMMARIES: &[&str] = &["sum", "mean", "average"];
+/// Of skipped lines and of blank rows, this many are reported.
+const MOST_REPORTED: usize = 100;
 
 pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     let delimiter = find_delimiter(&text, options.decimal_mark)?;
-    let mut rows = Rows::new(&text, delimiter)?.sample()?;
-    rows.retain_mut(|row| !row.is_comment || uncomment_header(row, options));
+    let (rows, outcome) = Rows::new(&text, delimiter)?.sample();
+    outcome?;
+    let (comments, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_comment);
     let sample = Sample::new(&rows)?;
-    let header = sample.header(&text, options)?;
-    let (above, body) = rows.split_at(sample.start(header));
+    let position = sample.header(&text, options)?;
+    let (above, body) = rows.split_at(sample.start(position));
     if body.is_empty() {
         refuse!("it has no rows of numbers below its header");
     }
-    let names = match header {
-        Some(header) => names(&rows[header], sample.typical, body, delimiter),
+    let header = match position {
+        Some(position) => Some(rows[position].clone()),
+        None => sample.header_among(&comments, &body[0]),
+    };
+    let names = match &header {
+        Some(header) => names(header, sample.typical, body, delimiter),
         None => vec![String::new(); sample.typical.extent()],
     };
-    let is_notable = |at: usize| match header {
-        Some(header) => at > header || (at < header && above[at].values() > 0),
-        None => false,
-    };
+    let skipped = (0..above.len()).filter(|&at| sample.might_be_data(at, position));
     let layout = Layout {
         delimiter,
-        header: header.map(|header| rows[header].clone()),
         width: names.len(),
+        value_cells: sample.typical.value_cells(),
         start: above.last().map_or(0, |row| row.end),
-        skipped_lines: (0..above.len())
-            .filter(|&at| is_notable(at))
-            .map(|at| text.line_at(above[at].end))
-            .collect(),
-        refuses_totals: options.label_column.is_none(),
+        skipped_lines: skipped.take(MOST_REPORTED).map(|at| text.line_at(above[at].end)).collect(),
+        label_column: match &options.label_column {
+            Some(LabelColumn::At(column)) => Some(*column),
+            Some(LabelColumn::Named(name)) => {
+                names.iter().position(|other| other.to_lowercase() == name.to_lowercase())
+            }
+            _ => None,
+        },
+        header,
     };
-    if header.is_some() && options.header.is_none() {
+    let has_header = layout.header.is_some();
+    if has_header && options.header.is_none() {
         // The header may be a title after all.
         layout.expect_width(&body[0], &text).map_err(|error| error.settled_by("header"))?;
     }
     let numbers =
         Numbers { mark: options.decimal_mark, point_is_usual: matches!(delimiter, b',' | b' ') };
     let records = Delimited { pass: Pass::new(&text, delimiter)?, text, layout };
-    Table::infer(records, names, header.is_some(), numbers, options)
-}
-
-/// NumPy writes its header as a comment. Takes the mark off one that has the name that the caller gave.
-fn uncomment_header(row: &mut Row, options: &ReadOptions) -> bool {
-    let first = row.cell(0).trim_start_matches(['#', ' ']);
-    let first = (!first.is_empty()).then_some(first);
-    row.cells = first.into_iter().chain(row.cells.iter().skip(1)).collect();
-    options.header_name.as_ref().is_some_and(|name| !is_number(name) && has_name(row, name))
+    Table::infer(records, names, has_header, numbers, options)
 }
 
 fn names(header: &Row, typical: &Row, body: &[Row], delimiter: u8) -> Vec<String> {
@@ -83,10 +82,13 @@ struct Layout {
     delimiter: u8,
     header: Option<Row>,
     width: usize,
+    /// The cells of a typical row that hold values.
+    value_cells: usize,
     /// Where the last row above the data ends.
     start: u64,
     skipped_lines: Vec<u64>,
-    refuses_totals: bool,
+    /// The caller has said that this column holds labels, so `Total` there is only one of them.
+    label_column: Option<usize>,
 }
 
 impl Layout {
@@ -102,23 +104,30 @@ impl Layout {
         Ok(())
     }
 
-    /// Refuses a cell of text that has swallowed whole rows.
+    /// Refuses a row whose lines would be whole rows, but for two stray quotes that join them.
     fn expect_quotes_closed(&self, row: &Row, text: &Text) -> Result<()> {
-        let is_rest_of_row = |line: &str| {
-            let cells = line.split(char::from(self.delimiter)).map(str::trim);
-            2 * cells.filter(|cell| is_number(cell)).count() >= self.width
-        };
-        if !row.cells.as_slice().contains(['\n', '\r']) {
+        const BREAKS: [char; 2] = ['\n', '\r'];
+        if !row.cells.as_slice().contains(BREAKS) {
             return Ok(());
         }
-        for cell in row.cells.iter().filter(|cell| vector_elements(cell).is_none()) {
-            let cell = cell.replace("\r\n", "\n");
-            let lines = cell.split(['\n', '\r']);
-            let breaks = lines.clone().count() as u64 - 1;
-            if breaks > 0 && lines.clone().any(is_rest_of_row) {
-                let line = text.line_at(row.end).saturating_sub(breaks);
-                refuse!("line {line}: a quote is not closed before the rows below it");
-            }
+        // The other cells may have delimiters within, so each gets a stand-in.
+        let stand_in = |cell| match count_values(cell) {
+            1.. => "0",
+            0 if str::contains(cell, BREAKS) => cell,
+            0 => "a",
+        };
+        let delimiter = char::from(self.delimiter);
+        let unquoted = Vec::from_iter(row.cells.iter().map(stand_in)).join(&delimiter.to_string());
+        let unquoted = unquoted.replace("\r\n", "\n");
+        let is_row = |line: &&str| {
+            let mut row = Row::default();
+            row.fill(line.split(delimiter), self.delimiter);
+            row.cells.len() == self.width && row.value_cells() >= self.value_cells
+        };
+        let lines = unquoted.split(BREAKS);
+        if lines.clone().filter(is_row).count() > 1 {
+            let line = (text.line_at(row.end) + 1).saturating_sub(lines.count() as u64);
+            refuse!("line {line}: a quote is not closed before the rows below it");
         }
         Ok(())
     }
@@ -141,27 +150,20 @@ struct Pass {
     rows: Rows,
     row: Row,
     count: u64,
-    summaries: HashSet<String>,
-    /// Where the last row ends, if it seems to sum up the others.
-    totals: Option<u64>,
+    totals: Totals,
+    blank_rows: Vec<u64>,
 }
 
 impl Pass {
     fn new(text: &Text, delimiter: u8) -> Result<Self> {
         let rows = Rows::new(text, delimiter)?;
-        Ok(Self { rows, row: Row::default(), count: 0, summaries: HashSet::new(), totals: None })
-    }
-
-    fn note_totals(&mut self) {
-        let words = self.row.cells.iter().filter(|cell| cell.starts_with(char::is_alphabetic));
-        self.totals = None;
-        for word in words.map(|word| word.trim_end_matches(':')) {
-            let is_new_summary =
-                is_any_of(word, SUMMARIES) && self.summaries.insert(word.to_lowercase());
-            if is_new_summary || is_any_of(word, TOTALS) {
-                self.totals = Some(self.row.end);
-            }
-        }
+        Ok(Self {
+            rows,
+            row: Row::default(),
+            count: 0,
+            totals: Totals::default(),
+            blank_rows: Vec::new(),
+        })
     }
 }
 
@@ -173,19 +175,24 @@ impl Records for Delimited {
 
     fn advance(&mut self) -> Result<bool> {
         let Self { text, layout, pass } = self;
-        while pass.rows.read(&mut pass.row)? {
+        while pass.rows.read(&mut pass.row, layout.width == 1)? {
             let row = &pass.row;
             if row.end > layout.start && !row.is_comment && !layout.repeats_header(row) {
                 layout.expect_quotes_closed(row, text)?;
                 layout.expect_width(row, text)?;
+                if row.blank_above >= layout.width && pass.blank_rows.len() < MOST_REPORTED {
+                    pass.blank_rows.push(pass.count);
+                }
+                pass.totals.add(row);
                 pass.count += 1;
-                pass.note_totals();
                 return Ok(true);
             }
         }
-        if let (Some(end), 3.., true) = (pass.totals, pass.count, layout.refuses_totals) {
+        if let (Some((end, column)), 3..) = (pass.totals.last, pass.count)
+            && Some(column) != layout.label_column
+        {
             let line = text.line_at(end);
-            refuse!(label_column: "line {line} seems to be a row of totals; remove it, or keep it by naming the column of labels");
+            refuse!(label_column: "line {line} seems to be a row of totals; remove it, or keep it by naming its column as that of the labels");
         }
         Ok(false)
     }
@@ -199,6 +206,7 @@ impl Records for Delimited {
     }
 
     fn unread(&self) -> LeftOut {
-        LeftOut { lines: self.layout.skipped_lines.clone(), ..LeftOut::default() }
+        let (lines, blank_rows) = (self.layout.skipped_lines.clone(), self.pass.blank_rows.clone());
+        LeftOut { lines, blank_rows, ..LeftOut::default() }
     }
 }

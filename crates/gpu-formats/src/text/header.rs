@@ -11,6 +11,9 @@ use crate::table::cells::{count_from, count_values, is_word, marks_no_number};
 use crate::table::names::identifies_rows;
 use crate::table::number::{any_number, is_number};
 
+/// A header that is known by a name is looked for this far down.
+const MOST_ROWS_ABOVE: usize = 100;
+const MOST_ROWS_OF_UNITS: usize = 3;
 const YEARS: std::ops::Range<u64> = 1900..2100;
 
 /// A table's first rows, less its comments.
@@ -39,15 +42,20 @@ impl<'a> Sample<'a> {
         let (rows, values) = (self.rows, self.typical.values());
         let first_full = rows.iter().position(|row| row.values() >= values).unwrap_or(0);
         if options.header == Some(false) {
-            return Ok(None);
+            // The option may be meant for another file, and words above all the values are no row.
+            let is_header = |row: &Row| row.values() == 0 && self.has_all_names(row);
+            return Ok(rows[..first_full].iter().position(is_header));
         }
         // A small number may be a column's position, and any row may hold it.
         let is_position =
             |name: &&str| name.parse().is_ok_and(|at: usize| at <= self.typical.extent());
         if let Some(name) = options.header_name.as_deref().filter(|name| !is_position(name)) {
-            let searched = if is_number(name) { first_full + 1 } else { rows.len() };
+            let searched =
+                if is_number(name) { first_full + 1 } else { rows.len().min(MOST_ROWS_ABOVE) };
             let is_header = |row: &Row| {
-                has_name(row, name) && self.fits(row) && row.filled() + 1 >= self.typical.filled()
+                let is_unlike_data = row.values() < values || is_number(name);
+                let is_filled = row.filled() + 1 >= self.typical.filled();
+                has_name(row, name) && is_unlike_data && is_filled && self.fits(row)
             };
             if let Some(found) = rows[..searched].iter().position(is_header) {
                 return Ok(Some(found));
@@ -62,8 +70,8 @@ impl<'a> Sample<'a> {
             (first_full.saturating_sub(1)..=first_full).filter(|&at| self.fits(&rows[at]));
         for at in near_data.clone() {
             match numbers_columns(&rows[at], &rows[at + 1..]) {
-                Some(false) => {}
-                None if options.header.is_none() => {
+                Verdict::Data => {}
+                Verdict::Doubt if options.header.is_none() => {
                     let line = text.line_at(rows[at].end);
                     refuse!(header: "line {line} may be a header of numbers, or a row")
                 }
@@ -75,13 +83,40 @@ impl<'a> Sample<'a> {
         Ok(options.header.map(|_| well_filled.next().unwrap_or(first_full)))
     }
 
+    /// The last of `comments` above the `first` row, if it names the columns as NumPy's `savetxt` does.
+    pub fn header_among(&self, comments: &[Row], first: &Row) -> Option<Row> {
+        let mut header = comments.iter().rfind(|comment| comment.end < first.end)?.clone();
+        let name = header.cell(0).trim_start_matches(['#', ' ']);
+        // In `# of rooms`, the mark is a word.
+        if !name.starts_with("of ") {
+            let name = (!name.is_empty()).then_some(name);
+            header.cells = name.into_iter().chain(header.cells.iter().skip(1)).collect();
+        }
+        self.has_all_names(&header).then_some(header)
+    }
+
+    /// Whether a row that is skipped for being above the data is worth telling the user of.
+    pub fn might_be_data(&self, at: usize, header: Option<usize>) -> bool {
+        let row = &self.rows[at];
+        match header {
+            Some(header) => at > header || (at < header && row.values() > 0),
+            // A label with no values looks like a title that a spreadsheet has padded.
+            None => {
+                row.cells.len() == self.typical.cells.len() && self.above(row, false).any(is_word)
+            }
+        }
+    }
+
     /// The position of the first row of data. Those above it are titles, the `header` and units.
     pub fn start(&self, header: Option<usize>) -> usize {
         // A row with a value, or with the mark of a missing one, must not pass for a title.
         let may_be_data = |row: &Row| row.values() > 0 || row.cells.iter().any(marks_no_number);
         let found = match header {
-            Some(header) => (header + 1..self.rows.len())
-                .find(|&at| may_be_data(&self.rows[at]) || !self.has_units(&self.rows[at])),
+            Some(header) => (header + 1..self.rows.len()).find(|&at| {
+                at > header + MOST_ROWS_OF_UNITS
+                    || may_be_data(&self.rows[at])
+                    || !self.has_units(&self.rows[at])
+            }),
             None => self.rows.iter().position(may_be_data),
         };
         found.unwrap_or(self.rows.len())
@@ -102,6 +137,10 @@ impl<'a> Sample<'a> {
         let words = self.above(row, true).filter(|cell| is_word(cell)).count();
         let is_one_title = row.filled() == 1 && row.extent() < self.typical.extent();
         words > row.values() && !is_one_title
+    }
+
+    fn has_all_names(&self, row: &Row) -> bool {
+        self.has_names(row) && row.extent() == self.typical.extent()
     }
 
     /// Orders rows of words by how like a header they are, and how unlike a title or units.
@@ -128,19 +167,27 @@ impl<'a> Sample<'a> {
     }
 }
 
-pub fn has_name(row: &Row, name: &str) -> bool {
+fn has_name(row: &Row, name: &str) -> bool {
     let name = name.to_lowercase();
     row.cells.iter().any(|cell| cell.to_lowercase() == name)
 }
 
-/// Whether `row` is a header of numbers, such as pandas' `0,1,2` or years. `None` if there is no telling.
-fn numbers_columns(row: &Row, below: &[Row]) -> Option<bool> {
+enum Verdict {
+    Header,
+    Data,
+    Doubt,
+}
+
+/// Whether `row` is a header of numbers, such as pandas' `0,1,2` or years.
+fn numbers_columns(row: &Row, below: &[Row]) -> Verdict {
     let (numbered, others): (Vec<_>, Vec<_>) =
         (0..row.extent()).partition(|&at| is_number(row.cell(at)));
     let is_whole = |row: &Row, column: usize| row.cell(column).parse::<i64>().is_ok();
-    let (Some(&first), Some(next)) = (numbered.first(), below.first()) else { return Some(false) };
+    let (Some(&first), Some(next)) = (numbered.first(), below.first()) else {
+        return Verdict::Data;
+    };
     if !numbered.iter().all(|&column| is_whole(row, column)) {
-        return Some(false);
+        return Verdict::Data;
     }
     // pandas writes even a whole float with a point.
     let is_float = |row: &Row, column| !row.cell(column).is_empty() && !is_whole(row, column);
@@ -153,16 +200,36 @@ fn numbers_columns(row: &Row, below: &[Row]) -> Option<bool> {
     });
     let count = numbered.len();
     let next_value = any_number(next.cell(first)).unwrap_or(0.0) as u64;
-    match (count_from(numbered.iter().map(|&column| row.cell(column))), name) {
-        (Some(0), Some(_)) => Some(true),
-        (Some(1), Some(name)) => Some(above_floats || !name.is_empty()),
-        (Some(0), None) if above_floats => (count > 2).then_some(true),
-        (Some(0), None) if count > 2 && next_value != count as u64 => None,
-        (Some(1), None) if above_floats && !labels.is_empty() && count > 2 => None,
+    let cells = || numbered.iter().map(|&column| row.cell(column));
+    let values: Vec<i128> = cells().filter_map(|cell| cell.parse().ok()).collect();
+    let is_scale = count > 2
+        && values[0] >= 100
+        && values
+            .windows(2)
+            .all(|pair| pair[1] > pair[0] && pair[1] - pair[0] == values[1] - values[0]);
+    match (count_from(cells()), name) {
+        // `,0,1` and `word,0,1`.
+        (Some(0), Some(_)) => Verdict::Header,
+        // `id,1,2`. With an empty corner it may be a row that lacks its label.
+        (Some(1), Some(name)) if above_floats || !name.is_empty() => Verdict::Header,
+        (Some(1), Some(_)) => Verdict::Data,
+        // `0,1,2` above floats, but `0,1` may be a point.
+        (Some(0), None) if above_floats && count > 2 => Verdict::Header,
+        (Some(0), None) if above_floats => Verdict::Doubt,
+        // `0,1,2` above integers, unless they count on.
+        (Some(0), None) if count > 2 && next_value != count as u64 => Verdict::Doubt,
+        // `sample,1,2,3` above floats.
+        (Some(1), None) if above_floats && !labels.is_empty() && count > 2 => Verdict::Doubt,
+        // `name,2019,2020`, or the years alone.
         (Some(year), _) if count > 1 && YEARS.contains(&year) && !YEARS.contains(&next_value) => {
-            name.map(|_| true)
+            if name.is_some() {
+                Verdict::Header
+            } else {
+                Verdict::Doubt
+            }
         }
-        (_, Some(_)) if above_floats => None,
-        _ => Some(false),
+        // `name,10,20`, or the wavelengths `400,410,420`, above floats.
+        _ if above_floats && (name.is_some() || is_scale) => Verdict::Doubt,
+        _ => Verdict::Data,
     }
 }

@@ -64,12 +64,21 @@ fn fields(lines: &Splitter) -> Result<Vec<(String, Range<usize>)>> {
         }
         return Ok(vec![(String::new(), line.len() - json.len()..line.len())]);
     }
-    let object: BTreeMap<String, &RawValue> = serde_json::from_str(json).map_err(|error| {
+    let offset = line.len() - json.len();
+    // Python writes NaN and Infinity, which JSON lacks. Stand-ins of their length keep each value's place.
+    let parsed = spans(json, offset).or_else(|error| {
+        spans(&json.replace("NaN", "0.0").replace("Infinity", "0.000000"), offset).or(Err(error))
+    });
+    parsed.map_err(|error| {
         let cause = error.to_string().replace("at line 1 column", "at character");
         Error::Bad(format!("{}: it is not one whole JSON object: {cause}", lines.place()))
-    })?;
+    })
+}
+
+fn spans(json: &str, offset: usize) -> serde_json::Result<Vec<(String, Range<usize>)>> {
+    let object: BTreeMap<String, &RawValue> = serde_json::from_str(json)?;
     let span = |value: &RawValue| {
-        let start = value.get().as_ptr().addr() - line.as_ptr().addr();
+        let start = offset + (value.get().as_ptr().addr() - json.as_ptr().addr());
         start..start + value.get().len()
     };
     let mut fields: Vec<_> = object.into_iter().map(|(key, value)| (key, span(value))).collect();

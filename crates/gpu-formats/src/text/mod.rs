@@ -6,6 +6,7 @@ pub mod delimited;
 mod header;
 pub mod json_lines;
 mod rows;
+mod totals;
 pub mod words;
 
 use std::io::{self, BufReader, Read, Take};
@@ -15,12 +16,18 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::source::{Source, Stream};
 use crate::table::{SAMPLE_BYTES, SAMPLE_ROWS};
 
 /// An unclosed quote would otherwise bring all the rest of a file into memory.
 const LONGEST_ROW_MIB: u64 = 32;
+/// Each column takes some hundred bytes while its type is judged.
+const MOST_COLUMNS: usize = 1 << 20;
+/// Follows the text, and is no character. If it is not a record by itself, a quote was left open.
+const END: &str = "\n\u{ffff}";
+/// Tells chardetng to lean to Windows-1252 where a few letters leave doubt.
+const WESTERN_DOMAIN: &[u8] = b"uk";
 const BUFFER: usize = 1 << 16;
 
 /// A file of text, which can be read any number of times.
@@ -44,7 +51,8 @@ impl Text {
                 break;
             }
         }
-        let text = Self { source, encoding: detector.guess(None, Utf8Detection::Allow) };
+        let text =
+            Self { source, encoding: detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow) };
 
         chunk.clear();
         text.utf8()?.take(BUFFER as u64).read_to_end(&mut chunk)?;
@@ -55,11 +63,10 @@ impl Text {
         Ok(text)
     }
 
-    /// With one more line end, so that the last line is like any other.
     fn utf8(&self) -> io::Result<Stream> {
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(Some(self.encoding)).bom_override(true).strip_bom(true);
-        Ok(Box::new(decoder.build(self.source.unpacked()?).chain(&b"\n"[..])))
+        Ok(Box::new(decoder.build(self.source.unpacked()?).chain(END.as_bytes())))
     }
 
     /// Its records, cut into fields at `delimiter`. With none, each line is one field, quotes and all.
@@ -116,10 +123,23 @@ impl Splitter {
             );
         }
         self.count += 1;
-        has_record.map_err(|error| match error.into_kind() {
+        let has_record = has_record.map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error.into(),
-            other => crate::Error::Bad(format!("it is not text: {other:?}")),
-        })
+            other => Error::Bad(format!("it is not text: {other:?}")),
+        })?;
+        if self.record.as_slice().ends_with(END) {
+            let breaks = self.record.as_slice().lines().count() as u64 - 1;
+            let line = (self.text.line_at(self.end()) + 1).saturating_sub(breaks);
+            refuse!("line {line}: a quote is not closed before the end of the file");
+        }
+        if self.record.len() > MOST_COLUMNS {
+            refuse!(
+                "{}: it has {} cells, and the limit is {MOST_COLUMNS}",
+                self.place(),
+                self.record.len()
+            );
+        }
+        Ok(has_record && self.record.as_slice() != END.trim_start())
     }
 
     /// Moves to the next line that is not blank.

@@ -6,10 +6,11 @@
 
 use std::ops::Range;
 
-use super::{Splitter, Text};
+use super::{MOST_COLUMNS, Splitter, Text};
 use crate::error::{Result, quoted, refuse};
 use crate::table::Records;
 use crate::table::cells::{Cell, count_from, count_values, resembles_number};
+use crate::table::names::identifies_rows;
 use crate::table::number::{DecimalMark, Numbers, is_number};
 use crate::{Column, Kind, ReadOptions, Table};
 
@@ -36,7 +37,9 @@ pub fn are_word_vectors(lines: &[String]) -> bool {
             && (has_word(second) || (dim > 1 && guess_values(second).len() == dim));
     }
     let values = guess_values(first);
-    let is_header = values.len() > 1 && count_from(values) == Some(0);
+    let has_corner = fields(first).next().is_some_and(identifies_rows);
+    let is_header =
+        values.len() > 1 && count_from(values).is_some_and(|start| start == 0 || has_corner);
     // A table with tabs is read as one, unless it has a word that would open a quote there.
     let has_tabs = first.rsplit_once('\t').is_some_and(|(_, last)| !last.contains(' '));
     let is_table = has_tabs && !lines.iter().any(|line| line.starts_with("\"\t"));
@@ -52,16 +55,14 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     if dim == 0 {
         refuse!("its first line, {}, gives its words no numbers", quoted(first));
     }
+    if dim > MOST_COLUMNS {
+        refuse!("its first line gives each word {dim} values, and the limit is {MOST_COLUMNS}");
+    }
     let mut values = lines.iter().flat_map(|line| fields(line).rev().take(dim));
     let mark = options.decimal_mark.or_else(|| values.find_map(DecimalMark::shown_by));
 
     let claimed = counts.map(|(words, _)| words);
     let mut words = Words { lines: text.records(None)?, dim, claimed, count: 0, cells: Vec::new() };
-    // The first entry shows that `dim` is no wild claim, before there is a column for each.
-    words.restart()?;
-    if !words.advance()? {
-        refuse!("it has no words");
-    }
     words.restart()?;
     let mut columns = vec![Column::nameless(Kind::Number); dim + 1];
     columns[0].kind = Kind::Text;

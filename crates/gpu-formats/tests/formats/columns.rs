@@ -32,6 +32,8 @@ fn row_numbers_and_ids_are_never_values() -> Result {
             [if name.is_empty() { "1" } else { name }]
         );
     }
+    assert_eq!(read("t.csv", "Unnamed: 0,x\n0.5,1\n")?.0, [[1.0]]);
+    assert_eq!(read_with("t.csv", "id,x\n7,1\n", plain().header(false))?.0, [[1.0]]);
     // R's write.table, of a subset of rows.
     assert_eq!(
         read("t.txt", "\"x\" \"y\"\n\"3\" 1 2\n\"7\" 3 4\n")?,
@@ -84,6 +86,11 @@ fn whatever_is_left_out_is_reported() -> Result {
     );
     assert_eq!(tensor.column_names, Some(names("ok,area,rent")));
 
+    let lines = |text| {
+        super::tensor(&super::input("t.csv", text), &plain()).map(|found| found.left_out.lines)
+    };
+    assert_eq!((lines("ann,,\nbob,1,2\n")?, lines("Survey\nbob,1,2\n")?), (vec![1], vec![]));
+
     let late = "1,,2\n".repeat(20_000) + "1,5,2\n";
     assert_refused(read("t.csv", late), "line 20001: column 2 has a value");
     Ok(())
@@ -100,6 +107,8 @@ fn columns_are_matched_by_name_or_refused() -> Result {
     assert_eq!(matched("class,x\n3,5\n", "x")?, [[5.0]]);
     assert_eq!(matched("a,b\n1,2\n", "y,x")?, [[1.0, 2.0]]);
     assert_eq!(matched("1,2\n", "y,x")?, [[1.0, 2.0]]);
+    assert_eq!(matched("# y,x\n1,2\n", "x,y")?, [[2.0, 1.0]]);
+    assert_eq!(matched("# of rooms,area\n1,2\n", "area,# of rooms")?, [[2.0, 1.0]]);
     assert_refused(matched("y,w,x\n1,2,3\n", "x,y,z"), r#"it lacks "z", and has "w""#);
     assert_refused(
         matched("y,w,x\n1,2,3\n", "x,y"),

@@ -26,6 +26,17 @@ fn data_sets_are_read_whatever_their_type_order_and_layout() -> Result {
 }
 
 #[test]
+fn chunks_that_would_be_misplaced_are_refused() -> Result {
+    let bytes = samples::bytes("growable.hdf5");
+    assert_refused(data_set(&bytes, "wider"), "copy it without `maxshape`");
+    assert_eq!(
+        elements::<f32>(&mut data_set(&bytes, "longer")?, Scalar::F32)?,
+        samples::vectors().concat()
+    );
+    Ok(())
+}
+
+#[test]
 fn a_truncated_or_lying_file_is_refused_when_opened() {
     let whole = samples::bytes("benchmark.hdf5");
     for len in (8..whole.len()).step_by(101) {

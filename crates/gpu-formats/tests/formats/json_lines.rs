@@ -71,6 +71,19 @@ fn doubt_and_damage_are_refused_with_their_line() {
 }
 
 #[test]
+fn what_python_writes_for_a_missing_value_is_one() -> Result {
+    let text = "{\"x\":NaN,\"v\":[1,2]}\n{\"x\":\"2.5\",\"v\":[null,2]}\n{\"x\":1,\"v\":[1,NaN]}";
+    let options = ReadOptions::default().columns(["x", "v"]);
+    assert_refused(
+        read_with("t", text, options.clone()),
+        r#"line 1: column "x" has "NaN", which is a missing"#,
+    );
+    let found = read_with("t", text, options.allow_missing(true))?.0;
+    assert_eq!(format!("{found:?}"), "[[NaN, 1.0, 2.0], [2.5, NaN, NaN], [1.0, NaN, NaN]]");
+    Ok(())
+}
+
+#[test]
 fn a_key_that_comes_late_is_reported() -> Result {
     let text = "{\"x\":1}\n".repeat(20_000) + "{\"x\":1,\"late\":2}";
     assert_eq!(tensor(&input("t", text), &ReadOptions::default())?.left_out.columns, ["late"]);

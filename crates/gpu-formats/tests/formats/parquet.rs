@@ -78,6 +78,11 @@ fn a_shard_that_differs_or_is_cut_short_is_named() {
     let read = || matrix(&Input::open(&folder)?, &ReadOptions::default());
     assert_refused(read(), "no Parquet files");
     std::fs::write(folder.path().join("a.parquet"), &first).unwrap();
+    let input = Input::open(&folder).unwrap();
+    matrix(&input, &ReadOptions::default()).and_then(|_| input.expect_unchanged()).unwrap();
+    std::fs::write(folder.path().join("a.parquet"), samples::bytes("gzip.parquet")).unwrap();
+    assert_refused(input.expect_unchanged(), "a.parquet changed");
+
     for (second, cause) in [
         (
             samples::bytes("snappy.parquet"),

@@ -68,6 +68,18 @@ fn labels_and_headers_are_found_as_programs_write_them() {
         (b"x,y\nm,kg\n1.5,2\n3.5,4\n", None),
         (b"x,y\n%,[kg]\n1.5,2\n3.5,4\n", None),
         (b"x,y\n-,-\n1.5,2\n3.5,4\n", None),
+        (
+            b"text,v\n# Setup,\"[1.5,2]\"\n\"Chapter\n1\nIt was\",\"[3.5,4]\"\n",
+            Some("# Setup|Chapter\n1\nIt was"),
+        ),
+        (
+            b"x,y,at\n1.5,2,\"Flat 2,\n12, 14, High St\"\n3.5,4,b\n",
+            Some("Flat 2,\n12, 14, High St|b"),
+        ),
+        (b"tags,x,y\n3|5|7|9|4|4,1.5,2\n1|2|7|9|1|1,3.5,4\n", Some("3|5|7|9|4|4|1|2|7|9|1|1")),
+        (b",,x,y\n0,0,1.5,2\n0,1,3.5,4\n", Some("0|0")),
+        (b"# id,x,y\n7,1.5,2\n9,3.5,4\n", Some("7|9")),
+        (b"name 2019 2020\nann 1.5 2\nbob 3.5 4\n", Some("ann|bob")),
         (b"time,Na\n1.5,2\n3.5,4\n", None),
         (b"x,y,n\n1.5,2,\x93Gr\xf6\xdfe\x94 in \x80\n3.5,4,1st\n", Some("“Größe” in €|1st")),
         (b"x,y,uuid\n1.5,2.0,3f2a-9c\n3.5,4.0,77e0-b1\n", Some("3f2a-9c|77e0-b1")),
@@ -139,6 +151,16 @@ fn doubt_and_damage_are_refused_with_their_line() {
         ("a,1\nb,2\nTotal,3\n", "line 3 seems to be a row of totals"),
         ("n,x\na,1\nb,2\nSum,3\nMean,1.5\n", "line 5 seems to be a row of totals"),
         ("n,x,y\na,-,-\nb,1,2\n", "line 2: column \"x\" has \"-\""),
+        ("x,y,a,b,note\n1,2,u,v,a\n2,4,u,v,\"b\n3,5,u,v,c\n", "line 3: a quote is not closed"),
+        (
+            "t\tv\na\t[1,0]\n\"He said\t[0,1]\nb\t[3,3]\na 5\" nail\t[5,5]\n",
+            "line 3: a quote is not closed",
+        ),
+        ("n,x\na,1\nb,2\nTotal,3\nCount,2\nSD,0.7\n", "line 4 seems to be a row of totals"),
+        ("n,x\na,1\nb,2\nAll,3\n", "line 4 seems to be a row of totals"),
+        ("x\n1\n\"\"\n3\n", "line 3: column \"x\" is empty"),
+        ("x,y\na,b\na,b\na,b\na,b\n1,2\n3,4\n", "line 5: column \"x\" has \"a\""),
+        ("sample,400,410,420\na,0.5,0.25,1.5\n", "line 1 may be a header"),
         ("y\nunknown\n1\n2\n", "line 2: column \"y\" has \"unknown\""),
         ("x,y\n1,2\n3,1e999\n", "line 3: column \"y\" has \"1e999\", which is not a finite"),
         ("```\n1,2\n3,4\n```\n", "line 4: it begins \"```\""),
@@ -216,7 +238,42 @@ fn a_name_tells_the_header_from_what_is_above_it() -> Result {
 #[test]
 fn an_ordinary_word_in_the_last_row_is_no_summary() -> Result {
     assert_eq!(read("t.csv", "rating,x\naverage,1\ngood,2\naverage,3\n")?.0.len(), 3);
+    assert_eq!(read("t.csv", "x,rating\n1,good\n2,poor\n3,average\n")?.0.len(), 3);
+
+    let with_labels = |column| {
+        read_with(
+            "t.csv",
+            "n,x,y\na,1,1\nb,2,2\nTotal,3,3\n",
+            ReadOptions::default().label_column(column),
+        )
+    };
+    assert_eq!(with_labels(LabelColumn::Named("N".into()))?.0.len(), 3);
+    assert_refused(with_labels(LabelColumn::None), "a row of totals");
+    assert_refused(with_labels(LabelColumn::At(2)), "a row of totals");
     Ok(())
+}
+
+#[test]
+fn a_few_letters_are_enough_for_windows_1252_and_more_show_another_encoding() -> Result {
+    use encoding_rs::{SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+    let western = ["£", "µg", "Tromsø", "Forlì", "°C", "€", "Müller", "São Paulo", "m²"]
+        .map(|word| (word, WINDOWS_1252));
+    let others = [
+        ("Население города Москва и области", WINDOWS_1251),
+        ("東京都の人口と面積について", SHIFT_JIS),
+    ];
+    for (label, encoding) in western.into_iter().chain(others) {
+        assert_eq!(
+            read("t.csv", encoding.encode(&format!("name,x\n{label},1\n")).0)?.1.unwrap(),
+            label
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_row_of_too_many_cells_is_refused() {
+    assert_refused(read("t.csv", "1,".repeat(1 << 20) + "1"), "the limit is 1048576");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn damage_is_refused_with_its_line() {
         ("a 1 2\nb 3 4\nc 5 nan\n", "line 3: column 3 has \"nan\""),
         ("a 1 2\nb 3 4\nnew york 5\n", "line 3: column 2 has \"york\""),
         ("99999999999 2\na 1 2\n", "claims 99999999999 words, and 1 follow"),
-        ("1 99999999999\na 1 2\n", "each word should have 99999999999"),
+        ("1 99999999999\na 1 2\n", "each word 99999999999 values, and the limit"),
     ] {
         assert_refused(read("w.txt", text), cause);
     }

@@ -1,4 +1,4 @@
-"""Writes the samples beside this file with pyarrow and h5py, which are independent of our readers."""
+"""Writes the samples beside this file with pyarrow and h5py, which share no code with us."""
 
 import datetime
 import decimal
@@ -35,7 +35,9 @@ def parquet() -> None:
     fixed = {"name": NAMES, "embedding": lists(pa.list_(pa.float16(), 3))}
     write("zstd.parquet", fixed, compression="zstd", data_page_version="2.0")
     doubles = {"name": NAMES, "embedding": lists(pa.large_list(pa.float64()))}
-    write("gzip.parquet", doubles, compression="gzip", use_dictionary=False, write_page_checksum=True)
+    write(
+        "gzip.parquet", doubles, compression="gzip", use_dictionary=False, write_page_checksum=True
+    )
     write("brotli.parquet", {"x": [1.0]}, compression="brotli")
     plain: dict[str, object] = {
         "name": NAMES,
@@ -57,7 +59,10 @@ def parquet() -> None:
     write("flaws.parquet", flaws)
     for name, rows in ("part-2", slice(0, 25)), ("part-10", slice(25, None)):
         shard = {"name": NAMES[rows], "embedding": lists(floats, rows)}
-        write(f"shards/year=2024/{name}.parquet", shard if rows.stop else dict(reversed(shard.items())))
+        write(
+            f"shards/year=2024/{name}.parquet",
+            shard if rows.stop else dict(reversed(shard.items())),
+        )
     (HERE / "shards/_SUCCESS").touch()
 
 
@@ -65,9 +70,14 @@ def hdf5() -> None:
     with h5py.File(HERE / "benchmark.hdf5", "w") as file:
         file.attrs["distance"] = "euclidean"
         file["train"] = VECTORS
-        file.create_dataset("test", data=VECTORS.astype(">f8"), chunks=(32, 2), compression="gzip", shuffle=True)
+        file.create_dataset(
+            "test", data=VECTORS.astype(">f8"), chunks=(32, 2), compression="gzip", shuffle=True
+        )
         file["more/half"] = VECTORS.astype(np.float16)
         file["more/words"] = np.array([b"ant"])
+    with h5py.File(HERE / "growable.hdf5", "w", libver="latest") as file:
+        file.create_dataset("longer", data=VECTORS, chunks=(30, 3), maxshape=(120, 3))
+        file.create_dataset("wider", data=VECTORS, chunks=(30, 3), maxshape=(60, 6))
 
 
 parquet()
