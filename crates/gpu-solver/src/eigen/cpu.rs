@@ -60,7 +60,7 @@ fn by_reduction<T: Scalar>(
     let band = tridiagonal::reduce(lower.rb_mut(), &mut tau);
     let values = band.eigenvalues(vectors.as_mut().map(MatMut::rb_mut))?;
     if let Some(vectors) = vectors {
-        qr::cpu::apply(lower.rb().get(1.., ..), &tau, Transpose::No, vectors.get(1.., ..));
+        qr::cpu::apply(lower.rb().get(1.., ..), &tau, Transpose::No, vectors.get(1.., ..))?;
     }
     Ok(values)
 }

@@ -52,9 +52,9 @@ impl<T: Scalar> Qr<T> for Cpu {
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let (cost, reflections) = (Cost::cubic(&a, 2), tau.len() / a.count);
-        batch::for_each(cost, a.host_batch().enumerate(), |(index, a)| {
-            expand(a, &host(&tau)[index * reflections..][..reflections]);
-        });
+        batch::try_for_each(cost, a.host_batch().enumerate(), |(index, a)| {
+            expand(a, &host(&tau)[index * reflections..][..reflections])
+        })?;
         host_mut(info).fill(0);
         Ok(())
     }
@@ -74,7 +74,7 @@ impl<T: Scalar> Qr<T> for Cpu {
             Side::Left => apply(a, tau, transpose, c),
             // C · Q is (Qᵀ · Cᵀ)ᵀ.
             Side::Right => apply(a, tau, transpose.flipped(), c.transpose()),
-        });
+        })?;
         host_mut(info).fill(0);
         Ok(())
     }
@@ -130,10 +130,10 @@ pub fn factor<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
 }
 
 /// `Q` is applied to the identity from the last panel back, when each touches only its own corner.
-fn expand<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) {
+fn expand<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) -> Result<()> {
     set_identity(a.rb_mut(), tau.len());
     for (start, tau) in panels(tau, a.ncols()).rev() {
-        let (v, t) = householder::unpack(a.rb().get(start.., start..start + tau.len()), tau);
+        let (v, t) = householder::unpack(a.rb().get(start.., start..start + tau.len()), tau)?;
         set_identity(a.rb_mut().get(.., ..start + tau.len()), start);
         let c = a.rb_mut().get(start.., start..);
         let workers = workers(v.rb(), c.ncols());
@@ -141,12 +141,19 @@ fn expand<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) {
             householder::apply(v.rb(), t.rb(), Transpose::No, block);
         });
     }
+    Ok(())
 }
 
 /// Overwrites `c` with `op(Q) · c`. One thread unpacks the next panel while the others apply this one.
-pub fn apply<T: Scalar>(a: MatRef<'_, T>, tau: &[T], transpose: Transpose, mut c: MatMut<'_, T>) {
+pub fn apply<T: Scalar>(
+    a: MatRef<'_, T>,
+    tau: &[T],
+    transpose: Transpose,
+    mut c: MatMut<'_, T>,
+) -> Result<()> {
     if c.ncols() <= FEW && c.row_stride() == 1 {
-        return householder::apply_packed(a, tau, transpose, c);
+        householder::apply_packed(a, tau, transpose, c);
+        return Ok(());
     }
     let mut panels: Vec<_> = panels(tau, c.ncols()).collect();
     if transpose == Transpose::Yes {
@@ -156,7 +163,8 @@ pub fn apply<T: Scalar>(a: MatRef<'_, T>, tau: &[T], transpose: Transpose, mut c
         (start, householder::unpack(a.get(start.., start..start + tau.len()), tau))
     };
     let mut next = panels.pop().map(unpack);
-    while let Some((start, (v, t))) = next.take() {
+    while let Some((start, unpacked)) = next.take() {
+        let (v, t) = unpacked?;
         let workers = workers(v.rb(), c.ncols());
         let mut ahead = Some((panels.pop(), &mut next));
         let blocks = tapering_blocks(c.rb_mut().get(start.., ..), workers).map(Some);
@@ -170,6 +178,7 @@ pub fn apply<T: Scalar>(a: MatRef<'_, T>, tau: &[T], transpose: Transpose, mut c
             }
         });
     }
+    Ok(())
 }
 
 /// The panels in which to apply reflections to `columns` columns, with the first row of each.

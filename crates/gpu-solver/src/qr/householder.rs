@@ -4,10 +4,10 @@
 //! `V` is always explicit here, with its ones and zeros written out, so that every product is a
 //! plain one. The triangle of `R` that belongs in their place is kept aside meanwhile.
 
-use crate::Transpose;
 use crate::cpu::vector::{add_outer, axpy, divide, dot, dots};
 use crate::cpu::{Accum, Mat, MatMut, MatRef, Scalar, copy, multiply};
 use crate::driver::cpu::simd::{Simd, dispatch};
+use crate::{Result, Transpose};
 
 /// Below this width, matrix products have too little to reuse to beat vector operations.
 const NARROW: usize = 8;
@@ -47,8 +47,9 @@ pub fn factor<T: Scalar>(panel: MatMut<'_, T>, r: MatMut<'_, T>, t: MatMut<'_, T
 }
 
 /// The `V` and `T` of reflections that are packed as LAPACK packs them.
-pub fn unpack<T: Scalar>(packed: MatRef<'_, T>, tau: &[T]) -> (Mat<T>, Mat<T>) {
-    let mut v = Mat::copy_of(packed);
+pub fn unpack<T: Scalar>(packed: MatRef<'_, T>, tau: &[T]) -> Result<(Mat<T>, Mat<T>)> {
+    let mut v = Mat::try_zeros(packed.nrows(), packed.ncols())?;
+    copy(v.rb_mut(), packed);
     for j in 0..tau.len() {
         let v = v.rb_mut().into_column(j);
         v[..j].fill(T::ZERO);
@@ -59,7 +60,7 @@ pub fn unpack<T: Scalar>(packed: MatRef<'_, T>, tau: &[T]) -> (Mat<T>, Mat<T>) {
     for (j, &tau) in tau.iter().enumerate() {
         extend(t.rb_mut(), tau, &overlaps.rb().column(j)[..j]);
     }
-    (v, t)
+    Ok((v, t))
 }
 
 /// LAPACK's `geqr2`: factors `a` one reflection at a time, and packs them in it.

@@ -80,7 +80,7 @@ fn decompose_triangle<T: Scalar>(
     r.fill(T::ZERO);
     r.copy_upper(a.rb().get(..n, ..));
     let values = decompose_whole(r, u.as_mut().map(MatMut::rb_mut).map(|u| u.get(..n, ..n)), v)?;
-    extend(a.rb(), &tau, u);
+    extend(a.rb(), &tau, u)?;
     Ok(values)
 }
 
@@ -106,17 +106,17 @@ fn decompose_whole<T: Scalar>(
         u.as_mut().map(MatMut::rb_mut).map(|u| u.get(..n, ..n)),
         v.as_mut().map(MatMut::rb_mut),
     )?;
-    extend(a.rb(), &left_tau, u);
+    extend(a.rb(), &left_tau, u)?;
     if let Some((right, v)) = right.zip(v) {
-        qr::cpu::apply(right.rb().get(1.., ..), &right_tau, Transpose::No, v.get(1.., ..));
+        qr::cpu::apply(right.rb().get(1.., ..), &right_tau, Transpose::No, v.get(1.., ..))?;
     }
     Ok(values)
 }
 
 /// Turns the left vectors of `Qᵀ · A`, which are the top corner of `u`, into those of `A`.
-fn extend<T: Scalar>(packed: MatRef<'_, T>, tau: &[T], u: Option<MatMut<'_, T>>) {
-    let Some(mut u) = u else { return };
+fn extend<T: Scalar>(packed: MatRef<'_, T>, tau: &[T], u: Option<MatMut<'_, T>>) -> Result<()> {
+    let Some(mut u) = u else { return Ok(()) };
     u.rb_mut().get(tau.len().., ..tau.len()).fill(T::ZERO);
     set_identity(u.rb_mut(), tau.len());
-    qr::cpu::apply(packed, tau, Transpose::No, u);
+    qr::cpu::apply(packed, tau, Transpose::No, u)
 }
