@@ -2,7 +2,7 @@
 //!
 //! 1. [`reduction`]: the device reduces the rows to a triangle by orthogonal transformations.
 //! 2. [`small`]: the host finds that triangle's rank and the solution, in `f64`. Dependent columns
-//!    take [`scaled_svd`] and [`least_norm`].
+//!    take [`wide`], or else [`scaled_svd`] and [`least_norm`].
 //! 3. [`refinement`], if it is asked for, corrects the solution by residuals in doubled precision.
 //!
 //! [`accumulator`] takes the first step a block at a time, into [`equivalent`] rows. [`ridge`] adds a
@@ -18,6 +18,7 @@ mod regression;
 mod ridge;
 mod scaled_svd;
 mod small;
+mod wide;
 
 use ndarray::{Array1, Array2};
 

@@ -23,7 +23,7 @@ const ROUNDING_GROWTH: f64 = 4.0;
 /// The least-norm solution may add this share to the residual.
 const RESIDUAL_SHARE: f64 = 1e-3;
 /// The least-norm solution may miss by this many ε of the fitted values, whatever the columns are.
-const MISSED_EPSILONS: f64 = 32.0;
+pub const MISSED_EPSILONS: f64 = 32.0;
 /// If the singular values have a gap at the rank, the least norm is well determined. Then cancellation
 /// may cost its solution this many ε of the fitted values.
 const CANCELLED_EPSILONS: f64 = 1024.0;

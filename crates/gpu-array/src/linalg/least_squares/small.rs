@@ -1,14 +1,15 @@
 //! The rank and the solution of a reduced problem.
 //!
 //! The rank is that of the matrix with its columns scaled to length 1, so it does not depend on their
-//! units. A triangle that is clearly regular is solved by substitution, and any other matrix by
-//! [`ScaledSvd`].
+//! units. A triangle that is clearly regular is solved by substitution, a well-conditioned wide
+//! matrix by [`wide`], and any other by [`ScaledSvd`].
 
 use ndarray::{Array1, Array2};
 
 use super::host::{column_norms, copy, divide_rows, identity, is_finite, norm, substitute};
 use super::reduction::Reduced;
 use super::scaled_svd::ScaledSvd;
+use super::wide;
 use crate::DType;
 use crate::error::{ArrOgpuErr, Result};
 use crate::linalg::Triangle;
@@ -85,6 +86,11 @@ pub fn if_in_range<T>(result: Result<T>) -> Result<Option<T>> {
 
 fn solve_scaled(problem: &Reduced, scales: Array1<f64>, tolerance: Tolerance) -> Result<Solution> {
     let Reduced { r, c, .. } = problem;
+    if (1..r.ncols()).contains(&r.nrows())
+        && let Some(solution) = if_in_range(wide::solve(problem, &scales, tolerance))?.flatten()
+    {
+        return Ok(solution);
+    }
     let scaled = divide_rows(copy(r)?.reversed_axes(), &scales).reversed_axes();
     if r.is_square()
         && let Some(inverse) = clearly_regular_inverse(&scaled, tolerance.cutoff())?
