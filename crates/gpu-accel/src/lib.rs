@@ -52,8 +52,8 @@ pub mod prelude {
         GpuIndexBuildStats, GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex,
     };
     pub use crate::ops::{
-        ActivationFunction, FlatIndex, GpuArrayOps, GpuError, Hit, Metric, Neighbors, SearchParams,
-        knn,
+        ActivationFunction, FlatIndex, GpuArrayOps, GpuError, Hit, IdSet, IndexReader, Metric,
+        Neighbors, SearchParams, VectorIndex, knn,
     };
     pub use crate::solver::{DnHandle, geqrf};
     #[cfg(feature = "candle")]

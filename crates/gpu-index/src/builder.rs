@@ -1,15 +1,16 @@
 //! Collects rows, and builds an index of them.
 
 use std::borrow::Borrow;
-use std::mem::take;
+use std::mem::{replace, take};
 use std::ops::ControlFlow;
 
 use crate::build::progress::Reporter;
 use crate::driver::Device;
-use crate::index::{Batch, GraphIndex};
+use crate::index::{GraphIndex, Tuning};
 use crate::ops::HostRows;
-use crate::ops::store::column::Column;
+use crate::ops::store::batch::Batch;
 use crate::ops::store::ids::Ids;
+use crate::ops::store::pages::Paged;
 use crate::{Metric, Result, Rows};
 
 /// How an index is built. Start from the default, which suits any data.
@@ -76,16 +77,16 @@ impl GpuIndexBuilderConfig {
 #[derive(Debug)]
 pub struct GpuIndexBuilder {
     config: GpuIndexBuilderConfig,
-    dim: usize,
-    rows: Column<f32>,
+    rows: Paged<f32>,
     ids: Ids,
+    tuning: Option<Tuning>,
 }
 
 impl GpuIndexBuilder {
     /// A builder with no rows. It fails if `GPU_ACCEL_DEVICE` requires a GPU and none is usable.
     pub fn new(config: GpuIndexBuilderConfig) -> Result<Self> {
         Device::get(0)?;
-        Ok(Self { config, dim: 0, rows: Column::default(), ids: Ids::default() })
+        Ok(Self { config, rows: Paged::new(0), ids: Ids::default(), tuning: None })
     }
 
     /// Adds one row, under an id that has not been used.
@@ -99,21 +100,51 @@ impl GpuIndexBuilder {
         ids: impl IntoIterator<Item: Borrow<u64>>,
         rows: impl Rows,
     ) -> Result<()> {
-        self.append(Batch::new("add", ids, HostRows::new(&rows, "add")?, self.dim)?)
+        self.append(Batch::new("add", ids, HostRows::new(&rows, "add")?, self.fixed_dim())?)
     }
 
     /// Adds `rows`, each with its position in the builder as its id: from 0, if they are the first.
     pub fn add_rows(&mut self, rows: impl Rows) -> Result<()> {
         let rows = HostRows::new(&rows, "add_rows")?;
         let ids = self.len() as u64..(self.len() + rows.count) as u64;
-        self.append(Batch::new("add_rows", ids, rows, self.dim)?)
+        self.append(Batch::new("add_rows", ids, rows, self.fixed_dim())?)
+    }
+
+    /// Takes a sample of the queries that the index will get, as [`GraphIndex::tune`] does, but with no
+    /// second build. They must be as long as the rows.
+    ///
+    /// ```
+    /// # let mut builder = gpu_index::GpuIndexBuilder::new(Default::default())?;
+    /// builder.add_rows(&[[0.0, 0.0], [3.0, 4.0]])?;
+    /// builder.sample_queries(&[[9.0, 9.0], [8.0, 9.0]])?;
+    /// assert!(builder.build()?.is_tuned());
+    /// # Ok::<(), gpu_index::GpuError>(())
+    /// ```
+    pub fn sample_queries(&mut self, queries: impl Rows) -> Result<()> {
+        const OPERATION: &str = "sample_queries";
+        let queries = HostRows::new(&queries, OPERATION)?;
+        let dim = if self.is_empty() { queries.dim } else { self.rows.width() };
+        self.tuning = Some(Tuning::new(OPERATION, &queries, dim, &self.config)?);
+        if self.is_empty() {
+            self.rows = Paged::new(dim);
+        }
+        Ok(())
+    }
+
+    fn fixed_dim(&self) -> Option<usize> {
+        Some(self.rows.width()).filter(|&dim| dim > 0)
     }
 
     fn append(&mut self, batch: Batch<'_>) -> Result<()> {
         self.ids.expect_absent(&batch.ids)?;
         self.ids.reserve(batch.ids.len())?;
-        self.rows.extend(&batch.values)?;
-        self.dim = batch.dim;
+        if self.fixed_dim().is_some() {
+            self.rows.extend(&batch.values, batch.ids.len())?;
+        } else {
+            let mut rows = Paged::new(batch.dim);
+            rows.extend(&batch.values, batch.ids.len())?;
+            self.rows = rows;
+        }
         self.ids.append(&batch.ids)
     }
 
@@ -153,8 +184,9 @@ impl GpuIndexBuilder {
     ) -> Result<GraphIndex> {
         let reporter = Reporter::new(progress);
         // Should `progress` panic, the builder is left empty, and not with ids that have no rows.
-        let (dim, ids) = (take(&mut self.dim), take(&mut self.ids));
-        GraphIndex::build(&self.config, dim, &mut self.rows, &ids, reporter.whole())
-            .inspect_err(|_| (self.dim, self.ids) = (dim, ids))
+        let (mut rows, ids) = (replace(&mut self.rows, Paged::new(0)), take(&mut self.ids));
+        let tuning = self.tuning.take();
+        GraphIndex::build(&self.config, &mut rows, &ids, tuning.clone(), reporter.whole())
+            .inspect_err(|_| (self.rows, self.ids, self.tuning) = (rows, ids, tuning))
     }
 }

@@ -19,21 +19,27 @@
 //! ```
 
 // From the bottom up: `space` holds the rows and their codes, `graph` the links between them, `search`
-// walks those, `build` makes them, and `index` is what users hold.
+// walks or scans those, `recall` says how widely, `build` makes them, `update` changes them, and `index`
+// is what users hold.
 mod build;
 mod builder;
 mod graph;
 mod index;
 mod random;
+mod recall;
 mod search;
 mod space;
 mod stats;
+mod update;
 
 pub use gpu_ops as ops;
-pub use gpu_ops::{GpuError, Hit, Metric, Neighbors, Rows, SearchParams, array, driver, solver};
+pub use gpu_ops::{
+    GpuError, Hit, IdSet, IndexReader, Metric, Neighbors, Rows, SearchParams, Snapshot,
+    VectorIndex, array, driver, solver,
+};
 
 pub use builder::{GpuIndexBuilder, GpuIndexBuilderConfig};
-pub use index::{GraphIndex, IndexFileLock};
+pub use index::{GraphIndex, IndexFileLock, MeasuredRecall};
 pub use stats::GpuIndexBuildStats;
 
 type Result<T, E = GpuError> = std::result::Result<T, E>;

@@ -2,16 +2,17 @@
 //!
 //! Each was built of `row(id)` for the ids below its count, with rows 1 and 2 equal to row 0. Then rows 1
 //! and 9 were removed, row 5000 was added, and in a graph row 4 was labelled. From version 2 on, the
-//! columns were named `x0`, `x1` and so on.
+//! columns were named `x0`, `x1` and so on, a flat index had the label too, and a graph was frozen and tuned.
 
 use gpu_index::ops::FlatIndex;
-use gpu_index::{GraphIndex, Metric, SearchParams};
+use gpu_index::{GraphIndex, Metric, SearchParams, VectorIndex};
 
 /// The first has sketches, and the second an upper layer.
-const FILES: [(&str, u64, usize, Metric); 3] = [
+const FILES: [(&str, u64, usize, Metric); 4] = [
     ("v1-sketched.index", 160, 32, Metric::Cosine),
     ("v1-layered.index", 540, 2, Metric::L2),
     ("v2-named.index", 160, 3, Metric::L2),
+    ("v2-whitened.index", 160, 32, Metric::InnerProduct),
 ];
 
 fn path(name: &str) -> String {
@@ -40,15 +41,23 @@ fn each_opens_with_its_rows_and_its_graph_still_leads_to_them() {
         assert_eq!((index.label(4), index.stats().vectors_indexed), (Some("four"), count as usize));
         assert!(ids.iter().all(|&id| index.get(id) == Some(&row(id, dim))));
         assert_eq!(index.column_names(), column_names(name, dim).as_deref());
+        assert_eq!(index.id_of("four").unwrap(), 4);
+        assert_eq!([index.is_tuned(), index.is_frozen()], [name.starts_with("v2"); 2]);
         assert!(index.width(1, &SearchParams::recall(0.8)).unwrap().is_some());
 
         // So narrow a search sees a small part of the rows, and would miss if codes were misread.
-        let nearest = |index: &GraphIndex, id| {
-            index.search(&row(id, dim), 1, &SearchParams::ef(8)).unwrap()[0].id
+        let is_whitened = metric == Metric::InnerProduct;
+        let finds = |index: &GraphIndex, id| {
+            let mut query = row(id, dim);
+            // The whitened one was tuned on queries that lay this far out.
+            query[0] += if is_whitened { 30_000.0 } else { 0.0 };
+            let nearest = |params| index.search(&query, 1, &params).unwrap();
+            nearest(SearchParams::ef(8)) == nearest(SearchParams::recall(1.0))
         };
-        assert!(ids.iter().all(|&id| nearest(&index, id) == if id == 2 { 0 } else { id }));
+        let missed = ids.iter().filter(|&&id| !finds(&index, id)).count();
+        assert!(missed <= if is_whitened { 8 } else { 0 }, "{name}: {missed}");
         assert_eq!(index.add_rows(&row(5001, dim)).unwrap(), 5001..5002);
-        assert_eq!(nearest(&index, 5001), 5001);
+        assert!(finds(&index, 5001));
         index.rebuild().unwrap();
         assert_eq!(index.column_names(), column_names(name, dim).as_deref());
     }
@@ -61,6 +70,8 @@ fn a_flat_index_opens_with_its_rows_in_their_order() {
         assert_eq!((index.dim(), index.metric()), (5, Metric::InnerProduct));
         assert_eq!(Vec::from_iter(index.ids()), ids);
         assert!(ids.iter().all(|&id| index.get(id) == Some(&row(id, 5))));
+
+        assert_eq!(index.key(4), name.starts_with("v2").then_some("four"));
 
         let hits = index.search(&[1.0, 0.0, 0.0, 0.0, 0.0], 1, &SearchParams::default()).unwrap();
         assert_eq!(-hits[0].distance, ids.iter().map(|&id| row(id, 5)[0]).fold(0.0, f32::max));

@@ -45,6 +45,24 @@ pub enum GpuError {
     #[error("the id {id} is not in the index")]
     UnknownId { id: u64 },
 
+    #[error("the key {key:?} is in the index already: use `upsert_keyed` to replace its row")]
+    KeyExists { key: String },
+
+    #[error("the key {key:?} is given twice")]
+    RepeatedKey { key: String },
+
+    #[error("the key {key:?} is not in the index")]
+    UnknownKey { key: String },
+
+    #[error("{key:?} is the label of {rows} rows, so it is not a key: use their ids")]
+    AmbiguousKey { key: String, rows: usize },
+
+    #[error("the filter changed its answer for an id during a search, so too few rows pass")]
+    InconsistentFilter,
+
+    #[error("the radius is NaN, and must be a number")]
+    InvalidRadius,
+
     #[error("the recall asked for is {0}, and must be above 0 and at most 1")]
     InvalidRecall(f32),
 

@@ -29,8 +29,11 @@ pub use gpu_array::{driver, solver};
 pub use error::GpuError;
 pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
 pub use slices::{ActivationFunction, GpuArrayOps};
+pub use store::filter::IdSet;
 pub use store::flat::FlatIndex;
+pub use store::index::VectorIndex;
 pub use store::params::SearchParams;
+pub use store::snapshot::{IndexReader, Snapshot};
 
 #[doc(hidden)]
 pub use {

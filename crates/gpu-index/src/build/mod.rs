@@ -24,11 +24,12 @@ use crate::driver::cpu::Aligned;
 use crate::driver::lock;
 use crate::graph::prune::Pruner;
 use crate::graph::{DEGREE, Graph, Layer, Links, sketch};
-use crate::ops::store::column::Column;
+use crate::ops::HostRows;
 use crate::ops::store::ids::Ids;
+use crate::ops::store::pages::Paged;
 use crate::random::mix;
-use crate::search::calibration::Calibration;
-use crate::search::walk::Ground;
+use crate::recall::calibration::Calibration;
+use crate::search::SearchSpace;
 use crate::space::{Norms, Points, Precision};
 use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Result};
 
@@ -49,11 +50,13 @@ pub struct Built {
 
 /// Encodes `points`, puts near ones together, and links them. If it fails, their rows are as they were.
 ///
-/// That order keeps each later step, and each search, within a small part of the memory.
+/// That order keeps each later step, and each search, within a small part of the memory. The calibration
+/// is by the sample `queries`, or else by some of the rows.
 pub fn build(
     points: &mut Points,
     ids: &Ids,
     config: &GpuIndexBuilderConfig,
+    queries: Option<&HostRows<'_>>,
     span: Span<'_>,
 ) -> Result<Built> {
     let start = Instant::now();
@@ -70,7 +73,7 @@ pub fn build(
     order.iter().zip(0..).for_each(|(&old, new)| back[old as usize] = new);
     points.reorder(&order)?;
 
-    match link(&mut build, points, &arranged, span) {
+    match link(&mut build, points, &arranged, queries, span) {
         Ok((graph, calibration)) => Ok(Built {
             ids: arranged,
             graph,
@@ -85,29 +88,28 @@ fn link(
     build: &mut Build,
     points: &Points,
     ids: &Ids,
+    queries: Option<&HostRows<'_>>,
     span: Span<'_>,
 ) -> Result<(Graph, Calibration)> {
-    let (nodes, next_twin) = twins::chain(points, ids)?;
-    let mut graph = Graph { next_twin, ..Graph::default() };
-    let (layer, mut above) = build.layer(points, &nodes, span.part(0.05, 0.87))?;
-    graph.push(layer);
+    let (nodes, twins) = twins::chain(points, ids)?;
+    let (bottom, entries) = build.layer(points, &nodes, span.part(0.05, 0.87))?;
+    let mut graph = Graph { layers: vec![bottom], entries, twins };
     // A layer that hardly thins out would not shorten a search.
-    while above.len() > MOST_ENTRIES
-        && above.len() < graph.layers[graph.layers.len() - 1].links.len() * 3 / 4
+    while graph.entries.len() > MOST_ENTRIES
+        && graph.entries.len() < graph.top().links.len() * 3 / 4
     {
-        let top = &graph.layers[graph.layers.len() - 1];
-        let sample =
-            points.subset(&above.iter().map(|&node| top.slot(node)).collect::<Vec<_>>())?;
-        let all: Vec<u32> = (0..above.len() as u32).collect();
-        let (mut layer, next) = build.layer(&sample, &all, span.part(0.87, 0.9))?;
-        layer.below.extend(&std::mem::replace(&mut above, next))?;
-        graph.push(layer);
+        let slots = Vec::from_iter(graph.entries.iter().map(|&node| graph.top().slot(node)));
+        let all = Vec::from_iter(0..slots.len() as u32);
+        let (layer, entries) = build.layer(&points.subset(&slots)?, &all, span.part(0.87, 0.9))?;
+        graph.layers.push(layer.of_slots(&slots)?);
+        graph.entries = entries;
     }
-    graph.entries.extend(&above)?;
 
-    let ground = Ground::new(points, &graph);
-    let calibration =
-        Calibration::measure(ground, ids, &nodes, build.next_seed(), span.part(0.9, 1.0))?;
+    let (space, seed) = (SearchSpace::new(points, &graph, ids), build.next_seed());
+    let calibration = match queries {
+        Some(queries) => Calibration::of_queries(space, queries, seed, span.part(0.9, 1.0))?,
+        None => Calibration::of_rows(space, &nodes, seed, span.part(0.9, 1.0))?,
+    };
     span.report(1.0)?;
     Ok((graph, calibration))
 }
@@ -149,15 +151,21 @@ impl Build {
         let start = Instant::now();
         let mut links = prune(points, &reservoirs, &precisions, span.part(0.65, 0.85))?;
         drop(reservoirs);
-        connect::balance(&mut links, nodes);
+        // Under the inner product the hubs are the likeliest hits, and deserve their links.
+        if !points.frame.is_inverted {
+            connect::balance(&mut links, nodes);
+        }
         let above = connect::cover(&mut links, nodes, self.next_seed());
         let worth_it = repays_sketches(points) && 2 * blurred.len() < nodes.len();
         let sketches = match *self.sketched.get_or_insert(worth_it) {
-            true => sketches(points, &links, span.part(0.85, 1.0))?.into(),
-            false => Column::default(),
+            true => sketches(points, &links, span.part(0.85, 1.0))?,
+            false => Aligned::default(),
         };
+        let (count, width) = (links.len(), sketches.len() / links.len().max(1));
+        let links = Paged::from_column(links.into(), 1, count)?;
+        let sketches = Paged::from_column(sketches.into(), width, count)?;
         self.assembling += start.elapsed();
-        Ok((Layer { links: links.into(), sketches, ..Layer::default() }, above))
+        Ok((Layer::bottom(links, sketches), above))
     }
 
     /// Offers each of `nodes` its nearest among them.
@@ -215,7 +223,8 @@ impl Build {
 fn repays_sketches(points: &Points) -> bool {
     const ALLOWANCE: usize = 250_000_000;
     let (dim, code_len) = (points.frame.dim(), points.frame.code_len());
-    let beside_a_row = code_len + sketch::len(code_len) + size_of::<(Links, Norms, u64, u32)>();
+    let beside_a_row =
+        code_len + sketch::len(code_len) + size_of::<(Links, Norms, u64, [u32; 2])>();
     let excess = beside_a_row.saturating_sub(2 * dim * size_of::<f32>());
     dim >= 128 || dim >= 32 && excess.saturating_mul(points.len()) <= ALLOWANCE
 }

@@ -55,7 +55,7 @@ impl Reservoir {
     /// Whether codes can tell the candidates of `slot` apart. Points whose codes are the same leave only
     /// one candidate, so half of a few within the resolution is as bad as many.
     pub fn is_resolved(&self, points: &Points, slot: u32) -> bool {
-        let resolution = shorten(Points::resolution(points.code(slot)));
+        let resolution = shorten(Points::resolution(points.link_code(slot)));
         let within = self.used().filter(|&at| self.distances[at] <= resolution).count();
         within < RESOLVING_RANK && 2 * within < self.used().count().max(1)
     }
@@ -143,7 +143,7 @@ impl<'a> Reservoirs<'a> {
             // The rotation is random, so a code's first coordinates are random projections.
             let mut projections = Vec::with_capacity(members.len());
             for &slot in members {
-                let code = points.code(slot);
+                let code = points.link_code(slot);
                 projections.push(unpack(simd, &code.bytes.as_chunks().0[0], 0) * code.norms.step);
             }
             for (a, b, distance) in pairs() {

@@ -1,13 +1,13 @@
 //! Finds the rows that are identical, so that they can share one node.
 
 use crate::Result;
-use crate::graph::NONE;
-use crate::ops::store::column::Column;
+use crate::driver::cpu::Aligned;
+use crate::graph::{NONE, Twins};
 use crate::ops::store::ids::Ids;
 use crate::space::Points;
 
-/// The slots that get links, rising, and each slot's next twin. Twins follow in the order of their ids.
-pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Column<u32>)> {
+/// The slots that get links, rising, and their chains. Twins follow in the order of their ids.
+pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Twins)> {
     // Identical rows have identical codes, and two sums over a code tell nearly all others apart.
     let fingerprint = |slot: u32| {
         let code = points.code(slot);
@@ -24,13 +24,12 @@ pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Column<u32>)> {
         a_print.cmp(&b_print).then_with(|| rows(a, b).then(ids.id(a).cmp(&ids.id(b))))
     });
 
-    let (mut nodes, mut next_twin) = (Vec::new(), Column::default());
-    let next = next_twin.grow(points.len())?;
+    let (mut nodes, mut next) = (Vec::new(), Aligned::zeroed(points.len())?);
     next.fill(NONE);
     for twins in sorted.chunk_by(|a, b| a.0 == b.0 && rows(a.1, b.1).is_eq()) {
         nodes.push(twins[0].1);
         twins.windows(2).for_each(|pair| next[pair[0].1 as usize] = pair[1].1);
     }
     nodes.sort_unstable();
-    Ok((nodes, next_twin))
+    Ok((nodes, Twins::new(next.into())?.expect("each slot has joined one chain")))
 }

@@ -4,21 +4,39 @@
 //! give poor answers, but cannot make a search panic or loop.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{GraphIndex, labels};
-use crate::graph::{Graph, Layer, Links, NONE, sketch};
+use super::{GraphIndex, Tuning};
+use crate::graph::{Graph, Layer, Links, NONE, Twins, sketch};
+use crate::ops::HostRows;
+use crate::ops::store::catalog::Catalog;
 use crate::ops::store::column::Column;
 use crate::ops::store::column_names::ColumnNames;
 use crate::ops::store::file::{Format, Reader, Writer, metric_number};
 use crate::ops::store::ids::Ids;
+use crate::ops::store::index::Structure;
+use crate::ops::store::labels::Labels;
+use crate::ops::store::pages::Paged;
 use crate::ops::store::rows::MOST_DIMENSIONS;
-use crate::search::calibration::Calibration;
+use crate::recall::calibration::{Calibration, MOST_QUERIES};
+use crate::recall::drift::Spread;
+use crate::space::whitening::Whitening;
 use crate::space::{Frame, Points};
-use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Result};
+use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Result};
 
 const FORMAT: Format = Format { signature: *b"GPUACGRF", version: 2, name: "a graph index" };
+const WHITENING: &str = "Whitening";
+const SAMPLE_QUERIES: &str = "sample queries";
+const SAMPLE_SIGNALS: &str = "sample signals";
+
+// The bits of the summary's flags.
+const MIXED_PRECISION: u32 = 1;
+const USED_MIXED_PRECISION: u32 = 2;
+const USED_TENSOR_CORES: u32 = 4;
+const INVERTED: u32 = 8;
+const FROZEN: u32 = 16;
 
 /// The first section.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -29,7 +47,6 @@ struct Summary {
     metric: u32,
     layers: u32,
     unit: f32,
-    /// Bit 0: the setting `mixed_precision`. Bits 1 and 2: the two flags of the statistics.
     flags: u32,
     /// The statistics' integers, in the order of their fields.
     counts: [u64; 7],
@@ -37,9 +54,17 @@ struct Summary {
     throughput: f64,
 }
 
+/// The section [`SAMPLE_SIGNALS`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct SampleSignals {
+    spread: Spread,
+    changes: u64,
+}
+
 impl GraphIndex {
-    /// Writes the index to a file. One that exists is replaced only once the new one is whole and on the
-    /// disk, so a crash leaves the old index or the new.
+    /// Writes the index to a file, without the removed rows. One that exists is replaced only once the new
+    /// one is whole and on the disk, so a crash leaves the old index or the new.
     ///
     /// ```
     /// # use gpu_index::GraphIndex;
@@ -52,31 +77,71 @@ impl GraphIndex {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (labels, text) = labels::flatten(&self.labels);
-        let (summary, mut file) = ([self.summary()], Writer::default());
-        file.section(&summary);
-        self.ids.write(&mut file);
-        file.section(&self.points.frame.centre);
-        file.section(&self.points.rows);
-        file.section(&self.points.codes);
-        file.section(&self.points.norms);
-        file.section(&self.graph.next_twin);
-        for layer in &self.graph.layers {
-            file.section(&layer.below);
-            file.section(&layer.links);
-            file.section(&layer.sketches);
+        // Some links and sketches may still tell of removed rows, so a copy is rid of those first.
+        let mut swept = self.share();
+        swept.editor().sweep_all()?;
+        swept.write(path.as_ref())
+    }
+
+    fn write(&self, path: &Path) -> Result<()> {
+        let Self { catalog, points, graph, calibration, .. } = self;
+        let numberings = Numbering::of_layers(graph, &catalog.ids);
+        let (bottom, top) = (&numberings[0], &numberings[numberings.len() - 1]);
+        let mut file = Writer::default();
+        file.section([self.summary(numberings.len())]);
+        catalog.ids.write(&mut file, &bottom.kept);
+        file.section(&points.frame.centre);
+        file.records(&points.rows, &bottom.kept);
+        file.records(&points.codes, &bottom.kept);
+        file.records(&points.norms, &bottom.kept);
+        let next_twin =
+            |&slot: &u32| graph.twins.next(slot).map_or(NONE, |next| bottom.number(next));
+        file.section(Vec::from_iter(bottom.kept.iter().map(next_twin)));
+
+        for (level, (layer, numbering)) in graph.layers.iter().zip(&numberings).enumerate() {
+            let mut below = Vec::new();
+            if let Some(lower) = level.checked_sub(1) {
+                let nodes = numbering
+                    .kept
+                    .iter()
+                    .filter_map(|&node| graph.layers[lower].node(layer.slot(node)));
+                below.extend(nodes.map(|node| numberings[lower].number(node)));
+            }
+            file.section(below);
+            file.pieces(
+                numbering
+                    .kept
+                    .iter()
+                    .map(|&node| layer.links(node).map(|link| numbering.number(link))),
+            );
+            file.records(&layer.sketches, &numbering.kept);
         }
-        file.section(&self.graph.entries);
-        file.section(&self.calibration.0);
-        file.section(&labels);
-        file.section(text.as_bytes());
-        self.column_names.write(&mut file);
-        file.save(FORMAT, path.as_ref())
+        let entries = graph.entries.iter().map(|&entry| top.number(entry));
+        match graph.layers.get(numberings.len()) {
+            None => file.section(Vec::from_iter(entries)),
+            Some(_) => file.section([0u32; 0]),
+        }
+        file.section(&calibration.table);
+        let (labels, text) = catalog.labels.flatten();
+        file.section(labels);
+        file.section(text.into_bytes());
+
+        catalog.column_names.write(&mut file);
+        if let Some(whitening) = &points.frame.whitening {
+            file.named(WHITENING, &whitening.0[..]);
+        }
+        if let Some(tuning) = &self.tuning {
+            file.named(SAMPLE_QUERIES, &tuning.queries.values[..]);
+        }
+        if let Some(spread) = calibration.sample {
+            file.named(SAMPLE_SIGNALS, [SampleSignals { spread, changes: self.changes }]);
+        }
+        file.save(FORMAT, path)
     }
 
     /// Reads a saved index into memory.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(Reader::open(FORMAT, path.as_ref())?)
+        Self::read(Reader::open(FORMAT, path.as_ref())?, false)
     }
 
     /// Opens a saved index by memory map, so that processes share it and it may exceed the memory. It
@@ -88,19 +153,25 @@ impl GraphIndex {
     /// neither: it puts a new file in the old one's place.
     pub unsafe fn load_mapped(path: impl AsRef<Path>) -> Result<Self> {
         // SAFETY: the caller's promise is the one that this needs.
-        Self::read(unsafe { Reader::map(FORMAT, path.as_ref()) }?)
+        Self::read(unsafe { Reader::map(FORMAT, path.as_ref()) }?, true)
     }
 
-    fn summary(&self) -> Summary {
+    fn summary(&self, layers: usize) -> Summary {
         let Self { config, stats, .. } = self;
-        let flags = [config.mixed_precision, stats.used_mixed_precision, stats.used_tensor_cores];
+        let flags = [
+            (MIXED_PRECISION, config.mixed_precision),
+            (USED_MIXED_PRECISION, stats.used_mixed_precision),
+            (USED_TENSOR_CORES, stats.used_tensor_cores),
+            (INVERTED, self.points.frame.is_inverted),
+            (FROZEN, self.is_frozen),
+        ];
         Summary {
             seed: config.seed,
-            next_id: self.next_id,
+            next_id: self.catalog.next_id,
             metric: metric_number(config.metric),
-            layers: self.graph.layers.len() as u32,
+            layers: layers as u32,
             unit: self.points.frame.unit,
-            flags: flags.iter().zip(0..).map(|(&flag, bit)| u32::from(flag) << bit).sum(),
+            flags: flags.iter().map(|&(bit, is_set)| if is_set { bit } else { 0 }).sum(),
             counts: [
                 stats.vectors_indexed as u64,
                 stats.build_time_ms,
@@ -115,11 +186,12 @@ impl GraphIndex {
         }
     }
 
-    fn read(mut file: Reader) -> Result<Self> {
+    fn read(mut file: Reader, is_mapped: bool) -> Result<Self> {
         let Summary { seed, next_id, metric, layers, unit, flags, counts, utilization, throughput } =
             file.section::<Summary>("summary", Some(1))?[0];
         let metric = file.metric(metric.into())?;
-        let config = GpuIndexBuilderConfig { metric, seed, mixed_precision: flags & 1 != 0 };
+        let config =
+            GpuIndexBuilderConfig { metric, seed, mixed_precision: flags & MIXED_PRECISION != 0 };
         let stats = GpuIndexBuildStats {
             vectors_indexed: counts[0] as usize,
             build_time_ms: counts[1],
@@ -130,44 +202,101 @@ impl GraphIndex {
             peak_gpu_memory_bytes: counts[6] as usize,
             gpu_utilization_pct: utilization as f32,
             throughput_vps: throughput,
-            used_mixed_precision: flags & 2 != 0,
-            used_tensor_cores: flags & 4 != 0,
+            used_mixed_precision: flags & USED_MIXED_PRECISION != 0,
+            used_tensor_cores: flags & USED_TENSOR_CORES != 0,
         };
         let ids = Ids::read(&mut file)?;
         let slots = ids.slots();
-        file.require(stats.vectors_indexed <= slots, "it has fewer rows than it was built with")?;
 
         let centre: Column<f32> = file.section("centre", None)?;
         file.require(
             centre.len() <= MOST_DIMENSIONS && (slots == 0 || !centre.is_empty()),
             "its dimension is wrong",
         )?;
-        let frame = Frame::new(metric, unit, centre.to_vec(), seed);
-        let points = Points {
-            rows: file.section("rows", Some(slots.saturating_mul(frame.dim())))?,
-            codes: file.section("codes", Some(slots.saturating_mul(frame.code_len())))?,
-            norms: file.section("norms", Some(slots))?,
-            frame,
-        };
-        let graph = read_graph(&mut file, &points, layers)?;
-        let calibration = Calibration(file.section("calibration", None)?);
-        let labels = labels::read(&mut file)?;
-        let column_names = ColumnNames::read(&mut file, points.frame.dim())?;
+        let mut frame = Frame::new(metric, unit, centre.to_vec(), seed);
+        let (dim, code_len) = (frame.dim(), frame.code_len());
+        let rows = file.records("rows", slots, dim)?;
+        let codes = file.records("codes", slots, code_len)?;
+        let norms = file.records("norms", slots, 1)?;
+        let graph = read_graph(&mut file, slots, code_len, layers)?;
+        let table = file.section("calibration", None)?.to_vec();
+        let entries: Column<[u64; 2]> = file.section("labels", None)?;
+        let text: Column<u8> = file.section("labels' text", None)?;
+        let labels =
+            Labels::unflatten(&entries, &text).ok_or_else(|| file.bad("a label is not whole"))?;
+
+        let column_names = ColumnNames::read(&mut file, dim)?;
+        frame.is_inverted = flags & INVERTED != 0;
+        frame.whitening = file.named::<f32>(WHITENING)?.map(|records| Whitening(records.into()));
+        let fits = |it: &Whitening| metric == Metric::InnerProduct && it.is_sound(dim);
+        file.require(frame.whitening.as_ref().is_none_or(fits), "its whitening is wrong")?;
+        let tuning = read_sample(&mut file, dim)?.map(|queries| Tuning {
+            queries: Arc::new(queries),
+            whitening: frame.whitening.clone(),
+        });
+        let signals =
+            file.named::<SampleSignals>(SAMPLE_SIGNALS)?.and_then(|all| all.first().copied());
         file.finish()?;
-        Ok(Self { config, points, ids, graph, calibration, stats, labels, column_names, next_id })
+
+        let mut index = Self {
+            config,
+            catalog: Catalog { ids, labels, column_names, next_id },
+            points: Points { frame: Arc::new(frame), rows, codes, norms },
+            graph,
+            sweep: Default::default(),
+            calibration: Arc::new(Calibration { table, sample: signals.map(|it| it.spread) }),
+            tuning,
+            is_frozen: flags & FROZEN != 0,
+            monitor: Arc::default(),
+            changes: signals.map_or(0, |it| it.changes),
+            stats,
+            is_mapped,
+            publisher: Default::default(),
+        };
+        // Version 1 kept removed rows in the graph, for searches to pass through.
+        let removed = Vec::from_iter(index.catalog.ids.removed().iter());
+        index.editor().unlink(&removed)?;
+        index.editor().sweep_all()?;
+        Ok(index)
     }
 }
 
-fn read_graph(file: &mut Reader, points: &Points, layers: u32) -> Result<Graph> {
+/// The nodes of one layer that are saved, which are numbered afresh in their order.
+struct Numbering {
+    kept: Vec<u32>,
+    /// For each node.
+    numbers: Vec<u32>,
+}
+
+impl Numbering {
+    /// That of the bottom layer, and of each above it up to the first that has no nodes left.
+    fn of_layers(graph: &Graph, ids: &Ids) -> Vec<Self> {
+        let of_layer = |layer: &Layer| {
+            let kept =
+                Vec::from_iter(layer.nodes().filter(|&node| ids.id(layer.slot(node)).is_some()));
+            let mut numbers = vec![0; layer.links.len()];
+            kept.iter().zip(0..).for_each(|(&node, number)| numbers[node as usize] = number);
+            Self { kept, numbers }
+        };
+        let upper = graph.layers[1..].iter().map(of_layer).take_while(|it| !it.kept.is_empty());
+        [of_layer(&graph.layers[0])].into_iter().chain(upper).collect()
+    }
+
+    fn number(&self, node: u32) -> u32 {
+        self.numbers[node as usize]
+    }
+}
+
+fn read_graph(file: &mut Reader, slots: usize, code_len: usize, layers: u32) -> Result<Graph> {
     let all_below = |nodes: &[u32], count: usize| {
         nodes.iter().max().is_none_or(|&most| (most as usize) < count)
     };
-    let mut graph =
-        Graph { next_twin: file.section("twins", Some(points.len()))?, ..Graph::default() };
-    file.require(are_chains(&graph), "its twins do not form chains")?;
+    let twins = Twins::new(file.section("twins", Some(slots))?)?;
+    let twins = twins.ok_or_else(|| file.bad("its twins do not form chains"))?;
+    let mut graph = Graph { layers: Vec::new(), entries: Vec::new(), twins };
     file.require(layers > 0, "it has no layers")?;
 
-    let mut count = points.len();
+    let mut count = slots;
     for level in 0..layers {
         let below: Column<u32> = file.section("upper nodes", (level == 0).then_some(0))?;
         if level > 0 {
@@ -175,31 +304,43 @@ fn read_graph(file: &mut Reader, points: &Points, layers: u32) -> Result<Graph> 
                 !below.is_empty() && all_below(&below, count),
                 "an upper node is out of range",
             )?;
+            let mut distinct = below.to_vec();
+            distinct.sort_unstable();
+            file.require(distinct.is_sorted_by(|a, b| a < b), "an upper node is repeated")?;
             count = below.len();
         }
         let links: Column<Links> = file.section("links", Some(count))?;
         file.require(all_below(links.as_flattened(), count), "a link is out of range")?;
         let sketches: Column<u8> = file.section("sketches", None)?;
-        let sketched = if level == 0 { !sketches.is_empty() } else { graph.has_sketches() };
-        let len = usize::from(sketched) * sketch::len(points.frame.code_len());
+        let is_sketched = if level == 0 { !sketches.is_empty() } else { graph.has_sketches() };
+        let len = usize::from(is_sketched) * sketch::len(code_len);
         file.require(
             sketches.len() == count.saturating_mul(len),
             "its sketches have a wrong length",
         )?;
-        graph.push(Layer { links, sketches, below, slots: Vec::new() });
+
+        let mut layer = Layer::bottom(
+            Paged::from_column(links, 1, count)?,
+            Paged::from_column(sketches, len, count)?,
+        );
+        if level > 0 {
+            layer = layer
+                .of_slots(&Vec::from_iter(below.iter().map(|&node| graph.top().slot(node))))?;
+        }
+        graph.layers.push(layer);
     }
-    graph.entries = file.section("entries", None)?;
+    graph.entries = file.section("entries", None)?.to_vec();
+    graph.entries.sort_unstable();
     file.require(all_below(&graph.entries, count), "an entry is out of range")?;
     Ok(graph)
 }
 
-/// Whether no slot follows two others, and every chain has a start, and so an end.
-fn are_chains(graph: &Graph) -> bool {
-    let mut follows = vec![false; graph.next_twin.len()];
-    let mut claim =
-        |&next: &u32| follows.get_mut(next as usize).is_some_and(|f| !std::mem::replace(f, true));
-    graph.next_twin.iter().filter(|&&next| next != NONE).all(&mut claim) && {
-        let starts = (0..).zip(&follows).filter(|(_, follows)| !**follows);
-        starts.map(|(slot, _)| graph.twins(slot).count()).sum::<usize>() == follows.len()
-    }
+fn read_sample(file: &mut Reader, dim: usize) -> Result<Option<HostRows<'static>>> {
+    let Some(values) = file.named::<f32>(SAMPLE_QUERIES)? else { return Ok(None) };
+    let count = values.len().checked_div(dim).unwrap_or(0);
+    let is_sound = (1..=MOST_QUERIES).contains(&count)
+        && count * dim == values.len()
+        && HostRows::is_finite(&values);
+    file.require(is_sound, "its sample queries are wrong")?;
+    Ok(Some(HostRows { values: values.into(), count, dim }))
 }

@@ -1,35 +1,48 @@
 //! The index that users hold.
 
-mod batch;
+#[cfg(test)]
+mod churn;
 mod file;
-mod insert;
-mod labels;
+mod job;
 mod lock;
 mod search;
+mod tuning;
 mod update;
 
 use std::fmt;
-use std::mem::take;
+use std::mem::replace;
+use std::path::Path;
+use std::sync::Arc;
 
-pub use batch::Batch;
-use labels::Labels;
 pub use lock::IndexFileLock;
+pub use search::MeasuredRecall;
+pub use tuning::Tuning;
 
 use crate::build::Built;
 use crate::build::progress::Span;
 use crate::graph::Graph;
-use crate::ops::store::column::Column;
-use crate::ops::store::column_names::ColumnNames;
+use crate::ops::HostRows;
+use crate::ops::store::batch::Batch;
+use crate::ops::store::catalog::Catalog;
 use crate::ops::store::ids::Ids;
-use crate::ops::store::rows::Stored;
-use crate::search::calibration::Calibration;
+use crate::ops::store::index::Structure;
+use crate::ops::store::pages::Paged;
+use crate::ops::store::snapshot::Publisher;
+use crate::recall::calibration::Calibration;
+use crate::recall::monitor::Monitor;
+use crate::search::SearchSpace;
 use crate::space::{Frame, Points};
-use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Result};
+use crate::update::sweep::Sweep;
+use crate::{
+    GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Neighbors, Result, SearchParams, VectorIndex,
+};
 
 /// An index for approximate nearest-neighbour search, from a [`GpuIndexBuilder`](crate::GpuIndexBuilder)
 /// or a file. It holds a copy of its rows, in the host's memory.
 ///
-/// Any number of threads may search it at once, and they take no locks.
+/// Any number of threads may search it at once, and none waits for another. Hits have their true
+/// distances, and of rows at the same distance the lower id comes first. [`VectorIndex`] has more methods,
+/// for keys, radii and readers that search while the index changes.
 ///
 /// ```
 /// use gpu_index::{GpuIndexBuilder, Hit, SearchParams};
@@ -44,104 +57,139 @@ use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Result};
 /// ```
 pub struct GraphIndex {
     config: GpuIndexBuilderConfig,
+    catalog: Catalog,
     points: Points,
-    ids: Ids,
     graph: Graph,
-    calibration: Calibration,
-    /// Those of the last whole build. Slots past its `vectors_indexed` were inserted since.
+    sweep: Sweep,
+    calibration: Arc<Calibration>,
+    tuning: Option<Tuning>,
+    is_frozen: bool,
+    /// What searches have learnt. Snapshots share it.
+    monitor: Arc<Monitor>,
+    /// The rows that have been added and removed since the calibration.
+    changes: u64,
+    /// Those of the last whole build.
     stats: GpuIndexBuildStats,
-    labels: Labels,
-    column_names: ColumnNames,
-    /// Above every id that the index has had.
-    next_id: u64,
+    /// Whether some of its memory may be a mapped file.
+    is_mapped: bool,
+    publisher: Publisher<Self>,
 }
 
 impl GraphIndex {
     /// Takes `rows`, but only if it succeeds.
     pub(crate) fn build(
         config: &GpuIndexBuilderConfig,
-        dim: usize,
-        rows: &mut Column<f32>,
+        rows: &mut Paged<f32>,
         ids: &Ids,
+        tuning: Option<Tuning>,
         span: Span<'_>,
     ) -> Result<Self> {
-        let mut points = Points::new(Frame::fit(config.metric, rows, dim, config.seed), take(rows));
-        match crate::build::build(&mut points, ids, config, span) {
-            Ok(Built { ids, graph, calibration, stats }) => {
-                let (labels, next_id) = (Labels::new(), id_after(ids.iter().map(|(_, id)| id)));
-                Ok(Self {
-                    config: config.clone(),
-                    points,
-                    ids,
-                    graph,
-                    calibration,
-                    stats,
-                    labels,
-                    column_names: ColumnNames::default(),
-                    next_id,
-                })
-            }
-            Err(error) => {
-                *rows = points.rows;
-                Err(error)
-            }
-        }
+        let mut frame = Frame::fit(config.metric, rows, config.seed);
+        frame.whitening = tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
+        let mut points = Points::new(Arc::new(frame), replace(rows, Paged::new(0)));
+        let queries = tuning.as_ref().map(|tuning| &*tuning.queries);
+        let Built { ids, graph, calibration, stats } =
+            match crate::build::build(&mut points, ids, config, queries, span) {
+                Ok(built) => built,
+                Err(error) => {
+                    *rows = points.rows;
+                    return Err(error);
+                }
+            };
+        let mut catalog = Catalog::default();
+        catalog.note_ids(ids.iter().map(|(_, id)| id));
+        Ok(Self {
+            config: config.clone(),
+            catalog: Catalog { ids, ..catalog },
+            points,
+            graph,
+            sweep: Sweep::default(),
+            calibration: Arc::new(calibration),
+            tuning,
+            is_frozen: false,
+            monitor: Arc::default(),
+            changes: 0,
+            stats,
+            is_mapped: false,
+            publisher: Publisher::default(),
+        })
     }
 
-    fn stored(&self) -> Stored<'_> {
-        Stored { ids: &self.ids, values: &self.points.rows, dim: self.dim() }
+    fn space(&self) -> SearchSpace<'_> {
+        SearchSpace::new(&self.points, &self.graph, &self.catalog.ids)
     }
 
-    /// The row with `id`, as it was given.
-    pub fn get(&self, id: u64) -> Option<&[f32]> {
-        self.ids.slot(id).map(|slot| self.points.row(slot))
-    }
-
-    /// Whether there is a row with `id`.
-    pub fn contains(&self, id: u64) -> bool {
-        self.ids.slot(id).is_some()
-    }
-
-    /// The ids of the rows, in no particular order.
-    pub fn ids(&self) -> impl Iterator<Item = u64> + Clone {
-        self.ids.iter().map(|(_, id)| id)
-    }
-
-    /// The number of rows.
-    pub fn len(&self) -> usize {
-        self.ids.live()
-    }
-
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// The length of a row. It is 0 until the first is added.
-    pub fn dim(&self) -> usize {
-        self.points.frame.dim()
-    }
-
-    /// How distances are measured.
-    pub fn metric(&self) -> Metric {
-        self.config.metric
-    }
-
-    /// The name of each element of a vector, if they have been set.
-    pub fn column_names(&self) -> Option<&[String]> {
-        self.column_names.get()
-    }
-
-    /// Names the elements of a vector, as a table's header does. There must be [`dim`](Self::dim) names.
-    /// They are saved with the index, and no search looks at them.
-    pub fn set_column_names(&mut self, names: Vec<String>) -> Result<()> {
-        self.column_names = ColumnNames::new(names, self.dim())?;
-        Ok(())
-    }
+    crate::ops::everyday_index_methods!();
 
     /// What was measured when the graph was last built whole.
     pub fn stats(&self) -> &GpuIndexBuildStats {
         &self.stats
+    }
+}
+
+impl Structure for GraphIndex {
+    fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    fn catalog_mut(&mut self) -> &mut Catalog {
+        &mut self.catalog
+    }
+
+    fn rows(&self) -> &Paged<f32> {
+        &self.points.rows
+    }
+
+    fn fixed_dim(&self) -> Option<usize> {
+        Some(self.dim()).filter(|&dim| dim > 0)
+    }
+
+    fn publisher(&self) -> &Publisher<Self> {
+        &self.publisher
+    }
+
+    fn share(&self) -> Self {
+        Self {
+            config: self.config.clone(),
+            catalog: self.catalog.clone(),
+            points: self.points.clone(),
+            graph: self.graph.clone(),
+            sweep: self.sweep.clone(),
+            calibration: self.calibration.clone(),
+            tuning: self.tuning.clone(),
+            monitor: self.monitor.clone(),
+            stats: self.stats.clone(),
+            publisher: Publisher::default(),
+            ..*self
+        }
+    }
+
+    fn nearest(
+        &self,
+        operation: &'static str,
+        queries: &HostRows<'_>,
+        k: usize,
+        params: &SearchParams<'_>,
+    ) -> Result<Neighbors> {
+        self.plan_and_search(operation, queries, k, params)
+    }
+
+    fn change(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()> {
+        self.update(removed, added)
+    }
+}
+
+impl VectorIndex for GraphIndex {
+    fn metric(&self) -> Metric {
+        self.config.metric
+    }
+
+    fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Self::save(self, path)
+    }
+
+    fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load(path)
     }
 }
 
@@ -151,8 +199,4 @@ impl fmt::Debug for GraphIndex {
             .field("metric", &self.metric())
             .finish_non_exhaustive()
     }
-}
-
-fn id_after(ids: impl Iterator<Item = u64>) -> u64 {
-    ids.max().map_or(0, |highest| highest.saturating_add(1))
 }

@@ -1,98 +1,200 @@
-//! The index's searches: their arguments, and how a batch is shared among threads.
+//! Plans a search: a walk of some width, or a scan, whichever gives what was asked for sooner.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Arc;
 
 use super::GraphIndex;
-use crate::driver::cpu::threads;
+use super::job::Job;
 use crate::ops::HostRows;
+use crate::ops::store::filter::Selection;
 use crate::ops::store::params::Effort;
-use crate::search::walk::Ground;
-use crate::search::{Scratch, Search};
-use crate::{Hit, Neighbors, Result, Rows, SearchParams};
+use crate::ops::store::rows::Stored;
+use crate::recall::audit;
+use crate::recall::calibration::ROWS_PER_WIDTH;
+use crate::recall::monitor::{self, Goal, Kind, Plan, Track};
+use crate::search::cost;
+use crate::search::scan::Scan;
+use crate::{Neighbors, Result, SearchParams};
 
-/// Few enough to share a batch out evenly.
-const QUERIES_PER_TASK: usize = 8;
+/// A width that the caller has set is walked even where a scan would be quicker, up to this many times
+/// its least cost.
+const SET_WIDTH_ALLOWANCE: f32 = 16.0;
+/// Memory limits a scan for few queries, so more threads than this do not shorten it.
+const MOST_SCANNING_THREADS: usize = 4;
+/// After drift, a batch is walked again if its width has grown by more than this share.
+const WIDENING_TO_REPEAT_FOR: f32 = 0.05;
+
+/// What audits of real queries have shown, from [`GraphIndex::measured_recall`].
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct MeasuredRecall {
+    /// The share of their true neighbours that the audited queries get at the width now in use. It is 1
+    /// while every row is scanned.
+    pub recall: f32,
+    /// The standard error of that.
+    pub standard_error: f32,
+    /// The queries that it rests on.
+    pub audits: usize,
+}
 
 impl GraphIndex {
-    /// The `k` rows nearest to `query`, nearest first, with their true distances. If fewer pass the
-    /// filter, all of them are given. Of rows at the same distance, the lower id comes first.
-    pub fn search(&self, query: &[f32], k: usize, params: &SearchParams<'_>) -> Result<Vec<Hit>> {
-        self.check("search", &HostRows::new(&query, "search")?)?;
-        let run = |search: Search<'_>| Scratch::with(|scratch| search.run(query, scratch).to_vec());
-        Ok(self.plan(k, params)?.map_or(Vec::new(), run))
+    /// The width that `params` stand for now among `k` hits, before a filter widens it, or none if every
+    /// row would be scanned. Until enough queries have been audited, it is the calibration's.
+    pub fn width(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
+        let recall = match params.effort()? {
+            Effort::Width(width) => return Ok(Some(width.max(k))),
+            Effort::Recall(recall) => recall,
+        };
+        Ok(match self.latest_plan(k, recall, params) {
+            None | Some((_, Plan::Learn)) => self.calibration.width(k, recall),
+            Some((_, plan)) => plan.width(k),
+        })
     }
 
-    /// [`search`](Self::search) for each row of `queries`, on all threads.
+    /// The recall that searches for `k` hits with `params` really get, by audits against a scan.
+    ///
+    /// It is none until such a search has been audited, and for a set width or a frozen index, which have
+    /// no audits. Of several filters, it is for those like the latest.
     ///
     /// ```
     /// # use gpu_index::{GpuIndexBuilder, SearchParams};
     /// # let mut builder = GpuIndexBuilder::new(Default::default())?;
-    /// builder.add_rows(&[[0.0], [10.0], [20.0]])?;
-    /// let index = builder.build()?;
-    ///
-    /// let neighbors = index.search_batch(&[[19.0], [2.0]], 1, &SearchParams::default())?;
-    /// assert_eq!((neighbors[0][0].id, neighbors[1][0].id), (2, 0));
+    /// builder.add_rows(&Vec::from_iter((0..500).map(|at| [at as f32, 0.0])))?;
+    /// let (index, params) = (builder.build()?, SearchParams::recall(0.9));
+    /// index.search_batch(&Vec::from_iter((0..300).map(|at| [at as f32, 7.0])), 5, &params)?;
+    /// assert!(index.measured_recall(5, &params)?.is_some_and(|measured| measured.recall >= 0.9));
     /// # Ok::<(), gpu_index::GpuError>(())
     /// ```
-    pub fn search_batch(
+    pub fn measured_recall(
         &self,
-        queries: impl Rows,
+        k: usize,
+        params: &SearchParams<'_>,
+    ) -> Result<Option<MeasuredRecall>> {
+        let Effort::Recall(recall) = params.effort()? else { return Ok(None) };
+        let Some((track, plan)) = self.latest_plan(k, recall, params) else { return Ok(None) };
+        let (audits, (recall, standard_error)) = track.measured(plan);
+        Ok((audits > 0).then_some(MeasuredRecall { recall, standard_error, audits }))
+    }
+
+    /// The track of the latest searches of this kind, and what it would do now.
+    fn latest_plan(
+        &self,
+        k: usize,
+        recall: f32,
+        params: &SearchParams<'_>,
+    ) -> Option<(Arc<Track>, Plan)> {
+        if self.is_frozen || recall == 1.0 {
+            return None;
+        }
+        let (k, is_filtered) = (k.min(self.len()), !params.row_filter().is_open());
+        let track = self.monitor.find(k, is_filtered)?;
+        let plan = track.plan(&self.goal(recall, k, is_filtered, track.scan_cost()));
+        Some((track, plan))
+    }
+
+    pub(super) fn plan_and_search(
+        &self,
+        operation: &'static str,
+        queries: &HostRows<'_>,
         k: usize,
         params: &SearchParams<'_>,
     ) -> Result<Neighbors> {
-        const OPERATION: &str = "search_batch";
-        let (queries, dim) = (HostRows::new(&queries, OPERATION)?, self.dim());
-        let k = params
-            .predicate()
-            .map_or(k, |filter| self.ids().filter(|&id| filter(id)).take(k).count());
-        let Some(search) = self.plan(k, params)?.filter(|_| queries.dim == dim) else {
-            return self.check(OPERATION, &queries).and(Neighbors::new(queries.count, 0));
-        };
-        let Some(width) = search.first_width() else {
-            self.check(OPERATION, &queries)?;
-            return self.stored().scan(self.metric(), &queries, k, params);
-        };
-
-        let (k, faulty) = (search.k, AtomicBool::new(false));
-        let mut neighbors = Neighbors::new(queries.count, k)?;
-        let threads = threads::for_flops(queries.values.len().saturating_mul(64 * width));
-        let hits = neighbors.hits_mut().chunks_mut(QUERIES_PER_TASK * k);
-        let tasks = queries.values.chunks(QUERIES_PER_TASK * dim).zip(hits);
-        threads::for_each(threads, tasks, |(queries, hits)| {
-            Scratch::with(|scratch| {
-                for (query, hits) in queries.chunks(dim).zip(hits.chunks_mut(k)) {
-                    // A pass of its own over the queries would be a good part of a narrow search.
-                    if !HostRows::is_finite(query) {
-                        return faulty.store(true, Relaxed);
-                    }
-                    let found = search.run(query, scratch);
-                    hits.iter_mut().zip(found).for_each(|(hit, found)| *hit = *found);
-                }
-            })
-        });
-        if faulty.into_inner() {
-            self.check(OPERATION, &queries)?;
+        let (effort, ids) = (params.effort()?, &self.catalog.ids);
+        let selection = Selection::new(params.row_filter(), ids, k);
+        let dim = if self.dim() == 0 { queries.dim } else { self.dim() };
+        // Otherwise the values are checked as each query is coded, which saves a pass over them.
+        let is_exact = matches!(effort, Effort::Recall(1.0));
+        if is_exact || queries.count == 0 || selection.k == 0 || queries.dim != dim {
+            queries.check(operation, "queries", dim)?;
+            let allowed = if selection.k == 0 { None } else { selection.allowed() };
+            let k = allowed.map_or(selection.k, |allowed| allowed.count().min(selection.k));
+            return Stored { ids, rows: &self.points.rows }.search(
+                self.metric(),
+                queries,
+                k,
+                allowed,
+            );
         }
-        Ok(neighbors)
+
+        let mut job = Job::new(self.space(), &selection, queries)?;
+        match effort {
+            Effort::Width(width) => walk_at(&mut job, width, SET_WIDTH_ALLOWANCE),
+            Effort::Recall(recall) if self.is_frozen => {
+                if let Some(width) = self.calibration.width(selection.k, recall) {
+                    walk_at(&mut job, width, 0.0);
+                }
+            }
+            Effort::Recall(recall) => self.search_for_recall(&mut job, recall)?,
+        }
+        job.scan_unanswered()?;
+        Ok(job.neighbors)
     }
 
-    /// The width that `params` stand for among `k` hits, before a filter widens it. It is none if the
-    /// recall asked for is above any that the build measured, so that the search is exact.
-    pub fn width(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
-        Ok(match params.effort()? {
-            Effort::Recall(recall) => self.calibration.width(k, recall),
-            Effort::Width(width) => Some(width.max(k)),
-        })
+    fn goal(&self, recall: f32, k: usize, is_filtered: bool, scan_cost: f32) -> Goal {
+        let (changes, rows) = (self.changes, self.len());
+        let mut sampled = None;
+        if self.calibration.sample.is_some() && !is_filtered && monitor::is_current(changes, rows) {
+            sampled = self.calibration.width(k, recall).map(|width| {
+                let is_quicker = 1.5 * cost::walk(self.space(), width) < scan_cost;
+                if is_quicker { Plan::Walk(audit::step(k, width)) } else { Plan::Scan }
+            });
+        }
+        Goal { recall, k, scan_cost, changes, rows, sampled }
     }
 
-    fn check(&self, operation: &'static str, queries: &HostRows<'_>) -> Result<()> {
-        queries.check(operation, "queries", if self.dim() == 0 { queries.dim } else { self.dim() })
-    }
+    /// Follows the plan of the job's track, with any audits that are due. If the job's own walks show that
+    /// the queries have drifted, it learns from them, and is done again.
+    fn search_for_recall(&self, job: &mut Job<'_>, recall: f32) -> Result<()> {
+        let (selection, count) = (job.selection, job.queries.count);
+        // A scan shares even one query among the threads, and a walk cannot.
+        let threads = Scan::threads(job.space, selection.passing, count).min(MOST_SCANNING_THREADS);
+        let scan_cost =
+            cost::scan(job.space, selection, count) * count.min(threads) as f32 / threads as f32;
+        let share =
+            (!selection.filter.is_open()).then_some(selection.passing as f32 / self.len() as f32);
+        let goal = self.goal(recall, selection.k, share.is_some(), scan_cost);
+        let kind = Kind::new(goal.k, share, scan_cost);
+        let track = self.monitor.track(kind, goal.sampled.and(self.calibration.sample));
 
-    /// It is none if there can be no hits.
-    fn plan<'a>(&'a self, k: usize, params: &'a SearchParams<'_>) -> Result<Option<Search<'a>>> {
-        let (k, ground) = (k.min(self.len()), Ground::new(&self.points, &self.graph));
-        let width = self.width(k, params)?;
-        Ok((k > 0).then(|| Search { ground, ids: &self.ids, filter: params.predicate(), k, width }))
+        let Some(width) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
+        let cost = job.walk(job.search(width, kind.budget()));
+        if track.observe(&goal, job.signals(), cost) {
+            let Some(wider) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
+            if wider as f32 > (1.0 + WIDENING_TO_REPEAT_FOR) * width as f32 {
+                job.walk(job.search(wider, kind.budget()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes the audits that are due, and gives the width for the other queries, or none for a scan.
+fn audit_and_plan(job: &mut Job<'_>, track: &Track, goal: &Goal) -> Result<Option<usize>> {
+    let mut plan = track.plan(goal);
+    while let Some(allowance) = track.allowance(goal, plan, job.queries.count) {
+        if plan == Plan::Scan {
+            job.scan_all()?;
+        }
+        track.record(goal, job.audit(allowance, track.kind.budget())?);
+        let was_walking = matches!(plan, Plan::Walk(_));
+        plan = track.plan(goal);
+        // If these audits have shown drift, the job's other queries can make the next ones.
+        if !(was_walking && plan == Plan::Learn) {
+            break;
+        }
+    }
+    Ok(plan.width(goal.k))
+}
+
+/// Walks at `width`, in a way that depends neither on the size of the batch nor on earlier searches. A walk
+/// may cost as much as a scan for one query, or `allowance` times the least that its width does.
+fn walk_at(job: &mut Job<'_>, width: usize, allowance: f32) {
+    let width = width.max(job.selection.k);
+    let mut budget = cost::scan(job.space, job.selection, 1);
+    if width < job.selection.passing / ROWS_PER_WIDTH {
+        budget = budget.max(allowance * cost::walk(job.space, width));
+    }
+    let search = job.search(width, budget);
+    if search.is_affordable() {
+        job.walk(search);
     }
 }

@@ -1,42 +1,78 @@
-//! A search: a [`walk`] finds candidates, and those that may be among the nearest get their true
-//! distance. Where a walk would be slower than looking at every row, or cannot help, the search scans.
+//! The two ways to find a query's hits. A [`walk`] finds candidates, and those that may be among the
+//! nearest get their true distance. A [`scan`] looks at every row. `index/search.rs` chooses between
+//! them, by their [`cost`].
 
 mod beam;
-pub mod calibration;
-mod probe;
+pub mod cost;
+pub mod probe;
+pub mod scan;
 pub mod walk;
 
 use std::cell::Cell;
 
-use self::walk::{Ground, SURE, Walker};
-use crate::driver::cpu::simd::{dispatch, prefetch, prefetch_all};
-use crate::graph::Scored;
+use self::probe::Forms;
+use self::walk::{SURE, Walker};
+use crate::driver::cpu::simd::{dispatch, prefetch_all};
+use crate::graph::{Graph, Scored};
+use crate::ops::store::filter::Filter;
 use crate::ops::store::ids::Ids;
-use crate::space::Precision;
+use crate::recall::drift::{self, Signal};
+use crate::space::{Points, Precision};
 use crate::{Hit, Metric};
 
-/// A visit costs about as much as scanning this many rows.
-const ROWS_PER_VISIT: usize = 8;
 /// Two scores from rows that differ by more than this share are in the right order.
 const ROUNDING: f32 = 1e-5;
 /// The values of each likely hit that are fetched together, before any is needed.
 const ROW_HEAD: usize = 64;
+/// A walk is wide enough if this many times more of its nodes would have to pass to make up its width.
+const TOLERATED_SHORTFALL: f32 = 1.3;
+/// A filter that passes less than this share may pass all the rows near the query, so the first walk is
+/// not widened for it. If that walk is wasted, it is a small part of the next.
+const LEAST_SHARE_TO_WIDEN_FOR: f32 = 0.25;
 
-/// A search's subject.
+/// What is searched.
+#[derive(Clone, Copy)]
+pub struct SearchSpace<'a> {
+    pub points: &'a Points,
+    pub graph: &'a Graph,
+    pub ids: &'a Ids,
+    /// A slot for a walk to keep off, as if its row had never been added.
+    pub avoided: Option<u32>,
+    /// The layer that a walk ends in.
+    pub level: usize,
+}
+
+impl<'a> SearchSpace<'a> {
+    pub fn new(points: &'a Points, graph: &'a Graph, ids: &'a Ids) -> Self {
+        Self { points, graph, ids, avoided: None, level: 0 }
+    }
+
+    /// The slot of a node that a walk has found.
+    pub fn slot(self, found: Scored) -> u32 {
+        self.graph.layers[self.level].slot(found.node())
+    }
+}
+
+/// A search by walking.
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
-    pub ground: Ground<'a>,
-    pub ids: &'a Ids,
-    pub filter: Option<&'a (dyn Fn(u64) -> bool + Send + Sync)>,
+    pub space: SearchSpace<'a>,
+    pub filter: Option<&'a Filter<'a>>,
+    /// About what share of the rows the filter passes.
+    pub share: f32,
     /// At least 1.
     pub k: usize,
-    /// With none, the search is exact.
-    pub width: Option<usize>,
+    /// At least `k`. Under a filter, the walk is widened until about this many of its nodes pass.
+    pub width: usize,
+    /// The walk is given up once it has cost this much.
+    pub budget: f32,
 }
 
 #[derive(Debug, Default)]
 pub struct Scratch {
     pub walker: Walker,
+    /// What the last search's walk was like, if it got so far.
+    pub signal: Option<Signal>,
     /// The slots and ids that get their true distance.
     shortlist: Vec<(u32, u64)>,
     hits: Vec<Hit>,
@@ -53,91 +89,88 @@ impl Scratch {
     }
 }
 
-/// Whether a walk of this width is quicker than a scan of `rows`.
-pub fn worth_walking(width: usize, rows: usize) -> bool {
-    width < rows / ROWS_PER_VISIT
-}
+impl<'a> Search<'a> {
+    /// A search with no filter, which is never given up for its cost.
+    pub fn unlimited(space: SearchSpace<'a>, k: usize, width: usize) -> Self {
+        Self { space, filter: None, share: 1.0, k, width, budget: f32::INFINITY }
+    }
 
-impl Search<'_> {
-    /// The nearest `k` rows that pass, or all of them, nearest first. `query` is finite.
-    pub fn run<'s>(&self, query: &[f32], scratch: &'s mut Scratch) -> &'s [Hit] {
-        let Scratch { walker, shortlist, hits } = scratch;
-        if self.walk(query, walker, shortlist) {
-            self.rank(query, shortlist.iter().copied(), hits);
-
-            // Zero rows are not in the graph, and lie at a cosine distance of 1.
-            let cosine = self.ground.points.frame.metric == Metric::Cosine;
-            if !cosine || hits.last().is_some_and(|last| last.distance < 1.0) {
-                return hits;
-            }
+    /// `k` rows that pass, nearest first. It is none if a scan must find them, or `query` is not finite.
+    pub fn run<'s>(&self, query: &[f32], scratch: &'s mut Scratch) -> Option<&'s [Hit]> {
+        if !self.walk(query, scratch) {
+            return None;
         }
-        let wanted =
-            |&(slot, id): &(u32, u64)| Some(slot) != self.ground.avoided && self.passes(id);
-        self.rank(query, self.ids.iter().filter(wanted), hits);
-        hits
+        let Scratch { shortlist, hits, .. } = scratch;
+        rank(self.space.points, query, self.k, shortlist.iter().copied(), hits);
+        // Zero rows are not in the graph, and lie at a cosine distance of 1.
+        let is_cosine = self.space.points.frame.metric == Metric::Cosine;
+        (!is_cosine || hits.last().is_some_and(|last| last.distance < 1.0)).then_some(hits)
     }
 
-    fn wanted(&self) -> Option<usize> {
-        self.width.map(|width| width.max(self.k))
+    /// Whether a walk can be expected to stay within the budget, if the rows that pass lie anywhere.
+    pub fn is_affordable(&self) -> bool {
+        self.can_afford((self.width as f32 / self.share) as usize, 0.0)
     }
 
-    /// The width of the first walk, which makes up for removed rows. With none, every query scans.
-    pub fn first_width(&self) -> Option<usize> {
-        let (slots, live) = (self.ids.slots(), self.ids.live());
-        let width = (self.wanted()? as f64 * slots as f64 / live as f64) as usize;
-        worth_walking(width, live).then_some(width)
-    }
-
-    fn passes(&self, id: u64) -> bool {
-        self.filter.is_none_or(|filter| filter(id))
+    fn can_afford(&self, width: usize, spent: f32) -> bool {
+        width < self.space.points.len() && spent + cost::walk(self.space, width) <= self.budget
     }
 
     /// The rows of `node` that may be returned.
     fn rows_of(&self, node: Scored) -> impl Iterator<Item = (u32, u64)> {
-        let twins = self.ground.graph.twins(node.node());
-        twins.filter_map(|slot| Some((slot, self.ids.id(slot).filter(|&id| self.passes(id))?)))
+        let passes = |id: &u64| self.filter.is_none_or(|filter| filter.passes(*id));
+        let twins = self.space.graph.twins.chain(node.node());
+        twins.filter_map(move |slot| Some((slot, self.space.ids.id(slot).filter(passes)?)))
     }
 
-    /// Fills `shortlist` with at least `k` rows, or says that a scan must find them.
-    fn walk(&self, query: &[f32], walker: &mut Walker, shortlist: &mut Vec<(u32, u64)>) -> bool {
-        let Ground { points, graph, .. } = self.ground;
-        let (Some(wanted), Some(mut width)) = (self.wanted(), self.first_width()) else {
-            return false;
-        };
-        let (slots, live) = (self.ids.slots(), self.ids.live());
-        let (by_product, mut coded) =
-            (points.frame.metric == Metric::InnerProduct, graph.has_sketches());
-        if !walker.probe.set(&points.frame, query, by_product, coded) {
+    /// Fills the shortlist with at least `k` rows, or says that a scan must find them.
+    fn walk(&self, query: &[f32], scratch: &mut Scratch) -> bool {
+        let Scratch { walker, signal, shortlist, .. } = scratch;
+        *signal = None;
+        walker.start(self.budget);
+        let mut width = self.width;
+        if self.share >= LEAST_SHARE_TO_WIDEN_FOR {
+            width = (width as f32 / self.share) as usize;
+        }
+        let mut coded = self.space.graph.has_sketches();
+        let forms = if coded { Forms::Tables } else { Forms::Row };
+        if !self.can_afford(width, 0.0) || !walker.probe.set(&self.space.points.frame, query, forms)
+        {
             return false;
         }
-        while worth_walking(width, live) {
-            let precision = walker.walk(self.ground, width, coded);
+        while self.can_afford(width, walker.cost) {
+            let precision = walker.walk(self.space, width, coded);
+            if walker.is_over_budget() || walker.found.is_empty() {
+                return false;
+            }
             coded = precision == Precision::Codes;
             // The recall is that of a walk of the wanted width only if about as many of its nodes pass.
             let near = &walker.found[..walker.found.len().min(width)];
             let passed = match self.filter {
-                None if slots == live => near.len(),
-                _ => near.iter().filter(|&&node| self.rows_of(node).next().is_some()).count(),
+                None => near.len(),
+                Some(_) => near.iter().filter(|&&node| self.rows_of(node).next().is_some()).count(),
             };
-            let shortfall = (wanted * near.len()) as f64 / (width * passed.max(1)) as f64;
-            let enough = passed >= self.k.min(near.len()) && shortfall < 1.3;
-            if enough && self.choose(walker, precision, shortlist) {
+            let share = passed.max(1) as f32 / near.len() as f32;
+            *signal = Some(drift::signal(walker, share));
+            let shortfall = self.width as f32 / (width as f32 * share);
+            let is_enough = passed >= self.k.min(near.len()) && shortfall < TOLERATED_SHORTFALL;
+            if is_enough && self.choose(walker, precision, shortlist) {
                 return true;
             }
-            width = (width as f64 * shortfall.clamp(1.5, 16.0)).ceil() as usize;
+            width = (width as f32 * shortfall.clamp(1.5, 16.0)).ceil() as usize;
         }
         false
     }
 
     /// Lists the first `k` rows found, and those whose scores are too close to tell from them.
     fn choose(&self, walker: &Walker, precision: Precision, list: &mut Vec<(u32, u64)>) -> bool {
-        let (points, mut limit) = (self.ground.points, None);
+        let (SearchSpace { points, graph, ids, .. }, mut limit) = (self.space, None);
         list.clear();
         for node in walker.found.iter().take(self.k) {
             let row = points.row(node.node());
-            self.ids.prefetch(node.node());
+            ids.prefetch(node.node());
             prefetch_all(&row[..row.len().min(ROW_HEAD)]);
-            prefetch(&self.ground.graph.next_twin[node.node() as usize]);
+            graph.twins.prefetch(node.node());
         }
         for &node in &walker.found {
             if limit.is_some_and(|limit| node.score() > limit) {
@@ -145,33 +178,39 @@ impl Search<'_> {
             }
             list.extend(self.rows_of(node).take(self.k));
             if limit.is_none() && list.len() >= self.k {
-                let doubt = match precision {
+                let error_bound = match precision {
                     Precision::Codes => {
                         SURE * walker.probe.error(points.code(node.node()), node.score())
                     }
                     Precision::Rows => ROUNDING * node.score().abs(),
                 };
-                limit = Some(node.score() + doubt);
+                limit = Some(node.score() + error_bound);
             }
         }
         limit.is_some()
     }
+}
 
-    /// Leaves the nearest `k` of `rows` in `hits`, by their true distances.
-    fn rank(&self, query: &[f32], rows: impl Iterator<Item = (u32, u64)>, hits: &mut Vec<Hit>) {
-        let (points, mut rows) = (self.ground.points, rows.peekable());
-        hits.clear();
-        dispatch!(simd => while let Some((slot, id)) = rows.next() {
-            let next = rows.peek().map_or(&[][..], |&(next, _)| points.row(next));
-            // Adding zero turns −0 into 0.
-            let distance = points.frame.metric.between_fetching(simd, query, points.row(slot), next) as f32 + 0.0;
-            hits.push(Hit { id, distance });
-            if hits.len() / 2 > self.k.max(64) {
-                hits.select_nth_unstable_by(self.k, Hit::rank);
-                hits.truncate(self.k);
-            }
-        });
-        hits.sort_unstable_by(Hit::rank);
-        hits.truncate(self.k);
-    }
+/// Leaves the nearest `k` of `rows` in `hits`, by their true distances.
+fn rank(
+    points: &Points,
+    query: &[f32],
+    k: usize,
+    rows: impl Iterator<Item = (u32, u64)>,
+    hits: &mut Vec<Hit>,
+) {
+    let mut rows = rows.peekable();
+    hits.clear();
+    dispatch!(simd => while let Some((slot, id)) = rows.next() {
+        let next = rows.peek().map_or(&[][..], |&(next, _)| points.row(next));
+        // Adding zero turns −0 into 0.
+        let distance = points.frame.metric.between_fetching(simd, query, points.row(slot), next) as f32 + 0.0;
+        hits.push(Hit { id, distance });
+        if hits.len() / 2 > k.max(64) {
+            hits.select_nth_unstable_by(k, Hit::rank);
+            hits.truncate(k);
+        }
+    });
+    hits.sort_unstable_by(Hit::rank);
+    hits.truncate(k);
 }

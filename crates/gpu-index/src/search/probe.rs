@@ -1,11 +1,23 @@
 //! A query, in the forms that a walk scores rows with. A lower score is nearer.
 
 use crate::Metric;
-use crate::driver::cpu::bytes::Dot;
+use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Simd, dispatch};
 use crate::graph::sketch::Tables;
 use crate::space::frame::{Rotated, inverse_length};
 use crate::space::{Code, Frame, Norms, Points, Scaled};
+
+/// Sketches serve a query whose products with so many rows are at least this share of the usual size.
+const SAMPLED_ROWS: usize = 24;
+const LEAST_SPREAD: f32 = 0.4;
+
+/// The forms to make of a query. Each comes with those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Forms {
+    Row,
+    Code,
+    Tables,
+}
 
 #[derive(Debug, Default)]
 pub struct Probe {
@@ -21,17 +33,20 @@ pub struct Probe {
 impl Probe {
     /// Takes on `query`, and says whether a walk can tell rows apart by it. It cannot if the query has
     /// no direction where one is needed, or lies too far outside the frame.
-    pub fn set(&mut self, frame: &Frame, query: &[f32], by_product: bool, coded: bool) -> bool {
+    pub fn set(&mut self, frame: &Frame, query: &[f32], forms: Forms) -> bool {
+        let by_product = frame.metric == Metric::InnerProduct;
         self.by_product = by_product;
         dispatch!(simd => {
             let by_direction = by_product || frame.metric == Metric::Cosine;
             let factor = if by_direction { inverse_length(simd, query) } else { frame.unit };
             self.scaled.resize(query.len(), 0.0);
             self.scaled.iter_mut().zip(query).for_each(|(scaled, value)| *scaled = value * factor);
-            if coded {
+            if forms >= Forms::Code {
                 self.code.resize(frame.code_len(), 0);
                 let vector = (query, factor, !by_product);
                 self.norms = frame.encode(simd, vector, &mut self.rotated, &mut self.code);
+            }
+            if forms == Forms::Tables {
                 self.tables.fill(simd, &self.rotated.values);
             }
             factor != 0.0 && Frame::holds(&self.scaled)
@@ -53,6 +68,23 @@ impl Probe {
     pub fn score_row<S: Simd>(&self, simd: S, points: &Points, slot: u32) -> f32 {
         let (query, row) = (Scaled(&self.scaled, 1.0), points.scaled(slot));
         if self.by_product { -2.0 * query.product(simd, row) } else { query.distance(simd, row) }
+    }
+
+    /// Whether sketches can rank rows by their products with this query.
+    ///
+    /// A sketch's error goes with the lengths of the query and the rows. So it drowns the products if most
+    /// of the query lies in directions in which the rows hardly differ. Some rows' products tell that.
+    pub fn suits_sketches(&self, points: &Points) -> bool {
+        let step = points.len().div_ceil(SAMPLED_ROWS).max(1);
+        let (mut products, mut lengths) = (0.0, 0.0);
+        dispatch_dot!((simd, dot) => for slot in (0..points.len() as u32).step_by(step) {
+            let code = points.code(slot);
+            products += self.score_code((simd, dot), code).abs();
+            lengths += code.norms.square.sqrt();
+        });
+        // What the products of a query in a random direction would come to.
+        let usual = 1.6 * lengths * (self.norms.square / points.frame.dim() as f32).sqrt();
+        products >= LEAST_SPREAD * usual
     }
 
     /// The standard deviation of the error in the `score` that [`score_code`](Self::score_code) gave.

@@ -2,9 +2,10 @@
 
 use super::beam::{Beam, Seen};
 use super::probe::Probe;
+use super::{SearchSpace, cost};
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Simd, dispatch, prefetch_all};
-use crate::graph::{DEGREE, Graph, Layer, Scored, sketch};
+use crate::graph::{DEGREE, Layer, Scored};
 use crate::space::{Points, Precision, RESOLVING_RANK};
 
 /// Two scores from codes that differ by more than this many standard errors are in the right order.
@@ -14,8 +15,9 @@ const SPREAD_RANK: usize = 16;
 /// The upper layers are walked this many times narrower than the bottom one, or else this many wider.
 const UPPER_NARROWING: usize = 24;
 const UPPER_WIDENING: usize = 2;
-/// A ratio of squared distances.
-const ASTRAY: f32 = 4.0;
+/// A walk starts again if its nearest node is this many times farther from the query than from the next
+/// few, in squared distance.
+const RESTART_RATIO: f32 = 4.0;
 
 /// Scratch space for one thread's walks.
 #[derive(Debug, Default)]
@@ -23,122 +25,177 @@ pub struct Walker {
     pub probe: Probe,
     /// The nodes that the last walk visited in its last layer, nearest first.
     pub found: Vec<Scored>,
+    /// How many of them it visited before the nearest.
+    pub visits_to_nearest: usize,
+    /// What the walks have [cost] since [`start`](Self::start).
+    pub cost: f32,
+    budget: f32,
     beam: Beam,
     seen: Seen,
+    slots: Vec<u32>,
     distances: Vec<f32>,
 }
 
-/// Where to walk.
-#[derive(Clone, Copy)]
-pub struct Ground<'a> {
-    pub points: &'a Points,
-    pub graph: &'a Graph,
-    /// A slot to keep off, as if its row had never been added.
-    pub avoided: Option<u32>,
-    /// The layer to end in.
-    pub level: usize,
+/// How a walk scores the nodes that it meets.
+#[derive(Clone, Copy, PartialEq)]
+enum Scoring {
+    /// Against the probe: a node by its code, and its neighbours by its sketch.
+    Sketches,
+    /// Against the probe, each by its own code or row.
+    Query(Precision),
+    /// By the distance from the row in a slot, as links are chosen.
+    Slot(u32, Precision),
 }
 
-impl<'a> Ground<'a> {
-    pub fn new(points: &'a Points, graph: &'a Graph) -> Self {
-        Self { points, graph, avoided: None, level: 0 }
-    }
-
-    fn slot(self, found: Scored) -> u32 {
-        self.graph.layers[self.level].slot(found.node())
+impl Scoring {
+    fn precision(self) -> Precision {
+        match self {
+            Self::Sketches => Precision::Codes,
+            Self::Query(precision) | Self::Slot(_, precision) => precision,
+        }
     }
 }
 
 impl Walker {
+    /// Sets what the next walks may cost together. Past that they stop, and what they found is of no use.
+    pub fn start(&mut self, budget: f32) {
+        (self.cost, self.budget) = (0.0, budget);
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.cost > self.budget
+    }
+
     /// Walks on codes if `coded` and if they prove fine enough here, and on rows otherwise.
-    pub fn walk(&mut self, ground: Ground<'_>, width: usize, coded: bool) -> Precision {
+    pub fn walk(&mut self, space: SearchSpace<'_>, width: usize, coded: bool) -> Precision {
         if coded {
-            self.arrive(ground, width, Precision::Codes);
-            if self.codes_sufficed(ground) {
+            let by_sketches = !self.probe.by_product || self.probe.suits_sketches(space.points);
+            self.arrive(
+                space,
+                width,
+                if by_sketches { Scoring::Sketches } else { Scoring::Query(Precision::Codes) },
+            );
+            if self.codes_sufficed(space) {
                 return Precision::Codes;
             }
         }
-        self.arrive(ground, width, Precision::Rows);
+        self.arrive(space, width, Scoring::Query(Precision::Rows));
+        Precision::Rows
+    }
+
+    /// Walks towards the row in `slot`, with neither the probe nor the sketches.
+    pub fn walk_to_slot(&mut self, space: SearchSpace<'_>, width: usize, slot: u32) -> Precision {
+        let widths = [width, 1 + width / UPPER_NARROWING];
+        self.descend(space, widths, Scoring::Slot(slot, Precision::Codes));
+        let resolution = Points::resolution(space.points.link_code(slot));
+        if self.ranked(RESOLVING_RANK).is_some_and(|near| near.score() > resolution) {
+            return Precision::Codes;
+        }
+        self.descend(space, widths, Scoring::Slot(slot, Precision::Rows));
         Precision::Rows
     }
 
     /// A narrow walk of the upper layers nearly always finds the query's neighbourhood. Among clusters
     /// that lie far apart it may not, and then a wide one follows.
-    fn arrive(&mut self, ground: Ground<'_>, width: usize, precision: Precision) {
-        self.descend(ground, [width, 1 + width / UPPER_NARROWING], precision);
-        if self.went_astray(ground, precision) {
-            self.descend(ground, [width, UPPER_WIDENING * width], precision);
+    fn arrive(&mut self, space: SearchSpace<'_>, width: usize, scoring: Scoring) {
+        self.descend(space, [width, 1 + width / UPPER_NARROWING], scoring);
+        if !self.probe.by_product && self.went_astray(space, scoring.precision()) {
+            self.descend(space, [width, UPPER_WIDENING * width], scoring);
         }
     }
 
     /// Whether the nearest node found is much farther from the query than from the next few.
-    fn went_astray(&mut self, ground: Ground<'_>, precision: Precision) -> bool {
+    fn went_astray(&mut self, space: SearchSpace<'_>, precision: Precision) -> bool {
         let (Some(nearest), Some(near)) = (self.ranked(0), self.ranked(RESOLVING_RANK)) else {
             return false;
         };
-        ground.points.distances(
+        space.points.distances(
             precision,
-            ground.slot(nearest),
-            &[ground.slot(near)],
+            space.slot(nearest),
+            &[space.slot(near)],
             &mut self.distances,
         );
-        !self.probe.by_product && nearest.score() > ASTRAY * self.distances[0]
+        nearest.score() > RESTART_RATIO * self.distances[0]
     }
 
-    fn ranked(&self, rank: usize) -> Option<Scored> {
+    /// The node of this rank among those found, or the last.
+    pub fn ranked(&self, rank: usize) -> Option<Scored> {
         self.found.get(rank).or(self.found.last()).copied()
     }
 
-    fn codes_sufficed(&self, ground: Ground<'_>) -> bool {
+    fn codes_sufficed(&self, space: SearchSpace<'_>) -> bool {
         let (Some(first), Some(near), Some(far)) =
             (self.ranked(0), self.ranked(RESOLVING_RANK), self.ranked(SPREAD_RANK))
         else {
             return false;
         };
-        let error = self.probe.error(ground.points.code(ground.slot(first)), first.score());
+        let error = self.probe.error(space.points.code(space.slot(first)), first.score());
         far.score() - first.score() > SURE * error
             && (self.probe.by_product || near.score() > Points::resolution(self.probe.code()))
     }
 
     /// `widths` are those of the last layer, and of the ones above it.
-    fn descend(&mut self, ground: Ground<'_>, widths: [usize; 2], precision: Precision) {
-        let Ground { points, graph, avoided, level: last } = ground;
+    fn descend(&mut self, space: SearchSpace<'_>, widths: [usize; 2], scoring: Scoring) {
+        let SearchSpace { points, graph, avoided, level: last, .. } = space;
+        let by_sketches = scoring == Scoring::Sketches;
+        self.slots.clear();
+        self.slots.extend(graph.entries.iter().map(|&node| graph.top().slot(node)));
+        self.score_slots(points, scoring);
         self.found.clear();
-        match precision {
-            Precision::Codes => dispatch_dot!((simd, dot) => for &node in &*graph.entries {
-                let code = points.code(graph.layers[graph.layers.len() - 1].slot(node));
-                self.found.push(Scored::new(self.probe.score_code((simd, dot), code), node));
-            }),
-            Precision::Rows => dispatch!(simd => for &node in &*graph.entries {
-                let slot = graph.layers[graph.layers.len() - 1].slot(node);
-                self.found.push(Scored::new(self.probe.score_row(simd, points, slot), node));
-            }),
-        }
+        let scores = self.distances.iter().zip(&graph.entries);
+        self.found.extend(scores.map(|(&score, &node)| Scored::new(score, node)));
+
         for (level, layer) in graph.layers.iter().enumerate().skip(last).rev() {
-            self.beam.reset(widths[usize::from(level > last)]);
+            let width = widths[usize::from(level > last)];
+            self.beam.reset(width);
             self.seen.reset(layer.links.len());
             if let Some(node) = avoided.and_then(|slot| layer.node(slot)) {
                 self.seen.insert(node);
             }
             for start in self.found.drain(..) {
-                let above = graph.layers.get(level + 1);
-                let node = above.map_or(start.node(), |above| above.below[start.node() as usize]);
-                let is_new = match precision {
-                    Precision::Codes => !self.seen.contains(node),
-                    Precision::Rows => self.seen.insert(node),
+                let node = match graph.layers.get(level + 1) {
+                    Some(above) => layer.node(above.slot(start.node())),
+                    None => Some(start.node()),
                 };
+                let Some(node) = node else { continue };
+                let is_new =
+                    if by_sketches { !self.seen.contains(node) } else { self.seen.insert(node) };
                 if is_new {
                     self.beam.offer(start.score(), node);
                 }
             }
-            match precision {
-                Precision::Codes => {
-                    dispatch_dot!((simd, dot) => self.on_codes((simd, dot), points, layer))
-                }
-                Precision::Rows => dispatch!(simd => self.on_rows(simd, points, layer)),
+            // Only in the bottom layer can a link lead to a removed row.
+            let removed = space.ids.removed();
+            let removed = if level == 0 && removed.count() > 0 { removed.words() } else { &[] };
+            if by_sketches {
+                let visit = cost::visit(space, width);
+                let most_visits = ((self.budget - self.cost) / visit) as usize;
+                dispatch_dot!((simd, dot) => self.on_sketches((simd, dot), points, layer, removed, most_visits));
+                self.cost += visit * self.found.len() as f32;
+            } else {
+                self.on_links(space, layer, removed, scoring);
             }
         }
+        let nearest = self.found.iter().enumerate().min_by_key(|(_, found)| **found);
+        self.visits_to_nearest = nearest.map_or(0, |(visits, _)| visits);
         self.found.sort_unstable();
+    }
+
+    /// Leaves the scores of `self.slots` in `self.distances`.
+    fn score_slots(&mut self, points: &Points, scoring: Scoring) {
+        let Self { probe, slots, distances, .. } = self;
+        distances.clear();
+        match scoring {
+            Scoring::Query(Precision::Codes) | Scoring::Sketches => {
+                dispatch_dot!((simd, dot) => for &slot in &*slots {
+                    distances.push(probe.score_code((simd, dot), points.code(slot)));
+                })
+            }
+            Scoring::Query(Precision::Rows) => dispatch!(simd => for &slot in &*slots {
+                distances.push(probe.score_row(simd, points, slot));
+            }),
+            Scoring::Slot(from, precision) => points.distances(precision, from, slots, distances),
+        }
     }
 
     /// A visit scores the node by its code, and its neighbours by its sketch. A neighbour may enter the
@@ -147,16 +204,22 @@ impl Walker {
     /// Each visit waits for memory, so the next is chosen before this one's neighbours are known, and is
     /// fetched meanwhile. That wastes few visits.
     #[inline(always)]
-    fn on_codes<S: Simd>(&mut self, tokens: (S, impl Dot<S>), points: &Points, layer: &Layer) {
+    fn on_sketches<S: Simd>(
+        &mut self,
+        tokens: (S, impl Dot<S>),
+        points: &Points,
+        layer: &Layer,
+        removed: &[u64],
+        most_visits: usize,
+    ) {
         let Self { probe, found, beam, seen, .. } = self;
-        let len = sketch::len(points.frame.code_len());
-        let sketch_of = |node: u32| &layer.sketches[node as usize * len..][..len];
+        let sketch_of = |node: u32| layer.sketches.get(node as usize);
         let fetch = |node: u32| {
             points.prefetch(Precision::Codes, layer.slot(node));
             layer.prefetch_links(node);
         };
         let (mut estimates, mut next) = ([0.0; DEGREE], None);
-        loop {
+        while found.len() <= most_visits {
             let node = match next {
                 Some(node) => node,
                 None => {
@@ -172,37 +235,55 @@ impl Walker {
             let (bounds, ahead) = ([score, beam.limit()], sketch_of(next.unwrap_or(node)));
             let mut below =
                 probe.tables.estimate(tokens.0, sketch_of(node), bounds, &mut estimates, ahead);
-            let links = &layer.links[node as usize];
+            let links = layer.links(node);
             while below != 0 {
                 let index = below.trailing_zeros() as usize % DEGREE;
                 below &= below - 1;
-                if !seen.contains(links[index]) {
+                if !seen.contains(links[index]) && !has_bit(removed, links[index]) {
                     beam.offer(estimates[index], links[index]);
                 }
             }
         }
     }
 
-    #[inline(always)]
-    fn on_rows<S: Simd>(&mut self, simd: S, points: &Points, layer: &Layer) {
-        let Self { probe, found, beam, seen, .. } = self;
-        while let Some(visited) = beam.take() {
-            found.push(visited);
-            let (mut fresh, mut count) = ([0; DEGREE], 0);
-            for &link in &layer.links[visited.node() as usize] {
-                if seen.insert(link) {
-                    points.prefetch(Precision::Rows, layer.slot(link));
-                    (fresh[count], count) = (link, count + 1);
+    /// A visit scores each of the node's neighbours that has not been seen.
+    fn on_links(
+        &mut self,
+        space: SearchSpace<'_>,
+        layer: &Layer,
+        removed: &[u64],
+        scoring: Scoring,
+    ) {
+        let precision = scoring.precision();
+        let row_cost = cost::score(space, precision);
+        while !self.is_over_budget()
+            && let Some(visited) = self.beam.take()
+        {
+            self.found.push(visited);
+            self.slots.clear();
+            let mut fresh = [0; DEGREE];
+            for &link in layer.links(visited.node()) {
+                if self.seen.insert(link) && !has_bit(removed, link) {
+                    space.points.prefetch(precision, layer.slot(link));
+                    fresh[self.slots.len()] = link;
+                    self.slots.push(layer.slot(link));
                 }
             }
-            for &link in &fresh[..count] {
-                beam.offer(probe.score_row(simd, points, layer.slot(link)), link);
+            self.score_slots(space.points, scoring);
+            self.cost += row_cost * self.slots.len() as f32;
+            for (&score, link) in self.distances.iter().zip(fresh) {
+                self.beam.offer(score, link);
             }
-            if let Some(next) = beam.waiting().next() {
+            if let Some(next) = self.beam.waiting().next() {
                 layer.prefetch_links(next);
             }
         }
     }
+}
+
+#[inline(always)]
+fn has_bit(words: &[u64], node: u32) -> bool {
+    words.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
 }
 
 /// Takes the best candidate that has not been seen, and marks it.

@@ -5,8 +5,10 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::rotation::Rotation;
+use super::whitening::Whitening;
 use crate::Metric;
 use crate::driver::cpu::simd::*;
+use crate::ops::store::pages::Paged;
 use crate::random::sample;
 
 /// A code's length is a multiple of this.
@@ -15,7 +17,10 @@ pub const CHUNK: usize = 64;
 pub const BIAS: u8 = 64;
 const MOST_STEPS: f32 = 63.0;
 /// Scaled coordinates are held within this, so that no sum of squares overflows.
-const FARTHEST: f32 = 1e15;
+pub const FARTHEST: f32 = 1e15;
+
+/// A row at the very centre is inverted as if it were this far out.
+const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
 
 const CENTRE_SAMPLE: usize = 1024;
 /// A row this many times larger than the typical one would drag the centre away from the others.
@@ -35,6 +40,19 @@ pub struct Norms {
     pub sum: i32,
 }
 
+impl Norms {
+    /// Those of the vector over its squared length, which has the same steps.
+    ///
+    /// The greatest inner products are with rows on the outside of the data, wherever those lie. This
+    /// brings all of them near the centre, and so near each other, and a graph then links them (Zhou
+    /// et al., "Möbius transformation for fast inner product search on graph", 2019).
+    #[inline(always)]
+    pub fn inverted(self) -> Self {
+        let inverse = self.square.max(SMALLEST_INVERTED_SQUARE).recip();
+        Self { step: self.step * inverse, square: self.square * inverse * inverse, ..self }
+    }
+}
+
 /// The coordinates in which an index's rows are coded.
 #[derive(Clone, Debug)]
 pub struct Frame {
@@ -43,6 +61,10 @@ pub struct Frame {
     pub unit: f32,
     /// The mean of typical rows, once scaled.
     pub centre: Vec<f32>,
+    /// Only under the inner product, and with sample queries.
+    pub whitening: Option<Whitening>,
+    /// Whether links go by the distances between [inverted](Norms::inverted) rows.
+    pub is_inverted: bool,
     rotation: Rotation,
 }
 
@@ -56,15 +78,15 @@ pub struct Rotated {
 impl Frame {
     pub fn new(metric: Metric, unit: f32, centre: Vec<f32>, seed: u64) -> Self {
         let rotation = Rotation::new(code_len(centre.len()), seed);
-        Self { metric, unit, centre, rotation }
+        Self { metric, unit, centre, whitening: None, is_inverted: false, rotation }
     }
 
     /// The frame that suits `rows`.
-    pub fn fit(metric: Metric, rows: &[f32], dim: usize, seed: u64) -> Self {
-        let chosen = sample(seed, rows.len() / dim.max(1), CENTRE_SAMPLE);
+    pub fn fit(metric: Metric, rows: &Paged<f32>, seed: u64) -> Self {
+        let (chosen, dim) = (sample(seed, rows.len(), CENTRE_SAMPLE), rows.width());
         let size = |row: &[f32]| row.iter().fold(0.0f32, |most, value| most.max(value.abs()));
         let mut chosen: Vec<_> =
-            chosen.map(|row| &rows[row * dim..][..dim]).map(|row| (size(row), row)).collect();
+            chosen.map(|row| rows.get(row)).map(|row| (size(row), row)).collect();
         chosen.retain(|&(size, _)| size > 0.0);
         chosen.sort_by(|a, b| a.0.total_cmp(&b.0));
         let typical = chosen.get(chosen.len() / 2).map_or(1.0, |&(size, _)| size);
@@ -72,6 +94,7 @@ impl Frame {
 
         let unit = 2.0f32.powi(-(typical.log2().round() as i32).clamp(-120, 120));
         let mut frame = Self::new(metric, unit, vec![0.0; dim], seed);
+        frame.is_inverted = metric == Metric::InnerProduct;
         let mut total = vec![0.0f64; dim];
         for (_, row) in &chosen {
             let factor = dispatch!(simd => frame.factor(simd, row));
@@ -100,7 +123,8 @@ impl Frame {
         }
     }
 
-    /// Codes `row` times `factor`, less the centre if `centred`, and leaves it in `rotated` too.
+    /// Codes `row` times `factor`, and leaves it in `rotated` too. All is `centred` but a query for inner
+    /// products.
     #[inline(always)]
     pub fn encode<S: Simd>(
         &self,
@@ -115,6 +139,10 @@ impl Frame {
         let weight = f32::from(centred);
         for ((value, x), centre) in values.iter_mut().zip(row).zip(&self.centre) {
             *value = (x * factor - weight * centre).clamp(-FARTHEST, FARTHEST);
+        }
+        if let Some(whitening) = &self.whitening {
+            whitening.apply(simd, &mut values[..row.len()], centred);
+            values.iter_mut().for_each(|value| *value = value.clamp(-FARTHEST, FARTHEST));
         }
         values[row.len()..].fill(0.0);
         self.rotation.apply(simd, values, spare);

@@ -1,30 +1,77 @@
 //! The rows that a search may return, worked out once for all its queries.
 
 use std::iter::successors;
+use std::ops::Range;
 
 use super::codes::PANEL;
 
-pub(crate) struct Allowed {
+/// A set of an index's slots.
+#[derive(Clone, Debug)]
+pub struct Allowed {
     /// A bit for each row of each panel.
-    pub panels: Vec<u32>,
+    pub(crate) panels: Vec<u32>,
+    count: usize,
 }
 
 impl Allowed {
-    /// All of `rows` rows but those that have their bit set in `removed`.
-    pub fn new(rows: usize, removed: &[u64]) -> Self {
-        let halves = removed.iter().flat_map(|&bits| [bits as u32, (bits >> PANEL) as u32]);
-        let panels = (0..rows).step_by(PANEL).zip(halves);
-        Self { panels: panels.map(|(first, removed)| !removed & ones(rows - first)).collect() }
+    fn new(panels: Vec<u32>) -> Self {
+        Self { count: panels.iter().map(|bits| bits.count_ones() as usize).sum(), panels }
     }
 
-    pub fn retain(&mut self, allows: impl Fn(usize) -> bool) {
-        for (first, bits) in (0..).step_by(PANEL).zip(&mut self.panels) {
-            *bits = set_bits(*bits).map(|lane| u32::from(allows(first + lane)) << lane).sum();
+    /// All of `rows` rows but those that have their bit set in `removed`, which may end early.
+    pub(crate) fn all_but(rows: usize, removed: &[u64]) -> Self {
+        let mut panels = Vec::from_iter((0..rows).step_by(PANEL).map(|first| ones(rows - first)));
+        for (pair, removed) in panels.chunks_mut(2).zip(removed) {
+            for (half, bits) in pair.iter_mut().enumerate() {
+                *bits &= !(removed >> (half * PANEL)) as u32;
+            }
         }
+        Self::new(panels)
     }
 
+    /// Only the `chosen` of `rows` rows.
+    pub(crate) fn only(rows: usize, chosen: impl Iterator<Item = u32>) -> Self {
+        let mut panels = vec![0; rows.div_ceil(PANEL)];
+        chosen.for_each(|row| panels[row as usize / PANEL] |= 1 << (row as usize % PANEL));
+        Self::new(panels)
+    }
+
+    /// Keeps the rows whose value `passes`. `values` gives those of a panel.
+    pub(crate) fn retain<'a, T: 'a>(
+        mut self,
+        values: impl Fn(usize) -> &'a [T],
+        passes: impl Fn(&T) -> bool,
+    ) -> Self {
+        for (panel, bits) in self.panels.iter_mut().enumerate().filter(|(_, bits)| **bits != 0) {
+            let values = values(panel);
+            *bits = set_bits(*bits).map(|lane| u32::from(passes(&values[lane])) << lane).sum();
+        }
+        Self::new(self.panels)
+    }
+
+    /// The number of slots in the set.
     pub fn count(&self) -> usize {
-        self.panels.iter().map(|bits| bits.count_ones() as usize).sum()
+        self.count
+    }
+
+    /// The first of `pages` that has a slot in the set.
+    #[inline(always)]
+    pub fn next_page(&self, pages: Range<usize>) -> Option<usize> {
+        const RUN: usize = 32;
+        let panels = &self.panels[pages.clone()];
+        if panels.first().is_some_and(|&bits| bits != 0) {
+            return Some(pages.start);
+        }
+        // Without an early exit, the loop over a run is vectorised.
+        let is_empty = |run: &&[u32; RUN]| run.iter().fold(0, |any, bits| any | bits) == 0;
+        let skipped = RUN * panels.as_chunks().0.iter().take_while(is_empty).count();
+        Some(pages.start + skipped + panels[skipped..].iter().position(|&bits| bits != 0)?)
+    }
+
+    /// A bit for each slot of a [page](crate::store::pages::Paged::page).
+    #[inline(always)]
+    pub fn of_page(&self, page: usize) -> u32 {
+        self.panels[page]
     }
 }
 

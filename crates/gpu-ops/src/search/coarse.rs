@@ -10,10 +10,11 @@
 use std::ops::Range;
 
 use super::allowed::{ones, set_bits};
-use super::codes::{CodedQueries, Codes, Encoder, PANEL, Terms, groups};
+use super::codes::{CodedQueries, Encoder, PANEL, Terms, groups, panel_len};
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
 use super::task::{FEWEST_SCREENED, Task};
+use crate::driver::cpu::Aligned;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Bytes, prefetch};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdInt, SimdMask, registers};
@@ -75,8 +76,9 @@ impl Coarse<'_, '_> {
         let Corpus { base, screen, centre, codes, allowed, .. } = self.task.corpus;
         let coded = self.code_queries(QUERIES);
         let bundles = coded.words.as_chunks::<QUERIES>().0.chunks_exact(1 + groups(base.dim));
-        let (mut own, mut encoder) = (Codes::new(base.dim), Encoder::new(screen, centre));
-        own.reserve(if codes.is_some() { 0 } else { PANEL })?;
+        let mut encoder = Encoder::new(screen, centre);
+        let mut own_bytes = Aligned::zeroed(if codes.is_some() { 0 } else { panel_len(base.dim) })?;
+        let mut own_terms = Terms::default();
 
         let all = self.task.rows.clone();
         for rows in pieces(all.clone(), PANEL) {
@@ -84,24 +86,24 @@ impl Coarse<'_, '_> {
             let wanted = allowed.map_or(ones(rows.len()), |allowed| allowed.panels[panel]);
             let (bytes, terms) = match codes {
                 _ if wanted == 0 => continue,
-                Some(codes) => codes.panels(panel..panel + 1),
+                Some(codes) => codes.panel(panel),
                 None => {
-                    own.refill(&mut encoder, base, rows.clone());
-                    own.panels(0..1)
+                    encoder.panel(base, rows.clone(), &mut own_bytes, &mut own_terms);
+                    (&own_bytes[..], &own_terms)
                 }
             };
             for (first, words) in (0..).step_by(QUERIES).zip(bundles.clone()) {
                 for lane in (0..PANEL).step_by(VECTORS * lanes(simd)) {
                     let sums = products::<S, QUERIES, VECTORS>(simd, dot, bytes, lane, words);
                     for (query, sums) in (first..).zip(sums) {
-                        let scores = bounds(simd, sums, coded.factors[query], &terms[0], lane);
+                        let scores = bounds(simd, sums, coded.factors[query], terms, lane);
                         let passed = passes(simd, scores, self.limits[query]) << lane & wanted;
                         if passed != 0 {
                             let mut stored = [0.0; PANEL];
                             for (at, scores) in (lane..).step_by(lanes(simd)).zip(scores) {
                                 scores.store_slice(&mut stored[at..][..lanes(simd)]);
                             }
-                            self.examine(&coded, query, rows.start, &terms[0], passed, &stored)?;
+                            self.examine(&coded, query, rows.start, terms, passed, &stored)?;
                         }
                     }
                 }

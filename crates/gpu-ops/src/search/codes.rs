@@ -13,16 +13,19 @@
 //! Rows are kept in panels: four bytes of each row side by side, then the next four of each. A lane of a
 //! vector, or of a warp, thus has a row to itself, and no sum crosses lanes.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use super::base::Base;
 use super::host::RowSlice;
 use super::screen::{Screen, lanes, load};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdNarrow, dispatch};
-use crate::driver::cpu::{Aligned, threads};
+use crate::driver::cpu::threads;
 use crate::error::Result;
+use crate::store::pages::{PAGE, Paged};
 
-/// The rows in a panel: a warp, and a whole number of any processor's vectors.
-pub(crate) const PANEL: usize = 32;
+/// The rows in a panel: a page, a warp, and a whole number of any processor's vectors.
+pub(crate) const PANEL: usize = PAGE;
 /// Sums of this many products of bytes fit an `i32`.
 pub const MOST_DIMENSIONS: usize = 1 << 16;
 /// A row's codes lie within this of zero. They are stored with one more than it added, as the unsigned
@@ -47,60 +50,57 @@ pub(crate) fn panel_len(dim: usize) -> usize {
     4 * groups(dim) * PANEL
 }
 
-/// The codes of some panels of rows.
-#[derive(Debug)]
+/// The codes of an index's rows. A panel fills a page, and a clone shares them.
+#[derive(Clone, Debug)]
 pub(crate) struct Codes {
-    dim: usize,
-    bytes: Aligned<u8>,
-    terms: Aligned<Terms>,
+    bytes: Paged<u8>,
+    terms: Paged<f32>,
 }
 
 impl Codes {
     pub fn new(dim: usize) -> Self {
-        Self { dim, bytes: Aligned::default(), terms: Aligned::default() }
+        let terms = size_of::<Terms>() / size_of::<[f32; PANEL]>();
+        Self { bytes: Paged::new(panel_len(dim) / PANEL), terms: Paged::new(terms) }
     }
 
-    /// Makes room for `rows` in all. A failure loses nothing.
-    pub fn reserve(&mut self, rows: usize) -> Result<()> {
-        let panels = rows.div_ceil(PANEL).max(self.terms.len());
-        self.bytes.resize(panels.saturating_mul(panel_len(self.dim)))?;
-        Ok(self.terms.resize(panels)?)
+    /// Makes room for `more` rows, after which [`extend`](Self::extend) cannot fail.
+    pub fn reserve(&mut self, more: usize) -> Result<()> {
+        self.bytes.reserve(more)?;
+        self.terms.reserve(more)
     }
 
-    pub fn panels(&self, panels: Range<usize>) -> (&[u8], &[Terms]) {
-        let len = panel_len(self.dim);
-        (&self.bytes[panels.start * len..panels.end * len], &self.terms[panels])
+    #[inline(always)]
+    pub fn panel(&self, panel: usize) -> (&[u8], &Terms) {
+        (self.bytes.page(panel), &bytemuck::cast_slice(self.terms.page(panel))[0])
     }
 
-    /// Writes the codes of `rows` of `base`, at the same places.
-    pub fn encode(
-        &mut self,
-        base: RowSlice<'_>,
-        rows: Range<usize>,
-        screen: Screen,
-        centre: &[f32],
-    ) {
-        let panels =
-            self.bytes.chunks_mut(panel_len(self.dim)).zip(&mut self.terms[..]).enumerate();
+    /// Adds the codes of the rows of `base` that have none yet.
+    pub fn extend(&mut self, base: Base<'_>, screen: Screen, centre: &[f32]) -> Result<()> {
+        let rows = self.bytes.len()..base.len;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.bytes.grow(rows.len())?;
+        self.terms.grow(rows.len())?;
+        let panels = rows.start / PANEL..rows.end.div_ceil(PANEL);
+        let bytes = self.bytes.pages_mut(panels.clone())?;
+        let terms = self.terms.pages_mut(panels.clone())?;
         threads::for_each_with(
-            threads::for_bytes(4 * size_of::<f32>() * rows.len() * self.dim),
-            panels.take(rows.end.div_ceil(PANEL)).skip(rows.start / PANEL),
+            threads::for_bytes(4 * size_of::<f32>() * rows.len() * base.dim),
+            panels.zip(bytes).zip(terms),
             || Encoder::new(screen, centre),
-            |encoder, (panel, (bytes, terms))| {
+            |encoder, ((panel, bytes), terms)| {
                 let rows = rows.start.max(panel * PANEL)..rows.end.min((panel + 1) * PANEL);
-                encoder.panel(base, rows, bytes, terms);
+                encoder.panel(base, rows, bytes, &mut bytemuck::cast_slice_mut(terms)[0]);
             },
         );
+        Ok(())
     }
 
-    /// Makes the first panel that of `rows` of `base`, which lie within one.
-    pub(super) fn refill(
-        &mut self,
-        encoder: &mut Encoder<'_>,
-        base: RowSlice<'_>,
-        rows: Range<usize>,
-    ) {
-        encoder.panel(base, rows, &mut self.bytes, &mut self.terms[0]);
+    /// Some `panels` as one array of bytes and one of terms, which may be copies.
+    pub fn contiguous(&self, panels: Range<usize>) -> Result<(Cow<'_, [u8]>, Cow<'_, [f32]>)> {
+        let rows = panels.start * PANEL..panels.end * PANEL;
+        Ok((self.bytes.contiguous(rows.clone())?, self.terms.contiguous(rows)?))
     }
 }
 
@@ -153,9 +153,10 @@ impl<'a> Encoder<'a> {
         Self { screen, centre, prepared: vec![0.0; padded], codes: vec![0; padded] }
     }
 
-    fn panel(
+    /// Writes the codes of `rows` of `base`, which lie within one panel, at their places in it.
+    pub fn panel(
         &mut self,
-        base: RowSlice<'_>,
+        base: Base<'_>,
         rows: Range<usize>,
         bytes: &mut [u8],
         terms: &mut Terms,

@@ -6,6 +6,7 @@
 use std::sync::OnceLock;
 
 use super::allowed::Allowed;
+use super::base::Base;
 use super::codes::{Codes, PANEL};
 use super::distance::Direction;
 use super::host::RowSlice;
@@ -16,6 +17,7 @@ use super::{Backend, Metric, Neighbors};
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads;
 use crate::error::Result;
+use crate::store::pages::Paged;
 
 /// More queries than this outgrow the second-level cache.
 const BLOCK_QUERIES: usize = 512;
@@ -34,13 +36,13 @@ pub(super) struct Cpu;
 /// The rows to search, with what is known of them beforehand.
 #[derive(Clone, Copy)]
 pub(crate) struct Corpus<'a> {
-    pub base: RowSlice<'a>,
+    pub base: Base<'a>,
     pub screen: Screen,
     pub centre: &'a [f32],
     pub codes: Option<&'a Codes>,
     pub allowed: Option<&'a Allowed>,
     /// What a hit is called, and so what breaks ties, if not its row's number. Only the CPU heeds it.
-    pub ids: Option<&'a [u64]>,
+    pub ids: Option<&'a Paged<u64>>,
 }
 
 impl Corpus<'_> {
@@ -101,7 +103,7 @@ impl Backend for Cpu {
         metric: Metric,
         out: &mut Neighbors,
     ) -> Result<()> {
-        let (base, screen) = (RowSlice::of(base)?, Screen::new(metric, base.dim));
+        let (base, screen) = (Base::contiguous(RowSlice::of(base)?), Screen::new(metric, base.dim));
         let centre = &base.centre(screen);
         Corpus { base, screen, centre, codes: None, allowed: None, ids: None }
             .search(RowSlice::of(queries)?, out)

@@ -49,6 +49,19 @@ impl<'a> HostRows<'a> {
         row.iter().fold(true, |all, value| all & value.is_finite())
     }
 
+    /// The row with this number.
+    #[inline]
+    pub fn row(&self, index: usize) -> &[f32] {
+        self.as_slice().row(index)
+    }
+
+    /// A copy of the `chosen` rows.
+    pub fn select(&self, chosen: impl ExactSizeIterator<Item = usize>) -> HostRows<'static> {
+        let (count, mut values) = (chosen.len(), Vec::with_capacity(chosen.len() * self.dim));
+        chosen.for_each(|row| values.extend_from_slice(self.row(row)));
+        HostRows { values: values.into(), count, dim: self.dim }
+    }
+
     pub(crate) fn as_slice(&self) -> RowSlice<'_> {
         RowSlice { values: &self.values, len: self.count, dim: self.dim }
     }

@@ -7,6 +7,7 @@
 //! neither on the other queries, nor on tiles, threads or the data's origin.
 
 mod allowed;
+mod base;
 mod coarse;
 mod codes;
 mod cpu;
@@ -19,7 +20,8 @@ mod screen;
 mod task;
 mod tiles;
 
-pub(crate) use allowed::Allowed;
+pub use allowed::Allowed;
+pub(crate) use base::Base;
 pub use codes::MOST_DIMENSIONS;
 pub(crate) use codes::{Codes, PANEL, Terms, panel_len};
 pub(crate) use cpu::Corpus;

@@ -65,6 +65,11 @@ impl Neighbors {
         &mut self.hits
     }
 
+    /// The same, owned.
+    pub(crate) fn into_hits(self) -> Vec<Hit> {
+        self.hits
+    }
+
     /// Takes in the hits of `others`, and turns each query's heap into a list, on up to `workers` threads.
     pub(crate) fn finish_with(&mut self, others: &[Self], workers: usize) {
         /// Enough hits to be worth a thread.

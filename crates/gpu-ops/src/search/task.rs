@@ -72,7 +72,7 @@ impl Task<'_> {
         if !distance.is_finite() {
             return Err(GpuError::NotFinite { matrix: "base", row });
         }
-        let id = self.corpus.ids.map_or(row as u64, |ids| ids[row]);
+        let id = self.corpus.ids.map_or(row as u64, |ids| *ids.at(row));
         // Adding zero turns -0 into 0, so that the two tie.
         let hit = Hit { id, distance: distance as f32 + 0.0 };
         Ok(Nearest(&mut self.hits[query * self.k..][..self.k]).offer(hit))

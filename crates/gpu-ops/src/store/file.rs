@@ -4,10 +4,9 @@
 //! names follows, and a section for each name. A reader skips a name that it does not know, unless that
 //! starts with a capital letter, which says that the file would be misread without it.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,6 +14,7 @@ use memmap2::Mmap;
 use twox_hash::XxHash3_128;
 
 use super::column::Column;
+use super::pages::Paged;
 use crate::Metric;
 use crate::array::write_atomically;
 use crate::driver::Pod;
@@ -25,6 +25,7 @@ use crate::error::{GpuError, Result};
 const ALIGNMENT: usize = 64;
 /// The signature, the version and the number of sections.
 const PREFIX: usize = 16;
+const BUFFER_BYTES: usize = 1 << 18;
 const MOST_SECTIONS: usize = 1024;
 /// The first version that has named sections.
 const NAMED_SINCE: u32 = 2;
@@ -68,52 +69,93 @@ fn expect_little_endian() -> io::Result<()> {
     Ok(())
 }
 
+/// Passes a section's bytes to its argument, a piece at a time. It is called twice, as the checksums
+/// come first in a file, so that no section need be copied whole.
+type Source<'a> = Box<dyn Fn(&mut dyn FnMut(&[u8])) + 'a>;
+
 /// The sections of a file to be saved.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Writer<'a> {
-    fixed: Vec<&'a [u8]>,
-    named: BTreeMap<&'static str, Cow<'a, [u8]>>,
+    fixed: Vec<Source<'a>>,
+    named: BTreeMap<&'static str, Source<'a>>,
+}
+
+fn source<'a, T: Pod>(values: impl AsRef<[T]> + 'a) -> Source<'a> {
+    Box::new(move |sink| sink(bytemuck::cast_slice(values.as_ref())))
 }
 
 impl<'a> Writer<'a> {
     /// Adds the next section.
-    pub fn section<T: Pod>(&mut self, values: &'a [T]) {
-        self.fixed.push(bytemuck::cast_slice(values));
+    pub fn section<T: Pod>(&mut self, values: impl AsRef<[T]> + 'a) {
+        self.fixed.push(source(values));
+    }
+
+    /// Adds the next section, of the `pieces` one after another.
+    pub fn pieces<T: Pod>(&mut self, pieces: impl Iterator<Item: AsRef<[T]>> + Clone + 'a) {
+        self.fixed.push(Box::new(move |sink| {
+            pieces.clone().for_each(|piece| sink(bytemuck::cast_slice(piece.as_ref())));
+        }));
+    }
+
+    /// Adds the next section, of the `chosen` records of `array`.
+    pub fn records<T: Pod>(&mut self, array: &'a Paged<T>, chosen: &'a [u32]) {
+        self.pieces(chosen.iter().map(|&record| array.get(record as usize)));
     }
 
     /// Adds a section that a file may lack.
-    pub fn named<T: Pod>(&mut self, name: &'static str, values: &'a [T]) {
-        self.named.insert(name, Cow::Borrowed(bytemuck::cast_slice(values)));
+    pub fn named<T: Pod>(&mut self, name: &'static str, values: impl AsRef<[T]> + 'a) {
+        self.named.insert(name, source(values));
     }
 
     /// Adds a named section that holds a list of strings.
     pub fn named_strings<'s>(&mut self, name: &'static str, list: impl Iterator<Item = &'s str>) {
-        self.named.insert(name, Cow::Owned(join_strings(list)));
+        self.named(name, join_strings(list));
     }
 
     /// Writes the file. One that exists is replaced only once the new one is whole and on the disk.
-    pub fn save(&self, format: Format, path: &Path) -> Result<()> {
-        let names = join_strings(self.named.keys().copied());
-        let mut sections = self.fixed.clone();
-        sections.push(&names);
-        sections.extend(self.named.values().map(|bytes| &**bytes));
+    pub fn save(self, format: Format, path: &Path) -> Result<()> {
+        let mut sections = self.fixed;
+        sections.push(source(join_strings(self.named.keys().copied())));
+        sections.extend(self.named.into_values());
 
         let mut header = format.signature.to_vec();
         header.extend([format.version, sections.len() as u32].map(u32::to_le_bytes).concat());
         for section in &sections {
-            header.extend([section.len() as u64, checksum(section)].map(u64::to_le_bytes).concat());
+            let (mut len, mut hasher) = (0, XxHash3_128::new());
+            section(&mut |piece| {
+                len += piece.len() as u64;
+                hasher.write(piece);
+            });
+            header.extend([len, hasher.finish_128() as u64].map(u64::to_le_bytes).concat());
         }
         header.extend(checksum(&header).to_le_bytes());
+        sections.insert(0, source(header));
 
         let write = |file: &mut File| {
             expect_little_endian()?;
-            std::iter::once(&header[..]).chain(sections.iter().copied()).try_for_each(|bytes| {
-                file.write_all(bytes)?;
-                file.write_all(&[0; ALIGNMENT][..padding(bytes.len())])
-            })
+            let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
+            sections.iter().try_for_each(|section| write_padded(&mut file, section))?;
+            file.flush()
         };
         write_atomically(path, |error| error, write).map_err(io_error("write", path))
     }
+}
+
+impl std::fmt::Debug for Writer<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Writer").field("named", &self.named.keys()).finish_non_exhaustive()
+    }
+}
+
+fn write_padded(file: &mut impl Write, section: &Source<'_>) -> io::Result<()> {
+    let (mut len, mut outcome) = (0, Ok(()));
+    section(&mut |piece| {
+        if outcome.is_ok() {
+            len += piece.len();
+            outcome = file.write_all(piece);
+        }
+    });
+    outcome.and_then(|()| file.write_all(&[0; ALIGNMENT][..padding(len)]))
 }
 
 /// A file whose header is sound, and whose sections are read in order.
@@ -212,6 +254,11 @@ impl Reader {
         let intact = padded_with_zeros && checksum(bytemuck::cast_slice::<T, _>(&column)) == sum;
         self.require(intact, format_args!("the section of its {name} is damaged"))?;
         Ok(column)
+    }
+
+    /// The next section, which must hold `len` records of `width` elements.
+    pub fn records<T: Pod>(&mut self, name: &str, len: usize, width: usize) -> Result<Paged<T>> {
+        Paged::from_column(self.section(name, Some(len.saturating_mul(width)))?, width, len)
     }
 
     /// The section called `name`, if there is one. All the fixed sections must have been read.

@@ -1,8 +1,6 @@
 //! How hard a search tries, and which rows it may return.
 
-use std::fmt;
-use std::sync::Arc;
-
+use super::filter::{Filter, IdSet};
 use crate::error::{GpuError, Result};
 
 /// The options of a search of an index. The default is a recall of 0.95, with no filter.
@@ -13,10 +11,10 @@ use crate::error::{GpuError, Result};
 /// # use gpu_ops::SearchParams;
 /// let even_ids = SearchParams::recall(0.99).filter(|id| id % 2 == 0);
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct SearchParams<'a> {
     effort: Effort,
-    filter: Option<Arc<dyn Fn(u64) -> bool + Send + Sync + 'a>>,
+    filter: Filter<'a>,
 }
 
 /// What decides a search's width.
@@ -35,16 +33,16 @@ impl Default for SearchParams<'_> {
 }
 
 impl<'a> SearchParams<'a> {
-    /// Finds this share of the true neighbours, on average over queries that resemble the index's rows.
+    /// Finds this share of the true neighbours, on average over the queries that are asked.
     ///
     /// It must be above 0 and at most 1, which asks for an exact search.
     pub fn recall(recall: f32) -> Self {
-        Self { effort: Effort::Recall(recall), filter: None }
+        Self { effort: Effort::Recall(recall), filter: Filter::default() }
     }
 
     /// Keeps `width` candidates while searching, or `k` if that is more. Wider is slower, and finds more.
     pub fn ef(width: usize) -> Self {
-        Self { effort: Effort::Width(width), filter: None }
+        Self { effort: Effort::Width(width), filter: Filter::default() }
     }
 
     /// Returns only rows whose id passes `filter`, and any filter set before it. There are still `k`
@@ -52,12 +50,19 @@ impl<'a> SearchParams<'a> {
     ///
     /// It may be called on several threads, and more than once for an id.
     #[must_use]
-    pub fn filter(mut self, filter: impl Fn(u64) -> bool + Send + Sync + 'a) -> Self {
-        self.filter = Some(match self.filter {
-            Some(earlier) => Arc::new(move |id| earlier(id) && filter(id)),
-            None => Arc::new(filter),
-        });
-        self
+    pub fn filter(self, filter: impl Fn(u64) -> bool + Send + Sync + 'a) -> Self {
+        Self { filter: self.filter.and(filter), ..self }
+    }
+
+    /// Returns only rows whose id is in `ids`, and passes any other filter. Unlike
+    /// [`filter`](Self::filter), it need not be asked about every row.
+    #[must_use]
+    pub fn only(self, ids: &IdSet) -> Self {
+        Self { filter: self.filter.within(ids.clone()), ..self }
+    }
+
+    pub(super) fn with_effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
     }
 
     #[doc(hidden)]
@@ -71,16 +76,7 @@ impl<'a> SearchParams<'a> {
     }
 
     #[doc(hidden)]
-    pub fn predicate(&self) -> Option<&(dyn Fn(u64) -> bool + Send + Sync + 'a)> {
-        self.filter.as_deref()
-    }
-}
-
-impl fmt::Debug for SearchParams<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SearchParams")
-            .field("effort", &self.effort)
-            .field("filtered", &self.filter.is_some())
-            .finish()
+    pub fn row_filter(&self) -> &Filter<'a> {
+        &self.filter
     }
 }

@@ -1,5 +1,6 @@
-//! Exact search, against an `f64` brute force.
+//! Searches and indexes, against an `f64` brute force.
 
+mod any_index;
 mod flat_index;
 mod graph;
 mod knn;

@@ -81,7 +81,7 @@ impl<S: Simd, D: Dot<S>> Arithmetic<S> for Products<'_, D> {
 
     #[inline(always)]
     fn target(self, slot: u32, words: &mut [u32]) -> Scalars {
-        let code = self.0.code(slot);
+        let code = self.0.link_code(slot);
         cast_slice_mut(words).copy_from_slice(code.bytes);
         [code.norms.square.to_bits(), code.norms.step.to_bits(), code.norms.sum.cast_unsigned()]
     }

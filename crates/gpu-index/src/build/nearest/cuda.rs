@@ -161,7 +161,7 @@ impl<'a> Lane<'a> {
             let (queries, targets) = self.tasks[task].queries_and_targets();
             let targets = (shape.queries..shape.points).zip(targets);
             for (place, &slot) in queries.iter().enumerate().chain(targets) {
-                let code = points.code(slot);
+                let code = points.link_code(slot);
                 codes[place * len..][..len].copy_from_slice(code.bytes);
                 scalars[place] = [code.norms.square, code.norms.step];
             }

@@ -90,7 +90,7 @@ pub struct Devices {
 impl Devices {
     pub fn choose(points: &Points, mixed_precision: bool) -> Result<Self> {
         // Roughly: each code goes to a score of tasks, and meets some hundreds of others in each.
-        let bytes = points.codes.len().saturating_mul(20);
+        let bytes = (points.len() * points.frame.code_len()).saturating_mul(20);
         let work = Work { values: bytes / size_of::<f32>(), flops: bytes as f64 * 500.0 };
         Ok(Self { gpus: gpus_for(work)?, mixed_precision, usage: Mutex::default() })
     }

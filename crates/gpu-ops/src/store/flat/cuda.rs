@@ -2,24 +2,32 @@
 //!
 //! Each GPU has a run of the slots. It keeps as many of their rows and codes as it has room for, and the
 //! rest pass through it from the host in each search. All search at once, and the host merges their hits.
+//!
+//! An index and its snapshots share these copies. Rows are only appended, so each uses a prefix of them.
 
 use std::ops::Range;
-use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use arc_swap::ArcSwapOption;
 
 use crate::Neighbors;
 use crate::devices::on_each_device;
+use crate::driver::cpu::threads::pieces;
 use crate::driver::{Context, DeviceBuffer, Pod};
 use crate::error::Result;
 use crate::placement::{Place, Work, gpus_for};
 use crate::search::{Codes, Corpus, PANEL, RowSlice, Search, Stretch, Terms, panel_len};
+use crate::store::pages::Paged;
 
 /// The last GPU takes the rows that are added, until they are one in this many. Then all are shared out
 /// again, so a row is uploaded only a few times however the index grows.
 const SLOTS_PER_SPARE: usize = 8;
+/// Pages that are not adjacent are gathered on their way to a GPU, about this many values at a time.
+const GATHERED_VALUES: usize = 1 << 26;
 
 /// Nothing until the first search on a GPU.
-#[derive(Default)]
-pub(super) struct Shards(OnceLock<Vec<Shard>>);
+#[derive(Clone, Default)]
+pub(super) struct Shards(Arc<ArcSwapOption<Vec<Shard>>>);
 
 pub(super) struct Shard {
     place: Place,
@@ -38,28 +46,27 @@ struct Kept {
 }
 
 impl Shards {
-    /// Forgets the shares if `slots` have outgrown them.
-    pub fn grow_to(&mut self, slots: usize) {
-        let last = self.0.get().and_then(|shards| shards.last());
-        if last.is_some_and(|last| slots > last.panels.end * PANEL) {
-            self.0.take();
-        }
-    }
-
     /// The shards, unless the CPU would do `work` sooner. Rows that must be streamed count against them.
-    pub fn for_work(&self, base: RowSlice<'_>, work: Work) -> Result<Option<&[Shard]>> {
+    pub fn for_work(&self, base: &Paged<f32>, work: Work) -> Result<Option<Arc<Vec<Shard>>>> {
         let gpus = gpus_for(work)?;
-        let shards = match self.0.get() {
-            _ if gpus.is_empty() => return Ok(None),
+        if gpus.is_empty() {
+            return Ok(None);
+        }
+        let covers = |last: &Shard| base.len() <= last.panels.end * PANEL;
+        let shards = match self.0.load_full().filter(|shards| shards.last().is_some_and(covers)) {
             Some(shards) => shards,
             None => {
-                let shards = share_out(&gpus, base)?;
-                self.0.get_or_init(|| shards)
+                // The old shares give their memory back first.
+                self.0.store(None);
+                let shards = Arc::new(share_out(&gpus, base)?);
+                self.0.store(Some(shards.clone()));
+                shards
             }
         };
         // Each GPU has a bus of its own.
-        let streamed = shards.iter().map(|shard| shard.rows(base.len)[1].len()).max().unwrap_or(0);
-        let work = Work { values: work.values + streamed * base.dim, ..work };
+        let streamed =
+            shards.iter().map(|shard| shard.rows(base.len())[1].len()).max().unwrap_or(0);
+        let work = Work { values: work.values + streamed * base.width(), ..work };
         Ok((!gpus_for(work)?.is_empty()).then_some(shards))
     }
 }
@@ -68,20 +75,21 @@ impl Shards {
 pub(super) fn search(
     shards: &[Shard],
     corpus: Corpus<'_>,
-    codes: &Codes,
+    stored: (&Paged<f32>, &Codes),
     queries: RowSlice<'_>,
     out: &mut Neighbors,
 ) -> Result<()> {
     let devices: Vec<_> = shards.iter().map(|shard| shard.place.0.device().clone()).collect();
-    let found = on_each_device(&devices, |at| shards[at].search(corpus, codes, queries, out.k()))?;
+    let found = on_each_device(&devices, |at| shards[at].search(corpus, stored, queries, out.k()))?;
     out.finish_with(&found, 1);
     Ok(())
 }
 
 /// Equal shares finish together. If a GPU has no room for one, each gets a share in step with its room.
-fn share_out(gpus: &[Context], base: RowSlice<'_>) -> Result<Vec<Shard>> {
-    let panels = base.len.div_ceil(PANEL);
-    let each = PANEL * base.dim * size_of::<f32>() + panel_len(base.dim) + size_of::<Terms>();
+fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
+    let panels = base.len().div_ceil(PANEL);
+    let each =
+        PANEL * base.width() * size_of::<f32>() + panel_len(base.width()) + size_of::<Terms>();
     let rooms = gpus.iter().map(|gpu| Ok(Place(gpu.clone()).room_to_keep()? / each));
     let rooms = rooms.collect::<Result<Vec<usize>>>()?;
     let all_fit = rooms.iter().all(|&room| room >= panels.div_ceil(gpus.len()));
@@ -105,7 +113,8 @@ fn share_out(gpus: &[Context], base: RowSlice<'_>) -> Result<Vec<Shard>> {
 impl Shard {
     /// Of `slots` slots, those that it keeps and those that it streams.
     fn rows(&self, slots: usize) -> [Range<usize>; 2] {
-        let (start, end) = (self.panels.start * PANEL, slots.min(self.panels.end * PANEL));
+        let start = self.panels.start * PANEL;
+        let end = slots.clamp(start, self.panels.end * PANEL);
         let middle = end.min(start + self.room * PANEL);
         [start..middle, middle..end]
     }
@@ -113,39 +122,41 @@ impl Shard {
     fn search(
         &self,
         corpus: Corpus<'_>,
-        codes: &Codes,
+        (base, codes): (&Paged<f32>, &Codes),
         queries: RowSlice<'_>,
         k: usize,
     ) -> Result<Neighbors> {
-        let Corpus { base, screen, centre, allowed, .. } = corpus;
-        let [resident, streamed] = self.rows(base.len);
+        let Corpus { screen, centre, allowed, .. } = corpus;
+        let [resident, streamed] = self.rows(base.len());
         let (search, mut found) =
             (Search::new(&self.place, screen, centre, k)?, Neighbors::new(queries.len, k)?);
         let queries = queries.values.into();
 
-        if let Some(kept) = &*self.up_to_date(base, codes, resident.len())? {
+        if !resident.is_empty()
+            && let Some(kept) = &*self.up_to_date(base, codes, resident.len())?
+        {
             let (values, codes) =
                 (kept.values.as_slice(), (kept.bytes.as_slice(), kept.terms.as_slice()));
             let stretch = Stretch { rows: resident, values, codes: Some(codes), allowed };
             search.offer(&stretch, &queries, &mut found)?;
         }
-        if !streamed.is_empty() {
-            let values = base.part(streamed.clone()).values.into();
-            let stretch = Stretch { rows: streamed, values, codes: None, allowed };
+        for rows in pieces(streamed, gathered_rows(base)) {
+            let values = base.contiguous(rows.clone())?;
+            let stretch = Stretch { rows, values: values[..].into(), codes: None, allowed };
             search.offer(&stretch, &queries, &mut found)?;
         }
         Ok(found)
     }
 
-    /// What the GPU keeps, once that is the shard's first `rows`.
+    /// What the GPU keeps, once that has the shard's first `rows`.
     fn up_to_date(
         &self,
-        base: RowSlice<'_>,
+        base: &Paged<f32>,
         codes: &Codes,
         rows: usize,
     ) -> Result<RwLockReadGuard<'_, Option<Kept>>> {
         // The count changes only when an upload is whole, so a panic leaves nothing half done.
-        let is_current = |kept: &Option<Kept>| kept.as_ref().map_or(0, |kept| kept.rows) == rows;
+        let is_current = |kept: &Option<Kept>| kept.as_ref().map_or(0, |kept| kept.rows) >= rows;
         let kept = self.kept.read().unwrap_or_else(PoisonError::into_inner);
         if is_current(&kept) {
             return Ok(kept);
@@ -153,7 +164,7 @@ impl Shard {
         drop(kept);
         let mut guard = self.kept.write().unwrap_or_else(PoisonError::into_inner);
         if !is_current(&guard) {
-            let (context, dim) = (&self.place.0, base.dim);
+            let (context, dim) = (&self.place.0, base.width());
             let kept = match &mut *guard {
                 Some(kept) => kept,
                 none => none.insert(Kept {
@@ -163,16 +174,25 @@ impl Shard {
                     terms: DeviceBuffer::scratch(context, self.room)?,
                 }),
             };
-            let (first, panel) = (self.panels.start, kept.rows / PANEL);
-            let (bytes, terms) = codes.panels(first + panel..first + rows.div_ceil(PANEL));
-            let values = base.part(first * PANEL + kept.rows..first * PANEL + rows).values;
-            upload(values, &mut kept.values, kept.rows * dim)?;
-            upload(bytes, &mut kept.bytes, panel * panel_len(dim))?;
-            upload(terms, &mut kept.terms, panel)?;
-            kept.rows = rows;
+            let first = self.panels.start;
+            for part in pieces(kept.rows..rows, gathered_rows(base)) {
+                let panel = part.start / PANEL;
+                let (bytes, terms) =
+                    codes.contiguous(first + panel..first + part.end.div_ceil(PANEL))?;
+                let values =
+                    base.contiguous(first * PANEL + part.start..first * PANEL + part.end)?;
+                upload(&values, &mut kept.values, part.start * dim)?;
+                upload(&bytes, &mut kept.bytes, panel * panel_len(dim))?;
+                upload(bytemuck::cast_slice(&terms), &mut kept.terms, panel)?;
+                kept.rows = part.end;
+            }
         }
         Ok(RwLockWriteGuard::downgrade(guard))
     }
+}
+
+fn gathered_rows(base: &Paged<f32>) -> usize {
+    (GATHERED_VALUES / base.width().max(1)).next_multiple_of(PANEL)
 }
 
 fn upload<T: Pod>(values: &[T], buffer: &mut DeviceBuffer<T>, at: usize) -> Result<()> {

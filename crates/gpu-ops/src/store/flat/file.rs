@@ -3,15 +3,19 @@
 use std::path::Path;
 
 use super::FlatIndex;
-use crate::HostRows;
 use crate::error::Result;
-use crate::search::MOST_DIMENSIONS;
+use crate::search::{Base, MOST_DIMENSIONS};
+use crate::store::catalog::Catalog;
 use crate::store::column::Column;
 use crate::store::column_names::ColumnNames;
 use crate::store::file::{Format, Reader, Writer, metric_number};
 use crate::store::ids::{Ids, distinct};
+use crate::store::labels::Labels;
 
 const FORMAT: Format = Format { signature: *b"GPUAFLAT", version: 2, name: "a flat index" };
+const LABELS: &str = "labels";
+const LABELS_TEXT: &str = "labels' text";
+const NEXT_ID: &str = "next id";
 
 impl FlatIndex {
     /// Writes the index to a file, without the removed rows. An existing file is replaced only once the
@@ -26,14 +30,19 @@ impl FlatIndex {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let compact = (self.len() < self.ids.slots()).then(|| self.live_rows()).transpose()?;
-        let (ids, values) = compact.as_ref().map_or((&self.ids, &self.values), |it| (&it.0, &it.1));
-        let settings = [self.dim as u64, metric_number(self.metric()).into()];
+        let Catalog { ids, labels, column_names, next_id } = &self.catalog;
+        let live = ids.live_slots();
         let mut file = Writer::default();
-        file.section(&settings);
-        ids.write(&mut file);
-        file.section(values);
-        self.column_names.write(&mut file);
+        file.section([self.dim() as u64, metric_number(self.metric()).into()]);
+        ids.write(&mut file, &live);
+        file.records(&self.rows, &live);
+        column_names.write(&mut file);
+        file.named(NEXT_ID, [*next_id]);
+        let (entries, text) = labels.flatten();
+        if !entries.is_empty() {
+            file.named(LABELS, entries);
+            file.named(LABELS_TEXT, text.into_bytes());
+        }
         file.save(FORMAT, path.as_ref())
     }
 
@@ -45,12 +54,22 @@ impl FlatIndex {
         let (dim, metric) = (settings[0] as usize, file.metric(settings[1])?);
 
         let ids = Ids::read(&mut file)?;
-        let values = file.section("rows", Some(ids.slots().saturating_mul(dim)))?;
-        let rows = HostRows { values: values[..].into(), count: ids.slots(), dim };
+        let rows = file.records("rows", ids.slots(), dim)?;
         let unique = distinct(ids.iter().map(|(_, id)| id), ids.live());
-        unique.and(rows.check("load", "vectors", dim)).map_err(|fault| file.bad(fault))?;
-        let column_names = ColumnNames::read(&mut file, dim)?;
+        unique.and(Base::paged(&rows).expect_finite("vectors")).map_err(|fault| file.bad(fault))?;
+
+        let entries = file.named(LABELS)?.unwrap_or_default();
+        let text = file.named(LABELS_TEXT)?.unwrap_or_default();
+        let mut catalog = Catalog {
+            labels: Labels::unflatten(&entries, &text)
+                .ok_or_else(|| file.bad("a label is not whole"))?,
+            column_names: ColumnNames::read(&mut file, dim)?,
+            next_id: file.named(NEXT_ID)?.and_then(|ids| ids.first().copied()).unwrap_or(0),
+            ids: ids.clone(),
+        };
+        catalog.note_ids(ids.iter().map(|(_, id)| id));
         file.finish()?;
-        Ok(Self { column_names, ..Self::of(dim, metric, (ids, values))? })
+        let mut index = Self { catalog, rows, ..Self::new(dim, metric)? };
+        index.encode_all().map(|()| index)
     }
 }

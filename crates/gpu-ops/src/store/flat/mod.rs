@@ -6,20 +6,22 @@
 mod cuda;
 mod file;
 
-use std::borrow::Borrow;
 use std::fmt;
+use std::path::Path;
 
 use self::cuda::Shards;
-use super::column::Column;
-use super::column_names::ColumnNames;
-use super::ids::{Ids, distinct};
+use super::batch::Batch;
+use super::catalog::Catalog;
+use super::index::{Structure, VectorIndex};
+use super::pages::Paged;
 use super::params::SearchParams;
-use super::rows::{Stored, expect_dim, ids_for};
+use super::rows::{Stored, expect_dim};
+use super::snapshot::Publisher;
 use crate::driver::{self, DeviceChoice};
 use crate::error::Result;
 use crate::placement::Work;
-use crate::search::{Allowed, Codes, Corpus, RowSlice, Screen};
-use crate::{Hit, HostRows, Metric, Neighbors, Rows};
+use crate::search::{Allowed, Base, Codes, Corpus, Screen};
+use crate::{HostRows, Metric, Neighbors, Rows};
 
 /// The gaps are closed when there are fewer live rows than this for each removed one.
 const LIVE_PER_REMOVED: usize = 3;
@@ -30,7 +32,8 @@ const LIVE_PER_REMOVED: usize = 3;
 /// first search that repays it shares the rows out among all of them, where they stay. Those that fit on
 /// none are streamed from the host.
 ///
-/// Searches take `&self` and may run on many threads. An update that fails changes nothing.
+/// Rows at the same distance come in the order in which they were added. Of a search's parameters, only
+/// the filter matters. [`VectorIndex`] has more methods, for keys, radii and readers on other threads.
 ///
 /// ```
 /// use gpu_ops::{FlatIndex, Metric, SearchParams};
@@ -46,16 +49,15 @@ const LIVE_PER_REMOVED: usize = 3;
 /// # Ok::<(), gpu_ops::GpuError>(())
 /// ```
 pub struct FlatIndex {
-    dim: usize,
     screen: Screen,
-    ids: Ids,
-    values: Column<f32>,
+    catalog: Catalog,
+    rows: Paged<f32>,
     centre: Vec<f32>,
     /// The slots that there were when the centre was chosen.
     centred_on: usize,
     codes: Codes,
     shards: Shards,
-    column_names: ColumnNames,
+    publisher: Publisher<Self>,
 }
 
 impl FlatIndex {
@@ -66,15 +68,14 @@ impl FlatIndex {
             driver::init()?;
         }
         Ok(Self {
-            dim,
             screen: Screen::new(metric, dim),
-            ids: Ids::default(),
-            values: Column::default(),
+            catalog: Catalog::default(),
+            rows: Paged::new(dim),
             centre: vec![0.0; dim],
             centred_on: 0,
             codes: Codes::new(dim),
             shards: Shards::default(),
-            column_names: ColumnNames::default(),
+            publisher: Publisher::default(),
         })
     }
 
@@ -82,211 +83,144 @@ impl FlatIndex {
     pub fn from_rows(rows: impl Rows, metric: Metric) -> Result<Self> {
         let rows = HostRows::new(&rows, "from_rows")?;
         let mut index = Self::new(rows.dim, metric)?;
-        let ids = ids_for("from_rows", 0..rows.count as u64, &rows, index.dim)?;
-        index.append(&ids, &rows.values, &[]).map(|()| index)
+        let batch = Batch::new("from_rows", 0..rows.count as u64, rows, index.fixed_dim())?;
+        index.catalog.next_id = batch.ids.len() as u64;
+        index.change(&[], &batch).map(|()| index)
     }
 
-    /// The number of rows.
-    pub fn len(&self) -> usize {
-        self.ids.live()
-    }
+    crate::everyday_index_methods!();
 
-    /// Whether there are no rows.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// The length of a vector.
-    pub fn dim(&self) -> usize {
-        self.dim
-    }
-
-    /// How distances are measured.
-    pub fn metric(&self) -> Metric {
-        self.screen.metric
-    }
-
-    /// The name of each element of a vector, if they have been set.
-    pub fn column_names(&self) -> Option<&[String]> {
-        self.column_names.get()
-    }
-
-    /// Names the elements of a vector, as a table's header does. There must be [`dim`](Self::dim) names.
-    /// They are saved with the index, and no search looks at them.
-    pub fn set_column_names(&mut self, names: Vec<String>) -> Result<()> {
-        self.column_names = ColumnNames::new(names, self.dim())?;
+    /// Chooses the centre, and makes all the codes from it. A failure changes nothing.
+    fn encode_all(&mut self) -> Result<()> {
+        let base = Base::paged(&self.rows);
+        let (centre, mut codes) = (base.centre(self.screen), Codes::new(base.dim));
+        codes.extend(base, self.screen, &centre)?;
+        self.centre = centre;
+        self.centred_on = base.len;
+        self.codes = codes;
+        self.shards = Shards::default();
         Ok(())
     }
 
-    /// The ids, in the order in which their rows were added.
-    pub fn ids(&self) -> impl Iterator<Item = u64> + Clone {
-        self.ids.iter().map(|(_, id)| id)
+    /// Copies the index without its removed rows. A failure changes nothing.
+    fn close_gaps(&mut self) -> Result<()> {
+        let stored = Stored { ids: &self.catalog.ids, rows: &self.rows };
+        let (ids, rows) = stored.compact(&[], &Batch::empty(self.dim()))?;
+        let mut compact = Self { rows, ..self.share() };
+        compact.catalog.ids = ids;
+        compact.encode_all()?;
+        *self = Self { publisher: std::mem::take(&mut self.publisher), ..compact };
+        Ok(())
+    }
+}
+
+impl Structure for FlatIndex {
+    fn catalog(&self) -> &Catalog {
+        &self.catalog
     }
 
-    /// Whether a row has this id.
-    pub fn contains(&self, id: u64) -> bool {
-        self.ids.slot(id).is_some()
+    fn catalog_mut(&mut self) -> &mut Catalog {
+        &mut self.catalog
     }
 
-    /// The row with this id, as it was given.
-    pub fn get(&self, id: u64) -> Option<&[f32]> {
-        self.ids.slot(id).map(|slot| self.stored().as_slice().row(slot as usize))
+    fn rows(&self) -> &Paged<f32> {
+        &self.rows
     }
 
-    /// The `k` rows nearest to `query`, nearest first, or all of them if there are fewer.
-    ///
-    /// Rows at the same distance come in the order in which they were added. Of `params`, only the filter
-    /// matters.
-    pub fn search(&self, query: &[f32], k: usize, params: &SearchParams) -> Result<Vec<Hit>> {
-        Ok(self.nearest("search", query, k, params)?[0].to_vec())
+    fn fixed_dim(&self) -> Option<usize> {
+        Some(self.rows.width())
     }
 
-    /// [`search`](Self::search) for each row of `queries`, and several times quicker than one at a time.
-    ///
-    /// ```
-    /// # use gpu_ops::{FlatIndex, Metric, SearchParams};
-    /// let index = FlatIndex::from_rows(&[[0.0], [10.0], [20.0]], Metric::L2)?;
-    /// let neighbors = index.search_batch(&[[19.0], [2.0]], 1, &SearchParams::default())?;
-    /// assert_eq!((neighbors[0][0].id, neighbors[1][0].id), (2, 0));
-    /// # Ok::<(), gpu_ops::GpuError>(())
-    /// ```
-    pub fn search_batch(
-        &self,
-        queries: impl Rows,
-        k: usize,
-        params: &SearchParams,
-    ) -> Result<Neighbors> {
-        self.nearest("search_batch", queries, k, params)
+    fn publisher(&self) -> &Publisher<Self> {
+        &self.publisher
     }
 
-    /// Adds `rows`, one for each of `ids`. An id that is here already, or is given twice, is an error.
-    pub fn add(
-        &mut self,
-        ids: impl IntoIterator<Item: Borrow<u64>>,
-        rows: impl Rows,
-    ) -> Result<()> {
-        let rows = HostRows::new(&rows, "add")?;
-        let ids = ids_for("add", ids, &rows, self.dim)?;
-        self.ids.expect_absent(&ids)?;
-        self.append(&ids, &rows.values, &[])
-    }
-
-    /// Like [`add`](Self::add), but an id that is here already gets its new row.
-    ///
-    /// ```
-    /// # use gpu_ops::{FlatIndex, Metric};
-    /// let mut index = FlatIndex::from_rows(&[[0.0], [10.0]], Metric::L2)?;
-    /// index.upsert([1, 7], &[[11.0], [70.0]])?;
-    /// index.remove([0])?;
-    /// assert!(index.ids().eq([1, 7]) && index.get(1) == Some(&[11.0][..]));
-    /// # Ok::<(), gpu_ops::GpuError>(())
-    /// ```
-    pub fn upsert(
-        &mut self,
-        ids: impl IntoIterator<Item: Borrow<u64>>,
-        rows: impl Rows,
-    ) -> Result<()> {
-        let rows = HostRows::new(&rows, "upsert")?;
-        let ids = ids_for("upsert", ids, &rows, self.dim)?;
-        let replaced: Vec<_> = ids.iter().filter_map(|&id| self.ids.slot(id)).collect();
-        self.append(&ids, &rows.values, &replaced)
-    }
-
-    /// Removes the rows with these ids. An id that is not here, or is given twice, is an error.
-    pub fn remove(&mut self, ids: impl IntoIterator<Item: Borrow<u64>>) -> Result<()> {
-        let slots = self.ids.find(&distinct(ids, self.len())?)?;
-        self.append(&[], &[], &slots)
+    fn share(&self) -> Self {
+        Self {
+            catalog: self.catalog.clone(),
+            rows: self.rows.clone(),
+            centre: self.centre.clone(),
+            codes: self.codes.clone(),
+            shards: self.shards.clone(),
+            publisher: Publisher::default(),
+            ..*self
+        }
     }
 
     fn nearest(
         &self,
         operation: &'static str,
-        queries: impl Rows,
+        queries: &HostRows<'_>,
         k: usize,
-        params: &SearchParams,
+        params: &SearchParams<'_>,
     ) -> Result<Neighbors> {
         params.effort()?;
-        let queries = HostRows::new(&queries, operation)?;
-        queries.check(operation, "queries", self.dim)?;
-        let queries = queries.as_slice();
+        queries.check(operation, "queries", self.dim())?;
+        let (queries, ids) = (queries.as_slice(), &self.catalog.ids);
 
-        let allowed = self.ids.allowed(params);
-        let k = k.min(allowed.as_ref().map_or(self.len(), Allowed::count));
+        let allowed = params.row_filter().allowed(ids);
+        let k = k.min(allowed.as_deref().map_or(self.len(), Allowed::count));
         let mut neighbors = Neighbors::new(queries.len, k)?;
         if queries.len == 0 || k == 0 {
             return Ok(neighbors);
         }
-        let (base, screen, centre) = (self.stored().as_slice(), self.screen, &self.centre[..]);
-        let (codes, allowed) = (Some(&self.codes), allowed.as_ref());
+        let (base, screen, centre) = (Base::paged(&self.rows), self.screen, &self.centre[..]);
+        let (codes, allowed) = (Some(&self.codes), allowed.as_deref());
         let corpus = Corpus { base, screen, centre, codes, allowed, ids: None };
-        let flops = 2.0 * base.values.len() as f64 * queries.len as f64;
-        let work = Work { values: queries.len * (self.dim + 2 * k), flops };
-        match self.shards.for_work(base, work)? {
-            Some(shards) => cuda::search(shards, corpus, &self.codes, queries, &mut neighbors)?,
+        let flops = 2.0 * (base.len * base.dim) as f64 * queries.len as f64;
+        let work = Work { values: queries.len * (base.dim + 2 * k), flops };
+        match self.shards.for_work(&self.rows, work)? {
+            Some(shards) => {
+                cuda::search(&shards, corpus, (&self.rows, &self.codes), queries, &mut neighbors)?;
+            }
             None => corpus.search(queries, &mut neighbors)?,
         }
         for hit in neighbors.hits_mut() {
-            hit.id = self.ids.id(hit.id as u32).expect("searches skip removed rows");
+            hit.id = ids.id(hit.id as u32).expect("searches skip removed rows");
         }
         Ok(neighbors)
     }
 
-    fn stored(&self) -> Stored<'_> {
-        Stored { ids: &self.ids, values: &self.values, dim: self.dim }
-    }
-
-    /// Removes the rows in the slots `replaced`, and appends new ones.
-    fn append(&mut self, ids: &[u64], values: &[f32], replaced: &[u32]) -> Result<()> {
+    fn change(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()> {
         // Once there is room for everything, nothing can fail.
-        let first = self.ids.slots();
-        self.ids.reserve(ids.len())?;
-        self.values.reserve(values.len())?;
-        self.codes.reserve(first + ids.len())?;
-        self.ids.remove(replaced)?;
-        self.ids.append(ids)?;
-        self.values.extend(values)?;
+        let count = added.ids.len();
+        self.catalog.ids.reserve(count)?;
+        self.rows.reserve(count)?;
+        self.codes.reserve(count)?;
+        self.catalog.ids.remove(removed);
+        self.catalog.ids.append(&added.ids)?;
+        self.rows.extend(&added.values, count)?;
 
-        // Closing the gaps takes memory. Without it the index stays as it is, and is as right.
-        let crowded = LIVE_PER_REMOVED * (self.ids.slots() - self.len()) > self.len();
-        let compact = || Self::of(self.dim, self.metric(), self.live_rows()?);
-        match crowded.then(compact) {
-            Some(Ok(compact)) => {
-                *self = Self { column_names: self.column_names.clone(), ..compact }
-            }
-            _ => self.encode_from(first),
+        // Each time the slots double, the centre is chosen again, so that it follows the data. That and
+        // closing the gaps take memory. Without it the index stays as it is, and is as right.
+        let is_crowded = LIVE_PER_REMOVED * (self.rows.len() - self.len()) > self.len();
+        if is_crowded && self.close_gaps().is_ok() {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    /// An index of ids and rows that are known to be sound.
-    fn of(dim: usize, metric: Metric, (ids, values): (Ids, Column<f32>)) -> Result<Self> {
-        let mut index = Self { ids, values, ..Self::new(dim, metric)? };
-        index.codes.reserve(index.ids.slots())?;
-        index.encode_from(0);
-        Ok(index)
-    }
-
-    /// A copy of the ids and rows, without the removed ones.
-    fn live_rows(&self) -> Result<(Ids, Column<f32>)> {
-        self.stored().compact(&[], (&[], &[]))
-    }
-
-    /// Makes the codes of the slots from `first` on. Each time the slots double, the centre is chosen
-    /// again and all the codes with it, so that it follows the data.
-    fn encode_from(&mut self, mut first: usize) {
-        let rows = RowSlice { values: &self.values, len: self.ids.slots(), dim: self.dim };
-        if rows.len > 2 * self.centred_on {
-            self.centre = rows.centre(self.screen);
-            (first, self.centred_on, self.shards) = (0, rows.len, Shards::default());
+        if self.rows.len() > 2 * self.centred_on && self.encode_all().is_ok() {
+            return Ok(());
         }
-        self.codes.encode(rows, first..rows.len, self.screen, &self.centre);
-        self.shards.grow_to(rows.len);
+        self.codes.extend(Base::paged(&self.rows), self.screen, &self.centre)
+    }
+}
+
+impl VectorIndex for FlatIndex {
+    fn metric(&self) -> Metric {
+        self.screen.metric
+    }
+
+    fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Self::save(self, path)
+    }
+
+    fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load(path)
     }
 }
 
 impl fmt::Debug for FlatIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("FlatIndex").field("len", &self.len()).field("dim", &self.dim))
+        (f.debug_struct("FlatIndex").field("len", &self.len()).field("dim", &self.dim()))
             .field("metric", &self.metric())
             .finish_non_exhaustive()
     }

@@ -55,12 +55,14 @@ impl Sections {
     }
 }
 
-/// It has twins, removed and inserted rows, and a label. From 32 dimensions on it has sketches, and from
+/// It has twins, removed and inserted rows, a label and sample queries. From 32 dimensions on it has sketches, and from
 /// 520 rows on an upper layer.
 fn lived_in(rows: usize, dim: usize, metric: Metric) -> GraphIndex {
     let mut base = clustered(rows, dim, 3, 1.0);
     base.slice_mut(gpu_accel::ndarray::s![..3, ..]).fill(0.25);
     let mut index = build(base.view(), metric);
+    let lopsided = clustered(if rows > 100 { 260 } else { 1 }, dim, 1, 0.05);
+    index.tune(&lopsided).unwrap();
     index.remove([1, 9]).unwrap();
     index.add_rows(&clustered(2, dim, 1, 1.0)).unwrap();
     index.set_label(4, "vier").unwrap();
@@ -75,14 +77,52 @@ fn a_saved_index_opens_as_it_was_and_can_be_changed() {
     for metric in METRICS {
         let (mut index, queries) = (lived_in(600, 40, metric), clustered(20, 40, 3, 1.0));
         let hits =
-            |index: &GraphIndex| index.search_batch(&queries, 5, &SearchParams::default()).unwrap();
-        let (bytes, before) = (saved(&index), hits(&index));
+            |index: &GraphIndex| index.search_batch(&queries, 5, &SearchParams::ef(40)).unwrap();
+        let bytes = saved(&index);
         assert!(Sections::of(&bytes).to_file(VERSION) == bytes);
-        index.add_rows(&queries).unwrap();
-        for mut opened in open(&bytes).map(Result::unwrap) {
-            assert!(hits(&opened) == before && saved(&opened) == bytes);
+        let [read, mapped] = open(&bytes).map(|opened| {
+            let mut opened = opened.unwrap();
+            assert!(saved(&opened) == bytes);
+            assert!(opened.is_tuned() && opened.is_frozen());
             opened.add_rows(&queries).unwrap();
-            assert!(saved(&opened) == saved(&index));
+            opened.remove([0, 20]).unwrap();
+            saved(&opened)
+        });
+        assert!(read == mapped && read != bytes);
+        // With no links to removed rows to mend, a file has the very same graph.
+        index.rebuild().unwrap();
+        assert!(open(&saved(&index)).iter().all(|it| hits(it.as_ref().unwrap()) == hits(&index)));
+    }
+}
+
+/// A row's code is in its own record, and its signs in the sketch of each node that links to it.
+#[test]
+fn no_code_or_sketch_tells_of_a_removed_row() {
+    const CODES: usize = 5;
+    const LINKS: usize = 9;
+    const SKETCHES: usize = 10;
+    let mut index = build(clustered(affordable(2400), 64, 3, 1.0).view(), Metric::L2);
+    index.remove((0..index.len() as u64).step_by(41)).unwrap();
+    let Sections(sections) = Sections::of(&saved(&index));
+    let words = |section: usize| {
+        Vec::from_iter(sections[section].as_chunks().0.iter().map(|it| u32::from_le_bytes(*it)))
+    };
+    assert_eq!(sections[CODES].len(), 64 * index.len());
+
+    // Each bit must be that of the step to the row that its link now leads to.
+    let (norms, links) = (words(CODES + 1), words(LINKS));
+    let coordinate = |slot: usize, at: usize| {
+        let steps = f64::from(sections[CODES][64 * slot + 4 * (at % 16) + at / 16]) - 64.0;
+        steps * f64::from(f32::from_bits(norms[4 * slot + 1]))
+    };
+    for (slot, (links, sketch)) in links.chunks(32).zip(sections[SKETCHES].chunks(512)).enumerate()
+    {
+        for (j, &link) in links.iter().enumerate() {
+            for at in 0..64 {
+                let rise = coordinate(link as usize, at) - coordinate(slot, at);
+                let is_set = sketch[256 + at / 8 * 32 + j % 8 * 4 + j / 8] >> (at % 8) & 1 == 1;
+                assert!(rise.abs() < 1e-6 || is_set == (rise > 0.0), "{slot} to {link}");
+            }
         }
     }
 }
@@ -140,6 +180,7 @@ fn a_forged_file_with_right_checksums_is_refused_or_is_safe_to_use() {
             return;
         };
         accepted += 1;
+        index.set_frozen(rng.bool());
         let rows = Array2::from_shape_simple_fn((3, index.dim()), || rng.f32());
         let some: Vec<_> = index.ids().take(2).collect();
         // Each of these may fail, but none may panic or hang.
@@ -152,6 +193,7 @@ fn a_forged_file_with_right_checksums_is_refused_or_is_safe_to_use() {
                 index.remove(some),
                 index.search_batch(&rows, 2, &SearchParams::ef(4)),
             ));
+            drop(rng.u8(..8).eq(&0).then(|| index.save(NamedTempFile::new().unwrap())));
             drop(rng.u8(..32).eq(&0).then(|| index.rebuild()));
         }
     });

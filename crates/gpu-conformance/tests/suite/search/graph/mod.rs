@@ -3,7 +3,9 @@
 mod building;
 mod files;
 mod pitfalls;
+mod planning;
 mod recall;
+mod unlike_queries;
 mod updates;
 
 use fastrand::Rng;
@@ -33,12 +35,25 @@ fn builder(base: ArrayView2<f32>, config: GpuIndexBuilderConfig) -> GpuIndexBuil
     builder
 }
 
+/// It is frozen, since an index this small would otherwise answer most of a test's queries by a scan.
 fn build(base: ArrayView2<f32>, metric: Metric) -> GraphIndex {
+    let mut index = build_auditing(base, metric);
+    index.set_frozen(true);
+    index
+}
+
+fn build_auditing(base: ArrayView2<f32>, metric: Metric) -> GraphIndex {
     builder(base, GpuIndexBuilderConfig::default().metric(metric)).build().unwrap()
 }
 
+/// No calibration confirms this recall, so a frozen index scans for it.
+fn scanning() -> SearchParams<'static> {
+    SearchParams::recall(0.999_999)
+}
+
 /// The share of the hits that a brute force over the rows that `passes` would have given, ties aside.
-/// Every query must get `k` distinct hits that pass, in order and with their true distances.
+/// Every query must get `k` distinct hits that pass, in order and with their true distances. The index
+/// is frozen, so each must get the same alone.
 #[track_caller]
 fn recall_among(
     index: &GraphIndex,

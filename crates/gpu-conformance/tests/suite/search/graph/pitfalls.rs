@@ -6,7 +6,9 @@ use gpu_conformance::assert_error;
 use super::*;
 
 fn found(index: &GraphIndex, query: &[f32], k: usize) -> Vec<u64> {
-    ids(&index.search(query, k, &SearchParams::default()).unwrap())
+    let hits = index.search(query, k, &SearchParams::default()).unwrap();
+    assert_eq!(index.search(query, k, &scanning()).unwrap(), hits);
+    ids(&hits)
 }
 
 #[test]

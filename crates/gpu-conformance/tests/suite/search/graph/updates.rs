@@ -15,7 +15,7 @@ fn recall_holds_at_every_step_of_small_changes_and_the_file_stays_small() {
             SearchParams::ef(index.width(10, &SearchParams::default()).unwrap().unwrap_or(rows));
         let fresh = (recall(&index, queries, 10, &params), files::saved(&index).len());
 
-        // Each step moves 4% of the rows a little, so most steps insert and every fourth rebuilds.
+        // Each step moves 4% of the rows a little, and a sweep frees their slots every other step.
         for step in 0..5 {
             let moved = base.slice(s![step..;25, ..]);
             let moved_ids = (step as u64..rows as u64).step_by(25);

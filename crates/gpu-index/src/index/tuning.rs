@@ -1,0 +1,110 @@
+//! Fits an index to a sample of its queries, and freezes it.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::GraphIndex;
+use crate::build::progress::Reporter;
+use crate::ops::HostRows;
+use crate::ops::store::batch::Batch;
+use crate::ops::store::rows::expect_dim;
+use crate::ops::store::snapshot::publish;
+use crate::random::sample;
+use crate::recall::calibration::{Calibration, MOST_QUERIES};
+use crate::space::whitening::Whitening;
+use crate::{GpuError, GpuIndexBuilderConfig, Metric, Result, Rows};
+
+/// What an index keeps of its sample queries, so that a rebuild suits them too.
+#[derive(Clone, Debug)]
+pub struct Tuning {
+    /// Those that it calibrates by.
+    pub queries: Arc<HostRows<'static>>,
+    pub whitening: Option<Whitening>,
+}
+
+impl Tuning {
+    pub fn new(
+        operation: &'static str,
+        queries: &HostRows<'_>,
+        dim: usize,
+        config: &GpuIndexBuilderConfig,
+    ) -> Result<Self> {
+        if queries.count == 0 || queries.dim == 0 {
+            return Err(GpuError::EmptyInput { operation });
+        }
+        expect_dim(operation, dim)?;
+        queries.check(operation, "queries", dim)?;
+        let whitening = match config.metric {
+            Metric::InnerProduct => Whitening::fit(queries, config.seed)?,
+            _ => None,
+        };
+        let kept = queries.select(sample(config.seed, queries.count, MOST_QUERIES));
+        Ok(Self { queries: Arc::new(kept), whitening })
+    }
+}
+
+impl GraphIndex {
+    /// Calibrates the index on a sample of the queries that it will get. A thousand or more are best.
+    ///
+    /// Searches then start from the right width, with no audits first. Under the inner product the codes
+    /// are fitted to the queries too, which takes a [rebuild](Self::rebuild), and can make searches many
+    /// times quicker. Up to 1,024 of the queries are kept, in the index and in its file.
+    ///
+    /// ```
+    /// # let mut builder = gpu_index::GpuIndexBuilder::new(Default::default())?;
+    /// builder.add_rows(&Vec::from_iter((0..500).map(|at| [at as f32, 0.0])))?;
+    /// let mut index = builder.build()?;
+    /// index.tune(&Vec::from_iter((0..300).map(|at| [1.5 * at as f32, 20.0])))?;
+    /// index.set_frozen(true);
+    /// assert_eq!(index.search(&[41.75, 20.0], 1, &Default::default())?[0].id, 42);
+    /// # Ok::<(), gpu_index::GpuError>(())
+    /// ```
+    pub fn tune(&mut self, queries: impl Rows) -> Result<()> {
+        let queries = HostRows::new(&queries, "tune")?;
+        let dim = if self.dim() == 0 { queries.dim } else { self.dim() };
+        let tuning = Tuning::new("tune", &queries, dim, &self.config)?;
+        let frame = &self.points.frame;
+        // A graph of format version 1 was not linked for the inner product.
+        let suits_metric = frame.is_inverted || frame.metric != Metric::InnerProduct;
+        if tuning.whitening.is_some()
+            || frame.whitening.is_some()
+            || !suits_metric
+            || dim != self.dim()
+        {
+            self.rebuild_with(&[], &Batch::empty(dim), Some(tuning))?;
+        } else {
+            let silent = Reporter::new(|_| ControlFlow::Continue(()));
+            let calibration = Calibration::of_queries(
+                self.space(),
+                &tuning.queries,
+                self.config.seed,
+                silent.whole(),
+            )?;
+            self.calibration = Arc::new(calibration);
+            self.tuning = Some(tuning);
+            self.monitor = Arc::default();
+            self.changes = 0;
+        }
+        publish(self);
+        Ok(())
+    }
+
+    /// Whether it has been given sample queries.
+    pub fn is_tuned(&self) -> bool {
+        self.tuning.is_some()
+    }
+
+    /// Stops the audits, or starts them again. This is saved with the index.
+    ///
+    /// A frozen index takes its widths from its calibration alone, so a query's result depends on no other
+    /// query. The recall then holds only for queries like those that it was [tuned](Self::tune) on.
+    pub fn set_frozen(&mut self, is_frozen: bool) {
+        self.is_frozen = is_frozen;
+        publish(self);
+    }
+
+    /// Whether it is [frozen](Self::set_frozen).
+    pub fn is_frozen(&self) -> bool {
+        self.is_frozen
+    }
+}

@@ -1,0 +1,155 @@
+//! Walks for a query whose true hits are known, at widths that grow until it finds them all.
+
+use super::NARROWEST;
+use super::drift::Signal;
+use crate::search::{Scratch, Search};
+
+/// A width is chosen so that the mean recall, less this many standard errors, is enough. Audits are few,
+/// and a few queries have most of the misses, so it is more than a calibration takes.
+const CAUTION: f32 = 2.0;
+/// The widths that are tried are numbered from 0, and each is this many times the last.
+const WIDTH_STEP: f32 = 1.5;
+const STEPS: usize = 20;
+/// Recall jumps where walks start to be given up, so it is not interpolated across a rise of this much.
+const SUDDEN_GIVING_UP: f32 = 0.05;
+
+/// A value for each of the widths.
+type ByStep = [f32; STEPS];
+
+/// The width for `k` hits at `step`, which need not be whole.
+pub fn width(k: usize, step: f32) -> usize {
+    (k.max(NARROWEST) as f32 * WIDTH_STEP.powf(step)).ceil() as usize
+}
+
+/// The step of `width`, for `k` hits.
+pub fn step(k: usize, width: usize) -> f32 {
+    (width as f32 / k.max(NARROWEST) as f32).log(WIDTH_STEP).clamp(0.0, (STEPS - 1) as f32)
+}
+
+fn interpolate(values: &ByStep, step: f32) -> f32 {
+    let (low, high) = (values[step as usize], values[step.ceil() as usize]);
+    low + step.fract() * (high - low)
+}
+
+/// What one query's search gives at each width.
+#[derive(Clone, Debug)]
+pub struct Audit {
+    /// It is 1 where the walk is given up, as a scan then answers.
+    recall: ByStep,
+    cost: ByStep,
+    /// 1 or 0.
+    given_up: ByStep,
+    pub signal: Option<Signal>,
+    /// What all its walks cost.
+    pub spent: f32,
+    /// What its scan cost for the rows that codes left in doubt.
+    pub ranking: f32,
+}
+
+impl Audit {
+    /// `radius` is the distance of the last true hit. Any hit within it is right, so ties do not matter.
+    pub fn of(search: Search<'_>, query: &[f32], radius: f32, scratch: &mut Scratch) -> Self {
+        let (recall, given_up) = ([1.0; STEPS], [1.0; STEPS]);
+        let mut audit =
+            Self { recall, cost: [0.0; STEPS], given_up, signal: None, spent: 0.0, ranking: 0.0 };
+        for step in 0..STEPS {
+            let search = Search { width: width(search.k, step as f32), ..search };
+            let hits = search.run(query, scratch);
+            let right = hits.map(|hits| hits.iter().filter(|hit| hit.distance <= radius).count());
+            let mut cost = scratch.walker.cost;
+            audit.spent += cost;
+            audit.signal = scratch.signal.or(audit.signal);
+            audit.cost[step..].fill(cost);
+            let Some(right) = right else { break };
+            audit.recall[step] = right as f32 / search.k as f32;
+            audit.given_up[step] = 0.0;
+            if right == search.k {
+                for wider in step + 1..STEPS {
+                    cost *= WIDTH_STEP;
+                    audit.cost[wider] = cost.min(search.budget);
+                    audit.given_up[wider] = f32::from(cost > search.budget);
+                }
+                break;
+            }
+        }
+        audit
+    }
+
+    pub fn recall(&self, step: f32) -> f32 {
+        interpolate(&self.recall, step)
+    }
+}
+
+/// The means of some audits.
+#[derive(Clone, Debug, Default)]
+pub struct Curve {
+    pub audits: usize,
+    pub ranking: f32,
+    recall: ByStep,
+    /// The standard error of `recall`.
+    error: ByStep,
+    cost: ByStep,
+    given_up: ByStep,
+}
+
+/// For each width, a recall that its queries can be trusted to get.
+#[derive(Clone, Copy, Debug)]
+pub struct SafeRecall(ByStep);
+
+impl SafeRecall {
+    /// What the queries of both can be trusted to get.
+    pub fn min(self, other: Option<Self>) -> Self {
+        other
+            .map_or(self, |other| Self(std::array::from_fn(|step| self.0[step].min(other.0[step]))))
+    }
+}
+
+impl Curve {
+    pub fn of<'a>(audits: impl ExactSizeIterator<Item = &'a Audit>) -> Self {
+        let mut curve = Self { audits: audits.len(), ..Self::default() };
+        let weight = 1.0 / audits.len().max(1) as f32;
+        // Misses are summed, as recalls near 1 would lose their variance to rounding.
+        let (mut misses, mut squares) = ([0.0; STEPS], [0.0; STEPS]);
+        for audit in audits {
+            curve.ranking += weight * audit.ranking;
+            for step in 0..STEPS {
+                let missed = 1.0 - audit.recall[step];
+                misses[step] += weight * missed;
+                squares[step] += weight * missed * missed;
+                curve.cost[step] += weight * audit.cost[step];
+                curve.given_up[step] += weight * audit.given_up[step];
+            }
+        }
+        for step in 0..STEPS {
+            curve.recall[step] = 1.0 - misses[step];
+            curve.error[step] = (weight * (squares[step] - misses[step].powi(2))).max(0.0).sqrt();
+        }
+        curve
+    }
+
+    pub fn safe_recall(&self) -> SafeRecall {
+        SafeRecall(std::array::from_fn(|step| self.recall[step] - CAUTION * self.error[step]))
+    }
+
+    /// The least step at which `safe` reaches `recall`.
+    pub fn step_for(&self, recall: f32, SafeRecall(safe): SafeRecall) -> Option<f32> {
+        let wide = safe.iter().position(|&safe| safe >= recall)?;
+        if wide == 0 || self.given_up[wide] - self.given_up[wide - 1] > SUDDEN_GIVING_UP {
+            return Some(wide as f32);
+        }
+        // Misses fall about geometrically, so their roots fall a little faster than a straight line.
+        let [before, wanted, after] =
+            [safe[wide - 1], recall, safe[wide]].map(|it| (1.0 - it).sqrt());
+        Some(wide as f32 - (wanted - after) / (before - after).max(f32::EPSILON))
+    }
+
+    /// The mean recall at `step`, and its standard error.
+    pub fn recall(&self, step: f32) -> (f32, f32) {
+        (interpolate(&self.recall, step), interpolate(&self.error, step))
+    }
+
+    /// The mean cost of a search at `step`, if one that is given up then costs `scan` more.
+    pub fn cost(&self, step: f32, scan: f32) -> f32 {
+        interpolate(&self.cost, step) + scan * interpolate(&self.given_up, step)
+    }
+}

@@ -1,0 +1,164 @@
+//! Notices when the queries change, from what their walks show anyway.
+//!
+//! Each feature of a walk is compared with those of the audited queries by a cumulative sum (Page's
+//! CUSUM). That finds a large change in a dozen queries, and a small one in a few hundred.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{NARROWEST, mean_and_error};
+use crate::search::walk::Walker;
+
+const FEATURES: usize = 4;
+/// A shift of a feature's mean by less than this many deviations is let pass.
+const SLACK: f32 = 0.35;
+/// The least deviation that each feature is taken to have, as the width of a walk moves it a little.
+const LEAST_DEVIATION: Signal = [0.04, 0.4, 0.7, 0.5];
+/// One strange query counts for at most this many deviations.
+const MOST_DEVIATIONS: f32 = 4.0;
+/// The sum that raises an alarm. It doubles after each false one, so that short runs of related queries
+/// do not keep the index auditing.
+const FIRST_THRESHOLD: f32 = 40.0;
+const LAST_THRESHOLD: f32 = 320.0;
+
+/// Logarithms that depend on a query and hardly on the width: the score of its neighbours, how far the
+/// nearest stands out from them, the visits that it took to find, and the share that passed the filter.
+pub type Signal = [f32; FEATURES];
+
+/// That of the walk that `walker` has just made.
+pub fn signal(walker: &Walker, passed_share: f32) -> Signal {
+    let score = |rank| walker.ranked(rank).map_or(0.0, |found| found.score());
+    let (first, last) = (score(0), score(NARROWEST - 1));
+    let contrast = (last - first) / last.abs() + 0.01;
+    let features = [last.abs(), contrast, (1 + walker.visits_to_nearest) as f32, passed_share];
+    features.map(f32::ln).map(|feature| if feature.is_finite() { feature } else { 0.0 })
+}
+
+/// How the signals of some queries are spread.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Spread {
+    mean: Signal,
+    deviation: Signal,
+}
+
+impl Spread {
+    /// It is none if there are no `signals`.
+    pub fn of(signals: &[Signal]) -> Option<Self> {
+        let mut spread = Self::zeroed();
+        for feature in 0..FEATURES {
+            let (mean, error) = mean_and_error(signals.iter().map(|signal| signal[feature]));
+            spread.mean[feature] = mean;
+            spread.deviation[feature] =
+                LEAST_DEVIATION[feature].max(error * (signals.len() as f32).sqrt());
+        }
+        (!signals.is_empty()).then_some(spread)
+    }
+}
+
+/// The least and the greatest mean of each feature.
+type Ranges = [[f32; 2]; FEATURES];
+
+#[derive(Debug)]
+pub struct Detector {
+    /// That of the queries audited since the last alarm.
+    reference: Option<Spread>,
+    /// Those of the queries audited before it. The width still suits them, so they may come back.
+    earlier: Option<Ranges>,
+    /// For each feature, how far it has run below and above what is known.
+    sums: [[f32; 2]; FEATURES],
+    threshold: f32,
+}
+
+impl Detector {
+    pub fn new(reference: Option<Spread>) -> Self {
+        Self { reference, earlier: None, sums: [[0.0; 2]; FEATURES], threshold: FIRST_THRESHOLD }
+    }
+
+    /// Compares later signals with `reference`.
+    pub fn set_reference(&mut self, reference: Spread) {
+        if let (None, Some(earlier)) = (self.reference, self.earlier) {
+            let is_known = |feature: usize| {
+                let ([low, high], slack) = (earlier[feature], SLACK * reference.deviation[feature]);
+                (low - slack..=high + slack).contains(&reference.mean[feature])
+            };
+            if (0..FEATURES).all(is_known) {
+                self.threshold = LAST_THRESHOLD.min(2.0 * self.threshold);
+            }
+        }
+        self.reference = Some(reference);
+    }
+
+    /// Whether the queries have changed, now that there has been one with `signal`.
+    pub fn observe(&mut self, signal: Signal) -> bool {
+        let Some(reference) = self.reference else { return false };
+        let known = self.known(reference);
+        for (feature, sums) in self.sums.iter_mut().enumerate() {
+            let ([low, high], value) = (known[feature], signal[feature]);
+            for (sum, beyond) in sums.iter_mut().zip([low - value, value - high]) {
+                let deviations = (beyond / reference.deviation[feature])
+                    .clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
+                *sum = (*sum + deviations - SLACK).max(0.0);
+            }
+        }
+        self.sums.as_flattened().iter().any(|&sum| sum > self.threshold)
+    }
+
+    /// Waits for a new reference, and goes on knowing the present one.
+    pub fn restart(&mut self) {
+        if let Some(reference) = self.reference.take() {
+            self.earlier = Some(self.known(reference));
+        }
+        self.sums = [[0.0; 2]; FEATURES];
+    }
+
+    /// Knows only the present reference from now on.
+    pub fn forget_earlier(&mut self) {
+        self.earlier = None;
+        self.threshold = FIRST_THRESHOLD.max(self.threshold / 2.0);
+    }
+
+    fn known(&self, reference: Spread) -> Ranges {
+        std::array::from_fn(|feature| {
+            let mean = reference.mean[feature];
+            let [low, high] = self.earlier.map_or([mean; 2], |earlier| earlier[feature]);
+            [low.min(mean), high.max(mean)]
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::mix;
+
+    /// Signals of deviation 1, whose first feature has the mean `shift`.
+    fn signals(seed: u64, shift: f32) -> impl Iterator<Item = Signal> {
+        let uniform = move |at: u64| (mix(seed, at) >> 40) as f32 / (1 << 24) as f32;
+        let normal = move |at: u64| (0..12).map(|term| uniform(12 * at + term)).sum::<f32>() - 6.0;
+        (0..).map(move |at| [normal(3 * at) + shift, normal(3 * at + 1), normal(3 * at + 2), 0.0])
+    }
+
+    fn spread(seed: u64, shift: f32) -> Spread {
+        Spread::of(&Vec::from_iter(signals(seed, shift).take(128))).unwrap()
+    }
+
+    #[test]
+    fn a_shift_is_noticed_soon_and_none_is_imagined() {
+        let alarm = |shift| {
+            let mut detector = Detector::new(Some(spread(1, 0.0)));
+            signals(2, shift).take(50_000).position(|signal| detector.observe(signal))
+        };
+        assert_eq!(alarm(0.0), None);
+        assert!(alarm(-3.0).unwrap() < 25 && alarm(0.7).unwrap() < 500);
+    }
+
+    #[test]
+    fn queries_that_were_audited_before_may_come_back() {
+        let mut detector = Detector::new(Some(spread(1, 0.0)));
+        detector.restart();
+        detector.set_reference(spread(2, 3.0));
+        assert!(!signals(3, 0.0).take(5000).any(|signal| detector.observe(signal)));
+        detector.forget_earlier();
+        assert!(signals(3, 0.0).take(25).any(|signal| detector.observe(signal)));
+    }
+}

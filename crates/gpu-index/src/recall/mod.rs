@@ -1,0 +1,20 @@
+//! Turns a recall that is asked for into the width of a walk.
+//!
+//! A [`calibration`] is measured once, on sample queries or on rows, and is saved. But the queries that
+//! are really asked may be harder. So some of them get an [`audit`] against a scan, and a [`monitor`]
+//! chooses the width from those. Between audits it watches the walks for [`drift`].
+
+pub mod audit;
+pub mod calibration;
+pub mod drift;
+pub mod monitor;
+
+/// A narrower walk saves next to nothing.
+const NARROWEST: usize = 10;
+
+/// The mean of `values`, and its standard error.
+fn mean_and_error(values: impl ExactSizeIterator<Item = f32> + Clone) -> (f32, f32) {
+    let count = values.len().max(1) as f32;
+    let mean = values.clone().sum::<f32>() / count;
+    (mean, values.map(|value| (value - mean).powi(2)).sum::<f32>().sqrt() / count)
+}

@@ -1,0 +1,160 @@
+//! Looks at the code of every row that is allowed, and at the row itself only if it may be a hit.
+//!
+//! The rotation makes a code's rounding errors as good as independent, so a score from codes is bounded
+//! by some standard errors. That is far tighter than the worst case, which exact search must allow for.
+//! A pair is looked into only if
+//!
+//! ```text
+//! Q · X · scale(q) · step(x) + a(q) · u(x) + b(q) · v(x) ≥ limit(q)
+//! ```
+//!
+//! where `Q` and `X` are the codes, and [`bounds`] gives the other terms.
+
+mod bounds;
+mod products;
+mod shortlist;
+mod tile;
+
+use std::ops::Range;
+
+use self::bounds::Bounds;
+use self::products::{CodedQueries, GROUP_QUERIES};
+use self::shortlist::Shortlists;
+use self::tile::Tile;
+use super::probe::{Forms, Probe};
+use super::{SearchSpace, rank};
+use crate::driver::cpu::bytes::dispatch_dot;
+use crate::driver::cpu::threads;
+use crate::ops::HostRows;
+use crate::ops::store::filter::Allowed;
+use crate::ops::store::pages::PAGE;
+use crate::ops::store::rows::Stored;
+use crate::{Hit, Result};
+
+/// Up to this many queries would leave most of a vector's lanes idle, so each meets a row by itself.
+pub const MOST_SCANNED_SINGLY: usize = 4;
+/// The codes of more queries than this outgrow the second-level cache.
+const BLOCK_QUERIES: usize = 256;
+/// Codes are too coarse for a query of a batch if they leave in doubt more than one row in this many.
+const ROWS_PER_DOUBT: usize = 32;
+
+/// What a scan gives for one query.
+pub struct Found {
+    pub hits: Vec<Hit>,
+    /// The rows that it had to read.
+    pub rows_read: usize,
+}
+
+/// A search of all the rows that are allowed.
+#[derive(Clone, Copy)]
+pub struct Scan<'a> {
+    pub space: SearchSpace<'a>,
+    /// None if that is every slot.
+    pub allowed: Option<&'a Allowed>,
+    /// At least 1, and at most the rows that are allowed.
+    pub k: usize,
+}
+
+impl Scan<'_> {
+    /// The threads that are worth using for so many `queries` and `rows`.
+    pub fn threads(space: SearchSpace<'_>, rows: usize, queries: usize) -> usize {
+        let bytes = rows * space.points.frame.code_len();
+        threads::for_bytes(bytes.saturating_mul(1 + queries / 8))
+    }
+
+    /// The hits of each of the `chosen` queries. If one is not finite, the error names the first that is not.
+    pub fn run(self, queries: &HostRows<'_>, chosen: &[usize]) -> Result<Vec<Found>> {
+        let mut found = self.by_codes(queries, chosen);
+        let failed = Vec::from_iter((0..chosen.len()).filter(|&at| found[at].is_none()));
+        if !failed.is_empty() {
+            queries.check("search", "queries", queries.dim)?;
+            let SearchSpace { points, ids, .. } = self.space;
+            let hard = queries.select(failed.iter().map(|&at| chosen[at]));
+            let exact = Stored { ids, rows: &points.rows }.search(
+                points.frame.metric,
+                &hard,
+                self.k,
+                self.allowed,
+            )?;
+            for (&at, hits) in failed.iter().zip(&exact) {
+                found[at] =
+                    Some(Found { hits: hits.to_vec(), rows_read: self.rows() / ROWS_PER_DOUBT });
+            }
+        }
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    /// A query gets none if its code cannot find them.
+    fn by_codes(self, queries: &HostRows<'_>, chosen: &[usize]) -> Vec<Option<Found>> {
+        let pages = self.space.points.len().div_ceil(PAGE);
+        let threads = Self::threads(self.space, self.rows(), chosen.len());
+        let blocks = chosen.len().div_ceil(BLOCK_QUERIES).max(1);
+        let block = chosen.len().div_ceil(blocks).max(1).next_multiple_of(GROUP_QUERIES);
+        let blocks = Vec::from_iter(chosen.chunks(block));
+        // Each shard must find a nearest k of its own, which is wasted unless it has many more rows.
+        let shards = match blocks.len() {
+            blocks if blocks.is_multiple_of(threads) || blocks > 4 * threads => 1,
+            _ => threads.min(self.rows() / self.k / 64).max(1),
+        };
+        let found = threads::map(threads, blocks.len() * shards, |task| {
+            let block = Vec::from_iter(blocks[task / shards].iter().map(|&at| queries.row(at)));
+            self.search_shard(&block, threads::share(pages, shards, task % shards))
+        });
+
+        let (mut found, mut all) = (found.into_iter(), Vec::with_capacity(chosen.len()));
+        while let Some(mut block) = found.next() {
+            for shard in found.by_ref().take(shards - 1) {
+                for (so_far, more) in block.iter_mut().zip(shard) {
+                    *so_far =
+                        so_far.take().zip(more).map(|(so_far, more)| self.merge(so_far, more));
+                }
+            }
+            all.extend(block.into_iter().map(|found| found.filter(|it| it.hits.len() == self.k)));
+        }
+        all
+    }
+
+    fn rows(self) -> usize {
+        self.allowed.map_or(self.space.points.len(), Allowed::count)
+    }
+
+    fn merge(self, mut found: Found, more: Found) -> Found {
+        found.hits.extend(more.hits);
+        found.hits.sort_by(Hit::rank);
+        found.hits.truncate(self.k);
+        Found { rows_read: found.rows_read + more.rows_read, ..found }
+    }
+
+    fn search_shard(self, queries: &[&[f32]], pages: Range<usize>) -> Vec<Option<Found>> {
+        let SearchSpace { points, ids, .. } = self.space;
+        let (bounds, mut probe) = (Bounds::new(&points.frame), Probe::default());
+        // For a batch, exact search has a finer screen to turn to.
+        let most_rows = match queries.len() {
+            ..=MOST_SCANNED_SINGLY => usize::MAX,
+            _ => 4 * self.k + 64 + self.rows() / ROWS_PER_DOUBT,
+        };
+        let mut lists = Shortlists::new(bounds, queries.len(), self.k, most_rows);
+        let mut coded = CodedQueries::new(points.frame.code_len());
+        for query in queries {
+            let has_code = probe.set(&points.frame, query, Forms::Code);
+            coded.push(probe.code());
+            lists.push(probe.code(), has_code);
+        }
+
+        let (mut tile, mut pages) = (Tile::default(), pages);
+        while !pages.is_empty() {
+            dispatch_dot!((simd, dot) => {
+                tile.fill(points, self.allowed, &mut pages, bounds);
+                coded.score((simd, dot), &tile, &mut lists);
+            });
+        }
+
+        let finish = |(at, query): (usize, &&[f32])| {
+            let rows = lists.slots(at)?.filter_map(|slot| Some((slot, ids.id(slot)?)));
+            let (mut hits, mut rows_read) = (Vec::new(), 0);
+            rank(points, query, self.k, rows.inspect(|_| rows_read += 1), &mut hits);
+            Some(Found { hits, rows_read })
+        };
+        queries.iter().enumerate().map(finish).collect()
+    }
+}

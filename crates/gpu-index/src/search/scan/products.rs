@@ -1,0 +1,293 @@
+//! The inner loops of a scan: products of codes, tested while they are still in registers.
+//!
+//! For a few queries, a lane of the result is a row. For more it is a query, and each word of a row is
+//! spread over the lanes. Either way the rows' codes are read as they lie.
+
+use bytemuck::cast_slice;
+
+use super::MOST_SCANNED_SINGLY;
+use super::shortlist::Shortlists;
+use super::tile::Tile;
+use crate::driver::cpu::bytes::Dot;
+use crate::driver::cpu::simd::*;
+use crate::space::Code;
+use crate::space::frame::{BIAS, CHUNK};
+
+/// The most queries that meet a row at a time.
+pub const GROUP_QUERIES: usize = 32;
+/// The lanes of the widest vector.
+const MOST_LANES: usize = 16;
+/// How many bytes of codes are on their way at any time.
+const PREFETCH_BYTES: usize = 4096;
+
+pub struct CodedQueries {
+    /// The bytes in a code.
+    len: usize,
+    /// Each one's signed steps.
+    steps: Vec<i8>,
+    /// What each one's sums start from, which takes the rows' bias off again.
+    starts: Vec<i32>,
+    /// For each group, words of its queries side by side: first their starts, and then each four steps.
+    side_by_side: Vec<Line>,
+}
+
+/// Words that lie in one line of the cache.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([i32; MOST_LANES]);
+
+impl CodedQueries {
+    pub fn new(len: usize) -> Self {
+        Self { len, steps: Vec::new(), starts: Vec::new(), side_by_side: Vec::new() }
+    }
+
+    pub fn push(&mut self, code: Code<'_>) {
+        self.steps.extend(code.bytes.iter().map(|byte| byte.wrapping_sub(BIAS).cast_signed()));
+        self.starts.push(code.norms.sum.wrapping_mul(-i32::from(BIAS)));
+    }
+
+    /// Has `lists` examine each pair of a query and a row of `tile` that passes the test.
+    #[inline(always)]
+    pub fn score<S: Simd>(
+        &mut self,
+        tokens: (S, impl Dot<S>),
+        tile: &Tile<'_>,
+        lists: &mut Shortlists,
+    ) {
+        // The rows and the vectors of queries that meet at a time suit the registers.
+        match self.starts.len() {
+            ..=MOST_SCANNED_SINGLY => self.singly(tokens, tile, lists),
+            queries if queries <= S::i32s::LEN => self.together::<S, 8, 1>(tokens, tile, lists),
+            _ if const { registers::<S>() == 32 } => self.together::<S, 8, 2>(tokens, tile, lists),
+            _ => self.together::<S, 4, 2>(tokens, tile, lists),
+        }
+    }
+
+    #[inline(always)]
+    fn singly<S: Simd>(
+        &self,
+        (simd, dot): (S, impl Dot<S>),
+        tile: &Tile<'_>,
+        lists: &mut Shortlists,
+    ) {
+        let (lanes, lead) = (S::i32s::LEN, (PREFETCH_BYTES / self.len).max(4));
+        for first in (0..tile.slots.len()).step_by(lanes) {
+            for (query, (steps, &start)) in
+                self.steps.chunks_exact(self.len).zip(&self.starts).enumerate()
+            {
+                let mut sums = [S::i32s::splat(simd, 0); MOST_LANES / 4];
+                for (sum, at) in sums.iter_mut().zip((first..first + lanes).step_by(4)) {
+                    let rows = four(&tile.codes, at);
+                    let later = match tile.is_dense || at + lead + 4 > tile.codes.len() {
+                        true => (rows, PREFETCH_BYTES),
+                        false => (four(&tile.codes, at + lead), 0),
+                    };
+                    *sum = products_of_four(simd, dot, steps, rows, later);
+                }
+                let mut count = lanes / 4;
+                while count > 1 {
+                    count /= 2;
+                    for at in 0..count {
+                        sums[at] = add_pairs::<S>(sums[2 * at], sums[2 * at + 1]);
+                    }
+                }
+
+                let [scale, a, b, limit] = lists.terms_of(query);
+                let products = (sums[0] + start).to_float::<S::f32s>()
+                    * (load(simd, &tile.step, first) * scale);
+                let sides = load(simd, &tile.u, first)
+                    .mul_add(a, load(simd, &tile.v, first).mul_add(b, products));
+                let passed = sides.simd_ge(limit).to_bitmask() as u32;
+                if passed != 0 {
+                    let mut stored = [0.0; MOST_LANES];
+                    products.store_slice(&mut stored[..lanes]);
+                    set_bits(passed)
+                        .for_each(|lane| lists.examine(query, tile, first + lane, stored[lane]));
+                }
+            }
+        }
+    }
+
+    /// Lays the queries side by side, in groups of `width`.
+    fn pack(&mut self, width: usize) {
+        let each = 1 + self.len / 4;
+        let words = self.starts.len().next_multiple_of(width) * each;
+        self.side_by_side.resize(words.div_ceil(MOST_LANES), Line([0; MOST_LANES]));
+        let packed: &mut [i32] = bytemuck::cast_slice_mut(&mut self.side_by_side);
+        for (query, (steps, &start)) in self.steps.chunks(self.len).zip(&self.starts).enumerate() {
+            let words = steps.as_chunks::<4>().0.iter().map(|&four| bytemuck::cast(four));
+            let group = packed[query / width * width * each..].chunks_mut(width);
+            group
+                .zip([start].into_iter().chain(words))
+                .for_each(|(side, word)| side[query % width] = word);
+        }
+    }
+
+    #[inline(always)]
+    fn together<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        (simd, dot): (S, impl Dot<S>),
+        tile: &Tile<'_>,
+        lists: &mut Shortlists,
+    ) {
+        let (lanes, lead) = (S::i32s::LEN, (PREFETCH_BYTES / self.len).max(ROWS));
+        if self.side_by_side.is_empty() {
+            self.pack(VECTORS * lanes);
+        }
+        let groups = cast_slice::<_, i32>(&self.side_by_side)
+            .chunks_exact(VECTORS * lanes * (1 + self.len / 4));
+        for first in (0..tile.slots.len()).step_by(ROWS) {
+            let (codes, step) = (&tile.codes[first..][..ROWS], &tile.step[first..][..ROWS]);
+            let (u, v) = (&tile.u[first..][..ROWS], &tile.v[first..][..ROWS]);
+            let later = match tile.codes.get(first + lead..first + lead + ROWS) {
+                Some(later) if !tile.is_dense => (later, 0),
+                _ => (codes, lead * self.len),
+            };
+            for (group, words) in groups.clone().enumerate() {
+                let sums = products_of_group::<S, ROWS, VECTORS>(
+                    simd,
+                    dot,
+                    words,
+                    codes,
+                    (group == 0).then_some(later),
+                );
+                for vector in 0..VECTORS {
+                    let query = (group * VECTORS + vector) * lanes;
+                    let [scale, a, b, limit] = &lists.terms;
+                    let (scale, limit) = (load(simd, scale, query), load(simd, limit, query));
+                    let (a, b) = (load(simd, a, query), load(simd, b, query));
+                    let (mut products, mut sides) = ([scale; ROWS], [scale; ROWS]);
+                    let mut any = S::mask32s::splat(simd, false);
+                    for row in 0..ROWS {
+                        products[row] =
+                            sums[row][vector].to_float::<S::f32s>() * (scale * step[row]);
+                        sides[row] = a.mul_add(u[row], b.mul_add(v[row], products[row]));
+                        any |= sides[row].simd_ge(limit);
+                    }
+                    if any.any_true() {
+                        let (mut stored, mut passed) = ([[0.0; MOST_LANES]; ROWS], [0; ROWS]);
+                        for row in 0..ROWS {
+                            products[row].store_slice(&mut stored[row][..lanes]);
+                            passed[row] = sides[row].simd_ge(limit).to_bitmask() as u32;
+                        }
+                        examine_all(lists, tile, [query, first], &passed, &stored);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Examines the pairs that have a bit in `passed`: for each row from `first` on, the queries from `query` on.
+#[inline(never)]
+fn examine_all(
+    lists: &mut Shortlists,
+    tile: &Tile<'_>,
+    [query, first]: [usize; 2],
+    passed: &[u32],
+    products: &[[f32; MOST_LANES]],
+) {
+    for ((row, &passed), products) in (first..).zip(passed).zip(products) {
+        set_bits(passed).for_each(|lane| lists.examine(query + lane, tile, row, products[lane]));
+    }
+}
+
+/// The positions of the ones, lowest first.
+#[inline(always)]
+fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, values: &[f32], first: usize) -> S::f32s {
+    S::f32s::from_slice(simd, &values[first..][..S::f32s::LEN])
+}
+
+#[inline(always)]
+fn four<'a, 'b>(codes: &'a [&'b [u8]], first: usize) -> &'a [&'b [u8]; 4] {
+    &codes[first..][..4].as_chunks().0[0]
+}
+
+/// The sums of neighbouring lanes: first those of `a`, and then those of `b`.
+#[inline(always)]
+fn add_pairs<S: Simd>(a: S::i32s, b: S::i32s) -> S::i32s {
+    let (even, odd) = a.deinterleave(b);
+    even + odd
+}
+
+/// A query's products with four `rows`, each as parts in a quarter of the lanes. It fetches what
+/// lies `offset` bytes after the `later` rows.
+#[inline(always)]
+fn products_of_four<S: Simd>(
+    simd: S,
+    dot: impl Dot<S>,
+    steps: &[i8],
+    rows: &[&[u8]; 4],
+    (later, offset): (&[&[u8]; 4], usize),
+) -> S::i32s {
+    let (steps, lanes) = (steps.as_chunks::<CHUNK>().0, S::u8s::LEN);
+    let (mut sums, mut chunks) = ([S::i32s::splat(simd, 0); 4], [&[][..]; 4]);
+    for row in 0..4 {
+        chunks[row] = &rows[row].as_chunks::<CHUNK>().0[..steps.len()];
+    }
+    for (at, steps) in steps.iter().enumerate() {
+        for row in 0..4 {
+            prefetch(later[row].as_ptr().wrapping_add(offset + at * CHUNK));
+            for part in (0..CHUNK).step_by(lanes) {
+                let code = S::u8s::from_slice(simd, &chunks[row][at][part..][..lanes]);
+                sums[row] =
+                    dot.add(sums[row], code, S::i8s::from_slice(simd, &steps[part..][..lanes]));
+            }
+        }
+    }
+    add_pairs::<S>(add_pairs::<S>(sums[0], sums[1]), add_pairs::<S>(sums[2], sums[3]))
+}
+
+/// The products of a group of queries, side by side, with `ROWS` `codes`. It fetches as
+/// [`products_of_four`] does.
+#[inline(always)]
+fn products_of_group<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    dot: impl Dot<S>,
+    words: &[i32],
+    codes: &[&[u8]],
+    later: Option<(&[&[u8]], usize)>,
+) -> [[S::i32s; VECTORS]; ROWS] {
+    let (lanes, width) = (S::i32s::LEN, VECTORS * S::i32s::LEN);
+    let (starts, words) = words.split_at(width);
+    let steps = words.len() / (2 * width);
+    let mut sums = [[S::i32s::splat(simd, 0); VECTORS]; ROWS];
+    let mut rows: [&[[[u8; 4]; 2]]; ROWS] = [&[]; ROWS];
+    for row in 0..ROWS {
+        rows[row] = &codes[row].as_chunks().0.as_chunks().0[..steps];
+        for vector in 0..VECTORS {
+            sums[row][vector] = S::i32s::from_slice(simd, &starts[vector * lanes..][..lanes]);
+        }
+    }
+    for (step, words) in (0..steps).zip(words.chunks_exact(2 * width)) {
+        // A chunk takes eight steps, which is one for each row or more.
+        if let Some((later, offset)) = later {
+            prefetch(later[step % ROWS].as_ptr().wrapping_add(offset + step / 8 * CHUNK));
+        }
+        let mut queries = [[S::i8s::splat(simd, 0); 2]; VECTORS];
+        for (vector, queries) in queries.iter_mut().enumerate() {
+            for (half, query) in queries.iter_mut().enumerate() {
+                *query =
+                    S::i32s::from_slice(simd, &words[half * width + vector * lanes..][..lanes])
+                        .bitcast();
+            }
+        }
+        for (sums, row) in sums.iter_mut().zip(rows) {
+            let first = S::i32s::splat(simd, i32::from_ne_bytes(row[step][0])).bitcast();
+            let second = S::i32s::splat(simd, i32::from_ne_bytes(row[step][1])).bitcast();
+            for (sum, queries) in sums.iter_mut().zip(queries) {
+                *sum = dot.add_two(*sum, [first, second], queries);
+            }
+        }
+    }
+    sums
+}

@@ -1,0 +1,215 @@
+//! Links nodes into the graph: search for each, prune what was found, and offer it to its neighbours
+//! in turn.
+//!
+//! A group of nodes searches the graph as it stood before the group, so threads need no locks and their
+//! number does not change the result.
+
+use super::Editor;
+use crate::driver::cpu::threads;
+use crate::graph::prune::Pruner;
+use crate::graph::{DEGREE, Layer, Links, Scored};
+use crate::ops::store::pages::Paged;
+use crate::search::probe::Forms;
+use crate::search::{Scratch, SearchSpace};
+use crate::space::Precision;
+use crate::{Metric, Result};
+
+/// A group's rows find each other by brute force, which at this size costs less than a search.
+const GROUP: usize = 256;
+const WIDTH: usize = 128;
+const CANDIDATES: usize = 80;
+/// The nearest nodes outside its group are candidates too, even if the group is nearer than all of them.
+const OUTSIDERS: usize = 16;
+/// One of a new node's nearest this many is in the layer above, so each larger cluster is found from there.
+const NEIGHBOURHOOD: usize = 24;
+/// So many entries become a layer of their own, if they are a small part of the top one.
+const ENTRIES_FOR_A_LAYER: std::ops::Range<usize> = 64..GROUP;
+
+/// What the search for a node found.
+struct Arrival {
+    node: u32,
+    precision: Precision,
+    /// Slots, nearest first.
+    candidates: Vec<u32>,
+    /// An earlier slot with the same row.
+    twin: Option<u32>,
+}
+
+/// Whether `other` was linked before `node`, which is one of the rising `group`.
+fn is_earlier(other: u32, node: u32, group: &[u32]) -> bool {
+    other < node || group.binary_search(&other).is_err()
+}
+
+impl Editor<'_> {
+    /// Links the rising `slots`, which have just been given their rows.
+    pub(super) fn link_new(&mut self, slots: &[u32]) -> Result<()> {
+        for group in slots.chunks(GROUP) {
+            self.link_group(0, group, true)?;
+            self.add_layer_if_due()?;
+        }
+        Ok(())
+    }
+
+    /// Links `nodes` of one layer, which keep any links that are better than those found.
+    pub(super) fn link(&mut self, level: usize, mut nodes: Vec<u32>) -> Result<()> {
+        nodes.sort_unstable();
+        nodes.chunks(GROUP).try_for_each(|group| self.link_group(level, group, false))
+    }
+
+    /// Keeps the entries few as the graph grows. Without the memory for that, they stay as they are.
+    fn add_layer_if_due(&mut self) -> Result<()> {
+        let (top, entries) = (self.graph.top(), &self.graph.entries);
+        if !ENTRIES_FOR_A_LAYER.contains(&entries.len()) || 4 * entries.len() > top.links.len() {
+            return Ok(());
+        }
+        let mut layer =
+            Layer::bottom(Paged::new(1), Paged::new(top.sketches.width())).of_slots(&[])?;
+        let nodes = entries.iter().map(|&entry| layer.add_node(top.slot(entry)));
+        let Ok(nodes) = nodes.collect() else { return Ok(()) };
+        self.graph.layers.push(layer);
+        self.graph.entries.clear();
+        self.link(self.graph.layers.len() - 1, nodes)
+    }
+
+    /// Links the rising `group`, and gives those that need it a node in the layer above.
+    fn link_group(&mut self, level: usize, group: &[u32], may_be_twins: bool) -> Result<()> {
+        let (space, threads) = (self.space(level), threads::for_flops(group.len() << 22));
+        let with_slots = group.iter().map(|&node| (node, self.layer(level).slot(node)));
+        let (placed, slots): (Vec<_>, Vec<_>) =
+            with_slots.filter(|it| self.points.has_place(it.1)).unzip();
+        let mut arrivals =
+            threads::map(threads, placed.len(), |at| arrive(space, placed[at], &slots));
+
+        let mut twins = Vec::new();
+        if may_be_twins {
+            for Arrival { node, twin, .. } in &arrivals {
+                if let Some(twin) = twin {
+                    self.graph.twins.insert(*node, *twin)?;
+                    twins.push(*node);
+                }
+            }
+            arrivals.retain(|arrival| arrival.twin.is_none());
+        }
+
+        let chosen = self.prune_each(level, threads, &arrivals, |arrival, candidates| {
+            candidates.extend(
+                arrival.candidates.iter().filter(|slot| twins.binary_search(slot).is_err()),
+            );
+            (arrival.node, arrival.precision)
+        });
+        let mut offers = Vec::new();
+        for (&Arrival { node, precision, .. }, own) in arrivals.iter().zip(chosen) {
+            self.graph.layers[level].set_links(node, own)?;
+            offers.extend(own.map(|host| (host, node, precision == Precision::Rows)));
+        }
+        let mut changed = self.offer(level, threads, offers)?;
+        changed.extend(group);
+
+        let mut unlinked = Vec::new();
+        for Arrival { node, candidates, .. } in &arrivals {
+            let is_reached =
+                self.adopt((level, *node), |host| is_earlier(host, *node, group), &mut changed)?;
+            let near = candidates.iter().take(NEIGHBOURHOOD);
+            let mut near = near.filter_map(|&slot| self.layer(level).node(slot));
+            if !is_reached || !near.any(|other| self.graph.is_landmark(level, other)) {
+                drop(near);
+                self.promote(level, *node, &mut unlinked)?;
+            }
+        }
+        self.graph.layers[level].sketch_again(self.points, changed)?;
+        self.link(level + 1, unlinked)
+    }
+
+    /// Each offer is a host, a node that it might link to, and whether codes are too coarse for that.
+    /// Gives the hosts whose links have changed.
+    fn offer(
+        &mut self,
+        level: usize,
+        threads: usize,
+        mut offers: Vec<(u32, u32, bool)>,
+    ) -> Result<Vec<u32>> {
+        offers.sort_unstable();
+        let hosts = Vec::from_iter(offers.chunk_by(|a, b| a.0 == b.0));
+        let chosen = self.prune_each(level, threads, &hosts, |offers, candidates| {
+            candidates.extend(offers.iter().map(|offer| self.layer(level).slot(offer.1)));
+            let is_blurred = offers.iter().any(|offer| offer.2);
+            (offers[0].0, if is_blurred { Precision::Rows } else { Precision::Codes })
+        });
+        let mut changed = Vec::new();
+        for (host, new) in hosts.iter().map(|offers| offers[0].0).zip(chosen) {
+            let old = *self.layer(level).links(host);
+            // The order of the links alone is not worth a new sketch.
+            if new.iter().all(|link| old.contains(link)) {
+                continue;
+            }
+            self.graph.layers[level].set_links(host, new)?;
+            let mut dropped = old.into_iter().filter(|link| !new.contains(link));
+            if dropped.all(|link| self.is_spare(level, host, link)) {
+                changed.push(host);
+            } else {
+                self.graph.layers[level].set_links(host, old)?;
+            }
+        }
+        Ok(changed)
+    }
+
+    /// The links of a node for each of `items`. `list` names the node, and the slots of the candidates
+    /// that it has beside its present links.
+    fn prune_each<T: Sync>(
+        &self,
+        level: usize,
+        threads: usize,
+        items: &[T],
+        list: impl Fn(&T, &mut Vec<u32>) -> (u32, Precision) + Sync,
+    ) -> Vec<Links> {
+        let (layer, mut chosen) = (self.layer(level), vec![[0; DEGREE]; items.len()]);
+        let tasks = items.iter().zip(&mut chosen);
+        threads::for_each_with(threads, tasks, Pruner::default, |pruner, (item, chosen)| {
+            pruner.candidates.clear();
+            let (node, precision) = list(item, &mut pruner.candidates);
+            pruner.candidates.extend(self.neighbours(level, node).map(|link| layer.slot(link)));
+            let slots = pruner.prune(self.points, precision, layer.slot(node));
+            *chosen = slots.map(|slot| layer.node(slot).unwrap_or(node));
+        });
+        chosen
+    }
+}
+
+/// Searches for `node` in its layer, and among the slots of its `group`.
+fn arrive(space: SearchSpace<'_>, node: u32, group: &[u32]) -> Arrival {
+    let (points, layer) = (space.points, &space.graph.layers[space.level]);
+    let (slot, mut found, mut distances) = (layer.slot(node), Vec::new(), Vec::new());
+    let precision = Scratch::with(|Scratch { walker, .. }| {
+        walker.start(f32::INFINITY);
+        // Under the inner product the sketches estimate that, and links go by distance.
+        let precision = if points.frame.metric == Metric::InnerProduct {
+            walker.walk_to_slot(space, WIDTH, slot)
+        } else {
+            let coded = space.graph.has_sketches();
+            walker.probe.set(
+                &points.frame,
+                points.row(slot),
+                if coded { Forms::Tables } else { Forms::Row },
+            );
+            walker.walk(space, WIDTH, coded)
+        };
+        found.extend(walker.found.iter().map(|&it| Scored::new(it.score(), space.slot(it))));
+        precision
+    });
+    let outsiders = Vec::from_iter(found.iter().take(OUTSIDERS).map(|other| other.node()));
+    points.distances(precision, slot, group, &mut distances);
+    found.extend(
+        distances.iter().zip(group).map(|(&distance, &other)| Scored::new(distance, other)),
+    );
+    found.sort_unstable();
+
+    let found = found.iter().map(|other| other.node());
+    let is_twin = |&other: &u32| {
+        points.code(other).norms.sum == points.code(slot).norms.sum
+            && is_earlier(other, slot, group)
+            && points.coordinates(other).eq(points.coordinates(slot))
+    };
+    let twin = found.clone().filter(is_twin).min();
+    let candidates = found.take(CANDIDATES).chain(outsiders).collect();
+    Arrival { node, precision, candidates, twin }
+}
