@@ -31,8 +31,11 @@ pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
 
 pub use search::{BlockSearch, Floats, misranked_in_f32};
 pub use slices::{ActivationFunction, GpuArrayOps};
+pub use store::filter::IdSet;
 pub use store::flat::FlatIndex;
+pub use store::index::VectorIndex;
 pub use store::params::SearchParams;
+pub use store::snapshot::{IndexReader, Snapshot};
 
 #[doc(hidden)]
 pub use {

@@ -7,6 +7,7 @@
 //! neither on the other queries, nor on tiles, threads or the data's origin.
 
 mod allowed;
+mod base;
 mod blocks;
 mod coarse;
 mod codes;
@@ -20,7 +21,8 @@ mod screen;
 mod task;
 mod tiles;
 
-pub(crate) use allowed::Allowed;
+pub use allowed::Allowed;
+pub(crate) use base::Base;
 pub use blocks::{BlockSearch, Floats, misranked_in_f32};
 pub use codes::MOST_DIMENSIONS;
 pub(crate) use codes::{Codes, PANEL, Terms, panel_len};
