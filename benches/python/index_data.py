@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness import fashion_mnist
+from text_data import logits, words
 
 Matrix = NDArray[np.float32]
 
 QUERIES = 2000
+# Where queries are unlike the rows, this many more are kept apart, for a contender to learn from.
+SAMPLE = 3000
 NEIGHBOURS = 10
+TOPICS = 100
 
 
 def fashion() -> tuple[Matrix, Matrix]:
@@ -34,9 +38,9 @@ def bert() -> tuple[Matrix, Matrix]:
     return np.delete(table, held_out, axis=0), table[held_out]
 
 
-def clusters() -> tuple[Matrix, Matrix]:
+def clusters(rows: int, dim: int) -> tuple[Matrix, Matrix]:
     """A thousand Gaussian clusters, each with a decaying spectrum along axes of its own."""
-    random, rows, count, dim = np.random.default_rng(2), 1_000_000, 1000, 128
+    random, count = np.random.default_rng(2), 1000
     spectrum = (1 + np.arange(dim, dtype=np.float32) / 4) ** -0.5
     centres = random.standard_normal((count, dim), np.float32) * spectrum
     spreads = 0.6 * random.permuted(np.tile(spectrum, (count, 1)), axis=1)
@@ -46,12 +50,20 @@ def clusters() -> tuple[Matrix, Matrix]:
     return points[:rows], points[rows:]
 
 
+def filters(base: Matrix) -> dict[str, NDArray[np.int64]]:
+    """Two orders of the rows. A filter passes the first so many: random ones, or one topic's."""
+    random = np.random.default_rng(4)
+    leaders = base[random.choice(len(base), TOPICS, replace=False)]
+    topics = np.argmax(base @ leaders.T - 0.5 * np.sum(leaders * leaders, axis=1), axis=1)
+    return {"random": random.permutation(len(base)), "topic": np.argsort(topics, kind="stable")}
+
+
 def true_neighbours(base: Matrix, queries: Matrix, metric: str) -> NDArray[np.int64]:
     """By brute force in float64."""
     rows = base.astype(np.float64)
     if metric == "cosine":
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    half_squares = 0.5 * np.einsum("ij,ij->i", rows, rows)
+    half_squares = (0.0 if metric == "ip" else 0.5) * np.einsum("ij,ij->i", rows, rows)
     found = [
         np.argpartition(half_squares - block @ rows.T, NEIGHBOURS)[:, :NEIGHBOURS].copy()
         for block in np.array_split(queries.astype(np.float64), QUERIES // 100)
@@ -62,7 +74,10 @@ def true_neighbours(base: Matrix, queries: Matrix, metric: str) -> NDArray[np.in
 SETS: dict[str, Callable[[], tuple[Matrix, Matrix]]] = {
     "fashion": fashion,
     "bert": bert,
-    "clusters": clusters,
+    "clusters": lambda: clusters(1_000_000, 128),
+    "short": lambda: clusters(200_000, 50),
+    "words": lambda: words(QUERIES + SAMPLE),
+    "logits": lambda: logits(QUERIES + SAMPLE),
 }
 
 
@@ -70,9 +85,14 @@ def main(folder: Path, metric: str) -> None:
     base, queries = SETS[folder.name]()
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "base.npy", base)
+    if len(queries) > QUERIES:
+        queries, sample = queries[:QUERIES], queries[QUERIES:]
+        np.save(folder / "sample.npy", sample)
     np.save(folder / "queries.npy", queries)
+    for name, order in filters(base).items():
+        np.save(folder / f"order-{name}.npy", order[:, None])
     # Written last: it marks the set as whole.
-    np.save(folder / "truth.npy", true_neighbours(base, queries, metric))
+    np.save(folder / "neighbours.npy", true_neighbours(base, queries, metric))
 
 
 if __name__ == "__main__":

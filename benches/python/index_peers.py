@@ -8,6 +8,8 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -27,6 +29,15 @@ WIDTH_STEP = 1.3
 WIDEST = 5000
 ENOUGH_RECALL = 0.99
 SECONDS_PER_WIDTH = 0.5
+USUAL_RECALL = 0.95
+
+# The filters, as in suites/index.rs.
+FILTER_SHARES = [0.5, 0.1, 0.01, 0.001, 0.0001]
+FILTERED_QUERIES = 200
+
+# A width, its recall, and its queries a second.
+Point = tuple[int, float, float]
+Search = Callable[[Matrix, int], NDArray[Any]]
 
 
 class Peer(Protocol):
@@ -67,7 +78,7 @@ class Faiss:
 
     def __init__(self, dim: int, metric: str, m: int) -> None:
         self.faiss, self.cosine = load_faiss(), metric == "cosine"
-        kind = self.faiss.METRIC_INNER_PRODUCT if self.cosine else self.faiss.METRIC_L2
+        kind = self.faiss.METRIC_INNER_PRODUCT if metric != "l2" else self.faiss.METRIC_L2
         self.index = self.faiss.IndexHNSWFlat(dim, m, kind)
         self.index.hnsw.efConstruction = CONSTRUCTION_WIDTH
 
@@ -84,6 +95,25 @@ class Faiss:
         self.index.hnsw.efSearch = width
         return np.asarray(self.index.search(queries, NEIGHBOURS)[1])
 
+    def filtered_rate(self, queries: Matrix, ids: NDArray[np.int64]) -> float:
+        """The better of its flat index and its graph at the usual recall, with a selector."""
+        passes = np.zeros(self.index.ntotal, bool)
+        passes[ids] = True
+        bits = np.packbits(passes, bitorder="little")
+        selector = self.faiss.IDSelectorBitmap(len(bits), self.faiss.swig_ptr(bits))
+        flat = self.faiss.downcast_index(self.index.storage)
+        every = self.faiss.SearchParameters(sel=selector)
+        truth, flat_rate = fastest(lambda: flat.search(queries, NEIGHBOURS, params=every)[1])
+
+        def walk(queries: Matrix, width: int) -> NDArray[Any]:
+            params = self.faiss.SearchParametersHNSW(sel=selector, efSearch=width)
+            return np.asarray(self.index.search(queries, NEIGHBOURS, params=params)[1])
+
+        for _, recall, rate in sweep(walk, queries, truth):
+            if rate < flat_rate or recall >= USUAL_RECALL:
+                return max(rate, flat_rate)
+        return flat_rate
+
 
 class Usearch:
     package = "usearch"
@@ -91,7 +121,7 @@ class Usearch:
     def __init__(self, dim: int, metric: str, m: int) -> None:
         from usearch.index import Index
 
-        kind = {"l2": "l2sq", "cosine": "cos"}[metric]
+        kind = {"l2": "l2sq", "cosine": "cos", "ip": "ip"}[metric]
         self.index = Index(ndim=dim, metric=kind, connectivity=m, expansion_add=CONSTRUCTION_WIDTH)
 
     def build(self, base: Matrix) -> None:
@@ -114,10 +144,15 @@ class SymphonyQG:
     def __init__(self, dim: int, metric: str, m: int) -> None:
         from rabitqlib import SymqgIndex
 
-        self.index = SymqgIndex(dim, metric="cosine" if metric == "cosine" else "l2", seed=1)
+        # It takes no fewer than 64 dimensions, so shorter rows are padded with zeros.
+        self.padding = ((0, 0), (0, max(64 - dim, 0)))
+        self.index = SymqgIndex(max(dim, 64), metric=metric, seed=1)
+
+    def padded(self, rows: Matrix) -> Matrix:
+        return np.pad(rows, self.padding) if self.padding[1][1] else rows
 
     def build(self, base: Matrix) -> None:
-        self.index.add(base, num_threads=THREADS)
+        self.index.add(self.padded(base), num_threads=THREADS)
 
     def save(self, path: str) -> None:
         self.index.save(path)
@@ -126,7 +161,48 @@ class SymphonyQG:
         self.index = self.index.load(path)
 
     def search(self, queries: Matrix, width: int) -> NDArray[Any]:
-        return np.asarray(self.index.search(queries, NEIGHBOURS, width, num_threads=THREADS)[0])
+        found = self.index.search(self.padded(queries), NEIGHBOURS, width, num_threads=THREADS)
+        return np.asarray(found[0])
+
+
+class Scann:
+    """Lists of 4-bit codes. It looks in one list for each five of a width."""
+
+    package = "scann"
+    LISTS = 1000
+    # The rows that it may rank in full, for each list that it looks in.
+    DEPTHS = (4, 16, 64)
+
+    def __init__(self, dim: int, metric: str, m: int) -> None:
+        import scann
+
+        self.library, self.metric, self.depth = scann.scann_ops_pybind, metric, self.DEPTHS[0]
+        self.index: Any = None
+
+    def build(self, base: Matrix) -> None:
+        if self.metric == "cosine":
+            base = base / np.linalg.norm(base, axis=1, keepdims=True)
+        by_product = self.metric != "l2"
+        threshold = 0.2 if by_product else float("nan")
+        kind = "dot_product" if by_product else "squared_l2"
+        builder = self.library.builder(base, NEIGHBOURS, kind)
+        builder.set_n_training_threads(THREADS)
+        builder = builder.tree(self.LISTS, 1, training_sample_size=100_000)
+        builder = builder.score_ah(2, anisotropic_quantization_threshold=threshold)
+        self.index = builder.reorder(100).build()
+        self.index.set_num_threads(THREADS)
+
+    def save(self, path: str) -> None:
+        Path(path).mkdir()
+        self.index.serialize(path, relative_path=True)
+
+    def load(self, path: str) -> None:
+        self.index = self.library.load_searcher(path)
+
+    def search(self, queries: Matrix, width: int) -> NDArray[Any]:
+        lists = width // 5
+        ranked = max(2 * NEIGHBOURS, self.depth * lists)
+        return np.asarray(self.index.search_batched_parallel(queries, NEIGHBOURS, ranked, lists)[0])
 
 
 PEERS: dict[str, type[Peer]] = {
@@ -134,6 +210,7 @@ PEERS: dict[str, type[Peer]] = {
     "FAISS": Faiss,
     "usearch": Usearch,
     "SymphonyQG": SymphonyQG,
+    "ScaNN": Scann,
 }
 
 
@@ -141,18 +218,44 @@ def record(**fields: object) -> None:
     print(json.dumps(fields), flush=True)
 
 
-def sweep(peer: Peer, queries: Matrix, truth: NDArray[np.int64]) -> None:
-    """Widens the search until it finds enough. A width's rate is that of its fastest pass."""
+def fastest(search: Callable[[], NDArray[Any]]) -> tuple[NDArray[np.int64], float]:
+    """What a batch finds, and the queries a second of its fastest pass."""
+    passes: list[float] = []
+    while sum(passes) < SECONDS_PER_WIDTH:
+        start = time.perf_counter()
+        found = search()
+        passes.append(time.perf_counter() - start)
+    return found.astype(np.int64), len(found) / min(passes)
+
+
+def sweep(search: Search, queries: Matrix, truth: NDArray[np.int64]) -> Iterator[Point]:
+    """Widens the search until it finds enough."""
     width, recall = NEIGHBOURS, 0.0
     while recall < ENOUGH_RECALL and width <= WIDEST:
-        passes: list[float] = []
-        while sum(passes) < SECONDS_PER_WIDTH:
-            start = time.perf_counter()
-            found = peer.search(queries, width).astype(np.int64)
-            passes.append(time.perf_counter() - start)
+        found, rate = fastest(partial(search, queries, width))
         recall = float((truth[:, :, None] == found[:, None, :]).any(axis=2).mean())
-        record(width=width, recall=recall, rate=len(queries) / min(passes))
+        yield width, recall, rate
         width = int(width * WIDTH_STEP)
+
+
+def best_sweep(peer: Peer, queries: Matrix, truth: NDArray[np.int64]) -> list[Point]:
+    """ScaNN has a second setting, and gets the one that is quickest at the usual recall."""
+    if not isinstance(peer, Scann):
+        return list(sweep(peer.search, queries, truth))
+    sweeps = []
+    for depth in Scann.DEPTHS:
+        peer.depth = depth
+        sweeps.append(list(sweep(peer.search, queries, truth)))
+    return max(sweeps, key=lambda points: max((r >= USUAL_RECALL) * v for _, r, v in points))
+
+
+def time_filters(peer: Faiss, folder: Path, queries: Matrix) -> None:
+    for name in "random", "topic":
+        order = np.load(folder / f"order-{name}.npy").ravel()
+        for share in FILTER_SHARES:
+            ids = order[: max(int(share * len(order)), NEIGHBOURS)]
+            rate = peer.filtered_rate(queries[:FILTERED_QUERIES], ids)
+            record(filter=f"{name} {share}", filtered_rate=rate)
 
 
 def main(folder: Path, metric: str, name: str, m: int) -> None:
@@ -170,7 +273,10 @@ def main(folder: Path, metric: str, name: str, m: int) -> None:
         else:
             peer.save(f"{kept}.part")
             Path(f"{kept}.part").rename(kept)
-    sweep(peer, queries, np.load(folder / "truth.npy"))
+    for width, recall, rate in best_sweep(peer, queries, np.load(folder / "neighbours.npy")):
+        record(width=width, recall=recall, rate=rate)
+    if isinstance(peer, Faiss) and m == TIMED_M:
+        time_filters(peer, folder, queries)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,11 @@ use std::time::Instant;
 use gpu_index::array::ArrOgpuModule;
 use gpu_index::array::ndarray::{Array2, ArrayView2, Axis, s};
 use gpu_index::driver::Device;
-use gpu_index::{GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex, Hit, Metric, SearchParams};
+use gpu_index::ops::FlatIndex;
+use gpu_index::{
+    GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex, Hit, IdSet, Metric, SearchParams,
+    VectorIndex,
+};
 use serde_json::json;
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
@@ -21,9 +25,16 @@ const WIDEST: usize = 5000;
 const ENOUGH_RECALL: f64 = 0.99;
 const SECONDS_PER_WIDTH: f64 = 0.5;
 
+// The filters, as there.
+const FILTER_SHARES: [f64; 5] = [0.5, 0.1, 0.01, 0.001, 0.0001];
+const FILTERED_QUERIES: usize = 200;
+/// A default search is timed after at least this many of its queries.
+const SETTLING_QUERIES: usize = 1000;
+
+const SINGLE_UPDATES: usize = 2000;
 const CHURN_ROUNDS: usize = 10;
-/// A round replaces one row in this many.
-const CHURN_SHARE: usize = 5;
+/// A round replaces one row in this many, which is done in place.
+const CHURN_SHARE: usize = 40;
 
 struct Set {
     folder: PathBuf,
@@ -37,24 +48,35 @@ fn main() -> Result<()> {
         return Err("run this through `cargo xtask bench index`".into());
     };
     let folder = PathBuf::from(folder);
-    let (queries, truth) = (load(&folder.join("queries.npy"))?, load(&folder.join("truth.npy"))?);
+    let (queries, truth) =
+        (load(&folder.join("queries.npy"))?, load(&folder.join("neighbours.npy"))?);
     let set = Set { folder, metric: metric.parse()?, queries, truth };
     let simd = gpu_index::driver::cpu::simd::Level::current().name();
     let (device, threads) = (Device::get(0)?.name()?, gpu_index::driver::cpu::threads::count());
     println!("{}", json!({"version": format!("on {device}, {threads} threads, {simd}")}));
 
-    let (mut index, seconds) = set.build(1)?;
+    let (mut index, seconds) = set.build(1, None)?;
     println!("{}", json!({"build": seconds, "rows": index.len(), "dim": index.dim()}));
     println!("{}", json!({"peak": peak_bytes()}));
-    set.sweep(&index)?;
+    set.sweep(&index, "")?;
     for asked in [0.95, 0.99] {
         let params = SearchParams::recall(asked as f32);
-        let (recall, width) = (set.batch(&index, &params)?.0, index.width(NEIGHBOURS, &params)?);
+        let (recall, width) = (set.batch(&index, &params)?, index.width(NEIGHBOURS, &params)?);
         println!("{}", json!({"asked": asked, "delivered": recall, "at": width}));
     }
+    let mut flat = FlatIndex::from_rows(&set.base()?, set.metric)?;
+    set.compare_with_flat("all rows", &index, &flat, &SearchParams::default())?;
+    set.filters(&index, &flat)?;
     set.churn(&mut index)?;
-    drop(index);
-    println!("{}", json!({"tenth": set.build(10)?.1}));
+    set.single_updates(&mut index)?;
+    set.remove_topics(&mut index, &mut flat)?;
+    drop((index, flat));
+    if let Ok(sample) = load(&set.folder.join("sample.npy")) {
+        let (index, seconds) = set.build(1, Some(&sample))?;
+        println!("{}", json!({"tuned_build": seconds}));
+        set.sweep(&index, "tuned_")?;
+    }
+    println!("{}", json!({"tenth": set.build(10, None)?.1}));
     Ok(())
 }
 
@@ -82,12 +104,13 @@ impl Set {
     }
 
     /// An index of one row in `share`, and the seconds from the matrix to that.
-    fn build(&self, share: usize) -> Result<(GraphIndex, f64)> {
+    fn build(&self, share: usize, sample: Option<&Array2<f32>>) -> Result<(GraphIndex, f64)> {
         let base = self.base()?;
         let start = Instant::now();
         let mut builder =
             GpuIndexBuilder::new(GpuIndexBuilderConfig::default().metric(self.metric))?;
         builder.add_rows(base.slice(s![..base.nrows() / share, ..]))?;
+        sample.map_or(Ok(()), |sample| builder.sample_queries(sample))?;
         let adding = start.elapsed();
         drop(base);
         let start = Instant::now();
@@ -101,40 +124,114 @@ impl Set {
         right.sum::<usize>() as f64 / self.truth.len() as f64
     }
 
-    /// The recall of one batch of all the queries, and its seconds.
-    fn batch(&self, index: &GraphIndex, params: &SearchParams<'_>) -> Result<(f64, f64)> {
-        let start = Instant::now();
-        let neighbors = index.search_batch(&self.queries, NEIGHBOURS, params)?;
-        let seconds = start.elapsed().as_secs_f64();
-        Ok((self.recall(neighbors.iter()), seconds))
+    /// The recall of one batch of all the queries.
+    fn batch(&self, index: &GraphIndex, params: &SearchParams<'_>) -> Result<f64> {
+        Ok(self.recall(index.search_batch(&self.queries, NEIGHBOURS, params)?.iter()))
     }
 
     /// Widens the search until it finds enough. A width's rate is that of its fastest pass.
-    fn sweep(&self, index: &GraphIndex) -> Result<()> {
+    fn sweep(&self, index: &GraphIndex, prefix: &str) -> Result<()> {
         let (mut width, mut recall) = (NEIGHBOURS, 0.0);
         while recall < ENOUGH_RECALL && width <= WIDEST {
-            let (mut spent, mut least) = (0.0, f64::INFINITY);
-            while spent < SECONDS_PER_WIDTH {
-                let seconds;
-                (recall, seconds) = self.batch(index, &SearchParams::ef(width))?;
-                (spent, least) = (spent + seconds, least.min(seconds));
-            }
-            let rate = self.queries.nrows() as f64 / least;
-            println!("{}", json!({"width": width, "recall": recall, "rate": rate}));
+            let params = SearchParams::ef(width);
+            let (neighbors, seconds) =
+                fastest(|| Ok(index.search_batch(&self.queries, NEIGHBOURS, &params)?))?;
+            recall = self.recall(neighbors.iter());
+            let rate = self.queries.nrows() as f64 / seconds;
+            println!(
+                "{}",
+                json!({"width": width, format!("{prefix}recall"): recall, format!("{prefix}rate"): rate})
+            );
             width = (width as f64 * WIDTH_STEP) as usize;
         }
         Ok(())
     }
 
+    /// The ids of the first `share` of the rows, in the order called `name`.
+    fn first_rows(&self, name: &str, share: f64) -> Result<Vec<u64>> {
+        let order: Array2<i64> = load(&self.folder.join(format!("order-{name}.npy")))?;
+        let count = ((share * order.len() as f64) as usize).max(NEIGHBOURS);
+        Ok(order.iter().take(count).map(|&row| row as u64).collect())
+    }
+
+    fn filters(&self, index: &GraphIndex, flat: &FlatIndex) -> Result<()> {
+        for (name, share) in ["random", "topic"]
+            .into_iter()
+            .flat_map(|name| FILTER_SHARES.map(|share| (name, share)))
+        {
+            let (case, ids) =
+                (format!("{name} {share}"), IdSet::from_iter(self.first_rows(name, share)?));
+            let rate =
+                self.compare_with_flat(&case, index, flat, &SearchParams::default().only(&ids))?;
+            println!("{}", json!({"filter": case, "filtered_rate": rate}));
+        }
+        Ok(())
+    }
+
+    /// Removes a tenth of the rows, in whole topics.
+    fn remove_topics(&self, index: &mut GraphIndex, flat: &mut FlatIndex) -> Result<()> {
+        let ids = self.first_rows("topic", 0.1)?;
+        index.remove(&ids)?;
+        flat.remove(&ids)?;
+        self.compare_with_flat("removals", index, flat, &SearchParams::default()).map(drop)
+    }
+
+    /// Times both indexes on a batch, and on one query at a time. Gives the graph's rate for the batch.
+    fn compare_with_flat(
+        &self,
+        case: &str,
+        index: &GraphIndex,
+        flat: &FlatIndex,
+        params: &SearchParams<'_>,
+    ) -> Result<f64> {
+        let (queries, mut rate) = (self.queries.slice(s![..FILTERED_QUERIES, ..]), 0.0);
+        for batch in [1, FILTERED_QUERIES] {
+            let others = self.queries.slice(s![FILTERED_QUERIES.., ..]);
+            search_all(index, others.slice(s![..SETTLING_QUERIES, ..]), batch, params)?;
+            let (found, seconds) = fastest(|| search_all(index, queries, batch, params))?;
+            let (truth, flat_seconds) = fastest(|| search_all(flat, queries, batch, params))?;
+            let is_right =
+                |(hit, truth): (&Hit, &[Hit])| hit.distance <= truth[NEIGHBOURS - 1].distance;
+            let pairs = found.chunks(NEIGHBOURS).zip(truth.chunks(NEIGHBOURS));
+            let right = pairs
+                .flat_map(|(hits, truth)| hits.iter().map(move |hit| (hit, truth)))
+                .filter(|&it| is_right(it));
+            let (recall, ratio) =
+                (right.count() as f64 / truth.len() as f64, seconds / flat_seconds);
+            println!(
+                "{}",
+                json!({"case": case, "batch": batch, "over_flat": ratio, "default_recall": recall})
+            );
+            rate = FILTERED_QUERIES as f64 / seconds;
+        }
+        Ok(rate)
+    }
+
+    /// Replaces rows one at a time, with a reader, so that each update copies what it changes.
+    fn single_updates(&self, index: &mut GraphIndex) -> Result<()> {
+        let (base, _reader, mut seconds) = (self.base()?, index.reader(), Vec::new());
+        for &id in self.first_rows("random", 1.0)?.iter().take(SINGLE_UPDATES) {
+            let start = Instant::now();
+            index.upsert([id], base.row(id as usize))?;
+            seconds.push(start.elapsed().as_secs_f64());
+        }
+        seconds.sort_by(f64::total_cmp);
+        println!(
+            "{}",
+            json!({"median_update": seconds[seconds.len() / 2], "slowest_update": seconds.last()})
+        );
+        Ok(())
+    }
+
     /// Removes rows and adds them again, and compares recall and size at one width.
     fn churn(&self, index: &mut GraphIndex) -> Result<()> {
-        let width = index.width(NEIGHBOURS, &SearchParams::default())?.unwrap_or(WIDEST);
+        let width = index.width(NEIGHBOURS, &SearchParams::default())?.unwrap_or(10 * NEIGHBOURS);
         let state = |index: &GraphIndex| -> Result<_> {
             let file = self.folder.join("ours.index");
             index.save(&file)?;
             let bytes = file.metadata()?.len();
             std::fs::remove_file(file)?;
-            Ok((self.batch(index, &SearchParams::ef(width))?.0, bytes as f64))
+            Ok((self.batch(index, &SearchParams::ef(width))?, bytes as f64))
         };
         let (base, before) = (self.base()?, state(index)?);
         let mut rows: Vec<usize> = (0..base.nrows()).collect();
@@ -149,6 +246,34 @@ impl Set {
             json!({"fresh": before.0, "churned": after.0, "growth": after.1 / before.1})
         );
         Ok(())
+    }
+}
+
+/// The hits of all `queries` one after another, searched `batch` at a time.
+fn search_all(
+    index: &impl VectorIndex,
+    queries: ArrayView2<'_, f32>,
+    batch: usize,
+    params: &SearchParams<'_>,
+) -> Result<Vec<Hit>> {
+    let mut hits = Vec::new();
+    for queries in queries.axis_chunks_iter(Axis(0), batch) {
+        hits.extend(index.search_batch(queries, NEIGHBOURS, params)?.iter().flatten());
+    }
+    Ok(hits)
+}
+
+/// What `work` gives, and the seconds of its fastest pass.
+fn fastest<R>(work: impl Fn() -> Result<R>) -> Result<(R, f64)> {
+    let (mut spent, mut least) = (0.0, f64::INFINITY);
+    loop {
+        let start = Instant::now();
+        let result = work()?;
+        let seconds = start.elapsed().as_secs_f64();
+        (spent, least) = (spent + seconds, least.min(seconds));
+        if spent >= SECONDS_PER_WIDTH {
+            return Ok((result, least));
+        }
     }
 }
 

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::process::{Run, empty_folder};
 use crate::python::Environment;
-use crate::{bench, cargo};
+use crate::{bench, cargo, debian};
 
 const REPOSITORY: &str = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion";
 
@@ -43,10 +43,7 @@ pub fn fetch() -> Result<PathBuf> {
 }
 
 fn from_apt(scratch: &Path) -> Result<PathBuf> {
-    let download = ["download", "dataset-fashion-mnist"];
-    Command::new("apt-get").args(download).current_dir(scratch).read_quietly()?;
-    let package = scratch.read_dir()?.next().context("apt-get downloaded nothing")??.path();
-    Command::new("dpkg").arg("-x").arg(package).arg(scratch).run()?;
+    debian::unpack("dataset-fashion-mnist", scratch)?;
     Ok(scratch.join("usr/share/datasets/fashion-mnist"))
 }
 

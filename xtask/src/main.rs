@@ -5,6 +5,7 @@ mod bundle;
 mod cargo;
 mod check;
 mod codegen;
+mod debian;
 mod emulate;
 mod fashion_mnist;
 mod features;

@@ -21,7 +21,7 @@ const QUERIES_PER_VECTOR: usize = 16;
 
 /// Visiting a node by its code and sketch. A wide beam takes longer to keep in order.
 pub fn visit(space: SearchSpace<'_>, width: usize) -> f32 {
-    170.0 + 0.4 * space.points.frame.code_len() as f32 + width as f32 / 12.0
+    220.0 + 0.8 * space.points.frame.code_len() as f32 + width as f32 / 12.0
 }
 
 /// Scoring a code or a row that is not in the cache.

@@ -97,10 +97,14 @@ impl Codes {
         Ok(())
     }
 
-    /// Some `panels` as one array of bytes and one of terms, which may be copies.
-    pub fn contiguous(&self, panels: Range<usize>) -> Result<(Cow<'_, [u8]>, Cow<'_, [f32]>)> {
-        let rows = panels.start * PANEL..panels.end * PANEL;
-        Ok((self.bytes.contiguous(rows.clone())?, self.terms.contiguous(rows)?))
+    /// The bytes of some `panels` as one array, which may be a copy.
+    pub fn bytes(&self, panels: Range<usize>) -> Result<Cow<'_, [u8]>> {
+        self.bytes.contiguous(panels.start * PANEL..panels.end * PANEL)
+    }
+
+    /// The same for their [`Terms`].
+    pub fn terms(&self, panels: Range<usize>) -> Result<Cow<'_, [f32]>> {
+        self.terms.contiguous(panels.start * PANEL..panels.end * PANEL)
     }
 }
 

@@ -7,7 +7,9 @@ use super::Contest;
 use crate::bench::chart::{open, text};
 
 const PANEL: f64 = 320.0;
-const HEIGHT: f64 = 350.0;
+const PANEL_HEIGHT: f64 = 320.0;
+const PANELS_ACROSS: usize = 3;
+const LEGEND_HEIGHT: f64 = 30.0;
 /// The plot within a panel.
 const LEFT: f64 = 56.0;
 const RIGHT: f64 = 308.0;
@@ -17,23 +19,27 @@ const BOTTOM: f64 = 270.0;
 const TICKS: [f64; 5] = [0.8, 0.9, 0.95, 0.98, 0.99];
 const MOST_RECALL: f64 = 0.994;
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const COLOURS: [(&str, &str); 5] = [
+const COLOURS: [(&str, &str); 6] = [
     ("gpu-accel", "#d55e00"),
     ("SymphonyQG", "#0072b2"),
     ("hnswlib", "#009e73"),
     ("FAISS", "#cc79a7"),
     ("usearch", "#e69f00"),
+    ("ScaNN", "#56b4e9"),
 ];
 
 pub fn svg(contests: &[Contest]) -> anyhow::Result<String> {
-    let (mut svg, width) = (String::new(), PANEL * contests.len().max(2) as f64);
-    open(&mut svg, width, HEIGHT)?;
+    let (mut svg, width) = (String::new(), PANEL * contests.len().clamp(2, PANELS_ACROSS) as f64);
+    let height = PANEL_HEIGHT * contests.len().div_ceil(PANELS_ACROSS) as f64 + LEGEND_HEIGHT;
+    open(&mut svg, width, height)?;
     for (index, contest) in contests.iter().enumerate() {
-        writeln!(svg, r#"<g transform="translate({})">"#, PANEL * index as f64)?;
+        let x = PANEL * (index % PANELS_ACROSS) as f64;
+        let y = PANEL_HEIGHT * (index / PANELS_ACROSS) as f64;
+        writeln!(svg, r#"<g transform="translate({x} {y})">"#)?;
         panel(&mut svg, contest)?;
         writeln!(svg, "</g>")?;
     }
-    write!(svg, r#"<text x="{LEFT}" y="{}">"#, HEIGHT - 18.0)?;
+    write!(svg, r#"<text x="{LEFT}" y="{}">"#, height - 18.0)?;
     for (who, colour) in COLOURS {
         write!(svg, r#"<tspan fill="{colour}" font-weight="bold">— {who}</tspan>&#8195;"#)?;
     }

@@ -32,21 +32,34 @@ impl Curve {
     }
 
     pub fn number(&self, key: &str) -> Option<f64> {
-        self.fields(key).next()?.as_f64()
+        self.numbers(key).next()
+    }
+
+    pub fn numbers(&self, key: &str) -> impl Iterator<Item = f64> {
+        self.fields(key).filter_map(Value::as_f64)
     }
 
     /// The queries a second at `recall`. Between two widths, misses and rate fall geometrically.
     pub fn rate(&self, recall: f64) -> Option<f64> {
-        let wide = self.points.iter().position(|point| point.0 >= recall)?;
-        let ((low, fast), (high, slow)) = (self.points[wide.saturating_sub(1)], self.points[wide]);
-        let misses = |recall: f64| (1.0 - recall).max(1e-6).ln();
-        let along = if wide == 0 {
-            0.0
-        } else {
-            (misses(recall) - misses(low)) / (misses(high) - misses(low))
-        };
-        Some(fast * (slow / fast).powf(along))
+        rate_among(&self.points, recall)
     }
+
+    /// The same for an index that was given sample queries.
+    pub fn tuned_rate(&self, recall: f64) -> Option<f64> {
+        rate_among(
+            &Vec::from_iter(self.numbers("tuned_recall").zip(self.numbers("tuned_rate"))),
+            recall,
+        )
+    }
+}
+
+fn rate_among(points: &[(f64, f64)], recall: f64) -> Option<f64> {
+    let wide = points.iter().position(|point| point.0 >= recall)?;
+    let ((low, fast), (high, slow)) = (points[wide.saturating_sub(1)], points[wide]);
+    let misses = |recall: f64| (1.0 - recall).max(1e-6).ln();
+    let along =
+        if wide == 0 { 0.0 } else { (misses(recall) - misses(low)) / (misses(high) - misses(low)) };
+    Some(fast * (slow / fast).powf(along))
 }
 
 #[cfg(test)]

@@ -16,27 +16,31 @@ use super::goal::Verdict;
 use super::programs::{Program, build_ours};
 use super::results::OURS;
 use super::saved::section;
-use crate::process::Run;
+use crate::process::{Run, empty_folder};
 use crate::python::Environment;
-use crate::{cargo, fashion_mnist};
+use crate::{cargo, debian, fashion_mnist};
 
 pub const SUITE: &str = "index";
 
 /// Each one's name in `index_data.py`, its metric and its title.
-const SETS: [(&str, &str, &str); 3] = [
+const SETS: [(&str, &str, &str); 6] = [
     ("fashion", "l2", "Fashion-MNIST"),
     ("bert", "cosine", "Multilingual BERT"),
     ("clusters", "l2", "Synthetic clusters"),
+    ("short", "l2", "Short clusters"),
+    ("words", "cosine", "Words"),
+    ("logits", "ip", "Logits"),
 ];
 
 /// Each contender and its M. The peers that the goals name come late, so that they run next to ours.
-const CONTENDERS: [(&str, Option<&str>); 8] = [
+const CONTENDERS: [(&str, Option<&str>); 9] = [
     ("usearch", Some("32")),
     ("usearch", Some("16")),
     ("FAISS", Some("32")),
     ("FAISS", Some("16")),
     ("hnswlib", Some("32")),
     ("hnswlib", Some("16")),
+    ("ScaNN", None),
     ("SymphonyQG", None),
     (OURS, None),
 ];
@@ -44,6 +48,7 @@ const CONTENDERS: [(&str, Option<&str>); 8] = [
 /// A data set's title, and each contender's results on it. Ours are first.
 struct Contest {
     title: &'static str,
+    metric: &'static str,
     curves: Vec<Curve>,
 }
 
@@ -83,13 +88,13 @@ fn label(title: &str, who: &str, m: Option<&str>) -> String {
 impl Contests {
     pub fn parse(records: &str) -> Result<Self> {
         let mut contests = Vec::new();
-        for (_, _, title) in SETS {
+        for (_, metric, title) in SETS {
             let curve =
                 |(who, m)| Some(Curve::parse(who, m, section(records, &label(title, who, m))?));
             let curves: Vec<_> =
                 CONTENDERS.into_iter().rev().filter_map(curve).collect::<Result<_>>()?;
             if curves.first().is_some_and(|curve| curve.who == OURS) {
-                contests.push(Contest { title, curves });
+                contests.push(Contest { title, metric, curves });
             }
         }
         ensure!(!contests.is_empty(), "our index was measured on no data set");
@@ -98,9 +103,9 @@ impl Contests {
 
     /// Each data set's title, with how it stands against each goal.
     pub fn verdicts(&self) -> impl Iterator<Item = (&'static str, Verdict)> {
-        self.0
-            .iter()
-            .flat_map(|contest| report::goals(contest).into_iter().map(|it| (contest.title, it)))
+        self.0.iter().flat_map(|contest| {
+            report::goals(contest).into_iter().flatten().map(|it| (contest.title, it))
+        })
     }
 
     pub fn markdown(&self) -> String {
@@ -115,11 +120,17 @@ impl Contests {
 /// The folder of a data set, which is made the first time.
 fn data(python: &Environment, name: &str, metric: &str) -> Result<PathBuf> {
     let folder = cargo::target("data/index")?.join(name);
-    if !folder.join("truth.npy").exists() {
+    if !folder.join("neighbours.npy").exists() {
         eprintln!("Making {}", folder.display());
         let mut script = python.python();
         if name == "fashion" {
             script.env("FASHION_MNIST", fashion_mnist::fetch()?);
+        }
+        if ["words", "logits"].contains(&name) {
+            let unpacked = cargo::target("data/wordnet")?;
+            empty_folder(&unpacked)?;
+            debian::unpack("wordnet-base", &unpacked)?;
+            script.env("WORDNET", unpacked.join("usr/share/wordnet"));
         }
         script.arg("benches/python/index_data.py").arg(&folder).arg(metric).run()?;
     }

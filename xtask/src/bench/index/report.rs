@@ -3,6 +3,7 @@
 use super::curve::{self, Curve};
 use super::{CONTENDERS, Contest};
 use crate::bench::goal::{Verdict, at_least};
+use crate::bench::results::OURS;
 use crate::bench::table;
 
 const RECALLS: [f64; 2] = [0.95, 0.99];
@@ -11,13 +12,16 @@ const BEST: &str = "the best peer";
 
 pub fn markdown(contests: &[Contest]) -> String {
     let columns: Vec<_> = contests.iter().map(goals).collect();
-    let figure = |it: &Verdict| match &it.outcome {
-        Some((figure, false)) => format!("{figure} MISSED"),
-        _ => it.figure().into(),
+    let figure = |it: &Option<Verdict>| match it {
+        Some(Verdict { outcome: Some((figure, false)), .. }) => format!("{figure} MISSED"),
+        Some(verdict) => verdict.figure().into(),
+        None => "-".into(),
     };
     let mut goals = vec![line("Goal", contests.iter().map(|contest| contest.title.into()))];
-    for (at, verdict) in columns[0].iter().enumerate() {
-        goals.push(line(&verdict.aim, columns.iter().map(|column| figure(&column[at]))));
+    for at in 0..columns[0].len() {
+        if let Some(verdict) = columns.iter().find_map(|column| column[at].as_ref()) {
+            goals.push(line(&verdict.aim, columns.iter().map(|column| figure(&column[at]))));
+        }
     }
     let delivered = |contest: &Contest| {
         Some(format!("{:.3}", contest.curves[0].fields("delivered").nth(1)?.as_f64()?))
@@ -36,6 +40,12 @@ pub fn markdown(contests: &[Contest]) -> String {
             curve.map_or(["-"; 3].map(String::from), figures)
         };
         rates.push(line(&curve::name(who, m), contests.iter().flat_map(cells)));
+        if who == OURS {
+            rates.push(line(
+                "with sample queries",
+                contests.iter().flat_map(|it| tuned_figures(&it.curves[0])),
+            ));
+        }
     }
 
     let version = |curve: &Curve| {
@@ -62,9 +72,19 @@ fn figures(curve: &Curve) -> [String; 3] {
     [build, rate(RECALLS[0]), rate(RECALLS[1])]
 }
 
-pub fn goals(contest: &Contest) -> Vec<Verdict> {
+fn tuned_figures(curve: &Curve) -> [String; 3] {
+    let rate = |recall| curve.tuned_rate(recall).map_or("-".into(), |rate| format!("{rate:.0}"));
+    let build = curve.number("tuned_build").map_or("-".into(), |seconds| format!("{seconds:.1} s"));
+    [build, rate(RECALLS[0]), rate(RECALLS[1])]
+}
+
+/// Every goal in one order, with none for those that are not set for this data.
+pub fn goals(contest: &Contest) -> Vec<Option<Verdict>> {
     let (ours, mut rows) = (&contest.curves[0], Vec::new());
-    let mut add = |aim, outcome| rows.push(Verdict { aim, outcome });
+    let mut add_if =
+        |applies: bool, aim, outcome| rows.push(applies.then_some(Verdict { aim, outcome }));
+    // Only sets whose queries are unlike their rows have a sample of those.
+    let (is_alike, by_product) = (ours.number("tuned_rate").is_none(), contest.metric == "ip");
     let times = |least: f64| move |ratio: f64| at_least(least, ratio);
     let named =
         |who| contest.curves[1..].iter().filter(move |curve| who == BEST || curve.who == who);
@@ -72,21 +92,60 @@ pub fn goals(contest: &Contest) -> Vec<Verdict> {
     let build = ours.number("build");
     for (who, least) in [("hnswlib", 5.0), ("SymphonyQG", 1.5), (BEST, 1.0)] {
         let theirs = named(who).filter_map(|curve| curve.number("build")).reduce(f64::min);
-        add(
+        add_if(
+            true,
             format!("Build, {least}× {who}"),
             theirs.zip(build).map(|(a, b)| a / b).map(times(least)),
         );
     }
-    for (who, least) in [("hnswlib", 2.0), ("SymphonyQG", 1.1), (BEST, 1.0)] {
+    for (who, least) in [("hnswlib", 2.0), ("SymphonyQG", 1.2), (BEST, 1.0)] {
         for recall in RECALLS {
             let theirs = named(who).filter_map(|curve| curve.rate(recall)).reduce(f64::max);
             let ratio = theirs.map(|theirs| ours.rate(recall).unwrap_or(0.0) / theirs);
-            add(format!("Search at {recall}, {least}× {who}"), ratio.map(times(least)));
+            add_if(
+                is_alike || who == BEST,
+                format!("Search at {recall}, {least}× {who}"),
+                ratio.map(times(least)),
+            );
         }
     }
-    let fair = |it: f64| it >= 0.94 && (it <= 0.99 || ours.points[0].0 > 0.99);
+    for (who, least, sample, rate) in [
+        ("ScaNN", 1.2, "with", ours.tuned_rate(RECALLS[0])),
+        ("hnswlib", 1.0, "without", ours.rate(RECALLS[0])),
+    ] {
+        let theirs = named(who).filter_map(|curve| curve.rate(RECALLS[0])).reduce(f64::max);
+        let ratio = theirs.map(|theirs| rate.unwrap_or(0.0) / theirs);
+        add_if(
+            by_product,
+            format!("Inner product {sample} sample queries, {least}× {who}"),
+            ratio.map(times(least)),
+        );
+    }
+
+    let mut add = |aim, outcome| add_if(true, aim, outcome);
+    let theirs = named("FAISS").flat_map(|curve| curve.numbers("filtered_rate"));
+    let ratios = ours.numbers("filtered_rate").zip(theirs).map(|(ours, theirs)| ours / theirs);
+    add("The worst of ten filters, 2× FAISS".into(), ratios.reduce(f64::min).map(times(2.0)));
+    let slowest = ours.numbers("over_flat").reduce(f64::max);
     add(
-        "`recall(0.95)` gives 0.94 to 0.99".into(),
+        "The worst default search, at most 1.5× `FlatIndex`'s time".into(),
+        slowest.map(|it| (format!("{it:.2}×"), it <= 1.5)),
+    );
+    let least = ours.numbers("default_recall").reduce(f64::min);
+    add(
+        "The least recall of those, at least 0.94".into(),
+        least.map(|it| (format!("{it:.3}"), it >= 0.94)),
+    );
+    let update =
+        ours.number("slowest_update").zip(build).map(|(update, build)| 100.0 * update / build);
+    add(
+        "The slowest update of one row, at most 2% of a build".into(),
+        update.map(|it| (format!("{it:.2}%"), it <= 2.0)),
+    );
+    let is_scanned = ours.fields("at").next().is_some_and(|width| width.is_null());
+    let fair = |it: f64| it >= 0.94 && (it <= 0.99 || is_scanned || ours.points[0].0 > 0.99);
+    add(
+        "`recall(0.95)` gives 0.94 to 0.99, or scans".into(),
         ours.number("delivered").map(|it| (format!("{it:.3}"), fair(it))),
     );
 

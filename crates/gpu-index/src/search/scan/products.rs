@@ -151,8 +151,8 @@ impl CodedQueries {
                     codes,
                     (group == 0).then_some(later),
                 );
-                for vector in 0..VECTORS {
-                    let query = (group * VECTORS + vector) * lanes;
+                let queries = (group * VECTORS * lanes..).step_by(lanes);
+                for (vector, query) in (0..VECTORS).zip(queries) {
                     let [scale, a, b, limit] = &lists.terms;
                     let (scale, limit) = (load(simd, scale, query), load(simd, limit, query));
                     let (a, b) = (load(simd, a, query), load(simd, b, query));

@@ -177,8 +177,8 @@ impl Shard {
             let first = self.panels.start;
             for part in pieces(kept.rows..rows, gathered_rows(base)) {
                 let panel = part.start / PANEL;
-                let (bytes, terms) =
-                    codes.contiguous(first + panel..first + part.end.div_ceil(PANEL))?;
+                let panels = first + panel..first + part.end.div_ceil(PANEL);
+                let (bytes, terms) = (codes.bytes(panels.clone())?, codes.terms(panels)?);
                 let values =
                     base.contiguous(first * PANEL + part.start..first * PANEL + part.end)?;
                 upload(&values, &mut kept.values, part.start * dim)?;
