@@ -48,6 +48,10 @@ pub struct Arguments {
     #[arg(long, default_value = "l2")]
     metric: Metric,
 
+    /// A file of ids. Only those rows are searched: by a table's column `id`, or else by row number.
+    #[arg(long, value_name = "IDS")]
+    only: Option<PathBuf>,
+
     #[command(flatten)]
     outputs: Outputs,
 
@@ -61,17 +65,18 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
     let Arguments { k, metric, outputs, reading, .. } = arguments;
-    outputs.check(&[&arguments.base, &arguments.queries])?;
+    let paths = [&arguments.base, &arguments.queries].into_iter().chain(&arguments.only);
+    outputs.check(&Vec::from_iter(paths.map(PathBuf::as_path)))?;
     let mut inputs = Inputs::default();
     let mut base = inputs.vectors(&arguments.base, &reading.options().label_memory(LABEL_BYTES))?;
     let mut queries =
-        reading.open_second(base.format(), arguments.query_tensor.as_deref(), |reading| {
-            let queries = inputs
-                .vectors(&arguments.queries, &reading.options_matching(base.column_names()))?;
-            input::expect_dim(&queries, base.dim(), &input::describe(&base)).map(|()| queries)
-        })?;
+        inputs.queries(&arguments.queries, &base, reading, arguments.query_tensor.as_deref())?;
+    let only = match &arguments.only {
+        Some(path) => Some(rows_with_ids(&base, inputs.ids(path)?)?),
+        None => None,
+    };
 
-    let (neighbors, time) = search(&mut base, &mut queries, k.get(), *metric)?;
+    let (neighbors, time) = search(&mut base, &mut queries, only.as_deref(), k.get(), *metric)?;
     let late_labels =
         if outputs.has_labels() { read_labels(&base, &neighbors)? } else { HashMap::new() };
     inputs.expect_unchanged()?;
@@ -93,10 +98,20 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     outputs.write(&found, report, omissions.iter().flatten(), json, out)
 }
 
+/// The numbers of the rows that have `ids`, in order. An id that no row has is ignored.
+fn rows_with_ids(base: &VectorFile, ids: Vec<u64>) -> Result<Vec<usize>> {
+    let ids = BTreeSet::from_iter(ids);
+    Ok(match base.read_ids()? {
+        Some(own) => (0..own.len()).filter(|&row| ids.contains(&own[row])).collect(),
+        None => ids.range(..base.rows() as u64).map(|&id| id as usize).collect(),
+    })
+}
+
 /// The neighbours, and the time that finding them took, without that of reading.
 fn search(
     base: &mut VectorFile,
     queries: &mut VectorFile,
+    only: Option<&[usize]>,
     k: usize,
     metric: Metric,
 ) -> Result<(Neighbors, Duration)> {
@@ -105,18 +120,36 @@ fn search(
         .map_err(|error| input::in_file(error, queries, 0))?;
     // A block of `f64` gets a rounded copy.
     let value_bytes = size_of::<f32>() + if base.fits_f32() { 0 } else { size_of::<f64>() };
-    let step = (BLOCK_BYTES / value_bytes).div_ceil(base.dim());
+    let copies = if only.is_some() { 2 } else { 1 };
+    let step = (BLOCK_BYTES / copies / value_bytes).div_ceil(base.dim());
     let (bar, mut time) = (progress::bar("searching", rows as u64), Duration::ZERO);
     // Even an empty base is searched once, which is what finds out whether the device can be used.
     for first in (0..rows.max(1)).step_by(step) {
         let end = rows.min(first + step);
-        let block = input::block(base, first..end)?;
+        let mut block = input::block(base, first..end)?;
         let start = Instant::now();
-        search.push(block.view()).map_err(|error| input::in_file(error, base, first))?;
+        let kept = only.map(|only| {
+            let within =
+                only.partition_point(|&row| row < first)..only.partition_point(|&row| row < end);
+            Vec::from_iter(only[within].iter().map(|row| row - first))
+        });
+        if let Some(kept) = &kept {
+            block = block.select(kept);
+        }
+        search.push(block.view()).map_err(|mut error| {
+            if let (GpuError::NotFinite { row, .. }, Some(kept)) = (&mut error, &kept) {
+                *row = kept[*row];
+            }
+            input::in_file(error, base, first)
+        })?;
         time += start.elapsed();
         bar.set_position(end as u64);
     }
-    Ok((search.finish()?, time))
+    let mut neighbors = search.finish()?;
+    if let Some(only) = only {
+        neighbors.hits_mut().iter_mut().for_each(|hit| hit.id = only[hit.id as usize] as u64);
+    }
+    Ok((neighbors, time))
 }
 
 /// The labels of the hits, if the base has labels that it has not kept.

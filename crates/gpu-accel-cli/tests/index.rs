@@ -79,6 +79,60 @@ fn the_labels_of_word_vectors_stay_with_the_index() {
 }
 
 #[test]
+fn labels_serve_as_keys() {
+    let folder = folder();
+    std::fs::write(folder.path().join("words.txt"), "cat 1 0\ndog 0 1\nemu 5 5\n").unwrap();
+    std::fs::write(folder.path().join("more.txt"), "emu 1 0.1\nfox 9 9\n").unwrap();
+    let hits = |filter: &str| {
+        let found = report(&folder, &format!("search words.index words.txt{filter}"))["neighbors"]
+            [0]
+        .take();
+        Vec::from_iter(
+            found.as_array().unwrap().iter().map(|hit| format!("{} {}", hit["id"], hit["label"])),
+        )
+        .join(" ")
+    };
+    printed(&folder, "build words.txt --out words.index");
+    let refused = command(&folder, "add words.index more.txt --key").output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&refused.stderr)
+            .contains("\"emu\" is in the index already: give --upsert")
+    );
+    printed(&folder, "add words.index more.txt --key --upsert");
+    assert_eq!(report(&folder, "remove words.index --key cat"), json!({"removed": 1, "rows": 3}));
+    assert_eq!(hits(""), r#"2 "emu" 1 "dog" 3 "fox""#);
+    assert_eq!(hits(" --key fox dog"), r#"1 "dog" 3 "fox""#);
+}
+
+#[test]
+fn only_the_rows_that_a_file_lists_are_searched() {
+    let folder = folder();
+    std::fs::write(folder.path().join("ids.txt"), "1500\n3\n99999\n").unwrap();
+    let found = report(&folder, "search line.index two.npy --only ids.txt");
+    assert_eq!(
+        found["neighbors"][1],
+        json!([{"id": 1500, "distance": 1000.0}, {"id": 3, "distance": 2497.0}])
+    );
+    assert_eq!(report(&folder, "eval line.index two.npy --only ids.txt")["k"], 2);
+}
+
+#[test]
+fn tuning_is_saved_and_outlasts_a_rebuild() {
+    let folder = folder();
+    let state = |name: &str| {
+        let info = report(&folder, &format!("info {name}"));
+        (info["tuned"] == true, info["frozen"] == true)
+    };
+    assert_eq!(state("line.index"), (false, false));
+    printed(&folder, "build line.npy --queries line.npy --out tuned.index");
+    assert_eq!(state("tuned.index"), (true, false));
+    assert_eq!(report(&folder, "tune line.index line.npy --freeze")["queries"], 2000);
+    printed(&folder, "remove line.index 12");
+    assert_eq!(report(&folder, "rebuild line.index")["vectors_indexed"], 1999);
+    assert_eq!((state("line.index"), nearest(&folder)), ((true, true), [13.into(), 1999.into()]));
+}
+
+#[test]
 fn a_failure_says_why_and_leaves_the_file() {
     let folder = folder();
     let index = || std::fs::read(folder.path().join("line.index")).unwrap();

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::precision;
 use super::vectors::{Vectors, copy_column_names, copy_labels};
-use crate::input::{Inputs, Reading};
+use crate::input::{self, Inputs, Reading};
 use crate::output::{self, Omissions};
 use crate::progress;
 
@@ -39,6 +39,10 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
 
+    /// A sample of the queries that will be asked, as for `index tune`.
+    #[arg(long, value_name = "SAMPLE")]
+    queries: Option<PathBuf>,
+
     /// The same rows and seed give the same graph.
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -49,10 +53,20 @@ pub struct Arguments {
 
     #[command(flatten)]
     reading: Reading,
+
+    /// The tensor to read from SAMPLE, if it is not the one that --tensor names.
+    #[arg(long, value_name = "NAME", requires = "queries")]
+    query_tensor: Option<String>,
 }
 
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
-    let inputs = Vec::from_iter([&*arguments.base].into_iter().chain(arguments.ids.as_deref()));
+    let inputs = Vec::from_iter(
+        [&arguments.base]
+            .into_iter()
+            .chain(&arguments.ids)
+            .chain(&arguments.queries)
+            .map(PathBuf::as_path),
+    );
     output::check_paths(&[&arguments.out], &inputs)?;
     let name = arguments.out.display();
     ensure!(
@@ -67,6 +81,17 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     let ids =
         base.ids(ids_file, &mut inputs)?.unwrap_or_else(|| (0..base.file.rows() as u64).collect());
     builder.add(&ids, base.rows.view()).map_err(|error| base.explain(error, ids_file))?;
+    let mut omissions = Vec::from_iter(Omissions::of("", &base.file));
+    if let Some(path) = &arguments.queries {
+        let Vectors { file, rows, .. } = Vectors::read(inputs.queries(
+            path,
+            &base.file,
+            &arguments.reading,
+            arguments.query_tensor.as_deref(),
+        )?)?;
+        builder.sample_queries(rows.view()).map_err(|error| input::in_file(error, &file, 0))?;
+        omissions.extend(Omissions::of("query_", &file));
+    }
     inputs.expect_unchanged()?;
     let Vectors { file, rows, exact } = base;
     drop(rows);
@@ -87,6 +112,5 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     progress::uninterrupted(|| index.save(&arguments.out))?;
 
     let summary = format!("Indexed {} into {name}", super::info::build(&index));
-    let omissions = Omissions::of("", &file);
-    Ok(output::print_result(json, json!(index.stats()), &summary, omissions.as_slice(), out)?)
+    Ok(output::print_result(json, json!(index.stats()), &summary, &omissions, out)?)
 }

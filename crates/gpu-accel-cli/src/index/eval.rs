@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use gpu_accel::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Query, Vectors};
+use super::Query;
 use crate::output::Omissions;
-use crate::{input, progress};
+use crate::progress;
 
 /// Shown beside the default, unless a setting is given.
 const OTHER_RECALLS: [f32; 2] = [0.9, 0.99];
@@ -24,17 +24,21 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
-    let (index, Vectors { file, rows: queries, .. }) = query.open()?;
+    let opened = query.open()?;
+    let (index, file) = (&opened.index, &opened.queries.file);
     ensure!(!index.is_empty(), "{} has no rows, so it has no recall", query.index.display());
     ensure!(file.rows() > 0, "{} has no rows to measure with", query.queries.display());
 
     let spinner = progress::spinner("measuring");
-    let (k, in_file) = (query.k.get(), |error| input::in_file(error, &file, 0));
-    let truth =
-        index.search_batch(queries.view(), k, &SearchParams::recall(1.0)).map_err(in_file)?;
-    let measure = |asked: Option<f32>, params: SearchParams| -> Result<Value> {
-        let start = Instant::now();
-        let found = index.search_batch(queries.view(), k, &params)?;
+    let truth = opened.search(query.k.get(), &opened.params(SearchParams::recall(1.0)))?;
+    ensure!(
+        truth.k() > 0,
+        "none of those ids is in {}, so there is no recall",
+        query.index.display()
+    );
+    let measure = |asked: Option<f32>, effort: SearchParams<'static>| -> Result<Value> {
+        let (params, start) = (opened.params(effort), Instant::now());
+        let found = opened.search(query.k.get(), &params)?;
         let seconds = start.elapsed().as_secs_f64().max(1e-9);
         Ok(json!({
             "asked": asked.map(|asked| asked.to_string().parse::<f64>()).transpose()?,
@@ -45,7 +49,7 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
         }))
     };
     let asked = query.ef.is_none().then(|| query.recall.unwrap_or(0.95));
-    let mut report = measure(asked, query.params())?;
+    let mut report = measure(asked, query.effort())?;
     let mut lines = vec![report.clone()];
     if query.ef.is_none() && query.recall.is_none() {
         let [lower, higher] = OTHER_RECALLS.map(|it| measure(Some(it), SearchParams::recall(it)));
@@ -53,7 +57,7 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
     }
     drop(spinner);
 
-    let omissions = Omissions::of("query_", &file);
+    let omissions = Omissions::of("query_", file);
     if json {
         omissions.iter().for_each(|omissions| omissions.add_to(&mut report));
         (report["k"], report["queries"]) = (truth.k().into(), truth.len().into());
@@ -71,7 +75,7 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
             out,
             "{:>6} {:>7} {recall:>7.4} {rate:>10.0}",
             or("asked", "-"),
-            or("ef", "exact")
+            or("ef", "scan")
         )?;
     }
     Ok(omissions.iter().try_for_each(|omissions| omissions.print(out))?)

@@ -32,6 +32,8 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
             "dimension": index.dim(),
             "column_names": index.column_names(),
             "metric": index.metric().to_string(),
+            "tuned": index.is_tuned(),
+            "frozen": index.is_frozen(),
             "bytes": bytes,
             "calibration": Vec::from_iter(widths.into_iter().map(width)),
             "build": index.stats(),
@@ -46,8 +48,11 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     writeln!(out, "metric      {}", index.metric())?;
     writeln!(out, "file        {bytes} bytes, checksums right")?;
     writeln!(out, "last build  {}", build(&index))?;
+    let queries = if index.is_tuned() { "sample queries" } else { "its own rows" };
+    let audits = if index.is_frozen() { "and frozen" } else { "and audited in each search" };
+    writeln!(out, "calibrated  on {queries}, {audits}")?;
     for (recall, width) in widths {
-        let width = width.map_or("exact search".into(), |width| format!("ef {width}"));
+        let width = width.map_or("a scan".into(), |width| format!("ef {width}"));
         writeln!(out, "recall {recall:<4} {width}, for k = {NEIGHBOURS}")?;
     }
     Ok(())

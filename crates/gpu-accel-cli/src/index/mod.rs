@@ -5,6 +5,7 @@ mod eval;
 mod info;
 mod precision;
 mod search;
+mod tune;
 mod update;
 mod vectors;
 
@@ -30,6 +31,10 @@ pub enum Command {
     Add(update::Add),
     /// Remove rows from an index.
     Remove(update::Remove),
+    /// Fit an index to a sample of your queries, which spares each search its first audits.
+    Tune(tune::Tune),
+    /// Build an index anew from the rows that it has.
+    Rebuild(tune::Rebuild),
     /// Measure an index's recall and speed on your own queries.
     Eval(eval::Arguments),
     /// Check an index's file, and describe it.
@@ -42,6 +47,8 @@ pub fn run(command: &Command, json: bool, out: &mut impl Write) -> Result<()> {
         Command::Search(arguments) => search::run(arguments, json, out),
         Command::Add(arguments) => update::add(arguments, json, out),
         Command::Remove(arguments) => update::remove(arguments, json, out),
+        Command::Tune(arguments) => tune::tune(arguments, json, out),
+        Command::Rebuild(arguments) => tune::rebuild(arguments, json, out),
         Command::Eval(arguments) => eval::run(arguments, json, out),
         Command::Info(arguments) => info::run(arguments, json, out),
     }
@@ -111,6 +118,14 @@ struct Query {
     #[arg(long, value_name = "N", conflicts_with = "recall")]
     ef: Option<NonZeroUsize>,
 
+    /// A file of ids. Only those rows are searched.
+    #[arg(long, value_name = "IDS")]
+    only: Option<PathBuf>,
+
+    /// Only the rows with these keys are searched. A key is a label that one row has.
+    #[arg(long, value_name = "KEY", num_args = 1.., conflicts_with = "only")]
+    key: Vec<String>,
+
     #[command(flatten)]
     reading: Reading,
 }
@@ -120,22 +135,50 @@ fn share(text: &str) -> Result<f32, &'static str> {
     share.ok_or("expected a number above 0 and at most 1")
 }
 
+/// A [`Query`] whose files have been read.
+struct Opened {
+    index: GraphIndex,
+    queries: Vectors,
+    only: Option<IdSet>,
+}
+
 impl Query {
-    fn params(&self) -> SearchParams<'static> {
+    fn effort(&self) -> SearchParams<'static> {
         match self.ef {
             Some(width) => SearchParams::ef(width.get()),
             None => self.recall.map(SearchParams::recall).unwrap_or_default(),
         }
     }
 
-    fn open(&self) -> Result<(GraphIndex, Vectors)> {
+    fn paths(&self) -> Vec<&Path> {
+        [&self.index, &self.queries].into_iter().chain(&self.only).map(PathBuf::as_path).collect()
+    }
+
+    fn open(&self) -> Result<Opened> {
         let ((index, _), mut inputs) = (open(&self.index)?, Inputs::default());
         let queries =
             Vectors::read_for(&index, &self.index, &mut inputs, &self.queries, &self.reading)?;
+        let only = match &self.only {
+            Some(path) => Some(inputs.ids(path)?.iter().collect()),
+            None if self.key.is_empty() => None,
+            None => Some(self.key.iter().map(|key| index.id_of(key)).collect::<Result<_, _>>()?),
+        };
         inputs.expect_unchanged()?;
         if let Some(exact) = &queries.exact {
             precision::check_queries(exact, &index, &queries.file)?;
         }
-        Ok((index, queries))
+        Ok(Opened { index, queries, only })
+    }
+}
+
+impl Opened {
+    /// `effort`, with the filter if there is one.
+    fn params(&self, effort: SearchParams<'static>) -> SearchParams<'static> {
+        self.only.iter().fold(effort, SearchParams::only)
+    }
+
+    fn search(&self, k: usize, params: &SearchParams) -> Result<Neighbors> {
+        let found = self.index.search_batch(self.queries.rows.view(), k, params);
+        found.map_err(|error| input::in_file(error, &self.queries.file, 0))
     }
 }

@@ -6,14 +6,15 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Query, Vectors};
+use super::Query;
 use crate::output::{Found, Omissions, Outputs};
-use crate::{input, progress};
+use crate::progress;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gpu-accel index search corpus.index queries.npy -k 5
-  gpu-accel index search corpus.index queries.npy --recall 0.99 --out ids.npy")]
+  gpu-accel index search corpus.index queries.npy --recall 0.99 --out ids.npy
+  gpu-accel index search corpus.index queries.npy --only allowed_ids.txt")]
 pub struct Arguments {
     #[command(flatten)]
     outputs: Outputs,
@@ -27,14 +28,15 @@ pub fn run(
     json: bool,
     out: &mut impl Write,
 ) -> Result<()> {
-    outputs.check(&[&query.index, &query.queries])?;
-    let ((index, Vectors { file, rows: queries, .. }), params) = (query.open()?, query.params());
+    outputs.check(&query.paths())?;
+    let opened = query.open()?;
+    let (index, file, params) =
+        (&opened.index, &opened.queries.file, opened.params(query.effort()));
 
     let (spinner, start) = (progress::spinner("searching"), Instant::now());
-    let neighbors = index.search_batch(queries.view(), query.k.get(), &params);
+    let neighbors = opened.search(query.k.get(), &params)?;
     let seconds = start.elapsed().as_secs_f64();
     drop(spinner);
-    let neighbors = neighbors.map_err(|error| input::in_file(error, &file, 0))?;
 
     let report = json!({
         "seconds": seconds,
@@ -44,8 +46,9 @@ pub fn run(
         "k": neighbors.k(),
         "metric": index.metric().to_string(),
         "ef": index.width(neighbors.k(), &params)?,
+        "measured_recall": index.measured_recall(query.k.get(), &params)?,
     });
     let label = |id| index.label(id);
     let found = Found { neighbors: &neighbors, query_labels: file.labels(), label: &label };
-    outputs.write(&found, report, &Omissions::of("query_", &file), json, out)
+    outputs.write(&found, report, &Omissions::of("query_", file), json, out)
 }

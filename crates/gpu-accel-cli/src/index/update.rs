@@ -16,7 +16,8 @@ use crate::progress;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gpu-accel index add corpus.index more.npy
-  gpu-accel index add corpus.index changed.npy --ids changed_ids.txt --upsert")]
+  gpu-accel index add corpus.index changed.npy --ids changed_ids.txt --upsert
+  gpu-accel index add words.index changed.txt --key --upsert")]
 pub struct Add {
     /// A file from `index build`, which is changed.
     index: PathBuf,
@@ -29,7 +30,11 @@ pub struct Add {
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
 
-    /// Replace the rows of ids that are in the index already, which is otherwise an error.
+    /// Know the rows by their labels, as keys, and not by ids.
+    #[arg(long, conflicts_with = "ids")]
+    key: bool,
+
+    /// Replace the rows of ids or keys that are in the index already, which is otherwise an error.
     #[arg(long)]
     upsert: bool,
 
@@ -39,18 +44,26 @@ pub struct Add {
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  gpu-accel index remove corpus.index 17 4096")]
+  gpu-accel index remove corpus.index 17 4096
+  gpu-accel index remove words.index --key cat dog")]
 pub struct Remove {
     /// A file from `index build`, which is changed.
     index: PathBuf,
 
     /// The ids of the rows. If any is not in the index, none is removed.
-    #[arg(value_name = "ID", required = true)]
+    #[arg(value_name = "ID", required_unless_present = "key")]
     ids: Vec<u64>,
+
+    /// Their keys, in place of ids. A key is a label that one row has.
+    #[arg(long, value_name = "KEY", num_args = 1.., conflicts_with = "ids")]
+    key: Vec<String>,
 }
 
 /// Applies `change` to the index at `path`, and returns its result and the rows that are then there.
-fn update<R>(path: &Path, change: impl FnOnce(&mut GraphIndex) -> Result<R>) -> Result<(R, usize)> {
+pub fn update<R>(
+    path: &Path,
+    change: impl FnOnce(&mut GraphIndex) -> Result<R>,
+) -> Result<(R, usize)> {
     ensure!(!super::is_pipe(path), "{} is a pipe, and only a file can be changed", path.display());
     let _spinner = progress::spinner("updating");
     let _turn = GraphIndex::lock_file(path)?;
@@ -74,15 +87,24 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
             &arguments.rows,
             &arguments.reading,
         )?;
-        let (given, rows) = (added.ids(ids_file, &mut inputs)?, added.rows.view());
-        let (is_first, is_numbered) = (index.dim() == 0, given.is_none());
-        let ids = match (given, arguments.upsert) {
-            (None, true) => {
-                bail!("--upsert needs the rows' ids: give --ids, or a table with a column \"id\"")
+        let given = if arguments.key { None } else { added.ids(ids_file, &mut inputs)? };
+        let keys = match (arguments.key, added.file.labels()) {
+            (true, None) => bail!("{} has no labels to serve as keys", added.file.path().display()),
+            (true, labels) => labels,
+            (false, _) => None,
+        };
+        let is_first = index.dim() == 0;
+        let is_numbered = given.is_none() && !arguments.upsert;
+        let rows = added.rows.view();
+        let ids = match (given, keys, arguments.upsert) {
+            (Some(ids), _, true) => index.upsert(&ids, rows).map(|()| ids),
+            (Some(ids), _, false) => index.add(&ids, rows).map(|()| ids),
+            (None, Some(keys), true) => index.upsert_keyed(keys, rows),
+            (None, Some(keys), false) => index.add_keyed(keys, rows),
+            (None, None, true) => {
+                bail!("--upsert needs --ids, --key, or a table with a column \"id\"")
             }
-            (None, false) => index.add_rows(rows).map(Vec::from_iter),
-            (Some(ids), true) => index.upsert(&ids, rows).map(|()| ids),
-            (Some(ids), false) => index.add(&ids, rows).map(|()| ids),
+            (None, None, false) => index.add_rows(rows).map(Vec::from_iter),
         };
         let ids = ids.map_err(|error| added.explain(error, ids_file))?;
         inputs.expect_unchanged()?;
@@ -106,12 +128,11 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
     Ok(print_result(json, report, &summary, Omissions::of("", &file).as_slice(), out)?)
 }
 
-pub fn remove(Remove { index, ids }: &Remove, json: bool, out: &mut impl Write) -> Result<()> {
-    let ((), total) = update(index, |index| Ok(index.remove(ids)?))?;
-    if json {
-        writeln!(out, "{}", json!({"removed": ids.len(), "rows": total}))?;
-    } else {
-        writeln!(out, "Removed {} rows; the index has {total}", ids.len())?;
-    }
-    Ok(())
+pub fn remove(Remove { index, ids, key }: &Remove, json: bool, out: &mut impl Write) -> Result<()> {
+    let ((), total) = update(index, |index| {
+        Ok(if key.is_empty() { index.remove(ids) } else { index.remove_keys(key) }?)
+    })?;
+    let removed = ids.len() + key.len();
+    let summary = format!("Removed {removed} rows; the index has {total}");
+    Ok(print_result(json, json!({"removed": removed, "rows": total}), &summary, &[], out)?)
 }

@@ -60,6 +60,9 @@ impl Vectors {
             (GpuError::IdExists { id }, _) => {
                 anyhow!("the id {id} is in the index already: give --upsert to replace its row")
             }
+            (GpuError::KeyExists { key }, _) => {
+                anyhow!("the key {key:?} is in the index already: give --upsert to replace its row")
+            }
             (GpuError::RepeatedId { id }, Some(path)) => {
                 anyhow!("{}: it has the id {id} twice", path.display())
             }

@@ -48,6 +48,20 @@ impl Inputs {
         Ok(VectorFile::from_input(&input, options)?)
     }
 
+    /// Opens the queries for `base`, with their columns matched to its own.
+    pub fn queries(
+        &mut self,
+        path: &Path,
+        base: &VectorFile,
+        reading: &Reading,
+        tensor: Option<&str>,
+    ) -> Result<VectorFile> {
+        reading.open_second(base.format(), tensor, |reading| {
+            let queries = self.vectors(path, &reading.options_matching(base.column_names()))?;
+            expect_dim(&queries, base.dim(), &describe(base)).map(|()| queries)
+        })
+    }
+
     /// The ids in a file of their own.
     pub fn ids(&mut self, path: &Path) -> Result<Vec<u64>> {
         let ids = self.open(path)?.read_ids(&ReadOptions::default());
@@ -76,7 +90,7 @@ pub fn expect_dim(file: &VectorFile, dim: usize, other: &str) -> Result<()> {
 }
 
 /// The file's name, with whatever may make its rows shorter or longer than its owner thinks.
-pub fn describe(file: &VectorFile) -> String {
+fn describe(file: &VectorFile) -> String {
     let path = file.path().display();
     match (file.shape(), &file.left_out().columns[..]) {
         (shape @ [_, _, _, ..], _) => format!("{path} (of the shape {shape:?})"),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use gpu_accel::array::{MappedVectors, VectorFile};
-use gpu_accel::ndarray::{Array2, ArrayView2};
+use gpu_accel::ndarray::{Array2, ArrayView2, Axis};
 use gpu_accel::ops::Floats;
 
 use crate::progress;
@@ -35,6 +35,13 @@ impl Block {
         match self {
             Self::Single(rows) => rows.view().into(),
             Self::Double(rows) => rows.view().into(),
+        }
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        match self {
+            Self::Single(all) => Self::Single(Single::Read(all.view().select(Axis(0), rows))),
+            Self::Double(all) => Self::Double(all.select(Axis(0), rows)),
         }
     }
 

@@ -209,6 +209,21 @@ fn a_column_of_ids_gives_an_index_its_ids() {
 }
 
 #[test]
+fn only_takes_the_ids_of_a_table_and_else_row_numbers() {
+    let folder = folder_with(&[("t.csv", "id,x / 3,10 / 9,20 / 0,30"), ("ids.txt", "3 / 0 / 77")]);
+    let hits = |base| {
+        report(&folder, &format!("search {base} queries.npy --only ids.txt")).unwrap()["neighbors"]
+            [1]
+        .take()
+    };
+    assert_eq!(hits("base.npy"), json!([{"id": 3, "distance": 1.0}, {"id": 0, "distance": 29.0}]));
+    assert_eq!(
+        hits("t.csv"),
+        json!([{"id": 2, "distance": 1.0, "label": "0"}, {"id": 0, "distance": 19.0, "label": "3"}])
+    );
+}
+
+#[test]
 fn close_points_far_from_the_origin_are_searched_truly_and_refused_by_an_index() {
     let offsets = Vec::from_iter(
         (0..200u32).map(|row| [row * row % 499, row * 37 % 503].map(|x| f64::from(x) / 100.0)),

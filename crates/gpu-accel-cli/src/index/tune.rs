@@ -1,0 +1,67 @@
+//! `gpu-accel index tune` and `rebuild`, which change how an index is searched and none of its rows.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use gpu_accel::prelude::*;
+use serde_json::json;
+
+use super::update::update;
+use super::vectors::Vectors;
+use crate::input::{self, Inputs, Reading};
+use crate::output::{Omissions, print_result};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gpu-accel index tune corpus.index queries.npy
+  gpu-accel index tune corpus.index queries.npy --freeze")]
+pub struct Tune {
+    /// A file from `index build`, which is changed.
+    index: PathBuf,
+
+    /// A sample of the queries that will be asked: 256, or better a few thousand.
+    queries: PathBuf,
+
+    /// Audit no later query, so that each one's hits depend on no other. The recall then holds only for
+    /// queries like these.
+    #[arg(long)]
+    freeze: bool,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  gpu-accel index rebuild corpus.index")]
+pub struct Rebuild {
+    /// A file from `index build`, which is changed.
+    index: PathBuf,
+}
+
+pub fn tune(arguments: &Tune, json: bool, out: &mut impl Write) -> Result<()> {
+    let Tune { index: path, queries, freeze, reading } = arguments;
+    let mut inputs = Inputs::default();
+    inputs.open(queries)?;
+    let (file, total) = update(path, |index| {
+        let Vectors { file, rows, .. } =
+            Vectors::read_for(index, path, &mut inputs, queries, reading)?;
+        index.tune(rows.view()).map_err(|error| input::in_file(error, &file, 0))?;
+        index.set_frozen(*freeze);
+        inputs.expect_unchanged()?;
+        Ok(file)
+    })?;
+    let report = json!({"queries": file.rows(), "rows": total, "frozen": freeze});
+    let summary = format!("Tuned {} to {} queries", path.display(), file.rows());
+    Ok(print_result(json, report, &summary, Omissions::of("query_", &file).as_slice(), out)?)
+}
+
+pub fn rebuild(Rebuild { index }: &Rebuild, json: bool, out: &mut impl Write) -> Result<()> {
+    let rebuild = |index: &mut GraphIndex| {
+        index.rebuild()?;
+        Ok((json!(index.stats()), format!("Rebuilt {}", super::info::build(index))))
+    };
+    let ((report, summary), _) = update(index, rebuild)?;
+    Ok(print_result(json, report, &summary, &[], out)?)
+}
