@@ -21,18 +21,10 @@ use self::results::Results;
 use self::saved::{Log, Origin, Saved};
 use crate::cargo;
 
-/// The suites that compare CPU with CPU, in the order of a whole run: the slowest is last.
-const SUITES: [&str; 9] = [
-    "core",
-    "array",
-    "matmul",
-    "linalg",
-    "search",
-    "calls",
-    "start",
-    clean_build::SUITE,
-    index::SUITE,
-];
+/// The suites of a whole run, which compare CPU with CPU. The index suite takes longer than all of them, so
+/// it has a run and a page of its own.
+const SUITES: [&str; 8] =
+    ["core", "array", "matmul", "linalg", "search", "calls", "start", clean_build::SUITE];
 
 /// The suite that needs a GPU.
 pub const GPU_SUITE: &str = "gpu";
@@ -52,11 +44,18 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     let (suites, filters) = match &words[..] {
         ["page"] => return write_page(false),
         ["page", "--mixed"] => return write_page(true),
+        [index::SUITE, "page"] => return index::write_page(),
         [] | ["all"] => (&SUITES[..], &[][..]),
-        [suite, filters @ ..] if SUITES.contains(suite) || *suite == GPU_SUITE => {
+        [suite, filters @ ..]
+            if SUITES.contains(suite) || [index::SUITE, GPU_SUITE].contains(suite) =>
+        {
             (&words[..1], filters)
         }
-        _ => bail!("the suites are {} and {GPU_SUITE}, not {}", SUITES.join(", "), words.join(" ")),
+        _ => bail!(
+            "the suites are {}, index and {GPU_SUITE}, not {}",
+            SUITES.join(", "),
+            words.join(" ")
+        ),
     };
     let is_whole = suites.len() > 1;
 
@@ -86,6 +85,8 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     }
     if is_whole {
         write_page(false)?;
+    } else if words == [index::SUITE] {
+        index::write_page()?;
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
@@ -110,12 +111,15 @@ fn report(suite: &str, records: &str) -> Result<()> {
     results.expect_agreement()
 }
 
-/// Makes the page and its charts from the saved results.
+/// Makes the page and its chart from the saved results.
 fn write_page(allow_mixed: bool) -> Result<()> {
-    let (saved, docs) =
-        (Saved::load(&cargo::target("bench")?, &SUITES)?, crate::root().join("docs"));
-    for (name, text) in page::files(&saved, allow_mixed)? {
-        fs::write(docs.join(name), text).context(name)?;
+    let saved = Saved::load(&cargo::target("bench")?, &SUITES)?;
+    write_docs(page::files(&saved, allow_mixed)?)
+}
+
+fn write_docs(files: Vec<(&str, String)>) -> Result<()> {
+    for (name, text) in files {
+        fs::write(crate::root().join("docs").join(name), text).with_context(|| name.to_owned())?;
         eprintln!("Wrote docs/{name}");
     }
     Ok(())

@@ -1,9 +1,8 @@
-//! Makes `docs/benchmarks.md` and its charts, by filling `benches/page.md` from saved results.
+//! Makes `docs/benchmarks.md` and its chart, by filling `benches/page.md` from saved results.
 
 use anyhow::{Result, ensure};
 
 use super::goal::Verdict;
-use super::index::{self, Contests};
 use super::results::Results;
 use super::saved::{Origin, Saved};
 use super::{SUITES, chart, table};
@@ -25,16 +24,15 @@ pub fn files(saved: &[Saved], allow_mixed: bool) -> Result<Vec<(&'static str, St
         sources(&runs)
     );
 
-    let (mut suites, mut contests, mut warnings) = (Vec::new(), None, Vec::new());
+    let (mut suites, mut warnings) = (Vec::new(), Vec::new());
     for suite in SUITES {
         let found = saved.iter().find(|saved| saved.suite == suite);
-        let parsed = found.and_then(|saved| match suite {
-            index::SUITE => Contests::parse(&saved.records).map(|it| contests = Some(it)).ok(),
-            _ => Results::parse(&saved.records).map(|it| suites.push((suite, it))).ok(),
-        });
-        if parsed.is_none() {
+        let Some(results) = found.and_then(|saved| Results::parse(&saved.records).ok()) else {
             warnings.push(format!("`{suite}` has no results, and its goals are not counted."));
-        } else if !found.is_some_and(Saved::is_finished) {
+            continue;
+        };
+        suites.push((suite, results));
+        if !found.is_some_and(Saved::is_finished) {
             warnings.push(format!("`{suite}` did not finish, so it may lack rows or peers."));
         }
     }
@@ -48,28 +46,16 @@ pub fn files(saved: &[Saved], allow_mixed: bool) -> Result<Vec<(&'static str, St
     let of_suite = |name, table: fn(&Results) -> String| {
         suites.iter().find(|suite| suite.0 == name).map(|suite| table(&suite.1))
     };
-    let graphs = |contests: &Contests| {
-        let chart = "![Queries a second against recall, for each data set](index-benchmark.svg)";
-        format!("{chart}\n\n{}", contests.markdown())
-    };
     let mut parts = vec![
-        ("summary", Some(summary(&standings(&suites, contests.as_ref()), &warnings))),
+        ("summary", Some(summary(&standings(&suites), &warnings))),
         ("reductions", of_suite("array", table::grid)),
-        (index::SUITE, contests.as_ref().map(graphs)),
         ("source", Some(format!("{}\n{}.", sources(&runs), notes(&suites).join("; ")))),
     ];
-    parts.extend(
-        SUITES.iter().filter(|&&it| it != index::SUITE).map(|&it| (it, of_suite(it, table::list))),
-    );
+    parts.extend(SUITES.map(|suite| (suite, of_suite(suite, table::list))));
     let page = parts.into_iter().fold(TEMPLATE.to_owned(), |page, (name, part)| {
         page.replace(&format!("{{{name}}}"), part.as_deref().unwrap_or(NOT_MEASURED).trim_end())
     });
-
-    let mut files = vec![("benchmarks.md", page), ("benchmarks.svg", chart::svg(&suites)?)];
-    if let Some(contests) = contests {
-        files.push(("index-benchmark.svg", contests.svg()?));
-    }
-    Ok(files)
+    Ok(vec![("benchmarks.md", page), ("benchmarks.svg", chart::svg(&suites)?)])
 }
 
 /// The items under each key, in the order in which the keys first come.
@@ -108,15 +94,13 @@ fn notes<'a>(suites: &'a [(&str, Results)]) -> Vec<&'a str> {
     all.iter().copied().filter(|note| !has_fuller(note)).collect()
 }
 
-fn standings<'a>(suites: &'a [(&str, Results)], contests: Option<&Contests>) -> Vec<Standing<'a>> {
+fn standings<'a>(suites: &'a [(&str, Results)]) -> Vec<Standing<'a>> {
     let mut standings = Vec::new();
     for (suite, results) in suites {
         for row in &results.rows {
             standings.extend(row.goals.iter().map(|goal| (*suite, &*row.name, row.verdict(goal))));
         }
     }
-    let graphs = contests.into_iter().flat_map(Contests::verdicts);
-    standings.extend(graphs.map(|(set, verdict)| (index::SUITE, set, verdict)));
     standings
 }
 
@@ -153,19 +137,9 @@ mod tests {
 # finished
 "#;
 
-    /// Every suite of one run. The index's has only our curve, and one peer's on two of the sets.
+    /// Every suite of one run.
     fn whole_run() -> Vec<Saved> {
-        let curve = |label, rate| format!("# {label}\n{{\"recall\": 0.995, \"rate\": {rate}}}\n");
-        let index = [
-            curve("Fashion-MNIST: hnswlib, M = 16", 100),
-            curve("Fashion-MNIST: gpu-accel", 150),
-            curve("Multilingual BERT: gpu-accel", 50),
-            curve("Synthetic clusters: hnswlib, M = 16", 10),
-        ];
-        let records = |suite| if suite == index::SUITE { index.concat() } else { ROWS.into() };
-        SUITES
-            .map(|suite| Saved { suite, origin: Origin::example(1), records: records(suite) })
-            .into()
+        SUITES.map(|suite| Saved { suite, origin: Origin::example(1), records: ROWS.into() }).into()
     }
 
     fn page(saved: &[Saved], allow_mixed: bool) -> String {
@@ -179,9 +153,6 @@ mod tests {
         assert_eq!(page.matches("| quick | 1.00 s | NumPy | 2.00 s | 2.00× |").count(), 8);
         assert_eq!(page.matches("` | slow (0.50×) |").count(), 8);
         assert!(page.contains(
-            "2× hnswlib | `index` | Fashion-MNIST (1.50×); Multilingual BERT (not timed) |"
-        ));
-        assert!(page.contains(
             "One run of `cargo xtask bench`, at commit abc; linux.\n\nNumPy 2 (OpenBLAS).\n"
         ));
     }
@@ -191,10 +162,11 @@ mod tests {
         let mut saved = whole_run();
         saved[1].records.clear();
         saved[2].records = ROWS.replacen("\"digest\": 1", "\"digest\": 2", 1);
+        saved[3].records = ROWS.replace("# finished\n", "");
         let page = page(&saved, false);
         let (start, rest) = page.split_once("goals are met").unwrap();
         for warning in
-            ["`array` has no results", "`index` did not finish", "Answers differ in quick"]
+            ["`array` has no results", "`linalg` did not finish", "Answers differ in quick"]
         {
             assert!(start.contains(warning), "{start}");
         }

@@ -1,6 +1,6 @@
 //! The index suite: each contender builds a graph of each data set, and sweeps its search width.
 //!
-//! It has curves where other suites have times, and so its own records, tables and chart.
+//! It has curves where other suites have times, and so its own records, tables, chart and page.
 
 mod chart;
 mod curve;
@@ -9,18 +9,18 @@ mod report;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use self::curve::Curve;
-use super::goal::Verdict;
 use super::programs::{Program, build_ours};
 use super::results::OURS;
-use super::saved::section;
+use super::saved::{Origin, Saved, section};
 use crate::process::{Run, empty_folder};
 use crate::python::Environment;
 use crate::{cargo, debian, fashion_mnist};
 
 pub const SUITE: &str = "index";
+const TEMPLATE: &str = include_str!("../../../../benches/index-page.md");
 
 /// Each one's name in `index_data.py`, its metric and its title.
 const SETS: [(&str, &str, &str); 6] = [
@@ -55,17 +55,28 @@ struct Contest {
 /// The data sets on which ours has run.
 pub struct Contests(Vec<Contest>);
 
-/// Each contender on the data sets that `filters` name, or on all.
+/// The contenders that `filters` name on the data sets that they name. Ours always runs, and naming none
+/// of either is naming all.
 pub fn programs(filters: &[&str]) -> Result<Vec<Program>> {
-    let names = SETS.map(|set| set.0);
-    ensure!(filters.iter().all(|it| names.contains(it)), "the data sets are {}", names.join(", "));
+    let (names, others): (Vec<&str>, Vec<&str>) =
+        filters.iter().partition(|&&filter| SETS.iter().any(|set| set.0 == filter));
+    let mut contenders = CONTENDERS.map(|contender| contender.0).to_vec();
+    contenders.dedup();
+    ensure!(
+        others.iter().all(|other| contenders.contains(other)),
+        "the data sets are {}, and the contenders {}",
+        SETS.map(|set| set.0).join(", "),
+        contenders.join(", ")
+    );
+    let is_chosen = |who| who == OURS || others.is_empty() || others.contains(&who);
+
     let (peers, ours) = (Environment::prepare("index")?, build_ours(SUITE)?);
     let mut programs = Vec::new();
     for (name, metric, title) in
-        SETS.into_iter().filter(|set| filters.is_empty() || filters.contains(&set.0))
+        SETS.into_iter().filter(|set| names.is_empty() || names.contains(&set.0))
     {
         let folder = data(&peers, name, metric)?;
-        for (who, m) in CONTENDERS {
+        for (who, m) in CONTENDERS.into_iter().filter(|contender| is_chosen(contender.0)) {
             let mut command = if who == OURS { Command::new(&ours) } else { peers.python() };
             match who {
                 OURS => command.env("GPU_ACCEL_DEVICE", "cpu").arg(&folder).arg(metric),
@@ -101,20 +112,25 @@ impl Contests {
         Ok(Self(contests))
     }
 
-    /// Each data set's title, with how it stands against each goal.
-    pub fn verdicts(&self) -> impl Iterator<Item = (&'static str, Verdict)> {
-        self.0.iter().flat_map(|contest| {
-            report::goals(contest).into_iter().flatten().map(|it| (contest.title, it))
-        })
-    }
-
     pub fn markdown(&self) -> String {
         report::markdown(&self.0)
     }
+}
 
-    pub fn svg(&self) -> Result<String> {
-        chart::svg(&self.0)
-    }
+/// Makes the suite's page and chart from its saved results.
+pub fn write_page() -> Result<()> {
+    let saved = Saved::load(&cargo::target("bench")?, &[SUITE])?.pop();
+    super::write_docs(page(&saved.context("no results are saved: run `cargo xtask bench index`")?)?)
+}
+
+fn page(saved: &Saved) -> Result<Vec<(&'static str, String)>> {
+    ensure!(saved.is_finished(), "the saved run did not finish, so it may lack sets or peers");
+    let contests = Contests::parse(&saved.records)?;
+    let Origin { command, commit, system, .. } = &saved.origin;
+    let page = TEMPLATE
+        .replace("{tables}", contests.markdown().trim_end())
+        .replace("{source}", &format!("One run of `{command}`, at {commit}; {system}."));
+    Ok(vec![("index-benchmarks.md", page), ("index-benchmarks.svg", chart::svg(&contests.0)?)])
 }
 
 /// The folder of a data set, which is made the first time.
@@ -135,4 +151,28 @@ fn data(python: &Environment, name: &str, metric: &str) -> Result<PathBuf> {
         script.arg("benches/python/index_data.py").arg(&folder).arg(metric).run()?;
     }
     Ok(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_page_marks_each_miss_and_needs_a_finished_run() {
+        let curve = |label, rate| format!("# {label}\n{{\"recall\": 0.995, \"rate\": {rate}}}\n");
+        let records = [
+            curve("Fashion-MNIST: hnswlib, M = 16", 100),
+            curve("Fashion-MNIST: gpu-accel", 150),
+            curve("Multilingual BERT: gpu-accel", 50),
+            curve("Synthetic clusters: hnswlib, M = 16", 10),
+        ];
+        let mut saved =
+            Saved { suite: SUITE, origin: Origin::example(1), records: records.concat() };
+        assert!(page(&saved).is_err());
+
+        saved.records += "# finished\n";
+        let page = page(&saved).unwrap().remove(0).1;
+        assert!(!page.contains(['{', '}']), "{page}");
+        assert!(page.contains("2× hnswlib | 1.50× MISSED | not timed |"), "{page}");
+    }
 }
