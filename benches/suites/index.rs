@@ -10,7 +10,7 @@ use gpu_index::array::ndarray::{Array2, ArrayView2, Axis, s};
 use gpu_index::driver::Device;
 use gpu_index::ops::FlatIndex;
 use gpu_index::{
-    GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex, Hit, IdSet, Metric, SearchParams,
+    GpuError, GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex, Hit, IdSet, Metric, SearchParams,
     VectorIndex,
 };
 use serde_json::json;
@@ -207,13 +207,23 @@ impl Set {
         Ok(rate)
     }
 
-    /// Replaces rows one at a time, with a reader, so that each update copies what it changes.
+    /// Adds, replaces and removes rows one at a time, with a reader, so that each update copies what it
+    /// changes. The first adds find no free slot.
     fn single_updates(&self, index: &mut GraphIndex) -> Result<()> {
         let (base, _reader, mut seconds) = (self.base()?, index.reader(), Vec::new());
-        for &id in self.first_rows("random", 1.0)?.iter().take(SINGLE_UPDATES) {
+        let new_ids = (base.nrows() as u64..).take(self.queries.nrows());
+        let mut time = |update: &mut dyn FnMut() -> Result<(), GpuError>| {
             let start = Instant::now();
-            index.upsert([id], base.row(id as usize))?;
-            seconds.push(start.elapsed().as_secs_f64());
+            update().map(|()| seconds.push(start.elapsed().as_secs_f64()))
+        };
+        for (id, row) in new_ids.clone().zip(self.queries.rows()) {
+            time(&mut || index.add([id], row))?;
+        }
+        for &id in self.first_rows("random", 1.0)?.iter().take(SINGLE_UPDATES) {
+            time(&mut || index.upsert([id], base.row(id as usize)))?;
+        }
+        for id in new_ids {
+            time(&mut || index.remove([id]))?;
         }
         seconds.sort_by(f64::total_cmp);
         println!(

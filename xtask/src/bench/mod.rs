@@ -57,7 +57,8 @@ pub fn run(arguments: &[&str]) -> Result<()> {
             words.join(" ")
         ),
     };
-    let is_whole = suites.len() > 1;
+    let (is_whole, is_index) = (suites.len() > 1, suites == [index::SUITE]);
+    let has_all_rows = filters.iter().all(|filter| is_index && !index::is_set(filter));
 
     // Whatever can fail early does, before the first timing.
     let origin = Origin::now([&["cargo xtask bench"], &words[..]].concat().join(" "))?;
@@ -74,8 +75,8 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 
     let mut failures = Vec::new();
     for (suite, prepared) in suites.iter().zip(prepared) {
-        // A filtered run must not replace the results of a whole suite.
-        let name = format!("{suite}{}", if filters.is_empty() { "" } else { "-part" });
+        // A run of some rows or data sets must not replace the results of them all.
+        let name = format!("{suite}{}", if has_all_rows { "" } else { "-part" });
         let mut log = Log::create(&cargo::target("bench")?, &name, &origin)?;
         let outcomes = [measure(prepared, &mut log), report(suite, log.text())];
         for error in outcomes.into_iter().filter_map(Result::err) {
@@ -85,7 +86,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     }
     if is_whole {
         write_page(false)?;
-    } else if words == [index::SUITE] {
+    } else if is_index && has_all_rows {
         index::write_page()?;
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));

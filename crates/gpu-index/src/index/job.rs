@@ -17,7 +17,7 @@ const QUERIES_PER_TASK: usize = 8;
 /// The arithmetic that a thread does in a nanosecond, as the choice of threads counts it.
 const FLOPS_PER_NANOSECOND: f32 = 40.0;
 /// The most signals of one batch that are looked at.
-const MOST_SIGNALS: usize = 2048;
+const MOST_SIGNALS: usize = 512;
 
 /// How a query has been answered.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -96,9 +96,10 @@ impl<'a> Job<'a> {
         walked.map(|progress| progress.cost).sum()
     }
 
-    /// The signals of the walks, in an order that hides any order that the queries came in.
-    pub fn signals(&self) -> impl Iterator<Item = Signal> {
-        self.spread(0).take(MOST_SIGNALS).filter_map(|query| self.progress[query].signal)
+    /// Some queries' numbers and signals, in an order that hides any order that they came in.
+    pub fn signals(&self) -> Vec<(usize, Signal)> {
+        let numbered = |query: usize| Some((query, self.progress[query].signal?));
+        self.spread(0).take(MOST_SIGNALS).filter_map(numbered).collect()
     }
 
     /// Scans for each query that has no answer.
@@ -130,16 +131,21 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Scans for some of the queries, and audits as many of those as the allowance pays for.
-    pub fn audit(&mut self, allowance: Allowance, budget: f32) -> Result<Vec<Audit>> {
+    /// Audits as many random queries as the allowance pays for.
+    pub fn audit_some(&mut self, allowance: Allowance, budget: f32) -> Result<Vec<Audit>> {
         let chosen = Vec::from_iter(self.spread(allowance.seed).take(allowance.audits));
+        self.audit(chosen, allowance.credit, budget)
+    }
+
+    /// Scans for the `chosen` queries, and audits them in turn until their walks have cost the `credit`.
+    pub fn audit(&mut self, chosen: Vec<usize>, credit: f32, budget: f32) -> Result<Vec<Audit>> {
         self.scan(chosen.clone())?;
         let (search, mut audits) = (self.search(0, budget), Vec::<Audit>::new());
         let mut spent = 0.0;
-        while audits.len() < chosen.len() && spent < allowance.credit {
+        while audits.len() < chosen.len() && spent < credit {
             let each = if audits.is_empty() { 2.0 * budget } else { spent / audits.len() as f32 };
             let rest = &chosen[audits.len()..];
-            let count = (((allowance.credit - spent) / each) as usize).clamp(1, rest.len());
+            let count = (((credit - spent) / each) as usize).clamp(1, rest.len());
             let threads = threads::for_flops((count as f32 * each * FLOPS_PER_NANOSECOND) as usize);
             audits.extend(threads::map(threads, count, |at| {
                 let radius = self.neighbors[rest[at]][search.k - 1].distance;

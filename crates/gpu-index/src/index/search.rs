@@ -10,7 +10,7 @@ use crate::ops::store::params::Effort;
 use crate::ops::store::rows::Stored;
 use crate::recall::audit;
 use crate::recall::calibration::ROWS_PER_WIDTH;
-use crate::recall::monitor::{self, Goal, Kind, Plan, Track};
+use crate::recall::monitor::{self, Findings, Goal, Kind, Plan, Track};
 use crate::search::cost;
 use crate::search::scan::Scan;
 use crate::{Neighbors, Result, SearchParams};
@@ -20,7 +20,7 @@ use crate::{Neighbors, Result, SearchParams};
 const SET_WIDTH_ALLOWANCE: f32 = 16.0;
 /// Memory limits a scan for few queries, so more threads than this do not shorten it.
 const MOST_SCANNING_THREADS: usize = 4;
-/// After drift, a batch is walked again if its width has grown by more than this share.
+/// A batch that is in doubt is walked again if its width has grown by more than this share.
 const WIDENING_TO_REPEAT_FOR: f32 = 0.05;
 
 /// What audits of real queries have shown, from [`GraphIndex::measured_recall`].
@@ -142,7 +142,7 @@ impl GraphIndex {
     }
 
     /// Follows the plan of the job's track, with any audits that are due. If the job's own walks show that
-    /// the queries have drifted, it learns from them, and is done again.
+    /// the queries have changed, it learns from them, and is done again.
     fn search_for_recall(&self, job: &mut Job<'_>, recall: f32) -> Result<()> {
         let (selection, count) = (job.selection, job.queries.count);
         // A scan shares even one query among the threads, and a walk cannot.
@@ -155,26 +155,35 @@ impl GraphIndex {
         let kind = Kind::new(goal.k, share, scan_cost);
         let track = self.monitor.track(kind, goal.sampled.and(self.calibration.sample));
 
-        let Some(width) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
-        let cost = job.walk(job.search(width, kind.budget()));
-        if track.observe(&goal, job.signals(), cost) {
-            let Some(wider) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
+        let Plan::Walk(step) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
+        let (width, budget) = (audit::width(goal.k, step), kind.budget());
+        let cost = job.walk(job.search(width, budget));
+        let Findings { are_in_doubt, nominees } =
+            track.observe(&goal, step, (count, &job.signals()), cost);
+        if !nominees.is_empty() {
+            let queries = nominees.iter().map(|nominee| nominee.query).collect();
+            let audits = job.audit(queries, f32::INFINITY, budget)?;
+            track.record_nominees(&goal, step, &nominees, audits);
+        }
+        if are_in_doubt {
+            let plan = audit_and_plan(job, &track, &goal)?;
+            let Some(wider) = plan.width(goal.k) else { return job.scan_all() };
             if wider as f32 > (1.0 + WIDENING_TO_REPEAT_FOR) * width as f32 {
-                job.walk(job.search(wider, kind.budget()));
+                job.walk(job.search(wider, budget));
             }
         }
         Ok(())
     }
 }
 
-/// Makes the audits that are due, and gives the width for the other queries, or none for a scan.
-fn audit_and_plan(job: &mut Job<'_>, track: &Track, goal: &Goal) -> Result<Option<usize>> {
+/// Makes the audits that are due, and gives the plan for the other queries.
+fn audit_and_plan(job: &mut Job<'_>, track: &Track, goal: &Goal) -> Result<Plan> {
     let mut plan = track.plan(goal);
     while let Some(allowance) = track.allowance(goal, plan, job.queries.count) {
         if plan == Plan::Scan {
             job.scan_all()?;
         }
-        track.record(goal, job.audit(allowance, track.kind.budget())?);
+        track.record(goal, job.audit_some(allowance, track.kind.budget())?);
         let was_walking = matches!(plan, Plan::Walk(_));
         plan = track.plan(goal);
         // If these audits have shown drift, the job's other queries can make the next ones.
@@ -182,7 +191,7 @@ fn audit_and_plan(job: &mut Job<'_>, track: &Track, goal: &Goal) -> Result<Optio
             break;
         }
     }
-    Ok(plan.width(goal.k))
+    Ok(plan)
 }
 
 /// Walks at `width`, in a way that depends neither on the size of the batch nor on earlier searches. A walk

@@ -39,7 +39,7 @@ pub struct Audit {
     cost: ByStep,
     /// 1 or 0.
     given_up: ByStep,
-    pub signal: Option<Signal>,
+    signals: [Option<Signal>; STEPS],
     /// What all its walks cost.
     pub spent: f32,
     /// What its scan cost for the rows that codes left in doubt.
@@ -49,16 +49,16 @@ pub struct Audit {
 impl Audit {
     /// `radius` is the distance of the last true hit. Any hit within it is right, so ties do not matter.
     pub fn of(search: Search<'_>, query: &[f32], radius: f32, scratch: &mut Scratch) -> Self {
-        let (recall, given_up) = ([1.0; STEPS], [1.0; STEPS]);
+        let (recall, given_up, signals) = ([1.0; STEPS], [1.0; STEPS], [None; STEPS]);
         let mut audit =
-            Self { recall, cost: [0.0; STEPS], given_up, signal: None, spent: 0.0, ranking: 0.0 };
+            Self { recall, cost: [0.0; STEPS], given_up, signals, spent: 0.0, ranking: 0.0 };
         for step in 0..STEPS {
             let search = Search { width: width(search.k, step as f32), ..search };
             let hits = search.run(query, scratch);
             let right = hits.map(|hits| hits.iter().filter(|hit| hit.distance <= radius).count());
             let mut cost = scratch.walker.cost;
             audit.spent += cost;
-            audit.signal = scratch.signal.or(audit.signal);
+            audit.signals[step] = scratch.signal;
             audit.cost[step..].fill(cost);
             let Some(right) = right else { break };
             audit.recall[step] = right as f32 / search.k as f32;
@@ -68,6 +68,7 @@ impl Audit {
                     cost *= WIDTH_STEP;
                     audit.cost[wider] = cost.min(search.budget);
                     audit.given_up[wider] = f32::from(cost > search.budget);
+                    audit.signals[wider] = scratch.signal;
                 }
                 break;
             }
@@ -78,9 +79,23 @@ impl Audit {
     pub fn recall(&self, step: f32) -> f32 {
         interpolate(&self.recall, step)
     }
+
+    /// That of its widest walk.
+    pub fn signal(&self) -> Option<Signal> {
+        self.signals.iter().rev().find_map(|&signal| signal)
+    }
+
+    pub fn signal_at(&self, step: f32) -> Option<Signal> {
+        self.signals[step.round() as usize]
+    }
+
+    /// Takes the `signal` of a walk at `step` for that of the nearest whole one.
+    pub fn set_signal_at(&mut self, step: f32, signal: Signal) {
+        self.signals[step.round() as usize] = Some(signal);
+    }
 }
 
-/// The means of some audits.
+/// The weighted means of some audits.
 #[derive(Clone, Debug, Default)]
 pub struct Curve {
     pub audits: usize,
@@ -92,26 +107,16 @@ pub struct Curve {
     given_up: ByStep,
 }
 
-/// For each width, a recall that its queries can be trusted to get.
-#[derive(Clone, Copy, Debug)]
-pub struct SafeRecall(ByStep);
-
-impl SafeRecall {
-    /// What the queries of both can be trusted to get.
-    pub fn min(self, other: Option<Self>) -> Self {
-        other
-            .map_or(self, |other| Self(std::array::from_fn(|step| self.0[step].min(other.0[step]))))
-    }
-}
-
 impl Curve {
-    pub fn of<'a>(audits: impl ExactSizeIterator<Item = &'a Audit>) -> Self {
-        let mut curve = Self { audits: audits.len(), ..Self::default() };
-        let weight = 1.0 / audits.len().max(1) as f32;
+    /// Each audit comes with a positive weight.
+    pub fn of<'a>(audits: impl Iterator<Item = (&'a Audit, f32)> + Clone) -> Self {
+        let (mut curve, total) = (Self::default(), audits.clone().map(|it| it.1).sum::<f32>());
         // Misses are summed, as recalls near 1 would lose their variance to rounding.
-        let (mut misses, mut squares) = ([0.0; STEPS], [0.0; STEPS]);
-        for audit in audits {
+        let (mut misses, mut squares, mut inverse_count) = ([0.0; STEPS], [0.0; STEPS], 0.0);
+        for (audit, weight) in audits.map(|(audit, weight)| (audit, weight / total)) {
+            curve.audits += 1;
             curve.ranking += weight * audit.ranking;
+            inverse_count += weight * weight;
             for step in 0..STEPS {
                 let missed = 1.0 - audit.recall[step];
                 misses[step] += weight * missed;
@@ -121,18 +126,17 @@ impl Curve {
             }
         }
         for step in 0..STEPS {
+            let variance = (squares[step] - misses[step].powi(2)).max(0.0);
             curve.recall[step] = 1.0 - misses[step];
-            curve.error[step] = (weight * (squares[step] - misses[step].powi(2))).max(0.0).sqrt();
+            curve.error[step] = (inverse_count * variance).sqrt();
         }
         curve
     }
 
-    pub fn safe_recall(&self) -> SafeRecall {
-        SafeRecall(std::array::from_fn(|step| self.recall[step] - CAUTION * self.error[step]))
-    }
-
-    /// The least step at which `safe` reaches `recall`.
-    pub fn step_for(&self, recall: f32, SafeRecall(safe): SafeRecall) -> Option<f32> {
+    /// The least step at which queries like these can be trusted to get `recall`.
+    pub fn step_for(&self, recall: f32) -> Option<f32> {
+        let safe: ByStep =
+            std::array::from_fn(|step| self.recall[step] - CAUTION * self.error[step]);
         let wide = safe.iter().position(|&safe| safe >= recall)?;
         if wide == 0 || self.given_up[wide] - self.given_up[wide - 1] > SUDDEN_GIVING_UP {
             return Some(wide as f32);

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{NARROWEST, mean_and_error};
 use crate::search::walk::Walker;
 
-const FEATURES: usize = 4;
+pub const FEATURES: usize = 4;
 /// A shift of a feature's mean by less than this many deviations is let pass.
 const SLACK: f32 = 0.35;
 /// The least deviation that each feature is taken to have, as the width of a walk moves it a little.
@@ -19,6 +19,11 @@ const MOST_DEVIATIONS: f32 = 4.0;
 /// do not keep the index auditing.
 const FIRST_THRESHOLD: f32 = 40.0;
 const LAST_THRESHOLD: f32 = 320.0;
+/// A query is a stranger to sample queries if a feature lies this many deviations from their mean.
+const STRANGE: f32 = 5.0;
+/// The share of queries that may be strangers, and how many more of them in a row.
+const TOLERATED_SHARE: f32 = 0.01;
+const TOLERATED_RUN: f32 = 3.0;
 
 /// Logarithms that depend on a query and hardly on the width: the score of its neighbours, how far the
 /// nearest stands out from them, the visits that it took to find, and the share that passed the filter.
@@ -38,7 +43,7 @@ pub fn signal(walker: &Walker, passed_share: f32) -> Signal {
 #[repr(C)]
 pub struct Spread {
     mean: Signal,
-    deviation: Signal,
+    pub deviation: Signal,
 }
 
 impl Spread {
@@ -53,6 +58,24 @@ impl Spread {
         }
         (!signals.is_empty()).then_some(spread)
     }
+
+    pub fn is_strange(&self, signal: Signal) -> bool {
+        (0..FEATURES).any(|at| (signal[at] - self.mean[at]).abs() > STRANGE * self.deviation[at])
+    }
+}
+
+/// Counts the queries that are like none whose recall is known. A few cannot move the mean.
+#[derive(Debug, Default)]
+pub struct Strangers(f32);
+
+impl Strangers {
+    /// Takes in a query, and says whether it is one stranger too many.
+    pub fn are_too_many(&mut self, is_strange: bool) -> bool {
+        self.0 = (self.0 - TOLERATED_SHARE).max(0.0);
+        let is_too_many = is_strange && self.0 + 1.0 > TOLERATED_RUN;
+        self.0 += f32::from(is_strange && !is_too_many);
+        is_too_many
+    }
 }
 
 /// The least and the greatest mean of each feature.
@@ -62,7 +85,7 @@ type Ranges = [[f32; 2]; FEATURES];
 pub struct Detector {
     /// That of the queries audited since the last alarm.
     reference: Option<Spread>,
-    /// Those of the queries audited before it. The width still suits them, so they may come back.
+    /// Those of the queries audited before it. They may come back, and the census then sees it.
     earlier: Option<Ranges>,
     /// For each feature, how far it has run below and above what is known.
     sums: [[f32; 2]; FEATURES],
@@ -113,8 +136,9 @@ impl Detector {
 
     /// Knows only the present reference from now on.
     pub fn forget_earlier(&mut self) {
-        self.earlier = None;
-        self.threshold = FIRST_THRESHOLD.max(self.threshold / 2.0);
+        if self.earlier.take().is_some() {
+            self.threshold = FIRST_THRESHOLD.max(self.threshold / 2.0);
+        }
     }
 
     fn known(&self, reference: Spread) -> Ranges {

@@ -2,10 +2,12 @@
 //!
 //! A [`calibration`] is measured once, on sample queries or on rows, and is saved. But the queries that
 //! are really asked may be harder. So some of them get an [`audit`] against a scan, and a [`monitor`]
-//! chooses the width from those. Between audits it watches the walks for [`drift`].
+//! chooses the width from those. Between audits it watches the walks: for sudden [`drift`], and for a
+//! [`census`] of the kinds of query that keep coming.
 
 pub mod audit;
 pub mod calibration;
+pub mod census;
 pub mod drift;
 pub mod monitor;
 

@@ -7,21 +7,19 @@
 //! No search waits here. A plan is read from a published summary, and a thread that finds a track's
 //! state in use leaves it alone.
 
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
 
-use super::audit::{self, Audit, Curve, SafeRecall};
-use super::drift::{Detector, Signal, Spread};
+use super::audit::{self, Audit, Curve};
+use super::census::{Census, Nominee, USUAL_VOTES};
+use super::drift::{Detector, Signal, Spread, Strangers};
 use super::mean_and_error;
 
 /// The audits that a recall of 0.95 takes. A higher one takes more, and so do very few hits.
 const USUAL_AUDITS: f32 = 128.0;
 const MOST_NEEDED_AUDITS: usize = 512;
-/// The latest audits that are kept.
-const WINDOW: usize = 1024;
 /// A recall can be confirmed only by audits in which it would allow this many misses.
 const TELLING_MISSES: f32 = 2.0;
 /// The share of the searches' cost that audits may add: while learning, and afterwards.
@@ -30,11 +28,13 @@ const STEADY_SHARE: f32 = 0.05;
 /// A scan for fewer queries costs much more for each, so a batch's audits wait until they are this many.
 const AUDITS_TOGETHER: usize = 32;
 const MOST_AUDITS_AT_ONCE: usize = 256;
-/// The cost of summing up, for each audit in the window.
-const SUMMING_COST: f32 = 20.0;
+/// The cost of summing up, for each audit.
+const SUMMING_COST: f32 = 40.0;
 /// The queries have drifted if this many of the latest audits fall short by so many standard errors.
 const RECENT_AUDITS: usize = 32;
 const SURE_SHORTFALL: f32 = 3.0;
+/// The census acts if walks seem to miss this many times more than they may.
+const TOLERATED_EXCESS: f32 = 1.1;
 /// Audits and samples are out of date once one row in this many has been added or removed.
 const ROWS_PER_CHANGE: u64 = 20;
 /// A walk is chosen only if it costs less than this share of a scan, which gives a better answer.
@@ -86,6 +86,10 @@ pub struct Goal {
 }
 
 impl Goal {
+    fn least_recall(&self) -> f32 {
+        1.0 - TOLERATED_EXCESS * (1.0 - self.recall)
+    }
+
     fn audits_needed(&self) -> usize {
         let for_few_hits = if self.k < 4 { 2.0 } else { 1.0 };
         let for_recall = (0.05 / (1.0 - self.recall)).sqrt().max(1.0);
@@ -135,7 +139,7 @@ impl Monitor {
             |track: &Track| track.kind.k == k && track.kind.share.is_some() == is_filtered;
         let matching = tracks.iter().enumerate().filter(|(_, track)| matches(track));
         let best =
-            matching.max_by_key(|(at, track)| (*at == latest, track.summary.load().curve.audits));
+            matching.max_by_key(|(at, track)| (*at == latest, track.summary.load().drawn.audits));
         best.map(|(_, track)| track.clone())
     }
 }
@@ -151,13 +155,13 @@ pub struct Track {
 /// What a plan is made from.
 #[derive(Clone, Debug, Default)]
 struct Summary {
-    /// Of the audits in the window.
-    curve: Curve,
-    /// Of queries from before the last drift. They may come back, so for a while the width suits both.
-    earlier: Option<SafeRecall>,
+    /// Of the audits that have been drawn at random since the last drift.
+    drawn: Curve,
+    /// Of all the audits, by their votes. It is slower to follow a change, and the width suits both.
+    voted: Curve,
     /// Whether the queries have proved unlike the sample ones.
     has_drifted: bool,
-    /// The index's count of changes when the window began.
+    /// The index's count of changes when the first audit was made.
     changes: u64,
     /// What a scan cost when the last audit was made.
     scan_cost: Option<f32>,
@@ -165,8 +169,10 @@ struct Summary {
 
 #[derive(Debug)]
 struct State {
-    window: VecDeque<Audit>,
+    census: Census,
     detector: Detector,
+    /// The signals of the sample queries, and the queries that have been unlike those.
+    sample: Option<(Spread, Strangers)>,
     /// What may be spent on audits. It is negative while earlier ones are being paid off.
     credit: f32,
     /// All the audits that there have been.
@@ -184,25 +190,38 @@ pub struct Allowance {
     pub seed: u64,
 }
 
+/// What a call's walks have shown.
+#[derive(Default)]
+pub struct Findings {
+    /// Whether their width may have been too narrow.
+    pub are_in_doubt: bool,
+    pub nominees: Vec<Nominee>,
+}
+
 impl Summary {
     fn is_current(&self, goal: &Goal) -> bool {
         is_current(goal.changes.saturating_sub(self.changes), goal.rows)
     }
 
+    /// The plan of the sample queries, while they still speak for the real ones.
+    fn sampled_plan(&self, goal: &Goal) -> Option<Plan> {
+        goal.sampled.filter(|_| !self.has_drifted && self.drawn.audits < MOST_NEEDED_AUDITS)
+    }
+
     fn plan(&self, goal: &Goal) -> Plan {
-        let audits = self.curve.audits;
-        match goal.sampled {
+        let audits = self.drawn.audits;
+        match self.sampled_plan(goal) {
             _ if !self.is_current(goal) => return Plan::Learn,
-            Some(plan) if !self.has_drifted && audits < MOST_NEEDED_AUDITS => return plan,
-            _ if audits < goal.audits_needed() => return Plan::Learn,
-            _ => {}
+            Some(plan) => return plan,
+            None if audits < goal.audits_needed() => return Plan::Learn,
+            None => {}
         }
         // The misses of one query go together, so its hits count for only a few.
         let can_confirm = (1.0 - goal.recall) * (audits * goal.k.min(4)) as f32 >= TELLING_MISSES;
-        let step = self.curve.step_for(goal.recall, self.curve.safe_recall().min(self.earlier));
-        let scan_cost = goal.scan_cost + self.curve.ranking;
-        let is_worthwhile = |step| self.curve.cost(step, scan_cost) < WORTHWHILE * scan_cost;
-        match step {
+        let steps = self.drawn.step_for(goal.recall).zip(self.voted.step_for(goal.recall));
+        let scan_cost = goal.scan_cost + self.drawn.ranking;
+        let is_worthwhile = |step| self.drawn.cost(step, scan_cost) < WORTHWHILE * scan_cost;
+        match steps.map(|(drawn, voted)| drawn.max(voted)) {
             Some(step) if can_confirm && is_worthwhile(step) => Plan::Walk(step),
             _ => Plan::Scan,
         }
@@ -212,8 +231,9 @@ impl Summary {
 impl Track {
     fn new(kind: Kind, sample: Option<Spread>) -> Self {
         let state = State {
-            window: VecDeque::new(),
+            census: Census::default(),
             detector: Detector::new(sample),
+            sample: sample.map(|spread| (spread, Strangers::default())),
             credit: 0.0,
             count: 0,
         };
@@ -229,17 +249,20 @@ impl Track {
         self.summary.load().scan_cost.unwrap_or(self.kind.budget())
     }
 
-    /// The number of audits in the window, and their mean recall under `plan` with its standard error.
+    /// A number of audits, and their mean recall under `plan` with its standard error. Of the two
+    /// estimates, it is the lower.
     pub fn measured(&self, plan: Plan) -> (usize, (f32, f32)) {
-        let curve = &self.summary.load().curve;
-        (curve.audits, if let Plan::Walk(step) = plan { curve.recall(step) } else { (1.0, 0.0) })
+        let Summary { drawn, voted, .. } = &**self.summary.load();
+        let Plan::Walk(step) = plan else { return (voted.audits, (1.0, 0.0)) };
+        let lower = if drawn.recall(step).0 < voted.recall(step).0 { drawn } else { voted };
+        (voted.audits, lower.recall(step))
     }
 
     /// The audits that are due among `queries` that are about to be searched by `plan`.
     pub fn allowance(&self, goal: &Goal, plan: Plan, queries: usize) -> Option<Allowance> {
         let mut state = self.state.try_lock().ok()?;
         if plan == Plan::Learn && !self.summary.load().is_current(goal) {
-            state.window.clear();
+            state.census = Census::default();
             state.detector = Detector::new(None);
             self.summary.store(Arc::new(Summary {
                 has_drifted: true,
@@ -247,12 +270,13 @@ impl Track {
                 ..Summary::default()
             }));
         }
-        let scan_cost = goal.scan_cost + self.summary.load().curve.ranking;
+        let drawn = &self.summary.load().drawn;
+        let scan_cost = goal.scan_cost + drawn.ranking;
         let scanning = queries as f32 * scan_cost;
         let audits = match plan {
             Plan::Learn => {
                 state.credit += LEARNING_SHARE * scanning;
-                goal.audits_needed().saturating_sub(state.window.len())
+                goal.audits_needed().saturating_sub(drawn.audits)
             }
             Plan::Scan => {
                 state.credit += STEADY_SHARE * scanning;
@@ -279,79 +303,125 @@ impl Track {
     /// Takes in the `audits` that an allowance led to.
     pub fn record(&self, goal: &Goal, audits: Vec<Audit>) {
         let Ok(mut state) = self.state.try_lock() else { return };
-        let mut summary = Summary::clone(&self.summary.load());
-        let (plan, recent) = (summary.plan(goal), RECENT_AUDITS.max(audits.len()));
+        let (plan, recent) = (self.plan(goal), RECENT_AUDITS.max(audits.len()));
         let spent = audits.iter().map(|audit| audit.spent).sum::<f32>();
-        state.credit =
-            (state.credit - spent).min(0.0) - SUMMING_COST * (16 + state.window.len()) as f32;
+        state.credit = (state.credit - spent).min(0.0);
         state.count += audits.len() as u64;
 
-        // Under a plan to scan there are no other walks to watch.
-        let mut signals = audits.iter().filter_map(|audit| audit.signal);
+        // Under a plan to scan there are no other walks to watch, or to vote.
+        let mut signals = audits.iter().filter_map(Audit::signal);
         let mut has_drifted =
             plan == Plan::Scan && signals.any(|signal| state.detector.observe(signal));
-        state.window.extend(audits);
-        let excess = state.window.len().saturating_sub(WINDOW);
-        state.window.drain(..excess);
-        if let Plan::Walk(step) = plan
-            && state.window.len() >= recent
-        {
-            let latest = state.window.iter().rev().take(recent);
-            let (mean, error) = mean_and_error(latest.map(|audit| audit.recall(step)));
-            has_drifted = mean + SURE_SHORTFALL * error < goal.recall;
+        let votes = if plan == Plan::Scan { USUAL_VOTES } else { 1.0 };
+        audits.into_iter().for_each(|audit| state.census.add(audit, votes, true));
+        if let Plan::Walk(step) = plan {
+            let latest = state.census.drawn().rev().take(recent).map(|audit| audit.recall(step));
+            let latest = Vec::from_iter(latest);
+            let (mean, error) = mean_and_error(latest.iter().copied());
+            has_drifted = latest.len() == recent && mean + SURE_SHORTFALL * error < goal.recall;
         }
         if has_drifted {
             return self.restart(&mut state, goal);
         }
 
-        summary.curve = Curve::of(state.window.iter());
-        summary.scan_cost = Some(goal.scan_cost);
-        if state.window.len() >= goal.audits_needed() {
-            let signals = Vec::from_iter(state.window.iter().filter_map(|audit| audit.signal));
+        let drawn = Curve::of(state.census.drawn().map(|audit| (audit, 1.0)));
+        if drawn.audits >= goal.audits_needed() {
+            let signals = Vec::from_iter(state.census.drawn().filter_map(Audit::signal));
             if let Some(reference) = Spread::of(&signals) {
                 state.detector.set_reference(reference);
             }
         }
-        if state.window.len() >= 2 * goal.audits_needed() && summary.earlier.take().is_some() {
+        if drawn.audits >= 2 * goal.audits_needed() {
             state.detector.forget_earlier();
         }
-        self.summary.store(Arc::new(summary));
+        let summary = Summary::clone(&self.summary.load());
+        self.publish(
+            &mut state,
+            goal,
+            Summary { drawn, scan_cost: Some(goal.scan_cost), ..summary },
+        );
     }
 
-    /// Takes in some walks' `signals` and their whole `cost`, and says whether the queries have drifted.
+    /// Takes in walks at `step`: how many `queries` they were for, the numbered `signals` of an even
+    /// sample of those, and their whole `cost`.
     pub fn observe(
         &self,
         goal: &Goal,
-        mut signals: impl Iterator<Item = Signal>,
+        step: f32,
+        (queries, signals): (usize, &[(usize, Signal)]),
         cost: f32,
-    ) -> bool {
-        let Ok(mut state) = self.state.try_lock() else { return false };
+    ) -> Findings {
+        let Ok(mut state) = self.state.try_lock() else { return Findings::default() };
         state.credit += STEADY_SHARE * cost;
-        let has_drifted = signals.any(|signal| state.detector.observe(signal));
-        if has_drifted {
+        let is_sampled = self.summary.load().sampled_plan(goal).is_some();
+        let State { detector, sample, .. } = &mut *state;
+        let mut sample = sample.as_mut().filter(|_| is_sampled);
+        let mut shows_drift = |signal| {
+            detector.observe(signal)
+                || sample
+                    .as_mut()
+                    .is_some_and(|(it, others)| others.are_too_many(it.is_strange(signal)))
+        };
+        if signals.iter().any(|&(_, signal)| shows_drift(signal)) {
             self.restart(&mut state, goal);
+            return Findings { are_in_doubt: true, nominees: Vec::new() };
         }
-        has_drifted
+        if is_sampled {
+            return Findings::default();
+        }
+
+        let weight = (queries / signals.len().max(1)).clamp(1, 4) as f32;
+        let nominees = state.census.vote(signals, weight, goal.audits_needed());
+        if nominees.is_empty() && state.census.is_count_due() {
+            self.publish(&mut state, goal, Summary::clone(&self.summary.load()));
+        }
+        let (recall, _) = self.summary.load().voted.recall(step);
+        let are_in_doubt = !nominees.is_empty() || recall < goal.least_recall();
+        Findings { are_in_doubt, nominees }
+    }
+
+    /// Takes in the `audits` of the `nominees` among walks at `step`.
+    pub fn record_nominees(
+        &self,
+        goal: &Goal,
+        step: f32,
+        nominees: &[Nominee],
+        audits: Vec<Audit>,
+    ) {
+        let Ok(mut state) = self.state.try_lock() else { return };
+        for (nominee, mut audit) in nominees.iter().zip(audits) {
+            audit.set_signal_at(step, nominee.signal);
+            state.census.add(audit, nominee.votes, false);
+        }
+        self.publish(&mut state, goal, Summary::clone(&self.summary.load()));
+    }
+
+    /// Counts the votes, and publishes them with the rest of `summary`.
+    fn publish(&self, state: &mut State, goal: &Goal, mut summary: Summary) {
+        summary.voted = state.census.count(goal.audits_needed());
+        if let Plan::Walk(step) = summary.plan(goal) {
+            state.census.locate(step, goal.least_recall());
+        }
+        state.credit -= SUMMING_COST * (16 + state.census.len()) as f32;
+        self.summary.store(Arc::new(summary));
     }
 
     /// Begins to learn again.
     fn restart(&self, state: &mut State, goal: &Goal) {
         let old = self.summary.load();
-        let earlier = if old.curve.audits >= goal.audits_needed() {
+        if old.drawn.audits >= goal.audits_needed() {
             state.detector.restart();
-            Some(old.curve.safe_recall().min(old.earlier))
         } else {
             // Only sample queries were known, and the next width need not suit them.
             state.detector = Detector::new(None);
-            None
-        };
-        state.window.clear();
+        }
+        state.census.draw_anew();
         state.credit = 0.0;
+        let summary = Summary::clone(&old);
         self.summary.store(Arc::new(Summary {
-            earlier,
+            drawn: Curve::default(),
             has_drifted: true,
-            changes: goal.changes,
-            ..Summary::default()
+            ..summary
         }));
     }
 }

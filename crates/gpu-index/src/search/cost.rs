@@ -12,6 +12,8 @@ use crate::space::Precision;
 
 /// Asking a caller's predicate about one row.
 const QUESTION: f32 = 1.5;
+/// Following a chain of twins to its next row, and asking a filter about that.
+pub const TWIN: f32 = 8.0;
 /// Looking through a set of slots, for each slot.
 const MEMBERSHIP: f32 = 0.02;
 /// The rows that a visit reads if there are no sketches: those of its links that have not been seen.

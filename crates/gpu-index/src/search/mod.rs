@@ -116,11 +116,17 @@ impl<'a> Search<'a> {
         width < self.space.points.len() && spent + cost::walk(self.space, width) <= self.budget
     }
 
-    /// The rows of `node` that may be returned.
-    fn rows_of(&self, node: Scored) -> impl Iterator<Item = (u32, u64)> {
+    /// The rows of `node` that may be returned. Those that the filter refuses add to the `cost`, and end
+    /// the list once that is over the budget.
+    fn rows_of(&self, node: Scored, cost: &mut f32) -> impl Iterator<Item = (u32, u64)> {
         let passes = |id: &u64| self.filter.is_none_or(|filter| filter.passes(*id));
         let twins = self.space.graph.twins.chain(node.node());
-        twins.filter_map(move |slot| Some((slot, self.space.ids.id(slot).filter(passes)?)))
+        let rows = twins.map(move |slot| Some((slot, self.space.ids.id(slot).filter(passes)?)));
+        let is_affordable = |row: &Option<_>| {
+            *cost += if row.is_none() { cost::TWIN } else { 0.0 };
+            *cost <= self.budget
+        };
+        rows.take_while(is_affordable).flatten()
     }
 
     /// Fills the shortlist with at least `k` rows, or says that a scan must find them.
@@ -146,9 +152,10 @@ impl<'a> Search<'a> {
             coded = precision == Precision::Codes;
             // The recall is that of a walk of the wanted width only if about as many of its nodes pass.
             let near = &walker.found[..walker.found.len().min(width)];
+            let has_row = |node: &&Scored| self.rows_of(**node, &mut walker.cost).next().is_some();
             let passed = match self.filter {
                 None => near.len(),
-                Some(_) => near.iter().filter(|&&node| self.rows_of(node).next().is_some()).count(),
+                Some(_) => near.iter().filter(has_row).count(),
             };
             let share = passed.max(1) as f32 / near.len() as f32;
             *signal = Some(drift::signal(walker, share));
@@ -163,7 +170,12 @@ impl<'a> Search<'a> {
     }
 
     /// Lists the first `k` rows found, and those whose scores are too close to tell from them.
-    fn choose(&self, walker: &Walker, precision: Precision, list: &mut Vec<(u32, u64)>) -> bool {
+    fn choose(
+        &self,
+        walker: &mut Walker,
+        precision: Precision,
+        list: &mut Vec<(u32, u64)>,
+    ) -> bool {
         let (SearchSpace { points, graph, ids, .. }, mut limit) = (self.space, None);
         list.clear();
         for node in walker.found.iter().take(self.k) {
@@ -176,7 +188,7 @@ impl<'a> Search<'a> {
             if limit.is_some_and(|limit| node.score() > limit) {
                 break;
             }
-            list.extend(self.rows_of(node).take(self.k));
+            list.extend(self.rows_of(node, &mut walker.cost).take(self.k));
             if limit.is_none() && list.len() >= self.k {
                 let error_bound = match precision {
                     Precision::Codes => {
@@ -187,7 +199,7 @@ impl<'a> Search<'a> {
                 limit = Some(node.score() + error_bound);
             }
         }
-        limit.is_some()
+        limit.is_some() && !walker.is_over_budget()
     }
 }
 

@@ -25,6 +25,9 @@ const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
 const CENTRE_SAMPLE: usize = 1024;
 /// A row this many times larger than the typical one would drag the centre away from the others.
 const OUTLIER: f32 = 16.0;
+/// The centre is rounded to steps this many times the most that one row moves the mean. It outlives the
+/// rows that are removed, and an exact mean would give one away to whoever has the others.
+const CENTRE_STEP: f64 = 16.0;
 
 /// What goes with a code.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -59,7 +62,7 @@ pub struct Frame {
     pub metric: Metric,
     /// A power of two that brings typical values near 1. Under cosine each row has its own factor.
     pub unit: f32,
-    /// The mean of typical rows, once scaled.
+    /// Near the mean of typical rows, once scaled.
     pub centre: Vec<f32>,
     /// Only under the inner product, and with sample queries.
     pub whitening: Option<Whitening>,
@@ -95,12 +98,8 @@ impl Frame {
         let unit = 2.0f32.powi(-(typical.log2().round() as i32).clamp(-120, 120));
         let mut frame = Self::new(metric, unit, vec![0.0; dim], seed);
         frame.is_inverted = metric == Metric::InnerProduct;
-        let mut total = vec![0.0f64; dim];
-        for (_, row) in &chosen {
-            let factor = dispatch!(simd => frame.factor(simd, row));
-            total.iter_mut().zip(*row).for_each(|(total, x)| *total += f64::from(x * factor));
-        }
-        frame.centre = total.iter().map(|sum| (sum / chosen.len().max(1) as f64) as f32).collect();
+        let with_factor = |&(_, row)| (row, dispatch!(simd => frame.factor(simd, row)));
+        frame.centre = rounded_mean(&Vec::from_iter(chosen.iter().map(with_factor)), dim);
         frame
     }
 
@@ -156,6 +155,20 @@ impl Frame {
     }
 }
 
+/// The mean of `rows`, each times its factor, on a grid too coarse to show any one of them.
+fn rounded_mean(rows: &[(&[f32], f32)], dim: usize) -> Vec<f32> {
+    let (count, mut mean) = (rows.len() as f64, vec![0.0f64; dim]);
+    for (row, factor) in rows {
+        mean.iter_mut().zip(*row).for_each(|(mean, x)| *mean += f64::from(x * factor) / count);
+    }
+    let deviations = rows.iter().flat_map(|&(row, factor)| {
+        row.iter().zip(&mean).map(move |(x, mean)| (f64::from(x * factor) - mean).abs())
+    });
+    let step = (CENTRE_STEP * deviations.fold(0.0, f64::max) / count).log2().ceil().exp2();
+    let round = |mean: f64| if step > 0.0 { (mean / step).round() * step + 0.0 } else { mean };
+    mean.iter().map(|&mean| round(mean) as f32).collect()
+}
+
 #[inline(always)]
 pub fn code_len(dim: usize) -> usize {
     dim.max(1).next_multiple_of(CHUNK)
@@ -199,4 +212,29 @@ fn round<S: Simd>(simd: S, values: &[f32], code: &mut [u8]) -> Norms {
 pub fn unpack<S: Simd>(simd: S, chunk: &[u8; CHUNK], quarter: u32) -> f32x16<S> {
     let words = u8x64::load_array_ref(simd, chunk).bitcast::<i32x16<S>>();
     ((words >> (8 * quarter) & 0xff) - i32::from(BIAS)).to_float()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::mix;
+
+    #[test]
+    fn a_row_cannot_be_worked_out_from_the_centre_and_the_other_rows() {
+        const DIM: usize = 200;
+        for count in [5, 50, 1000] {
+            let uniform = |at| (mix(1, at) >> 40) as f32 / (1 << 24) as f32;
+            let values = Vec::from_iter((0..(count * DIM) as u64).map(|at| 100.0 + uniform(at)));
+            let rows = Vec::from_iter(values.chunks(DIM).map(|row| (row, 1.0)));
+            let (mut error, mut offset) = (0.0, 0.0);
+            for (at, &centre) in rounded_mean(&rows, DIM).iter().enumerate() {
+                let total: f64 = rows.iter().map(|(row, _)| f64::from(row[at])).sum();
+                // That of a row worked out as the count times the centre, less the other rows.
+                error += (count as f64 * f64::from(centre) - total).abs() / DIM as f64;
+                offset += (f64::from(centre) - 100.5).abs() / DIM as f64;
+            }
+            // Guessing 100.5 for every value is out by 0.25.
+            assert!(error > 1.0 && offset < 10.0 / count as f64 + 0.02, "{error}, {offset}");
+        }
+    }
 }

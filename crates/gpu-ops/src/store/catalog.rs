@@ -43,16 +43,16 @@ impl Catalog {
         keys: &[impl AsRef<str>],
         may_exist: bool,
     ) -> Result<Vec<u64>> {
-        let mut unused = self.unused_ids(operation, keys.len())?;
-        let mut ids = Vec::with_capacity(keys.len());
+        let mut found = Vec::with_capacity(keys.len());
         for key in keys.iter().map(AsRef::as_ref) {
             match self.labels.find(key)? {
-                Some(id) if may_exist => ids.push(id),
-                Some(_) => return Err(GpuError::KeyExists { key: key.into() }),
-                None => ids.extend(unused.next()),
+                Some(_) if !may_exist => return Err(GpuError::KeyExists { key: key.into() }),
+                id => found.push(id),
             }
         }
-        Ok(ids)
+        let new_keys = found.iter().filter(|id| id.is_none()).count();
+        let mut unused = self.unused_ids(operation, new_keys)?;
+        Ok(found.into_iter().filter_map(|id| id.or_else(|| unused.next())).collect())
     }
 
     /// Gives each of `ids` its key.

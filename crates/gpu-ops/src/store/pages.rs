@@ -333,7 +333,7 @@ impl<T: Pod> Paged<T> {
 
     /// The first page of a new block. The others go to the pool.
     fn allocate(&self, pages: usize) -> Result<Space<T>> {
-        let memory = Aligned::zeroed(pages.saturating_mul(PAGE * self.width))?;
+        let memory = Aligned::zeroed(pages.saturating_mul(PAGE).saturating_mul(self.width))?;
         let mut spaces = self.cut(memory.into(), pages);
         let first = spaces.next().expect("a block has a page");
         spaces.for_each(Space::release);
@@ -343,8 +343,10 @@ impl<T: Pod> Paged<T> {
     /// The first `pages` pages of `memory`, which holds at least so many.
     fn cut(&self, mut memory: Column<T>, pages: usize) -> impl Iterator<Item = Space<T>> + use<T> {
         let writable = memory.as_owned_mut().map(<[T]>::as_mut_ptr);
-        let (start, len) =
-            (writable.unwrap_or_else(|| memory.as_ptr().cast_mut()), PAGE * self.width);
+        let (start, len) = (
+            writable.unwrap_or_else(|| memory.as_ptr().cast_mut()),
+            PAGE.saturating_mul(self.width),
+        );
         let is_writable = writable.is_some();
         let pool = (is_writable && pages > 1).then(|| self.pool.sender.clone());
         let block = sync::Arc::new(Block { _memory: memory, is_writable, pool });

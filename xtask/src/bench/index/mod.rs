@@ -55,28 +55,38 @@ struct Contest {
 /// The data sets on which ours has run.
 pub struct Contests(Vec<Contest>);
 
+pub fn is_set(filter: &str) -> bool {
+    SETS.iter().any(|set| set.0 == filter)
+}
+
+/// `FAISS` names both its graphs, and `FAISS-16` one.
+fn names(filter: &str, (who, m): (&str, Option<&str>)) -> bool {
+    filter == who || m.is_some_and(|m| filter == format!("{who}-{m}"))
+}
+
 /// The contenders that `filters` name on the data sets that they name. Ours always runs, and naming none
 /// of either is naming all.
 pub fn programs(filters: &[&str]) -> Result<Vec<Program>> {
-    let (names, others): (Vec<&str>, Vec<&str>) =
-        filters.iter().partition(|&&filter| SETS.iter().any(|set| set.0 == filter));
+    let (sets, others): (Vec<&str>, Vec<&str>) = filters.iter().partition(|filter| is_set(filter));
     let mut contenders = CONTENDERS.map(|contender| contender.0).to_vec();
     contenders.dedup();
     ensure!(
-        others.iter().all(|other| contenders.contains(other)),
+        others.iter().all(|other| CONTENDERS.iter().any(|&contender| names(other, contender))),
         "the data sets are {}, and the contenders {}",
         SETS.map(|set| set.0).join(", "),
         contenders.join(", ")
     );
-    let is_chosen = |who| who == OURS || others.is_empty() || others.contains(&who);
+    let is_chosen = |&(who, m): &(&str, Option<&str>)| {
+        who == OURS || others.is_empty() || others.iter().any(|other| names(other, (who, m)))
+    };
 
     let (peers, ours) = (Environment::prepare("index")?, build_ours(SUITE)?);
     let mut programs = Vec::new();
     for (name, metric, title) in
-        SETS.into_iter().filter(|set| names.is_empty() || names.contains(&set.0))
+        SETS.into_iter().filter(|set| sets.is_empty() || sets.contains(&set.0))
     {
         let folder = data(&peers, name, metric)?;
-        for (who, m) in CONTENDERS.into_iter().filter(|contender| is_chosen(contender.0)) {
+        for (who, m) in CONTENDERS.into_iter().filter(is_chosen) {
             let mut command = if who == OURS { Command::new(&ours) } else { peers.python() };
             match who {
                 OURS => command.env("GPU_ACCEL_DEVICE", "cpu").arg(&folder).arg(metric),

@@ -39,7 +39,9 @@ pub fn markdown(contests: &[Contest]) -> String {
             let curve = contest.curves.iter().find(|curve| (curve.who, curve.m) == (who, m));
             curve.map_or(["-"; 3].map(String::from), figures)
         };
-        rates.push(line(&curve::name(who, m), contests.iter().flat_map(cells)));
+        if contests.iter().flat_map(cells).any(|cell| cell != "-") {
+            rates.push(line(&curve::name(who, m), contests.iter().flat_map(cells)));
+        }
         if who == OURS {
             rates.push(line(
                 "with sample queries",

@@ -2,6 +2,9 @@
 //!
 //! Each set is made at a part of its size, and whole by an ignored test. The truth is from `knn`.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use gpu_accel::ndarray::{Axis, concatenate, s};
 use gpu_conformance::assert_error;
 
@@ -75,6 +78,26 @@ impl Trial {
         let found =
             Vec::from_iter(self.queries.rows().into_iter().map(|query| search(&query.to_vec())));
         self.recall(found.iter().map(Vec::as_slice))
+    }
+
+    /// Each of the `threads` takes the next `batch` of queries when it is free.
+    fn on_threads(
+        &self,
+        index: &GraphIndex,
+        params: &SearchParams,
+        batch: usize,
+        threads: usize,
+    ) -> f64 {
+        let batches = Vec::from_iter(self.queries.axis_chunks_iter(Axis(0), batch));
+        let (found, next) = (vec![OnceLock::new(); batches.len()], AtomicUsize::new(0));
+        let work = || {
+            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            for at in numbers.take_while(|&at| at < batches.len()) {
+                found[at].set(index.search_batch(batches[at], self.k, params).unwrap()).unwrap();
+            }
+        };
+        std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+        self.recall(found.iter().flat_map(|found| found.get().unwrap()))
     }
 
     /// The first pass includes the learning, and the second is after it.
@@ -262,6 +285,53 @@ fn audits_are_few_while_queries_stay_alike_and_recall_recovers_when_they_change(
     }
 }
 
+/// An index of rows in a few dimensions and rows of noise, with queries like each. The second are far harder.
+fn plane_and_noise() -> (GraphIndex, [Trial; 2]) {
+    let mut maker = Maker { rng: Rng::with_seed(3), part: 1 };
+    let axes = maker.noise(6, 64) * 0.4;
+    let base = concatenate![Axis(0), maker.noise(40_000, 6).dot(&axes), maker.noise(10_000, 64)];
+    let queries = [maker.noise(4 * QUERIES, 6).dot(&axes), maker.noise(QUERIES, 64)];
+    let trials = queries.map(|queries| Trial::new(base.view(), queries, 10, Metric::L2));
+    (build_auditing(base.view(), Metric::L2), trials)
+}
+
+/// So many queries of each of the `trials` in turn, until there are 4,000. The first 500 are of the first.
+fn in_runs(trials: &[Trial; 2], runs: [usize; 2]) -> Trial {
+    let is_second = |at: usize| at >= 500 && at % (runs[0] + runs[1]) >= runs[0];
+    let (mut mixed, mut used) =
+        (Trial { queries: Array2::zeros((0, 64)), k: 10, radii: vec![] }, [0; 2]);
+    for which in (0..4 * QUERIES).map(|at| usize::from(is_second(at))) {
+        mixed.queries.push_row(trials[which].queries.row(used[which])).unwrap();
+        mixed.radii.push(trials[which].radii[used[which]]);
+        used[which] += 1;
+    }
+    mixed
+}
+
+#[test]
+fn hard_queries_count_whether_they_come_in_runs_or_now_and_then() {
+    if is_emulated() {
+        return;
+    }
+    let ((index, trials), params) = (plane_and_noise(), SearchParams::default());
+    assert!(trials[1].in_a_batch(&index, &SearchParams::ef(10)) < 0.6);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    index.save(&file).unwrap();
+    for runs in [[150, 50], [200, 20], [60, 10], [9, 1]] {
+        let trial = in_runs(&trials, runs);
+        for (batch, threads, is_tuned) in
+            [(1, 1, false), (20, 1, false), (1, 4, false), (1, 1, true)]
+        {
+            let mut index = GraphIndex::load(&file).unwrap();
+            if is_tuned {
+                index.tune(trials[0].queries.slice(s![..500, ..])).unwrap();
+            }
+            let found = trial.on_threads(&index, &params, batch, threads);
+            assert!(found >= LEAST_RECALL, "{found}: {runs:?}, {batch}, {threads}, {is_tuned}");
+        }
+    }
+}
+
 #[test]
 fn sample_queries_spare_the_first_audits_but_other_queries_are_still_noticed() {
     if is_emulated() {
@@ -276,11 +346,7 @@ fn sample_queries_spare_the_first_audits_but_other_queries_are_still_noticed() {
     assert!(index.measured_recall(10, &params).unwrap().is_none_or(|it| it.audits < 20));
 
     // Four queries at a time are walked for, and the batch that shows the change is done again.
-    let batches = |trial: &Trial| {
-        let search = |queries| index.search_batch(queries, 10, &params).unwrap();
-        let found = Vec::from_iter(trial.queries.axis_chunks_iter(Axis(0), 4).map(search));
-        trial.recall(found.iter().flatten())
-    };
+    let batches = |trial: &Trial| trial.on_threads(&index, &params, 4, 1);
     assert!(batches(&easy) >= LEAST_RECALL && batches(&hard) >= LEAST_RECALL);
 
     index.set_frozen(true);

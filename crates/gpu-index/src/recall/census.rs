@@ -1,0 +1,173 @@
+//! Weights audits by how many of the latest queries were like them.
+//!
+//! Audits are few and come in bursts, so they misrepresent queries that come in runs, and can miss a hard
+//! minority altogether. But every walk gives a [`Signal`]. Each query votes for the audit whose signal is
+//! nearest its own (nearest-neighbour importance weighting; Loog, 2012). It needs an audit itself if that
+//! one is unlike it, or already stands for too many. That audit's misses are a guess at its own, and when
+//! those mount up, old votes fade at once.
+
+use std::collections::VecDeque;
+
+use super::audit::{Audit, Curve};
+use super::drift::{FEATURES, Signal, Spread, Strangers};
+use crate::driver::cpu::simd::dispatch;
+
+/// The latest audits that are kept. It is a power of two.
+const WINDOW: usize = 1024;
+/// Votes fade so that an audit has about this many, while there are no more audits than are needed.
+pub const USUAL_VOTES: f32 = 8.0;
+const MOST_VOTES: f32 = 3.0 * USUAL_VOTES;
+/// A query is unlike an audit beyond this squared distance, in deviations.
+const UNLIKE: f32 = 9.0;
+/// Each vote adds this to an audit's squared distance. Audits that are alike then share their votes
+/// evenly, and give a steadier mean.
+const CROWDING: f32 = 0.25 / USUAL_VOTES;
+/// When the queries' likely misses exceed what is allowed by this many whole answers, only this share of
+/// the votes is kept.
+const MOST_DEBT: f32 = 3.0;
+const KEPT_IN_DEBT: f32 = 0.125;
+/// Where an audit lies whose walk gave no signal.
+const NOWHERE: f32 = 1e6;
+
+/// A query that needs an audit.
+#[derive(Clone, Copy)]
+pub struct Nominee {
+    /// Its number in its batch.
+    pub query: usize,
+    pub signal: Signal,
+    pub votes: f32,
+}
+
+#[derive(Debug)]
+struct Entry {
+    audit: Audit,
+    /// Whether it was drawn at random, and since the last drift.
+    is_drawn: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Census {
+    /// The oldest is first.
+    entries: VecDeque<Entry>,
+    votes: Vec<f32>,
+    /// The votes that have been cast since the last count.
+    uncounted: f32,
+    /// For each feature: 1 over its deviation, and each audit's value times that.
+    scales: Signal,
+    places: [Vec<f32>; FEATURES],
+    /// Each audit's misses at the present width, less those that are allowed.
+    excess: Vec<f32>,
+    debt: f32,
+    strangers: Strangers,
+}
+
+impl Census {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The audits that are a random sample of the queries since the last drift.
+    pub fn drawn(&self) -> impl DoubleEndedIterator<Item = &Audit> + Clone {
+        self.entries.iter().filter(|entry| entry.is_drawn).map(|entry| &entry.audit)
+    }
+
+    /// Begins another random sample. The old audits keep their votes, as their queries may come back.
+    pub fn draw_anew(&mut self) {
+        self.entries.iter_mut().for_each(|entry| entry.is_drawn = false);
+    }
+
+    /// There is no more voting until the next [`locate`](Self::locate).
+    pub fn add(&mut self, audit: Audit, votes: f32, is_drawn: bool) {
+        if self.len() == WINDOW {
+            self.entries.pop_front();
+            self.votes.remove(0);
+        }
+        self.entries.push_back(Entry { audit, is_drawn });
+        self.votes.push(votes);
+        self.uncounted += votes;
+        self.places.iter_mut().for_each(Vec::clear);
+    }
+
+    /// Whether enough has changed to be worth a [`count`](Self::count).
+    pub fn is_count_due(&self) -> bool {
+        self.debt > MOST_DEBT || self.uncounted >= (32 + self.len() / 4) as f32
+    }
+
+    /// Lets old votes fade, at the pace that suits so many `needed` audits. Gives the weighted means.
+    pub fn count(&mut self, needed: usize) -> Curve {
+        let age = std::mem::take(&mut self.uncounted) / (USUAL_VOTES * needed as f32);
+        let mut kept = (1.0 + age).recip();
+        if self.debt > MOST_DEBT {
+            (kept, self.debt) = (kept * KEPT_IN_DEBT, 0.0);
+        }
+        self.votes.iter_mut().for_each(|votes| *votes = (*votes * kept).max(1e-6));
+        Curve::of(self.entries.iter().map(|entry| &entry.audit).zip(self.votes.iter().copied()))
+    }
+
+    /// Readies the audits for the votes of walks at `step`, which should not fall below `least_recall`.
+    pub fn locate(&mut self, step: f32, least_recall: f32) {
+        self.excess.clear();
+        self.excess
+            .extend(self.entries.iter().map(|entry| least_recall - entry.audit.recall(step)));
+        let signals = self.entries.iter().map(|entry| entry.audit.signal_at(step));
+        let Some(spread) = Spread::of(&Vec::from_iter(signals.clone().flatten())) else { return };
+        self.scales = spread.deviation.map(f32::recip);
+        for (feature, places) in self.places.iter_mut().enumerate() {
+            let place = |signal: Signal| signal[feature] * self.scales[feature];
+            places.clear();
+            places.extend(signals.clone().map(|signal| signal.map_or(NOWHERE, place)));
+        }
+    }
+
+    /// Casts `weight` votes for each numbered signal. Gives at most `most` queries that need an audit,
+    /// each with the votes that its audit is to be added with.
+    pub fn vote(&mut self, signals: &[(usize, Signal)], weight: f32, most: usize) -> Vec<Nominee> {
+        let (audits, mut nominees) = (self.len(), Vec::new());
+        if self.places[0].is_empty() {
+            return nominees;
+        }
+        // The votes of one large batch would be too many for any audit, until they had faded.
+        let most_votes = MOST_VOTES * (1.0 + weight * signals.len() as f32 / WINDOW as f32);
+        for &(query, signal) in signals {
+            let place: Signal = std::array::from_fn(|at| signal[at] * self.scales[at]);
+            let (nearest, square) = self.nearest(place);
+            let is_unlike = self.strangers.are_too_many(square > UNLIKE);
+            self.votes[nearest] += weight;
+            self.debt = (self.debt + self.excess.get(nearest).unwrap_or(&0.0)).max(0.0);
+            if nominees.len() < most && (is_unlike || self.votes[nearest] > most_votes) {
+                // It stands among the audits for the rest of the batch.
+                let votes = if is_unlike { weight } else { self.votes[nearest] / 2.0 };
+                self.votes[nearest] -= votes;
+                self.votes.push(votes);
+                self.places.iter_mut().zip(place).for_each(|(places, value)| places.push(value));
+                nominees.push(Nominee { query, signal, votes });
+            }
+        }
+        self.uncounted += weight * signals.len() as f32;
+        for (nominee, votes) in nominees.iter_mut().zip(self.votes.drain(audits..)) {
+            nominee.votes = votes;
+            self.uncounted -= votes;
+        }
+        self.places.iter_mut().for_each(|places| places.truncate(audits));
+        nominees
+    }
+
+    /// The audit that a query at `place` votes for, and its squared distance.
+    fn nearest(&self, place: Signal) -> (usize, f32) {
+        // Positive floats are ordered as their bits are, and the low bits can carry the position.
+        const POSITION: u32 = 2 * WINDOW as u32 - 1;
+        let len = self.votes.len();
+        let places = self.places.each_ref().map(|places| &places[..len]);
+        let mut least = u32::MAX;
+        dispatch!(_simd => for (at, votes) in self.votes.iter().enumerate() {
+            let mut square = CROWDING * votes;
+            for feature in 0..FEATURES {
+                let difference = places[feature][at] - place[feature];
+                square += difference * difference;
+            }
+            least = least.min(square.to_bits() & !POSITION | at as u32);
+        });
+        let nearest = (least & POSITION) as usize;
+        (nearest, f32::from_bits(least) - CROWDING * self.votes[nearest])
+    }
+}
