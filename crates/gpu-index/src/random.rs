@@ -16,3 +16,8 @@ pub fn sample(seed: u64, len: usize, count: usize) -> impl ExactSizeIterator<Ite
         run.start + (mix(seed, index as u64) % run.len() as u64) as usize
     })
 }
+
+/// A number from 0 up to 1.
+pub fn uniform(seed: u64, at: u64) -> f32 {
+    (mix(seed, at) >> 40) as f32 / (1 << 24) as f32
+}

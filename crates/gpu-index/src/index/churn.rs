@@ -1,7 +1,7 @@
 //! Tests that endless updates leave the graph sound, and its memory and the cost of a walk level.
 
 use super::GraphIndex;
-use crate::random::mix;
+use crate::random::{mix, uniform};
 use crate::search::{Scratch, Search};
 use crate::{GpuIndexBuilder, GpuIndexBuilderConfig, Metric, SearchParams};
 
@@ -10,10 +10,9 @@ const CLUSTERS: u64 = 25;
 
 /// A row in the cluster of `id`, which differs for each `version`.
 fn row(id: u64, version: u64, dim: usize) -> Vec<f32> {
-    let uniform =
-        |seed: u64, at: usize| (mix(seed, at as u64) >> 40) as f32 / (1 << 24) as f32 - 0.5;
+    let centred = |seed: u64, at: usize| uniform(seed, at as u64) - 0.5;
     let own = mix(id, version);
-    (0..dim).map(|at| uniform(id % CLUSTERS, at) + 0.3 * uniform(own, at)).collect()
+    (0..dim).map(|at| centred(id % CLUSTERS, at) + 0.3 * centred(own, at)).collect()
 }
 
 fn rows(ids: &[u64], version: u64, dim: usize) -> Vec<Vec<f32>> {

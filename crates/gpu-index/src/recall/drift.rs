@@ -15,10 +15,10 @@ const SLACK: f32 = 0.35;
 const LEAST_DEVIATION: Signal = [0.04, 0.4, 0.7, 0.5];
 /// One strange query counts for at most this many deviations.
 const MOST_DEVIATIONS: f32 = 4.0;
-/// The sum that raises an alarm. It doubles after each false one, so that short runs of related queries
-/// do not keep the index auditing.
+/// The sum that raises an alarm. It doubles after each until the queries settle, so that runs of related
+/// queries do not keep the index auditing.
 const FIRST_THRESHOLD: f32 = 40.0;
-const LAST_THRESHOLD: f32 = 320.0;
+const LAST_THRESHOLD: f32 = 2560.0;
 /// A query is a stranger to sample queries if a feature lies this many deviations from their mean.
 const STRANGE: f32 = 5.0;
 /// The share of queries that may be strangers, and how many more of them in a row.
@@ -99,15 +99,6 @@ impl Detector {
 
     /// Compares later signals with `reference`.
     pub fn set_reference(&mut self, reference: Spread) {
-        if let (None, Some(earlier)) = (self.reference, self.earlier) {
-            let is_known = |feature: usize| {
-                let ([low, high], slack) = (earlier[feature], SLACK * reference.deviation[feature]);
-                (low - slack..=high + slack).contains(&reference.mean[feature])
-            };
-            if (0..FEATURES).all(is_known) {
-                self.threshold = LAST_THRESHOLD.min(2.0 * self.threshold);
-            }
-        }
         self.reference = Some(reference);
     }
 
@@ -130,15 +121,14 @@ impl Detector {
     pub fn restart(&mut self) {
         if let Some(reference) = self.reference.take() {
             self.earlier = Some(self.known(reference));
+            self.threshold = LAST_THRESHOLD.min(2.0 * self.threshold);
         }
         self.sums = [[0.0; 2]; FEATURES];
     }
 
     /// Knows only the present reference from now on.
     pub fn forget_earlier(&mut self) {
-        if self.earlier.take().is_some() {
-            self.threshold = FIRST_THRESHOLD.max(self.threshold / 2.0);
-        }
+        (self.earlier, self.threshold) = (None, FIRST_THRESHOLD);
     }
 
     fn known(&self, reference: Spread) -> Ranges {
@@ -153,12 +143,12 @@ impl Detector {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::mix;
+    use crate::random::uniform;
 
     /// Signals of deviation 1, whose first feature has the mean `shift`.
     fn signals(seed: u64, shift: f32) -> impl Iterator<Item = Signal> {
-        let uniform = move |at: u64| (mix(seed, at) >> 40) as f32 / (1 << 24) as f32;
-        let normal = move |at: u64| (0..12).map(|term| uniform(12 * at + term)).sum::<f32>() - 6.0;
+        let normal =
+            move |at: u64| (0..12).map(|term| uniform(seed, 12 * at + term)).sum::<f32>() - 6.0;
         (0..).map(move |at| [normal(3 * at) + shift, normal(3 * at + 1), normal(3 * at + 2), 0.0])
     }
 

@@ -9,7 +9,7 @@ use super::whitening::Whitening;
 use crate::Metric;
 use crate::driver::cpu::simd::*;
 use crate::ops::store::pages::Paged;
-use crate::random::sample;
+use crate::random::{sample, uniform};
 
 /// A code's length is a multiple of this.
 pub const CHUNK: usize = 64;
@@ -99,7 +99,7 @@ impl Frame {
         let mut frame = Self::new(metric, unit, vec![0.0; dim], seed);
         frame.is_inverted = metric == Metric::InnerProduct;
         let with_factor = |&(_, row)| (row, dispatch!(simd => frame.factor(simd, row)));
-        frame.centre = rounded_mean(&Vec::from_iter(chosen.iter().map(with_factor)), dim);
+        frame.centre = rounded_mean(&Vec::from_iter(chosen.iter().map(with_factor)), dim, seed);
         frame
     }
 
@@ -156,7 +156,10 @@ impl Frame {
 }
 
 /// The mean of `rows`, each times its factor, on a grid too coarse to show any one of them.
-fn rounded_mean(rows: &[(&[f32], f32)], dim: usize) -> Vec<f32> {
+///
+/// The grid is shifted at random. That dithers sparse rows, whose codes would otherwise have a few values,
+/// with errors that add up.
+fn rounded_mean(rows: &[(&[f32], f32)], dim: usize, seed: u64) -> Vec<f32> {
     let (count, mut mean) = (rows.len() as f64, vec![0.0f64; dim]);
     for (row, factor) in rows {
         mean.iter_mut().zip(*row).for_each(|(mean, x)| *mean += f64::from(x * factor) / count);
@@ -165,8 +168,11 @@ fn rounded_mean(rows: &[(&[f32], f32)], dim: usize) -> Vec<f32> {
         row.iter().zip(&mean).map(move |(x, mean)| (f64::from(x * factor) - mean).abs())
     });
     let step = (CENTRE_STEP * deviations.fold(0.0, f64::max) / count).log2().ceil().exp2();
-    let round = |mean: f64| if step > 0.0 { (mean / step).round() * step + 0.0 } else { mean };
-    mean.iter().map(|&mean| round(mean) as f32).collect()
+    let round = |(at, mean): (u64, &f64)| {
+        let shift = f64::from(uniform(!seed, at));
+        if step > 0.0 { ((mean / step - shift).round() + shift) * step } else { *mean }
+    };
+    (0..).zip(&mean).map(|mean| round(mean) as f32).collect()
 }
 
 #[inline(always)]
@@ -217,17 +223,15 @@ pub fn unpack<S: Simd>(simd: S, chunk: &[u8; CHUNK], quarter: u32) -> f32x16<S> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::mix;
 
     #[test]
     fn a_row_cannot_be_worked_out_from_the_centre_and_the_other_rows() {
         const DIM: usize = 200;
         for count in [5, 50, 1000] {
-            let uniform = |at| (mix(1, at) >> 40) as f32 / (1 << 24) as f32;
-            let values = Vec::from_iter((0..(count * DIM) as u64).map(|at| 100.0 + uniform(at)));
+            let values = Vec::from_iter((0..(count * DIM) as u64).map(|at| 100.0 + uniform(1, at)));
             let rows = Vec::from_iter(values.chunks(DIM).map(|row| (row, 1.0)));
             let (mut error, mut offset) = (0.0, 0.0);
-            for (at, &centre) in rounded_mean(&rows, DIM).iter().enumerate() {
+            for (at, &centre) in rounded_mean(&rows, DIM, 0).iter().enumerate() {
                 let total: f64 = rows.iter().map(|(row, _)| f64::from(row[at])).sum();
                 // That of a row worked out as the count times the centre, less the other rows.
                 error += (count as f64 * f64::from(centre) - total).abs() / DIM as f64;

@@ -9,6 +9,7 @@
 //! are widened for a query whose code repeats itself, as far as the worst case.
 
 use crate::Metric;
+use crate::driver::cpu::simd::*;
 use crate::space::frame::FARTHEST;
 use crate::space::{Code, Frame, Norms};
 
@@ -123,14 +124,25 @@ impl Bounds {
         }
     }
 
-    /// `u` and `v` in that test.
+    /// `step`, `u` and `v` in that test, for the first of `rows`, one in each lane.
     #[inline(always)]
-    pub fn row_terms(self, row: Norms) -> [f32; 2] {
-        let margin = self.margin(row);
+    pub fn row_terms<S: Simd>(self, simd: S, rows: &[Norms]) -> [S::f32s; 3] {
+        // The fields of each are `factor`, `step`, `square` and `sum`.
+        let lanes = S::f32s::LEN;
+        let fields: &[f32] = bytemuck::cast_slice(&rows[..lanes]);
+        let mut parts = [S::f32s::splat(simd, 0.0); 4];
+        for (at, part) in parts.iter_mut().enumerate() {
+            *part = S::f32s::from_slice(simd, &fields[at * lanes..][..lanes]);
+        }
+        let (low, high) = (parts[0].deinterleave(parts[1]), parts[2].deinterleave(parts[3]));
+        let (step, square) = (low.1.deinterleave(high.1).0, low.0.deinterleave(high.0).1);
+
+        let margin = step * MARGIN + self.least_margin;
+        let (widest, slack) = (margin * self.most_widening, step * self.squared_error * step);
         let [u, v] = match self.by_product {
-            true => [row.square.sqrt(), margin],
-            false => [margin, (self.most_widening * margin).powi(2) + self.slack(row) - row.square],
+            true => [square.sqrt(), margin],
+            false => [margin, widest * widest + slack - square],
         };
-        [u, if row.square > UNBOUNDED { f32::INFINITY } else { v }]
+        [step, u, square.simd_gt(UNBOUNDED).select(S::f32s::splat(simd, f32::INFINITY), v)]
     }
 }

@@ -20,7 +20,7 @@ use std::ops::Range;
 use self::bounds::Bounds;
 use self::products::{CodedQueries, GROUP_QUERIES};
 use self::shortlist::Shortlists;
-use self::tile::Tile;
+use self::tile::{Gathered, Page};
 use super::probe::{Forms, Probe};
 use super::{SearchSpace, rank};
 use crate::driver::cpu::bytes::dispatch_dot;
@@ -35,8 +35,10 @@ use crate::{Hit, Result};
 pub const MOST_SCANNED_SINGLY: usize = 4;
 /// The codes of more queries than this outgrow the second-level cache.
 const BLOCK_QUERIES: usize = 256;
-/// Codes are too coarse for a query of a batch if they leave in doubt more than one row in this many.
+/// Codes are too coarse for a query of a batch if they leave in doubt more than one in this many of the
+/// rows so far, after some to spare.
 const ROWS_PER_DOUBT: usize = 32;
+const SPARE_DOUBTS: usize = 256;
 
 /// What a scan gives for one query.
 pub struct Found {
@@ -127,13 +129,8 @@ impl Scan<'_> {
 
     fn search_shard(self, queries: &[&[f32]], pages: Range<usize>) -> Vec<Option<Found>> {
         let SearchSpace { points, ids, .. } = self.space;
-        let (bounds, mut probe) = (Bounds::new(&points.frame), Probe::default());
-        // For a batch, exact search has a finer screen to turn to.
-        let most_rows = match queries.len() {
-            ..=MOST_SCANNED_SINGLY => usize::MAX,
-            _ => 4 * self.k + 64 + self.rows() / ROWS_PER_DOUBT,
-        };
-        let mut lists = Shortlists::new(bounds, queries.len(), self.k, most_rows);
+        let mut probe = Probe::default();
+        let mut lists = Shortlists::new(Bounds::new(&points.frame), queries.len(), self.k);
         let mut coded = CodedQueries::new(points.frame.code_len());
         for query in queries {
             let has_code = probe.set(&points.frame, query, Forms::Code);
@@ -141,13 +138,22 @@ impl Scan<'_> {
             lists.push(probe.code(), has_code);
         }
 
-        let (mut tile, mut pages) = (Tile::default(), pages);
-        while !pages.is_empty() {
-            dispatch_dot!((simd, dot) => {
-                tile.fill(points, self.allowed, &mut pages, bounds);
-                coded.score((simd, dot), &tile, &mut lists);
-            });
-        }
+        let is_batch = queries.len() > MOST_SCANNED_SINGLY;
+        let (mut tile, mut pages, mut gathered) = (Gathered::default(), pages, 0);
+        dispatch_dot!((simd, dot) => while !pages.is_empty() && !lists.are_all_given_up() {
+            if !is_batch && let Some(page) = Page::new(points, self.allowed, pages.start) {
+                coded.singly((simd, dot), &page, &mut lists);
+                pages.start += 1;
+                continue;
+            }
+            tile.fill(points, self.allowed, &mut pages);
+            if is_batch {
+                // Exact search then has a finer screen to turn to.
+                gathered += tile.slots.len();
+                lists.most_rows = 4 * self.k + SPARE_DOUBTS + gathered / ROWS_PER_DOUBT;
+            }
+            coded.score((simd, dot), &tile, &mut lists);
+        });
 
         let finish = |(at, query): (usize, &&[f32])| {
             let rows = lists.slots(at)?.filter_map(|slot| Some((slot, ids.id(slot)?)));

@@ -7,7 +7,7 @@ use bytemuck::cast_slice;
 
 use super::MOST_SCANNED_SINGLY;
 use super::shortlist::Shortlists;
-use super::tile::Tile;
+use super::tile::{Gathered, Tile};
 use crate::driver::cpu::bytes::Dot;
 use crate::driver::cpu::simd::*;
 use crate::space::Code;
@@ -51,7 +51,7 @@ impl CodedQueries {
     pub fn score<S: Simd>(
         &mut self,
         tokens: (S, impl Dot<S>),
-        tile: &Tile<'_>,
+        tile: &Gathered<'_>,
         lists: &mut Shortlists,
     ) {
         // The rows and the vectors of queries that meet at a time suit the registers.
@@ -63,26 +63,28 @@ impl CodedQueries {
         }
     }
 
+    /// As [`score`](Self::score), with each query by itself.
     #[inline(always)]
-    fn singly<S: Simd>(
+    pub fn singly<S: Simd>(
         &self,
         (simd, dot): (S, impl Dot<S>),
-        tile: &Tile<'_>,
+        tile: &impl Tile,
         lists: &mut Shortlists,
     ) {
         let (lanes, lead) = (S::i32s::LEN, (PREFETCH_BYTES / self.len).max(4));
-        for first in (0..tile.slots.len()).step_by(lanes) {
-            for (query, (steps, &start)) in
-                self.steps.chunks_exact(self.len).zip(&self.starts).enumerate()
-            {
+        let (norms, bounds) = (tile.norms(), lists.bounds);
+        for (query, &start) in self.starts.iter().enumerate() {
+            let steps = &self.steps[query * self.len..][..self.len];
+            let mut terms = lists.terms_of(query);
+            for first in (0..norms.len()).step_by(lanes) {
                 let mut sums = [S::i32s::splat(simd, 0); MOST_LANES / 4];
                 for (sum, at) in sums.iter_mut().zip((first..first + lanes).step_by(4)) {
-                    let rows = four(&tile.codes, at);
-                    let later = match tile.is_dense || at + lead + 4 > tile.codes.len() {
-                        true => (rows, PREFETCH_BYTES),
-                        false => (four(&tile.codes, at + lead), 0),
+                    let rows = tile.four(at);
+                    let (later, offset) = match tile.is_scattered_at(at + lead + 3) {
+                        true => (tile.four(at + lead), 0),
+                        false => (rows, PREFETCH_BYTES),
                     };
-                    *sum = products_of_four(simd, dot, steps, rows, later);
+                    *sum = products_of_four(simd, dot, steps, &rows, (&later, offset));
                 }
                 let mut count = lanes / 4;
                 while count > 1 {
@@ -92,17 +94,23 @@ impl CodedQueries {
                     }
                 }
 
-                let [scale, a, b, limit] = lists.terms_of(query);
-                let products = (sums[0] + start).to_float::<S::f32s>()
-                    * (load(simd, &tile.step, first) * scale);
-                let sides = load(simd, &tile.u, first)
-                    .mul_add(a, load(simd, &tile.v, first).mul_add(b, products));
+                let ([scale, a, b, limit], [step, u, v]) =
+                    (terms, bounds.row_terms(simd, &norms[first..]));
+                let products = (sums[0] + start).to_float::<S::f32s>() * (step * scale);
+                let sides = u.mul_add(a, v.mul_add(b, products));
                 let passed = sides.simd_ge(limit).to_bitmask() as u32;
                 if passed != 0 {
                     let mut stored = [0.0; MOST_LANES];
                     products.store_slice(&mut stored[..lanes]);
-                    set_bits(passed)
-                        .for_each(|lane| lists.examine(query, tile, first + lane, stored[lane]));
+                    for lane in set_bits(passed & tile.wanted(first)) {
+                        lists.examine(
+                            query,
+                            tile.slot(first + lane),
+                            norms[first + lane],
+                            stored[lane],
+                        );
+                    }
+                    terms = lists.terms_of(query);
                 }
             }
         }
@@ -127,7 +135,7 @@ impl CodedQueries {
     fn together<S: Simd, const ROWS: usize, const VECTORS: usize>(
         &mut self,
         (simd, dot): (S, impl Dot<S>),
-        tile: &Tile<'_>,
+        tile: &Gathered<'_>,
         lists: &mut Shortlists,
     ) {
         let (lanes, lead) = (S::i32s::LEN, (PREFETCH_BYTES / self.len).max(ROWS));
@@ -136,12 +144,22 @@ impl CodedQueries {
         }
         let groups = cast_slice::<_, i32>(&self.side_by_side)
             .chunks_exact(VECTORS * lanes * (1 + self.len / 4));
+        let mut terms = [[0.0; MOST_LANES]; 3];
         for first in (0..tile.slots.len()).step_by(ROWS) {
-            let (codes, step) = (&tile.codes[first..][..ROWS], &tile.step[first..][..ROWS]);
-            let (u, v) = (&tile.u[first..][..ROWS], &tile.v[first..][..ROWS]);
-            let later = match tile.codes.get(first + lead..first + lead + ROWS) {
-                Some(later) if !tile.is_dense => (later, 0),
-                _ => (codes, lead * self.len),
+            if first % MOST_LANES == 0 {
+                for at in (0..MOST_LANES).step_by(lanes) {
+                    let next = lists.bounds.row_terms(simd, &tile.norms()[first + at..]);
+                    for (terms, next) in terms.iter_mut().zip(next) {
+                        next.store_slice(&mut terms[at..][..lanes]);
+                    }
+                }
+            }
+            let (codes, at) = (&tile.codes[first..][..ROWS], first % MOST_LANES);
+            let (step, u, v) =
+                (&terms[0][at..][..ROWS], &terms[1][at..][..ROWS], &terms[2][at..][..ROWS]);
+            let later = match tile.is_scattered_at(first + lead + ROWS - 1) {
+                true => (&tile.codes[first + lead..][..ROWS], 0),
+                false => (codes, lead * self.len),
             };
             for (group, words) in groups.clone().enumerate() {
                 let sums = products_of_group::<S, ROWS, VECTORS>(
@@ -182,13 +200,15 @@ impl CodedQueries {
 #[inline(never)]
 fn examine_all(
     lists: &mut Shortlists,
-    tile: &Tile<'_>,
+    tile: &Gathered<'_>,
     [query, first]: [usize; 2],
     passed: &[u32],
     products: &[[f32; MOST_LANES]],
 ) {
-    for ((row, &passed), products) in (first..).zip(passed).zip(products) {
-        set_bits(passed).for_each(|lane| lists.examine(query + lane, tile, row, products[lane]));
+    for ((row, &passed), products) in (first..tile.slots.len()).zip(passed).zip(products) {
+        for lane in set_bits(passed) {
+            lists.examine(query + lane, tile.slots[row], tile.norms()[row], products[lane]);
+        }
     }
 }
 
@@ -205,11 +225,6 @@ fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
 #[inline(always)]
 fn load<S: Simd>(simd: S, values: &[f32], first: usize) -> S::f32s {
     S::f32s::from_slice(simd, &values[first..][..S::f32s::LEN])
-}
-
-#[inline(always)]
-fn four<'a, 'b>(codes: &'a [&'b [u8]], first: usize) -> &'a [&'b [u8]; 4] {
-    &codes[first..][..4].as_chunks().0[0]
 }
 
 /// The sums of neighbouring lanes: first those of `a`, and then those of `b`.
@@ -237,10 +252,25 @@ fn products_of_four<S: Simd>(
     for (at, steps) in steps.iter().enumerate() {
         for row in 0..4 {
             prefetch(later[row].as_ptr().wrapping_add(offset + at * CHUNK));
-            for part in (0..CHUNK).step_by(lanes) {
-                let code = S::u8s::from_slice(simd, &chunks[row][at][part..][..lanes]);
-                sums[row] =
-                    dot.add(sums[row], code, S::i8s::from_slice(simd, &steps[part..][..lanes]));
+            let code = &chunks[row][at];
+            if lanes == CHUNK {
+                sums[row] = dot.add(
+                    sums[row],
+                    S::u8s::from_slice(simd, code),
+                    S::i8s::from_slice(simd, steps),
+                );
+                continue;
+            }
+            for (code, steps) in code.chunks_exact(2 * lanes).zip(steps.chunks_exact(2 * lanes)) {
+                let code = [
+                    S::u8s::from_slice(simd, &code[..lanes]),
+                    S::u8s::from_slice(simd, &code[lanes..]),
+                ];
+                let steps = [
+                    S::i8s::from_slice(simd, &steps[..lanes]),
+                    S::i8s::from_slice(simd, &steps[lanes..]),
+                ];
+                sums[row] = dot.add_two(sums[row], code, steps);
             }
         }
     }

@@ -4,9 +4,8 @@ use std::collections::BinaryHeap;
 
 use super::bounds::{Bounds, Query, QueryTerms};
 use super::products::GROUP_QUERIES;
-use super::tile::Tile;
 use crate::graph::Scored;
-use crate::space::Code;
+use crate::space::{Code, Norms};
 
 struct Shortlist {
     query: Query,
@@ -21,10 +20,12 @@ struct Shortlist {
 }
 
 pub struct Shortlists {
-    bounds: Bounds,
+    pub bounds: Bounds,
     k: usize,
     /// A list that keeps more rows than this is given up.
-    most_rows: usize,
+    pub most_rows: usize,
+    /// The lists that have not been given up.
+    open: usize,
     lists: Vec<Shortlist>,
     /// Each term for each query, padded to a whole group with terms that pass nothing.
     pub terms: [Vec<f32>; 4],
@@ -32,17 +33,22 @@ pub struct Shortlists {
 
 impl Shortlists {
     /// Lists for so many `queries`, which are still to be [pushed](Self::push).
-    pub fn new(bounds: Bounds, queries: usize, k: usize, most_rows: usize) -> Self {
+    pub fn new(bounds: Bounds, queries: usize, k: usize) -> Self {
         let terms = Bounds::NOTHING.map(|term| vec![term; queries.next_multiple_of(GROUP_QUERIES)]);
-        Self { bounds, k, most_rows, lists: Vec::new(), terms }
+        Self { bounds, k, most_rows: usize::MAX, open: 0, lists: Vec::new(), terms }
     }
 
     pub fn push(&mut self, code: Code<'_>, has_code: bool) {
         let query = self.bounds.query(code);
         let (upper_bounds, rows) = (BinaryHeap::new(), has_code.then(Vec::new));
+        self.open += usize::from(has_code);
         let clear_at = 8 * self.k + 64;
         self.lists.push(Shortlist { query, upper_bounds, limit: f32::INFINITY, rows, clear_at });
         self.renew_terms(self.lists.len() - 1);
+    }
+
+    pub fn are_all_given_up(&self) -> bool {
+        self.open == 0
     }
 
     #[inline(always)]
@@ -63,11 +69,11 @@ impl Shortlists {
         )
     }
 
-    /// Takes in a pair that has passed the test: `query`, and the row of `tile` at `position`.
+    /// Takes in a pair that has passed the test: `query`, and the row in `slot`.
     #[inline(never)]
-    pub fn examine(&mut self, query: usize, tile: &Tile<'_>, position: usize, twice_product: f32) {
-        let (list, slot) = (&mut self.lists[query], tile.slots[position]);
-        let [lower, upper] = self.bounds.between(list.query, tile.norms[position], twice_product);
+    pub fn examine(&mut self, query: usize, slot: u32, norms: Norms, twice_product: f32) {
+        let list = &mut self.lists[query];
+        let [lower, upper] = self.bounds.between(list.query, norms, twice_product);
         let Some(rows) = list.rows.as_mut().filter(|_| lower <= list.limit) else { return };
         rows.push(Scored::new(lower, slot));
         if rows.len() >= list.clear_at {
@@ -75,6 +81,7 @@ impl Shortlists {
             list.clear_at = list.clear_at.max(2 * rows.len());
             if rows.len() > self.most_rows {
                 list.rows = None;
+                self.open -= 1;
                 return self.renew_terms(query);
             }
         }

@@ -1,9 +1,8 @@
-//! The next rows of a scan, gathered so that its loops need not care which are allowed.
+//! The next rows of a scan, in a form in which its loops need not care which are allowed.
 
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts;
 
-use super::bounds::Bounds;
 use crate::driver::cpu::simd::prefetch_all;
 use crate::ops::store::filter::Allowed;
 use crate::ops::store::pages::PAGE;
@@ -18,22 +17,131 @@ const DENSE_ROWS: usize = 64;
 const NORMS_LEAD: usize = 6;
 /// The most rows that a loop takes at a time.
 const PADDING: usize = 16;
+/// Gathering a row takes as long as reading this many bytes of codes.
+const GATHERING_BYTES: usize = 128;
 
-/// All but `slots` are padded to a multiple of [`PADDING`], with rows that pass for no query.
-#[derive(Default)]
-pub struct Tile<'a> {
-    /// Whether it has most of the rows of its pages, so that the next codes follow these in memory.
-    pub is_dense: bool,
-    pub slots: Vec<u32>,
-    pub codes: Vec<&'a [u8]>,
-    pub norms: Vec<Norms>,
-    /// The rows' terms in the test of [`scan`](super).
-    pub step: Vec<f32>,
-    pub u: Vec<f32>,
-    pub v: Vec<f32>,
+/// Some rows, of which some are to be searched.
+pub trait Tile {
+    /// There is a multiple of [`PADDING`], and a code for each.
+    fn norms(&self) -> &[Norms];
+
+    fn slot(&self, position: usize) -> u32;
+
+    /// A bit for each of the next [`PADDING`] rows from `first` on that is to be searched.
+    fn wanted(&self, first: usize) -> u32;
+
+    /// The codes of four rows.
+    fn four(&self, first: usize) -> [&[u8]; 4];
+
+    /// Whether to fetch the codes at `position` by their addresses, and not as what follows in memory.
+    fn is_scattered_at(&self, position: usize) -> bool;
 }
 
-impl<'a> Tile<'a> {
+/// The rows of `page` that are allowed, a bit for each.
+#[inline(always)]
+fn wanted_rows(points: &Points, allowed: Option<&Allowed>, page: usize) -> u32 {
+    let all = || u32::MAX >> ((page + 1) * PAGE).saturating_sub(points.len());
+    allowed.map_or_else(all, |allowed| allowed.of_page(page))
+}
+
+#[inline(always)]
+fn prefetch_later_norms(page: &[Norms]) {
+    prefetch_all(slice_from_raw_parts(page.as_ptr().wrapping_add(NORMS_LEAD * PAGE), PAGE));
+}
+
+/// A page, read where it lies.
+pub struct Page<'a> {
+    first_slot: u32,
+    code_len: usize,
+    codes: &'a [u8],
+    norms: &'a [Norms],
+    wanted: u32,
+}
+
+impl<'a> Page<'a> {
+    /// It is none if so few of its rows are allowed that it is quicker to gather them.
+    #[inline(always)]
+    pub fn new(points: &'a Points, allowed: Option<&Allowed>, page: usize) -> Option<Self> {
+        let (wanted, code_len) = (wanted_rows(points, allowed, page), points.codes.width());
+        if wanted.count_ones() as usize * (code_len + GATHERING_BYTES) < PAGE * code_len {
+            return None;
+        }
+        let norms = &points.norms.page(page)[..PAGE];
+        prefetch_later_norms(norms);
+        let (first_slot, codes) = ((page * PAGE) as u32, points.codes.page(page));
+        Some(Self { first_slot, code_len, codes, norms, wanted })
+    }
+}
+
+impl Tile for Page<'_> {
+    #[inline(always)]
+    fn norms(&self) -> &[Norms] {
+        self.norms
+    }
+
+    #[inline(always)]
+    fn slot(&self, position: usize) -> u32 {
+        self.first_slot + position as u32
+    }
+
+    #[inline(always)]
+    fn wanted(&self, first: usize) -> u32 {
+        self.wanted >> first
+    }
+
+    #[inline(always)]
+    fn four(&self, first: usize) -> [&[u8]; 4] {
+        let len = self.code_len;
+        let (a, rest) = self.codes[first * len..].split_at(len);
+        let (b, rest) = rest.split_at(len);
+        let (c, rest) = rest.split_at(len);
+        [a, b, c, &rest[..len]]
+    }
+
+    #[inline(always)]
+    fn is_scattered_at(&self, _: usize) -> bool {
+        false
+    }
+}
+
+/// The allowed rows of several pages.
+#[derive(Default)]
+pub struct Gathered<'a> {
+    /// Whether it has most of the rows of its pages, so that the next codes follow these in memory.
+    is_dense: bool,
+    pub slots: Vec<u32>,
+    pub codes: Vec<&'a [u8]>,
+    norms: Vec<Norms>,
+}
+
+impl Tile for Gathered<'_> {
+    #[inline(always)]
+    fn norms(&self) -> &[Norms] {
+        &self.norms
+    }
+
+    #[inline(always)]
+    fn slot(&self, position: usize) -> u32 {
+        self.slots[position]
+    }
+
+    #[inline(always)]
+    fn wanted(&self, first: usize) -> u32 {
+        (1 << self.slots.len().saturating_sub(first).min(PADDING)) - 1
+    }
+
+    #[inline(always)]
+    fn four(&self, first: usize) -> [&[u8]; 4] {
+        self.codes[first..][..4].as_chunks().0[0]
+    }
+
+    #[inline(always)]
+    fn is_scattered_at(&self, position: usize) -> bool {
+        !self.is_dense && position < self.codes.len()
+    }
+}
+
+impl<'a> Gathered<'a> {
     /// Takes the allowed rows of the first of `pages`, and leaves the other pages.
     #[inline(always)]
     pub fn fill(
@@ -41,9 +149,8 @@ impl<'a> Tile<'a> {
         points: &'a Points,
         allowed: Option<&Allowed>,
         pages: &mut Range<usize>,
-        bounds: Bounds,
     ) {
-        let Self { is_dense, slots, codes, norms, step, u, v } = self;
+        let Self { is_dense, slots, codes, norms } = self;
         let (len, first_page) = (points.codes.width(), pages.start);
         *is_dense = false;
         slots.clear();
@@ -59,14 +166,10 @@ impl<'a> Tile<'a> {
             }
             let Some(page) = pages.next() else { break };
             let first = page * PAGE;
-            let all = || u32::MAX >> (first + PAGE).saturating_sub(points.len());
-            let mut wanted = allowed.map_or_else(all, |allowed| allowed.of_page(page));
+            let mut wanted = wanted_rows(points, allowed, page);
             let (page_codes, page_norms) = (points.codes.page(page), points.norms.page(page));
             if wanted.count_ones() > PAGE as u32 / 4 {
-                prefetch_all(slice_from_raw_parts(
-                    page_norms.as_ptr().wrapping_add(NORMS_LEAD * PAGE),
-                    PAGE,
-                ));
+                prefetch_later_norms(page_norms);
             }
             if wanted == u32::MAX {
                 slots.extend(first as u32..(first + PAGE) as u32);
@@ -85,13 +188,6 @@ impl<'a> Tile<'a> {
 
         let padded = slots.len().next_multiple_of(PADDING);
         codes.resize(padded, codes.last().copied().unwrap_or_default());
-        for terms in [&mut *step, u, v] {
-            terms.resize(padded, 0.0);
-        }
-        for (((norms, step), u), v) in norms.iter().zip(step).zip(u).zip(&mut *v) {
-            *step = norms.step;
-            [*u, *v] = bounds.row_terms(*norms);
-        }
-        v[slots.len()..].fill(f32::NAN);
+        norms.resize(padded, Norms::default());
     }
 }

@@ -41,6 +41,21 @@ fn a_scan_of_sparse_rows_does_too() {
     }
 }
 
+/// Most rows are one row, and the filter refuses all of those.
+#[test]
+fn a_long_chain_of_twins_counts_towards_a_walks_cost() {
+    let mut base = clustered(affordable(16_000), 8, 20, 0.7);
+    let (twins, twin) = (base.nrows() as u64 * 3 / 5, base.row(0).to_owned());
+    base.rows_mut().into_iter().take(twins as usize).for_each(|mut row| row.assign(&twin));
+    let (index, asked) = (build(base.view(), Metric::L2), AtomicUsize::new(0));
+    let params = SearchParams::default().filter(|id| {
+        asked.fetch_add(1, Relaxed);
+        id >= twins
+    });
+    assert!(index.search(&twin.to_vec(), 10, &params).unwrap().iter().all(|hit| hit.id >= twins));
+    assert!(asked.load(Relaxed) <= base.nrows() * 8 / 5, "{asked:?}");
+}
+
 #[test]
 fn a_strict_filter_is_asked_about_each_row_once_for_a_whole_batch() {
     let all = clustered(affordable(16_000), 32, 20, 0.7);

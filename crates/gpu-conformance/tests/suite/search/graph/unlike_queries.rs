@@ -100,15 +100,15 @@ impl Trial {
         self.recall(found.iter().flat_map(|found| found.get().unwrap()))
     }
 
-    /// The first pass includes the learning, and the second is after it.
+    /// The first passes include the learning, and the last is after it.
     #[track_caller]
     fn check(&self, index: &GraphIndex, params: &SearchParams) {
-        let singly = [(); 2].map(|()| self.singly(index, params));
+        let mut all = [(); 2].map(|()| self.singly(index, params)).to_vec();
         let measured = index.measured_recall(self.k, params).unwrap().unwrap();
-        let in_a_batch = [(); 2].map(|()| self.in_a_batch(index, params));
-        let all = [singly, in_a_batch].concat();
+        let settled = self.singly(index, params);
+        assert!((f64::from(measured.recall) - settled).abs() < 0.035, "{measured:?}, {settled}");
+        all.extend([settled, self.in_a_batch(index, params), self.in_a_batch(index, params)]);
         assert!(all.iter().all(|&recall| recall >= LEAST_RECALL), "{all:?}");
-        assert!((f64::from(measured.recall) - singly[1]).abs() < 0.035, "{measured:?}, {singly:?}");
     }
 }
 
