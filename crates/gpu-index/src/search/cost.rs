@@ -14,6 +14,8 @@ use crate::space::Precision;
 const QUESTION: f32 = 1.5;
 /// Following a chain of twins to its next row, and asking a filter about that.
 pub const TWIN: f32 = 8.0;
+/// Keeping a row on a scan's shortlist.
+const DOUBT: f32 = 60.0;
 /// Looking through a set of slots, for each slot.
 const MEMBERSHIP: f32 = 0.02;
 /// The rows that a visit reads if there are no sketches: those of its links that have not been seen.
@@ -54,6 +56,13 @@ pub fn scan(space: SearchSpace<'_>, selection: &Selection<'_>, queries: usize) -
     };
     let filtering = selection.questions as f32 * QUESTION + space.ids.slots() as f32 * MEMBERSHIP;
     (selection.passing as f32 * each_row + filtering) / queries as f32
+}
+
+/// How many rows a scan can look into, one by one, in the time that exact search takes over so many `rows`
+/// for a query of a batch.
+pub fn rows_worth_reading(space: SearchSpace<'_>, rows: usize) -> usize {
+    let exact = 1.0 + space.points.frame.dim() as f32 / 30.0;
+    (rows as f32 * exact / (DOUBT + score(space, Precision::Rows))) as usize
 }
 
 /// The products of bytes that a batch gets through.

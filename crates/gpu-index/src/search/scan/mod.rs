@@ -22,7 +22,7 @@ use self::products::{CodedQueries, GROUP_QUERIES};
 use self::shortlist::Shortlists;
 use self::tile::{Gathered, Page};
 use super::probe::{Forms, Probe};
-use super::{SearchSpace, rank};
+use super::{SearchSpace, cost, rank};
 use crate::driver::cpu::bytes::dispatch_dot;
 use crate::driver::cpu::threads;
 use crate::ops::HostRows;
@@ -35,10 +35,10 @@ use crate::{Hit, Result};
 pub const MOST_SCANNED_SINGLY: usize = 4;
 /// The codes of more queries than this outgrow the second-level cache.
 const BLOCK_QUERIES: usize = 256;
-/// Codes are too coarse for a query of a batch if they leave in doubt more than one in this many of the
-/// rows so far, after some to spare.
-const ROWS_PER_DOUBT: usize = 32;
+/// A query of a batch gives its code up if that leaves this many more rows in doubt than are worth reading.
 const SPARE_DOUBTS: usize = 256;
+/// With no more rows than this for each hit, reading them all is quicker than coding the query.
+const RANKED_PER_HIT: usize = 3;
 
 /// What a scan gives for one query.
 pub struct Found {
@@ -66,6 +66,10 @@ impl Scan<'_> {
 
     /// The hits of each of the `chosen` queries. If one is not finite, the error names the first that is not.
     pub fn run(self, queries: &HostRows<'_>, chosen: &[usize]) -> Result<Vec<Found>> {
+        if self.rows() <= RANKED_PER_HIT * self.k {
+            queries.check("search", "queries", queries.dim)?;
+            return Ok(self.by_rows(queries, chosen));
+        }
         let mut found = self.by_codes(queries, chosen);
         let failed = Vec::from_iter((0..chosen.len()).filter(|&at| found[at].is_none()));
         if !failed.is_empty() {
@@ -79,11 +83,29 @@ impl Scan<'_> {
                 self.allowed,
             )?;
             for (&at, hits) in failed.iter().zip(&exact) {
-                found[at] =
-                    Some(Found { hits: hits.to_vec(), rows_read: self.rows() / ROWS_PER_DOUBT });
+                found[at] = Some(Found {
+                    hits: hits.to_vec(),
+                    rows_read: cost::rows_worth_reading(self.space, self.rows()),
+                });
             }
         }
         Ok(found.into_iter().flatten().collect())
+    }
+
+    fn by_rows(self, queries: &HostRows<'_>, chosen: &[usize]) -> Vec<Found> {
+        let SearchSpace { points, ids, .. } = self.space;
+        let (mut tile, mut pages, mut rows) =
+            (Gathered::default(), 0..points.len().div_ceil(PAGE), Vec::new());
+        while !pages.is_empty() {
+            tile.fill(points, self.allowed, &mut pages);
+            rows.extend(tile.slots.iter().filter_map(|&slot| Some((slot, ids.id(slot)?))));
+        }
+        let threads = threads::for_bytes(chosen.len() * rows.len() * (256 + 4 * queries.dim));
+        threads::map(threads, chosen.len(), |at| {
+            let mut hits = Vec::with_capacity(rows.len());
+            rank(points, queries.row(chosen[at]), self.k, rows.iter().copied(), &mut hits);
+            Found { hits, rows_read: rows.len() }
+        })
     }
 
     /// A query gets none if its code cannot find them.
@@ -150,7 +172,7 @@ impl Scan<'_> {
             if is_batch {
                 // Exact search then has a finer screen to turn to.
                 gathered += tile.slots.len();
-                lists.most_rows = 4 * self.k + SPARE_DOUBTS + gathered / ROWS_PER_DOUBT;
+                lists.most_rows = 4 * self.k + SPARE_DOUBTS + cost::rows_worth_reading(self.space, gathered);
             }
             coded.score((simd, dot), &tile, &mut lists);
         });
