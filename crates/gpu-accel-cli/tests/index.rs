@@ -105,6 +105,15 @@ fn labels_serve_as_keys() {
 }
 
 #[test]
+fn a_table_with_ids_is_not_added_by_key() {
+    let folder = folder();
+    std::fs::write(folder.path().join("t.csv"), "id,name,x,y\n5,ann,1,2\n1,bob,3,4\n").unwrap();
+    printed(&folder, "build t.csv --out t.index");
+    let refused = command(&folder, "add t.index t.csv --key --upsert").output().unwrap();
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("leave out --key"), "{refused:?}");
+}
+
+#[test]
 fn only_the_rows_that_a_file_lists_are_searched() {
     let folder = folder();
     std::fs::write(folder.path().join("ids.txt"), "1500\n3\n99999\n").unwrap();

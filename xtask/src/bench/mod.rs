@@ -57,28 +57,37 @@ pub fn run(arguments: &[&str]) -> Result<()> {
             words.join(" ")
         ),
     };
-    let (is_whole, is_index) = (suites.len() > 1, suites == [index::SUITE]);
-    let has_all_rows = filters.iter().all(|filter| is_index && !index::is_set(filter));
+    let is_whole = suites.len() > 1;
 
     // Whatever can fail early does, before the first timing.
     let origin = Origin::now([&["cargo xtask bench"], &words[..]].concat().join(" "))?;
     let inputs = Inputs::prepare(is_whole)?;
-    let prepare = |&suite| match suite {
-        clean_build::SUITE => clean_build::prepare().map(|()| Prepared::CleanBuild),
-        index::SUITE => index::programs(filters).map(Prepared::Index),
-        _ => programs::of_suite(suite, filters, &inputs).map(Prepared::Rows),
-    };
-    let prepared = suites.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+    let mut prepared = Vec::new();
+    for &suite in suites {
+        // A filtered run must not replace the results of a whole suite.
+        let name = format!("{suite}{}", if filters.is_empty() { "" } else { "-part" });
+        match suite {
+            clean_build::SUITE => {
+                prepared.push((name, clean_build::prepare().map(|()| Prepared::CleanBuild)?))
+            }
+            index::SUITE => {
+                let sets = index::programs(filters)?.into_iter();
+                prepared
+                    .extend(sets.map(|(name, programs)| (name.into(), Prepared::Index(programs))));
+            }
+            _ => {
+                prepared.push((name, Prepared::Rows(programs::of_suite(suite, filters, &inputs)?)))
+            }
+        }
+    }
     if words.len() < arguments.len() {
         return Ok(());
     }
 
     let mut failures = Vec::new();
-    for (suite, prepared) in suites.iter().zip(prepared) {
-        // A run of some rows or data sets must not replace the results of them all.
-        let name = format!("{suite}{}", if has_all_rows { "" } else { "-part" });
-        let mut log = Log::create(&cargo::target("bench")?, &name, &origin)?;
-        let outcomes = [measure(prepared, &mut log), report(suite, log.text())];
+    for (suite, prepared) in prepared {
+        let mut log = Log::create(&cargo::target("bench")?, &suite, &origin)?;
+        let outcomes = [measure(prepared, &mut log), report(&suite, log.text())];
         for error in outcomes.into_iter().filter_map(Result::err) {
             eprintln!("{suite}: {error:#}");
             failures.push(format!("{suite}: {error:#}"));
@@ -86,7 +95,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     }
     if is_whole {
         write_page(false)?;
-    } else if is_index && has_all_rows {
+    } else if words == [index::SUITE] {
         index::write_page()?;
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
@@ -103,7 +112,7 @@ fn measure(prepared: Prepared, log: &mut Log) -> Result<()> {
 }
 
 fn report(suite: &str, records: &str) -> Result<()> {
-    if suite == index::SUITE {
+    if suite.starts_with(index::SUITE) {
         println!("\n{}", index::Contests::parse(records)?.markdown());
         return Ok(());
     }

@@ -78,8 +78,12 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
 
     let (mut inputs, ids_file) = (Inputs::default(), arguments.ids.as_deref());
     let base = Vectors::read(inputs.vectors(&arguments.base, &arguments.reading.options())?)?;
-    let ids =
-        base.ids(ids_file, &mut inputs)?.unwrap_or_else(|| (0..base.file.rows() as u64).collect());
+    let given = base.ids(ids_file, &mut inputs)?;
+    let numbering = match (&given, base.file.labels()) {
+        (None, Some(_)) => "; its ids count from 0, and --key finds a row by its label",
+        _ => "",
+    };
+    let ids = given.unwrap_or_else(|| (0..base.file.rows() as u64).collect());
     builder.add(&ids, base.rows.view()).map_err(|error| base.explain(error, ids_file))?;
     let mut omissions = Vec::from_iter(Omissions::of("", &base.file));
     if let Some(path) = &arguments.queries {
@@ -111,6 +115,6 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     let _turn = arguments.out.is_file().then(|| GraphIndex::lock_file(&arguments.out));
     progress::uninterrupted(|| index.save(&arguments.out))?;
 
-    let summary = format!("Indexed {} into {name}", super::info::build(&index));
+    let summary = format!("Indexed {} into {name}{numbering}", super::info::build(&index));
     Ok(output::print_result(json, json!(index.stats()), &summary, &omissions, out)?)
 }

@@ -31,7 +31,7 @@ pub enum Command {
     Add(update::Add),
     /// Remove rows from an index.
     Remove(update::Remove),
-    /// Fit an index to a sample of your queries, which spares each search its first audits.
+    /// Fit an index to a sample of your queries, which spares each search most of its first audits.
     Tune(tune::Tune),
     /// Build an index anew from the rows that it has.
     Rebuild(tune::Rebuild),

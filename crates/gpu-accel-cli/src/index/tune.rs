@@ -53,7 +53,8 @@ pub fn tune(arguments: &Tune, json: bool, out: &mut impl Write) -> Result<()> {
         Ok(file)
     })?;
     let report = json!({"queries": file.rows(), "rows": total, "frozen": freeze});
-    let summary = format!("Tuned {} to {} queries", path.display(), file.rows());
+    let done = if *freeze { "Tuned and froze" } else { "Tuned" };
+    let summary = format!("{done} {} on {} queries", path.display(), file.rows());
     Ok(print_result(json, report, &summary, Omissions::of("query_", &file).as_slice(), out)?)
 }
 

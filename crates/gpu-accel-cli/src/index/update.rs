@@ -51,12 +51,16 @@ pub struct Remove {
     index: PathBuf,
 
     /// The ids of the rows. If any is not in the index, none is removed.
-    #[arg(value_name = "ID", required_unless_present = "key")]
+    #[arg(value_name = "ID", required_unless_present = "key", value_parser = id)]
     ids: Vec<u64>,
 
     /// Their keys, in place of ids. A key is a label that one row has.
     #[arg(long, value_name = "KEY", num_args = 1.., conflicts_with = "ids")]
     key: Vec<String>,
+}
+
+fn id(text: &str) -> Result<u64, &'static str> {
+    text.parse().map_err(|_| "an id is a whole number; give --key to name rows by their labels")
 }
 
 /// Applies `change` to the index at `path`, and returns its result and the rows that are then there.
@@ -87,7 +91,12 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
             &arguments.rows,
             &arguments.reading,
         )?;
-        let given = if arguments.key { None } else { added.ids(ids_file, &mut inputs)? };
+        let given = added.ids(ids_file, &mut inputs)?;
+        ensure!(
+            given.is_none() || !arguments.key,
+            "{}: its column \"id\" says which rows these are, so leave out --key, or that column",
+            added.file.path().display()
+        );
         let keys = match (arguments.key, added.file.labels()) {
             (true, None) => bail!("{} has no labels to serve as keys", added.file.path().display()),
             (true, labels) => labels,
@@ -102,7 +111,7 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
             (None, Some(keys), true) => index.upsert_keyed(keys, rows),
             (None, Some(keys), false) => index.add_keyed(keys, rows),
             (None, None, true) => {
-                bail!("--upsert needs --ids, --key, or a table with a column \"id\"")
+                bail!("--upsert needs --ids, a column \"id\" of whole numbers, or --key for labels")
             }
             (None, None, false) => index.add_rows(rows).map(Vec::from_iter),
         };

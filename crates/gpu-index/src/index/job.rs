@@ -6,7 +6,7 @@ use crate::ops::store::filter::{Selection, spreading_stride};
 use crate::random::mix;
 use crate::recall::audit::Audit;
 use crate::recall::drift::Signal;
-use crate::recall::monitor::Allowance;
+use crate::recall::track::Allowance;
 use crate::search::scan::Scan;
 use crate::search::{Scratch, Search, SearchSpace, cost};
 use crate::space::Precision;

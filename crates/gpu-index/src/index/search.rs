@@ -10,7 +10,10 @@ use crate::ops::store::params::Effort;
 use crate::ops::store::rows::Stored;
 use crate::recall::audit;
 use crate::recall::calibration::ROWS_PER_WIDTH;
-use crate::recall::monitor::{self, Findings, Goal, Kind, Plan, Track};
+use crate::recall::census::Walks;
+use crate::recall::monitor::Kind;
+use crate::recall::plan::{self, Goal, Plan};
+use crate::recall::track::{Findings, Track};
 use crate::search::cost;
 use crate::search::scan::Scan;
 use crate::{Neighbors, Result, SearchParams};
@@ -38,14 +41,14 @@ pub struct MeasuredRecall {
 
 impl GraphIndex {
     /// The width that `params` stand for now among `k` hits, before a filter widens it, or none if every
-    /// row would be scanned. Until enough queries have been audited, it is the calibration's.
+    /// row would be scanned. Before any such search, it is the calibration's.
     pub fn width(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
         let recall = match params.effort()? {
             Effort::Width(width) => return Ok(Some(width.max(k))),
             Effort::Recall(recall) => recall,
         };
         Ok(match self.latest_plan(k, recall, params) {
-            None | Some((_, Plan::Learn)) => self.calibration.width(k, recall),
+            None => self.calibration.width(k, recall),
             Some((_, plan)) => plan.width(k),
         })
     }
@@ -132,7 +135,7 @@ impl GraphIndex {
     fn goal(&self, recall: f32, k: usize, is_filtered: bool, scan_cost: f32) -> Goal {
         let (changes, rows) = (self.changes, self.len());
         let mut sampled = None;
-        if self.calibration.sample.is_some() && !is_filtered && monitor::is_current(changes, rows) {
+        if self.calibration.sample.is_some() && !is_filtered && plan::is_current(changes, rows) {
             sampled = self.calibration.width(k, recall).map(|width| {
                 let is_quicker = 1.5 * cost::walk(self.space(), width) < scan_cost;
                 if is_quicker { Plan::Walk(audit::step(k, width)) } else { Plan::Scan }
@@ -158,8 +161,8 @@ impl GraphIndex {
         let Plan::Walk(step) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
         let (width, budget) = (audit::width(goal.k, step), kind.budget());
         let cost = job.walk(job.search(width, budget));
-        let Findings { are_in_doubt, nominees } =
-            track.observe(&goal, step, (count, &job.signals()), cost);
+        let walks = Walks { step, queries: count, signals: job.signals(), cost };
+        let Findings { are_in_doubt, nominees } = track.observe(&goal, &walks);
         if !nominees.is_empty() {
             let queries = nominees.iter().map(|nominee| nominee.query).collect();
             let audits = job.audit(queries, f32::INFINITY, budget)?;
@@ -183,11 +186,10 @@ fn audit_and_plan(job: &mut Job<'_>, track: &Track, goal: &Goal) -> Result<Plan>
         if plan == Plan::Scan {
             job.scan_all()?;
         }
-        track.record(goal, job.audit_some(allowance, track.kind.budget())?);
-        let was_walking = matches!(plan, Plan::Walk(_));
+        let has_drifted = track.record(goal, job.audit_some(allowance, track.kind.budget())?);
         plan = track.plan(goal);
         // If these audits have shown drift, the job's other queries can make the next ones.
-        if !(was_walking && plan == Plan::Learn) {
+        if !has_drifted {
             break;
         }
     }

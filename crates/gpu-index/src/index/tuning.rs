@@ -46,7 +46,7 @@ impl Tuning {
 impl GraphIndex {
     /// Calibrates the index on a sample of the queries that it will get. A thousand or more are best.
     ///
-    /// Searches then start from the right width, with no audits first. Under the inner product the codes
+    /// Searches then start from the right width, after 32 audits to check it. Under the inner product the codes
     /// are fitted to the queries too, which takes a [rebuild](Self::rebuild), and can make searches many
     /// times quicker. Up to 1,024 of the queries are kept, in the index and in its file.
     ///

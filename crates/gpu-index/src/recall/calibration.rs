@@ -18,7 +18,7 @@ use crate::{Hit, Result};
 /// The rows that stand in for queries, and the most sample queries that are used.
 const OWN_ROWS: usize = 512;
 pub const MOST_QUERIES: usize = 1024;
-/// Fewer sample queries do not spare a search its first audits.
+/// Fewer sample queries do not spare a search any audits.
 const TRUSTED_QUERIES: usize = 256;
 /// Each `k` that is measured, and for one query in how many. A larger one averages more hits.
 const PLAN: [(usize, usize); 3] = [(1, 1), (10, 1), (100, 8)];
@@ -29,6 +29,8 @@ const CAUTION: f32 = 1.5;
 const WIDTH_STEP: f32 = 1.4;
 /// A sample of this size can say little about a recall above this.
 const ENOUGH: f32 = 0.998;
+/// It can say nothing about one above this, even if it had no misses.
+const MOST_CONFIRMED: f32 = 0.9995;
 /// No walk is wider than one for this many rows.
 pub const ROWS_PER_WIDTH: usize = 8;
 /// For each `k`, the widths of all searches add up to at most this many a row, and `SPARE_VISITS` more.
@@ -136,7 +138,8 @@ impl Calibration {
 
     /// The width that gives `recall` among `k` hits, or none if no measured one is known to.
     pub fn width(&self, k: usize, recall: f32) -> Option<usize> {
-        let measured = |k: usize| self.measured_width(k as u32, recall).filter(|_| recall < 1.0);
+        let measured =
+            |k: usize| self.measured_width(k as u32, recall).filter(|_| recall <= MOST_CONFIRMED);
         let above = PLAN.iter().map(|&(k, _)| k).find(|&above| above >= k);
         let below = PLAN.iter().map(|&(k, _)| k).rfind(|&below| below <= k)?;
         let width = match above {

@@ -17,6 +17,8 @@ const WINDOW: usize = 1024;
 /// Votes fade so that an audit has about this many, while there are no more audits than are needed.
 pub const USUAL_VOTES: f32 = 8.0;
 const MOST_VOTES: f32 = 3.0 * USUAL_VOTES;
+/// The most queries of a large batch that one signal votes for.
+const MOST_WEIGHT: usize = 4;
 /// A query is unlike an audit beyond this squared distance, in deviations.
 const UNLIKE: f32 = 9.0;
 /// Each vote adds this to an audit's squared distance. Audits that are alike then share their votes
@@ -28,6 +30,16 @@ const MOST_DEBT: f32 = 3.0;
 const KEPT_IN_DEBT: f32 = 0.125;
 /// Where an audit lies whose walk gave no signal.
 const NOWHERE: f32 = 1e6;
+
+/// The walks of one call.
+pub struct Walks {
+    pub step: f32,
+    pub queries: usize,
+    /// The numbers and signals of an even sample of the queries.
+    pub signals: Vec<(usize, Signal)>,
+    /// Of them all.
+    pub cost: f32,
+}
 
 /// A query that needs an audit.
 #[derive(Clone, Copy)]
@@ -52,11 +64,11 @@ pub struct Census {
     votes: Vec<f32>,
     /// The votes that have been cast since the last count.
     uncounted: f32,
-    /// For each feature: 1 over its deviation, and each audit's value times that.
+    /// For each feature: 1 over its deviation, and each audit's value times that. The first vote
+    /// after a change works them out.
     scales: Signal,
     places: [Vec<f32>; FEATURES],
-    /// Each audit's misses at the present width, less those that are allowed.
-    excess: Vec<f32>,
+    /// How far the queries' likely misses have run above what is allowed.
     debt: f32,
     strangers: Strangers,
 }
@@ -76,7 +88,6 @@ impl Census {
         self.entries.iter_mut().for_each(|entry| entry.is_drawn = false);
     }
 
-    /// There is no more voting until the next [`locate`](Self::locate).
     pub fn add(&mut self, audit: Audit, votes: f32, is_drawn: bool) {
         if self.len() == WINDOW {
             self.entries.pop_front();
@@ -95,20 +106,18 @@ impl Census {
 
     /// Lets old votes fade, at the pace that suits so many `needed` audits. Gives the weighted means.
     pub fn count(&mut self, needed: usize) -> Curve {
-        let age = std::mem::take(&mut self.uncounted) / (USUAL_VOTES * needed as f32);
+        let age = std::mem::take(&mut self.uncounted).max(0.0) / (USUAL_VOTES * needed as f32);
         let mut kept = (1.0 + age).recip();
         if self.debt > MOST_DEBT {
             (kept, self.debt) = (kept * KEPT_IN_DEBT, 0.0);
         }
         self.votes.iter_mut().for_each(|votes| *votes = (*votes * kept).max(1e-6));
+        self.places.iter_mut().for_each(Vec::clear);
         Curve::of(self.entries.iter().map(|entry| &entry.audit).zip(self.votes.iter().copied()))
     }
 
-    /// Readies the audits for the votes of walks at `step`, which should not fall below `least_recall`.
-    pub fn locate(&mut self, step: f32, least_recall: f32) {
-        self.excess.clear();
-        self.excess
-            .extend(self.entries.iter().map(|entry| least_recall - entry.audit.recall(step)));
+    /// Readies the audits for the votes of walks at `step`.
+    fn locate(&mut self, step: f32) {
         let signals = self.entries.iter().map(|entry| entry.audit.signal_at(step));
         let Some(spread) = Spread::of(&Vec::from_iter(signals.clone().flatten())) else { return };
         self.scales = spread.deviation.map(f32::recip);
@@ -119,13 +128,18 @@ impl Census {
         }
     }
 
-    /// Casts `weight` votes for each numbered signal. Gives at most `most` queries that need an audit,
-    /// each with the votes that its audit is to be added with.
-    pub fn vote(&mut self, signals: &[(usize, Signal)], weight: f32, most: usize) -> Vec<Nominee> {
+    /// Gives at most `most` queries that need an audit, each with the votes that its audit is to be added
+    /// with. The walks should not fall below `least_recall`.
+    pub fn vote(&mut self, walks: &Walks, least_recall: f32, most: usize) -> Vec<Nominee> {
+        let Walks { step, queries, ref signals, .. } = *walks;
         let (audits, mut nominees) = (self.len(), Vec::new());
+        if self.places[0].is_empty() {
+            self.locate(step);
+        }
         if self.places[0].is_empty() {
             return nominees;
         }
+        let weight = (queries / signals.len().max(1)).clamp(1, MOST_WEIGHT) as f32;
         // The votes of one large batch would be too many for any audit, until they had faded.
         let most_votes = MOST_VOTES * (1.0 + weight * signals.len() as f32 / WINDOW as f32);
         for &(query, signal) in signals {
@@ -133,7 +147,9 @@ impl Census {
             let (nearest, square) = self.nearest(place);
             let is_unlike = self.strangers.are_too_many(square > UNLIKE);
             self.votes[nearest] += weight;
-            self.debt = (self.debt + self.excess.get(nearest).unwrap_or(&0.0)).max(0.0);
+            if let Some(entry) = self.entries.get(nearest) {
+                self.debt = (self.debt + least_recall - entry.audit.recall(step)).max(0.0);
+            }
             if nominees.len() < most && (is_unlike || self.votes[nearest] > most_votes) {
                 // It stands among the audits for the rest of the batch.
                 let votes = if is_unlike { weight } else { self.votes[nearest] / 2.0 };

@@ -1,15 +1,17 @@
 //! Turns a recall that is asked for into the width of a walk.
 //!
 //! A [`calibration`] is measured once, on sample queries or on rows, and is saved. But the queries that
-//! are really asked may be harder. So some of them get an [`audit`] against a scan, and a [`monitor`]
-//! chooses the width from those. Between audits it watches the walks: for sudden [`drift`], and for a
-//! [`census`] of the kinds of query that keep coming.
+//! are really asked may be harder. So some of them get an [`audit`] against a scan. The [`monitor`] has a
+//! [`track`] of those for each kind of search, and they give its [`plan`]. Between audits a track watches
+//! the walks: for sudden [`drift`], and for a [`census`] of the queries that keep coming.
 
 pub mod audit;
 pub mod calibration;
 pub mod census;
 pub mod drift;
 pub mod monitor;
+pub mod plan;
+pub mod track;
 
 /// A narrower walk saves next to nothing.
 const NARROWEST: usize = 10;

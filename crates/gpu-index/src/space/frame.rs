@@ -4,12 +4,14 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::centre::{self, OUTLIER};
+use super::distance::Scaled;
 use super::rotation::Rotation;
 use super::whitening::Whitening;
 use crate::Metric;
 use crate::driver::cpu::simd::*;
 use crate::ops::store::pages::Paged;
-use crate::random::{sample, uniform};
+use crate::random::sample;
 
 /// A code's length is a multiple of this.
 pub const CHUNK: usize = 64;
@@ -23,11 +25,6 @@ pub const FARTHEST: f32 = 1e15;
 const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
 
 const CENTRE_SAMPLE: usize = 1024;
-/// A row this many times larger than the typical one would drag the centre away from the others.
-const OUTLIER: f32 = 16.0;
-/// The centre is rounded to steps this many times the most that one row moves the mean. It outlives the
-/// rows that are removed, and an exact mean would give one away to whoever has the others.
-const CENTRE_STEP: f64 = 16.0;
 
 /// What goes with a code.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -98,8 +95,8 @@ impl Frame {
         let unit = 2.0f32.powi(-(typical.log2().round() as i32).clamp(-120, 120));
         let mut frame = Self::new(metric, unit, vec![0.0; dim], seed);
         frame.is_inverted = metric == Metric::InnerProduct;
-        let with_factor = |&(_, row)| (row, dispatch!(simd => frame.factor(simd, row)));
-        frame.centre = rounded_mean(&Vec::from_iter(chosen.iter().map(with_factor)), dim, seed);
+        let with_factor = |&(_, row)| Scaled(row, dispatch!(simd => frame.factor(simd, row)));
+        frame.centre = centre::of(&Vec::from_iter(chosen.iter().map(with_factor)), dim, seed);
         frame
     }
 
@@ -155,26 +152,6 @@ impl Frame {
     }
 }
 
-/// The mean of `rows`, each times its factor, on a grid too coarse to show any one of them.
-///
-/// The grid is shifted at random. That dithers sparse rows, whose codes would otherwise have a few values,
-/// with errors that add up.
-fn rounded_mean(rows: &[(&[f32], f32)], dim: usize, seed: u64) -> Vec<f32> {
-    let (count, mut mean) = (rows.len() as f64, vec![0.0f64; dim]);
-    for (row, factor) in rows {
-        mean.iter_mut().zip(*row).for_each(|(mean, x)| *mean += f64::from(x * factor) / count);
-    }
-    let deviations = rows.iter().flat_map(|&(row, factor)| {
-        row.iter().zip(&mean).map(move |(x, mean)| (f64::from(x * factor) - mean).abs())
-    });
-    let step = (CENTRE_STEP * deviations.fold(0.0, f64::max) / count).log2().ceil().exp2();
-    let round = |(at, mean): (u64, &f64)| {
-        let shift = f64::from(uniform(!seed, at));
-        if step > 0.0 { ((mean / step - shift).round() + shift) * step } else { *mean }
-    };
-    (0..).zip(&mean).map(|mean| round(mean) as f32).collect()
-}
-
 #[inline(always)]
 pub fn code_len(dim: usize) -> usize {
     dim.max(1).next_multiple_of(CHUNK)
@@ -218,27 +195,4 @@ fn round<S: Simd>(simd: S, values: &[f32], code: &mut [u8]) -> Norms {
 pub fn unpack<S: Simd>(simd: S, chunk: &[u8; CHUNK], quarter: u32) -> f32x16<S> {
     let words = u8x64::load_array_ref(simd, chunk).bitcast::<i32x16<S>>();
     ((words >> (8 * quarter) & 0xff) - i32::from(BIAS)).to_float()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_row_cannot_be_worked_out_from_the_centre_and_the_other_rows() {
-        const DIM: usize = 200;
-        for count in [5, 50, 1000] {
-            let values = Vec::from_iter((0..(count * DIM) as u64).map(|at| 100.0 + uniform(1, at)));
-            let rows = Vec::from_iter(values.chunks(DIM).map(|row| (row, 1.0)));
-            let (mut error, mut offset) = (0.0, 0.0);
-            for (at, &centre) in rounded_mean(&rows, DIM, 0).iter().enumerate() {
-                let total: f64 = rows.iter().map(|(row, _)| f64::from(row[at])).sum();
-                // That of a row worked out as the count times the centre, less the other rows.
-                error += (count as f64 * f64::from(centre) - total).abs() / DIM as f64;
-                offset += (f64::from(centre) - 100.5).abs() / DIM as f64;
-            }
-            // Guessing 100.5 for every value is out by 0.25.
-            assert!(error > 1.0 && offset < 10.0 / count as f64 + 0.02, "{error}, {offset}");
-        }
-    }
 }

@@ -6,6 +6,7 @@
 //! Each row has a code of a byte a coordinate, on which nearly all work is done. Where rows lie closer
 //! together than codes can tell, as in a tight cluster, the same algorithms run on the rows themselves.
 
+mod centre;
 mod distance;
 pub mod frame;
 mod rotation;

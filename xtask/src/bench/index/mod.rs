@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use self::curve::Curve;
 use super::programs::{Program, build_ours};
 use super::results::OURS;
-use super::saved::{Origin, Saved, section};
+use super::saved::{Saved, section};
 use crate::process::{Run, empty_folder};
 use crate::python::Environment;
 use crate::{cargo, debian, fashion_mnist};
@@ -22,14 +22,14 @@ use crate::{cargo, debian, fashion_mnist};
 pub const SUITE: &str = "index";
 const TEMPLATE: &str = include_str!("../../../../benches/index-page.md");
 
-/// Each one's name in `index_data.py`, its metric and its title.
+/// Each one's log, its metric and its title. Its name in `index_data.py` is the end of the first.
 const SETS: [(&str, &str, &str); 6] = [
-    ("fashion", "l2", "Fashion-MNIST"),
-    ("bert", "cosine", "Multilingual BERT"),
-    ("clusters", "l2", "Synthetic clusters"),
-    ("short", "l2", "Short clusters"),
-    ("words", "cosine", "Words"),
-    ("logits", "ip", "Logits"),
+    ("index-fashion", "l2", "Fashion-MNIST"),
+    ("index-bert", "cosine", "Multilingual BERT"),
+    ("index-clusters", "l2", "Synthetic clusters"),
+    ("index-short", "l2", "Short clusters"),
+    ("index-words", "cosine", "Words"),
+    ("index-logits", "ip", "Logits"),
 ];
 
 /// Each contender and its M. The peers that the goals name come late, so that they run next to ours.
@@ -55,8 +55,8 @@ struct Contest {
 /// The data sets on which ours has run.
 pub struct Contests(Vec<Contest>);
 
-pub fn is_set(filter: &str) -> bool {
-    SETS.iter().any(|set| set.0 == filter)
+fn name(log: &str) -> &str {
+    log.trim_start_matches("index-")
 }
 
 /// `FAISS` names both its graphs, and `FAISS-16` one.
@@ -65,15 +65,16 @@ fn names(filter: &str, (who, m): (&str, Option<&str>)) -> bool {
 }
 
 /// The contenders that `filters` name on the data sets that they name. Ours always runs, and naming none
-/// of either is naming all.
-pub fn programs(filters: &[&str]) -> Result<Vec<Program>> {
+/// of either is naming all. Each set comes with the name of its log.
+pub fn programs(filters: &[&str]) -> Result<Vec<(&'static str, Vec<Program>)>> {
+    let is_set = |filter: &str| SETS.iter().any(|set| name(set.0) == filter);
     let (sets, others): (Vec<&str>, Vec<&str>) = filters.iter().partition(|filter| is_set(filter));
     let mut contenders = CONTENDERS.map(|contender| contender.0).to_vec();
     contenders.dedup();
     ensure!(
         others.iter().all(|other| CONTENDERS.iter().any(|&contender| names(other, contender))),
         "the data sets are {}, and the contenders {}",
-        SETS.map(|set| set.0).join(", "),
+        SETS.map(|set| name(set.0)).join(", "),
         contenders.join(", ")
     );
     let is_chosen = |&(who, m): &(&str, Option<&str>)| {
@@ -81,11 +82,11 @@ pub fn programs(filters: &[&str]) -> Result<Vec<Program>> {
     };
 
     let (peers, ours) = (Environment::prepare("index")?, build_ours(SUITE)?);
-    let mut programs = Vec::new();
-    for (name, metric, title) in
-        SETS.into_iter().filter(|set| sets.is_empty() || sets.contains(&set.0))
+    let mut all = Vec::new();
+    for (log, metric, title) in
+        SETS.into_iter().filter(|set| sets.is_empty() || sets.contains(&name(set.0)))
     {
-        let folder = data(&peers, name, metric)?;
+        let (folder, mut programs) = (data(&peers, name(log), metric)?, Vec::new());
         for (who, m) in CONTENDERS.into_iter().filter(is_chosen) {
             let mut command = if who == OURS { Command::new(&ours) } else { peers.python() };
             match who {
@@ -98,8 +99,9 @@ pub fn programs(filters: &[&str]) -> Result<Vec<Program>> {
             };
             programs.push(Program { label: label(title, who, m), command });
         }
+        all.push((log, programs));
     }
-    Ok(programs)
+    Ok(all)
 }
 
 fn label(title: &str, who: &str, m: Option<&str>) -> String {
@@ -129,17 +131,23 @@ impl Contests {
 
 /// Makes the suite's page and chart from its saved results.
 pub fn write_page() -> Result<()> {
-    let saved = Saved::load(&cargo::target("bench")?, &[SUITE])?.pop();
-    super::write_docs(page(&saved.context("no results are saved: run `cargo xtask bench index`")?)?)
+    super::write_docs(page(&Saved::load(&cargo::target("bench")?, &SETS.map(|set| set.0))?)?)
 }
 
-fn page(saved: &Saved) -> Result<Vec<(&'static str, String)>> {
-    ensure!(saved.is_finished(), "the saved run did not finish, so it may lack sets or peers");
-    let contests = Contests::parse(&saved.records)?;
-    let Origin { command, commit, system, .. } = &saved.origin;
-    let page = TEMPLATE
-        .replace("{tables}", contests.markdown().trim_end())
-        .replace("{source}", &format!("One run of `{command}`, at {commit}; {system}."));
+fn page(saved: &[Saved]) -> Result<Vec<(&'static str, String)>> {
+    let last = saved.last().context("no results are saved: run `cargo xtask bench index`")?;
+    ensure!(
+        saved.iter().all(Saved::is_finished),
+        "a saved run did not finish, so it may lack peers"
+    );
+    let contests = Contests::parse(&String::from_iter(saved.iter().map(|it| it.records.as_str())))?;
+    let run = |saved: &Saved| format!("- `{}`, at {}", saved.origin.command, saved.origin.commit);
+    let mut runs = Vec::from_iter(saved.iter().map(run));
+    runs.dedup();
+    let source =
+        format!("Each set is from one run, on {}:\n\n{}", last.origin.system, runs.join("\n"));
+    let page =
+        TEMPLATE.replace("{tables}", contests.markdown().trim_end()).replace("{source}", &source);
     Ok(vec![("index-benchmarks.md", page), ("index-benchmarks.svg", chart::svg(&contests.0)?)])
 }
 
@@ -166,6 +174,7 @@ fn data(python: &Environment, name: &str, metric: &str) -> Result<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bench::saved::Origin;
 
     #[test]
     fn the_page_marks_each_miss_and_needs_a_finished_run() {
@@ -177,10 +186,10 @@ mod tests {
             curve("Synthetic clusters: hnswlib, M = 16", 10),
         ];
         let mut saved =
-            Saved { suite: SUITE, origin: Origin::example(1), records: records.concat() };
+            [Saved { suite: SUITE, origin: Origin::example(1), records: records.concat() }];
         assert!(page(&saved).is_err());
 
-        saved.records += "# finished\n";
+        saved[0].records += "# finished\n";
         let page = page(&saved).unwrap().remove(0).1;
         assert!(!page.contains(['{', '}']), "{page}");
         assert!(page.contains("2× hnswlib | 1.50× MISSED | not timed |"), "{page}");

@@ -170,9 +170,10 @@ impl Scan<'_> {
             }
             tile.fill(points, self.allowed, &mut pages);
             if is_batch {
-                // Exact search then has a finer screen to turn to.
+                // Exact search then has a finer screen to turn to. The first few rows may all be alike.
                 gathered += tile.slots.len();
-                lists.most_rows = 4 * self.k + SPARE_DOUBTS + cost::rows_worth_reading(self.space, gathered);
+                let worth = cost::rows_worth_reading(self.space, gathered.max(self.rows() / 6));
+                lists.most_rows = 4 * self.k + SPARE_DOUBTS + worth;
             }
             coded.score((simd, dot), &tile, &mut lists);
         });

@@ -333,7 +333,7 @@ fn hard_queries_count_whether_they_come_in_runs_or_now_and_then() {
 }
 
 #[test]
-fn sample_queries_spare_the_first_audits_but_other_queries_are_still_noticed() {
+fn sample_queries_spare_most_audits_but_other_queries_are_still_noticed() {
     if is_emulated() {
         return;
     }
@@ -342,8 +342,15 @@ fn sample_queries_spare_the_first_audits_but_other_queries_are_still_noticed() {
     assert_error(index.tune(&[[f32::NAN; 64]]), &["row 0 of the queries"]);
     assert_error(index.tune(&Array2::zeros((0, 64))), &["tune", "empty"]);
     index.tune(easy.queries.slice(s![..500, ..])).unwrap();
+    // A program that asks one query in each run has no others to learn from.
+    let file = tempfile::NamedTempFile::new().unwrap();
+    index.save(&file).unwrap();
+    let (opened, query) = (GraphIndex::load(&file).unwrap(), hard.queries.row(0).to_vec());
+    assert_eq!(opened.search(&query, 10, &params).unwrap()[9].distance, hard.radii[0]);
+    assert_eq!(opened.width(10, &params).unwrap(), None);
+
     assert!(easy.singly(&index, &params) >= LEAST_RECALL);
-    assert!(index.measured_recall(10, &params).unwrap().is_none_or(|it| it.audits < 20));
+    assert!(index.measured_recall(10, &params).unwrap().is_some_and(|it| it.audits < 52));
 
     // Four queries at a time are walked for, and the batch that shows the change is done again.
     let batches = |trial: &Trial| trial.on_threads(&index, &params, 4, 1);
