@@ -220,7 +220,7 @@ fn read_table(
             }
             other => in_file(path)(other),
         })?;
-    let shape = narrowed([rows, table.width(columns) as u64].into_iter())?;
+    let shape = narrowed([rows, table.width(columns) as u64])?;
     upload(module.site()?, DType::F64, &bytes, &shape).map(GpuArray::new)
 }
 

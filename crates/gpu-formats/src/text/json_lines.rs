@@ -54,8 +54,8 @@ fn fields(lines: &Splitter) -> Result<Vec<(String, Range<usize>)>> {
     let line = lines.line();
     // Files that were joined end to end have a byte-order mark within.
     let json = line.trim_start_matches(['\u{feff}', ' ', '\t']);
-    if json.starts_with('[') {
-        let is_nested = json[1..].contains(['[', '{']);
+    if let Some(inside) = json.strip_prefix('[') {
+        let is_nested = inside.contains(['[', '{']);
         if is_nested || vector_elements(json).is_none() {
             refuse!(
                 "{}: it is not a vector; JSON Lines has one object or vector on each line",

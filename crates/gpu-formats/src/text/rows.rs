@@ -105,7 +105,7 @@ impl Rows {
                 row.blank_above = 1;
             }
             row.fill(record.iter(), self.delimiter);
-            if row.extent() > 0 || (one_column && record == &[""][..]) {
+            if row.extent() > 0 || (one_column && *record == [""][..]) {
                 row.end = self.splitter.end();
                 return Ok(true);
             }
