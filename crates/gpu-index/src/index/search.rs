@@ -155,11 +155,17 @@ impl GraphIndex {
         let share =
             (!selection.filter.is_open()).then_some(selection.passing as f32 / self.len() as f32);
         let goal = self.goal(recall, selection.k, share.is_some(), scan_cost);
-        let kind = Kind::new(goal.k, share, scan_cost);
-        let track = self.monitor.track(kind, goal.sampled.and(self.calibration.sample));
+        let sample = goal.sampled.and(self.calibration.sample);
+        let mut track = self.monitor.track(Kind::new(goal.k, share, scan_cost), sample);
+        // Where codes are too coarse for the queries, a scan costs far more, and so a walk may too.
+        if track.ranking_cost() > 2.0 * scan_cost {
+            track = self
+                .monitor
+                .track(Kind::new(goal.k, share, scan_cost + track.ranking_cost()), sample);
+        }
 
         let Plan::Walk(step) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
-        let (width, budget) = (audit::width(goal.k, step), kind.budget());
+        let (width, budget) = (audit::width(goal.k, step), track.kind.budget());
         let cost = job.walk(job.search(width, budget));
         let walks = Walks { step, queries: count, signals: job.signals(), cost };
         let Findings { are_in_doubt, nominees } = track.observe(&goal, &walks);

@@ -10,6 +10,8 @@ const CAUTION: f32 = 2.0;
 /// The widths that are tried are numbered from 0, and each is this many times the last.
 const WIDTH_STEP: f32 = 1.5;
 const STEPS: usize = 20;
+/// A walk visits about this many nodes more than its width, on its way to the query.
+const APPROACH: usize = 20;
 /// Recall jumps where walks start to be given up, so it is not interpolated across a rise of this much.
 const SUDDEN_GIVING_UP: f32 = 0.05;
 
@@ -56,7 +58,7 @@ impl Audit {
             let search = Search { width: width(search.k, step as f32), ..search };
             let hits = search.run(query, scratch);
             let right = hits.map(|hits| hits.iter().filter(|hit| hit.distance <= radius).count());
-            let mut cost = scratch.walker.cost;
+            let cost = scratch.walker.cost;
             audit.spent += cost;
             audit.signals[step] = scratch.signal;
             audit.cost[step..].fill(cost);
@@ -65,7 +67,8 @@ impl Audit {
             audit.given_up[step] = 0.0;
             if right == search.k {
                 for wider in step + 1..STEPS {
-                    cost *= WIDTH_STEP;
+                    let visits = |step: usize| (width(search.k, step as f32) + APPROACH) as f32;
+                    let cost = cost * visits(wider) / visits(step);
                     audit.cost[wider] = cost.min(search.budget);
                     audit.given_up[wider] = f32::from(cost > search.budget);
                     audit.signals[wider] = scratch.signal;

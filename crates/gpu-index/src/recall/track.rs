@@ -90,6 +90,11 @@ impl Track {
         self.summary.load().drawn.audits
     }
 
+    /// What its scans have cost, for each query, for the rows that codes left in doubt.
+    pub fn ranking_cost(&self) -> f32 {
+        self.summary.load().drawn.ranking
+    }
+
     /// What a scan cost for each query when the last audit was made.
     pub fn scan_cost(&self) -> f32 {
         self.summary.load().scan_cost.unwrap_or(self.kind.budget())
