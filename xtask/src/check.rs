@@ -23,7 +23,7 @@ const STEPS: &[Step] = &[
     ("layers", layers::run),
     ("python", lint_python),
     ("test", || test(&[]).run()),
-    ("portable", || test(&["--lib", "--test", "suite"]).env("GPU_ACCEL_SIMD", "portable").run()),
+    ("portable", portable),
     ("digits", digits),
     ("clippy", || cargo(&["clippy", "--workspace", "--all-targets", "--", "-Dwarnings"]).run()),
     ("doc", rustdoc),
@@ -113,6 +113,12 @@ fn signatures() -> Result<()> {
     let libraries = "--features=cudarc/nvrtc,cudarc/cublas,cudarc/cusolver";
     let mut check = cargo(&["rustc", "--package=gpu-sys", "--lib", "--profile=check", libraries]);
     check.args(["--", "--cfg", "check_signatures"]).run()
+}
+
+/// The index's long runs of updates would take minutes, and use no kernel that the suite does not.
+fn portable() -> Result<()> {
+    let arguments = ["--lib", "--test", "suite", "--", "--skip", "index::churn"];
+    test(&arguments).env("GPU_ACCEL_SIMD", "portable").run()
 }
 
 /// A minute for each parser of files.

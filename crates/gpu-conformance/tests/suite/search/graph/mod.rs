@@ -9,15 +9,20 @@ mod unlike_queries;
 mod updates;
 
 use fastrand::Rng;
+use gpu_accel::driver::cpu::simd::Level;
 use gpu_accel::ndarray::{Array2, ArrayView2};
 use gpu_accel::prelude::*;
 use gpu_conformance::is_emulated;
 
 use super::{METRICS, distance, ids, line};
 
-/// The emulator multiplies a thousand times more slowly.
+/// The emulator multiplies a thousand times more slowly, and unoptimised portable vectors twenty times.
+fn is_slow() -> bool {
+    is_emulated() || matches!(Level::current(), Level::Portable(_))
+}
+
 fn affordable(rows: usize) -> usize {
-    if is_emulated() { rows / 8 } else { rows }
+    if is_slow() { rows / 8 } else { rows }
 }
 
 /// Rows in `clusters` groups that have unit distances between them, and `spread` within them.

@@ -11,7 +11,7 @@ use super::*;
 #[test]
 fn a_scan_of_awkward_rows_matches_brute_force() {
     let mut case = 0;
-    for_seeds(if is_emulated() { 7 } else { 147 }, |rng| {
+    for_seeds(if is_slow() { 7 } else { 147 }, |rng| {
         let dim = [1, 3, 32, 45, 130][rng.usize(..5)];
         let queries = [1, 3, 5, 17, 40][rng.usize(..5)];
         let [base, queries] = [rng.usize(1..affordable(700)), queries]

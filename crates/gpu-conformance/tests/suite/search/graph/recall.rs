@@ -12,9 +12,9 @@ fn check(all: &Array2<f32>, metric: Metric) {
     let index = build(base, metric);
     let (asked, wide) = (SearchParams::recall(0.95), SearchParams::ef(base.nrows() / 10));
     let width = index.width(10, &asked).unwrap();
-    assert!(is_emulated() || width.is_some_and(|width| width < base.nrows() / 12), "{width:?}");
+    assert!(is_slow() || width.is_some_and(|width| width < base.nrows() / 12), "{width:?}");
     let found = [asked, wide].map(|params| recall(&index, queries, 10, &params));
-    assert!(found[0] >= 0.93 && (is_emulated() || found[1] >= 0.98), "{metric}: {found:?}");
+    assert!(found[0] >= 0.93 && (is_slow() || found[1] >= 0.98), "{metric}: {found:?}");
 }
 
 #[test]

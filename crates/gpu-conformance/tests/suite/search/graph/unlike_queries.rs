@@ -230,8 +230,8 @@ macro_rules! at_two_sizes {
 
             #[test]
             fn in_part() {
-                // Only the build would be emulated, and other tests cover that.
-                if !is_emulated() {
+                // Smaller tests cover the kernels, which are all that would differ.
+                if !is_slow() {
                     super::$set(Maker { rng: Rng::with_seed(1), part: 5 });
                 }
             }
@@ -267,7 +267,7 @@ fn easy_and_hard() -> (GraphIndex, Trial, Trial) {
 
 #[test]
 fn audits_are_few_while_queries_stay_alike_and_recall_recovers_when_they_change() {
-    if is_emulated() {
+    if is_slow() {
         return;
     }
     let ((index, easy, hard), params) = (easy_and_hard(), SearchParams::default());
@@ -310,7 +310,7 @@ fn in_runs(trials: &[Trial; 2], runs: [usize; 2]) -> Trial {
 
 #[test]
 fn hard_queries_count_whether_they_come_in_runs_or_now_and_then() {
-    if is_emulated() {
+    if is_slow() {
         return;
     }
     let ((index, trials), params) = (plane_and_noise(), SearchParams::default());
@@ -334,7 +334,7 @@ fn hard_queries_count_whether_they_come_in_runs_or_now_and_then() {
 
 #[test]
 fn sample_queries_spare_most_audits_but_other_queries_are_still_noticed() {
-    if is_emulated() {
+    if is_slow() {
         return;
     }
     let ((mut index, easy, hard), params) = (easy_and_hard(), SearchParams::default());

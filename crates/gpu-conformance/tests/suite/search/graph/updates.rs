@@ -22,7 +22,7 @@ fn recall_holds_at_every_step_of_small_changes_and_the_file_stays_small() {
             index.remove(moved_ids.clone()).unwrap();
             index.add(moved_ids, &(&moved + 0.01)).unwrap();
             let now = (recall(&index, queries, 10, &params), files::saved(&index).len());
-            let slack = if is_emulated() { 0.03 } else { 0.015 };
+            let slack = if is_slow() { 0.03 } else { 0.015 };
             assert!(
                 now.0 > fresh.0 - slack && now.1 < fresh.1 * 5 / 4,
                 "{metric} {step}: {now:?}, {fresh:?}"
