@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [libraries, outside, valgrind, fuzz]
+        step: [large, libraries, outside, valgrind, fuzz]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use gpu_array::{Element, GpuArray};
+use gpu_array::{DynArray, Element, GpuArray};
 use gpu_ops::Neighbors;
 use gpu_solver::driver::Context;
 use gpu_solver::driver::cpu::{simd, threads};
@@ -36,6 +36,13 @@ impl<T: Into<f64>> Answer for Vec<T> {
 impl<T: Element> Answer for GpuArray<T> {
     fn values(self) -> Vec<f64> {
         self.cast().unwrap().get_heap()
+    }
+}
+
+/// The magnitudes, which are all that a digest counts.
+impl Answer for DynArray {
+    fn values(self) -> Vec<f64> {
+        self.abs().unwrap().to_vec().unwrap()
     }
 }
 

@@ -110,7 +110,7 @@ fn digits() -> Result<()> {
 
 /// Compares gpu-sys's function tables with cudarc's declarations, which users need not compile.
 fn signatures() -> Result<()> {
-    let libraries = "--features=cudarc/nvrtc,cudarc/cublas,cudarc/cusolver";
+    let libraries = "--features=cudarc/nvrtc,cudarc/cublas,cudarc/cusolver,cudarc/cufft";
     let mut check = cargo(&["rustc", "--package=gpu-sys", "--lib", "--profile=check", libraries]);
     check.args(["--", "--cfg", "check_signatures"]).run()
 }

@@ -9,8 +9,12 @@ use crate::process::{cannot_start, expect_success};
 use crate::python::Environment;
 
 /// Each library as the loader names it, and its wheel.
-const LIBRARIES: [(&str, &str); 3] =
-    [("NVRTC", "nvidia-cuda-nvrtc"), ("cuBLAS", "nvidia-cublas"), ("cuSOLVER", "nvidia-cusolver")];
+const LIBRARIES: [(&str, &str); 4] = [
+    ("NVRTC", "nvidia-cuda-nvrtc"),
+    ("cuBLAS", "nvidia-cublas"),
+    ("cuSOLVER", "nvidia-cusolver"),
+    ("cuFFT", "nvidia-cufft"),
+];
 
 pub fn run(scope: Scope) -> Result<()> {
     let built = Artifacts::of(scope.cargo("build", "gpu-sys").args(["--example", "libraries"]))?;

@@ -18,6 +18,11 @@ pub const TESTS: &[&str] = &[
     "flat_stores_are_right",
     "random_chains_match_ndarray",
     "writing_changes_only_what_the_view_picks",
+    // Shared, foreign and exported memory, and writes that overlap their sources.
+    "dynamic::foreign::",
+    "a_write_comes_after",
+    "a_fold_of_rows_fuses",
+    "dynamic::surface::owned",
     // The product kernel, matrix views, and the lanes of small LUs.
     "products_match_plain_loops::f32",
     "systems_are_solved::f32",

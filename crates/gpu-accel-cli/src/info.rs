@@ -22,6 +22,7 @@ pub fn run(json: bool, out: &mut impl Write) -> Result<()> {
         (Library::Nvrtc, found(sys::nvrtc())),
         (Library::Cublas, found(sys::cublas())),
         (Library::Cusolver, found(sys::cusolver())),
+        (Library::Cufft, found(sys::cufft())),
     ];
     let devices = Device::all();
     let usable = devices.as_deref().unwrap_or_default();

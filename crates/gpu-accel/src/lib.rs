@@ -43,9 +43,9 @@ pub use {
 /// It leaves out `PowTrait` and `CheckArrayType`, whose `get` methods clash.
 pub mod prelude {
     pub use crate::array::{
-        AbleElementWise, ArrOgpuErr, ArrOgpuModule, ArrayCompute, ArrayType, Expr, GpuArray,
-        GpuArrayView, GpuArrayViewMut, NewAxis, SliceRangeNegativeAble, bf16, concatenate, f16,
-        linalg, r, s, stack,
+        AbleElementWise, ArrOgpuErr, ArrOgpuModule, ArrayCompute, ArrayType, Axes, Bins, Complex,
+        DType, DynArray, Expr, GpuArray, GpuArrayView, GpuArrayViewMut, NewAxis, Overlap, Padding,
+        SliceRangeNegativeAble, bf16, concatenate, einsum, f16, fft, linalg, r, s, stack,
     };
     pub use crate::driver::{Context, Device, DeviceBuffer, Event, Stream, init};
     pub use crate::index::{

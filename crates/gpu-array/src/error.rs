@@ -25,24 +25,34 @@ pub(crate) type Result<T, E = ArrOgpuErr> = std::result::Result<T, E>;
 #[allow(missing_docs, reason = "each message shows what its fields are")]
 pub enum ArrOgpuErr {
     #[error("{operation}: the shapes {left:?} and {right:?} do not fit: {reason}")]
-    ShapeMismatch { operation: &'static str, left: Vec<u32>, right: Vec<u32>, reason: String },
+    ShapeMismatch { operation: &'static str, left: Vec<usize>, right: Vec<usize>, reason: String },
 
     #[error("{operation}: the shape {shape:?} will not do: {reason}")]
-    BadShape { operation: &'static str, shape: Vec<u32>, reason: String },
+    BadShape { operation: &'static str, shape: Vec<usize>, reason: String },
 
+    /// The limit of a typed array. A [`DynArray`](crate::DynArray) may be larger.
     #[error(
         "the shape {shape:?} is too large: an array has at most 4294967295 elements and 64 axes"
     )]
     TooLarge { shape: Vec<u64> },
 
     #[error("{operation}: there is no axis {axis} in an array of rank {rank}")]
-    AxisOutOfRange { operation: &'static str, axis: u32, rank: usize },
+    AxisOutOfRange { operation: &'static str, axis: isize, rank: usize },
 
     #[error("{operation}: axis {axis} is repeated in {axes:?}")]
-    RepeatedAxis { operation: &'static str, axis: u32, axes: Vec<u32> },
+    RepeatedAxis { operation: &'static str, axis: isize, axes: Vec<isize> },
 
     #[error("{operation}: index {index} is out of range for axis {axis}, of length {len}")]
-    IndexOutOfRange { operation: &'static str, index: i64, axis: u32, len: u32 },
+    IndexOutOfRange { operation: &'static str, index: i64, axis: u32, len: usize },
+
+    #[error("{operation}: the element type {dtype} will not do: {reason}")]
+    BadType { operation: &'static str, dtype: DType, reason: String },
+
+    #[error("{operation}: the number {value} is out of range for {dtype}")]
+    ScalarOutOfRange { operation: &'static str, value: i128, dtype: DType },
+
+    #[error("{operation}: the array is read-only, as broadcast views and sliding windows are")]
+    ReadOnly { operation: &'static str },
 
     #[error("{operation}: {reason}")]
     InvalidArgument { operation: &'static str, reason: String },
@@ -51,7 +61,7 @@ pub enum ArrOgpuErr {
     DifferentDevices { operation: &'static str, left: Device, right: Device },
 
     #[error("{operation}: a matrix of the shape {shape:?} is not square")]
-    NotSquare { operation: &'static str, shape: Vec<u32> },
+    NotSquare { operation: &'static str, shape: Vec<usize> },
 
     /// `index` is that of the element, so it begins with the matrix's place in its batch.
     #[error("{operation}: {argument} has a NaN or an infinity at {index:?}")]
@@ -97,8 +107,8 @@ fn named(matrix: &[u32]) -> String {
 impl ArrOgpuErr {
     pub(crate) fn mismatch(
         operation: &'static str,
-        left: &[u32],
-        right: &[u32],
+        left: &[usize],
+        right: &[usize],
         reason: impl Into<String>,
     ) -> Self {
         Self::ShapeMismatch {
@@ -111,10 +121,18 @@ impl ArrOgpuErr {
 
     pub(crate) fn bad_shape(
         operation: &'static str,
-        shape: &[u32],
+        shape: &[usize],
         reason: impl Into<String>,
     ) -> Self {
         Self::BadShape { operation, shape: shape.to_vec(), reason: reason.into() }
+    }
+
+    pub(crate) fn bad_type(
+        operation: &'static str,
+        dtype: DType,
+        reason: impl Into<String>,
+    ) -> Self {
+        Self::BadType { operation, dtype, reason: reason.into() }
     }
 
     pub(crate) fn invalid(operation: &'static str, reason: impl Into<String>) -> Self {

@@ -19,54 +19,49 @@
 //! - [`ArrOgpuModule`] stands for a device, and makes arrays on it.
 //! - [`ArrayBase`] has the methods, which [`GpuArray`], [`GpuArrayView`] and [`GpuArrayViewMut`] share.
 //! - [`Expr`] is a computation not yet run.
-//! - [`linalg`] has the factorisations, solvers and least squares.
+//! - [`DynArray`] has its element type as a value, shares its elements, and fuses work by itself. The
+//!   typed arrays are a thin surface on it.
+//! - [`linalg`] has the factorisations, solvers and least squares, and [`fft`] the Fourier transforms.
 //! - [`VectorFile`] reads the vectors in a file of any [`Format`] and any size.
 //! - [`Element`] lists the element types.
 
-mod array;
-mod backend;
-mod creation;
-mod element;
+mod core;
+mod dtype;
 mod error;
-mod expression;
+pub mod fft;
 mod files;
-mod joining;
+mod kernels;
 mod layout;
 pub mod linalg;
-mod map;
 mod module;
-mod operations;
-mod product;
-mod random;
-mod reduce;
-mod repetition;
-mod scan;
-mod select;
-mod sort;
+mod typed;
 
 pub use gpu_solver as solver;
 pub use gpu_solver::driver;
 pub use half::{bf16, f16};
 pub use ndarray;
+pub use num_complex::Complex;
 
-pub use array::contract::{
-    AbleElementWise, ArrayCompute, ArrayType, CheckArrayType, ContiguousArray, PowFloat, PowInt,
-    PowTrait, Power,
+pub use self::core::{
+    Axes, Bins, DynArray, Export, Generator, Operand, Overlap, Padding, Selector, UniqueValues,
 };
-pub use array::storage::{Borrowed, BorrowedMut, Owned, Storage, StorageMut};
-pub use array::{ArrayBase, GpuArray, GpuArrayView, GpuArrayViewMut};
-pub use element::{Bits, DType, Element, Float, Integer, Number};
+pub use dtype::{
+    Arithmetic, Bits, DType, Element, Field, Float, FloatInfo, Inexact, Integer, Kind, Number,
+    Scalar,
+};
 pub use error::ArrOgpuErr;
-pub use expression::{Expr, IntoExpr};
 pub use files::{
     CsvRows, DecimalMark, Format, InputFile, LabelColumn, LeftOut, MappedVectors, ReadOptions,
     VectorFile, load_ids, tensor_names,
 };
-pub use joining::{concatenate, stack};
-pub use layout::{MetadataCompound, NewAxis, SliceIndex, SliceRangeNegativeAble, r};
+pub use layout::{Indices, NewAxis, SliceIndex, SliceRangeNegativeAble, r};
 pub use module::ArrOgpuModule;
-pub use random::Generator;
-pub use sort::{TopK, Unique};
+pub use typed::{
+    AbleElementWise, ArrayBase, ArrayCompute, ArrayType, Borrowed, BorrowedMut, CheckArrayType,
+    ContiguousArray, Expr, GpuArray, GpuArrayView, GpuArrayViewMut, Histogram, IntoExpr,
+    MetadataCompound, Owned, PowFloat, PowInt, PowTrait, Power, Storage, StorageMut, TopK, Unique,
+    concatenate, einsum, stack,
+};
 
 #[doc(hidden)]
-pub use {files::write_atomically, operations::Op};
+pub use {files::write_atomically, kernels::operations::Op, kernels::use_wide_indices};

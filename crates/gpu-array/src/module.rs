@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::backend::{Backend, Cpu, Cuda};
-use crate::driver::{self, Context, Device, Stream, lock};
+use crate::driver::{self, Context, Device, DeviceSlice, Stream, lock};
 use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::{Backend, Cpu, Cuda};
 use crate::solver::DnHandle;
 
 /// A device with its stream and memory pool. It makes arrays, which then compute where they live.
@@ -20,7 +20,7 @@ use crate::solver::DnHandle;
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct ArrOgpuModule(Result<&'static Site, driver::Error>);
+pub struct ArrOgpuModule(Result<&'static DeviceState, driver::Error>);
 
 /// The default device. If there is none to be had, as under `GPU_ACCEL_DEVICE=cuda` with no GPU,
 /// each use of the module returns the reason.
@@ -29,7 +29,7 @@ impl Default for ArrOgpuModule {
         Self(
             Device::get(0)
                 .and_then(|device| Context::of(&device))
-                .map(|context| Site::of(&context)),
+                .map(|context| DeviceState::of(&context)),
         )
     }
 }
@@ -37,7 +37,7 @@ impl Default for ArrOgpuModule {
 impl ArrOgpuModule {
     /// The module of `device`.
     pub fn on(device: &Device) -> Result<Self> {
-        Ok(Self(Ok(Site::of(&Context::of(device)?))))
+        Ok(Self(Ok(DeviceState::of(&Context::of(device)?))))
     }
 
     /// The device that the module's arrays live on.
@@ -47,57 +47,70 @@ impl ArrOgpuModule {
 
     /// The device's context. Arrays queue their work on its default stream.
     pub fn context(&self) -> Result<&Context> {
-        Ok(&self.site()?.context)
+        Ok(&self.state()?.context)
     }
 
     /// Waits for all that arrays have queued, and reports any failure in it.
     pub fn synchronize(&self) -> Result<()> {
-        Ok(self.site()?.stream().synchronize()?)
+        Ok(self.state()?.stream().synchronize()?)
     }
 
     /// The handle that the module's products and factorisations share.
     #[doc(hidden)]
     pub fn solver(&self) -> Result<&'static DnHandle> {
-        let site = self.site()?;
-        if let Some(handle) = site.solver.get() {
-            return Ok(handle);
-        }
-        let handle = DnHandle::on(&site.context)?;
-        Ok(site.solver.get_or_init(|| handle))
+        self.state()?.solver()
     }
 
-    pub(crate) fn site(&self) -> Result<&'static Site> {
+    pub(crate) fn state(&self) -> Result<&'static DeviceState> {
         Ok(self.0.clone()?)
     }
 }
 
 /// What the arrays on one device share. There is one for each device, and it lasts for good, so that
 /// an array refers to it without counting references.
-pub(crate) struct Site {
+pub(crate) struct DeviceState {
     pub context: Context,
     pub backend: &'static dyn Backend,
     solver: OnceLock<DnHandle>,
     module: OnceLock<Arc<ArrOgpuModule>>,
 }
 
-impl Site {
+impl DeviceState {
     /// The one place where this layer chooses between devices.
     pub fn of(context: &Context) -> &'static Self {
-        static SITES: Mutex<Vec<&Site>> = Mutex::new(Vec::new());
-        let mut sites = lock(&SITES);
-        if let Some(site) = sites.iter().find(|site| site.context == *context) {
-            return site;
+        static CPU: OnceLock<DeviceState> = OnceLock::new();
+        static GPUS: Mutex<Vec<&DeviceState>> = Mutex::new(Vec::new());
+        // The CPU takes no lock, which a forked child could find held.
+        if !context.device().is_gpu() {
+            return CPU.get_or_init(|| Self::new(context, &Cpu));
         }
-        let backend: &dyn Backend = if context.device().is_gpu() { &Cuda } else { &Cpu };
-        let site = Self {
-            context: context.clone(),
-            backend,
-            solver: OnceLock::new(),
-            module: OnceLock::new(),
-        };
-        let site = &*Box::leak(Box::new(site));
-        sites.push(site);
-        site
+        let mut gpus = lock(&GPUS);
+        if let Some(state) = gpus.iter().find(|state| state.context == *context) {
+            return state;
+        }
+        let state = &*Box::leak(Box::new(Self::new(context, &Cuda)));
+        gpus.push(state);
+        state
+    }
+
+    fn new(context: &Context, backend: &'static dyn Backend) -> Self {
+        Self { context: context.clone(), backend, solver: OnceLock::new(), module: OnceLock::new() }
+    }
+
+    pub fn cpu() -> &'static Self {
+        Self::of(DeviceSlice::<u8>::from(&[][..]).context())
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.context.device().is_gpu()
+    }
+
+    pub fn solver(&self) -> Result<&DnHandle> {
+        if let Some(handle) = self.solver.get() {
+            return Ok(handle);
+        }
+        let handle = DnHandle::on(&self.context)?;
+        Ok(self.solver.get_or_init(|| handle))
     }
 
     pub fn module(&'static self) -> &'static Arc<ArrOgpuModule> {
@@ -113,16 +126,16 @@ impl Site {
         if std::ptr::eq(self, other) {
             return Ok(());
         }
-        let [left, right] = [self, other].map(|site| site.context.device().clone());
+        let [left, right] = [self, other].map(|state| state.context.device().clone());
         Err(ArrOgpuErr::DifferentDevices { operation, left, right })
     }
 }
 
-impl fmt::Debug for Site {
+impl fmt::Debug for DeviceState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.context.device())
     }
 }
 
-// Nothing in a site changes once it is set, so a panic can leave none of it half done.
-impl std::panic::RefUnwindSafe for Site {}
+// Nothing here changes once it is set, so a panic can leave none of it half done.
+impl std::panic::RefUnwindSafe for DeviceState {}

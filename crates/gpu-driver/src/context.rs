@@ -74,7 +74,11 @@ impl Context {
 
     pub(crate) fn cpu() -> Self {
         static CPU: OnceLock<Context> = OnceLock::new();
-        CPU.get_or_init(|| Self::leak(Device::cpu(), &Cpu, Pool::for_cpu(), Cpu::STREAM)).clone()
+        let start = || {
+            crate::cpu::fork::watch();
+            Self::leak(Device::cpu(), &Cpu, Pool::for_cpu(), Cpu::STREAM)
+        };
+        CPU.get_or_init(start).clone()
     }
 
     fn leak(

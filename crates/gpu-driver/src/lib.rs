@@ -34,7 +34,9 @@ pub use cuda::{Dim3, GpuProperties, Kernel, Launch};
 pub use device::{Device, init};
 pub use error::{Error, Result};
 pub use event::Event;
-pub use memory::{DeviceBuffer, DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut};
+pub use memory::{
+    DeviceBuffer, DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut, ForeignMemory,
+};
 pub use settings::{DeviceChoice, Settings};
 pub use stream::Stream;
 

@@ -1,4 +1,4 @@
-//! A strict stand-in for the CUDA driver, NVRTC, cuBLAS and cuSOLVER, for tests without a GPU.
+//! A strict stand-in for the CUDA driver, NVRTC, cuBLAS, cuSOLVER and cuFFT, for tests without a GPU.
 //!
 //! The crate is built twice. As a shared library it exports NVIDIA's entry points, and the product
 //! loads it in place of NVIDIA's libraries from a folder that [`install`] prepares. As a Rust

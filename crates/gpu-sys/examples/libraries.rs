@@ -20,6 +20,7 @@ fn main() -> ExitCode {
     report(Library::Driver, gpu_sys::driver(), gpu_sys::Driver::ENTRY_POINTS);
     let toolkit = report(Library::Nvrtc, gpu_sys::nvrtc(), gpu_sys::Nvrtc::ENTRY_POINTS)
         & report(Library::Cublas, gpu_sys::cublas(), gpu_sys::Cublas::ENTRY_POINTS)
-        & report(Library::Cusolver, gpu_sys::cusolver(), gpu_sys::Cusolver::ENTRY_POINTS);
+        & report(Library::Cusolver, gpu_sys::cusolver(), gpu_sys::Cusolver::ENTRY_POINTS)
+        & report(Library::Cufft, gpu_sys::cufft(), gpu_sys::Cufft::ENTRY_POINTS);
     if toolkit { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

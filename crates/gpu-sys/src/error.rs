@@ -80,7 +80,7 @@ impl CallError {
         self.status
             == match self.library {
                 Library::Nvrtc => 1,
-                Library::Driver | Library::Cusolver => 2,
+                Library::Driver | Library::Cusolver | Library::Cufft => 2,
                 Library::Cublas => 3,
             }
     }
@@ -98,6 +98,10 @@ impl CallError {
             (Library::Cublas, 13) | (Library::Cusolver, 6) => "execution failed",
             (Library::Cublas, 14) | (Library::Cusolver, 7) => "internal error",
             (Library::Cublas, 15) | (Library::Cusolver, 9) => "not supported",
+            (Library::Cufft, 4) => "invalid value",
+            (Library::Cufft, 5) => "internal error",
+            (Library::Cufft, 6) => "execution failed",
+            (Library::Cufft, 8) => "unsupported size",
             _ => return None,
         })
     }

@@ -1,8 +1,8 @@
 //! Reaches NVIDIA's CUDA libraries when the program runs, so that building needs no toolkit.
 //!
-//! [`driver()`], [`nvrtc()`], [`cublas()`] and [`cusolver()`] each find their library once, verify every
-//! entry point that the project calls, and return a table of checked wrappers. A library that
-//! cannot be used is an [`Unavailable`] value that names the cause and the cure, never a panic.
+//! [`driver()`], [`nvrtc()`], [`cublas()`], [`cusolver()`] and [`cufft()`] each find their library once,
+//! verify every entry point that the project calls, and return a table of checked wrappers. A library
+//! that cannot be used is an [`Unavailable`] value that names the cause and the cure, never a panic.
 //!
 //! ```
 //! match gpu_sys::nvrtc() {
@@ -28,12 +28,15 @@ pub mod types;
 )]
 mod generated {
     pub mod cublas;
+    pub mod cufft;
     pub mod cusolver;
     pub mod driver;
     pub mod nvrtc;
 }
 
 pub use error::{CallError, Unavailable};
-pub use generated::{cublas::Cublas, cusolver::Cusolver, driver::Driver, nvrtc::Nvrtc};
+pub use generated::{
+    cublas::Cublas, cufft::Cufft, cusolver::Cusolver, driver::Driver, nvrtc::Nvrtc,
+};
 pub use library::{Library, Version};
-pub use loader::{Loaded, cublas, cusolver, driver, nvrtc};
+pub use loader::{Loaded, cublas, cufft, cusolver, driver, nvrtc};

@@ -1,4 +1,4 @@
-//! The four libraries: what they are called, and what their files are called.
+//! The libraries: what they are called, and what their files are called.
 
 use std::fmt;
 
@@ -17,10 +17,12 @@ pub enum Library {
     Cublas,
     /// Dense factorisations.
     Cusolver,
+    /// Fourier transforms.
+    Cufft,
 }
 
 impl Library {
-    /// The library's file in CUDA `major`. cuSOLVER's number trails the toolkit's by one.
+    /// The library's file in CUDA `major`. The numbers of cuSOLVER and cuFFT trail the toolkit's by one.
     pub(crate) fn file_name(self, major: u32) -> String {
         match (self, cfg!(windows)) {
             (Self::Driver, false) => "libcuda.so.1".into(),
@@ -31,6 +33,8 @@ impl Library {
             (Self::Cublas, true) => format!("cublas64_{major}.dll"),
             (Self::Cusolver, false) => format!("libcusolver.so.{}", major - 1),
             (Self::Cusolver, true) => format!("cusolver64_{}.dll", major - 1),
+            (Self::Cufft, false) => format!("libcufft.so.{}", major - 1),
+            (Self::Cufft, true) => format!("cufft64_{}.dll", major - 1),
         }
     }
 
@@ -52,6 +56,7 @@ impl Library {
                 file("cublas", major),
                 file("cusparse", 12),
             ],
+            Self::Cufft => vec![file("nvJitLink", major)],
         }
     }
 
@@ -65,6 +70,7 @@ impl Library {
             Self::Nvrtc => "nvidia-cuda-nvrtc",
             Self::Cublas => "nvidia-cublas",
             Self::Cusolver => "nvidia-cusolver",
+            Self::Cufft => "nvidia-cufft",
         };
         format!(
             "Install the CUDA toolkit or run `pip install {wheel}` (`{wheel}-cu12` with a CUDA 12 \
@@ -80,6 +86,7 @@ impl fmt::Display for Library {
             Self::Nvrtc => "NVRTC",
             Self::Cublas => "cuBLAS",
             Self::Cusolver => "cuSOLVER",
+            Self::Cufft => "cuFFT",
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::library::CUDA_MAJORS;
 use crate::search_path::{Place, places};
 use crate::types::cublas::libraryPropertyType;
 use crate::types::driver::CUresult;
-use crate::{CallError, Cublas, Cusolver, Driver, Library, Nvrtc, Unavailable, Version};
+use crate::{CallError, Cublas, Cufft, Cusolver, Driver, Library, Nvrtc, Unavailable, Version};
 
 /// A library that is ready to call. It dereferences to its table of entry points.
 #[derive(Debug)]
@@ -78,6 +78,18 @@ pub fn cusolver() -> Outcome<Cusolver> {
         // SAFETY: the pointer is to a live integer.
         let version = integer(|value| unsafe { api.cusolverGetVersion(value) })?;
         Ok((version / 1000, version % 1000 / 100))
+    })
+}
+
+/// cuFFT. It loads without a GPU, but makes no plan there.
+pub fn cufft() -> Outcome<Cufft> {
+    use crate::types::cufft::libraryPropertyType::{MAJOR_VERSION, MINOR_VERSION};
+
+    static CUFFT: OnceLock<Outcome<Cufft>> = OnceLock::new();
+    load_once(&CUFFT, |api| {
+        // SAFETY: the pointer is to a live integer.
+        let property = |which| integer(|value| unsafe { api.cufftGetProperty(which, value) });
+        Ok((property(MAJOR_VERSION)?, property(MINOR_VERSION)?))
     })
 }
 

@@ -1,6 +1,7 @@
 //! The C types of each library.
 
 pub use cudarc::cublas::sys as cublas;
+pub use cudarc::cufft::sys as cufft;
 pub use cudarc::driver::sys as driver;
 pub use cudarc::nvrtc::sys as nvrtc;
 

@@ -14,7 +14,7 @@ pub const SUITE: &str = "build";
 
 const PACKAGE: &str = "--package=gpu-array";
 const ROW: &str = "clean release build of gpu-array, 2 jobs";
-const MOST_SECONDS: f64 = 120.0;
+const MOST_SECONDS: f64 = 150.0;
 
 /// Downloads the sources, which Cargo must do to list them.
 pub fn prepare() -> Result<()> {

@@ -23,8 +23,20 @@ use crate::cargo;
 
 /// The suites of a whole run, which compare CPU with CPU. The index suite takes longer than all of them, so
 /// it has a run and a page of its own.
-const SUITES: [&str; 8] =
-    ["core", "array", "matmul", "linalg", "search", "calls", "start", clean_build::SUITE];
+const SUITES: [&str; 9] = [
+    PROGRAMS_SUITE,
+    "core",
+    "array",
+    "matmul",
+    "linalg",
+    "search",
+    "calls",
+    "start",
+    clean_build::SUITE,
+];
+
+/// The suite whose peers are too large to install with the others.
+const PROGRAMS_SUITE: &str = "programs";
 
 /// The suite that needs a GPU.
 pub const GPU_SUITE: &str = "gpu";

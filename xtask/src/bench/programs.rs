@@ -8,8 +8,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::GPU_SUITE;
 use super::saved::Log;
+use super::{GPU_SUITE, PROGRAMS_SUITE};
 use crate::cargo::{self, Artifacts};
 use crate::fashion_mnist;
 use crate::process::Run;
@@ -21,8 +21,9 @@ const RUST_PEERS: &str = "gpu-benches-rust-peers";
 const PRODUCT: [&str; 2] = ["gpu-benches", "gpu-accel-cli"];
 
 /// How each library is told its number of threads.
-const THREADS: [&str; 5] = [
+const THREADS: [&str; 6] = [
     "GPU_ACCEL_THREADS",
+    "NUMBA_NUM_THREADS",
     "NUMEXPR_NUM_THREADS",
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -94,8 +95,12 @@ pub fn of_suite(suite: &str, filters: &[&str], inputs: &Inputs) -> Result<Vec<Pr
     }
     let script = crate::root().join(format!("benches/python/{suite}_peers.py"));
     if let Some(tools) = inputs.tools.as_ref().filter(|_| script.exists()) {
-        // CuPy and PyTorch are the machine's own, since their builds must suit its driver.
-        let mut python = if suite == GPU_SUITE { Command::new("python3") } else { tools.python() };
+        let mut python = match suite {
+            // CuPy and PyTorch are the machine's own, since their builds must suit its driver.
+            GPU_SUITE => Command::new("python3"),
+            PROGRAMS_SUITE => Environment::prepare(suite)?.python(),
+            _ => tools.python(),
+        };
         python.arg(script);
         commands.push(("Python peers", python));
     }

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use gpu_formats::{Contents, Kind, Scalar, Table};
 
-use super::load::{Reader, upload};
+use super::load::Reader;
 use super::{DecimalMark, Format, InputFile, LeftOut, ReadOptions, VectorFile, in_file};
+use crate::core::Mode;
 use crate::error::{ArrOgpuErr, Result};
-use crate::layout::narrowed;
 use crate::{ArrOgpuModule, DType, GpuArray};
 
 /// Chosen columns of a table, read in blocks of rows and in one pass, so it need not fit in memory.
@@ -220,8 +220,8 @@ fn read_table(
             }
             other => in_file(path)(other),
         })?;
-    let shape = narrowed([rows, table.width(columns) as u64])?;
-    upload(module.site()?, DType::F64, &bytes, &shape).map(GpuArray::new)
+    let shape = [rows as usize, table.width(columns)];
+    GpuArray::adopt(module.factory(Mode::Typed)?.upload_bytes(DType::F64, &bytes, &shape)?)
 }
 
 fn read_array(

@@ -17,11 +17,12 @@ use std::path::Path;
 use gpu_formats::Error;
 use load::Reader;
 
+use crate::core::Mode;
 use crate::error::{ArrOgpuErr, Result};
-use crate::{ArrOgpuModule, ArrayBase, Element, GpuArray, Storage};
+use crate::{ArrOgpuModule, ArrayBase, DynArray, Element, GpuArray, Storage};
 
 /// Files are read and written this many elements at a time, so neither needs a second whole copy.
-const CHUNK: u32 = 1 << 20;
+const CHUNK: usize = 1 << 20;
 
 /// Arrays from files.
 ///
@@ -42,8 +43,8 @@ impl ArrOgpuModule {
 
     /// Reads a file of any [`Format`].
     ///
-    /// An array may be of any byte order and memory order, and hold floats, integers or booleans, which
-    /// are converted as [`cast`](ArrayBase::cast) does. Complex, structured and pickled arrays are refused.
+    /// An array may be of any byte order and memory order, and hold numbers or booleans, which are
+    /// converted as [`cast`](ArrayBase::cast) does. Structured and pickled arrays are refused.
     ///
     /// A table gives the matrix of its values, and one that `T` cannot hold is an error. A
     /// [`VectorFile`] has its labels, and says what was left out.
@@ -71,7 +72,7 @@ impl ArrOgpuModule {
         options: &ReadOptions,
     ) -> Result<GpuArray<T>> {
         let reader = Reader::open(&InputFile::open(path)?, options)?;
-        reader.read_all(self.site()?, T::DTYPE).map(GpuArray::new)
+        GpuArray::adopt(reader.read_all(self.factory(Mode::Typed)?, Some(T::DTYPE))?)
     }
 }
 
@@ -81,7 +82,30 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
     ///
     /// NumPy has no `bf16`, so that is saved as `f32`, which loses nothing.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        save::save(self.operand(), path.as_ref())
+        self.array.save(path)
+    }
+}
+
+impl DynArray {
+    /// Reads a file of any [`Format`]. An array keeps its own type, and a table's values are `f64`.
+    pub fn load(module: &ArrOgpuModule, path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with(module, path, &ReadOptions::default())
+    }
+
+    /// [`load`](Self::load), for a file of several tensors or a table that leaves doubt.
+    pub fn load_with(
+        module: &ArrOgpuModule,
+        path: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        Reader::open(&InputFile::open(path)?, options)?
+            .read_all(module.factory(Mode::Shared)?, None)
+    }
+
+    /// Writes a `.npy` file, as [`ArrayBase::save`] does.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.evaluate()?;
+        save::save(self, path.as_ref())
     }
 }
 

@@ -11,11 +11,11 @@ use ndarray::{Array2, ArrayView2};
 
 use super::load::{Reader, Runs, scalar_of};
 use super::{CHUNK, Format, InputFile, LeftOut, ReadOptions, in_file, io_error};
-use crate::array::memory::Dense;
+use crate::core::Mode;
 use crate::driver::Device;
 use crate::driver::cpu::zeroed_vec;
 use crate::error::{ArrOgpuErr, Result};
-use crate::{ArrOgpuModule, DType, Element, GpuArray};
+use crate::{ArrOgpuModule, DType, DynArray, Element, GpuArray};
 
 /// A map of up to this many bytes is read in at once, which is quicker than a fault for each page.
 const PREFAULT_UP_TO: usize = 256 << 20;
@@ -182,7 +182,7 @@ impl VectorFile {
     /// The next `rows` rows, or as many as are left, converted as by
     /// [`load_as`](ArrOgpuModule::load_as). Once the file has given an error, it gives no more rows.
     pub fn read<T: Element>(&mut self, module: &ArrOgpuModule, rows: u32) -> Result<GpuArray<T>> {
-        self.block(module, rows, T::DTYPE).map(GpuArray::new)
+        GpuArray::adopt(self.block(module, rows, T::DTYPE)?)
     }
 
     /// [`read`](Self::read), as `f32` on the host, where a block may be larger than an array.
@@ -195,16 +195,18 @@ impl VectorFile {
         let (rows, dim, tensor) = (self.next_rows(rows)?, self.dim(), &mut self.reader.tensor);
         let (mut values, scalar) =
             (zeroed_vec::<T>(rows.saturating_mul(dim))?, scalar_of(T::DTYPE));
-        if tensor.scalar.is_none_or(|stored| stored == scalar) && !tensor.column_major {
+        if tensor.scalar.map_or(!scalar.is_complex(), |stored| stored == scalar)
+            && !tensor.column_major
+        {
             let first = self.position as u64 * dim as u64;
             let outcome = tensor.read(first, scalar, bytemuck::cast_slice_mut(&mut values));
             let outcome = outcome.map_err(in_file(self.path()));
             self.advance(rows, outcome)?;
         } else {
             let host = ArrOgpuModule::on(&Device::cpu())?;
-            for part in values.chunks_mut((CHUNK as usize).next_multiple_of(dim)) {
+            for part in values.chunks_mut(CHUNK.next_multiple_of(dim)) {
                 let block = self.read::<T>(&host, (part.len() / dim) as u32)?;
-                block.as_device_slice()?.copy_to_host(part, host.site()?.stream())?;
+                block.as_device_slice()?.copy_to_host(part, host.state()?.stream())?;
             }
         }
         Ok(Array2::from_shape_vec((rows, dim), values).expect("there are rows × dim values"))
@@ -239,14 +241,14 @@ impl VectorFile {
         Ok(Some(MappedVectors { bytes, shape: (rows.len(), dim) }))
     }
 
-    fn block(&mut self, module: &ArrOgpuModule, rows: u32, dtype: DType) -> Result<Dense> {
+    fn block(&mut self, module: &ArrOgpuModule, rows: u32, dtype: DType) -> Result<DynArray> {
         let (rows, first) = (self.next_rows(rows as usize)?, self.position as u64);
         let runs = match self.reader.tensor.column_major {
             true => Runs { first, len: rows as u64, stride: self.rows as u64 },
             false => Runs::unbroken(first * u64::from(self.dim)),
         };
-        let mut block = Dense::scratch(module.site()?, dtype, &[rows as u32, self.dim])?;
-        let outcome = self.reader.fill(&mut block, runs);
+        let block = module.factory(Mode::Typed)?.dense(dtype, &[rows, self.dim()])?.finish();
+        let outcome = self.reader.fill(&block, runs);
         self.advance(rows, outcome).map(|()| block)
     }
 

@@ -1,152 +1,189 @@
 //! Checking axes and indices, and the layouts that only rearrange axes.
 
-use super::{Layout, checked_len};
+use std::ops::Range;
+
+use super::{Layout, Shape, advance, checked_len};
 use crate::error::{ArrOgpuErr, Result};
 
-pub fn axis_index(operation: &'static str, axis: u32, rank: usize) -> Result<usize> {
-    Some(axis as usize).filter(|&index| index < rank).ok_or(ArrOgpuErr::AxisOutOfRange {
-        operation,
-        axis,
-        rank,
-    })
-}
-
-/// For each axis of an array of `rank`, whether it is among `axes`.
-pub fn axis_set(operation: &'static str, axes: &[u32], rank: usize) -> Result<Vec<bool>> {
-    let mut chosen = vec![false; rank];
-    for &axis in axes {
-        if std::mem::replace(&mut chosen[axis_index(operation, axis, rank)?], true) {
-            return Err(ArrOgpuErr::RepeatedAxis { operation, axis, axes: axes.to_vec() });
-        }
+/// Which axis of an array of `rank` is meant. A negative one counts from the end.
+pub fn axis_index(operation: &'static str, axis: isize, rank: usize) -> Result<usize> {
+    let from_start = if axis < 0 { axis + rank as isize } else { axis };
+    if (0..rank as isize).contains(&from_start) {
+        Ok(from_start as usize)
+    } else {
+        Err(ArrOgpuErr::AxisOutOfRange { operation, axis, rank })
     }
-    Ok(chosen)
 }
 
 /// Where `index` points along an axis of `len`. A negative one counts from the end.
-pub fn position(operation: &'static str, index: i64, axis: usize, len: u32) -> Result<u32> {
-    let from_start = if index < 0 { index + i64::from(len) } else { index };
-    let within = u32::try_from(from_start).ok().filter(|&position| position < len);
-    within.ok_or(ArrOgpuErr::IndexOutOfRange { operation, index, axis: axis as u32, len })
+pub fn position(operation: &'static str, index: i64, axis: usize, len: usize) -> Result<usize> {
+    let from_start = if index < 0 { index + len as i64 } else { index };
+    if (0..len as i64).contains(&from_start) {
+        Ok(from_start as usize)
+    } else {
+        Err(ArrOgpuErr::IndexOutOfRange { operation, index, axis: axis as u32, len })
+    }
+}
+
+/// Some of an array's axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AxisSet(u64);
+
+impl AxisSet {
+    pub fn new(operation: &'static str, axes: &[isize], rank: usize) -> Result<Self> {
+        let mut set = Self(0);
+        for &axis in axes {
+            let index = axis_index(operation, axis, rank)?;
+            if set.contains(index) {
+                return Err(ArrOgpuErr::RepeatedAxis { operation, axis, axes: axes.to_vec() });
+            }
+            set.0 |= 1 << index;
+        }
+        Ok(set)
+    }
+
+    pub fn all(rank: usize) -> Self {
+        Self(u64::MAX.unbounded_shr(u64::BITS - rank as u32))
+    }
+
+    pub fn only(axis: usize) -> Self {
+        Self(1 << axis)
+    }
+
+    pub fn contains(self, axis: usize) -> bool {
+        self.0 >> axis & 1 == 1
+    }
+
+    /// The axes of an array of `rank` that are in the set, and those that are not.
+    pub fn partition(self, rank: usize) -> (Shape, Shape) {
+        (0..rank).partition(|&axis| self.contains(axis))
+    }
 }
 
 impl Layout {
-    pub(crate) fn permuted(&self, axes: &[u32]) -> Result<Self> {
-        axis_set("permute", axes, self.rank())?;
-        if axes.len() != self.rank() {
-            return Err(ArrOgpuErr::bad_shape(
-                "permute",
-                &self.shape,
-                format!("{axes:?} does not name every axis"),
-            ));
-        }
-        Ok(Self::from_axes(axes.iter().map(|&axis| self.axis(axis as usize)), self.offset))
+    /// `axes` names each axis once.
+    pub fn permuted(&self, axes: &[usize]) -> Self {
+        Self::from_axes(axes.iter().map(|&axis| self.axis(axis)), self.offset)
     }
 
-    pub(crate) fn transposed(&self) -> Self {
+    pub fn transposed(&self) -> Self {
         Self::from_axes(self.axes().rev(), self.offset)
     }
 
-    pub(crate) fn moved(&self, operation: &'static str, from: u32, to: u32) -> Result<Self> {
-        let mut axes: Vec<_> = self.axes().collect();
-        let axis = axes.remove(axis_index(operation, from, self.rank())?);
-        axes.insert(axis_index(operation, to, self.rank())?, axis);
-        Ok(Self::from_axes(axes, self.offset))
+    pub fn moved(&self, from: usize, to: usize) -> Self {
+        let mut layout = self.clone();
+        let (len, stride) = (layout.shape.remove(from), layout.strides.remove(from));
+        layout.shape.insert(to, len);
+        layout.strides.insert(to, stride);
+        layout
     }
 
-    pub(crate) fn squeezed(&self, axes: &[u32]) -> Result<Self> {
-        let dropped = axis_set("squeeze", axes, self.rank())?;
-        if let Some(axis) = axes.iter().find(|&&axis| self.shape[axis as usize] != 1) {
-            return Err(ArrOgpuErr::bad_shape(
-                "squeeze",
-                &self.shape,
-                format!("the length of axis {axis} is not 1"),
-            ));
-        }
-        Ok(Self::from_axes(
-            self.axes().zip(dropped).filter_map(|(axis, dropped)| (!dropped).then_some(axis)),
-            self.offset,
-        ))
+    /// Fixes each of `axes` at index 0, and drops it.
+    pub fn without(&self, axes: AxisSet) -> Self {
+        let kept = (0..self.rank()).filter(|&axis| !axes.contains(axis));
+        Self::from_axes(kept.map(|axis| self.axis(axis)), self.offset)
     }
 
-    pub(crate) fn unsqueezed(&self, operation: &'static str, axis: u32) -> Result<Self> {
-        let (mut layout, axis) = (self.clone(), axis_index(operation, axis, self.rank() + 1)?);
+    pub fn unsqueezed(&self, axis: usize) -> Result<Self> {
+        let mut layout = self.clone();
         layout.shape.insert(axis, 1);
-        layout.stride.insert(axis, 0);
+        layout.strides.insert(axis, 0);
         checked_len(&layout.shape)?;
         Ok(layout)
     }
 
-    pub(crate) fn flipped(&self, axes: &[u32]) -> Result<Self> {
-        axis_set("flip", axes, self.rank())?;
-        Ok(axes.iter().fold(self.clone(), |layout, &axis| {
-            let len = layout.shape[axis as usize];
-            layout.stepped(axis as usize, len.saturating_sub(1), len, u32::MAX)
-        }))
+    pub fn flipped(&self, axes: AxisSet) -> Self {
+        let mut layout = self.clone();
+        for axis in (0..self.rank()).filter(|&axis| axes.contains(axis)) {
+            let len = self.shape[axis];
+            layout = layout.stepped(axis, len.saturating_sub(1), len, -1);
+        }
+        layout
     }
 
-    /// The last two axes give way to one along their main diagonal.
-    pub(crate) fn diagonal(&self) -> Result<Self> {
-        let mut axes: Vec<_> = self.axes().collect();
-        let (Some(columns), Some(rows)) = (axes.pop(), axes.last_mut()) else {
-            return Err(ArrOgpuErr::bad_shape("diagonal", &self.shape, "a matrix has two axes"));
-        };
-        *rows = (rows.0.min(columns.0), rows.1.wrapping_add(columns.1));
-        Ok(Self::from_axes(axes, self.offset))
+    /// Axis `kept` runs along the main diagonal of itself and axis `dropped`.
+    pub fn diagonal(&self, kept: usize, dropped: usize) -> Self {
+        let mut layout = self.clone();
+        layout.shape[kept] = self.shape[kept].min(self.shape[dropped]);
+        layout.strides[kept] = self.strides[kept].wrapping_add(self.strides[dropped]);
+        layout.without(AxisSet::only(dropped))
     }
 
     /// Keeps `len` entries of `axis`, `step` apart from `start` on. They must all be there.
-    pub(crate) fn stepped(mut self, axis: usize, start: u32, len: u32, step: u32) -> Self {
-        debug_assert!(
-            len == 0
-                || start.max(start.wrapping_add((len - 1).wrapping_mul(step))) < self.shape[axis]
-        );
+    pub fn stepped(mut self, axis: usize, start: usize, len: usize, step: isize) -> Self {
         if len > 0 {
-            self.offset = self.offset.wrapping_add(start.wrapping_mul(self.stride[axis]));
+            assert!(start.max(advance(start, step, len - 1)) < self.shape[axis]);
+            self.offset = advance(self.offset, self.strides[axis], start);
         }
-        (self.shape[axis], self.stride[axis]) = (len, self.stride[axis].wrapping_mul(step));
+        self.shape[axis] = len;
+        self.strides[axis] = self.strides[axis].wrapping_mul(step);
         self
     }
 
     /// Keeps a range of `axis`, which must lie within it.
-    pub(crate) fn part(&self, axis: usize, range: std::ops::Range<u32>) -> Self {
-        self.clone().stepped(axis, range.start, range.end - range.start, 1)
+    pub fn part(&self, axis: usize, range: Range<usize>) -> Self {
+        self.clone().stepped(axis, range.start, range.len(), 1)
     }
 
-    /// Where each line along `axis` starts. The axis may be empty, so the places are only numbers.
-    pub(crate) fn start_of(&self, axis: usize) -> Self {
-        let mut layout = self.clone();
-        layout.shape[axis] = 1;
-        layout
+    /// Fixes `axis` at `index`, which must be within it.
+    pub fn entry(&self, axis: usize, index: usize) -> Self {
+        self.part(axis, index..index + 1).without(AxisSet::only(axis))
+    }
+
+    /// Gives `axes` way to `count` axes of length 1, and so tells where each of their blocks starts.
+    /// They may be empty, so the offsets are only numbers.
+    pub fn starts_of(&self, axes: Range<usize>, count: usize) -> Self {
+        let ones = std::iter::repeat_n((1, 0), count);
+        let kept = self.axes().take(axes.start).chain(ones).chain(self.axes().skip(axes.end));
+        Self::from_axes(kept, self.offset)
     }
 
     /// Makes two axes of one, whose length is the product of `lens`.
-    pub(crate) fn split(mut self, axis: usize, lens: [u32; 2]) -> Self {
-        let outer_stride = self.stride[axis].wrapping_mul(lens[1]);
+    pub fn split(mut self, axis: usize, lens: [usize; 2]) -> Self {
+        let outer_stride = self.strides[axis].wrapping_mul(lens[1] as isize);
         self.shape[axis] = lens[1];
         self.shape.insert(axis, lens[0]);
-        self.stride.insert(axis, outer_stride);
+        self.strides.insert(axis, outer_stride);
         self
     }
 
-    /// Fixes the first axis at `index`, which must be within it.
-    pub(crate) fn entry(&self, index: u32) -> Self {
-        Self::from_axes(
-            self.axes().skip(1),
-            self.offset.wrapping_add(index.wrapping_mul(self.stride[0])),
-        )
+    /// `axis` counts the windows of `len` that fit along it, and a new last axis runs along each.
+    pub fn windows(&self, axis: usize, len: usize) -> Result<Self> {
+        assert!(len <= self.shape[axis]);
+        let mut layout = self.clone();
+        layout.shape[axis] = self.shape[axis] - len + 1;
+        layout.shape.push(len);
+        layout.strides.push(self.strides[axis]);
+        checked_len(&layout.shape)?;
+        Ok(layout)
+    }
+
+    /// The layout of the real parts of these complex numbers (0), or of their imaginary parts (1).
+    pub fn complex_part(&self, part: usize) -> Self {
+        let axes = self.axes().map(|(len, stride)| (len, stride.wrapping_mul(2)));
+        Self::from_axes(axes, self.offset.wrapping_mul(2).wrapping_add(part))
+    }
+
+    /// The layout of both parts of these complex numbers, along a new last axis.
+    pub fn complex_parts(&self) -> Result<Self> {
+        let mut layout = self.complex_part(0);
+        layout.shape.push(2);
+        layout.strides.push(1);
+        checked_len(&layout.shape)?;
+        Ok(layout)
     }
 
     /// Keeps only the first and last `edge` entries of the axes that are longer than both together.
     /// Each such axis becomes two, of lengths 2 and `edge`.
-    pub(crate) fn edges(&self, edge: u32) -> Self {
-        let split = |(len, stride): (u32, u32)| match len > 2 * edge {
-            true => vec![(2, stride.wrapping_mul(len - edge)), (edge, stride)],
+    pub fn edges(&self, edge: usize) -> Self {
+        let split = |(len, stride): (usize, isize)| match len > 2 * edge {
+            true => vec![(2, stride.wrapping_mul((len - edge) as isize)), (edge, stride)],
             false => vec![(len, stride)],
         };
         Self::from_axes(self.axes().flat_map(split), self.offset)
     }
 
-    fn axis(&self, axis: usize) -> (u32, u32) {
-        (self.shape[axis], self.stride[axis])
+    fn axis(&self, axis: usize) -> (usize, isize) {
+        (self.shape[axis], self.strides[axis])
     }
 }

@@ -1,12 +1,12 @@
 //! NumPy's broadcasting: shapes line up at their last axes, and a length of 1 stretches.
 
-use super::{Dims, Layout, checked_len};
+use super::{Layout, Shape, Strides, checked_len, inline_copy};
 use crate::error::{ArrOgpuErr, Result};
 
 /// The shape that both broadcast to.
-pub fn broadcast_shapes(operation: &'static str, left: &[u32], right: &[u32]) -> Result<Dims> {
+pub fn broadcast_shapes(operation: &'static str, left: &[usize], right: &[usize]) -> Result<Shape> {
     let (longer, shorter) = if left.len() >= right.len() { (left, right) } else { (right, left) };
-    let mut shape = Dims::from_slice(longer);
+    let mut shape = inline_copy(longer);
     for (len, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
         if *len == 1 {
             *len = other;
@@ -20,8 +20,8 @@ pub fn broadcast_shapes(operation: &'static str, left: &[u32], right: &[u32]) ->
 }
 
 /// The strides that read an array as one of `rank` axes that it broadcasts to.
-pub fn broadcast_strides(shape: &[u32], strides: &[u32], rank: usize) -> Dims {
-    let mut result = Dims::from_elem(0, rank);
+pub fn broadcast_strides(shape: &[usize], strides: &[isize], rank: usize) -> Strides {
+    let mut result = Strides::from_elem(0, rank);
     for (result, (&len, &stride)) in result.iter_mut().rev().zip(shape.iter().zip(strides).rev()) {
         *result = if len == 1 { 0 } else { stride };
     }
@@ -29,16 +29,12 @@ pub fn broadcast_strides(shape: &[u32], strides: &[u32], rank: usize) -> Dims {
 }
 
 impl Layout {
-    pub(crate) fn broadcast(&self, operation: &'static str, shape: &[u32]) -> Result<Self> {
+    pub fn broadcast(&self, operation: &'static str, shape: &[usize]) -> Result<Self> {
         if *broadcast_shapes(operation, &self.shape, shape)? != *shape {
-            return Err(ArrOgpuErr::mismatch(
-                operation,
-                &self.shape,
-                shape,
-                "the first does not stretch to the second",
-            ));
+            let reason = "the first does not stretch to the second";
+            return Err(ArrOgpuErr::mismatch(operation, &self.shape, shape, reason));
         }
-        let stride = broadcast_strides(&self.shape, &self.stride, shape.len());
-        Ok(Self::new(shape.into(), stride, self.offset))
+        let strides = broadcast_strides(&self.shape, &self.strides, shape.len());
+        Ok(Self { shape: shape.into(), strides, offset: self.offset })
     }
 }

@@ -2,156 +2,211 @@
 //!
 //! Invariants, which only this module can break and which kernels trust:
 //!
-//! - An array has at most `u32::MAX` elements.
-//! - Element `[i, j, …]` is at `offset + i · stride[0] + j · stride[1] + …`, **modulo 2³²**, and that
-//!   is within the memory. So a backward stride is its two's complement, and a GPU's index
-//!   arithmetic never needs 64 bits.
-//! - Only broadcasting, which mutable views cannot do, makes two elements share a place.
+//! - No length, and no array's number of elements, exceeds `isize::MAX`.
+//! - Element `[i, j, …]` is at `offset + i · strides[0] + j · strides[1] + …`, and that is within the
+//!   memory. An empty array's offset and strides mean nothing, so arithmetic on them wraps.
+//! - Two elements share an offset only after broadcasting or in sliding windows, and such views are
+//!   read-only.
 
 mod axes;
 mod broadcast;
-mod per_axis;
 mod reshape;
 mod slicing;
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
-pub(crate) use axes::{axis_index, axis_set, position};
+pub(crate) use axes::{AxisSet, axis_index, position};
 pub(crate) use broadcast::{broadcast_shapes, broadcast_strides};
-pub(crate) use reshape::merged_axes;
-pub use slicing::{NewAxis, SliceIndex, SliceRangeNegativeAble, r};
+pub(crate) use reshape::merge_axes;
+pub use slicing::{Indices, NewAxis, SliceIndex, SliceRangeNegativeAble, r};
 
-use self::per_axis::{PerAxis, copy_of};
 use crate::error::{ArrOgpuErr, Result};
 
 /// NumPy's limit.
-const MAX_RANK: usize = 64;
+pub(crate) const MAX_RANK: usize = 64;
 
-pub(crate) type Dims = SmallVec<[u32; 4]>;
+pub(crate) type Shape = SmallVec<[usize; 4]>;
+pub(crate) type Strides = SmallVec<[isize; 4]>;
 
-/// An array's layout: the record from which kernels find its elements.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MetadataCompound {
-    shape: PerAxis,
-    stride: PerAxis,
-    offset: u32,
+/// The record from which kernels find an array's elements. It counts elements, not bytes.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    shape: Shape,
+    strides: Strides,
+    offset: usize,
 }
 
-pub(crate) type Layout = MetadataCompound;
-
-impl MetadataCompound {
-    /// The length of each axis.
+impl Layout {
+    /// The row-major layout of a shape that is known not to be too large.
     #[inline]
-    pub fn shape(&self) -> &[u32] {
+    pub fn dense(shape: &[usize]) -> Self {
+        let mut strides: Strides = inline_copy(bytemuck::cast_slice(shape));
+        let mut step = 1isize;
+        for stride in strides.iter_mut().rev() {
+            let len = std::mem::replace(stride, step);
+            step = step.wrapping_mul(len.max(1));
+        }
+        Self { shape: inline_copy(shape), strides, offset: 0 }
+    }
+
+    /// The layout of someone else's array, with the offset that puts its lowest element at 0.
+    pub fn strided(operation: &'static str, shape: &[usize], strides: &[isize]) -> Result<Self> {
+        let len = checked_len(shape)?;
+        let refuse =
+            |why| ArrOgpuErr::bad_shape(operation, shape, format!("the strides {strides:?} {why}"));
+        if strides.len() != shape.len() {
+            return Err(refuse("are not one for each axis"));
+        }
+        let mut layout = Self { shape: shape.into(), strides: strides.into(), offset: 0 };
+        let mut span = 0usize;
+        for (axis_len, stride) in shape.iter().zip(strides).filter(|_| len > 0) {
+            let reach = (axis_len - 1).saturating_mul(stride.unsigned_abs());
+            span = span.saturating_add(reach);
+            if span > isize::MAX as usize / size_of::<[f64; 2]>() {
+                return Err(refuse("reach beyond any memory"));
+            }
+            layout.offset += if *stride < 0 { reach } else { 0 };
+        }
+        Ok(layout)
+    }
+
+    fn from_axes(axes: impl IntoIterator<Item = (usize, isize)>, offset: usize) -> Self {
+        let (shape, strides) = axes.into_iter().unzip();
+        Self { shape, strides, offset }
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
-    /// The elements between neighbours along each axis. A backward stride is its two's complement.
     #[inline]
-    pub fn stride(&self) -> &[u32] {
-        &self.stride
+    pub fn strides(&self) -> &[isize] {
+        &self.strides
     }
 
-    /// Where the first element is in the owning array's memory.
     #[inline]
-    pub fn offset(&self) -> u32 {
+    pub fn offset(&self) -> usize {
         self.offset
-    }
-
-    /// [`shape`](Self::shape), in the type that arrays give it in.
-    pub(crate) fn shape_vec(&self) -> &Vec<u32> {
-        self.shape.as_vec()
-    }
-
-    pub(crate) fn stride_vec(&self) -> &Vec<u32> {
-        self.stride.as_vec()
-    }
-
-    /// The row-major layout of a shape that is known not to be too large.
-    #[inline]
-    pub(crate) fn dense(shape: &[u32]) -> Self {
-        let mut stride = copy_of(shape);
-        stride
-            .iter_mut()
-            .rfold(1u32, |step, entry| step.wrapping_mul(std::mem::replace(entry, step).max(1)));
-        Self::new(copy_of(shape), stride, 0)
-    }
-
-    pub(crate) fn checked(shape: &[u32]) -> Result<Self> {
-        checked_len(shape)?;
-        Ok(Self::dense(shape))
-    }
-
-    fn from_axes(axes: impl IntoIterator<Item = (u32, u32)>, offset: u32) -> Self {
-        let (shape, stride) = axes.into_iter().unzip();
-        Self::new(shape, stride, offset)
-    }
-
-    #[inline]
-    fn new(shape: Dims, stride: Dims, offset: u32) -> Self {
-        Self { shape: shape.into(), stride: stride.into(), offset }
     }
 
     /// Each axis's length and stride.
     #[inline]
-    pub(crate) fn axes(
-        &self,
-    ) -> impl DoubleEndedIterator<Item = (u32, u32)> + ExactSizeIterator + Clone {
-        self.shape.iter().copied().zip(self.stride.iter().copied())
+    pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {
+        self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
     #[inline]
-    pub(crate) fn rank(&self) -> usize {
+    pub fn rank(&self) -> usize {
         self.shape.len()
     }
 
     #[inline]
-    pub(crate) fn len(&self) -> usize {
-        len_of(&self.shape) as usize
+    pub fn len(&self) -> usize {
+        len_of(&self.shape)
     }
 
     /// Whether the elements lie side by side in row-major order.
     #[inline]
-    pub(crate) fn is_contiguous(&self) -> bool {
-        let step = |expected: u32, (len, stride)| {
-            (len == 1 || stride == expected).then(|| expected.wrapping_mul(len))
+    pub fn is_contiguous(&self) -> bool {
+        let step = |expected: isize, (len, stride): (usize, isize)| {
+            (len == 1 || stride == expected).then(|| expected.wrapping_mul(len as isize))
         };
         self.axes().try_rfold(1, step).is_some() || self.len() == 0
     }
 
-    /// Whether every stride can be taken for the plain number that it looks like, as the BLAS will.
-    pub(crate) fn is_forward(&self) -> bool {
-        let reach =
-            |(len, stride): (u32, u32)| u128::from(len.saturating_sub(1)) * u128::from(stride);
-        u128::from(self.offset) + self.axes().map(reach).sum::<u128>() <= u32::MAX.into()
+    /// The offsets from the lowest element's to the highest's.
+    #[inline]
+    pub fn span(&self) -> Range<usize> {
+        let mut span = self.offset..self.offset.wrapping_add(1);
+        for (len, stride) in self.axes() {
+            match len {
+                0 => return 0..0,
+                _ if stride < 0 => span.start = advance(span.start, stride, len - 1),
+                _ => span.end = advance(span.end, stride, len - 1),
+            }
+        }
+        span
     }
+
+    /// The same layout within its [`span`](Self::span) alone.
+    pub fn within_span(&self) -> Self {
+        Self { offset: self.offset.wrapping_sub(self.span().start), ..self.clone() }
+    }
+
+    /// Whether two elements may share an offset. Each stride must clear all the shorter ones.
+    pub fn may_overlap_itself(&self) -> bool {
+        let mut axes: Vec<_> = self.axes().filter(|&(len, _)| len > 1).collect();
+        axes.sort_by_key(|&(_, stride)| stride.unsigned_abs());
+        let mut reach = 0;
+        let within_reach = |(len, stride): (usize, isize)| {
+            let overlaps = stride.unsigned_abs() <= reach;
+            reach += (len - 1) * stride.unsigned_abs();
+            overlaps
+        };
+        self.len() > 0 && axes.into_iter().any(within_reach)
+    }
+}
+
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            shape: inline_copy(&self.shape),
+            strides: inline_copy(&self.strides),
+            offset: self.offset,
+        }
+    }
+}
+
+/// `SmallVec::from_slice`, without the call to `memcpy` that is most of its time.
+#[inline]
+fn inline_copy<T: Copy + Default>(numbers: &[T]) -> SmallVec<[T; 4]> {
+    if numbers.len() > 4 {
+        return SmallVec::from_slice(numbers);
+    }
+    let few = std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or_default());
+    SmallVec::from_buf_and_len(few, numbers.len())
+}
+
+/// The offset `count` strides on from `offset`.
+#[inline(always)]
+pub(crate) fn advance(offset: usize, stride: isize, count: usize) -> usize {
+    offset.wrapping_add_signed(stride.wrapping_mul(count as isize))
 }
 
 /// The elements in a shape that is known not to be too large. An empty one's other axes may be.
 #[inline]
-pub(crate) fn len_of(shape: &[u32]) -> u32 {
+pub(crate) fn len_of(shape: &[usize]) -> usize {
     shape.iter().fold(1, |product, &len| product.wrapping_mul(len))
 }
 
-pub(crate) fn checked_len(shape: &[u32]) -> Result<u32> {
-    let len = if shape.contains(&0) {
-        Some(0)
-    } else {
-        shape.iter().try_fold(1u32, |product, &len| product.checked_mul(len))
-    };
-    let too_large =
-        || ArrOgpuErr::TooLarge { shape: shape.iter().map(|&len| len.into()).collect() };
-    len.filter(|_| shape.len() <= MAX_RANK).ok_or_else(too_large)
+/// The elements in a shape, unless it is too large for any array.
+#[inline]
+pub(crate) fn checked_len(shape: &[usize]) -> Result<usize> {
+    len_up_to(shape, isize::MAX as usize).ok_or_else(|| {
+        let reason = "it is too large: an array has at most 2⁶³ − 1 elements and 64 axes";
+        ArrOgpuErr::bad_shape("array", shape, reason)
+    })
 }
 
-/// A shape from lengths that were computed or read, and may not even fit the type.
-pub(crate) fn narrowed(shape: impl IntoIterator<Item = u64>) -> Result<Vec<u32>> {
-    let shape: Vec<u64> = shape.into_iter().collect();
-    let narrow: Option<Vec<u32>> = shape.iter().map(|&len| len.try_into().ok()).collect();
-    narrow.filter(|narrow| checked_len(narrow).is_ok()).ok_or(ArrOgpuErr::TooLarge { shape })
+/// The elements in a shape, if neither they nor any one length exceed `most`.
+#[inline]
+pub(crate) fn len_up_to(shape: &[usize], most: usize) -> Option<usize> {
+    let len = shape.iter().fold(1usize, |product, &len| product.saturating_mul(len));
+    let fits = len <= most && shape.len() <= MAX_RANK && shape.iter().all(|&len| len <= most);
+    fits.then_some(len)
 }
 
-/// How far a stride moves, in whichever direction. It guides the order of loops, never an address.
-pub(crate) fn distance(stride: u32) -> u32 {
-    stride.cast_signed().unsigned_abs()
+/// The index in `shape` of the element that comes at `position` in row-major order.
+pub(crate) fn unravel(mut position: usize, shape: &[usize]) -> Shape {
+    let mut index = Shape::from_slice(shape);
+    for entry in index.iter_mut().rev() {
+        let len = (*entry).max(1);
+        *entry = position % len;
+        position /= len;
+    }
+    index
 }

@@ -2,65 +2,82 @@
 
 use smallvec::SmallVec;
 
-use super::{Layout, checked_len};
-use crate::error::{ArrOgpuErr, Result};
+use super::Layout;
 
-/// The fewest axes, as lengths and strides, that visit the same places in the same order.
-pub fn merged_axes(axes: impl Iterator<Item = (u32, u32)>) -> SmallVec<[(u32, u32); 4]> {
-    let mut merged = SmallVec::<[(u32, u32); 4]>::new();
-    for (len, stride) in axes.filter(|&(len, _)| len != 1) {
+/// Several axes as one: their whole length, and the innermost of them, which has the stride.
+#[derive(Clone, Copy)]
+pub struct Merged {
+    pub len: usize,
+    pub axis: usize,
+}
+
+/// The fewest axes that visit the same elements of all the `arrays`, in the order of `axes`.
+#[inline]
+pub fn merge_axes<'s>(
+    shape: &[usize],
+    axes: impl IntoIterator<Item = usize>,
+    arrays: impl IntoIterator<Item = &'s [isize], IntoIter: Clone>,
+) -> SmallVec<[Merged; 4]> {
+    let arrays = arrays.into_iter();
+    let mut merged = SmallVec::<[Merged; 4]>::new();
+    for axis in axes.into_iter().filter(|&axis| shape[axis] != 1) {
+        let len = shape[axis];
+        let continues = |outer: usize| {
+            arrays.clone().all(|strides| strides[outer] == strides[axis].wrapping_mul(len as isize))
+        };
         match merged.last_mut() {
-            Some(outer) if outer.1 == stride.wrapping_mul(len) => {
-                *outer = (outer.0.wrapping_mul(len), stride)
+            Some(outer) if continues(outer.axis) => {
+                *outer = Merged { len: outer.len.wrapping_mul(len), axis }
             }
-            _ => merged.push((len, stride)),
+            _ => merged.push(Merged { len, axis }),
         }
     }
     merged
 }
 
 impl Layout {
-    /// The same elements in the same order under `shape`; `None` if no strides can do that.
-    pub(crate) fn reshaped(&self, shape: &[u32]) -> Result<Option<Self>> {
-        let len = checked_len(shape)?;
-        if len as usize != self.len() {
-            let reason = format!("they have {} and {len} elements", self.len());
-            return Err(ArrOgpuErr::mismatch("to_shape", &self.shape, shape, reason));
-        }
+    /// The same elements in the same order under `shape`, which has as many; `None` if no strides can
+    /// do that.
+    pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
         let mut layout = Self { offset: self.offset, ..Self::dense(shape) };
+        assert_eq!(layout.len(), self.len());
         if self.is_contiguous() {
-            return Ok(Some(layout));
+            return Some(layout);
         }
         // Each new axis must be cut from one merged axis, innermost first.
-        let mut sources = merged_axes(self.axes());
-        for (&len, stride) in
-            shape.iter().zip(layout.stride.iter_mut()).rev().filter(|&(&len, _)| len != 1)
-        {
-            let Some((remaining, step)) =
-                sources.pop().filter(|source| source.0.is_multiple_of(len))
-            else {
-                return Ok(None);
-            };
-            *stride = step;
+        let merged = merge_axes(&self.shape, 0..self.rank(), [self.strides()]);
+        let mut sources: SmallVec<[(usize, isize); 4]> =
+            merged.iter().map(|merged| (merged.len, self.strides[merged.axis])).collect();
+        for axis in (0..shape.len()).rev().filter(|&axis| shape[axis] != 1) {
+            let len = shape[axis];
+            let (remaining, stride) =
+                sources.pop().filter(|source| source.0.is_multiple_of(len))?;
+            layout.strides[axis] = stride;
             if remaining > len {
-                sources.push((remaining / len, step.wrapping_mul(len)));
+                sources.push((remaining / len, stride * len as isize));
             }
         }
-        Ok(Some(layout))
+        Some(layout)
     }
 
-    /// Parts of at most `most` elements, which together have them all in row-major order.
-    pub(crate) fn chunks(&self, most: u32) -> Vec<Self> {
-        let (len, rows) = (self.len() as u32, self.shape.first().copied().unwrap_or(1));
-        if len <= most {
-            return Vec::from_iter((len > 0).then(|| self.clone()));
+    /// Calls `visit` on parts of at most `most` elements, which together have them all in row-major
+    /// order.
+    pub fn for_each_chunk<E>(
+        &self,
+        most: usize,
+        visit: &mut dyn FnMut(Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self.len() {
+            0 => return Ok(()),
+            len if len <= most => return visit(self.clone()),
+            _ => {}
         }
-        match most / (len / rows) {
-            0 => (0..rows).flat_map(|row| self.entry(row).chunks(most)).collect(),
+        let rows = self.shape[0];
+        match most / (self.len() / rows) {
+            0 => (0..rows).try_for_each(|row| self.entry(0, row).for_each_chunk(most, visit)),
             each => (0..rows)
-                .step_by(each as usize)
-                .map(|row| self.part(0, row..rows.min(row.saturating_add(each))))
-                .collect(),
+                .step_by(each)
+                .try_for_each(|row| visit(self.part(0, row..rows.min(row + each)))),
         }
     }
 }

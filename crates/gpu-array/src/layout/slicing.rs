@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
-use super::{Layout, checked_len, position};
+use super::{Layout, advance, checked_len, position};
 use crate::error::{ArrOgpuErr, Result};
 
 /// What to keep of one axis, made by [`r`] or [`s!`](crate::s).
@@ -61,6 +61,19 @@ macro_rules! s {
 }
 
 impl SliceRangeNegativeAble {
+    /// Python's `start:end:step`, in which either bound may be missing.
+    pub fn new(start: Option<i64>, end: Option<i64>, step: i64) -> Self {
+        Self(Entry::Range { start, end, inclusive: false, step })
+    }
+
+    pub(crate) fn is_new_axis(self) -> bool {
+        self.0 == Entry::NewAxis
+    }
+
+    pub(crate) fn as_index(self) -> Option<i64> {
+        if let Entry::Index(index) = self.0 { Some(index) } else { None }
+    }
+
     /// Takes every `step`th entry of a range. A negative step goes from the start down to the end.
     #[must_use]
     pub fn step(mut self, step: impl SliceIndex) -> Self {
@@ -72,7 +85,7 @@ impl SliceRangeNegativeAble {
     }
 }
 
-/// An integer that can bound a slice: `i32`, `i64`, `isize`, `u32` or `usize`.
+/// An integer that can be an index, or bound a slice: any of up to 64 bits.
 pub trait SliceIndex: Sealed {}
 
 pub trait Sealed: Copy {
@@ -91,7 +104,36 @@ macro_rules! slice_indices {
     )*};
 }
 
-slice_indices!(i32, i64, isize, u32, usize);
+slice_indices!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+/// A list of integers of any one type: an array, a slice or a `Vec`.
+pub trait Indices {
+    #[doc(hidden)]
+    fn entries(&self) -> impl Iterator<Item = SliceRangeNegativeAble>;
+}
+
+macro_rules! lists_of_indices {
+    ($([$($generics:tt)*] $list:ty),*) => {$(
+        impl<$($generics)*> Indices for $list {
+            fn entries(&self) -> impl Iterator<Item = SliceRangeNegativeAble> {
+                self.iter().map(|&index| r(index))
+            }
+        }
+    )*};
+    (arrays of $($len:literal)*) => {
+        lists_of_indices!($([I: SliceIndex] [I; $len]),*);
+    };
+}
+
+// An empty array is of one type only, so that `index(&[])` needs no annotation.
+lists_of_indices!([] [i32; 0], [I: SliceIndex] [I], [I: SliceIndex] Vec<I>, [I: SliceIndex] Box<[I]>);
+lists_of_indices!(arrays of 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+
+impl<L: Indices + ?Sized> Indices for &L {
+    fn entries(&self) -> impl Iterator<Item = SliceRangeNegativeAble> {
+        L::entries(self)
+    }
+}
 
 macro_rules! ranges {
     ($($ty:ident: |$range:ident| $start:expr, $end:expr, $inclusive:literal;)*) => {$(
@@ -131,17 +173,13 @@ impl From<NewAxis> for SliceRangeNegativeAble {
 }
 
 impl Layout {
-    pub(crate) fn indexed(&self, indices: &[i32]) -> Result<Self> {
-        self.sliced("index", &indices.iter().map(|&index| r(index)).collect::<Vec<_>>())
-    }
-
-    pub(crate) fn sliced(
+    pub fn sliced(
         &self,
         operation: &'static str,
         entries: &[SliceRangeNegativeAble],
     ) -> Result<Self> {
         let (mut source, mut offset) = (self.axes().enumerate(), self.offset);
-        let mut axes = Vec::with_capacity(self.rank());
+        let mut axes = smallvec::SmallVec::<[(usize, isize); 4]>::new();
         for &SliceRangeNegativeAble(entry) in entries {
             let mut next = || {
                 let reason = || format!("it has fewer axes than the {} indices", entries.len());
@@ -164,12 +202,12 @@ impl Layout {
                 }
                 Entry::Range { start, end, inclusive, step } => {
                     let (_, (len, stride)) = next()?;
-                    let (first, count) = clamp(start, end, inclusive, step, len.into());
-                    axes.push((count, stride.wrapping_mul(step as u32)));
+                    let (first, count) = clamp(start, end, inclusive, step, len as i64);
+                    axes.push((count, stride.wrapping_mul(step as isize)));
                     (first, stride)
                 }
             };
-            offset = offset.wrapping_add(first.wrapping_mul(stride));
+            offset = advance(offset, stride, first);
         }
         let layout = Self::from_axes(axes.into_iter().chain(source.map(|(_, axis)| axis)), offset);
         checked_len(&layout.shape)?;
@@ -178,7 +216,13 @@ impl Layout {
 }
 
 /// The first entry and the count of a range over `len` entries, by Python's rules.
-fn clamp(start: Option<i64>, end: Option<i64>, inclusive: bool, step: i64, len: i64) -> (u32, u32) {
+fn clamp(
+    start: Option<i64>,
+    end: Option<i64>,
+    inclusive: bool,
+    step: i64,
+    len: i64,
+) -> (usize, usize) {
     let (least, most) = if step > 0 { (0, len) } else { (-1, len - 1) };
     let resolve = |bound: i64, past: i64| {
         (if bound < 0 { bound + len } else { bound }).saturating_add(past).clamp(least, most)
@@ -188,6 +232,6 @@ fn clamp(start: Option<i64>, end: Option<i64>, inclusive: bool, step: i64, len: 
         resolve(end, i64::from(inclusive) * step.signum())
     });
     let count =
-        (((end - start) * step.signum()).max(0) as u64).div_ceil(step.unsigned_abs()) as u32;
-    (if count == 0 { 0 } else { start as u32 }, count)
+        (((end - start) * step.signum()).max(0) as u64).div_ceil(step.unsigned_abs()) as usize;
+    (if count == 0 { 0 } else { start as usize }, count)
 }

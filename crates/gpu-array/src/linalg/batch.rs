@@ -1,11 +1,12 @@
 //! Row-major arrays as the solver's batches of column-major matrices, and its failures as errors.
 
-use super::{Real, View, epsilon};
+use super::working_dtype;
+use crate::core::{Dense, Factory};
 use crate::driver::DeviceBuffer;
 use crate::error::{ArrOgpuErr, Result};
-use crate::layout::{Layout, checked_len};
+use crate::layout::{Shape, checked_len, unravel};
 use crate::solver::{DnHandle, NOT_FINITE};
-use crate::{ArrOgpuModule, ArrayBase, Element, Expr, GpuArray, Storage};
+use crate::{DType, DynArray};
 
 /// Down a column longer than this, a plain factorisation in `f32` can round by more than
 /// [`Batch::cutoff`] allows for.
@@ -15,35 +16,52 @@ const LONG_COLUMN: i32 = 1 << 12;
 #[derive(Clone, Debug)]
 pub(super) struct Batch {
     pub operation: &'static str,
-    pub module: ArrOgpuModule,
-    pub axes: Vec<u32>,
+    pub factory: Factory,
+    /// The type that it is computed in.
+    pub dtype: DType,
+    pub axes: Shape,
     pub count: i32,
     pub m: i32,
     pub n: i32,
 }
 
 impl Batch {
-    pub fn of<T: Element>(operation: &'static str, a: &View<T>) -> Result<Self> {
+    pub fn of(operation: &'static str, a: &DynArray) -> Result<Self> {
         let refuse = |reason| ArrOgpuErr::bad_shape(operation, a.shape(), reason);
-        let (axes, &[m, n]) =
-            a.shape().split_last_chunk().ok_or_else(|| refuse("a matrix has two axes"))?;
+        let (axes, &[m, n]) = a
+            .layout()?
+            .shape()
+            .split_last_chunk()
+            .ok_or_else(|| refuse("a matrix has two axes"))?;
         let [Ok(count), Ok(m), Ok(n)] = [checked_len(axes)?, m, n].map(i32::try_from) else {
             return Err(refuse("rows, columns and matrices may each number at most 2147483647"));
         };
-        let module = ArrOgpuModule::clone(a.module());
-        Ok(Self { operation, module, axes: axes.to_vec(), count, m, n })
+        Ok(Self {
+            operation,
+            factory: a.factory(),
+            dtype: working_dtype(&[a]),
+            axes: axes.into(),
+            count,
+            m,
+            n,
+        })
     }
 
-    pub fn square<T: Element>(operation: &'static str, a: &View<T>) -> Result<Self> {
+    pub fn square(operation: &'static str, a: &DynArray) -> Result<Self> {
         let batch = Self::of(operation, a)?;
         if batch.m != batch.n {
-            return Err(ArrOgpuErr::NotSquare { operation, shape: a.shape().clone() });
+            return Err(ArrOgpuErr::NotSquare { operation, shape: a.shape().to_vec() });
         }
         Ok(batch)
     }
 
+    /// The same batch, computed in a type that also holds `b`.
+    pub fn beside(self, b: &DynArray) -> Self {
+        Self { dtype: self.dtype.promote(working_dtype(&[b])), ..self }
+    }
+
     pub fn handle(&self) -> Result<&'static DnHandle> {
-        self.module.solver()
+        self.factory.device.solver()
     }
 
     /// The length of a diagonal.
@@ -57,21 +75,26 @@ impl Batch {
     }
 
     /// The shape of an array with a block of `sizes` for each matrix.
-    pub fn shape(&self, sizes: &[i32]) -> Vec<u32> {
-        self.axes.iter().copied().chain(sizes.iter().map(|&size| size as u32)).collect()
+    pub fn shape(&self, sizes: &[i32]) -> Shape {
+        self.axes.iter().copied().chain(sizes.iter().map(|&size| size as usize)).collect()
     }
 
-    pub fn scratch<T: Element>(&self, sizes: &[i32]) -> Result<GpuArray<T>> {
-        self.module.scratch(&self.shape(sizes))
+    pub fn dense(&self, dtype: DType, sizes: &[i32]) -> Result<Dense> {
+        self.factory.dense(dtype, &self.shape(sizes))
+    }
+
+    /// A copy with each matrix transposed, which turns row-major into column-major and back.
+    pub fn transposed(&self, a: &DynArray) -> Result<Dense> {
+        Ok(Dense { factory: self.factory, ..a.matrix_transpose()?.to_dense(self.dtype)? })
     }
 
     pub fn info(&self) -> Result<DeviceBuffer<i32>> {
-        Ok(DeviceBuffer::scratch(self.module.context()?, self.count as usize)?)
+        Ok(DeviceBuffer::scratch(&self.factory.device.context, self.count as usize)?)
     }
 
     /// The place in the batch of the matrix that comes at `position`.
     pub fn place(&self, position: usize) -> Vec<u32> {
-        unravel(position, &self.axes)
+        narrow(&unravel(position, &self.axes))
     }
 
     /// The place and the `info` of the first matrix that failed.
@@ -93,43 +116,43 @@ impl Batch {
         Err(ArrOgpuErr::NotConverged { operation: self.operation, matrix })
     }
 
-    pub fn expect_finite<T: Real>(&self, argument: &'static str, values: Expr<T>) -> Result<()> {
-        first_true(&!values.isfinite())?.map_or(Ok(()), |index| {
+    pub fn expect_finite(&self, argument: &'static str, values: &DynArray) -> Result<()> {
+        first_true(&!values.local().isfinite()?)?.map_or(Ok(()), |index| {
             Err(ArrOgpuErr::NotFinite { operation: self.operation, argument, index })
         })
     }
 
     /// Checks what was computed from finite input. It has a block for each matrix.
-    pub fn expect_in_range<T: Real>(&self, result: &GpuArray<T>) -> Result<()> {
-        first_true(&!result.expr().isfinite())?.map_or(Ok(()), |mut matrix| {
+    pub fn expect_in_range(&self, result: &DynArray) -> Result<()> {
+        first_true(&!result.local().isfinite()?)?.map_or(Ok(()), |mut matrix| {
             matrix.truncate(self.axes.len());
-            Err(ArrOgpuErr::Overflow { operation: self.operation, matrix, dtype: T::DTYPE })
+            Err(ArrOgpuErr::Overflow { operation: self.operation, matrix, dtype: result.dtype() })
         })
     }
 
     /// Checks the `factors` of `a`. The solver makes them NaN if `a` is not finite.
-    pub fn expect_factored<T: Real>(&self, factors: &GpuArray<T>, a: &View<T>) -> Result<()> {
+    pub fn expect_factored(&self, factors: &DynArray, a: &DynArray) -> Result<()> {
         self.expect_in_range(factors)
-            .or_else(|overflow| self.expect_finite("a", a.expr()).and(Err(overflow)))
+            .or_else(|overflow| self.expect_finite("a", a).and(Err(overflow)))
     }
 
     /// `vanishes` tells of each pivot of each matrix whether it counts as zero.
-    pub fn expect_pivots(&self, vanishes: Expr<bool>) -> Result<()> {
-        first_true(&vanishes)?.map_or(Ok(()), |mut matrix| {
+    pub fn expect_pivots(&self, vanishes: &DynArray) -> Result<()> {
+        first_true(vanishes)?.map_or(Ok(()), |mut matrix| {
             let pivot = matrix.pop().map_or(0, |index| index + 1);
             Err(ArrOgpuErr::Singular { operation: self.operation, matrix, pivot })
         })
     }
 
     /// Whether a factorisation that decides a rank should be made in `f64`.
-    pub fn needs_widening<T: Real>(&self) -> bool {
-        epsilon::<T>() > f64::EPSILON && self.m.max(self.n) > LONG_COLUMN
+    pub fn needs_widening(&self) -> bool {
+        self.dtype.epsilon() > f64::EPSILON && self.m.max(self.n) > LONG_COLUMN
     }
 
     /// `rtol` if it is given and valid, else the default for these matrices.
-    pub fn cutoff<T: Real>(&self, rtol: Option<f64>) -> Result<f64> {
+    pub fn cutoff(&self, rtol: Option<f64>) -> Result<f64> {
         match rtol {
-            None => Ok(default_cutoff(epsilon::<T>(), self.m.into(), self.n.into())),
+            None => Ok(default_cutoff(self.dtype.epsilon(), self.m.into(), self.n.into())),
             Some(rtol) if rtol >= 0.0 => Ok(rtol),
             Some(rtol) => {
                 let reason = format!("rtol is {rtol}, and must be at least 0");
@@ -153,28 +176,26 @@ pub(super) fn spacing(rows: i32, columns: i32) -> (i32, i64) {
     (rows.max(1), i64::from(rows) * i64::from(columns))
 }
 
-/// A copy with each matrix transposed, which turns row-major into column-major and back.
-pub(super) fn transposed<T: Element>(
-    a: &ArrayBase<impl Storage<Element = T>>,
-) -> Result<GpuArray<T>> {
-    a.matrix_transpose()?.contiguous()
+/// The first `rows` and `columns` of each matrix.
+pub(super) fn corner(a: &DynArray, rows: i32, columns: i32) -> DynArray {
+    let last = a.dim() - 1;
+    a.part(last - 1, 0..rows as usize).part(last, 0..columns as usize)
 }
 
-/// The first `rows` and `columns` of each matrix.
-pub(super) fn corner<T: Element>(a: View<T>, rows: i32, columns: i32) -> View<T> {
-    let last = a.dim() - 1;
-    a.with_layout(a.layout.part(last - 1, 0..rows as u32).part(last, 0..columns as u32))
+/// Each matrix's conjugate transpose.
+pub(super) fn adjoint(a: &DynArray) -> Result<DynArray> {
+    a.conjugated()?.matrix_transpose()
 }
 
 /// The index of the first element that is true.
-pub(super) fn first_true(mask: &Expr<bool>) -> Result<Option<Vec<u32>>> {
-    if mask.shape()?.contains(&0) || !mask.any()?.item()? {
+pub(super) fn first_true(mask: &DynArray) -> Result<Option<Vec<u32>>> {
+    if mask.layout()?.len() == 0 || !mask.any(..)?.item()? {
         return Ok(None);
     }
-    Ok(Some(unravel(mask.argmax()?.item()? as usize, mask.shape()?)))
+    Ok(Some(narrow(&unravel(mask.argmax(..)?.item::<i64>()? as usize, mask.shape()))))
 }
 
-fn unravel(position: usize, shape: &[u32]) -> Vec<u32> {
-    let dense = Layout::dense(shape);
-    dense.axes().map(|(len, stride)| position as u32 / stride.max(1) % len).collect()
+/// The solver's sizes all fit.
+fn narrow(index: &[usize]) -> Vec<u32> {
+    index.iter().map(|&index| index as u32).collect()
 }

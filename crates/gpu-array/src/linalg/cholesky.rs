@@ -3,11 +3,11 @@
 
 use super::batch::Batch;
 use super::right_sides::RightSides;
-use super::{Real, Triangle, View};
-use crate::array::contract::view_of;
+use super::{Triangle, complex};
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{potrf_strided_batched, potrs_strided_batched};
-use crate::{ArrayCompute, Element, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// The lower triangular `l` for which `a = l · lᵀ`. Only the lower triangle of `a` is read.
 ///
@@ -18,14 +18,25 @@ use crate::{ArrayCompute, Element, GpuArray};
 /// assert_eq!(format!("{:.1}", linalg::cholesky(&a)?.flatten()?), "[2.0 0.0 1.0 3.0]");
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn cholesky<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    Ok(cho_factor(a)?.lower)
+pub fn cholesky<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
+    GpuArray::adopt(dynamic(a).cholesky()?)
 }
 
 /// Factors a symmetric positive definite matrix once, to solve many systems with it. Only the lower
 /// triangle of `a` is read.
-pub fn cho_factor<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<CholeskyFactor<T>> {
-    compiled!(CholeskyFactor::new: fn(View<T>) -> CholeskyFactor<T>)(view_of(a))
+pub fn cho_factor<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<CholeskyFactor<T>> {
+    let a = dynamic(a);
+    let batch = Batch::square("cholesky", &a)?;
+    let real = real_factor(&batch, &a)?;
+    Ok(if batch.dtype.is_complex() {
+        CholeskyFactor {
+            lower: GpuArray::adopt(complex::cholesky_factor(&real)?)?,
+            embedded: Some(real),
+            batch,
+        }
+    } else {
+        CholeskyFactor { lower: GpuArray::adopt(real)?, embedded: None, batch }
+    })
 }
 
 /// What [`cho_factor`] gives.
@@ -33,62 +44,83 @@ pub fn cho_factor<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Cholesk
 pub struct CholeskyFactor<T: Element = f32> {
     batch: Batch,
     lower: GpuArray<T>,
+    /// The factor of a complex matrix's real embedding.
+    embedded: Option<DynArray>,
 }
 
-impl<T: Real> CholeskyFactor<T> {
+impl<T: Field> CholeskyFactor<T> {
     /// Solves `a · x = b`.
-    pub fn solve<B: ArrayCompute<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
-        compiled!(CholeskyFactor::substitute: fn(&CholeskyFactor<T>, View<T>) -> GpuArray<T>)(
-            self,
-            view_of(b),
-        )
+    pub fn solve<B: AbleElementWise<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
+        let lower = self.embedded.as_ref().unwrap_or(&self.lower.array);
+        GpuArray::adopt(complex::solve_as_real(&self.batch, &dynamic(b), |batch, b| {
+            substitute(batch, lower, b)
+        })?)
     }
 
     /// What [`cholesky`] would give.
     pub fn lower(&self) -> &GpuArray<T> {
         &self.lower
     }
+}
 
-    fn new(a: View<T>) -> Result<Self> {
-        let batch = Batch::square("cholesky", &a)?;
-        let (mut lower, mut info, (ld, stride)) = (a.tril(0)?, batch.info()?, batch.spacing());
-        batch.expect_finite("a", lower.expr())?;
-        potrf_strided_batched(
+impl DynArray {
+    /// [`linalg::cholesky`](super::cholesky()).
+    pub fn cholesky(&self) -> Result<Self> {
+        let batch = Batch::square("cholesky", self)?;
+        let real = real_factor(&batch, self)?;
+        if batch.dtype.is_complex() {
+            batch.factory.adopt(complex::cholesky_factor(&real)?)
+        } else {
+            Ok(real)
+        }
+    }
+}
+
+/// The factor of `a`, or of its real embedding.
+fn real_factor(own: &Batch, a: &DynArray) -> Result<DynArray> {
+    let mut lower = a.local().tril(0)?;
+    own.expect_finite("a", &lower)?;
+    if own.dtype.is_complex() {
+        lower = complex::with_real_diagonal(&lower)?.real_embedding()?;
+    }
+    let batch = own.as_real()?;
+    let mut lower = crate::core::Dense { factory: batch.factory, ..lower.to_dense(batch.dtype)? };
+    let (mut info, (ld, stride)) = (batch.info()?, batch.spacing());
+    with_real!(batch.dtype, T => potrf_strided_batched(
+        batch.handle()?,
+        Triangle::Upper,
+        batch.n,
+        &mut lower.slice_mut::<T>()?,
+        ld,
+        stride,
+        &mut info,
+        batch.count,
+    ))?;
+    if let Some((matrix, minor)) = batch.failure(&info)? {
+        let minor = (minor as u32).div_ceil((batch.n / own.n) as u32);
+        return Err(ArrOgpuErr::NotPositiveDefinite { operation: "cholesky", matrix, minor });
+    }
+    Ok(lower.finish())
+}
+
+fn substitute(batch: &Batch, lower: &DynArray, b: &DynArray) -> Result<DynArray> {
+    let mut x = RightSides::new(batch, b)?;
+    let (mut info, (ld, stride)) = (x.info()?, batch.spacing());
+    DynArray::read([&x.align(batch, lower)?], |[lower]| {
+        Ok(with_real!(batch.dtype, T => potrs_strided_batched(
             batch.handle()?,
             Triangle::Upper,
             batch.n,
-            &mut lower.as_device_slice_mut()?,
-            ld,
-            stride,
-            &mut info,
-            batch.count,
-        )?;
-        if let Some((matrix, minor)) = batch.failure(&info)? {
-            let minor = minor as u32;
-            return Err(ArrOgpuErr::NotPositiveDefinite { operation: "cholesky", matrix, minor });
-        }
-        Ok(Self { batch, lower })
-    }
-
-    fn substitute(&self, b: View<T>) -> Result<GpuArray<T>> {
-        let mut x = RightSides::new(&self.batch, &b)?;
-        let (lower, (ld, stride)) =
-            (x.align(&self.batch, self.lower.view()?)?, self.batch.spacing());
-        let mut info = x.info()?;
-        potrs_strided_batched(
-            self.batch.handle()?,
-            Triangle::Upper,
-            self.batch.n,
             x.nrhs,
-            &lower.as_device_slice()?,
+            &lower.cast::<T>()?,
             ld,
             stride,
-            &mut x.columns.as_device_slice_mut()?,
+            &mut x.columns.slice_mut::<T>()?,
             x.ld,
             x.stride,
             &mut info,
             x.count,
-        )?;
-        x.finish(&b)
-    }
+        ))?)
+    })?;
+    x.finish(b)
 }

@@ -1,18 +1,18 @@
-//! Eigenvalues and eigenvectors of symmetric matrices.
+//! Eigenvalues and eigenvectors.
 
-use super::batch::{Batch, transposed};
-use super::{Real, Triangle, View};
-use crate::array::contract::view_of;
-use crate::error::Result;
+use super::batch::Batch;
+use super::{Triangle, complex, schur};
+use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{Eigenvectors, syevd_strided_batched};
-use crate::{ArrayCompute, Element, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, Complex, DynArray, Element, Field, GpuArray};
 
 /// `a = eigenvectors · diag(eigenvalues) · eigenvectorsᵀ`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Eigh<T: Element = f32> {
     /// In ascending order.
-    pub eigenvalues: GpuArray<T>,
+    pub eigenvalues: GpuArray<T::Real>,
     /// Orthonormal columns, one for each eigenvalue. Their signs may differ between devices.
     pub eigenvectors: GpuArray<T>,
 }
@@ -28,34 +28,126 @@ pub struct Eigh<T: Element = f32> {
 /// assert!((&a.matmul(&eigenvectors)? - &eigenvectors * &eigenvalues).norm()?.item()? < 1e-5);
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn eigh<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Eigh<T>> {
-    compiled!(decompose: fn(View<T>, Eigenvectors) -> Eigh<T>)(view_of(a), Eigenvectors::Yes)
+pub fn eigh<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Eigh<T>> {
+    let (values, vectors) = dynamic(a).eigh()?;
+    Ok(Eigh { eigenvalues: GpuArray::adopt(values)?, eigenvectors: GpuArray::adopt(vectors)? })
 }
 
 /// The eigenvalues that [`eigh`] gives, without the work of finding vectors.
-pub fn eigvalsh<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    let decompose = compiled!(decompose: fn(View<T>, Eigenvectors) -> Eigh<T>);
-    Ok(decompose(view_of(a), Eigenvectors::No)?.eigenvalues)
+pub fn eigvalsh<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Real>> {
+    GpuArray::adopt(dynamic(a).eigvalsh()?)
 }
 
-fn decompose<T: Real>(a: View<T>, vectors: Eigenvectors) -> Result<Eigh<T>> {
-    let wanted = vectors == Eigenvectors::Yes;
-    let batch = Batch::square(if wanted { "eigh" } else { "eigvalsh" }, &a)?;
-    let (mut columns, mut eigenvalues) = (transposed(&a)?, batch.scratch(&[batch.n])?);
+/// `a · eigenvectors = eigenvectors · diag(eigenvalues)`, in the complex type `T`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Eig<T: Element = Complex<f32>> {
+    /// In no particular order.
+    pub eigenvalues: GpuArray<T>,
+    /// A column of length 1 for each eigenvalue, whose largest element is real.
+    pub eigenvectors: GpuArray<T>,
+}
+
+/// The eigenvalues and eigenvectors of any square matrix. The host finds them, in `f64`.
+///
+/// ```
+/// # use gpu_array::linalg;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let quarter_turn = module.array_from_vector(&[0.0, -1.0, 1.0, 0.0], &[2, 2])?;
+/// let values = linalg::eig(&quarter_turn)?.eigenvalues;
+/// assert!(values.imag()?.abs()?.allclose(&1.0)?);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
+pub fn eig<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Eig<T::Complex>> {
+    let (values, vectors) = dynamic(a).eig()?;
+    Ok(Eig { eigenvalues: GpuArray::adopt(values)?, eigenvectors: GpuArray::adopt(vectors)? })
+}
+
+/// The eigenvalues that [`eig`] gives, without the work of finding vectors.
+pub fn eigvals<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Complex>> {
+    GpuArray::adopt(dynamic(a).eigvals()?)
+}
+
+impl DynArray {
+    /// The eigenvalues and the eigenvectors of [`linalg::eigh`](super::eigh()).
+    pub fn eigh(&self) -> Result<(Self, Self)> {
+        let batch = Batch::square("eigh", self)?;
+        if batch.dtype.is_complex() {
+            return complex::eigh(&batch, self);
+        }
+        let (values, columns) = symmetric(&batch, self, Eigenvectors::Yes)?;
+        Ok((values, batch.transposed(&columns)?.finish()))
+    }
+
+    /// [`linalg::eigvalsh`](super::eigvalsh()).
+    pub fn eigvalsh(&self) -> Result<Self> {
+        let batch = Batch::square("eigvalsh", self)?;
+        if !batch.dtype.is_complex() {
+            return Ok(symmetric(&batch, self, Eigenvectors::No)?.0);
+        }
+        let lower = self.local().tril(0)?;
+        batch.expect_finite("a", &lower)?;
+        let embedded = complex::with_real_diagonal(&lower)?.real_embedding()?;
+        complex::one_of_each_pair(&symmetric(&batch.as_real()?, &embedded, Eigenvectors::No)?.0)
+    }
+
+    /// The eigenvalues and the eigenvectors of [`linalg::eig`](super::eig()).
+    pub fn eig(&self) -> Result<(Self, Self)> {
+        general(&Batch::square("eig", self)?, self, true)
+    }
+
+    /// [`linalg::eigvals`](super::eigvals()).
+    pub fn eigvals(&self) -> Result<Self> {
+        Ok(general(&Batch::square("eigvals", self)?, self, false)?.0)
+    }
+}
+
+/// The eigenvalues of real matrices, and their vectors as rows.
+pub(super) fn symmetric(
+    batch: &Batch,
+    a: &DynArray,
+    vectors: Eigenvectors,
+) -> Result<(DynArray, DynArray)> {
+    let (mut columns, mut values) = (batch.transposed(a)?, batch.dense(batch.dtype, &[batch.n])?);
     let (mut info, (ld, stride)) = (batch.info()?, batch.spacing());
-    syevd_strided_batched(
+    with_real!(batch.dtype, T => syevd_strided_batched(
         batch.handle()?,
         vectors,
         Triangle::Lower,
         batch.n,
-        &mut columns.as_device_slice_mut()?,
+        &mut columns.slice_mut::<T>()?,
         ld,
         stride,
-        &mut eigenvalues.as_device_slice_mut()?,
+        &mut values.slice_mut::<T>()?,
         &mut info,
         batch.count,
-    )?;
-    batch.expect_converged(&info, || batch.expect_finite("a", a.tril(0)?.expr()))?;
-    batch.expect_in_range(&eigenvalues)?;
-    Ok(Eigh { eigenvalues, eigenvectors: if wanted { transposed(&columns)? } else { columns } })
+    ))?;
+    batch.expect_converged(&info, || batch.expect_finite("a", &a.local().tril(0)?))?;
+    let values = values.finish();
+    batch.expect_in_range(&values)?;
+    Ok((values, columns.finish()))
+}
+
+fn general(batch: &Batch, a: &DynArray, wants_vectors: bool) -> Result<(DynArray, DynArray)> {
+    batch.expect_finite("a", a)?;
+    let (n, width) = (batch.n as usize, if wants_vectors { batch.n } else { 0 });
+    let mut matrices = a.to_vec::<Complex<f64>>()?;
+    let mut values = crate::driver::cpu::zeroed_vec(batch.count as usize * n)?;
+    let mut vectors = crate::driver::cpu::zeroed_vec(values.len() * width as usize)?;
+    for position in (0..batch.count as usize).filter(|_| n > 0) {
+        let matrix = &mut matrices[position * n * n..][..n * n];
+        let vectors = wants_vectors.then(|| &mut vectors[position * n * n..][..n * n]);
+        if !schur::eigenpairs(matrix, &mut values[position * n..][..n], vectors) {
+            return Err(ArrOgpuErr::NotConverged {
+                operation: batch.operation,
+                matrix: batch.place(position),
+            });
+        }
+    }
+    let upload = |numbers: &[Complex<f64>], sizes: &[i32]| {
+        batch.factory.upload(numbers, &batch.shape(sizes))?.converted(batch.dtype.to_complex())
+    };
+    let values = upload(&values, &[batch.n])?;
+    batch.expect_in_range(&values)?;
+    Ok((values, upload(&vectors, &[batch.n, width])?))
 }

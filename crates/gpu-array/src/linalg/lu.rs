@@ -1,15 +1,16 @@
 //! Gaussian elimination with partial pivoting, and the solvers that rest on it.
 
-use super::batch::{Batch, corner, first_true, transposed};
+use std::marker::PhantomData;
+
+use super::batch::{Batch, corner, first_true};
 use super::right_sides::{RightSides, as_matrices};
-use super::{Real, View, epsilon};
-use crate::array::contract::view_of;
+use super::{complex, small};
 use crate::error::Result;
-use crate::layout::checked_len;
 use crate::solver::{
     Transpose, getrf_strided_batched, getrs_strided_batched, solve_strided_batched,
 };
-use crate::{ArrayCompute, Element, Expr, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DType, DynArray, Element, Field, GpuArray};
 
 /// From this many matrices on, it pays to solve without keeping their factors.
 const MANY: i32 = 16;
@@ -17,7 +18,7 @@ const MANY: i32 = 16;
 const SMALL: i32 = 32;
 
 /// `a[permutation] = l · u`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Lu<T: Element = f32> {
     /// For each row of `l · u`, the row of `a` that it is.
@@ -38,8 +39,13 @@ pub struct Lu<T: Element = f32> {
 /// assert_eq!(l.matmul(&u)?.to_vec()?, a.take(&permutation, 0)?.to_vec()?);
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn lu<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Lu<T>> {
-    compiled!(unpacked: fn(View<T>) -> Lu<T>)(view_of(a))
+pub fn lu<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Lu<T>> {
+    let (permutation, l, u) = dynamic(a).lu()?;
+    Ok(Lu {
+        permutation: GpuArray::adopt(permutation)?,
+        l: GpuArray::adopt(l)?,
+        u: GpuArray::adopt(u)?,
+    })
 }
 
 /// Factors a square matrix once, to solve many systems with it. A singular one is an error.
@@ -53,11 +59,10 @@ pub fn lu<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Lu<T>> {
 /// }
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn lu_factor<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<LuFactors<T>> {
-    compiled!(LuFactors::regular: fn(&'static str, View<T>) -> LuFactors<T>)(
-        "lu_factor",
-        view_of(a),
-    )
+pub fn lu_factor<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<LuFactors<T>> {
+    let a = dynamic(a);
+    let batch = Batch::square("lu_factor", &a)?;
+    Ok(LuFactors { real: Elimination::regular(&batch, &a)?, batch, element: PhantomData })
 }
 
 /// Solves `a · x = b` for a square `a`.
@@ -76,160 +81,197 @@ pub fn lu_factor<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<LuFactor
 /// ```
 pub fn solve<T, A, B>(a: &A, b: &B) -> Result<GpuArray<T>>
 where
-    T: Real,
-    A: ArrayCompute<T> + ?Sized,
-    B: ArrayCompute<T> + ?Sized,
+    T: Field,
+    A: AbleElementWise<T> + ?Sized,
+    B: AbleElementWise<T> + ?Sized,
 {
-    compiled!(solution: fn(View<T>, View<T>) -> GpuArray<T>)(view_of(a), view_of(b))
+    GpuArray::adopt(dynamic(a).solve(&dynamic(b))?)
 }
 
 /// The inverse of a square matrix. [`solve`] is quicker and more accurate than multiplying by it.
-pub fn inv<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    compiled!(inverse: fn(View<T>) -> GpuArray<T>)(view_of(a))
+pub fn inv<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
+    GpuArray::adopt(dynamic(a).inv()?)
 }
 
 /// What [`lu_factor`] gives.
 #[derive(Debug)]
 pub struct LuFactors<T: Element = f32> {
     batch: Batch,
-    /// Column-major.
-    pub(super) packed: GpuArray<T>,
-    pub(super) pivots: GpuArray<i32>,
+    real: Elimination,
+    element: PhantomData<T>,
 }
 
-impl<T: Real> LuFactors<T> {
+impl<T: Field> LuFactors<T> {
     /// Solves `a · x = b`.
-    pub fn solve<B: ArrayCompute<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
-        compiled!(LuFactors::substitute: fn(&LuFactors<T>, View<T>) -> GpuArray<T>)(
-            self,
-            view_of(b),
-        )
+    pub fn solve<B: AbleElementWise<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
+        GpuArray::adopt(self.real.solve(&self.batch, &dynamic(b))?)
+    }
+}
+
+impl DynArray {
+    /// The `permutation`, `l` and `u` of [`linalg::lu`](super::lu()).
+    pub fn lu(&self) -> Result<(Self, Self, Self)> {
+        let batch = Batch::of("lu", self)?;
+        let (m, n, order) = (batch.m, batch.n, batch.order());
+        // Matrices without columns may have more rows between them than an array can list.
+        let row_count = batch.factory.mode.checked_len(&batch.shape(&[m]))?;
+        let Elimination { packed, pivots } = Elimination::new(&batch, self)?;
+        let factors = packed.matrix_transpose()?;
+        let l = corner(&factors, m, order).tril(-1)?;
+        l.diagonal(0)?.assign(1)?;
+
+        let mut rows = crate::driver::cpu::vec_with_capacity(row_count)?;
+        rows.extend((0..batch.count).flat_map(|_| 0..i64::from(m)));
+        for (position, pivot) in pivots.to_vec::<i32>()?.into_iter().enumerate() {
+            let first = position / order as usize * m as usize;
+            rows.swap(first + position % order as usize, first + pivot as usize - 1);
+        }
+        Ok((
+            batch.factory.upload(&rows, &batch.shape(&[m]))?,
+            l,
+            corner(&factors, order, n).triu(0)?,
+        ))
     }
 
-    pub(super) fn new(batch: &Batch, a: &View<T>) -> Result<Self> {
-        let (mut packed, mut pivots) = (transposed(a)?, batch.scratch(&[batch.order()])?);
+    /// [`linalg::solve`](super::solve()).
+    pub fn solve(&self, b: &Self) -> Result<Self> {
+        let batch = Batch::square("solve", self)?.beside(b);
+        let sides = as_matrices(&batch, b)?;
+        let one_each = sides.shape()[..sides.dim() - 2] == *batch.axes && !sides.is_empty();
+        let are_many_and_small =
+            one_each && batch.count >= MANY && batch.n <= SMALL && batch.dtype.is_float();
+        if are_many_and_small && let Some(x) = solve_in_one_pass(&batch, self, b)? {
+            return Ok(x);
+        }
+        if let Some(x) = small::solve(&batch, self, Some(b))? {
+            return Ok(x);
+        }
+        Elimination::regular(&batch, self)?.solve(&batch, b)
+    }
+
+    /// [`linalg::inv`](super::inv()).
+    pub fn inv(&self) -> Result<Self> {
+        let batch = Batch::square("inv", self)?;
+        if let Some(inverse) = small::solve(&batch, self, None)? {
+            return Ok(inverse);
+        }
+        let (factors, n) = (Elimination::regular(&batch, self)?, batch.n as usize);
+        factors.solve(&batch, &batch.factory.eye(n, n, 0, batch.dtype)?)
+    }
+}
+
+/// The factors, as LAPACK packs them.
+#[derive(Debug)]
+pub(super) struct Elimination {
+    /// Column-major.
+    pub packed: DynArray,
+    /// The row, counted from 1, that each was exchanged with.
+    pub pivots: DynArray,
+}
+
+impl Elimination {
+    pub fn new(batch: &Batch, a: &DynArray) -> Result<Self> {
+        if batch.dtype.is_complex() {
+            return complex::eliminate(batch, a);
+        }
+        let (mut packed, mut pivots) =
+            (batch.transposed(a)?, batch.dense(DType::I32, &[batch.order()])?);
         let (ld, stride) = batch.spacing();
-        getrf_strided_batched(
+        with_real!(batch.dtype, T => getrf_strided_batched(
             batch.handle()?,
             batch.m,
             batch.n,
-            &mut packed.as_device_slice_mut()?,
+            &mut packed.slice_mut::<T>()?,
             ld,
             stride,
-            &mut pivots.as_device_slice_mut()?,
+            &mut pivots.slice_mut::<i32>()?,
             &mut batch.info()?,
             batch.count,
-        )?;
+        ))?;
+        let packed = packed.finish();
         batch.expect_factored(&packed, a)?;
-        Ok(Self { batch: batch.clone(), packed, pivots })
+        Ok(Self { packed, pivots: pivots.finish() })
     }
 
-    /// Pivot `k` is what remains of an element after subtracting each `l[k, i] · u[i, k]`.
-    fn regular(operation: &'static str, a: View<T>) -> Result<Self> {
-        let batch = Batch::square(operation, &a)?;
-        let factors = Self::new(&batch, &a)?;
-        let l = factors.packed.matrix_transpose()?.tril(-1)?;
-        let rounding = (&l * &factors.packed).abs() * Expr::constant(epsilon::<T>());
-        let noise = rounding.sum_axis(&[a.dim() as u32 - 1])?;
-        batch.expect_pivots(factors.packed.diagonal()?.expr().abs().less_equal(&noise))?;
+    /// The factors of `a`, or of its real embedding. Pivot `k` is what remains of an element after
+    /// subtracting each `l[k, i] · u[i, k]`.
+    fn regular(own: &Batch, a: &DynArray) -> Result<Self> {
+        let batch = own.as_real()?;
+        let factors = Self::new(&batch, &complex::as_real(own, a)?)?;
+        let packed = factors.packed.local();
+        let l = packed.matrix_transpose()?.tril(-1)?.computed_copy()?;
+        let noise = ((l * &packed).abs()? * batch.dtype.epsilon()).sum(-1)?;
+        let mut vanishes = packed.diagonal(0)?.abs()?.less_equal(noise)?;
+        if own.dtype.is_complex() {
+            vanishes = vanishes.to_shape(&own.shape(&[own.n, 2]))?.any(-1)?;
+        }
+        batch.expect_pivots(&vanishes)?;
         Ok(factors)
     }
 
-    fn substitute(&self, b: View<T>) -> Result<GpuArray<T>> {
-        let (batch, (ld, stride)) = (&self.batch, self.batch.spacing());
-        let mut x = RightSides::new(batch, &b)?;
-        let (factors, pivots) =
-            (x.align(batch, self.packed.view()?)?, x.align(batch, self.pivots.view()?)?);
-        let mut info = x.info()?;
-        getrs_strided_batched(
+    /// The factors are [`regular`](Self::regular).
+    fn solve(&self, batch: &Batch, b: &DynArray) -> Result<DynArray> {
+        complex::solve_as_real(batch, b, |batch, b| {
+            let mut x = RightSides::new(batch, b)?;
+            let (mut info, (ld, stride)) = (x.info()?, batch.spacing());
+            DynArray::read(
+                [&x.align(batch, &self.packed)?, &x.align(batch, &self.pivots)?],
+                |[factors, pivots]| {
+                    Ok(with_real!(batch.dtype, T => getrs_strided_batched(
+                        batch.handle()?,
+                        Transpose::No,
+                        batch.n,
+                        x.nrhs,
+                        &factors.cast::<T>()?,
+                        ld,
+                        stride,
+                        &pivots.cast::<i32>()?,
+                        &mut x.columns.slice_mut::<T>()?,
+                        x.ld,
+                        x.stride,
+                        &mut info,
+                        x.count,
+                    ))?)
+                },
+            )?;
+            x.finish(b)
+        })
+    }
+}
+
+/// Gives `None` if any system failed or is in doubt, since only the factors can tell why.
+fn solve_in_one_pass(batch: &Batch, a: &DynArray, b: &DynArray) -> Result<Option<DynArray>> {
+    let (a, (ld, stride)) = (a.local().packed(batch.dtype)?, batch.spacing());
+    let (mut x, mut info) = (RightSides::new(batch, b)?, batch.info()?);
+    DynArray::read([&a], |[a]| {
+        Ok(with_real!(batch.dtype, T => solve_strided_batched(
             batch.handle()?,
-            Transpose::No,
+            Transpose::Yes,
             batch.n,
             x.nrhs,
-            &factors.as_device_slice()?,
+            &a.cast::<T>()?,
             ld,
             stride,
-            &pivots.as_device_slice()?,
-            &mut x.columns.as_device_slice_mut()?,
+            &mut x.columns.slice_mut::<T>()?,
             x.ld,
             x.stride,
             &mut info,
             x.count,
-        )?;
-        x.finish(&b)
-    }
-}
-
-fn unpacked<T: Real>(a: View<T>) -> Result<Lu<T>> {
-    let batch = Batch::of("lu", &a)?;
-    // Matrices without columns may have more rows between them than an array can list.
-    checked_len(&batch.shape(&[batch.m]))?;
-    let (factors, Batch { m, n, .. }, order) = (LuFactors::new(&batch, &a)?, &batch, batch.order());
-    let mut l = corner(factors.packed.matrix_transpose()?, *m, order).tril(-1)?;
-    l.diagonal_mut()?.assign(&T::from(1))?;
-    let u = corner(factors.packed.matrix_transpose()?, order, *n).triu(0)?;
-
-    let mut rows: Vec<u32> = (0..batch.count).flat_map(|_| 0..*m as u32).collect();
-    for (position, pivot) in factors.pivots.to_vec()?.into_iter().enumerate() {
-        let first = position / order as usize * *m as usize;
-        rows.swap(first + position % order as usize, first + pivot as usize - 1);
-    }
-    Ok(Lu { permutation: batch.module.array_from_slice(&rows, &batch.shape(&[*m]))?, l, u })
-}
-
-fn inverse<T: Real>(a: View<T>) -> Result<GpuArray<T>> {
-    let factors = LuFactors::regular("inv", a)?;
-    factors.substitute(factors.batch.module.eye(factors.batch.n as u32)?.view()?)
-}
-
-fn solution<T: Real>(a: View<T>, b: View<T>) -> Result<GpuArray<T>> {
-    let batch = Batch::square("solve", &a)?;
-    let sides = as_matrices(&batch, &b)?;
-    let one_each = sides.shape()[..sides.dim() - 2] == batch.axes && !sides.is_empty();
-    if one_each
-        && batch.count >= MANY
-        && batch.n <= SMALL
-        && let Some(x) = solve_in_one_pass(&batch, &a, &b)?
-    {
-        return Ok(x);
-    }
-    LuFactors::regular("solve", a)?.substitute(b)
-}
-
-/// Gives `None` if any system failed or is in doubt, since only the factors can tell why.
-fn solve_in_one_pass<T: Real>(
-    batch: &Batch,
-    a: &View<T>,
-    b: &View<T>,
-) -> Result<Option<GpuArray<T>>> {
-    let (a, (ld, stride)) = (a.packed()?, batch.spacing());
-    let (mut x, mut info) = (RightSides::new(batch, b)?, batch.info()?);
-    solve_strided_batched(
-        batch.handle()?,
-        Transpose::Yes,
-        batch.n,
-        x.nrhs,
-        &a.as_device_slice()?,
-        ld,
-        stride,
-        &mut x.columns.as_device_slice_mut()?,
-        x.ld,
-        x.stride,
-        &mut info,
-        x.count,
-    )?;
+        ))?)
+    })?;
     if batch.failure(&info)?.is_some() {
         return Ok(None);
     }
 
     // A pivot that is only rounding error shows as a solution so large that, in the first equation,
-    // the rounding of its terms rivals the right-hand side.
-    let (first_row, sides) = (corner(a, 1, batch.n), as_matrices(batch, b)?.matrix_transpose()?);
-    let margin = Expr::constant(16.0 * f64::from(batch.n) * epsilon::<T>());
-    let excess = (&first_row * &x.columns).abs() * margin - sides.expr().abs();
-    let excess = excess.sum_axis(&[sides.dim() as u32 - 1])?;
-    match first_true(&excess.expr().greater(Expr::constant(0.0)))? {
-        Some(_) => Ok(None),
-        None => x.finish(b).map(Some),
+    // the rounding of its terms rivals the right-hand side. One that is not finite fails the test too.
+    let RightSides { columns, batch: sides, .. } = x;
+    let columns = columns.finish();
+    let margin = 16.0 * f64::from(batch.n) * batch.dtype.epsilon();
+    let sizes = as_matrices(batch, b)?.matrix_transpose()?.local().converted(batch.dtype)?.abs()?;
+    let excess = ((corner(&a, 1, batch.n) * &columns).abs()? * margin - sizes).sum(-1)?;
+    if first_true(&!excess.less_equal(0)?)?.is_some() {
+        return Ok(None);
     }
+    super::right_sides::in_row_major_order(&sides, &columns, b).map(Some)
 }

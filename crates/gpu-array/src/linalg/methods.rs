@@ -1,15 +1,15 @@
 //! The everyday functions as methods, for chains such as `a.transpose()?.qr()?`.
 
-use super::{Eigh, Lstsq, Qr, Real, Svd};
+use super::{Eigh, Lstsq, Qr, Svd};
 use crate::error::Result;
-use crate::{ArrayBase, ArrayCompute, GpuArray, Storage};
+use crate::{AbleElementWise, ArrayBase, Field, GpuArray, Storage};
 
 macro_rules! methods {
     ($($name:ident($($b:ident: $B:ident)?) -> $output:ident;)*) => {
         /// Linear algebra. [`linalg`](crate::linalg) has the rest.
-        impl<T: Real, S: Storage<Element = T>> ArrayBase<S> {$(
+        impl<T: Field, S: Storage<Element = T>> ArrayBase<S> {$(
             #[doc = concat!("[`linalg::", stringify!($name), "`](super::", stringify!($name), "()) of `self`.")]
-            pub fn $name$(<$B: ArrayCompute<T> + ?Sized>)?(&self $(, $b: &$B)?) -> Result<$output<T>> {
+            pub fn $name$(<$B: AbleElementWise<T> + ?Sized>)?(&self $(, $b: &$B)?) -> Result<$output<T>> {
                 super::$name(self $(, $b)?)
             }
         )*}

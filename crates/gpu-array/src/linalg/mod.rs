@@ -1,4 +1,4 @@
-//! NumPy's `linalg`, on either device, for `f32` and `f64`.
+//! NumPy's `linalg`, on either device, for `f32`, `f64` and the complex types.
 //!
 //! ```
 //! use gpu_array::{ArrOgpuModule, linalg};
@@ -15,23 +15,34 @@
 //!
 //! A matrix is the last two axes of any array or view, and the axes before them are a batch. Where
 //! there are two operands their batches broadcast, and a right-hand side of rank 1 is one vector.
-//! Inputs are never changed.
+//! Inputs are never changed. For complex matrices, read "Hermitian" for "symmetric", and the conjugate
+//! transpose for `ᵀ`.
+//!
+//! Each function is also a method of [`DynArray`], which computes integers as `f64` and the half types
+//! as `f32`.
 //!
 //! A matrix that is singular, not positive definite or not finite is an error that says where, and so
 //! is a result that overflows. To find that out, a call on a GPU waits for its work.
 
-/// `compiled!(body: fn(..) -> R)` is `body::<T>` as this crate compiled it, so that a caller's crate
-/// instantiates only the wrapper that names it.
-macro_rules! compiled {
-    ($body:path: fn($($argument:ty),*) -> $output:ty) => {{
-        type Body<T> = fn($($argument),*) -> $crate::error::Result<$output>;
-        static BODIES: (Body<f32>, Body<f64>) = ($body, $body);
-        $crate::linalg::of_type::<Body<T>>([&BODIES.0, &BODIES.1])
-    }};
+/// `with_real!(dtype, T => expression)` names `f32` or `f64`, for a call of the solver.
+macro_rules! with_real {
+    ($dtype:expr, $alias:ident => $body:expr) => {
+        match $dtype {
+            $crate::DType::F32 => {
+                type $alias = f32;
+                $body
+            }
+            _ => {
+                type $alias = f64;
+                $body
+            }
+        }
+    };
 }
 
 mod batch;
 mod cholesky;
+mod complex;
 mod determinant;
 mod eigen;
 mod least_squares;
@@ -41,15 +52,15 @@ mod norms;
 mod products;
 mod qr;
 mod right_sides;
+mod schur;
+mod small;
 mod svd;
 mod triangular;
 mod truncated_svd;
 
-use std::any::Any;
-
 pub use cholesky::{CholeskyFactor, cho_factor, cholesky};
 pub use determinant::{Slogdet, det, slogdet};
-pub use eigen::{Eigh, eigh, eigvalsh};
+pub use eigen::{Eig, Eigh, eig, eigh, eigvals, eigvalsh};
 pub use least_squares::{LeastSquares, Lstsq, LstsqOptions, Model, Regression, lstsq, lstsq_with};
 pub use lu::{Lu, LuFactors, inv, lu, lu_factor, solve};
 pub use norms::{MatrixNorm, matrix_norm, vector_norm, vector_norm_axis};
@@ -60,20 +71,15 @@ pub use triangular::solve_triangular;
 pub use truncated_svd::{Sketch, truncated_svd, truncated_svd_with};
 
 pub use crate::solver::Triangle;
-use crate::{Float, GpuArray, GpuArrayView, solver};
+use crate::{DType, DynArray, Field, Float, solver};
 
-/// `f32` or `f64`. Other arrays must be [`cast`](crate::ArrayBase::cast) first.
-pub trait Real: Float<Wide = Self> + solver::Real {}
+/// `f32` or `f64`.
+pub trait Real: Field + Float<Wide = Self> + solver::Real {}
 
 impl Real for f32 {}
 impl Real for f64 {}
 
-type View<'a, T> = GpuArrayView<'a, GpuArray<T>>;
-
-fn of_type<F: Any + Copy>(candidates: [&dyn Any; 2]) -> F {
-    *candidates.into_iter().find_map(<dyn Any>::downcast_ref).expect("a `Real` is f32 or f64")
-}
-
-fn epsilon<T: Real>() -> f64 {
-    libm::scalbn(1.0, 1 - T::DTYPE.digits() as i32)
+/// The type that a matrix is factored in.
+fn working_dtype(arrays: &[&DynArray]) -> DType {
+    arrays.iter().map(|array| array.dtype()).fold(DType::Bool, DType::promote).for_means().wide()
 }

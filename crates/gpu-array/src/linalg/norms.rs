@@ -1,13 +1,11 @@
 //! Norms of vectors and matrices. No power of an element overflows or underflows on the way.
 
 use super::batch::Batch;
-use super::svd::decompose;
-use super::{Real, View};
-use crate::array::contract::view_of;
+use super::svd::singular_values;
+use super::working_dtype;
 use crate::error::{ArrOgpuErr, Result};
-use crate::layout::axis_set;
-use crate::solver::SingularVectors;
-use crate::{ArrayCompute, Expr, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, Axes, DynArray, Field, GpuArray};
 
 /// The norms of a matrix.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +22,12 @@ pub enum MatrixNorm {
     Infinity,
     /// The sum of the singular values.
     Nuclear,
+    /// The least sum of magnitudes in a column: NumPy's `ord=-1`.
+    MinusOne,
+    /// The least singular value.
+    MinusTwo,
+    /// The least sum of magnitudes in a row.
+    MinusInfinity,
 }
 
 /// The norm of each matrix.
@@ -36,68 +40,72 @@ pub enum MatrixNorm {
 /// assert_eq!(linalg::vector_norm(&a, 1.0)?.item()?, 10.0);
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn matrix_norm<T: Real, A: ArrayCompute<T> + ?Sized>(
+pub fn matrix_norm<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     norm: MatrixNorm,
-) -> Result<GpuArray<T>> {
-    compiled!(of_matrices: fn(View<T>, MatrixNorm) -> GpuArray<T>)(view_of(a), norm)
+) -> Result<GpuArray<T::Real>> {
+    GpuArray::adopt(dynamic(a).matrix_norm(norm)?)
 }
 
 /// `sum(|x|^ord)^(1 / ord)` over all elements. An `ord` of ±∞ gives the largest or least magnitude,
 /// and 0 counts the elements other than zero.
-pub fn vector_norm<T: Real, A: ArrayCompute<T> + ?Sized>(x: &A, ord: f64) -> Result<GpuArray<T>> {
-    vector_norm_axis(x, &Vec::from_iter(0..x.dim() as u32), ord)
+pub fn vector_norm<T: Field, A: AbleElementWise<T> + ?Sized>(
+    x: &A,
+    ord: f64,
+) -> Result<GpuArray<T::Real>> {
+    GpuArray::adopt(dynamic(x).vector_norm(.., ord)?)
 }
 
 /// [`vector_norm`] along `axes`, which the result lacks.
-pub fn vector_norm_axis<T: Real, A: ArrayCompute<T> + ?Sized>(
+pub fn vector_norm_axis<T: Field, A: AbleElementWise<T> + ?Sized>(
     x: &A,
     axes: &[u32],
     ord: f64,
-) -> Result<GpuArray<T>> {
-    axis_set("vector_norm_axis", axes, x.dim())?;
-    compiled!(lengths: fn(&View<T>, &[u32], f64) -> GpuArray<T>)(&view_of(x), axes, ord)
+) -> Result<GpuArray<T::Real>> {
+    GpuArray::adopt(dynamic(x).vector_norm(Axes::of_method("vector_norm_axis", axes), ord)?)
 }
 
-pub(super) fn lengths<T: Real>(x: &View<T>, axes: &[u32], ord: f64) -> Result<GpuArray<T>> {
-    let magnitudes = x.expr().abs();
+impl DynArray {
+    /// [`linalg::vector_norm`](super::vector_norm()) along `axes`.
+    pub fn vector_norm(&self, axes: impl Into<Axes>, ord: f64) -> Result<Self> {
+        let magnitudes = self.local().converted(working_dtype(&[self]))?.abs()?;
+        self.factory().adopt(lengths(&magnitudes, axes.into(), ord)?)
+    }
+
+    /// [`linalg::matrix_norm`](super::matrix_norm()).
+    pub fn matrix_norm(&self, norm: MatrixNorm) -> Result<Self> {
+        use MatrixNorm::*;
+
+        let batch = Batch::of("matrix_norm", self)?;
+        let vectors = match norm {
+            Frobenius => return self.vector_norm([-2, -1], 2.0),
+            One | MinusOne => self.vector_norm(-2, 1.0)?,
+            Infinity | MinusInfinity => self.vector_norm(-1, 1.0)?,
+            Two | MinusTwo | Nuclear => singular_values(&batch, self)?,
+        };
+        match norm {
+            Nuclear => vectors.vector_norm(-1, 1.0),
+            MinusOne | MinusTwo | MinusInfinity => vectors.vector_norm(-1, f64::NEG_INFINITY),
+            _ => vectors.vector_norm(-1, f64::INFINITY),
+        }
+    }
+}
+
+fn lengths(magnitudes: &DynArray, axes: Axes, ord: f64) -> Result<DynArray> {
+    axes.of(magnitudes, "vector_norm")?;
+    let extreme = |axes| if ord > 0.0 { magnitudes.max(axes) } else { magnitudes.min(axes) };
     if ord.is_nan() {
         return Err(ArrOgpuErr::invalid("vector_norm", "ord is NaN"));
     } else if ord == 0.0 {
-        return x.count_nonzero_axis(axes)?.cast();
-    } else if ord == 1.0 || x.is_empty() {
-        return magnitudes.sum_axis(axes);
+        return magnitudes.count_nonzero(axes)?.converted(magnitudes.dtype());
+    } else if ord == 1.0 || magnitudes.is_empty() {
+        return magnitudes.sum(axes);
     } else if ord.is_infinite() {
-        return if ord > 0.0 { magnitudes.max_axis(axes) } else { magnitudes.min_axis(axes) };
+        return extreme(axes);
     }
 
-    let extreme = if ord > 0.0 {
-        magnitudes.max_axis_keep_dim(axes)
-    } else {
-        magnitudes.min_axis_keep_dim(axes)
-    }?;
-    let usable = extreme.expr().isfinite() & extreme.expr().greater(Expr::constant(0.0));
-    let unit = usable.select(&extreme, Expr::constant(1.0)).eval()?;
-    let scaled = magnitudes / &unit;
-    let root = if ord == 2.0 {
-        scaled.square().sum_axis(axes)?.into_expr().sqrt()
-    } else {
-        scaled.pow(Expr::constant(ord)).sum_axis(axes)?.into_expr().pow(Expr::constant(ord.recip()))
-    };
-    let unit = unit.squeeze(axes)?;
-    (root * &unit).eval()
-}
-
-fn of_matrices<T: Real>(a: View<T>, norm: MatrixNorm) -> Result<GpuArray<T>> {
-    let batch = Batch::of("matrix_norm", &a)?;
-    let (rows, columns) = (batch.axes.len() as u32, batch.axes.len() as u32 + 1);
-    let singular_values = || decompose(&batch, a.clone(), SingularVectors::None).map(|svd| svd.s);
-    let (vectors, ord) = match norm {
-        MatrixNorm::Frobenius => return lengths(&a, &[rows, columns], 2.0),
-        MatrixNorm::One => (lengths(&a, &[rows], 1.0)?, f64::INFINITY),
-        MatrixNorm::Infinity => (lengths(&a, &[columns], 1.0)?, f64::INFINITY),
-        MatrixNorm::Two => (singular_values()?, f64::INFINITY),
-        MatrixNorm::Nuclear => (singular_values()?, 1.0),
-    };
-    lengths(&vectors.view()?, &[rows], ord)
+    let extreme = extreme(Axes::keep(axes.clone()))?;
+    let unit = (extreme.isfinite()? & extreme.greater(0)?).select(&extreme, 1)?.computed_copy()?;
+    let root = (magnitudes / &unit).pow(ord)?.sum(axes)?.pow(ord.recip())?;
+    unit.to_shape(root.shape())?.mul(root)
 }

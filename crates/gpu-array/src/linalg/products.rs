@@ -1,47 +1,33 @@
 //! Products and sums that need no factorisation. Like `matmul`, they let NaN spread.
 
 use super::batch::Batch;
-use super::{Real, View, inv};
-use crate::array::contract::view_of;
 use crate::error::{ArrOgpuErr, Result};
-use crate::{ArrayCompute, GpuArray, Number};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, Arithmetic, DynArray, Field, GpuArray};
 
 /// The sum of the main diagonal of each matrix.
-pub fn trace<T: Number, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Sum>> {
-    if a.dim() < 2 {
-        return Err(ArrOgpuErr::bad_shape("trace", a.shape(), "a matrix has two axes"));
-    }
-    let diagonals = view_of(a).diagonal()?;
-    diagonals.sum_axis(&[diagonals.dim() as u32 - 1])
+pub fn trace<T: Arithmetic, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Sum>> {
+    GpuArray::adopt(dynamic(a).trace(0)?)
 }
 
 /// The matrix of the products `x[i] · y[j]` of two vectors.
 pub fn outer<T, A, B>(x: &A, y: &B) -> Result<GpuArray<T>>
 where
-    T: Number,
-    A: ArrayCompute<T> + ?Sized,
-    B: ArrayCompute<T> + ?Sized,
+    T: Arithmetic,
+    A: AbleElementWise<T> + ?Sized,
+    B: AbleElementWise<T> + ?Sized,
 {
-    if x.dim() != 1 || y.dim() != 1 {
-        return Err(ArrOgpuErr::mismatch("outer", x.shape(), y.shape(), "both must be vectors"));
-    }
-    view_of(x).unsqueeze(1)?.mul(y)
+    GpuArray::adopt(dynamic(x).outer(&dynamic(y))?)
 }
 
 /// The cross products along the last axis, which has length 3. The other axes broadcast.
 pub fn cross<T, A, B>(x: &A, y: &B) -> Result<GpuArray<T>>
 where
-    T: Number,
-    A: ArrayCompute<T> + ?Sized,
-    B: ArrayCompute<T> + ?Sized,
+    T: Arithmetic,
+    A: AbleElementWise<T> + ?Sized,
+    B: AbleElementWise<T> + ?Sized,
 {
-    if x.shape().last() != Some(&3) || y.shape().last() != Some(&3) {
-        let reason = "both last axes must have length 3";
-        return Err(ArrOgpuErr::mismatch("cross", x.shape(), y.shape(), reason));
-    }
-    let (x, y) = (view_of(x), view_of(y));
-    let next = |vectors: &View<T>| vectors.roll(-1, vectors.dim() as u32 - 1);
-    next(&(&x * &next(&y)? - &next(&x)? * &y).eval()?.view()?)
+    GpuArray::adopt(dynamic(x).cross(&dynamic(y))?)
 }
 
 /// A square matrix to a whole power, by repeated squaring. A negative power is one of the inverse.
@@ -53,21 +39,60 @@ where
 /// assert_eq!(linalg::matrix_power(&fibonacci, 10)?.to_vec()?, [89.0, 55.0, 55.0, 34.0]);
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn matrix_power<T: Real, A: ArrayCompute<T> + ?Sized>(
+pub fn matrix_power<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     power: i32,
 ) -> Result<GpuArray<T>> {
-    compiled!(raised: fn(View<T>, i32) -> GpuArray<T>)(view_of(a), power)
+    GpuArray::adopt(dynamic(a).matrix_power(power.into())?)
 }
 
-fn raised<T: Real>(a: View<T>, power: i32) -> Result<GpuArray<T>> {
-    let batch = Batch::square("matrix_power", &a)?;
-    let Some(top_bit) = power.unsigned_abs().checked_ilog2() else {
-        return batch.module.eye::<T>(batch.n as u32)?.broadcast(a.shape())?.contiguous();
-    };
-    let base = if power < 0 { inv(&a) } else { a.contiguous() }?;
-    (0..top_bit).rev().try_fold(base.contiguous()?, |result, bit| {
-        let squared = result.matmul(&result)?;
-        if power.unsigned_abs() >> bit & 1 == 1 { squared.matmul(&base) } else { Ok(squared) }
-    })
+impl DynArray {
+    /// The sum of the diagonal that is `k` above the main one, of each matrix.
+    pub fn trace(&self, k: i64) -> Result<Self> {
+        self.row_axis("trace")?;
+        self.diagonal(k)?.sum(-1)
+    }
+
+    /// [`linalg::outer`](super::outer()).
+    pub fn outer(&self, other: &Self) -> Result<Self> {
+        self.expect_beside(other, "outer")?;
+        if self.dim() != 1 || other.dim() != 1 {
+            return Err(ArrOgpuErr::mismatch(
+                "outer",
+                self.shape(),
+                other.shape(),
+                "both must be vectors",
+            ));
+        }
+        self.unsqueeze(1)?.mul(other)
+    }
+
+    /// [`linalg::cross`](super::cross()).
+    pub fn cross(&self, other: &Self) -> Result<Self> {
+        self.expect_beside(other, "cross")?;
+        if self.shape().last() != Some(&3) || other.shape().last() != Some(&3) {
+            let reason = "both last axes must have length 3";
+            return Err(ArrOgpuErr::mismatch("cross", self.shape(), other.shape(), reason));
+        }
+        let next = |vectors: &Self| vectors.roll(-1, -1);
+        next(&(self * next(other)? - next(self)? * other))
+    }
+
+    /// [`linalg::matrix_power`](super::matrix_power()). Integers stay integers, unless the power is negative.
+    pub fn matrix_power(&self, power: i64) -> Result<Self> {
+        let batch = Batch::square("matrix_power", self)?;
+        let Some(top_bit) = power.unsigned_abs().checked_ilog2() else {
+            let n = batch.n as usize;
+            return batch
+                .factory
+                .eye(n, n, 0, self.dtype())?
+                .broadcast(self.shape())?
+                .computed_copy();
+        };
+        let base = if power < 0 { self.inv() } else { self.computed_copy() }?;
+        (0..top_bit).rev().try_fold(base.clone(), |result, bit| {
+            let squared = result.matmul(&result)?;
+            if power.unsigned_abs() >> bit & 1 == 1 { squared.matmul(&base) } else { Ok(squared) }
+        })
+    }
 }

@@ -1,23 +1,31 @@
 //! The QR factorisation by Householder reflections.
 
-use super::batch::{Batch, corner, spacing, transposed};
-use super::norms::lengths;
+use std::marker::PhantomData;
+
+use super::batch::{Batch, adjoint, corner, spacing};
 use super::right_sides::as_matrices;
 use super::triangular::substitute;
-use super::{Real, Triangle, View};
-use crate::array::contract::view_of;
+use super::{Triangle, complex};
+use crate::core::Dense;
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{Side, Transpose, geqrf_strided_batched, orgqr_strided_batched, ormqr};
-use crate::{ArrayCompute, Element, Expr, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DType, DynArray, Element, Field, GpuArray};
 
 /// `a = q · r`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Qr<T: Element = f32> {
     /// Orthonormal columns.
     pub q: GpuArray<T>,
     /// Upper triangular. As in NumPy, its diagonal may have either sign.
     pub r: GpuArray<T>,
+}
+
+impl<T: Element> Qr<T> {
+    fn adopt((q, r): (DynArray, DynArray)) -> Result<Self> {
+        Ok(Self { q: GpuArray::adopt(q)?, r: GpuArray::adopt(r)? })
+    }
 }
 
 /// The reduced QR factorisation of an `m` × `n` matrix: `q` has `min(m, n)` columns.
@@ -31,150 +39,171 @@ pub struct Qr<T: Element = f32> {
 /// assert!(q.matmul(&r)?.sub(&a)?.norm()?.item()? < 1e-5);
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn qr<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Qr<T>> {
-    compiled!(factor: fn(View<T>, bool) -> Qr<T>)(view_of(a), false)
+pub fn qr<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Qr<T>> {
+    Qr::adopt(dynamic(a).qr()?)
 }
 
 /// [`qr`] with a square `q`: NumPy's `mode="complete"`.
-pub fn qr_complete<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Qr<T>> {
-    compiled!(factor: fn(View<T>, bool) -> Qr<T>)(view_of(a), true)
+pub fn qr_complete<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Qr<T>> {
+    Qr::adopt(dynamic(a).qr_complete()?)
 }
 
 /// Factors a tall or square matrix once, to solve many least-squares problems with it.
 ///
 /// A column that depends on those before it is an error: [`lstsq`](super::lstsq) accepts one.
-pub fn qr_factor<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<QrFactors<T>> {
-    compiled!(QrFactors::new: fn(View<T>) -> QrFactors<T>)(view_of(a))
+pub fn qr_factor<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<QrFactors<T>> {
+    let a = dynamic(a);
+    let batch = Batch::of("qr_factor", &a)?;
+    let (q, r) = independent_factors(&batch, &a)?;
+    Ok(QrFactors { batch, q, r, element: PhantomData })
 }
 
 /// What [`qr_factor`] gives.
 #[derive(Debug)]
 pub struct QrFactors<T: Element = f32> {
     batch: Batch,
-    factors: Qr<T>,
+    q: DynArray,
+    r: DynArray,
+    element: PhantomData<T>,
 }
 
-impl<T: Real> QrFactors<T> {
+impl<T: Field> QrFactors<T> {
     /// The `x` that minimises `‖a · x − b‖`.
-    pub fn solve<B: ArrayCompute<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
-        compiled!(QrFactors::project: fn(&QrFactors<T>, View<T>) -> GpuArray<T>)(self, view_of(b))
-    }
-
-    fn new(a: View<T>) -> Result<Self> {
-        let batch = Batch::of("qr_factor", &a)?;
-        if batch.m < batch.n {
-            let reason = "it has more columns than rows; `lstsq` accepts such a matrix";
-            return Err(ArrOgpuErr::bad_shape("qr_factor", a.shape(), reason));
-        }
-        let factors = if batch.needs_widening::<T>() {
-            let Qr { q, r } = factor_as(&batch, a.cast::<f64>()?.view()?, batch.n)?;
-            Qr { q: q.cast()?, r: r.cast()? }
-        } else {
-            factor_as(&batch, a, batch.n)?
-        };
-        batch.expect_in_range(&factors.r)?;
-        let columns = lengths(&factors.r.view()?, &[batch.axes.len() as u32], 2.0)?;
-        let noise = &columns * Expr::constant(batch.cutoff::<T>(None)?);
-        batch.expect_pivots(factors.r.diagonal()?.expr().abs().less_equal(noise))?;
-        Ok(Self { batch, factors })
-    }
-
-    fn project(&self, b: View<T>) -> Result<GpuArray<T>> {
-        let matrices = as_matrices(&self.batch, &b)?;
-        self.batch.expect_finite("b", b.expr())?;
-        let projected = self.factors.q.matrix_transpose()?.matmul(&matrices)?;
-        let square = Batch { m: self.batch.n, ..self.batch.clone() };
-        let x = substitute(&square, self.factors.r.view()?, &projected.view()?, Triangle::Upper)?;
-        if b.dim() == 1 { x.into_shape(&square.shape(&[square.n])) } else { Ok(x) }
+    pub fn solve<B: AbleElementWise<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
+        GpuArray::adopt(project(&self.batch, &self.q, &self.r, &dynamic(b))?)
     }
 }
 
-fn factor<T: Real>(a: View<T>, complete: bool) -> Result<Qr<T>> {
-    let batch = Batch::of("qr", &a)?;
-    factor_as(&batch, a, if complete { batch.m } else { batch.order() })
+impl DynArray {
+    /// The `q` and the `r` of [`linalg::qr`](super::qr()).
+    pub fn qr(&self) -> Result<(Self, Self)> {
+        let batch = Batch::of("qr", self)?;
+        factor(&batch, self, batch.order())
+    }
+
+    /// Those of [`linalg::qr_complete`](super::qr_complete()).
+    pub fn qr_complete(&self) -> Result<(Self, Self)> {
+        let batch = Batch::of("qr", self)?;
+        factor(&batch, self, batch.m)
+    }
+}
+
+fn independent_factors(batch: &Batch, a: &DynArray) -> Result<(DynArray, DynArray)> {
+    if batch.m < batch.n {
+        let reason = "it has more columns than rows; `lstsq` accepts such a matrix";
+        return Err(ArrOgpuErr::bad_shape("qr_factor", a.shape(), reason));
+    }
+    let dtype = if batch.needs_widening() { batch.dtype.promote(DType::F64) } else { batch.dtype };
+    let (q, r) = factor(&Batch { dtype, ..batch.clone() }, a, batch.n)?;
+    let (q, r) = (q.packed(batch.dtype)?, r.packed(batch.dtype)?);
+    batch.expect_in_range(&r)?;
+    let noise = r.vector_norm(-2, 2.0)? * batch.cutoff(None)?;
+    batch.expect_pivots(&r.diagonal(0)?.abs()?.less_equal(noise)?)?;
+    Ok((q, r))
+}
+
+fn project(batch: &Batch, q: &DynArray, r: &DynArray, b: &DynArray) -> Result<DynArray> {
+    let matrices = as_matrices(batch, b)?;
+    batch.expect_finite("b", b)?;
+    let square = Batch { m: batch.n, ..batch.clone() };
+    let x = substitute(&square, r, &adjoint(q)?.matmul(&matrices)?, Triangle::Upper)?;
+    if b.dim() == 1 { x.to_shape(&square.shape(&[square.n])) } else { Ok(x) }
 }
 
 /// `q` gets `width` columns.
-pub(super) fn factor_as<T: Real>(batch: &Batch, a: View<T>, width: i32) -> Result<Qr<T>> {
-    let reflections = Reflections::new(batch, &a)?;
+fn factor(batch: &Batch, a: &DynArray, width: i32) -> Result<(DynArray, DynArray)> {
+    if batch.dtype.is_complex() {
+        return complex::qr(batch, a, width);
+    }
+    let reflections = Reflections::new(batch, a)?;
     let r = reflections.r(width)?;
-    batch.expect_factored(&r, &a)?;
-    Ok(Qr { q: reflections.into_q(width)?, r })
+    batch.expect_factored(&r, a)?;
+    Ok((reflections.into_q(width)?, r))
 }
 
-/// The solver's packed factors.
-pub(super) struct Reflections<'b, T> {
+/// The solver's packed factors of real matrices.
+pub(super) struct Reflections<'b> {
     batch: &'b Batch,
-    packed: GpuArray<T>,
-    tau: GpuArray<T>,
+    packed: DynArray,
+    tau: Dense,
 }
 
-impl<'b, T: Real> Reflections<'b, T> {
-    pub fn new(batch: &'b Batch, a: &View<T>) -> Result<Self> {
-        let (mut packed, mut tau) = (transposed(a)?, batch.scratch(&[batch.order()])?);
+impl<'b> Reflections<'b> {
+    pub fn new(batch: &'b Batch, a: &DynArray) -> Result<Self> {
+        let (mut packed, mut tau) =
+            (batch.transposed(a)?, batch.dense(batch.dtype, &[batch.order()])?);
         let (ld, stride) = batch.spacing();
-        geqrf_strided_batched(
+        with_real!(batch.dtype, T => geqrf_strided_batched(
             batch.handle()?,
             batch.m,
             batch.n,
-            &mut packed.as_device_slice_mut()?,
+            &mut packed.slice_mut::<T>()?,
             ld,
             stride,
-            &mut tau.as_device_slice_mut()?,
+            &mut tau.slice_mut::<T>()?,
             &mut batch.info()?,
             batch.count,
-        )?;
-        Ok(Self { batch, packed, tau })
+        ))?;
+        Ok(Self { batch, packed: packed.finish(), tau })
     }
 
     /// The first `rows` of `R`.
-    pub fn r(&self, rows: i32) -> Result<GpuArray<T>> {
-        corner(self.packed.matrix_transpose()?, rows, self.batch.n).triu(0)
+    pub fn r(&self, rows: i32) -> Result<DynArray> {
+        self.batch
+            .factory
+            .adopt(corner(&self.packed.local().matrix_transpose()?, rows, self.batch.n).triu(0)?)
     }
 
     /// `bᵀ · Q`, for a lone matrix.
-    pub fn rotated(&self, b: &View<T>) -> Result<GpuArray<T>> {
-        let (Self { batch, .. }, mut columns) = (self, transposed(b)?);
-        ormqr(
-            batch.handle()?,
-            Side::Left,
-            Transpose::Yes,
-            batch.m,
-            b.shape()[1] as i32,
-            batch.order(),
-            &self.packed.as_device_slice()?,
-            batch.m.max(1),
-            &self.tau.as_device_slice()?,
-            &mut columns.as_device_slice_mut()?,
-            batch.m.max(1),
-            &mut batch.info()?,
-        )?;
-        Ok(columns)
+    pub fn rotated(&self, b: &DynArray) -> Result<DynArray> {
+        let (batch, mut columns) = (self.batch, self.batch.transposed(b)?);
+        DynArray::read([&self.packed], |[packed]| {
+            Ok(with_real!(batch.dtype, T => ormqr(
+                batch.handle()?,
+                Side::Left,
+                Transpose::Yes,
+                batch.m,
+                b.shape()[1] as i32,
+                batch.order(),
+                &packed.cast::<T>()?,
+                batch.m.max(1),
+                &self.tau.slice::<T>()?,
+                &mut columns.slice_mut::<T>()?,
+                batch.m.max(1),
+                &mut batch.info()?,
+            ))?)
+        })?;
+        Ok(columns.finish())
     }
 
     /// The first `width` columns of `Q`.
-    fn into_q(self, width: i32) -> Result<GpuArray<T>> {
+    fn into_q(self, width: i32) -> Result<DynArray> {
         let Self { batch, packed: mut columns, tau } = self;
         if width != batch.n {
-            let mut resized = batch.module.zeros(&batch.shape(&[width, batch.m]))?;
-            let shared = corner(resized.view()?, batch.order(), batch.m).layout;
-            let reflections = corner(columns.view()?, batch.order(), batch.m);
-            resized.with_layout_mut(shared).assign(&reflections)?;
+            let resized =
+                batch.factory.zeroed(batch.dtype, &batch.shape(&[width, batch.m]))?.finish();
+            corner(&resized, batch.order(), batch.m).assign(corner(
+                &columns,
+                batch.order(),
+                batch.m,
+            ))?;
             columns = resized;
         }
         let (ld, stride) = spacing(batch.m, width);
-        orgqr_strided_batched(
-            batch.handle()?,
-            batch.m,
-            width,
-            batch.order(),
-            &mut columns.as_device_slice_mut()?,
-            ld,
-            stride,
-            &tau.as_device_slice()?,
-            &mut batch.info()?,
-            batch.count,
-        )?;
-        transposed(&columns)
+        columns.write([], |columns, []| {
+            Ok(with_real!(batch.dtype, T => orgqr_strided_batched(
+                batch.handle()?,
+                batch.m,
+                width,
+                batch.order(),
+                &mut columns.cast::<T>()?,
+                ld,
+                stride,
+                &tau.slice::<T>()?,
+                &mut batch.info()?,
+                batch.count,
+            ))?)
+        })?;
+        Ok(batch.transposed(&columns)?.finish())
     }
 }

@@ -1,24 +1,25 @@
 //! The `B` of `A · X = B`, broadcast against a batch and copied for the solver to overwrite.
 
-use super::batch::{Batch, spacing, transposed};
-use super::{Real, View};
+use super::batch::{Batch, spacing};
+use crate::DynArray;
+use crate::core::Dense;
 use crate::driver::DeviceBuffer;
 use crate::error::{ArrOgpuErr, Result};
 use crate::layout::broadcast_shapes;
-use crate::{Element, GpuArray};
 
 /// `b` as a batch of matrices with the rows of `a`, stretched to the batch that the two share.
-pub(super) fn as_matrices<'b, T: Real>(a: &Batch, b: &View<'b, T>) -> Result<View<'b, T>> {
+pub(super) fn as_matrices(a: &Batch, b: &DynArray) -> Result<DynArray> {
     let refuse = |reason: String| {
         ArrOgpuErr::mismatch(a.operation, &a.shape(&[a.m, a.n]), b.shape(), reason)
     };
-    a.module.site()?.expect_same(b.site(), a.operation)?;
+    b.check()?;
+    a.factory.device.expect_same(b.device(), a.operation)?;
     let matrices = if b.dim() == 1 { b.unsqueeze(1)? } else { b.clone() };
     let Some((axes, &[rows, columns])) = matrices.shape().split_last_chunk() else {
         return Err(refuse("the right-hand side must be a vector or a matrix".into()));
     };
-    if rows != a.m as u32 {
-        let hint = if b.shape().last() == Some(&(a.m as u32)) && a.count > 1 {
+    if rows != a.m as usize {
+        let hint = if b.shape().last() == Some(&(a.m as usize)) && a.count > 1 {
             "; a batch of vectors needs a last axis of length 1"
         } else {
             ""
@@ -31,51 +32,63 @@ pub(super) fn as_matrices<'b, T: Real>(a: &Batch, b: &View<'b, T>) -> Result<Vie
 }
 
 /// Column-major right-hand sides, in `count` groups of `nrhs` that each have their own matrix.
-pub(super) struct RightSides<T> {
-    pub columns: GpuArray<T>,
+pub(super) struct RightSides {
+    pub columns: Dense,
     pub count: i32,
     pub nrhs: i32,
     pub ld: i32,
     pub stride: i64,
     pub batch: Batch,
-    vector: bool,
 }
 
-impl<T: Real> RightSides<T> {
-    pub fn new(a: &Batch, b: &View<T>) -> Result<Self> {
+impl RightSides {
+    pub fn new(a: &Batch, b: &DynArray) -> Result<Self> {
         let matrices = as_matrices(a, b)?;
-        let batch = Batch::of(a.operation, &matrices)?;
+        let batch =
+            Batch { factory: a.factory, dtype: a.dtype, ..Batch::of(a.operation, &matrices)? };
         let (count, nrhs) = match batch.n.checked_mul(batch.count) {
             Some(all) if a.count == 1 => (1, all),
             _ => (batch.count, batch.n),
         };
         let (ld, stride) = spacing(batch.m, nrhs);
-        let columns = transposed(&matrices)?;
-        Ok(Self { columns, count, nrhs, ld, stride, batch, vector: b.dim() == 1 })
+        let columns = batch.transposed(&matrices)?;
+        Ok(Self { columns, count, nrhs, ld, stride, batch })
     }
 
     pub fn info(&self) -> Result<DeviceBuffer<i32>> {
-        Ok(DeviceBuffer::scratch(self.batch.module.context()?, self.count as usize)?)
+        Ok(DeviceBuffer::scratch(&self.batch.factory.device.context, self.count as usize)?)
     }
 
     /// `blocks` has a block for each matrix of `a`. This has one for each group, side by side.
-    pub fn align<'a, U: Element>(&self, a: &Batch, blocks: View<'a, U>) -> Result<View<'a, U>> {
+    pub fn align(&self, a: &Batch, blocks: &DynArray) -> Result<DynArray> {
         if self.count == a.count {
-            return blocks.packed();
+            return blocks.packed(blocks.dtype());
         }
-        blocks.broadcast(&[&self.batch.axes, &blocks.shape()[a.axes.len()..]].concat())?.packed()
+        blocks
+            .broadcast(&[&self.batch.axes, &blocks.shape()[a.axes.len()..]].concat())?
+            .packed(blocks.dtype())
     }
 
     /// The solutions that took the place of `b`, in row-major order.
-    pub fn finish(self, b: &View<T>) -> Result<GpuArray<T>> {
-        let Batch { m, n, .. } = self.batch;
-        if let Err(overflow) = self.batch.expect_in_range(&self.columns) {
-            return self.batch.expect_finite("b", b.expr()).and(Err(overflow));
+    pub fn finish(self, b: &DynArray) -> Result<DynArray> {
+        let Self { batch, columns, .. } = self;
+        let columns = columns.finish();
+        if let Err(overflow) = batch.expect_in_range(&columns) {
+            return batch.expect_finite("b", b).and(Err(overflow));
         }
-        match (self.vector, n) {
-            (true, _) => self.columns.into_shape(&self.batch.shape(&[m])),
-            (_, 1) => self.columns.into_shape(&self.batch.shape(&[m, 1])),
-            _ => transposed(&self.columns),
-        }
+        in_row_major_order(&batch, &columns, b)
+    }
+}
+
+/// The column-major solutions for `b`, whose sizes are those of `batch`.
+pub(super) fn in_row_major_order(
+    batch: &Batch,
+    columns: &DynArray,
+    b: &DynArray,
+) -> Result<DynArray> {
+    match (b.dim(), batch.n) {
+        (1, _) => columns.to_shape(&batch.shape(&[batch.m])),
+        (_, 1) => columns.to_shape(&batch.shape(&[batch.m, 1])),
+        _ => Ok(batch.transposed(columns)?.finish()),
     }
 }

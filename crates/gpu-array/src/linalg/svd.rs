@@ -1,22 +1,31 @@
 //! The singular value decomposition, and what follows from it.
 
-use super::batch::{Batch, spacing};
-use super::{Real, View};
-use crate::array::contract::view_of;
+use super::batch::{Batch, adjoint, spacing};
+use super::complex;
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{SingularVectors, gesvd_strided_batched};
-use crate::{ArrayCompute, Element, Expr, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DType, DynArray, Element, Field, GpuArray};
+
+/// `u`, `s` and `vh`.
+pub(super) type Factors = (DynArray, DynArray, DynArray);
 
 /// `a = u · diag(s) · vh`. The signs of the vectors may differ between devices.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Svd<T: Element = f32> {
     /// The left singular vectors, as columns.
     pub u: GpuArray<T>,
     /// The singular values, in descending order.
-    pub s: GpuArray<T>,
+    pub s: GpuArray<T::Real>,
     /// The right singular vectors, as rows.
     pub vh: GpuArray<T>,
+}
+
+impl<T: Element> Svd<T> {
+    pub(super) fn adopt((u, s, vh): Factors) -> Result<Self> {
+        Ok(Self { u: GpuArray::adopt(u)?, s: GpuArray::adopt(s)?, vh: GpuArray::adopt(vh)? })
+    }
 }
 
 /// The thin SVD of an `m` × `n` matrix, with `min(m, n)` vectors on each side: NumPy's
@@ -31,18 +40,18 @@ pub struct Svd<T: Element = f32> {
 /// assert!(u.mul(&s)?.matmul(&vh)?.sub(&a)?.norm()?.item()? < 1e-5);
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn svd<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Svd<T>> {
-    with_vectors(view_of(a), SingularVectors::Thin)
+pub fn svd<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Svd<T>> {
+    Svd::adopt(dynamic(a).svd()?)
 }
 
 /// [`svd`] with a square `u` and `vh`: NumPy's `full_matrices=True`.
-pub fn svd_full<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<Svd<T>> {
-    with_vectors(view_of(a), SingularVectors::Full)
+pub fn svd_full<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Svd<T>> {
+    Svd::adopt(dynamic(a).svd_full()?)
 }
 
 /// The singular values, in descending order.
-pub fn svdvals<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    Ok(with_vectors(view_of(a), SingularVectors::None)?.s)
+pub fn svdvals<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Real>> {
+    GpuArray::adopt(dynamic(a).svdvals()?)
 }
 
 /// The Moore–Penrose pseudo-inverse, of the rank that [`matrix_rank`] gives.
@@ -55,121 +64,143 @@ pub fn svdvals<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T
 /// assert_eq!(format!("{:.2}", linalg::pinv(&a)?.flatten()?), "[0.04 0.08 0.08 0.16]");
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
-pub fn pinv<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    compiled!(pseudo_inverse: fn(View<T>, Option<f64>) -> GpuArray<T>)(view_of(a), None)
+pub fn pinv<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
+    GpuArray::adopt(dynamic(a).pinv(None)?)
 }
 
 /// [`pinv`], counting singular values up to `rtol` times the largest as zero.
-pub fn pinv_with<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A, rtol: f64) -> Result<GpuArray<T>> {
-    compiled!(pseudo_inverse: fn(View<T>, Option<f64>) -> GpuArray<T>)(view_of(a), Some(rtol))
+pub fn pinv_with<T: Field, A: AbleElementWise<T> + ?Sized>(
+    a: &A,
+    rtol: f64,
+) -> Result<GpuArray<T>> {
+    GpuArray::adopt(dynamic(a).pinv(Some(rtol))?)
 }
 
 /// How many singular values stand above rounding error.
 ///
 /// The cut-off is a few dozen ε of the largest at most. NumPy's `max(m, n) · ε` would be 12% of it for
 /// a million rows of `f32`.
-pub fn matrix_rank<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<i64>> {
-    compiled!(rank: fn(View<T>, Option<f64>) -> GpuArray<i64>)(view_of(a), None)
+pub fn matrix_rank<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<i64>> {
+    GpuArray::adopt(dynamic(a).matrix_rank(None)?)
 }
 
 /// How many singular values are above `rtol` times the largest.
-pub fn matrix_rank_with<T: Real, A: ArrayCompute<T> + ?Sized>(
+pub fn matrix_rank_with<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     rtol: f64,
 ) -> Result<GpuArray<i64>> {
-    compiled!(rank: fn(View<T>, Option<f64>) -> GpuArray<i64>)(view_of(a), Some(rtol))
+    GpuArray::adopt(dynamic(a).matrix_rank(Some(rtol))?)
 }
 
 /// The largest singular value over the smallest, which is infinite if that is zero.
-pub fn cond<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    compiled!(condition: fn(View<T>) -> GpuArray<T>)(view_of(a))
+pub fn cond<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Real>> {
+    GpuArray::adopt(dynamic(a).cond()?)
 }
 
-fn with_vectors<T: Real>(a: View<T>, vectors: SingularVectors) -> Result<Svd<T>> {
-    let batch = Batch::of("svd", &a)?;
-    compiled!(decompose: fn(&Batch, View<T>, SingularVectors) -> Svd<T>)(&batch, a, vectors)
+impl DynArray {
+    /// The `u`, `s` and `vh` of [`linalg::svd`](super::svd()).
+    pub fn svd(&self) -> Result<(Self, Self, Self)> {
+        decompose(&Batch::of("svd", self)?, self, SingularVectors::Thin)
+    }
+
+    /// Those of [`linalg::svd_full`](super::svd_full()).
+    pub fn svd_full(&self) -> Result<(Self, Self, Self)> {
+        decompose(&Batch::of("svd", self)?, self, SingularVectors::Full)
+    }
+
+    /// [`linalg::svdvals`](super::svdvals()).
+    pub fn svdvals(&self) -> Result<Self> {
+        singular_values(&Batch::of("svd", self)?, self)
+    }
+
+    /// [`linalg::pinv`](super::pinv()), or with an `rtol`, [`pinv_with`](super::pinv_with()).
+    pub fn pinv(&self, rtol: Option<f64>) -> Result<Self> {
+        let batch = Batch::of("pinv", self)?;
+        let cutoff = batch.cutoff(rtol)?;
+        let (u, s, vh) = decompose(&for_ranks(&batch), self, SingularVectors::Thin)?;
+        let divisors = significant(&s, cutoff)?.select(&s, f64::INFINITY)?;
+        let inverse =
+            adjoint(&(vh / divisors.unsqueeze(-1)?))?.matmul(&adjoint(&u)?)?.packed(batch.dtype)?;
+        batch.expect_in_range(&inverse)?;
+        Ok(inverse)
+    }
+
+    /// [`linalg::matrix_rank`](super::matrix_rank()), or with an `rtol`,
+    /// [`matrix_rank_with`](super::matrix_rank_with()).
+    pub fn matrix_rank(&self, rtol: Option<f64>) -> Result<Self> {
+        let batch = Batch::of("matrix_rank", self)?;
+        let cutoff = batch.cutoff(rtol)?;
+        significant(&singular_values(&for_ranks(&batch), self)?, cutoff)?.count_nonzero(-1)
+    }
+
+    /// [`linalg::cond`](super::cond()).
+    pub fn cond(&self) -> Result<Self> {
+        let batch = Batch::of("cond", self)?;
+        if batch.order() == 0 {
+            return Err(ArrOgpuErr::bad_shape("cond", self.shape(), "it has no singular values"));
+        }
+        let by_position = singular_values(&batch, self)?.moveaxis(-1, 0)?;
+        let (largest, smallest) = (by_position.index(&[0])?, by_position.index(&[-1])?);
+        smallest.equal(0)?.select(f64::INFINITY, largest / &smallest)
+    }
+}
+
+/// The batch, in the precision that deciding a rank takes.
+fn for_ranks(batch: &Batch) -> Batch {
+    let dtype = if batch.needs_widening() { batch.dtype.promote(DType::F64) } else { batch.dtype };
+    Batch { dtype, ..batch.clone() }
+}
+
+pub(super) fn singular_values(batch: &Batch, a: &DynArray) -> Result<DynArray> {
+    let (_, s, _) =
+        decompose(&batch.as_real()?, &complex::as_real(batch, a)?, SingularVectors::None)?;
+    if batch.dtype.is_complex() { complex::one_of_each_pair(&s) } else { Ok(s) }
 }
 
 /// The solver sees `aᵀ = v · diag(s) · uᵀ`, and its column-major factors are our row-major ones.
-pub(super) fn decompose<T: Real>(
-    batch: &Batch,
-    a: View<T>,
-    vectors: SingularVectors,
-) -> Result<Svd<T>> {
-    let (a, m, n) = (a.packed()?, batch.m, batch.n);
+pub(super) fn decompose(batch: &Batch, a: &DynArray, vectors: SingularVectors) -> Result<Factors> {
+    if batch.dtype.is_complex() {
+        return complex::svd(batch, a, vectors);
+    }
+    let Batch { m, n, dtype, .. } = *batch;
     let (left, right) = match vectors {
         SingularVectors::None => (0, 0),
         SingularVectors::Thin => (batch.order(), batch.order()),
         SingularVectors::Full => (m, n),
     };
-    let (mut u, mut vh) = (batch.scratch(&[m, left])?, batch.scratch(&[right, n])?);
-    let (mut s, mut info) = (batch.scratch(&[batch.order()])?, batch.info()?);
+    let (mut u, mut vh) = (batch.dense(dtype, &[m, left])?, batch.dense(dtype, &[right, n])?);
+    let (mut s, mut info) = (batch.dense(dtype, &[batch.order()])?, batch.info()?);
     let [(lda, stride_a), (ldv, stride_v), (ldu, stride_u)] =
         [spacing(n, m), spacing(n, right), spacing(left, m)];
-    gesvd_strided_batched(
-        batch.handle()?,
-        vectors,
-        vectors,
-        n,
-        m,
-        &a.as_device_slice()?,
-        lda,
-        stride_a,
-        &mut s.as_device_slice_mut()?,
-        &mut vh.as_device_slice_mut()?,
-        ldv,
-        stride_v,
-        &mut u.as_device_slice_mut()?,
-        ldu,
-        stride_u,
-        &mut info,
-        batch.count,
-    )?;
-    batch.expect_converged(&info, || batch.expect_finite("a", a.expr()))?;
+    DynArray::read([&a.packed(dtype)?], |[a]| {
+        Ok(with_real!(dtype, T => gesvd_strided_batched(
+            batch.handle()?,
+            vectors,
+            vectors,
+            n,
+            m,
+            &a.cast::<T>()?,
+            lda,
+            stride_a,
+            &mut s.slice_mut::<T>()?,
+            &mut vh.slice_mut::<T>()?,
+            ldv,
+            stride_v,
+            &mut u.slice_mut::<T>()?,
+            ldu,
+            stride_u,
+            &mut info,
+            batch.count,
+        ))?)
+    })?;
+    batch.expect_converged(&info, || batch.expect_finite("a", a))?;
+    let s = s.finish();
     batch.expect_in_range(&s)?;
-    Ok(Svd { u, s, vh })
+    Ok((u.finish(), s, vh.finish()))
 }
 
 /// Which of the singular values `s` are above `cutoff` times their matrix's largest.
-fn significant<T: Real>(s: &GpuArray<T>, cutoff: f64) -> Result<GpuArray<bool>> {
+fn significant(s: &DynArray, cutoff: f64) -> Result<DynArray> {
     let last = s.dim() - 1;
-    let largest = s.with_layout(s.layout.part(last, 0..s.shape()[last].min(1)));
-    s.greater(&(&largest * Expr::constant(cutoff)))
-}
-
-fn rank<T: Real>(a: View<T>, rtol: Option<f64>) -> Result<GpuArray<i64>> {
-    let batch = Batch::of("matrix_rank", &a)?;
-    let cutoff = batch.cutoff::<T>(rtol)?;
-    if batch.needs_widening::<T>() {
-        return rank(a.cast::<f64>()?.view()?, Some(cutoff));
-    }
-    let s = decompose(&batch, a, SingularVectors::None)?.s;
-    significant(&s, cutoff)?.count_nonzero_axis(&[batch.axes.len() as u32])
-}
-
-fn pseudo_inverse<T: Real>(a: View<T>, rtol: Option<f64>) -> Result<GpuArray<T>> {
-    let batch = Batch::of("pinv", &a)?;
-    let cutoff = batch.cutoff::<T>(rtol)?;
-    let inverse = if batch.needs_widening::<T>() {
-        pseudo_inverse(a.cast::<f64>()?.view()?, Some(cutoff))?.cast()?
-    } else {
-        let Svd { u, s, vh } = decompose(&batch, a, SingularVectors::Thin)?;
-        let divisors = significant(&s, cutoff)?.select(&s, &Expr::constant(f64::INFINITY))?;
-        let scaled = vh.div(&divisors.unsqueeze(s.dim() as u32)?)?;
-        scaled.matrix_transpose()?.matmul(&u.matrix_transpose()?)?
-    };
-    batch.expect_in_range(&inverse)?;
-    Ok(inverse)
-}
-
-fn condition<T: Real>(a: View<T>) -> Result<GpuArray<T>> {
-    let batch = Batch::of("cond", &a)?;
-    if batch.order() == 0 {
-        return Err(ArrOgpuErr::bad_shape("cond", a.shape(), "it has no singular values"));
-    }
-    let s = decompose(&batch, a, SingularVectors::None)?.s;
-    let by_position = s.moveaxis(batch.axes.len() as u32, 0)?;
-    let (largest, smallest) = (by_position.index(&[0])?, by_position.index(&[-1])?);
-    let singular = smallest.expr().equal(Expr::constant(0.0));
-    singular.select(Expr::constant(f64::INFINITY), &largest / &smallest).eval()
+    s.greater(s.part(last, 0..s.shape()[last].min(1)) * cutoff)
 }

@@ -1,12 +1,12 @@
 //! Substitution with a triangular matrix.
 
 use super::batch::Batch;
-use super::right_sides::RightSides;
-use super::{Real, Triangle, View};
-use crate::array::contract::view_of;
+use super::right_sides::{RightSides, as_matrices};
+use super::{Triangle, complex};
 use crate::error::Result;
 use crate::solver::{Diagonal, Side, Transpose, trsm_strided_batched};
-use crate::{ArrayCompute, Expr, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DynArray, Field, GpuArray};
 
 /// Solves `a · x = b`, where `a` is the given triangle of a square matrix. The other is not read.
 ///
@@ -20,52 +20,70 @@ use crate::{ArrayCompute, Expr, GpuArray};
 /// ```
 pub fn solve_triangular<T, A, B>(a: &A, b: &B, triangle: Triangle) -> Result<GpuArray<T>>
 where
-    T: Real,
-    A: ArrayCompute<T> + ?Sized,
-    B: ArrayCompute<T> + ?Sized,
+    T: Field,
+    A: AbleElementWise<T> + ?Sized,
+    B: AbleElementWise<T> + ?Sized,
 {
-    compiled!(checked: fn(View<T>, View<T>, Triangle) -> GpuArray<T>)(
-        view_of(a),
-        view_of(b),
-        triangle,
-    )
+    GpuArray::adopt(dynamic(a).solve_triangular(&dynamic(b), triangle)?)
 }
 
-fn checked<T: Real>(a: View<T>, b: View<T>, triangle: Triangle) -> Result<GpuArray<T>> {
-    let batch = Batch::square("solve_triangular", &a)?;
-    let a = if triangle == Triangle::Lower { a.tril(0) } else { a.triu(0) }?;
-    batch.expect_finite("a", a.expr())?;
-    batch.expect_pivots(a.diagonal()?.expr().equal(Expr::constant(0.0)))?;
-    substitute(&batch, a.view()?, &b, triangle)
+impl DynArray {
+    /// [`linalg::solve_triangular`](super::solve_triangular()).
+    pub fn solve_triangular(&self, b: &Self, triangle: Triangle) -> Result<Self> {
+        let batch = Batch::square("solve_triangular", self)?.beside(b);
+        let a =
+            if triangle == Triangle::Lower { self.local().tril(0) } else { self.local().triu(0) }?;
+        let (mut a, mut b) = (a.packed(batch.dtype)?, b.clone());
+        a.evaluate()?;
+        batch.expect_finite("a", &a)?;
+        batch.expect_pivots(&a.diagonal(0)?.equal(0)?)?;
+        if batch.dtype.is_complex() {
+            // Turning each equation so that its diagonal element is real makes the embedding triangular.
+            as_matrices(&batch, &b)?;
+            batch.expect_finite("b", &b)?;
+            let turns = a.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-1)?;
+            a = complex::with_real_diagonal(&(a * &turns))?;
+            if b.dim() == 1 {
+                let x = substitute(&batch, &a, &(b.unsqueeze(1)? * turns), triangle)?;
+                return x.to_shape(&batch.shape(&[batch.n]));
+            }
+            b = b * turns;
+        }
+        substitute(&batch, &a, &b, triangle)
+    }
 }
 
-/// The triangles `a` are finite, with no zero on their diagonals.
-pub(super) fn substitute<T: Real>(
-    batch: &Batch,
-    a: View<T>,
-    b: &View<T>,
+/// The triangles `a` are finite, and their diagonals are real, with no zero.
+pub(super) fn substitute(
+    own: &Batch,
+    a: &DynArray,
+    b: &DynArray,
     triangle: Triangle,
-) -> Result<GpuArray<T>> {
-    let mut x = RightSides::new(batch, b)?;
-    let (a, (lda, stride_a)) = (x.align(batch, a)?, batch.spacing());
+) -> Result<DynArray> {
+    let a = complex::as_real(own, a)?;
     // The solver sees each row-major matrix as its transpose.
     let stored = if triangle == Triangle::Lower { Triangle::Upper } else { Triangle::Lower };
-    trsm_strided_batched(
-        batch.handle()?,
-        Side::Left,
-        stored,
-        Transpose::Yes,
-        Diagonal::NonUnit,
-        batch.n,
-        x.nrhs,
-        T::from(1),
-        &a.as_device_slice()?,
-        lda,
-        stride_a,
-        &mut x.columns.as_device_slice_mut()?,
-        x.ld,
-        x.stride,
-        x.count,
-    )?;
-    x.finish(b)
+    complex::solve_as_real(own, b, |batch, b| {
+        let (mut x, (lda, stride_a)) = (RightSides::new(batch, b)?, batch.spacing());
+        DynArray::read([&x.align(batch, &a)?], |[a]| {
+            Ok(with_real!(batch.dtype, T => trsm_strided_batched(
+                batch.handle()?,
+                Side::Left,
+                stored,
+                Transpose::Yes,
+                Diagonal::NonUnit,
+                batch.n,
+                x.nrhs,
+                T::from(1i8),
+                &a.cast::<T>()?,
+                lda,
+                stride_a,
+                &mut x.columns.slice_mut::<T>()?,
+                x.ld,
+                x.stride,
+                x.count,
+            ))?)
+        })?;
+        x.finish(b)
+    })
 }

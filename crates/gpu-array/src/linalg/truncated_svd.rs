@@ -1,13 +1,13 @@
 //! The leading singular values and vectors, by randomised subspace iteration (Halko, Martinsson and
 //! Tropp). All but a small part of the work is products with the matrix.
 
-use super::batch::{Batch, corner};
+use super::Svd;
+use super::batch::{Batch, adjoint, corner};
 use super::svd::decompose;
-use super::{Real, Svd, View, qr};
-use crate::array::contract::view_of;
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::SingularVectors;
-use crate::{ArrayCompute, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DynArray, Field};
 
 /// How hard [`truncated_svd_with`] works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,46 +55,55 @@ impl Sketch {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 #[doc(alias = "randomized_svd")]
-pub fn truncated_svd<T: Real, A: ArrayCompute<T> + ?Sized>(a: &A, k: u32) -> Result<Svd<T>> {
+pub fn truncated_svd<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A, k: u32) -> Result<Svd<T>> {
     truncated_svd_with(a, k, Sketch::default())
 }
 
 /// [`truncated_svd`] with a choice of effort and seed.
-pub fn truncated_svd_with<T: Real, A: ArrayCompute<T> + ?Sized>(
+pub fn truncated_svd_with<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     k: u32,
     sketch: Sketch,
 ) -> Result<Svd<T>> {
-    compiled!(leading: fn(View<T>, u32, Sketch) -> Svd<T>)(view_of(a), k, sketch)
+    Svd::adopt(dynamic(a).truncated_svd(k as usize, sketch)?)
 }
 
-fn leading<T: Real>(a: View<T>, k: u32, sketch: Sketch) -> Result<Svd<T>> {
-    let batch = Batch::of("truncated_svd", &a)?;
-    let order = batch.order() as u32;
-    if k > order {
-        let reason = format!("it has {order} singular values, and {k} were asked for");
-        return Err(ArrOgpuErr::bad_shape(batch.operation, a.shape(), reason));
-    }
-    batch.expect_finite("a", a.expr())?;
-    // Without this at every step, all the vectors would fall onto the first.
-    let orthonormal = |vectors: GpuArray<T>| {
-        batch.expect_in_range(&vectors)?;
-        qr(&vectors).map(|factors| factors.q)
-    };
+impl DynArray {
+    /// The `u`, `s` and `vh` of [`linalg::truncated_svd_with`](super::truncated_svd_with()).
+    pub fn truncated_svd(&self, k: usize, sketch: Sketch) -> Result<(Self, Self, Self)> {
+        let batch = Batch::of("truncated_svd", self)?;
+        let order = batch.order() as usize;
+        if k > order {
+            let reason = format!("it has {order} singular values, and {k} were asked for");
+            return Err(ArrOgpuErr::bad_shape(batch.operation, self.shape(), reason));
+        }
+        let a = self.converted(batch.dtype)?;
+        a.evaluate()?;
+        batch.expect_finite("a", &a)?;
+        // Without this at every step, all the vectors would fall onto the first.
+        let orthonormal = |vectors: Self| {
+            batch.expect_in_range(&vectors)?;
+            vectors.qr().map(|(q, _)| q)
+        };
 
-    let width = k.saturating_add(sketch.oversampling).min(order);
-    let start = batch.module.random(sketch.seed).normal::<T>(&[batch.n as u32, width])?;
-    let mut basis = orthonormal(a.matmul(&start)?)?;
-    for _ in 0..sketch.iterations {
-        basis = orthonormal(a.matmul(&orthonormal(a.matrix_transpose()?.matmul(&basis)?)?)?)?;
-    }
+        let width = k.saturating_add(sketch.oversampling as usize).min(order);
+        let mut random = self.module().random(sketch.seed);
+        let start = random.draw_normal(
+            batch.factory.mode,
+            &[batch.n as usize, width],
+            batch.dtype.real(),
+        )?;
+        let (mut basis, a_adjoint) = (orthonormal(a.matmul(&start)?)?, adjoint(&a)?);
+        for _ in 0..sketch.iterations {
+            basis = orthonormal(a.matmul(&orthonormal(a_adjoint.matmul(&basis)?)?)?)?;
+        }
 
-    let projected = basis.matrix_transpose()?.matmul(&a)?;
-    let small = Batch { m: width as i32, ..batch };
-    let Svd { u, s, vh } = decompose(&small, projected.view()?, SingularVectors::Thin)?;
-    Ok(Svd {
-        u: basis.matmul(&corner(u.view()?, small.m, k as i32))?,
-        s: s.with_layout(s.layout.part(small.axes.len(), 0..k)).contiguous()?,
-        vh: corner(vh.view()?, k as i32, small.n).contiguous()?,
-    })
+        let small = Batch { m: width as i32, ..batch };
+        let (u, s, vh) = decompose(&small, &adjoint(&basis)?.matmul(&a)?, SingularVectors::Thin)?;
+        Ok((
+            basis.matmul(&corner(&u, small.m, k as i32))?,
+            s.part(small.axes.len(), 0..k).computed_copy()?,
+            corner(&vh, k as i32, small.n).computed_copy()?,
+        ))
+    }
 }

@@ -19,6 +19,7 @@ macro_rules! in_both_precisions {
 
 mod array;
 mod driver;
+mod dynamic;
 mod linalg;
 mod ops;
 mod search;

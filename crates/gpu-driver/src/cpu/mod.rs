@@ -5,6 +5,7 @@
 mod aligned;
 mod backend;
 pub mod bytes;
+pub(crate) mod fork;
 mod memory;
 pub mod simd;
 pub mod streaming;

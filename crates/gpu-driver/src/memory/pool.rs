@@ -95,6 +95,12 @@ impl Pool {
         idle.blocks.into_iter().for_each(|block| release(context, block));
     }
 
+    /// Keeps other threads out of the pool until the result is dropped.
+    #[cfg(unix)]
+    pub fn pause(&'static self) -> impl Sized {
+        lock(&self.idle)
+    }
+
     pub fn in_use(&self) -> usize {
         self.in_use.load(Relaxed)
     }

@@ -158,11 +158,14 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
 pub struct DeviceSliceMut<'a, T>(DeviceSlice<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<'a, T: Pod> DeviceSliceMut<'a, T> {
+    /// For a layer that keeps readers and writers apart by itself.
+    ///
     /// # Safety
     ///
     /// The elements are writable, and nothing else uses their block during `'a`.
+    #[doc(hidden)]
     #[inline]
-    pub(super) unsafe fn assume_exclusive(slice: DeviceSlice<'a, T>) -> Self {
+    pub unsafe fn assume_exclusive(slice: DeviceSlice<'a, T>) -> Self {
         Self(slice, PhantomData)
     }
 

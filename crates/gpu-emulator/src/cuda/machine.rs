@@ -51,10 +51,22 @@ pub struct Function {
     pub kernel: Arc<Kernel>,
 }
 
-/// What a cuBLAS or cuSOLVER handle stands for.
+/// What a cuBLAS or cuSOLVER handle, or a cuFFT plan, stands for.
 pub struct Session {
     pub library: Library,
     pub stream: Handle,
+    pub plan: Plan,
+}
+
+/// What a cuFFT plan has been told.
+#[derive(Clone, Copy, Default)]
+pub struct Plan {
+    pub takes_a_work_area: bool,
+    pub work_area: usize,
+    /// Zero until the plan is made.
+    pub kind: u32,
+    pub len: i32,
+    pub batch: i32,
 }
 
 /// The allocation failures that a test has asked for.

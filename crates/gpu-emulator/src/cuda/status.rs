@@ -75,6 +75,7 @@ pub enum Library {
     Nvrtc,
     Cublas,
     Cusolver,
+    Cufft,
 }
 
 impl Status {
@@ -89,6 +90,10 @@ impl Status {
             (Library::Nvrtc, InvalidOption) => 5,
             (Library::Nvrtc, Compilation) => 6,
             (Library::Nvrtc, _) => 11,
+            (Library::Cufft, InvalidHandle) => 1,
+            (Library::Cufft, OutOfMemory) => 2,
+            (Library::Cufft, InvalidValue) => 4,
+            (Library::Cufft, _) => 6,
             (_, NotInitialized | InvalidContext | ContextIsDestroyed | InvalidHandle) => 1,
             (_, OutOfMemory) => blas_or_solver(3, 2),
             (_, InvalidValue) => blas_or_solver(7, 3),

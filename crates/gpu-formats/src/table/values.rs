@@ -166,6 +166,12 @@ fn push_float(value: f64, scalar: Scalar, out: &mut Vec<u8>) -> bool {
     match scalar {
         Scalar::F64 => push!(value),
         Scalar::F32 => push!(value as f32),
+        Scalar::Complex64 => {
+            push_float(value, Scalar::F32, out) && push_float(0.0, Scalar::F32, out)
+        }
+        Scalar::Complex128 => {
+            push_float(value, Scalar::F64, out) && push_float(0.0, Scalar::F64, out)
+        }
         Scalar::F16 => push!(f16::from_f64(value)),
         Scalar::BF16 => push!(bf16::from_f64(value)),
         Scalar::Bool => !value.is_nan() && push_integer((value != 0.0).into(), scalar, out),
@@ -193,9 +199,12 @@ fn push_integer(value: i128, scalar: Scalar, out: &mut Vec<u8>) -> bool {
         Scalar::I32 => push!(i32),
         Scalar::U64 => push!(u64),
         Scalar::I64 => push!(i64),
-        Scalar::F16 | Scalar::BF16 | Scalar::F32 | Scalar::F64 => {
-            push_float(value as f64, scalar, out)
-        }
+        Scalar::F16
+        | Scalar::BF16
+        | Scalar::F32
+        | Scalar::F64
+        | Scalar::Complex64
+        | Scalar::Complex128 => push_float(value as f64, scalar, out),
     }
 }
 

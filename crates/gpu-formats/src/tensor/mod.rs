@@ -22,7 +22,10 @@ const BEST_DEFLATE_RATIO: u64 = 1032;
 
 /// The type of an element in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "the names are those of Rust's types")]
+#[allow(
+    missing_docs,
+    reason = "the names are those of Rust's types, and NumPy's for the complex ones"
+)]
 pub enum Scalar {
     Bool,
     U8,
@@ -37,6 +40,8 @@ pub enum Scalar {
     BF16,
     F32,
     F64,
+    Complex64,
+    Complex128,
 }
 
 impl Scalar {
@@ -46,8 +51,14 @@ impl Scalar {
             Self::Bool | Self::U8 | Self::I8 => 1,
             Self::U16 | Self::I16 | Self::F16 | Self::BF16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
-            Self::U64 | Self::I64 | Self::F64 => 8,
+            Self::U64 | Self::I64 | Self::F64 | Self::Complex64 => 8,
+            Self::Complex128 => 16,
         }
+    }
+
+    /// Whether an element is a real and an imaginary part.
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::Complex64 | Self::Complex128)
     }
 }
 
@@ -197,7 +208,8 @@ impl Tensor {
         }
         self.elements.read(first, scalar, out)?;
         if self.swapped {
-            out.chunks_exact_mut(scalar.size()).for_each(<[u8]>::reverse);
+            let number = if scalar.is_complex() { scalar.size() / 2 } else { scalar.size() };
+            out.chunks_exact_mut(number).for_each(<[u8]>::reverse);
         }
         Ok(())
     }

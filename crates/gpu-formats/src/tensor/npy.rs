@@ -56,14 +56,13 @@ pub fn describe(file: &mut impl Read) -> Result<(Description, u64)> {
         "f2" => Scalar::F16,
         "f4" => Scalar::F32,
         "f8" => Scalar::F64,
-        code if code.starts_with('c') => {
-            refuse!("it holds complex numbers ({descriptor}), and only real ones can be read")
-        }
+        "c8" => Scalar::Complex64,
+        "c16" => Scalar::Complex128,
         code if code.starts_with('O') => {
             refuse!("it holds pickled Python objects, and only numbers can be read")
         }
         _ => refuse!(
-            "its element type {} is not a float, an integer or a boolean of up to 64 bits",
+            "its element type {} is not a boolean, or a number whose parts have up to 64 bits",
             quoted(descriptor)
         ),
     };

@@ -37,7 +37,7 @@ pub fn open(source: Source, name: Option<&str>) -> Result<Tensor> {
         Dtype::BF16 => Scalar::BF16,
         Dtype::F32 => Scalar::F32,
         Dtype::F64 => Scalar::F64,
-        Dtype::C64 => refuse!("{name:?} holds complex numbers, and only real ones can be read"),
+        Dtype::C64 => Scalar::Complex64,
         other => refuse!("{name:?} holds {other}, and floats of under 16 bits cannot be read"),
     };
     let shape = info.shape.iter().map(|&len| len as u64).collect();

@@ -7,12 +7,11 @@ use super::host::{self, download, is_finite};
 use super::reduction::triangle;
 use super::refinement::Rows;
 use super::{Model, Regression};
-use crate::array::contract::view_of;
 use crate::error::{ArrOgpuErr, Result};
-use crate::layout::narrowed;
+use crate::linalg::Real;
 use crate::linalg::batch::Batch;
-use crate::linalg::{Real, View, epsilon};
-use crate::{ArrayCompute, DType, concatenate};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DType, DynArray};
 
 const PUSH: &str = "LeastSquares::push";
 
@@ -81,26 +80,27 @@ impl LeastSquares {
     pub fn push<T, A, B>(&mut self, a: &A, b: &B) -> Result<()>
     where
         T: Real,
-        A: ArrayCompute<T> + ?Sized,
-        B: ArrayCompute<T> + ?Sized,
+        A: AbleElementWise<T> + ?Sized,
+        B: AbleElementWise<T> + ?Sized,
     {
-        self.push_views(view_of(a), view_of(b), None)
+        self.add(&dynamic(a), &dynamic(b), None)
     }
 
     /// [`push`](Self::push), with a weight for each row that multiplies its squared residual.
     pub fn push_weighted<T, A, B, W>(&mut self, a: &A, b: &B, weights: &W) -> Result<()>
     where
         T: Real,
-        A: ArrayCompute<T> + ?Sized,
-        B: ArrayCompute<T> + ?Sized,
-        W: ArrayCompute<T> + ?Sized,
+        A: AbleElementWise<T> + ?Sized,
+        B: AbleElementWise<T> + ?Sized,
+        W: AbleElementWise<T> + ?Sized,
     {
-        self.push_views(view_of(a), view_of(b), Some(view_of(weights)))
+        self.add(&dynamic(a), &dynamic(b), Some(&dynamic(weights)))
     }
 
     /// Adds the rows that `other` was given.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        let [own, others] = [&*self, other].map(|rows| [rows.columns, rows.targets]);
+        let [own, others] =
+            [&*self, other].map(|rows| [rows.columns as usize, rows.targets as usize]);
         if own != others {
             let reason = "they must have the same numbers of columns and targets";
             return Err(ArrOgpuErr::mismatch("LeastSquares::merge", &own, &others, reason));
@@ -120,44 +120,45 @@ impl LeastSquares {
         Regression::new(self, model)
     }
 
-    fn push_views<T: Real>(&mut self, a: View<T>, b: View<T>, w: Option<View<T>>) -> Result<()> {
-        compiled!(LeastSquares::add: fn(&mut LeastSquares, View<T>, View<T>, Option<View<T>>) -> ())(
-            self, a, b, w,
-        )
-    }
-
-    fn add<T: Real>(&mut self, a: View<T>, b: View<T>, weights: Option<View<T>>) -> Result<()> {
-        let batch = Batch::of(PUSH, &a)?;
-        let (m, columns, targets) = (batch.m as u32, self.columns, self.targets);
+    fn add(&mut self, a: &DynArray, b: &DynArray, weights: Option<&DynArray>) -> Result<()> {
+        let batch = Batch::of(PUSH, a)?;
+        a.expect_beside(b, PUSH)?;
+        let (m, columns, targets) =
+            (batch.m as usize, self.columns as usize, self.targets as usize);
         let sides = if b.dim() == 1 { b.unsqueeze(1)? } else { b.clone() };
         if *a.shape() != [m, columns] || *sides.shape() != [m, targets] {
             let reason = format!("they must be [rows, {columns}] and [rows, {targets}]");
             return Err(ArrOgpuErr::mismatch(PUSH, a.shape(), b.shape(), reason));
         }
-        a.site().expect_same(b.site(), PUSH)?;
-        let order = u64::from(columns) + u64::from(targets) + 1;
-        narrowed([order.min(m.into()), order])?;
-        let listed = weights.as_ref().map(|weights| checked_weights(&a, weights)).transpose()?;
+        let order = columns + targets + 1;
+        batch.factory.mode.checked_len(&[order.min(m), order])?;
+        let listed = weights.map(|weights| checked_weights(a, weights)).transpose()?;
         if m == 0 {
             return Ok(());
         }
 
-        let extended = concatenate(&[&sides, &batch.module.ones(&[m, 1])?.view()?], 1)?;
+        let ones = batch.factory.full(&[m, 1], 1.into(), batch.dtype)?;
+        let extended = DynArray::concatenate(&[sides.clone(), ones], 1)?;
         let rows = match weights {
-            None => condensed(&a, &extended.view()?),
+            None => condensed(a, &extended),
             Some(weights) => {
-                let roots = weights.sqrt()?.into_shape(&[m, 1])?;
-                condensed(&a.mul(&roots)?.view()?, &extended.mul(&roots)?.view()?)
+                let roots = weights.sqrt()?.to_shape(&[m, 1])?;
+                condensed(&a.mul(&roots)?, &extended.mul(&roots)?)
             }
         }?;
         if !is_finite(&rows) {
-            batch.expect_finite("a", a.expr())?;
-            batch.expect_finite("b", b.expr())?;
-            return Err(overflow(T::DTYPE));
+            batch.expect_finite("a", a)?;
+            batch.expect_finite("b", b)?;
+            return Err(overflow(batch.dtype));
         }
         let weightless = listed.iter().flatten().filter(|&&weight| weight == 0.0).count();
-        let kept = self.has_room(m.into()).then(|| Rows::new(&a, &sides, listed)).transpose()?;
-        self.absorb(rows, u64::from(m) - weightless as u64, epsilon::<T>(), kept.map(|k| vec![k]))
+        let kept = self.has_room(m as u64).then(|| Rows::new(a, &sides, listed)).transpose()?;
+        self.absorb(
+            rows,
+            m as u64 - weightless as u64,
+            batch.dtype.epsilon(),
+            kept.map(|k| vec![k]),
+        )
     }
 
     /// The bytes that `rows` take, with their weights.
@@ -195,20 +196,20 @@ fn overflow(dtype: DType) -> ArrOgpuErr {
 }
 
 /// No more rows than columns, with the Gram matrix of `[a b]`.
-fn condensed<T: Real>(a: &View<T>, b: &View<T>) -> Result<Array2<f64>> {
+fn condensed(a: &DynArray, b: &DynArray) -> Result<Array2<f64>> {
     if a.shape()[0] > a.shape()[1] + b.shape()[1] {
         return triangle(a, b);
     }
     host::concatenate(Axis(1), &[download(a)?.view(), download(b)?.view()])
 }
 
-fn checked_weights<T: Real>(a: &View<T>, weights: &View<T>) -> Result<Vec<f64>> {
+fn checked_weights(a: &DynArray, weights: &DynArray) -> Result<Vec<f64>> {
     if weights.shape()[..] != a.shape()[..1] {
         let reason = "there must be one weight for each row";
         return Err(ArrOgpuErr::mismatch(PUSH, a.shape(), weights.shape(), reason));
     }
-    a.site().expect_same(weights.site(), PUSH)?;
-    let weights: Vec<_> = weights.to_vec()?.into_iter().map(T::to_f64).collect();
+    a.expect_beside(weights, PUSH)?;
+    let weights: Vec<f64> = weights.to_vec()?;
     match weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
         None => Ok(weights),
         Some(row) => Err(ArrOgpuErr::invalid(

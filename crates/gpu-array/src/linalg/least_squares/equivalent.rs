@@ -24,16 +24,16 @@ impl EquivalentRows {
             self.blocks.push(block.into_shared());
             return Ok(true);
         }
-        let (mut columns, rows) = if self.rows == order {
+        let (columns, rows) = if self.rows == order {
             (on_cpu(&self.blocks[0].t())?, on_cpu(&block)?)
         } else {
             let mut parts: Vec<_> = self.blocks.iter().map(|block| block.view()).collect();
             parts.push(block.view());
             let rows = on_cpu(&concatenate(Axis(0), &parts)?)?;
-            (rows.module().zeros(&[rows.shape()[1]; 2])?, rows)
+            (rows.factory().zeroed(rows.dtype(), &[order; 2])?.finish(), rows)
         };
-        fold(&mut columns, &rows.slicing(crate::s![.., ..0])?, &rows.view()?)?;
-        let triangle = download(&columns.view()?)?.reversed_axes();
+        fold(&columns, &rows.part(1, 0..0), &rows)?;
+        let triangle = download(&columns)?.reversed_axes();
         if !is_finite(&triangle) {
             return Ok(false);
         }

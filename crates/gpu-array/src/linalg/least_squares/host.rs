@@ -5,11 +5,12 @@
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView2, Axis, Slice};
 
-use crate::driver::Device;
-use crate::driver::cpu::{vec_with_capacity, zeroed_vec};
+use crate::DynArray;
+use crate::core::{Factory, Mode};
+use crate::driver::cpu::zeroed_vec;
 use crate::error::Result;
-use crate::linalg::{self, Real, Triangle, View};
-use crate::{ArrOgpuModule, GpuArray};
+use crate::linalg::Triangle;
+use crate::module::DeviceState;
 
 pub fn zeros(rows: usize, columns: usize) -> Result<Array2<f64>> {
     let elements = zeroed_vec(rows.saturating_mul(columns))?;
@@ -62,7 +63,7 @@ pub fn divide_rows(mut matrix: Array2<f64>, divisors: &Array1<f64>) -> Array2<f6
 }
 
 /// A matrix whose row `destinations[i]` is row `i` of `rows`.
-pub fn scatter_rows(rows: &ArrayRef2<f64>, destinations: &[u32]) -> Result<Array2<f64>> {
+pub fn scatter_rows(rows: &ArrayRef2<f64>, destinations: &[i64]) -> Result<Array2<f64>> {
     let mut result = zeros(rows.nrows(), rows.ncols())?;
     for (&destination, row) in destinations.iter().zip(rows.rows()) {
         result.row_mut(destination as usize).assign(&row);
@@ -70,18 +71,14 @@ pub fn scatter_rows(rows: &ArrayRef2<f64>, destinations: &[u32]) -> Result<Array
     Ok(result)
 }
 
-pub fn on_cpu(matrix: &ArrayRef2<f64>) -> Result<GpuArray<f64>> {
-    ArrOgpuModule::on(&Device::cpu())?.array_from_ndarray(matrix)
+/// Whatever is computed from it is downloaded before the caller returns.
+pub fn on_cpu(matrix: &ArrayRef2<f64>) -> Result<DynArray> {
+    Factory { device: DeviceState::cpu(), mode: Mode::Local }.upload_ndarray(matrix)
 }
 
-pub fn download<T: Real>(matrix: &View<T>) -> Result<Array2<f64>> {
-    let shape = (matrix.shape()[0] as usize, matrix.shape()[1] as usize);
-    let mut elements = vec_with_capacity(shape.0 * shape.1)?;
-    match matrix.as_device_slice().ok().and_then(|slice| slice.as_host()) {
-        Some(in_place) => elements.extend(in_place.iter().copied().map(T::to_f64)),
-        None => elements.extend(matrix.to_vec()?.into_iter().map(T::to_f64)),
-    }
-    Ok(Array2::from_shape_vec(shape, elements).expect("the view is a matrix"))
+pub fn download(matrix: &DynArray) -> Result<Array2<f64>> {
+    let shape = (matrix.shape()[0], matrix.shape()[1]);
+    Ok(Array2::from_shape_vec(shape, matrix.to_vec()?).expect("the array is a matrix"))
 }
 
 pub fn substitute(
@@ -89,7 +86,7 @@ pub fn substitute(
     b: &ArrayRef2<f64>,
     triangle: Triangle,
 ) -> Result<Array2<f64>> {
-    download(&linalg::solve_triangular(&on_cpu(a)?, &on_cpu(b)?, triangle)?.view()?)
+    download(&on_cpu(a)?.solve_triangular(&on_cpu(b)?, triangle)?)
 }
 
 pub fn is_finite(matrix: &ArrayRef2<f64>) -> bool {

@@ -7,7 +7,7 @@ use super::host::{
     substitute,
 };
 use crate::error::Result;
-use crate::linalg::{Triangle, lu, qr};
+use crate::linalg::Triangle;
 
 /// A weight this close to a whole number counts as one.
 const WHOLE_TOLERANCE: f64 = 0.01;
@@ -69,7 +69,7 @@ fn is_whole(weight: f64) -> bool {
 /// Independent equations, each solved for one unknown: `basic + freeᵀ · others = values`.
 struct Echelon {
     /// The basic unknowns, then the others.
-    unknowns: Vec<u32>,
+    unknowns: Vec<i64>,
     free: Array2<f64>,
     values: Array2<f64>,
 }
@@ -77,11 +77,11 @@ struct Echelon {
 impl Echelon {
     /// From `mᵀ · x = y`. Pivoting makes the weightiest unknowns basic, which keeps `free` small.
     fn new(m: &ArrayRef2<f64>, y: &ArrayRef2<f64>) -> Result<Self> {
-        let factors = lu(&on_cpu(m)?)?;
-        let (l, u) = (download(&factors.l.view()?)?, download(&factors.u.view()?)?);
+        let (permutation, l, u) = on_cpu(m)?.lu()?;
+        let (l, u) = (download(&l)?, download(&u)?);
         let (basic, others) = l.t().split_at(Axis(1), m.ncols());
         Ok(Self {
-            unknowns: factors.permutation.to_vec()?,
+            unknowns: permutation.to_vec()?,
             free: substitute(&basic, &others, Triangle::Upper)?.reversed_axes(),
             values: substitute(&basic, &substitute(&u.t(), y, Triangle::Lower)?, Triangle::Upper)?,
         })
@@ -94,8 +94,8 @@ impl Echelon {
 
     /// The basic unknowns are found last, so that each equation holds to its own scale.
     fn least_norm(&self) -> Result<Array2<f64>> {
-        let factors = qr(&on_cpu(&self.stacked()?)?)?;
-        let (q, r) = (download(&factors.q.view()?)?, download(&factors.r.view()?)?);
+        let (q, r) = on_cpu(&self.stacked()?)?.qr()?;
+        let (q, r) = (download(&q)?, download(&r)?);
         let weights = substitute(&r.t(), &self.values, Triangle::Lower)?;
         let others = product(&q.slice(s![r.nrows().., ..]), &weights)?;
         let basic = residual(&self.free.t(), &others, &self.values)?;

@@ -29,21 +29,21 @@ pub use regression::{Model, Regression};
 use small::{Solution, Tolerance};
 
 use super::batch::Batch;
+use super::complex;
 use super::right_sides::as_matrices;
-use super::{Real, View, epsilon};
-use crate::array::contract::view_of;
 use crate::driver::cpu::vec_with_capacity;
 use crate::error::{ArrOgpuErr, Result};
-use crate::{ArrayCompute, Element, GpuArray};
+use crate::typed::dynamic;
+use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// What [`lstsq`] finds.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Lstsq<T: Element = f32> {
     /// A row for each column of `a`, and a column for each of `b`; a vector if `b` is one.
     pub solution: GpuArray<T>,
     /// `‖a · x − b‖` for each column of `b`. NumPy's `residuals` are their squares.
-    pub residual_norms: GpuArray<T>,
+    pub residual_norms: GpuArray<T::Real>,
     /// The rank of `a`, or the least in a batch.
     pub rank: usize,
     /// The rank in each problem of the batch, in row-major order.
@@ -93,9 +93,9 @@ impl LstsqOptions {
 /// ```
 pub fn lstsq<T, A, B>(a: &A, b: &B) -> Result<Lstsq<T>>
 where
-    T: Real,
-    A: ArrayCompute<T> + ?Sized,
-    B: ArrayCompute<T> + ?Sized,
+    T: Field,
+    A: AbleElementWise<T> + ?Sized,
+    B: AbleElementWise<T> + ?Sized,
 {
     lstsq_with(a, b, LstsqOptions::default())
 }
@@ -103,56 +103,80 @@ where
 /// [`lstsq`] with a choice of cut-off, and with refinement.
 pub fn lstsq_with<T, A, B>(a: &A, b: &B, options: LstsqOptions) -> Result<Lstsq<T>>
 where
-    T: Real,
-    A: ArrayCompute<T> + ?Sized,
-    B: ArrayCompute<T> + ?Sized,
+    T: Field,
+    A: AbleElementWise<T> + ?Sized,
+    B: AbleElementWise<T> + ?Sized,
 {
-    compiled!(solve_each: fn(View<T>, View<T>, LstsqOptions) -> Lstsq<T>)(
-        view_of(a),
-        view_of(b),
-        options,
-    )
+    let (solution, norms, ranks) = dynamic(a).lstsq(&dynamic(b), options)?;
+    let rank = ranks.iter().copied().min().unwrap_or(0);
+    Ok(Lstsq {
+        solution: GpuArray::adopt(solution)?,
+        residual_norms: GpuArray::adopt(norms)?,
+        rank,
+        ranks,
+    })
 }
 
-fn solve_each<T: Real>(a: View<T>, b: View<T>, options: LstsqOptions) -> Result<Lstsq<T>> {
-    let own = Batch::of("lstsq", &a)?;
-    let rtol = options.rtol.map(|rtol| own.cutoff::<T>(Some(rtol))).transpose()?;
+impl DynArray {
+    /// The `solution`, `residual_norms` and `ranks` of [`linalg::lstsq_with`](super::lstsq_with()).
+    pub fn lstsq(&self, b: &Self, options: LstsqOptions) -> Result<(Self, Self, Vec<usize>)> {
+        let own = Batch::of("lstsq", self)?.beside(b);
+        let (a, mut found) = (complex::as_real(&own, self)?, None);
+        let solution = complex::solve_as_real(&own, b, |batch, b| {
+            let (solution, norms, ranks) =
+                solve_each(batch, &a.converted(batch.dtype)?, &b.converted(batch.dtype)?, options)?;
+            found = Some((norms, ranks));
+            Ok(solution)
+        })?;
+        let (norms, mut ranks) = found.expect("there is a solution");
+        if own.dtype.is_complex() {
+            ranks.iter_mut().for_each(|rank| *rank = rank.div_ceil(2));
+        }
+        Ok((solution, norms, ranks))
+    }
+}
+
+fn solve_each(
+    own: &Batch,
+    a: &DynArray,
+    b: &DynArray,
+    options: LstsqOptions,
+) -> Result<(DynArray, DynArray, Vec<usize>)> {
+    let rtol = options.rtol.map(|rtol| own.cutoff(Some(rtol))).transpose()?;
     let tolerance =
-        Tolerance { rtol, ..Tolerance::new(epsilon::<T>(), own.m.into(), own.n.into()) };
-    let sides = as_matrices(&own, &b)?;
+        Tolerance { rtol, ..Tolerance::new(own.dtype.epsilon(), own.m.into(), own.n.into()) };
+    let sides = as_matrices(own, b)?;
     let batch = Batch::of("lstsq", &sides)?;
     let matrices = a.broadcast(&batch.shape(&[own.m, own.n]))?;
     let columns: &[i32] = if b.dim() == 1 { &[] } else { &[batch.n] };
-    let mut solution = batch.scratch::<T>(&[&[own.n], columns].concat())?;
+    let shape = batch.shape(&[&[own.n], columns].concat());
 
-    let mut solutions = vec_with_capacity::<f64>(solution.len())?;
+    let mut solutions = vec_with_capacity::<f64>(own.factory.mode.checked_len(&shape)?)?;
     let mut norms = vec_with_capacity(batch.count as usize * batch.n as usize)?;
     let mut ranks = vec_with_capacity(batch.count as usize)?;
     for position in 0..batch.count as usize {
         let matrix = batch.place(position);
-        let index: Vec<_> = matrix.iter().map(|&index| index as i32).collect();
-        let (one_a, one_b) = (matrices.index(&index)?, sides.index(&index)?);
+        let (one_a, one_b) = (matrices.index(&matrix)?, sides.index(&matrix)?);
         // The rows are read once: what is not finite in them shows in the triangle.
         let Some(reduced) = Reduced::new(&one_a, &one_b)? else {
-            own.expect_finite("a", a.expr())?;
-            own.expect_finite("b", b.expr())?;
-            return Err(ArrOgpuErr::Overflow { operation: "lstsq", matrix, dtype: T::DTYPE });
+            own.expect_finite("a", a)?;
+            own.expect_finite("b", b)?;
+            return Err(ArrOgpuErr::Overflow { operation: "lstsq", matrix, dtype: own.dtype });
         };
         let rows = options.refine.then(|| Rows::new(&one_a, &one_b, None)).transpose()?;
-        let (x, residual_norms, rank) = solve_one::<T>(&reduced, tolerance, rows)?;
+        let (x, residual_norms, rank) = solve_one(&reduced, tolerance, rows)?;
         solutions.extend(&x);
         norms.extend(residual_norms);
         ranks.push(rank);
     }
 
-    solution.assign(&own.module.array_from_slice(&solutions, solution.shape())?.expr().cast())?;
+    let solution = own.factory.upload(&solutions, &shape)?.packed(own.dtype)?;
     batch.expect_in_range(&solution)?;
-    let residual_norms = own.module.array_from_slice(&norms, &batch.shape(columns))?.cast()?;
-    Ok(Lstsq { solution, residual_norms, rank: ranks.iter().copied().min().unwrap_or(0), ranks })
+    Ok((solution, own.factory.upload(&norms, &batch.shape(columns))?.packed(own.dtype)?, ranks))
 }
 
-/// The solution, the norms of its residuals once it is rounded to `T`, and the rank.
-fn solve_one<T: Real>(
+/// The solution, the norms of its residuals once it is rounded to the data's type, and the rank.
+fn solve_one(
     reduced: &Reduced,
     tolerance: Tolerance,
     rows: Option<Rows>,
@@ -165,7 +189,7 @@ fn solve_one<T: Real>(
         None => rest.clone(),
     };
     let Solution { x, rank, .. } = solution;
-    if epsilon::<T>() > f64::EPSILON {
+    if tolerance.epsilon > f64::EPSILON {
         let rounding = host::copy(&x)?.mapv_into(|value| f64::from(value as f32) - value);
         let misses = host::column_norms(&host::product(r, &rounding)?);
         norms.zip_mut_with(&misses, |norm, &miss| *norm = norm.hypot(miss));

@@ -3,13 +3,12 @@
 use ndarray::{Array1, Array2, s};
 
 use super::host::{column_norms, copy, download, is_finite};
-use crate::GpuArray;
+use crate::DType;
+use crate::DynArray;
+use crate::core::Matrices;
 use crate::error::Result;
 use crate::linalg::batch::{Batch, corner};
-use crate::linalg::norms::lengths;
 use crate::linalg::qr::Reflections;
-use crate::linalg::{Real, View};
-use crate::product::Matrices;
 use crate::solver::{Transpose, tsqr};
 
 /// `tsqr` triangularises the right-hand sides too, which is waste once they outnumber the columns by
@@ -27,8 +26,8 @@ pub struct Reduced {
 }
 
 impl Reduced {
-    /// Gives `None` if the result is not finite.
-    pub fn new<T: Real>(a: &View<T>, b: &View<T>) -> Result<Option<Self>> {
+    /// Both are of one real type. It gives `None` if the result is not finite.
+    pub fn new(a: &DynArray, b: &DynArray) -> Result<Option<Self>> {
         let (batch, sides) = (Batch::of("lstsq", a)?, b.shape()[1] as i32);
         let Batch { m, n, .. } = batch;
         let reduced = if m < n {
@@ -37,8 +36,8 @@ impl Reduced {
             let (whole, n) = (triangle(a, b)?, n as usize);
             let (r, c) = (whole.slice(s![..n, ..n]), whole.slice(s![..n, n..]));
             Self { r: copy(&r)?, c: copy(&c)?, rest: column_norms(&whole.slice(s![n.., n..])) }
-        } else if batch.needs_widening::<T>() {
-            Self::by_reflections(&batch, &a.cast::<f64>()?.view()?, &b.cast()?.view()?)?
+        } else if batch.needs_widening() {
+            Self::by_reflections(&Batch { dtype: DType::F64, ..batch }, a, b)?
         } else {
             Self::by_reflections(&batch, a, b)?
         };
@@ -46,46 +45,48 @@ impl Reduced {
         Ok((is_finite(r) && is_finite(c) && rest.iter().all(|x| x.is_finite())).then_some(reduced))
     }
 
-    fn by_reflections<T: Real>(batch: &Batch, a: &View<T>, b: &View<T>) -> Result<Self> {
+    fn by_reflections(batch: &Batch, a: &DynArray, b: &DynArray) -> Result<Self> {
         let reflections = Reflections::new(batch, a)?;
         let rotated = reflections.rotated(b)?;
-        let rest = lengths(&rotated.slicing(crate::s![.., batch.n..])?, &[1], 2.0)?;
+        let rest = rotated.slicing(crate::s![.., batch.n..])?.vector_norm(1, 2.0)?;
         Ok(Self {
-            r: download(&reflections.r(batch.n)?.view()?)?,
-            c: download(&corner(rotated.view()?, b.shape()[1] as i32, batch.n))?.reversed_axes(),
-            rest: rest.to_vec()?.into_iter().map(T::to_f64).collect(),
+            r: download(&reflections.r(batch.n)?)?,
+            c: download(&corner(&rotated, b.shape()[1] as i32, batch.n))?.reversed_axes(),
+            rest: rest.to_vec()?.into(),
         })
     }
 }
 
 /// The triangle of the QR factorisation of `[a b]`.
-pub fn triangle<T: Real>(a: &View<T>, b: &View<T>) -> Result<Array2<f64>> {
+pub fn triangle(a: &DynArray, b: &DynArray) -> Result<Array2<f64>> {
     let order = a.shape()[1] + b.shape()[1];
-    let mut columns = a.module().zeros(&[order, order])?;
-    fold(&mut columns, a, b)?;
-    Ok(download(&columns.view()?)?.reversed_axes())
+    let columns = a.factory().zeroed(a.dtype(), &[order, order])?.finish();
+    fold(&columns, a, b)?;
+    Ok(download(&columns)?.reversed_axes())
 }
 
 /// Folds the rows of `[a b]` into a column-major triangle. `b` is not empty.
-pub fn fold<T: Real>(triangle: &mut GpuArray<T>, a: &View<T>, b: &View<T>) -> Result<()> {
+pub fn fold(triangle: &DynArray, a: &DynArray, b: &DynArray) -> Result<()> {
     let (batch, sides) = (Batch::of("lstsq", a)?, b.shape()[1] as i32);
     // A matrix without columns is never read, and has no layout to describe.
-    let a = Matrices::new(if a.is_empty() { b.operand() } else { a.operand() }, T::DTYPE)?;
-    let b = Matrices::new(b.operand(), T::DTYPE)?;
+    let a = Matrices::new(if a.is_empty() { b } else { a }, batch.dtype)?;
+    let b = Matrices::new(b, batch.dtype)?;
     let [transa, transb] = [a.transpose, b.transpose]
         .map(|of_rows| if of_rows == Transpose::No { Transpose::Yes } else { Transpose::No });
-    Ok(tsqr(
-        batch.handle()?,
-        transa,
-        transb,
-        batch.m,
-        batch.n,
-        sides,
-        &a.from::<T>(0)?,
-        a.ld,
-        &b.from::<T>(0)?,
-        b.ld,
-        &mut triangle.as_device_slice_mut()?,
-        batch.n + sides,
-    )?)
+    triangle.write([&a.array, &b.array], |triangle, [a_bytes, b_bytes]| {
+        Ok(with_real!(batch.dtype, T => tsqr(
+            batch.handle()?,
+            transa,
+            transb,
+            batch.m,
+            batch.n,
+            sides,
+            &a_bytes.cast::<T>()?,
+            a.ld,
+            &b_bytes.cast::<T>()?,
+            b.ld,
+            &mut triangle.cast::<T>()?,
+            batch.n + sides,
+        ))?)
+    })
 }

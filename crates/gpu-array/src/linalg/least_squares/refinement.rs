@@ -9,10 +9,10 @@ use ndarray::{ArcArray2, Array1, ArrayRef2, ArrayView2};
 use super::Model;
 use super::host::{download, norm};
 use super::small::Solution;
+use crate::DynArray;
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads;
 use crate::error::Result;
-use crate::linalg::{Real, View};
 
 /// Enough for the slowest convergence that the rank cut-off lets through to gain every digit.
 const MOST_STEPS: usize = 16;
@@ -28,7 +28,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new<T: Real>(a: &View<T>, b: &View<T>, weights: Option<Vec<f64>>) -> Result<Self> {
+    pub fn new(a: &DynArray, b: &DynArray, weights: Option<Vec<f64>>) -> Result<Self> {
         Ok(Self { a: download(a)?.into_shared(), b: download(b)?.into_shared(), weights })
     }
 

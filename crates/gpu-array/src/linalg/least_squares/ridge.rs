@@ -7,7 +7,7 @@ use super::host::{column_norms, download, is_finite, on_cpu, product, scatter_ro
 use super::reduction::Reduced;
 use super::small::{self, Solution, Tolerance};
 use crate::error::Result;
-use crate::linalg::{MatrixNorm, matrix_norm, qr};
+use crate::linalg::MatrixNorm;
 
 /// No coefficient's penalty is taken to be less than the square of this share of its column's length.
 /// A smaller one would let terms cancel so far that rounding ruins the fit.
@@ -59,7 +59,7 @@ fn solve_stacked(
     a.slice_mut(s![..m, ..]).assign(terms);
     a.slice_mut(s![m.., n - penalties..]).diag_mut().fill(model.ridge.sqrt());
     b.slice_mut(s![..m, ..]).assign(sides);
-    let Some(reduced) = Reduced::new(&on_cpu(&a)?.view()?, &on_cpu(&b)?.view()?)? else {
+    let Some(reduced) = Reduced::new(&on_cpu(&a)?, &on_cpu(&b)?)? else {
         return Ok(None);
     };
     drop(a);
@@ -83,13 +83,13 @@ fn row_space(terms: &ArrayRef2<f64>, model: Model) -> Result<Array2<f64>> {
     let shrinkage = lengths.mapv(|length| root / root.hypot(LEAST_PENALTY * length));
 
     // With the longest first, reflections keep each term's error in proportion to its own length.
-    let mut order: Vec<_> = (0..a.ncols() as u32).collect();
+    let mut order: Vec<_> = (0..a.ncols() as i64).collect();
     order.sort_by(|&i, &j| lengths[j as usize].total_cmp(&lengths[i as usize]));
     let mut sorted = zeros(a.ncols(), a.nrows())?;
     for (mut row, &term) in sorted.rows_mut().into_iter().zip(&order) {
         row.scaled_add(shrinkage[term as usize], &a.column(term as usize));
     }
-    let q = scatter_rows(&download(&qr(&on_cpu(&sorted)?)?.q.view()?)?, &order)?;
+    let q = scatter_rows(&download(&on_cpu(&sorted)?.qr()?.0)?, &order)?;
 
     let mut basis = zeros(terms.ncols(), first + a.nrows())?;
     basis.slice_mut(s![..first, ..first]).fill(1.0);
@@ -102,5 +102,5 @@ fn two_norm(matrix: &ArrayRef2<f64>) -> Result<f64> {
     if !is_finite(matrix) {
         return Ok(f64::INFINITY);
     }
-    matrix_norm(&on_cpu(matrix)?, MatrixNorm::Two)?.item()
+    on_cpu(matrix)?.matrix_norm(MatrixNorm::Two)?.item()
 }

@@ -16,7 +16,6 @@ use super::reduction::Reduced;
 use super::small::{Solution, Tolerance, if_in_range};
 use crate::error::Result;
 use crate::linalg::batch::default_cutoff;
-use crate::linalg::svd;
 
 /// The least-norm solution may have this many times the rounding error of the truncated SVD.
 const ROUNDING_GROWTH: f64 = 4.0;
@@ -55,10 +54,10 @@ impl<'a> ScaledSvd<'a> {
         scales: Array1<f64>,
         tolerance: Tolerance,
     ) -> Result<Self> {
-        let factors = svd(&on_cpu(&scaled)?)?;
+        let (u, s, vh) = on_cpu(&scaled)?.svd()?;
         drop(scaled);
-        let values = Array1::from(factors.s.to_vec()?);
-        let u = download(&factors.u.view()?)?;
+        let values = Array1::from(s.to_vec()?);
+        let u = download(&u)?;
         Ok(Self {
             problem,
             tolerance,
@@ -67,7 +66,7 @@ impl<'a> ScaledSvd<'a> {
             projections: product(&u.t(), &problem.c)?,
             u,
             values,
-            v: download(&factors.vh.view()?)?.reversed_axes(),
+            v: download(&vh)?.reversed_axes(),
         })
     }
 

@@ -10,7 +10,7 @@ use super::reduction::Reduced;
 use super::scaled_svd::MISSED_EPSILONS;
 use super::small::{Solution, Tolerance};
 use crate::error::Result;
-use crate::linalg::{Triangle, qr};
+use crate::linalg::Triangle;
 
 /// QR's error is in proportion to the longest column, so it would swamp one far shorter than this.
 const LARGEST_LENGTH_RATIO: f64 = 1024.0;
@@ -29,8 +29,8 @@ pub fn solve(
         return Ok(None);
     }
 
-    let factors = qr(&on_cpu(&a.t())?)?;
-    let r = download(&factors.r.view()?)?;
+    let (q, r) = on_cpu(&a.t())?.qr()?;
+    let r = download(&r)?;
     let r_inverse = substitute(&r.t(), &identity(r.nrows())?, Triangle::Lower)?;
     // This bounds the condition number of the matrix with unit columns.
     let condition = norm(&r) * norm(&r_inverse) * (longest / shortest);
@@ -39,7 +39,7 @@ pub fn solve(
         return Ok(None);
     }
 
-    let inverse = product(&download(&factors.q.view()?)?, &r_inverse)?;
+    let inverse = product(&download(&q)?, &r_inverse)?;
     let x = product(&inverse, c)?;
     let (residuals, lengths) = (residual_norms(a, &x, c, rest)?, column_norms(c));
     let fits = (0..x.ncols()).all(|side| {

@@ -30,7 +30,7 @@ mod interchange;
 mod numpy;
 mod operations;
 mod pitfalls;
-mod process;
+pub(crate) mod process;
 mod products;
 mod random;
 mod reductions;

@@ -5,7 +5,7 @@ use std::any::Any;
 use std::process::{Command, Stdio};
 
 use gpu_array::{
-    ArrayCompute, DType, Element, Expr, Float, GpuArray, GpuArrayView, IntoExpr, Number, Op, bf16,
+    ArrayCompute, DType, Element, Expr, Float, GpuArray, GpuArrayView, Number, Op, bf16,
     concatenate, f16, r, stack,
 };
 use serde_json::{Value as Json, json};
@@ -28,6 +28,12 @@ macro_rules! by_type {
         }
     };
 }
+
+/// The types that the judge knows. Those of `dynamic` are all that NumPy has.
+const JUDGED: [DType; 9] = {
+    use DType::*;
+    [F32, F64, F16, BF16, I32, I64, U8, U32, Bool]
+};
 
 /// A step's result in both forms. The programs are small, so their arrays are simply leaked.
 struct Forms<T: Element> {
@@ -128,12 +134,7 @@ fn row<T: Element, U: Element>(step: &Step<'_>, op: Op) -> Result<Outcome> {
     let (mut eager, mut fused) = (Vec::<&dyn ArrayCompute<T>>::new(), Vec::new());
     for position in 0..op.arity() {
         let argument = step.argument::<T>(position);
-        let is_scalar = position > 0 && argument.eager.dim() == 0;
-        fused.push(if is_scalar {
-            argument.eager.item()?.into_expr()
-        } else {
-            argument.fused.clone()
-        });
+        fused.push(argument.fused.clone());
         eager.push(argument.eager);
     }
     extended(op.apply_to_arrays::<T, U>(&eager), op.apply_to_expressions(&fused))
@@ -268,7 +269,7 @@ fn random_programs_match_numpy() {
     };
     let (count, longest) =
         if gpu_conformance::is_emulated() { ("200", "2") } else { ("5000", "7") };
-    let programs = ask_python(&["write", count, longest], &DType::ALL.iter().map(rows).collect());
+    let programs = ask_python(&["write", count, longest], &JUDGED.iter().map(rows).collect());
 
     let with_results = |program| json!([program, run(program)]);
     let verdict =

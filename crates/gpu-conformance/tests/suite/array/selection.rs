@@ -20,7 +20,7 @@ fn order<T: PartialOrd>(values: &[T]) -> Vec<u32> {
     order
 }
 
-fn sorting_is_stable_and_puts_nan_last<T: Element>() {
+fn sorting_is_stable_and_puts_nan_last<T: Element + PartialOrd>() {
     let mut values = awkward::<T>().repeat(2);
     values.push(from_float(-f64::NAN));
     Rng::with_seed(1).shuffle(&mut values);
@@ -77,7 +77,7 @@ fn unique_and_searchsorted_count_as_the_standard_does() -> Result {
     Ok(())
 }
 
-fn take_and_put_move_whole_entries<T: Element>() {
+fn take_and_put_move_whole_entries<T: Element + PartialOrd>() {
     let mut rng = Rng::with_seed(3);
     // A GPU moves entries in units of 1 to 16 bytes.
     for inner in [1, 2, 3, 4, 16, 70] {

@@ -1,6 +1,8 @@
 //! The threads that help a caller, and how they are brought to a job.
 
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -88,10 +90,29 @@ pub(super) fn together(threads: usize, job: &(dyn Fn() + Sync)) {
     unsafe { hire(pool, threads.min(count()) - 1, 1).lead(threads - 1, &job) }
 }
 
+/// `None` if the system refused the threads.
+type Pool = OnceLock<Option<rayon::ThreadPool>>;
+
+/// Null, or this process's pool, which is never freed.
+static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
+
+/// In a forked child the pool's threads do not exist, so its next job must start new ones.
+#[cfg(unix)]
+pub fn forget_helpers() {
+    POOL.swap(std::ptr::null_mut(), AcqRel);
+}
+
 /// A pool of our own, so that the cap holds and the user's global pool stays theirs to configure.
 /// If the system refuses the threads, the caller does all the work.
 fn helpers() -> Option<&'static rayon::ThreadPool> {
-    static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
+    if POOL.load(Acquire).is_null() {
+        crate::cpu::fork::watch();
+        // A thread that loses this race leaks a few bytes, and starts no threads.
+        let empty = Box::into_raw(Box::default());
+        let _ = POOL.compare_exchange(std::ptr::null_mut(), empty, AcqRel, Acquire);
+    }
+    // SAFETY: a pointer there came from a box that is never freed.
+    let pool = unsafe { POOL.load(Acquire).as_ref() }?;
     let build = || {
         let builder =
             rayon::ThreadPoolBuilder::new().thread_name(|index| format!("gpu-accel-{index}"));
@@ -101,5 +122,5 @@ fn helpers() -> Option<&'static rayon::ThreadPool> {
             .build()
             .ok()
     };
-    POOL.get_or_init(build).as_ref()
+    pool.get_or_init(build).as_ref()
 }

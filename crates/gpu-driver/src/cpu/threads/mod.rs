@@ -10,6 +10,8 @@ mod loops;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 
+#[cfg(unix)]
+pub(super) use helpers::forget_helpers;
 pub use helpers::keeping_awake;
 use helpers::{KEEPING_AWAKE, SHARING};
 pub use loops::{for_each, for_each_chunk, for_each_piece, for_each_with, map, pieces, share};

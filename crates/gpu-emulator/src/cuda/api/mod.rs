@@ -7,6 +7,7 @@
 mod batched;
 mod control;
 mod cublas;
+mod cufft;
 mod cusolver;
 mod decompositions;
 mod device;

@@ -1,16 +1,16 @@
-//! What cuBLAS and cuSOLVER share: handles, the checks on operands, and the queueing of a routine.
+//! What the libraries share: handles, the checks on operands, and the queueing of a routine.
 
 use std::ffi::{c_int, c_uint};
 
 use super::{Code, Out, in_context, non_null};
 use crate::cuda::linalg::{Operand, Real, Side};
-use crate::cuda::machine::{Machine, Session};
+use crate::cuda::machine::{Machine, Plan, Session};
 use crate::cuda::memory::Memory;
 use crate::cuda::status::{Library, Result, require, violation};
 use crate::cuda::streams::Work;
 use crate::cuda::table::Handle;
 
-fn session(
+pub fn session(
     machine: &mut Machine,
     library: Library,
     device: usize,
@@ -25,7 +25,9 @@ pub fn create(library: Library, name: &str, handle: Out<Handle>) -> Code {
     in_context(library, name, |machine, device| {
         let handle = non_null(handle)?;
         machine.shortage.admit()?;
-        handle.write(machine.sessions.insert(device, Session { library, stream: 0 }));
+        handle.write(
+            machine.sessions.insert(device, Session { library, stream: 0, plan: Plan::default() }),
+        );
         Ok(())
     })
 }
@@ -52,6 +54,7 @@ pub struct Call<'a> {
     device: usize,
     stream: Handle,
     addresses: Vec<usize>,
+    pub plan: Plan,
 }
 
 /// The frame of an entry point that takes a handle.
@@ -62,8 +65,8 @@ pub fn call(
     body: impl FnOnce(Call) -> Result,
 ) -> Code {
     in_context(library, name, |machine, device| {
-        let stream = session(machine, library, device, handle)?.stream;
-        body(Call { machine, name, device, stream, addresses: Vec::new() })
+        let Session { stream, plan, .. } = *session(machine, library, device, handle)?;
+        body(Call { machine, name, device, stream, addresses: Vec::new(), plan })
     })
 }
 

@@ -1,0 +1,95 @@
+//! Elementwise operations: the table's rows as methods, and those that are composed of them.
+
+mod cast;
+mod complex;
+mod composite;
+mod operators;
+mod promotion;
+mod small;
+
+use smallvec::SmallVec;
+
+use super::deferral::Argument;
+use super::{DynArray, Operand};
+use crate::error::Result;
+use crate::kernels::operations::with_operations;
+use crate::kernels::program::Action;
+use crate::{DType, Op};
+
+impl DynArray {
+    /// `op` of the `operands`, each converted to `dtype`, which it takes.
+    ///
+    /// A narrow type is widened for each operation and rounded after it, so that fusing changes no result.
+    pub(crate) fn compute(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Self> {
+        if dtype.is_complex() && !op.has_kernel(dtype) {
+            return complex::apply(op, dtype, operands);
+        }
+        let arguments =
+            operands.iter().map(|operand| operand.to_argument(op.name(), dtype, dtype.wide()));
+        let arguments: SmallVec<[Argument; 3]> = arguments.collect::<Result<_>>()?;
+        Self::step(op.name(), Action::Apply(op), op.output(dtype.wide()), arguments)?
+            .converted(op.output(dtype))
+    }
+
+    /// [`compute`](Self::compute), into a new array at once.
+    #[inline]
+    pub(crate) fn compute_now(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Self> {
+        if let Some(result) = small::apply(op, dtype, operands, usize::MAX)? {
+            return Ok(result);
+        }
+        let result = Self::compute(op, dtype, operands)?;
+        result.factory().adopt(result)
+    }
+
+    /// `if_true` where this is other than zero, and `if_false` elsewhere: NumPy's `where`.
+    #[doc(alias = "where")]
+    pub fn select<'a, 'b>(
+        &self,
+        if_true: impl Into<Operand<'a>>,
+        if_false: impl Into<Operand<'b>>,
+    ) -> Result<Self> {
+        let (if_true, if_false) = (if_true.into(), if_false.into());
+        let choices = [if_true.borrowed(), if_false.borrowed()];
+        self.select_as(Operand::common_dtype(&choices), &choices)
+    }
+
+    pub(crate) fn select_as(
+        &self,
+        dtype: DType,
+        [if_true, if_false]: &[Operand<'_>; 2],
+    ) -> Result<Self> {
+        let arguments = [
+            Argument::Array(self.converted(DType::Bool)?),
+            if_true.to_argument("select", dtype, dtype)?,
+            if_false.to_argument("select", dtype, dtype)?,
+        ];
+        Self::step("select", Action::Select, dtype, arguments)
+    }
+}
+
+macro_rules! define_methods {
+    ($(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($x:ident $(, $y:ident: $operand:ident)*) -> $output:ident where $bound:ident $classes:tt
+    )*) => {
+        /// Elementwise operations. Operands broadcast, and their types promote as in NumPy: a function
+        /// such as `sin`, and a quotient, turn integers into floats.
+        ///
+        /// ```
+        /// # use gpu_array::DynArray;
+        /// # let module = gpu_array::ArrOgpuModule::default();
+        /// let a = DynArray::from_slice(&module, &[-1, 4], &[2])?;
+        /// assert_eq!(a.abs()?.sqrt()?.maximum(1.5)?.to_vec::<f64>()?, [1.5, 2.0]);
+        /// # Ok::<(), gpu_array::ArrOgpuErr>(())
+        /// ```
+        #[allow(clippy::should_implement_trait, clippy::extra_unused_lifetimes)]
+        impl DynArray {$(
+            $(#[$attribute])*
+            $visibility fn $name<'a>(&'a self $(, $y: impl Into<Operand<'a>>)*) -> Result<Self> {
+                Self::apply(Op::$name, &[self.into() $(, $y.into())*])
+            }
+        )*}
+    };
+}
+
+with_operations!(define_methods);

@@ -1,0 +1,147 @@
+//! Which type an operation is computed in, given its operands': NumPy's choice for each of its ufuncs.
+
+use smallvec::SmallVec;
+
+use super::small;
+use crate::core::{DynArray, Mode, Operand};
+use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::operations::Bound;
+use crate::{DType, Kind, Op, Scalar};
+
+/// Up to this many elements, an operation that needs no program is never worth deferring.
+const SMALL: usize = 4096;
+
+impl DynArray {
+    /// The method of that name, for a caller that has the operation as a value, or a number first.
+    #[doc(hidden)]
+    pub fn apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
+        let arrays = || operands.iter().filter_map(Operand::array);
+        arrays().try_for_each(Self::check)?;
+        let Some(first) = arrays().next().filter(|_| operands.len() == op.arity()) else {
+            let reason = format!("it takes {} operands, and one must be an array", op.arity());
+            return Err(ArrOgpuErr::invalid(op.name(), reason));
+        };
+        let common = Operand::common_dtype(operands);
+        let special = match op {
+            Op::pow if common.is_float() => simple_power(common, operands)?,
+            _ if is_comparison(op) => compare_integers(op, operands)?,
+            _ => None,
+        };
+        if let Some(result) = special {
+            return Ok(result);
+        }
+        let (op, dtype) = match (op, common.kind()) {
+            (Op::add, Kind::Bool) => (Op::bitwise_or, common),
+            (Op::mul, Kind::Bool) => (Op::bitwise_and, common),
+            (Op::sub | Op::negative | Op::sign, Kind::Bool) => {
+                return Err(ArrOgpuErr::bad_type(op.name(), common, "use `^` or `!`, or cast it"));
+            }
+            (Op::abs, Kind::Bool) => return first.copy(),
+            (Op::floor | Op::ceil | Op::trunc | Op::round, _) if !common.is_inexact() => {
+                return first.copy();
+            }
+            (Op::div, _) => (op, common.for_means()),
+            (Op::logical_and | Op::logical_or | Op::logical_xor | Op::logical_not, _) => {
+                (op, DType::Bool)
+            }
+            (Op::clip, Kind::Signed | Kind::Unsigned) => return clip_integers(common, operands),
+            _ => match op.bound() {
+                Bound::Inexact | Bound::Float => (op, common.to_inexact()),
+                Bound::Arithmetic | Bound::Number | Bound::Integer if common == DType::Bool => {
+                    (op, DType::I8)
+                }
+                _ => (op, common),
+            },
+        };
+        if op.result_type(dtype).is_none() {
+            let wanted = if matches!(op.bound(), Bound::Bits | Bound::Integer) {
+                "integers"
+            } else {
+                "real numbers"
+            };
+            return Err(ArrOgpuErr::bad_type(op.name(), common, format!("it takes {wanted}")));
+        }
+        if arrays().all(|array| array.mode == Mode::Shared)
+            && let Some(result) = small::apply(op, dtype, operands, SMALL)?
+        {
+            return Ok(result);
+        }
+        Self::compute(op, dtype, operands)
+    }
+}
+
+fn is_comparison(op: Op) -> bool {
+    matches!(
+        op,
+        Op::equal | Op::not_equal | Op::less | Op::less_equal | Op::greater | Op::greater_equal
+    )
+}
+
+/// A bound beyond the type's range leaves that side open.
+fn clip_integers(dtype: DType, operands: &[Operand<'_>]) -> Result<DynArray> {
+    let mut operands: SmallVec<[Operand<'_>; 3]> = operands.iter().map(Operand::borrowed).collect();
+    if let (Some(range), [_, low, high]) = (dtype.integer_range(), &mut operands[..]) {
+        if let Operand::Scalar(Scalar::Int(low)) = low {
+            *low = *range.start().max(low);
+        }
+        if let Operand::Scalar(Scalar::Int(high)) = high {
+            *high = *range.end().min(high);
+        }
+    }
+    DynArray::compute(Op::clip, dtype, &operands)
+}
+
+/// A float to one of the powers that a cheaper operation gives exactly.
+fn simple_power(dtype: DType, operands: &[Operand<'_>]) -> Result<Option<DynArray>> {
+    let (Some(base), Some(exponent)) = (operands[0].array(), operands[1].scalar()) else {
+        return Ok(None);
+    };
+    let power = match exponent.to_f64() {
+        1.0 => base.cast(dtype),
+        2.0 => base.converted(dtype)?.square(),
+        -1.0 => base.converted(dtype)?.reciprocal(),
+        // The power is 0 and infinity where the root is -0 and NaN.
+        0.5 => base
+            .equal(f64::NEG_INFINITY)?
+            .select(f64::INFINITY, base.converted(dtype)?.sqrt()?.abs()?),
+        _ => return Ok(None),
+    };
+    power.map(Some)
+}
+
+/// Compares integers exactly, if their common type would not hold them both.
+fn compare_integers(op: Op, operands: &[Operand<'_>]) -> Result<Option<DynArray>> {
+    let common = Operand::common_dtype(operands);
+    let sized = |operand: &'_ Operand<'_>| match *operand {
+        Operand::Scalar(scalar) => scalar.dtype(),
+        _ => operand.dtype().unwrap_or(common),
+    };
+    let holds_all = common.is_integer()
+        && operands.iter().all(|operand| operand.expect_to_fit(op.name(), common).is_ok());
+    let is_whole = |operand: &Operand<'_>| {
+        matches!(operand, Operand::Scalar(Scalar::Int(_))) || sized(operand).is_integer()
+    };
+    if holds_all || !operands.iter().all(is_whole) {
+        return Ok(None);
+    }
+    let [left, right] = [sized(&operands[0]), sized(&operands[1])];
+    if left.promote(right).is_integer() || !left.is_integer() || !right.is_integer() {
+        return DynArray::compute(op, left.promote(right), operands).map(Some);
+    }
+
+    // One is a `u64` and the other is signed. Where that is negative, it compares as -1 does with 0.
+    let factory = operands.iter().find_map(Operand::array).map(DynArray::factory);
+    let Some(factory) = factory else { return Ok(None) };
+    let left = operands[0].to_array(op.name(), left, factory)?;
+    let right = operands[1].to_array(op.name(), right, factory)?;
+    let left_is_signed = left.dtype.kind() == Kind::Signed;
+    let is_negative = if left_is_signed { &left } else { &right }.less(0)?;
+    let if_negative = match op {
+        Op::equal => false,
+        Op::not_equal => true,
+        Op::less | Op::less_equal => left_is_signed,
+        _ => !left_is_signed,
+    };
+    let otherwise = DynArray::compute(op, DType::U64, &[left.into(), right.into()])?;
+    is_negative.select(if_negative, otherwise).map(Some)
+}

@@ -1,0 +1,113 @@
+//! Makes arrays on a device, for the operations to fill.
+
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+
+use super::storage::{Memory, Storage};
+use super::{DynArray, Mode};
+use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Pod};
+use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::BytesMut;
+use crate::layout::Layout;
+use crate::module::DeviceState;
+use crate::{ArrOgpuModule, DType, Element};
+
+/// A device, and the mode of the arrays that are made on it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Factory {
+    pub device: &'static DeviceState,
+    pub mode: Mode,
+}
+
+/// A new row-major array that nothing shares yet, and so is written without a lock.
+#[derive(Debug)]
+pub(crate) struct Dense {
+    pub factory: Factory,
+    pub dtype: DType,
+    pub layout: Layout,
+    pub buffer: DeviceBuffer<u8>,
+}
+
+impl ArrOgpuModule {
+    pub(crate) fn factory(&self, mode: Mode) -> Result<Factory> {
+        Ok(Factory { device: self.state()?, mode })
+    }
+}
+
+impl Factory {
+    /// An array whose every element the caller will write.
+    #[inline]
+    pub fn dense(self, dtype: DType, shape: &[usize]) -> Result<Dense> {
+        let bytes = self.mode.checked_len(shape)?.saturating_mul(dtype.size());
+        let buffer = DeviceBuffer::scratch(&self.device.context, bytes)?;
+        Ok(Dense { factory: self, dtype, layout: Layout::dense(shape), buffer })
+    }
+
+    pub fn zeroed(self, dtype: DType, shape: &[usize]) -> Result<Dense> {
+        let mut dense = self.dense(dtype, shape)?;
+        dense.bytes_mut().zero(self.device.stream())?;
+        Ok(dense)
+    }
+
+    /// A copy of the host's `values`, which are in row-major order.
+    pub fn upload<T: Element>(self, values: &[T], shape: &[usize]) -> Result<DynArray> {
+        self.upload_bytes(T::DTYPE, bytemuck::cast_slice(values), shape)
+    }
+
+    pub fn upload_bytes(self, dtype: DType, bytes: &[u8], shape: &[usize]) -> Result<DynArray> {
+        let (len, given) = (self.mode.checked_len(shape)?, bytes.len() / dtype.size());
+        if len != given {
+            let reason = format!("it has {len} elements, and {given} values were given");
+            return Err(ArrOgpuErr::bad_shape("array_from_slice", shape, reason));
+        }
+        let mut dense = self.dense(dtype, shape)?;
+        dense.bytes_mut().copy_from_host(bytes, self.device.stream())?;
+        Ok(dense.finish())
+    }
+
+    /// The array's values as a result of this mode: computed, row-major, and in memory of their own.
+    /// They are copied only if they are not so already.
+    pub fn adopt(self, array: DynArray) -> Result<DynArray> {
+        self.mode.checked_len(array.layout()?.shape())?;
+        if Arc::strong_count(&array.storage) == 1 {
+            // What other threads did with their handles is then over.
+            fence(Ordering::Acquire);
+            array.evaluate()?;
+            let fills_storage = array.len() * array.dtype.size() == array.storage.byte_len();
+            if fills_storage
+                && array.is_contiguous()
+                && array.storage.is_owned()
+                && array.is_writable
+            {
+                return Ok(DynArray {
+                    layout: Layout::dense(array.shape()),
+                    mode: self.mode,
+                    ..array
+                });
+            }
+        }
+        Ok(DynArray { mode: self.mode, ..array.computed_copy()? })
+    }
+}
+
+impl Dense {
+    #[inline]
+    pub fn bytes_mut(&mut self) -> BytesMut<'_> {
+        self.buffer.as_slice_mut()
+    }
+
+    pub fn slice<T: Pod>(&self) -> Result<DeviceSlice<'_, T>> {
+        Ok(self.buffer.as_slice().cast()?)
+    }
+
+    pub fn slice_mut<T: Pod>(&mut self) -> Result<DeviceSliceMut<'_, T>> {
+        Ok(self.bytes_mut().cast()?)
+    }
+
+    #[inline]
+    pub fn finish(self) -> DynArray {
+        let Self { factory: Factory { device, mode }, dtype, layout, buffer } = self;
+        let storage = Storage::with_memory(device, Memory::Owned(buffer));
+        DynArray { storage, layout, dtype, is_writable: true, mode }
+    }
+}

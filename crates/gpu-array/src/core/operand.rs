@@ -1,0 +1,143 @@
+//! What an elementwise operation can be given.
+
+use std::borrow::Cow;
+
+use half::{bf16, f16};
+
+use super::deferral::Argument;
+use super::{DynArray, Factory};
+use crate::error::{ArrOgpuErr, Result};
+use crate::{Complex, DType, Scalar};
+
+/// An operand of a [`DynArray`]'s method or operator. Arrays, references to them and numbers all
+/// convert into one.
+#[derive(Clone, Debug)]
+pub enum Operand<'a> {
+    /// An array.
+    Array(Cow<'a, DynArray>),
+    /// A bare number, which takes the type of the arrays beside it if it is of their kind. An integer
+    /// that does not fit that type is an error.
+    Scalar(Scalar),
+    /// A number that promotes as an array of its type would: one of NumPy's scalars.
+    Element(Scalar, DType),
+}
+
+impl Operand<'_> {
+    /// The type that NumPy gives a result of all the `operands`: its `result_type`.
+    pub fn common_dtype(operands: &[Operand<'_>]) -> DType {
+        let scalars = operands.iter().filter_map(|operand| match operand {
+            Operand::Scalar(scalar) => Some(*scalar),
+            _ => None,
+        });
+        let typed = operands.iter().filter_map(Operand::dtype).reduce(DType::promote);
+        scalars.fold(typed.unwrap_or(DType::Bool), DType::promote_scalar)
+    }
+
+    /// `None` for a bare number.
+    #[inline]
+    pub(crate) fn dtype(&self) -> Option<DType> {
+        match self {
+            Self::Array(array) => Some(array.dtype),
+            Self::Element(_, dtype) => Some(*dtype),
+            Self::Scalar(_) => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn array(&self) -> Option<&DynArray> {
+        if let Self::Array(array) = self { Some(array) } else { None }
+    }
+
+    /// The value of an operand that is not an array.
+    #[inline]
+    pub(super) fn scalar(&self) -> Option<Scalar> {
+        match *self {
+            Self::Array(_) => None,
+            Self::Scalar(scalar) => Some(scalar),
+            Self::Element(scalar, dtype) => Some(scalar.cast(dtype)),
+        }
+    }
+
+    pub(crate) fn borrowed(&self) -> Operand<'_> {
+        match *self {
+            Self::Array(ref array) => Operand::Array(Cow::Borrowed(array)),
+            Self::Scalar(scalar) => Operand::Scalar(scalar),
+            Self::Element(scalar, dtype) => Operand::Element(scalar, dtype),
+        }
+    }
+
+    /// Checks that a number can stand for one of `dtype`.
+    #[inline]
+    pub(super) fn expect_to_fit(&self, operation: &'static str, dtype: DType) -> Result<()> {
+        match (self, self.scalar()) {
+            (&Self::Scalar(Scalar::Int(value)), _)
+                if dtype.integer_range().is_some_and(|range| !range.contains(&value)) =>
+            {
+                Err(ArrOgpuErr::ScalarOutOfRange { operation, value, dtype })
+            }
+            (_, Some(Scalar::Complex(value))) if !dtype.is_complex() && dtype != DType::Bool => {
+                Err(ArrOgpuErr::bad_type(operation, dtype, format!("it cannot hold {value}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The operand as `dtype`, and then as `computed`.
+    pub(super) fn to_argument(
+        &self,
+        operation: &'static str,
+        dtype: DType,
+        computed: DType,
+    ) -> Result<Argument> {
+        self.expect_to_fit(operation, dtype)?;
+        Ok(match *self {
+            Self::Array(ref array) => Argument::Array(array.converted(dtype)?.converted(computed)?),
+            Self::Scalar(scalar) => Argument::scalar(scalar.cast(dtype), computed),
+            Self::Element(scalar, own) => Argument::scalar(scalar.cast(own).cast(dtype), computed),
+        })
+    }
+
+    /// The operand as an array of `dtype`. A number is put on the `factory`'s device.
+    pub(crate) fn to_array(
+        &self,
+        operation: &'static str,
+        dtype: DType,
+        factory: Factory,
+    ) -> Result<DynArray> {
+        self.expect_to_fit(operation, dtype)?;
+        match *self {
+            Self::Array(ref array) => array.converted(dtype),
+            Self::Scalar(scalar) => factory.constant(scalar, dtype),
+            Self::Element(scalar, own) => factory.constant(scalar.cast(own), dtype),
+        }
+    }
+}
+
+impl From<DynArray> for Operand<'_> {
+    #[inline]
+    fn from(array: DynArray) -> Self {
+        Self::Array(Cow::Owned(array))
+    }
+}
+
+impl<'a> From<&'a DynArray> for Operand<'a> {
+    #[inline]
+    fn from(array: &'a DynArray) -> Self {
+        Self::Array(Cow::Borrowed(array))
+    }
+}
+
+macro_rules! bare_numbers {
+    ($($ty:ty),*) => {$(
+        impl From<$ty> for Operand<'_> {
+            #[inline]
+            #[allow(clippy::useless_conversion, reason = "one of the types is `Scalar`")]
+            fn from(value: $ty) -> Self {
+                Self::Scalar(value.into())
+            }
+        }
+    )*};
+}
+
+bare_numbers!(Scalar, bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+bare_numbers!(f16, bf16, f32, f64, Complex<f32>, Complex<f64>);

@@ -1,0 +1,120 @@
+//! Medians and quantiles, by partitioning only as far as their ranks need.
+
+use super::keys::Keys;
+use super::single_ranks;
+use crate::DType;
+use crate::core::{Axes, DynArray};
+use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::sort::Wanted;
+
+/// What NaN means.
+#[derive(Clone, Copy, PartialEq)]
+enum Nan {
+    Spreads,
+    IsMissing,
+}
+
+/// Order statistics of real numbers. Between two ranks they are linear, as NumPy's are by default.
+/// Integers give `f64`, and no elements give NaN.
+///
+/// ```
+/// # use gpu_array::DynArray;
+/// # let module = gpu_array::ArrOgpuModule::default();
+/// let a = DynArray::from_slice(&module, &[7, 1, 3, 5], &[4])?;
+/// assert_eq!(a.median(..)?.item::<f64>()?, 4.0);
+/// assert_eq!(a.quantiles(&[0.0, 0.25], ..)?.to_vec::<f64>()?, [1.0, 2.5]);
+/// # Ok::<(), gpu_array::ArrOgpuErr>(())
+/// ```
+impl DynArray {
+    /// The middle element, or the mean of the middle two, or NaN if there is one.
+    pub fn median(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.order_statistics("median", &[0.5], axes.into(), Nan::Spreads)?.index(&[0])
+    }
+
+    /// The value that the share `q` of the elements are below.
+    #[doc(alias = "percentile")]
+    pub fn quantile(&self, q: f64, axes: impl Into<Axes>) -> Result<Self> {
+        self.order_statistics("quantile", &[q], axes.into(), Nan::Spreads)?.index(&[0])
+    }
+
+    /// Several [`quantile`](Self::quantile)s at once, along a new first axis.
+    pub fn quantiles(&self, qs: &[f64], axes: impl Into<Axes>) -> Result<Self> {
+        self.order_statistics("quantiles", qs, axes.into(), Nan::Spreads)
+    }
+
+    /// The [`median`](Self::median) of what is not NaN.
+    pub fn nanmedian(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.order_statistics("nanmedian", &[0.5], axes.into(), Nan::IsMissing)?.index(&[0])
+    }
+
+    /// The [`quantile`](Self::quantile) of what is not NaN.
+    pub fn nanquantile(&self, q: f64, axes: impl Into<Axes>) -> Result<Self> {
+        self.order_statistics("nanquantile", &[q], axes.into(), Nan::IsMissing)?.index(&[0])
+    }
+
+    /// The [`quantiles`](Self::quantiles) of what is not NaN.
+    pub fn nanquantiles(&self, qs: &[f64], axes: impl Into<Axes>) -> Result<Self> {
+        self.order_statistics("nanquantiles", qs, axes.into(), Nan::IsMissing)
+    }
+
+    fn order_statistics(
+        &self,
+        operation: &'static str,
+        qs: &[f64],
+        axes: Axes,
+        nan: Nan,
+    ) -> Result<Self> {
+        self.expect_real(operation)?;
+        if let Some(q) = qs.iter().find(|q| !(0.0..=1.0).contains(*q)) {
+            return Err(ArrOgpuErr::invalid(
+                operation,
+                format!("q is {q}, and must be from 0 to 1"),
+            ));
+        }
+        let (over, dtype) = (axes.over(self, operation)?, self.dtype.for_means());
+        let shape = [&[qs.len()], &over.result_shape(self)[..]].concat();
+        if self.is_empty() || qs.is_empty() {
+            return self.factory().full(&shape, f64::NAN.into(), dtype);
+        }
+
+        let (rows, len) = (over.rows(&self.local())?, over.count(self));
+        let last = rows.dim() - 1;
+        let (mut counts, mut has_nan) = (rows.factory().constant(len, DType::I64)?, None);
+        let mut ranks = vec![0..len];
+        if nan == Nan::IsMissing && self.dtype.is_float() {
+            counts = rows.equal(&rows)?.count_nonzero(Axes::keep(-1))?;
+        } else {
+            has_nan =
+                self.dtype.is_float().then(|| rows.isnan()?.any(Axes::keep(-1))).transpose()?;
+            let exact = qs.iter().map(|q| q * (len - 1) as f64);
+            ranks = single_ranks(
+                exact.flat_map(|rank| [rank.floor() as usize, rank.ceil() as usize]).collect(),
+            );
+        }
+        let keys = Keys::of(self.dtype);
+        let sorted =
+            keys.encode(&rows)?.sorted_keys(Wanted { ranks: &ranks, keeps_others: false })?;
+
+        // A row with nothing in it gives its first element, which is NaN.
+        let shares = rows.factory().upload(qs, &[qs.len()])?;
+        let exact = (shares * (counts - 1).maximum(0)?).computed_copy()?;
+        let value_at = |rank: Self| {
+            let rank = rank.converted(DType::I64)?.minimum(len - 1)?;
+            keys.decode(&sorted.take_along_checked(&rank, last)?)?.converted(DType::F64)
+        };
+        let (low, high) = (value_at(exact.floor()?)?, value_at(exact.ceil()?)?);
+        let values = between(&low, &high, &(&exact - exact.floor()?))?;
+        let values =
+            has_nan.map_or(Ok(values.clone()), |has_nan| has_nan.select(f64::NAN, values))?;
+        self.factory().adopt(values.converted(dtype)?.moved(last, 0).to_shape(&shape)?)
+    }
+}
+
+/// The value a `share` of the way from `low` to `high`. It is measured from the nearer one, so that it
+/// never decreases as the share grows.
+fn between(low: &DynArray, high: &DynArray, share: &DynArray) -> Result<DynArray> {
+    let (gap, rest) = (high - low, 1.0 - share);
+    let near = share.less(0.5)?.select(low + &gap * share, high - &gap * &rest)?;
+    let weighted = gap.isfinite()?.select(near, low * rest + high * share)?;
+    low.equal(high)?.select(low, weighted)
+}

@@ -1,0 +1,117 @@
+//! Means, spreads, and the reductions that go through `exp`.
+
+use super::{Axes, Over};
+use crate::DType;
+use crate::core::DynArray;
+use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::reduce::Fold;
+
+/// Statistics. Integers give `f64`, and the spread of complex numbers is real.
+impl DynArray {
+    /// The mean.
+    pub fn mean(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.wide_mean(axes.into().over(self, "mean")?)?.converted(self.dtype.for_means())
+    }
+
+    /// The variance, with the count less `ddof` as its divisor.
+    pub fn var(&self, axes: impl Into<Axes>, ddof: f64) -> Result<Self> {
+        self.wide_variance(axes.into().over(self, "var")?, ddof)?.converted(self.spread_dtype())
+    }
+
+    /// The square root of the [variance](Self::var).
+    pub fn std(&self, axes: impl Into<Axes>, ddof: f64) -> Result<Self> {
+        self.wide_variance(axes.into().over(self, "std")?, ddof)?
+            .sqrt()?
+            .converted(self.spread_dtype())
+    }
+
+    /// The square root of the sum of squared magnitudes.
+    pub fn norm(&self, axes: impl Into<Axes>) -> Result<Self> {
+        let over = axes.into().over(self, "norm")?;
+        self.widened()?.abs_squared()?.fold(Fold::Sum, over)?.sqrt()?.converted(self.spread_dtype())
+    }
+
+    /// `log(sum(exp(self)))`, without overflow.
+    pub fn logsumexp(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.expect_real("logsumexp")?;
+        let (over, x) = (axes.into().over(self, "logsumexp")?, self.widened()?);
+        // What is subtracted so that `exp` cannot overflow: the maximum, where that is finite.
+        let most =
+            x.fold(if over.count(self) == 0 { Fold::Sum } else { Fold::Max }, over.keeping())?;
+        let shift = most.isfinite()?.select(&most, 0)?.computed_copy()?;
+        let sum = (&x - &shift).exp()?.fold(Fold::Sum, over)?;
+        (shift.to_shape(sum.shape())? + sum.log()?).converted(self.dtype.for_means())
+    }
+
+    /// `exp(self)`, scaled to sum to 1 along `axes`. Large inputs do not overflow.
+    pub fn softmax(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.expect_real("softmax")?;
+        let (over, x) = (axes.into().over(self, "softmax")?.keeping(), self.widened()?);
+        if over.count(self) == 0 {
+            return self.cast(self.dtype.for_means());
+        }
+        let weights = (&x - x.fold(Fold::Max, over)?).exp()?;
+        (&weights / weights.fold(Fold::Sum, over)?).converted(self.dtype.for_means())
+    }
+
+    /// The covariance of each row of a matrix with each other, over the columns. A vector is one row, and
+    /// gives a number. The divisor is the count of columns less `ddof`, which NumPy sets to 1.
+    pub fn cov(&self, ddof: f64) -> Result<Self> {
+        let rows = self.variables("cov")?;
+        let centred = (&rows - rows.mean(Axes::keep(-1))?).computed_copy()?;
+        let products = centred.matmul(&centred.conjugated()?.transpose()?)?;
+        let covariances = products / (rows.shape()[1] as f64 - ddof).max(0.0);
+        let shape: &[usize] = if self.dim() == 2 { covariances.shape() } else { &[] };
+        covariances.to_shape(shape)?.converted(self.dtype.for_means())
+    }
+
+    /// Pearson's correlation of each row of a matrix with each other.
+    pub fn corrcoef(&self) -> Result<Self> {
+        let covariances = self.variables("corrcoef")?.cov(0.0)?.computed_copy()?;
+        let spreads = covariances.diagonal(0)?.real()?.sqrt()?.computed_copy()?;
+        let mut correlations = covariances / spreads.unsqueeze(1)? / spreads;
+        // Rounding could take them just past 1.
+        correlations = if self.dtype.is_complex() {
+            let (re, im) = correlations.parts()?;
+            re.clip(-1, 1)?.complex(im.clip(-1, 1)?)?
+        } else {
+            correlations.clip(-1, 1)?
+        };
+        let shape: &[usize] = if self.dim() == 2 { correlations.shape() } else { &[] };
+        correlations.to_shape(shape)?.converted(self.dtype.for_means())
+    }
+
+    fn variables(&self, operation: &'static str) -> Result<Self> {
+        match self.layout()?.rank() {
+            1 => self.unsqueeze(0)?.widened(),
+            2 => self.widened(),
+            _ => Err(ArrOgpuErr::bad_shape(
+                operation,
+                self.shape(),
+                "it must be a vector or a matrix",
+            )),
+        }
+    }
+
+    /// In the type that statistics are accumulated in.
+    pub(super) fn widened(&self) -> Result<Self> {
+        self.converted(self.dtype.for_means().wide())
+    }
+
+    pub(super) fn spread_dtype(&self) -> DType {
+        self.dtype.for_means().real()
+    }
+
+    fn wide_mean(&self, over: Over) -> Result<Self> {
+        self.fold_as(self.dtype.for_means().wide(), Fold::Sum, over)?.div(over.count(self) as f64)
+    }
+
+    /// Two passes, so that a large mean costs no digits.
+    fn wide_variance(&self, over: Over, ddof: f64) -> Result<Self> {
+        let deviations = self.widened()? - self.wide_mean(over.keeping())?;
+        deviations
+            .abs_squared()?
+            .fold(Fold::Sum, over)?
+            .div((over.count(self) as f64 - ddof).max(0.0))
+    }
+}

@@ -1,0 +1,233 @@
+//! What the handles of an array share: its memory, or the work that will fill that.
+//!
+//! Memory is reached only through [`Locks`], so handles may be used from any number of threads.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{
+    Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak,
+};
+
+use smallvec::SmallVec;
+
+use super::deferral::Node;
+use crate::driver::{DeviceBuffer, ForeignMemory, lock};
+use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::{Bytes, BytesMut};
+use crate::module::DeviceState;
+
+pub(super) struct Storage {
+    pub device: &'static DeviceState,
+    /// Unset while the elements are pending. Those of a `bool` array are all 0 or 1.
+    memory: OnceLock<Memory>,
+    /// Keeps a writer apart from other users of the memory, while their work runs or is queued.
+    access: RwLock<()>,
+    state: Mutex<State>,
+    /// These spare the common case the mutex.
+    has_error: AtomicBool,
+    has_readers: AtomicBool,
+}
+
+pub(super) enum Memory {
+    Owned(DeviceBuffer<u8>),
+    /// Its owner may write it at any time.
+    Foreign(Box<ForeignMemory>),
+    /// A slice that a typed expression borrows. It is valid only while that may be used, and one that
+    /// is being dropped may outlive it.
+    Borrowed(MaybeUninit<Bytes<'static>>),
+}
+
+#[derive(Default)]
+struct State {
+    node: Option<Arc<Node>>,
+    /// Arrays whose nodes have this one for an argument. A node goes when its array does, or is computed.
+    readers: Vec<(Weak<Storage>, Weak<Node>)>,
+    /// How many parties outside may be writing the memory.
+    exports: usize,
+    /// That of an operator, which had no way to return it. Every use does instead.
+    error: Option<Box<ArrOgpuErr>>,
+}
+
+/// What adding a reader found.
+pub(super) struct Readership {
+    /// Whether someone whom we cannot see may write the memory.
+    pub is_volatile: bool,
+    pub is_first: bool,
+}
+
+impl Storage {
+    #[inline]
+    pub fn with_memory(device: &'static DeviceState, memory: Memory) -> Arc<Self> {
+        Self::new(device, memory.into(), None)
+    }
+
+    pub fn pending(device: &'static DeviceState, node: Node) -> Arc<Self> {
+        Self::new(device, OnceLock::new(), Some(Arc::new(node)))
+    }
+
+    #[inline]
+    fn new(
+        device: &'static DeviceState,
+        memory: OnceLock<Memory>,
+        node: Option<Arc<Node>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            device,
+            memory,
+            access: RwLock::new(()),
+            state: Mutex::new(State { node, ..State::default() }),
+            has_error: false.into(),
+            has_readers: false.into(),
+        })
+    }
+
+    #[inline]
+    pub fn is_pending(&self) -> bool {
+        self.memory.get().is_none()
+    }
+
+    pub fn is_owned(&self) -> bool {
+        matches!(self.memory.get(), Some(Memory::Owned(_)))
+    }
+
+    /// The work that gives the elements, unless it is done.
+    #[inline]
+    pub fn node(&self) -> Option<Arc<Node>> {
+        if self.is_pending() { lock(&self.state).node.clone() } else { None }
+    }
+
+    /// Takes the node's result, unless another thread was quicker, and lets go of its arguments.
+    pub fn complete(&self, buffer: DeviceBuffer<u8>) {
+        let _ = self.memory.set(Memory::Owned(buffer));
+        let node = lock(&self.state).node.take();
+        // Dropping it may call a foreign deleter, which must not find a lock held.
+        drop(node);
+    }
+
+    /// The memory, with no lock. Pending elements have none.
+    #[inline]
+    fn all_bytes(&self) -> Option<Bytes<'_>> {
+        Some(match self.memory.get()? {
+            Memory::Owned(buffer) => buffer.as_slice(),
+            Memory::Foreign(memory) => memory.as_slice(),
+            // SAFETY: it was initialised, and an array that is in use keeps it borrowed.
+            Memory::Borrowed(bytes) => unsafe { bytes.assume_init_ref() }.clone(),
+        })
+    }
+
+    pub fn byte_len(&self) -> usize {
+        self.all_bytes().map_or(0, |bytes| bytes.len())
+    }
+
+    pub fn address(&self) -> usize {
+        self.all_bytes().map_or(0, |bytes| bytes.address())
+    }
+
+    /// A part of the memory, which has been computed.
+    ///
+    /// # Safety
+    ///
+    /// Nothing writes it while the result is in use.
+    #[inline]
+    pub unsafe fn bytes(&self, range: Range<usize>) -> Result<Bytes<'_>> {
+        Ok(self.all_bytes().expect("an array is computed before it is read").slice(range)?)
+    }
+
+    /// # Safety
+    ///
+    /// The memory is writable, and nothing else uses this part while the result is in use.
+    #[inline]
+    pub unsafe fn bytes_mut(&self, range: Range<usize>) -> Result<BytesMut<'_>> {
+        // SAFETY: both are the caller's promise.
+        unsafe { Ok(BytesMut::assume_exclusive(self.bytes(range)?)) }
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.has_error.load(Acquire) { self.held_error() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn held_error(&self) -> Result<()> {
+        lock(&self.state).error.as_deref().cloned().map_or(Ok(()), Err)
+    }
+
+    pub fn replace_error(&self, error: Option<ArrOgpuErr>) -> Option<ArrOgpuErr> {
+        let mut state = lock(&self.state);
+        self.has_error.store(error.is_some(), Release);
+        std::mem::replace(&mut state.error, error.map(Box::new)).map(|error| *error)
+    }
+
+    pub fn add_reader(&self, reader: &Arc<Self>, node: &Arc<Node>) -> Readership {
+        let mut state = lock(&self.state);
+        let is_volatile =
+            state.exports > 0 || matches!(self.memory.get(), Some(Memory::Foreign(_)));
+        // Clearing the list out only before it grows keeps the cost of that constant.
+        if state.readers.len() == state.readers.capacity() {
+            state.readers.retain(|(_, node)| node.strong_count() > 0);
+            let live = state.readers.len();
+            state.readers.reserve(live);
+        }
+        while state.readers.pop_if(|(_, node)| node.strong_count() == 0).is_some() {}
+        let is_first = state.readers.is_empty();
+        state.readers.push((Arc::downgrade(reader), Arc::downgrade(node)));
+        self.has_readers.store(true, Release);
+        Readership { is_volatile, is_first }
+    }
+
+    /// The arrays that may still have to read this one.
+    #[inline]
+    pub fn readers(&self) -> Vec<Weak<Self>> {
+        if !self.has_readers.load(Acquire) {
+            return Vec::new();
+        }
+        let mut state = lock(&self.state);
+        state.readers.retain(|(_, node)| node.strong_count() > 0);
+        self.has_readers.store(!state.readers.is_empty(), Release);
+        state.readers.iter().map(|(reader, _)| reader.clone()).collect()
+    }
+
+    pub fn count_export(&self, change: isize) {
+        let mut state = lock(&self.state);
+        state.exports = state.exports.wrapping_add_signed(change);
+    }
+}
+
+/// Access to the memory of several arrays, of which one may be written.
+pub(super) struct Locks<'a>(SmallVec<[(&'a Storage, Guard<'a>); 4]>);
+
+#[allow(dead_code, reason = "a guard is only held")]
+enum Guard<'a> {
+    Read(RwLockReadGuard<'a, ()>),
+    Write(RwLockWriteGuard<'a, ()>),
+}
+
+impl<'a> Locks<'a> {
+    /// They are taken in the order of their addresses, and no thread holds two sets, so no two threads
+    /// wait for each other.
+    #[inline]
+    pub fn new(read: impl IntoIterator<Item = &'a Storage>, written: Option<&'a Storage>) -> Self {
+        let mut all: SmallVec<[&Storage; 4]> = read.into_iter().chain(written).collect();
+        all.sort_unstable_by_key(|&storage| std::ptr::from_ref(storage));
+        all.dedup_by_key(|storage| std::ptr::from_ref(*storage));
+        let guard = |storage: &'a Storage| {
+            if written.is_some_and(|written| std::ptr::eq(written, storage)) {
+                Guard::Write(storage.access.write().unwrap_or_else(PoisonError::into_inner))
+            } else {
+                Guard::Read(storage.access.read().unwrap_or_else(PoisonError::into_inner))
+            }
+        };
+        Self(all.into_iter().map(|storage| (storage, guard(storage))).collect())
+    }
+
+    /// A part of the memory of one of the arrays.
+    #[inline]
+    pub fn bytes(&self, storage: &Storage, range: Range<usize>) -> Result<Bytes<'_>> {
+        let held = self.0.iter().find(|(held, _)| std::ptr::eq(*held, storage));
+        // SAFETY: other threads need the lock to write, and this one calls `bytes_mut` only for parts
+        // that it does not read.
+        unsafe { held.expect("what is read is locked").0.bytes(range) }
+    }
+}

@@ -1,0 +1,248 @@
+//! The element types.
+//!
+//! They are Rust types at the typed surface and [`DType`] values below it. So every kernel is compiled
+//! once, in this crate, and what a user's program instantiates is a thin wrapper.
+
+mod element;
+mod promotion;
+mod scalar;
+
+use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+pub use element::{Arithmetic, Bits, Element, Field, Float, Inexact, Integer, Number};
+pub use scalar::Scalar;
+pub(crate) use scalar::round_to_odd;
+
+/// A family of element types. A later kind can stand for the values of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    /// `bool`.
+    Bool,
+    /// `u8` to `u64`.
+    Unsigned,
+    /// `i8` to `i64`.
+    Signed,
+    /// The real floating-point types.
+    Float,
+    /// The complex types.
+    Complex,
+}
+
+macro_rules! dtypes {
+    ($($variant:ident: $ty:ty, $kind:ident, cuda $cuda:literal, npy $npy:literal;)*) => {
+        /// An element type, as a value. It displays as the Rust type's name.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $(#[doc = concat!("`", stringify!($ty), "`")] $variant),*
+        }
+
+        impl DType {
+            /// Every element type.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The bytes in one element.
+            pub const fn size(self) -> usize {
+                match self { $(Self::$variant => size_of::<$ty>()),* }
+            }
+
+            /// The family that it belongs to.
+            pub const fn kind(self) -> Kind {
+                match self { $(Self::$variant => Kind::$kind),* }
+            }
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => stringify!($ty)),* }
+            }
+
+            pub(crate) fn cuda(self) -> &'static str {
+                match self { $(Self::$variant => $cuda),* }
+            }
+
+            /// NumPy's code without the byte order; empty if NumPy has no such type.
+            pub(crate) fn npy(self) -> &'static str {
+                match self { $(Self::$variant => $npy),* }
+            }
+        }
+    };
+}
+
+dtypes! {
+    F32:        f32,          Float,    cuda "float",           npy "f4";
+    F64:        f64,          Float,    cuda "double",          npy "f8";
+    F16:        f16,          Float,    cuda "Half",            npy "f2";
+    BF16:       bf16,         Float,    cuda "Brain",           npy "";
+    I32:        i32,          Signed,   cuda "int",             npy "i4";
+    I64:        i64,          Signed,   cuda "long long",       npy "i8";
+    U8:         u8,           Unsigned, cuda "unsigned char",   npy "u1";
+    U32:        u32,          Unsigned, cuda "unsigned",        npy "u4";
+    Bool:       bool,         Bool,     cuda "bool",            npy "b1";
+    I8:         i8,           Signed,   cuda "signed char",     npy "i1";
+    I16:        i16,          Signed,   cuda "short",           npy "i2";
+    U16:        u16,          Unsigned, cuda "unsigned short",  npy "u2";
+    U64:        u64,          Unsigned, cuda "u64",             npy "u8";
+    ComplexF32: Complex<f32>, Complex,  cuda "Complex<float>",  npy "c8";
+    ComplexF64: Complex<f64>, Complex,  cuda "Complex<double>", npy "c16";
+}
+
+impl DType {
+    /// Whether it is a real floating-point type.
+    pub fn is_float(self) -> bool {
+        self.kind() == Kind::Float
+    }
+
+    /// Whether it is a complex type.
+    pub fn is_complex(self) -> bool {
+        self.kind() == Kind::Complex
+    }
+
+    /// Whether it is a signed or an unsigned integer type.
+    pub fn is_integer(self) -> bool {
+        matches!(self.kind(), Kind::Signed | Kind::Unsigned)
+    }
+
+    /// Whether it is a floating-point type, real or complex.
+    pub fn is_inexact(self) -> bool {
+        self.kind() >= Kind::Float
+    }
+
+    /// The type of a complex number's parts. Any other type is its own.
+    pub fn real(self) -> Self {
+        match self {
+            Self::ComplexF32 => Self::F32,
+            Self::ComplexF64 => Self::F64,
+            real => real,
+        }
+    }
+
+    /// The least and the greatest value of an integer type.
+    pub fn integer_range(self) -> Option<RangeInclusive<i128>> {
+        let count = 1i128 << (8 * self.real().size());
+        match self.kind() {
+            Kind::Unsigned => Some(0..=count - 1),
+            Kind::Signed => Some(-count / 2..=count / 2 - 1),
+            _ => None,
+        }
+    }
+
+    /// What NumPy's `finfo` tells of a floating-point type, or of a complex type's parts.
+    pub fn float_info(self) -> Option<FloatInfo> {
+        self.is_inexact().then(|| FloatInfo {
+            epsilon: self.epsilon(),
+            max: libm::scalbn(2.0 - self.epsilon(), self.max_exponent()),
+            smallest_normal: libm::scalbn(1.0, 1 - self.max_exponent()),
+        })
+    }
+
+    /// The binary digits in a float's significand.
+    pub(crate) fn digits(self) -> u32 {
+        match self.real() {
+            Self::F16 => f16::MANTISSA_DIGITS,
+            Self::BF16 => bf16::MANTISSA_DIGITS,
+            Self::F32 => f32::MANTISSA_DIGITS,
+            _ => f64::MANTISSA_DIGITS,
+        }
+    }
+
+    pub(crate) fn epsilon(self) -> f64 {
+        libm::scalbn(1.0, 1 - self.digits() as i32)
+    }
+
+    /// The exponent of a float's greatest power of two.
+    pub(crate) fn max_exponent(self) -> i32 {
+        let exponent_bits = 8 * self.real().size() as u32 - self.digits();
+        (1 << (exponent_bits - 1)) - 1
+    }
+
+    /// The nearest value of a float type.
+    pub(crate) fn rounded(self, value: f64) -> f64 {
+        Scalar::Float(value).cast(self).to_f64()
+    }
+
+    /// The type that it is computed in. Kernels know the others only as something to cast, which keeps
+    /// each new type from multiplying the build.
+    pub(crate) fn wide(self) -> Self {
+        match self {
+            Self::F16 | Self::BF16 => Self::F32,
+            Self::I8 | Self::I16 | Self::U16 => Self::I32,
+            native => native,
+        }
+    }
+
+    /// The narrowest type in which kernels take indices up to `len`.
+    pub(crate) fn for_indices(len: usize) -> Self {
+        if u32::try_from(len).is_ok() { Self::U32 } else { Self::I64 }
+    }
+}
+
+/// The limits of a floating-point type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FloatInfo {
+    /// The distance from 1 to the next number.
+    pub epsilon: f64,
+    /// The greatest finite number.
+    pub max: f64,
+    /// The least positive number that has all its digits.
+    pub smallest_normal: f64,
+}
+
+impl Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// `with_type!(class, dtype, T => expression)` evaluates the expression with `T` naming the Rust type
+/// that kernels use for `dtype`. It is `None` if the type is not of that class.
+macro_rules! with_type {
+    (float, $($rest:tt)*) => { with_type!([F32 f32, F64 f64], $($rest)*) };
+    (complex, $($rest:tt)*) => { with_type!([ComplexF32 $crate::Complex<f32>, ComplexF64 $crate::Complex<f64>], $($rest)*) };
+    (integer, $($rest:tt)*) => { with_type!([I32 i32, I64 i64, U8 u8, U32 u32, U64 u64], $($rest)*) };
+    (number, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 u8, U32 u32, U64 u64], $($rest)*) };
+    (bits, $($rest:tt)*) => { with_type!([I32 i32, I64 i64, U8 | Bool u8, U32 u32, U64 u64], $($rest)*) };
+    (any, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 | Bool u8, U32 u32, U64 u64], $($rest)*) };
+    // Reductions take a `u64` as an `i64`.
+    (lane, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 | Bool u8, U32 u32], $($rest)*) };
+    (index, $($rest:tt)*) => { with_type!([U32 u32, I64 i64], $($rest)*) };
+    (f32, $($rest:tt)*) => { with_type!([F32 f32], $($rest)*) };
+    (f64, $($rest:tt)*) => { with_type!([F64 f64], $($rest)*) };
+    (i64, $($rest:tt)*) => { with_type!([I64 i64], $($rest)*) };
+    (bool, $($rest:tt)*) => { with_type!([Bool u8], $($rest)*) };
+    ([$($($variant:ident)|+ $ty:ty),*], $dtype:expr, $alias:ident => $body:expr) => {
+        match $dtype {
+            $($($crate::DType::$variant)|+ => {
+                #[allow(dead_code)]
+                type $alias = $ty;
+                Some($body)
+            })*
+            _ => None,
+        }
+    };
+}
+
+/// `with_size!(bytes, T => expression)` names a plain `T` of an element's size, for kernels that only
+/// move elements.
+macro_rules! with_size {
+    ($bytes:expr, $alias:ident => $body:expr) => {
+        with_size!(@sizes [1 u8, 2 u16, 4 u32, 8 u64], [u64; 2], $bytes, $alias => $body)
+    };
+    (@sizes [$($size:literal $ty:ty),*], $largest:ty, $bytes:expr, $alias:ident => $body:expr) => {
+        match $bytes {
+            $($size => {
+                type $alias = $ty;
+                $body
+            })*
+            _ => {
+                type $alias = $largest;
+                $body
+            }
+        }
+    };
+}
+
+pub(crate) use {with_size, with_type};

@@ -1,0 +1,242 @@
+//! Runs a program on the CPU, one block of points at a time.
+//!
+//! Each step is a SIMD loop over a whole block, from registers that stay in the first-level cache.
+//! Contiguous inputs are read where they lie, and the last step writes straight to its destination.
+//! A value that is the same all along a block, such as a row's mean, is computed only once.
+
+use bytemuck::cast_slice_mut;
+use smallvec::SmallVec;
+
+use super::plan::{Instruction, Plan, Work};
+use super::registers::{CACHE_LINE, Registers, fill, spread_rows};
+use super::walk::Block;
+use crate::driver::cpu::simd::prefetch;
+use crate::kernels::operations::{Form, Kernel};
+use crate::layout::advance;
+
+/// One thread's state.
+pub(crate) struct Evaluator<'p> {
+    plan: &'p Plan<'p>,
+    registers: Registers,
+    /// Each step's values for the current block.
+    values: SmallVec<[Value<'p>; 8]>,
+}
+
+#[derive(Clone, Copy)]
+struct Value<'p> {
+    location: Location<'p>,
+    /// Whether its first element stands for all of them.
+    is_uniform: bool,
+    /// How many copies of a uniform value its register holds.
+    copies: usize,
+    /// For an input with a short period, such as a broadcast row: that period, and the first of two
+    /// registers in which it is written out for a block at any phase.
+    cycle: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Copy)]
+enum Location<'p> {
+    /// This many bytes into a register.
+    Register(usize, usize),
+    /// Memory that starts with the values. The next block's are likely to follow them.
+    Memory(&'p [u8]),
+    Target,
+}
+
+impl Location<'_> {
+    #[inline(always)]
+    fn find<'s>(&'s self, register: impl FnOnce(usize) -> &'s [u8], target: &'s [u8]) -> &'s [u8] {
+        match *self {
+            Self::Register(index, start) => &register(index)[start..],
+            Self::Memory(values) => values,
+            Self::Target => target,
+        }
+    }
+}
+
+impl<'p> Evaluator<'p> {
+    /// For blocks that need registers of up to `capacity` points.
+    pub fn new(plan: &'p Plan<'p>, capacity: usize) -> Self {
+        let mut count = plan.registers;
+        let mut values = SmallVec::<[Value<'p>; 8]>::with_capacity(plan.instructions.len());
+        for Instruction { work, .. } in &plan.instructions {
+            let mut value =
+                Value { location: Location::Target, is_uniform: false, copies: 0, cycle: None };
+            match work {
+                Work::Scalar(bytes) => {
+                    value = Value { location: Location::Memory(bytes), is_uniform: true, ..value }
+                }
+                Work::Load(_, walk) if plan.points >= 4 * capacity => {
+                    if let Some(period) = walk.period().filter(|&period| period <= capacity) {
+                        value.cycle = Some((period, count));
+                        count += 2;
+                    }
+                }
+                _ => {}
+            }
+            values.push(value);
+        }
+
+        let mut registers = Registers::new(count, capacity * plan.widest());
+        for (Instruction { work, size, .. }, value) in plan.instructions.iter().zip(&values) {
+            if let (Work::Load(memory, walk), Some((period, register))) = (work, value.cycle) {
+                let out = &mut registers.get_mut(register)[..(capacity + period) * size];
+                walk.gather(Block::run(0, capacity + period), *size, memory, out);
+            }
+        }
+        Self { plan, registers, values }
+    }
+
+    /// The block's values of two `steps`. Each is the last step or one of its arguments, so nothing
+    /// has taken its register. `target` has the destination's values, if the program reads those.
+    pub fn values<'s>(
+        &'s mut self,
+        block: Block,
+        steps: [usize; 2],
+        target: &'s [u8],
+    ) -> [&'s [u8]; 2] {
+        (0..=steps[0].max(steps[1])).for_each(|index| self.step(index, block, target));
+        steps.into_iter().for_each(|step| self.spread(step, block.len()));
+        steps.map(|step| self.found(step, block.len(), target))
+    }
+
+    /// Writes the block's values to `out`.
+    pub fn write(&mut self, block: Block, target: &[u8], out: &mut [u8]) {
+        let last = self.values.len() - 1;
+        (0..last).for_each(|index| self.step(index, block, target));
+        let Instruction { ref work, size, .. } = self.plan.instructions[last];
+        match work {
+            Work::Compute(kernel, form, arguments) if !self.all_uniform(arguments) => {
+                self.compute(last, (*kernel, *form, arguments), block.len(), target, Some(out));
+            }
+            Work::Load(memory, walk) if self.values[last].cycle.is_none() => {
+                walk.gather(block, size, memory, out)
+            }
+            _ => {
+                self.step(last, block, target);
+                match self.values[last].is_uniform {
+                    true => fill(out, self.found(last, 1, target)),
+                    false => out.copy_from_slice(self.found(last, block.len(), target)),
+                }
+            }
+        }
+    }
+
+    /// The first `len` values of a step that has run.
+    #[inline(always)]
+    fn found<'s>(&'s self, step: usize, len: usize, target: &'s [u8]) -> &'s [u8] {
+        let values = self.values[step].location.find(|index| self.registers.get(index), target);
+        &values[..len * self.plan.instructions[step].size]
+    }
+
+    #[inline(always)]
+    fn all_uniform(&self, steps: &[usize]) -> bool {
+        steps.iter().all(|&step| self.values[step].is_uniform)
+    }
+
+    #[inline(always)]
+    fn step(&mut self, index: usize, block: Block, target: &[u8]) {
+        let Instruction { ref work, size, register, .. } = self.plan.instructions[index];
+        let (len, own) = (block.len(), Location::Register(register, 0));
+        let (location, is_uniform) = match work {
+            Work::Scalar(_) | Work::Target => return,
+            Work::Compute(kernel, form, arguments) => {
+                let is_uniform = self.all_uniform(arguments);
+                let len = if is_uniform { 1 } else { len };
+                self.compute(index, (*kernel, *form, arguments), len, target, None);
+                (own, is_uniform)
+            }
+            Work::Load(memory, walk) => match (walk.within_row(block), self.values[index].cycle) {
+                (Some(first), _) if matches!(walk.step(), 0 | 1) => {
+                    (Location::Memory(&memory[first * size..]), walk.step() == 0)
+                }
+                (_, Some((period, cycle))) if block.rows == 1 => {
+                    (Location::Register(cycle, block.start % period * size), false)
+                }
+                _ => {
+                    let out = &mut self.registers.get_mut(register)[..len * size];
+                    walk.gather(block, size, memory, out);
+                    (own, false)
+                }
+            },
+            Work::Offsets(walk) => {
+                let out = &mut self.registers.get_mut(register)[..len * size];
+                walk.for_each_run(block, |first, step, run| match size {
+                    4 => count(&mut cast_slice_mut(out)[run], first, step, |offset| offset as u32),
+                    _ => count(&mut cast_slice_mut(out)[run], first, step, |offset| offset as i64),
+                });
+                (own, false)
+            }
+            &Work::Fold(folder, argument) => {
+                self.spread(argument, len);
+                let (out, others) = self.registers.split(register);
+                let items = self.values[argument].location.find(others, target);
+                let row_len = self.plan.row_len;
+                let rows = if len == row_len { 1 } else { len / row_len };
+                folder.fold(items, rows, row_len, out);
+                if rows > 1 {
+                    spread_rows(&mut out[..len * size], size, row_len);
+                }
+                (own, rows == 1)
+            }
+        };
+        self.values[index] = Value { location, is_uniform, copies: 0, ..self.values[index] };
+    }
+
+    /// Runs step `index` on `len` points, into `out` or else its own register.
+    #[inline(always)]
+    fn compute(
+        &mut self,
+        index: usize,
+        (kernel, form, arguments): (Kernel, Form, &[usize]),
+        len: usize,
+        target: &[u8],
+        out: Option<&mut [u8]>,
+    ) {
+        let instructions = &self.plan.instructions[..];
+        let Instruction { size, register, prefetches, .. } = instructions[index];
+        if len > 1 && !form.takes_a_scalar {
+            arguments.iter().for_each(|&argument| self.spread(argument, len));
+        }
+        let (own, others) = self.registers.split(register);
+        let mut slices = [&[][..]; 3];
+        for (position, &argument) in arguments.iter().enumerate() {
+            let value = &self.values[argument];
+            let len = if value.is_uniform && form.takes_a_scalar { 1 } else { len };
+            let values = value.location.find(&others, target);
+            slices[position..].fill(&values[..len * instructions[argument].size]);
+        }
+        kernel(slices, out.unwrap_or_else(|| &mut own[..len * size]).into());
+
+        if let Some(load) = prefetches
+            && let Location::Memory(memory) = self.values[load].location
+        {
+            let bytes = len * instructions[load].size;
+            let lines = memory[bytes..].chunks(CACHE_LINE).take(bytes / CACHE_LINE);
+            lines.for_each(|line| prefetch(line.as_ptr()));
+        }
+    }
+
+    /// Writes a uniform value out `len` times, for a loop that reads one for each point.
+    #[inline(always)]
+    fn spread(&mut self, step: usize, len: usize) {
+        if self.values[step].is_uniform && self.values[step].copies < len {
+            self.write_copies(step, len);
+        }
+    }
+
+    fn write_copies(&mut self, step: usize, len: usize) {
+        let Instruction { size, register, .. } = self.plan.instructions[step];
+        let element = &mut [0; size_of::<[u64; 2]>()][..size];
+        element.copy_from_slice(self.found(step, 1, &[]));
+        fill(&mut self.registers.get_mut(register)[..len * size], element);
+        self.values[step].location = Location::Register(register, 0);
+        self.values[step].copies = len;
+    }
+}
+
+fn count<T>(values: &mut [T], first: usize, step: isize, convert: impl Fn(usize) -> T) {
+    for (index, value) in values.iter_mut().enumerate() {
+        *value = convert(advance(first, step, index));
+    }
+}

@@ -1,0 +1,236 @@
+//! A program made ready for the CPU: its loops looked up, its registers assigned, and its points cut
+//! into blocks.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::walk::{Block, Walk};
+use crate::driver::cpu::threads;
+use crate::kernels::Cpu;
+use crate::kernels::operations::{self, Form, Kernel};
+use crate::kernels::program::{Action, Program, Source, Step};
+use crate::kernels::reduce::RowFolder;
+
+/// Inputs with fewer bytes are likely to be in a cache already.
+const PREFETCHED_FROM: usize = 16 << 20;
+/// A row of this many bytes repays the start of a block of its own.
+const LONG_ROW_BYTES: usize = 512;
+
+/// Threads share it.
+pub(crate) struct Plan<'p> {
+    pub(super) instructions: Vec<Instruction<'p>>,
+    pub(super) points: usize,
+    pub(super) row_len: usize,
+    pub(super) registers: usize,
+    /// The bytes of the widest element.
+    widest: usize,
+    /// Bytes that one point reads, or their equal in computing time.
+    cost: usize,
+}
+
+pub(super) struct Instruction<'p> {
+    pub work: Work<'p>,
+    pub size: usize,
+    pub register: usize,
+    /// The load whose next block is asked for after this step.
+    pub prefetches: Option<usize>,
+}
+
+pub(super) enum Work<'p> {
+    Load(&'p [u8], Walk),
+    Offsets(Walk),
+    Target,
+    Scalar(&'p [u8]),
+    Compute(Kernel, Form, &'p [usize]),
+    /// Folds each row of an earlier step.
+    Fold(RowFolder, usize),
+}
+
+impl<'p> Work<'p> {
+    fn new(program: &'p Program<'p>, step: &'p Step) -> Self {
+        match step.action {
+            Action::Scalar(word) => Self::Scalar(bytemuck::cast_slice(&program.scalars[word..])),
+            Action::Load(access) => {
+                let access = &program.accesses[access];
+                match &access.source {
+                    Source::Memory(bytes) => {
+                        Self::Load(Cpu::read(bytes), Walk::new(&program.shape, access))
+                    }
+                    Source::Offsets => Self::Offsets(Walk::new(&program.shape, access)),
+                    Source::Target => Self::Target,
+                }
+            }
+            Action::FoldRow(fold) => {
+                Self::Fold(RowFolder::new(fold, step.dtype), step.arguments[0])
+            }
+            action => {
+                let from = program.steps[step.arguments[0]].dtype;
+                let (kernel, form) = operations::kernel(action, from, step.dtype);
+                Self::Compute(kernel, form, &step.arguments)
+            }
+        }
+    }
+
+    /// A scalar stays in its register from block to block.
+    fn shares_its_register(&self) -> bool {
+        !matches!(self, Self::Scalar(_))
+    }
+}
+
+impl<'p> Plan<'p> {
+    pub fn new(program: &'p Program<'p>) -> Self {
+        let mut last_use = SmallVec::<[usize; 16]>::from_elem(0, program.steps.len());
+        for (index, step) in program.steps.iter().enumerate() {
+            step.arguments.iter().for_each(|&argument| last_use[argument] = index);
+        }
+
+        let mut plan = Self {
+            instructions: Vec::with_capacity(program.steps.len()),
+            points: program.len(),
+            row_len: program.row_len(),
+            registers: 0,
+            widest: 1,
+            cost: 0,
+        };
+        let mut free = SmallVec::<[usize; 8]>::new();
+        for (index, step) in program.steps.iter().enumerate() {
+            let (work, size) = (Work::new(program, step), step.dtype.size());
+            let reused = if work.shares_its_register() { free.pop() } else { None };
+            let register = reused.unwrap_or(plan.registers);
+            for &argument in step.arguments.iter().filter(|&&argument| last_use[argument] == index)
+            {
+                let Instruction { work, register, .. } = &plan.instructions[argument];
+                if work.shares_its_register() && !free.contains(register) {
+                    free.push(*register);
+                }
+            }
+            plan.cost += match &work {
+                Work::Compute(_, form, _) => form.cost,
+                Work::Scalar(_) => 0,
+                _ => size,
+            };
+            plan.registers = plan.registers.max(register + 1);
+            plan.widest = plan.widest.max(size);
+            plan.instructions.push(Instruction { work, size, register, prefetches: None });
+        }
+        if plan.points.saturating_mul(plan.widest) >= PREFETCHED_FROM {
+            plan.spread_prefetches();
+        }
+        plan
+    }
+
+    /// Memory would sit idle during the steps that work only on registers, so each of the last ones
+    /// starts to fetch one input's next block.
+    fn spread_prefetches(&mut self) {
+        let steps = |is: fn(&Work<'_>) -> bool| -> SmallVec<[usize; 8]> {
+            (0..self.instructions.len()).filter(|&step| is(&self.instructions[step].work)).collect()
+        };
+        let loads = steps(|work| matches!(work, Work::Load(_, walk) if walk.is_flat()));
+        let computes = steps(|work| matches!(work, Work::Compute(..)));
+        if computes.len() > 1 {
+            for (&load, &step) in
+                loads.iter().rev().zip(computes.iter().rev()).filter(|(load, step)| load < step)
+            {
+                self.instructions[step].prefetches = Some(load);
+            }
+        }
+    }
+
+    pub fn widest(&self) -> usize {
+        self.widest
+    }
+
+    /// The threads worth using, if each point also writes `written` bytes.
+    pub fn threads(&self, written: usize) -> usize {
+        threads::for_bytes(self.points.saturating_mul(self.cost + written))
+    }
+
+    /// The memory of `step`, if that is a load whose offsets follow the points.
+    pub fn flat(&self, step: usize) -> Option<&'p [u8]> {
+        let Instruction { work: Work::Load(memory, walk), size, .. } = &self.instructions[step]
+        else {
+            return None;
+        };
+        walk.is_flat().then(|| &memory[walk.offset_of(0) * size..])
+    }
+
+    pub fn reads_target(&self) -> bool {
+        self.works().any(|work| matches!(work, Work::Target))
+    }
+
+    /// How to cut the points for a `destination`, where registers may hold `register_bytes` each.
+    pub fn blocking(&self, destination: &Walk, register_bytes: usize) -> Blocking {
+        let row_len = self.row_len;
+        let most = self.points.min(register_bytes / self.widest);
+        let has_long_rows = row_len * self.widest >= LONG_ROW_BYTES;
+        if self.works().any(|work| matches!(work, Work::Fold(..))) {
+            let capacity = if has_long_rows { row_len } else { most / row_len * row_len };
+            return Blocking { capacity, longest: capacity, row_len: None, multiple: capacity };
+        }
+        // Within a row, an operand is read where it lies, or is one number.
+        let is_cheap_to_cross =
+            |walk: &Walk| walk.is_flat() || walk.period().is_some_and(|period| period <= most);
+        let crosses_rows = destination.is_flat() && self.walks().all(is_cheap_to_cross);
+        let is_flat = row_len == self.points;
+        if (has_long_rows || is_flat) && destination.step() == 1 && self.needs_no_registers() {
+            return Blocking { capacity: 0, longest: row_len, row_len: Some(row_len), multiple: 1 };
+        }
+        let row_len = (has_long_rows && !crosses_rows).then_some(row_len);
+        Blocking { capacity: most, longest: most, row_len, multiple: 1 }
+    }
+
+    /// Whether it is one loop that can read a row of each operand where it lies.
+    fn needs_no_registers(&self) -> bool {
+        let Some((last, operands)) = self.instructions.split_last() else { return false };
+        let Work::Compute(_, form, arguments) = &last.work else { return false };
+        let mut uniform = 0;
+        for &argument in *arguments {
+            match &operands[argument].work {
+                Work::Load(_, walk) if walk.step() == 1 => {}
+                Work::Load(_, walk) if walk.step() == 0 => uniform += 1,
+                Work::Scalar(_) => uniform += 1,
+                _ => return false,
+            }
+        }
+        uniform <= usize::from(form.takes_a_scalar)
+    }
+
+    fn works(&self) -> impl Iterator<Item = &Work<'p>> {
+        self.instructions.iter().map(|instruction| &instruction.work)
+    }
+
+    fn walks(&self) -> impl Iterator<Item = &Walk> {
+        self.works()
+            .filter_map(|work| if let Work::Load(_, walk) = work { Some(walk) } else { None })
+    }
+}
+
+/// How a run of points is cut into blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Blocking {
+    /// The points that a register must hold.
+    pub capacity: usize,
+    /// The most points in a block.
+    pub longest: usize,
+    /// The length of the rows, if no block may cross from one to the next.
+    row_len: Option<usize>,
+    /// Runs must start and end at multiples of this, but for the last.
+    pub multiple: usize,
+}
+
+impl Blocking {
+    #[inline]
+    pub fn blocks(self, mut run: Range<usize>) -> impl Iterator<Item = Block> {
+        let mut left_in_row = self.row_len.map_or(usize::MAX, |len| len - run.start % len);
+        std::iter::from_fn(move || {
+            let block = Block::run(run.start, run.len().min(self.longest).min(left_in_row));
+            run.start += block.len();
+            left_in_row -= block.len();
+            if left_in_row == 0 {
+                left_in_row = self.row_len.unwrap_or(usize::MAX);
+            }
+            (block.len() > 0).then_some(block)
+        })
+    }
+}

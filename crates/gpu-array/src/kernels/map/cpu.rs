@@ -1,0 +1,214 @@
+//! Storing on the CPU: threads take runs of blocks, or rows of tiles.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::Map;
+use crate::driver::cpu::streaming;
+use crate::driver::cpu::threads::{self, pieces};
+use crate::dtype::with_size;
+use crate::error::Result;
+use crate::kernels::evaluate::cpu::Evaluator;
+use crate::kernels::evaluate::plan::Plan;
+use crate::kernels::evaluate::walk::{Block, Walk, prefetch_run};
+use crate::kernels::program::Program;
+use crate::kernels::{BytesMut, Cpu};
+use crate::layout::advance;
+
+/// A few registers of this size fit any first-level cache together.
+const BLOCK_BYTES: usize = streaming::MOST_BLOCK_BYTES;
+/// When the data come from memory, shorter blocks overlap the arithmetic with the loads more finely.
+const STREAMED_BLOCK_BYTES: usize = 2048;
+/// Each row and column of a tile is then several cache lines long.
+const TILE_SIDE: usize = 64;
+/// What a thread takes at a time: enough to keep the prefetchers streaming.
+const TASK_POINTS: usize = 1 << 15;
+/// A streamed task ends by waiting for its stores, so those are longer.
+const STREAMED_TASK_POINTS: usize = 1 << 18;
+const TASK_COLUMNS: usize = 1024;
+
+impl Map for Cpu {
+    fn map(&self, program: &Program<'_>, destination: BytesMut<'_>, tiled: bool) -> Result<()> {
+        let (plan, size) = (Plan::new(program), program.dtype().size());
+        let memory: &mut [u8] = Cpu::write(destination);
+        let destination = Destination {
+            start: memory.as_mut_ptr(),
+            len: memory.len() / size,
+            size,
+            walk: Walk::new(&program.shape, &program.accesses[0]),
+            is_read: plan.reads_target(),
+            last_step: program.steps.len() - 1,
+            borrow: PhantomData,
+        };
+        match program.shape[..] {
+            [.., rows, columns] if tiled => {
+                store_tiles(&plan, &destination, program.len(), rows, columns)
+            }
+            _ => store_runs(&plan, &destination, program.len()),
+        }
+        Ok(())
+    }
+}
+
+fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
+    let size = destination.size;
+    let may_stream =
+        !destination.is_read && destination.walk.is_flat() && streaming::pays(points * size);
+    let register_bytes = if may_stream { STREAMED_BLOCK_BYTES } else { BLOCK_BYTES };
+    let blocking = plan.blocking(&destination.walk, register_bytes);
+    // The points that go past the cache together.
+    let burst = match blocking.capacity {
+        0 => BLOCK_BYTES / size,
+        capacity => capacity,
+    };
+    let streamed = may_stream && burst * size <= streaming::MOST_BLOCK_BYTES;
+    let task = if streamed { STREAMED_TASK_POINTS } else { TASK_POINTS };
+
+    let tasks = (points, task.next_multiple_of(blocking.multiple));
+    let scratch = || (Evaluator::new(plan, blocking.capacity), Vec::new());
+    threads::for_each_piece(plan.threads(size), tasks, scratch, |(evaluator, old), task| {
+        if !streamed {
+            for block in blocking.blocks(task) {
+                // SAFETY: the blocks do not overlap, and each is visited once.
+                unsafe { destination.store(evaluator, block, old) }
+            }
+            return;
+        }
+        let first = destination.walk.offset_of(task.start);
+        // SAFETY: the tasks do not overlap, and each is visited once.
+        let out = unsafe { destination.bytes(first..first + task.len()) };
+        streaming::write(out, burst * size, |offset, out| {
+            let start = task.start + offset / size;
+            for block in blocking.blocks(start..start + out.len() / size) {
+                let out = &mut out[(block.start - start) * size..][..block.len() * size];
+                evaluator.write(block, &[], out);
+            }
+        });
+    });
+}
+
+fn store_tiles(
+    plan: &Plan<'_>,
+    destination: &Destination<'_>,
+    points: usize,
+    rows: usize,
+    columns: usize,
+) {
+    let (bands, parts) = (rows.div_ceil(TILE_SIDE), columns.div_ceil(TASK_COLUMNS));
+    let tasks = points / (rows * columns) * bands * parts;
+    let scratch = || (Evaluator::new(plan, points.min(TILE_SIDE * TILE_SIDE)), Vec::new());
+    let workers = plan.threads(destination.size);
+    threads::for_each_piece(workers, (tasks, 1), scratch, |(evaluator, old), task| {
+        let (band, left) = (task.start / parts, task.start % parts * TASK_COLUMNS);
+        let (matrix, top) = (band / bands * rows, band % bands * TILE_SIDE);
+        let band = matrix + top..matrix + rows.min(top + TILE_SIDE);
+        for tile in pieces(left..columns.min(left + TASK_COLUMNS), TILE_SIDE) {
+            let start = band.start * columns + tile.start;
+            let block = Block { start, rows: band.len(), columns: tile.len() };
+            // SAFETY: the tiles do not overlap, and each is visited once.
+            unsafe { destination.store(evaluator, block, old) }
+        }
+    });
+}
+
+/// Memory that several threads write at once, each the elements of its own blocks.
+struct Destination<'m> {
+    start: *mut u8,
+    /// The number of elements, and the bytes in each.
+    len: usize,
+    size: usize,
+    walk: Walk,
+    is_read: bool,
+    last_step: usize,
+    borrow: PhantomData<&'m mut [u8]>,
+}
+
+// SAFETY: the memory is reached only through unsafe methods, whose callers keep to separate elements.
+unsafe impl Sync for Destination<'_> {}
+
+impl Destination<'_> {
+    /// # Safety
+    ///
+    /// Nothing else uses these elements while the result lives.
+    #[allow(clippy::mut_from_ref, reason = "that is the type's purpose")]
+    #[inline]
+    unsafe fn bytes(&self, offsets: Range<usize>) -> &mut [u8] {
+        // SAFETY: the caller has the elements to itself.
+        unsafe {
+            self.elements(offsets.start * self.size..offsets.end * self.size, self.len * self.size)
+        }
+    }
+
+    /// The memory as `len` of `T`, of which this gives `range`.
+    ///
+    /// # Safety
+    ///
+    /// The memory holds `len` aligned `T`, and nothing else uses those in `range` while the result lives.
+    #[allow(clippy::mut_from_ref, reason = "that is the type's purpose")]
+    #[inline]
+    unsafe fn elements<T: Pod>(&self, range: Range<usize>, len: usize) -> &mut [T] {
+        assert!(range.start <= range.end && range.end <= len, "a layout lies within its memory");
+        // SAFETY: the range is within the memory, and the caller has it to itself.
+        unsafe {
+            std::slice::from_raw_parts_mut(self.start.cast::<T>().add(range.start), range.len())
+        }
+    }
+
+    /// `old` is scratch space for the block's present values.
+    ///
+    /// # Safety
+    ///
+    /// No other thread is storing any of the block's points. A destination's points have separate
+    /// offsets, so none is touching these elements either.
+    unsafe fn store(&self, evaluator: &mut Evaluator<'_>, block: Block, old: &mut Vec<u64>) {
+        let bytes = if self.is_read { block.len() * self.size } else { 0 };
+        old.resize(old.len().max(bytes.div_ceil(size_of::<u64>())), 0);
+        let old = &mut cast_slice_mut(old)[..bytes];
+        if let Some(offsets) = self.walk.consecutive(block) {
+            // SAFETY: these are the block's elements.
+            let out = unsafe { self.bytes(offsets) };
+            old.copy_from_slice(&out[..bytes]);
+            return evaluator.write(block, old, out);
+        }
+        // SAFETY: `T` has the size of an element, and the rest is the caller's promise.
+        with_size!(self.size, T => unsafe { self.store_strided::<T>(evaluator, block, cast_slice_mut(old)) });
+    }
+
+    /// # Safety
+    ///
+    /// As for [`store`](Self::store), and `T` has the size of an element.
+    unsafe fn store_strided<T: Pod>(
+        &self,
+        evaluator: &mut Evaluator<'_>,
+        block: Block,
+        old: &mut [T],
+    ) {
+        assert!(self.start.cast::<T>().is_aligned());
+        // SAFETY: it is given only this block's offsets, and no slice of them is kept.
+        let elements =
+            |first: usize, len: usize| unsafe { self.elements::<T>(first..first + len, self.len) };
+        if self.is_read {
+            self.walk.for_each_run(block, |first, step, run| match step {
+                1 => old[run.clone()].copy_from_slice(elements(first, run.len())),
+                _ => (0..).zip(&mut old[run]).for_each(|(index, old)| {
+                    *old = elements(advance(first, step, index), 1)[0];
+                }),
+            });
+        }
+        let [values, _] = evaluator.values(block, [self.last_step; 2], cast_slice(old));
+        let values: &[T] = cast_slice(values);
+        self.walk.for_each_run(block, |first, step, run| match step {
+            1 => {
+                if block.rows > 1 {
+                    prefetch_run(self.start.cast::<T>(), self.walk.row_ahead(first), run.len());
+                }
+                elements(first, run.len()).copy_from_slice(&values[run]);
+            }
+            _ => (0..).zip(&values[run]).for_each(|(index, &value)| {
+                elements(advance(first, step, index), 1)[0] = value;
+            }),
+        });
+    }
+}

@@ -1,0 +1,172 @@
+//! The loops that the table's Rust expressions run in.
+//!
+//! An expression is written for one element, without branches that the compiler cannot turn into
+//! selections. The compiler then vectorises the loop for each instruction set, and every set rounds alike.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, cast_slice, pod_read_unaligned};
+
+use super::Output;
+use super::scalar::is_nan;
+use crate::driver::cpu::simd::{dispatch, has_fma};
+
+/// What a caller must know of a loop.
+#[derive(Clone, Copy)]
+pub struct Form {
+    /// Its time for one element, as the bytes that memory would deliver meanwhile.
+    pub cost: usize,
+    /// Whether one of its arguments may be a single element, which then stands for all.
+    pub takes_a_scalar: bool,
+}
+
+#[allow(non_upper_case_globals, reason = "each is named as its loop is")]
+pub mod form {
+    use super::Form;
+
+    pub const simd: Form = Form { cost: 1, takes_a_scalar: false };
+    pub const arithmetic: Form = Form { takes_a_scalar: true, ..simd };
+    pub const series: Form = Form { cost: 12, ..simd };
+    pub const scalar: Form = Form { cost: 100, ..simd };
+}
+
+/// An expression that vectorises.
+pub fn simd<T: Pod, O: Pod>(
+    arguments: [&[u8]; 3],
+    out: Output<'_>,
+    function: impl Fn([T; 3]) -> O,
+) {
+    let slices = Slices::new(arguments, out);
+    dispatch!(narrow _ => slices.fill(function));
+}
+
+/// One of two arguments, so common that it has loops for a scalar on either side too.
+pub fn arithmetic<T: Pod, O: Pod>(
+    [x, y, _]: [&[u8]; 3],
+    out: Output<'_>,
+    function: impl Fn([T; 3]) -> O,
+) {
+    if x.len() < y.len() {
+        let x = pod_read_unaligned(x);
+        simd(
+            [y; 3],
+            out,
+            #[inline(always)]
+            move |[y, ..]| function([x, y, y]),
+        );
+    } else if y.len() < x.len() {
+        let y = pod_read_unaligned(y);
+        simd(
+            [x; 3],
+            out,
+            #[inline(always)]
+            move |[x, ..]| function([x, y, y]),
+        );
+    } else {
+        simd([x, y, y], out, function);
+    }
+}
+
+/// One that does not, and so is compiled only once.
+pub fn scalar<T: Pod, O: Pod>(
+    arguments: [&[u8]; 3],
+    out: Output<'_>,
+    function: impl Fn([T; 3]) -> O,
+) {
+    Slices::new(arguments, out).fill(function);
+}
+
+/// A vectorised series that gives NaN where it does not hold, and the scalar function for those
+/// places. The series need fused multiply-adds, so without them the scalar function does it all.
+pub fn series<T: Pod, O: Pod + PartialOrd>(
+    arguments: [&[u8]; 3],
+    mut out: Output<'_>,
+    fast: impl Fn([T; 3]) -> O,
+    exact: impl Fn([T; 3]) -> O,
+) {
+    let slices = Slices::new(arguments, out.reborrow());
+    let gaps = dispatch!(simd => if has_fma(simd) {
+        let mut gaps = false;
+        slices.fill(#[inline(always)] |values| {
+            let value = fast(values);
+            gaps |= is_nan(value);
+            value
+        });
+        Some(gaps)
+    } else {
+        None
+    });
+    if gaps != Some(false) {
+        Slices::new(arguments, out).each(|place: *const O, values| {
+            // SAFETY: the place is within the output, all of which the series has written.
+            let value = gaps.map(|_| unsafe { *place });
+            value.filter(|&value| !is_nan(value)).unwrap_or_else(|| exact(values))
+        });
+    }
+}
+
+pub fn select<T: Pod>([conditions, if_true, if_false]: [&[u8]; 3], out: Output<'_>) {
+    let slices = Slices::<T, T>::new([if_true, if_false, if_false], out);
+    let mut conditions = conditions[..slices.len].as_ptr();
+    dispatch!(narrow _ => slices.fill(#[inline(always)] move |[if_true, if_false, _]| {
+        // SAFETY: there is a condition for each element, and each is read once.
+        let condition = unsafe { *conditions };
+        conditions = conditions.wrapping_add(1);
+        std::hint::select_unpredictable(condition != 0, if_true, if_false)
+    }));
+}
+
+/// The real parts (0) or the imaginary parts (1) of complex numbers.
+pub fn part<T: Pod, const PART: usize>(arguments: [&[u8]; 3], out: Output<'_>) {
+    simd(arguments, out, |[z, ..]: [[T; 2]; 3]| z[PART]);
+}
+
+pub fn complex<T: Pod>(arguments: [&[u8]; 3], out: Output<'_>) {
+    simd(arguments, out, |[re, im, _]: [T; 3]| [re, im]);
+}
+
+/// A loop's arguments and output, all of one length.
+struct Slices<'a, T, O> {
+    arguments: [&'a [T]; 3],
+    out: *mut O,
+    len: usize,
+    borrow: PhantomData<Output<'a>>,
+}
+
+impl<'a, T: Pod, O: Pod> Slices<'a, T, O> {
+    /// These checks are compiled once for each pair of types, and not in each of the many loops.
+    #[inline(never)]
+    fn new([x, y, z]: [&'a [u8]; 3], out: Output<'a>) -> Self {
+        let (out, len) = out.elements();
+        Self {
+            arguments: [&cast_slice(x)[..len], &cast_slice(y)[..len], &cast_slice(z)[..len]],
+            out,
+            len,
+            borrow: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    fn fill(self, mut function: impl FnMut([T; 3]) -> O) {
+        self.each(
+            #[inline(always)]
+            move |_, values| function(values),
+        );
+    }
+
+    /// `function` is also given the place that its result will go to.
+    #[inline(always)]
+    fn each(self, mut function: impl FnMut(*const O, [T; 3]) -> O) {
+        let Self { arguments: [x, y, z], out, len, .. } = self;
+        let (x, y, z, mut index) = (x.as_ptr(), y.as_ptr(), z.as_ptr(), 0);
+        while index < len {
+            // SAFETY: all four slices are `len` long. A check that the optimiser failed to remove
+            // would keep the loop from being vectorised.
+            unsafe {
+                let place = out.add(index);
+                place.write(function(place, [*x.add(index), *y.add(index), *z.add(index)]));
+            }
+            index += 1;
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The table's longer Rust expressions. `scalar.cu` has their CUDA twins.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+use std::ops::{Add, Mul, Sub};
+
+use crate::Complex;
+
+/// Arithmetic in which integers wrap.
+pub trait Wrapping: Copy {
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+}
+
+macro_rules! arithmetic {
+    ($($ty:ty),*: $plus:ident, $minus:ident, $times:ident) => {$(
+        impl Wrapping for $ty {
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self { self.$plus(other) }
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self { self.$minus(other) }
+            #[inline(always)]
+            fn times(self, other: Self) -> Self { self.$times(other) }
+        }
+    )*};
+}
+
+arithmetic!(f32, f64, Complex<f32>, Complex<f64>: add, sub, mul);
+arithmetic!(i32, i64, u8, u32, u64: wrapping_add, wrapping_sub, wrapping_mul);
+
+#[inline(always)]
+#[allow(clippy::eq_op, reason = "this is the test for NaN that integers have too")]
+pub fn is_nan<T: PartialEq>(x: T) -> bool {
+    x != x
+}
+
+#[inline(always)]
+pub fn lesser<T: PartialOrd + Copy>(x: T, y: T) -> T {
+    if (x < y) | is_nan(x) { x } else { y }
+}
+
+#[inline(always)]
+pub fn greater<T: PartialOrd + Copy>(x: T, y: T) -> T {
+    if (x > y) | is_nan(x) { x } else { y }
+}
+
+/// -1, 0 or 1.
+#[inline(always)]
+pub fn sign<T: PartialOrd + Default>(x: T) -> i8 {
+    i8::from(x > T::default()) - i8::from(x < T::default())
+}
+
+/// Python's quotient and remainder. An integer divided by zero gives zeros. A float's quotient comes
+/// from the exact remainder, since `floor(x / y)` may round up across a whole number.
+pub trait FloorDivide: Sized {
+    fn floor_divide(self, y: Self) -> (Self, Self);
+}
+
+macro_rules! floor_divide {
+    (integers $($ty:ty),*) => {$(
+        impl FloorDivide for $ty {
+            fn floor_divide(self, y: Self) -> (Self, Self) {
+                if y == 0 {
+                    return (0, 0);
+                }
+                let (quotient, remainder) = (self.wrapping_div(y), self.wrapping_rem(y));
+                if sign(remainder) * sign(y) < 0 { (quotient - 1, remainder + y) } else { (quotient, remainder) }
+            }
+        }
+    )*};
+    ($($ty:ty),*) => {$(
+        impl FloorDivide for $ty {
+            fn floor_divide(self, y: Self) -> (Self, Self) {
+                let (mut remainder, ratio) = (self % y, self / y);
+                let mut quotient = (self - remainder) / y;
+                if remainder != 0.0 && (remainder < 0.0) != (y < 0.0) {
+                    (quotient, remainder) = (quotient - 1.0, remainder + y);
+                }
+                let whole = quotient.floor() + Self::from(quotient - quotient.floor() > 0.5);
+                (if y == 0.0 { ratio } else { whole.copysign(ratio) }, remainder.copysign(y))
+            }
+        }
+    )*};
+}
+
+floor_divide!(f32, f64);
+floor_divide!(integers i32, i64, u8, u32, u64);
+
+/// The lowest 64 bits of the power.
+pub fn power(base: i128, exponent: i128) -> i64 {
+    if exponent < 0 && !matches!(base, -1 | 1) {
+        return 0;
+    }
+    let (mut result, mut base, mut bits) = (1i64, base as i64, exponent.unsigned_abs() as u64);
+    while bits != 0 {
+        result = result.wrapping_mul(if bits & 1 == 1 { base } else { 1 });
+        (base, bits) = (base.wrapping_mul(base), bits >> 1);
+    }
+    result
+}
+
+pub fn log_add_exp(x: f64, y: f64) -> f64 {
+    if x == y { x + LN_2 } else { greater(x, y) + (-(x - y).abs()).exp().ln_1p() }
+}
+
+pub fn sigmoid(x: f64) -> f64 {
+    let small = (-x.abs()).exp();
+    (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
+}
+
+pub fn gelu(x: f64) -> f64 {
+    if x == f64::NEG_INFINITY { -0.0 } else { x * (0.5 * libm::erfc(-x * FRAC_1_SQRT_2)) }
+}
+
+/// Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw). It only adds, rotates and xors, so
+/// it vectorises on any processor.
+#[inline(always)]
+pub fn threefry(counter: i64, key: i64) -> i64 {
+    const ROTATIONS: [[u32; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
+    let (low, high) = (key as u32, (key >> 32) as u32);
+    let keys = [low, high, low ^ high ^ 0x1bd1_1bda];
+    let (mut a, mut b) =
+        ((counter as u32).wrapping_add(low), ((counter >> 32) as u32).wrapping_add(high));
+    for group in 1..6 {
+        for rotation in ROTATIONS[(group - 1) % 2] {
+            a = a.wrapping_add(b);
+            b = b.rotate_left(rotation) ^ a;
+        }
+        a = a.wrapping_add(keys[group % 3]);
+        b = b.wrapping_add(keys[(group + 1) % 3]).wrapping_add(group as u32);
+    }
+    i64::from(b) << 32 | i64::from(a)
+}

@@ -1,0 +1,306 @@
+//! Reducing on the CPU.
+//!
+//! The reduced axis is cut into segments of a fixed length, which threads take in any order. A
+//! segment is folded in two levels of short chains, and the segments are then merged in pairs.
+
+use std::ops::Range;
+
+use bytemuck::cast_slice_mut;
+
+use super::fold::STREAMS;
+use super::items::Rows;
+use super::kernels::{Convert, Kernels};
+use super::{Fold, Reduce};
+use crate::driver::DeviceSliceMut;
+use crate::driver::cpu::Aligned;
+use crate::driver::cpu::threads::{self, pieces};
+use crate::error::Result;
+use crate::kernels::evaluate::cpu::Evaluator;
+use crate::kernels::evaluate::plan::Plan;
+use crate::kernels::evaluate::walk::Block;
+use crate::kernels::program::{Action, Program};
+use crate::kernels::{Cpu, Extent};
+use crate::{DType, Op};
+
+/// The points evaluated at a time.
+const BLOCK: usize = 2048;
+/// The same for a program of bytes, whose blocks would otherwise be over before they repay their start.
+const BYTE_BLOCK: usize = 16384;
+/// The length of a chain of blocks, and of a chain of those chains, which makes a segment.
+const CHAIN: usize = 16;
+/// Bytes are only ever compared, so their segments may be shorter, for more threads to share.
+const BYTE_CHAINS: usize = 2;
+/// The blocks that a thread takes at a time, at least.
+const TASK_BLOCKS: usize = 32;
+/// Rows of up to this many bytes do not fill vectors, so many are halved together.
+const SHORT_ROW_BYTES: usize = 64;
+
+impl Reduce for Cpu {
+    fn reduce(
+        &self,
+        program: &Program<'_>,
+        fold: Fold,
+        extent: Extent,
+        out: DeviceSliceMut<'_, u8>,
+    ) -> Result<()> {
+        let (plan, last) = (Plan::new(program), program.steps.len() - 1);
+        let (kernels, steps) = of_products(program, fold, extent)
+            .unwrap_or_else(|| (Kernels::new(fold, program.dtype()), [last; 2]));
+        let (block, chains) =
+            if plan.widest() == 1 { (BYTE_BLOCK, BYTE_CHAINS) } else { (BLOCK, CHAIN) };
+        let flat = plan.flat(steps[0]).zip(plan.flat(steps[1])).map(Into::into);
+        let workers = plan.threads(0);
+        Job { plan: &plan, kernels, steps, flat, extent, block, workers }
+            .run(chains, Cpu::write(out))
+    }
+}
+
+/// For a sum of products, the loops that multiply as they add, and the steps that are the factors.
+fn of_products(program: &Program<'_>, fold: Fold, extent: Extent) -> Option<(Kernels, [usize; 2])> {
+    let last = program.steps.last().filter(|_| fold == Fold::Sum)?;
+    let steps = match (last.action, &last.arguments[..]) {
+        (Action::Apply(Op::mul), &[x, y]) => [x, y],
+        (Action::Apply(Op::square), &[x]) => [x, x],
+        _ => return None,
+    };
+    let halved = extent.inner == 1 && extent.len * last.dtype.size() <= SHORT_ROW_BYTES;
+    Kernels::of_products(last.dtype).filter(|_| !halved).map(|kernels| (kernels, steps))
+}
+
+impl Op {
+    /// Folds host values by `add` or `maximum`, if they are so few that making a program would be
+    /// much of the time. `None` if they are not, or there are none.
+    #[inline]
+    pub fn fold_short_slice(self, values: &[f32]) -> Option<f32> {
+        let fold = [Fold::Sum, Fold::Max].into_iter().find(|fold| fold.op() == self)?;
+        (1..=BLOCK * CHAIN).contains(&values.len()).then(|| fold_chain(fold, values))
+    }
+}
+
+fn fold_chain(fold: Fold, values: &[f32]) -> f32 {
+    let rows = Kernels::new(fold, DType::F32).rows;
+    let run = |values: &[f32]| {
+        let (mut state, row) =
+            (0.0, Rows::packed([bytemuck::cast_slice(values); 2], 1, values.len()));
+        rows(&row, bytemuck::bytes_of_mut(&mut state));
+        state
+    };
+    if values.len() <= BLOCK {
+        return run(values);
+    }
+    let mut states = [0.0; CHAIN];
+    states.iter_mut().zip(values.chunks(BLOCK)).for_each(|(state, block)| *state = run(block));
+    run(&states[..values.len().div_ceil(BLOCK)])
+}
+
+struct Job<'p> {
+    plan: &'p Plan<'p>,
+    kernels: Kernels,
+    /// The steps whose values the kernels read.
+    steps: [usize; 2],
+    /// Their memory, if it can be read where it lies. The kernels then take many blocks at once.
+    flat: Option<[&'p [u8]; 2]>,
+    extent: Extent,
+    block: usize,
+    workers: usize,
+}
+
+impl Job<'_> {
+    fn run(&self, chains: usize, out: &mut [u8]) -> Result<()> {
+        let Extent { outer, len, inner } = self.extent;
+        let Kernels { state_size, out_size, finish, .. } = self.kernels;
+        let segment = (self.block / inner).max(1) * CHAIN * chains;
+        if inner == 1 && len <= self.block {
+            self.short_rows(out);
+        } else if len <= segment {
+            self.cells(segment, out, out_size, finish);
+        } else {
+            let (row, segments) = (inner * state_size, len.div_ceil(segment));
+            let mut states = Aligned::zeroed(outer * segments * row)?;
+            self.cells(segment, &mut states, state_size, |states, out| out.copy_from_slice(states));
+            for (states, out) in
+                states.chunks_mut(segments * row).zip(out.chunks_mut(inner * out_size))
+            {
+                self.merge_rows(states, row);
+                finish(&states[..row], out);
+            }
+        }
+        Ok(())
+    }
+
+    fn scratch(&self) -> Scratch<'_> {
+        let Extent { outer, len, inner } = self.extent;
+        let capacity = self.block.min(outer * len * inner);
+        let words = (capacity * self.kernels.state_size).div_ceil(size_of::<u64>());
+        Scratch { evaluator: Evaluator::new(self.plan, capacity), states: vec![0; 2 * words] }
+    }
+
+    /// The items from point `start` on. Unless the job is flat, there are only `len` of them.
+    #[inline]
+    fn items<'s>(
+        &'s self,
+        evaluator: &'s mut Evaluator<'_>,
+        start: usize,
+        len: usize,
+    ) -> [&'s [u8]; 2] {
+        match self.flat {
+            Some(memory) => memory.map(|memory| &memory[start * self.kernels.item_size..]),
+            None => evaluator.values(Block::run(start, len), self.steps, &[]),
+        }
+    }
+
+    /// Each result comes from consecutive points, and a block holds one or more whole rows of them.
+    fn short_rows(&self, out: &mut [u8]) {
+        let (len, Kernels { out_size, .. }) = (self.extent.len, self.kernels);
+        let block_rows = self.block / len;
+        // A task's states must fit where those of a block's points would.
+        let whole_tasks = self.flat.is_some() && len >= TASK_BLOCKS && !self.halves(len);
+        let step = if whole_tasks { TASK_BLOCKS * block_rows } else { block_rows };
+        let tasks = (out, TASK_BLOCKS * block_rows * out_size);
+        threads::for_each_chunk(
+            self.workers,
+            tasks,
+            || self.scratch(),
+            |scratch, start, out| {
+                for (index, out) in out.chunks_mut(step * out_size).enumerate() {
+                    self.fold_rows(scratch, start / out_size + index * step, out);
+                }
+            },
+        );
+    }
+
+    fn halves(&self, len: usize) -> bool {
+        len.is_multiple_of(2) && len * self.kernels.item_size <= SHORT_ROW_BYTES
+    }
+
+    /// Fills `out` from the rows from `first` on.
+    fn fold_rows(&self, scratch: &mut Scratch<'_>, first: usize, out: &mut [u8]) {
+        let Kernels { item_size, state_size, out_size, rows, halve, finish, .. } = self.kernels;
+        let (evaluator, mut latest, mut spare) = scratch.parts();
+        let (count, mut len) = (out.len() / out_size, self.extent.len);
+        let mut factors = self.items(evaluator, first * len, count * len);
+        while let Some(halve) = halve.filter(|_| self.halves(len)) {
+            let items = &factors[0][..count * len * item_size];
+            len /= 2;
+            if len == 1 {
+                return halve(items, out);
+            }
+            halve(items, &mut spare[..count * len * item_size]);
+            (latest, spare) = (spare, latest);
+            factors = [&latest[..]; 2];
+        }
+        let states = &mut spare[..count * state_size];
+        rows(&Rows::packed(factors, count, len), states);
+        finish(states, out);
+    }
+
+    /// Fills `out`, which has `inner` entries of `size` bytes for each segment of each outer index.
+    fn cells(&self, segment: usize, out: &mut [u8], size: usize, convert: Convert) {
+        let Extent { len, inner, .. } = self.extent;
+        let segments = len.div_ceil(segment);
+        let task_entries = (TASK_BLOCKS * self.block / len.min(segment))
+            .max(1)
+            .next_multiple_of(inner.min(self.block));
+        threads::for_each_chunk(
+            self.workers,
+            (out, task_entries * size),
+            || self.scratch(),
+            |scratch, start, mut out| {
+                let mut entry = start / size;
+                while !out.is_empty() {
+                    let (cell, column) = (entry / inner, entry % inner);
+                    let first = cell % segments * segment;
+                    let width = (out.len() / size).min(inner - column).min(self.block);
+                    let (done, rest) = out.split_at_mut(width * size);
+                    let rows = first..len.min(first + segment);
+                    convert(
+                        self.fold(scratch, cell / segments, rows, column..column + width),
+                        done,
+                    );
+                    (out, entry) = (rest, entry + width);
+                }
+            },
+        );
+    }
+
+    /// The state of each of `columns` over `rows` of the reduced axis.
+    ///
+    /// Where a block holds several rows, it is folded as one wide row with as many copies of each
+    /// column, which keeps the vectors full however few the columns are.
+    fn fold<'s>(
+        &self,
+        scratch: &'s mut Scratch<'_>,
+        outer: usize,
+        rows: Range<usize>,
+        columns: Range<usize>,
+    ) -> &'s [u8] {
+        let (Extent { len, inner, .. }, kernels) = (self.extent, self.kernels);
+        let (evaluator, total, chain) = scratch.parts();
+        let (copies, row) = ((self.block / inner).max(1), columns.len() * kernels.state_size);
+        let at_once = match (self.flat, inner) {
+            (None, _) => 1,
+            (_, 1) => CHAIN,
+            _ => STREAMS,
+        };
+        // The bytes of states that a chain over `rows` ends with.
+        let ending =
+            |rows: &Range<usize>| row * if inner == 1 { 1 } else { rows.len().min(copies) };
+        let total_len = ending(&rows);
+        for (index, rows) in pieces(rows, copies * CHAIN).enumerate() {
+            let states = if index == 0 { &mut *total } else { &mut *chain };
+            let (mut next, mut blocks) = (rows.start, 0);
+            while next < rows.end {
+                let each = copies.min(rows.end - next);
+                let start = (outer * len + next) * inner + columns.start;
+                let read = Rows {
+                    factors: self.items(evaluator, start, each * columns.len()),
+                    count: ((rows.end - next) / each).min(at_once),
+                    len: each * columns.len(),
+                    pitch: copies * inner,
+                    index: (next, copies),
+                };
+                match inner {
+                    1 => (kernels.rows)(&read, &mut states[blocks * row..]),
+                    _ => (kernels.columns)(&read, states, blocks == 0),
+                }
+                (next, blocks) = (next + read.count * each, blocks + read.count);
+            }
+            if inner == 1 {
+                self.merge_rows(&mut states[..blocks * row], row);
+            }
+            if index > 0 {
+                (kernels.merge)(&chain[..ending(&rows)], total);
+            }
+        }
+        let total = &mut total[..total_len];
+        for (copy, states) in total.chunks_mut(row).enumerate().skip(1) {
+            (kernels.shift)(copy, states);
+        }
+        self.merge_rows(total, row);
+        &total[..row]
+    }
+
+    /// Merges rows of `row` bytes of states in pairs, until the first has them all.
+    fn merge_rows(&self, mut states: &mut [u8], row: usize) {
+        while states.len() > row {
+            let (kept, folded) = states.split_at_mut((states.len() / row).div_ceil(2) * row);
+            (self.kernels.merge)(folded, kept);
+            states = kept;
+        }
+    }
+}
+
+/// What one thread works in.
+struct Scratch<'p> {
+    evaluator: Evaluator<'p>,
+    /// Room for a block's states, twice.
+    states: Vec<u64>,
+}
+
+impl<'p> Scratch<'p> {
+    fn parts(&mut self) -> (&mut Evaluator<'p>, &mut [u8], &mut [u8]) {
+        let half = self.states.len() / 2;
+        let (first, second) = self.states.split_at_mut(half);
+        (&mut self.evaluator, cast_slice_mut(first), cast_slice_mut(second))
+    }
+}

@@ -1,0 +1,143 @@
+//! Reducing on a GPU, with the kernel in `reduce.cu`.
+//!
+//! One launch does it where the results are many or the axis is short. Otherwise the axis is cut into
+//! segments, to fill the GPU and keep each thread's chain short, and their results are reduced in turn.
+
+use std::ops::Deref;
+
+use smallvec::smallvec;
+
+use super::{Fold, Reduce};
+use crate::DType;
+use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
+use crate::error::Result;
+use crate::kernels::evaluate::cuda::Variant;
+use crate::kernels::program::{Access, Action, Program, Source, Step};
+use crate::kernels::{Cuda, Extent, IndexWidth};
+
+const WARP: usize = 32;
+/// Enough to fill the largest GPU. It is no property of the device, so that all GPUs round alike.
+const THREADS_WANTED: usize = 1 << 19;
+/// The packs that one thread folds in a row: at least, for a thread to be worth having; at least, for
+/// a second launch to be; and at most, to bound the rounding error.
+const CHAIN: (usize, usize, usize) = (4, 16, 256);
+
+/// How the work is shared out: `Cut` in `reduce.cu`.
+struct Cut {
+    len: usize,
+    inner: usize,
+    segments: usize,
+    segment_len: usize,
+    tiles: usize,
+    width: usize,
+    team_size: usize,
+    teams: usize,
+}
+
+impl Cut {
+    fn new(Extent { outer, len, inner }: Extent, lanes: usize) -> Self {
+        let (packs, step) = if inner == 1 { (1, lanes) } else { (inner / lanes, 1) };
+        let width = packs.next_power_of_two().min(WARP);
+        let height = (len / step / CHAIN.0).next_power_of_two().min(Cuda::THREADS as usize / width);
+        let tiles = packs.div_ceil(width);
+
+        let segments_wanted = THREADS_WANTED.div_ceil(outer * tiles * width * height);
+        let chain = len.div_ceil(height * step * segments_wanted).clamp(CHAIN.1, CHAIN.2);
+        let segment_len = chain * height * step;
+        let segments = len.div_ceil(segment_len);
+        let (team_size, teams) = (width * height, outer * segments * tiles);
+        Self { len, inner, segments, segment_len, tiles, width, team_size, teams }
+    }
+
+    fn bytes(&self, index: IndexWidth) -> impl Deref<Target = [u8]> {
+        let Self { len, inner, segments, segment_len, tiles, width, team_size, teams } = *self;
+        index.bytes([len, inner, segments, segment_len, tiles, width, team_size, teams])
+    }
+}
+
+impl Reduce for Cuda {
+    fn reduce(
+        &self,
+        program: &Program<'_>,
+        fold: Fold,
+        extent: Extent,
+        out: DeviceSliceMut<'_, u8>,
+    ) -> Result<()> {
+        reduce(program, fold, extent, None, out)
+    }
+}
+
+/// `origins` has the first pass's index for each of the program's points, if they are its results.
+fn reduce(
+    program: &Program<'_>,
+    fold: Fold,
+    extent: Extent,
+    origins: Option<DeviceSlice<'_, u8>>,
+    out: DeviceSliceMut<'_, u8>,
+) -> Result<()> {
+    let Extent { outer, len, inner } = extent;
+    let (device, dtype) = (program.device, program.dtype());
+    // A pack may not reach into the next row, and more than 4 lanes of state would crowd shared memory.
+    let whole_packs = |lanes: usize| {
+        if inner == 1 {
+            outer == 1 || len.is_multiple_of(lanes)
+        } else {
+            inner.is_multiple_of(lanes)
+        }
+    };
+    let variant = Variant::packed(program, 0, |lanes| lanes <= 4 && whole_packs(lanes));
+    let cut = Cut::new(extent, variant.lanes);
+    let kernel = variant.kernel("reduce", &[fold as u8, (inner == 1).into()], || {
+        let (join, identity) = (fold.op().cuda_function("join", dtype), fold.cuda_identity(dtype));
+        let (along, index) = (u8::from(inner == 1), u8::from(fold.finds_index()));
+        format!("#define ALONG_ROWS {along}\n#define FINDS_INDEX {index}\n#define IDENTITY {identity}\n{join}\n{}", include_str!("reduce.cu"))
+    })?;
+
+    let launch = |values: Option<DeviceSliceMut<'_, u8>>,
+                  indices: Option<DeviceSliceMut<'_, u8>>| {
+        let mut launch = kernel
+            .on(device.stream())
+            .bytes(&variant.arguments()?)
+            .bytes(&cut.bytes(variant.width));
+        launch = match origins.clone() {
+            Some(origins) => launch.read(origins),
+            None => launch.value(0u64),
+        };
+        launch = Cuda::write_or_null(Cuda::write_or_null(launch, values), indices);
+        // SAFETY: the arguments are the kernel's, and each output has an entry for each team's column.
+        Ok(unsafe { launch.launch(Cuda::blocks(cut.teams * cut.team_size), Cuda::THREADS) }?)
+    };
+    if cut.segments == 1 {
+        return if fold.finds_index() { launch(None, Some(out)) } else { launch(Some(out), None) };
+    }
+
+    let extent = Extent { len: cut.segments, ..extent };
+    let partial =
+        |dtype: DType| DeviceBuffer::scratch(&device.context, extent.points() * dtype.size());
+    let mut values = partial(dtype)?;
+    let mut indices = fold.finds_index().then(|| partial(DType::U32)).transpose()?;
+    launch(Some(values.as_slice_mut()), indices.as_mut().map(DeviceBuffer::as_slice_mut))?;
+    let source = Source::Memory(values.as_slice());
+    let partial_results = Program {
+        device,
+        shape: smallvec![extent.points()],
+        accesses: vec![Access { source, dtype, offset: 0, strides: smallvec![1] }],
+        scalars: Vec::new(),
+        steps: vec![Step { action: Action::Load(0), dtype, arguments: smallvec![] }],
+    };
+    reduce(&partial_results, fold, extent, indices.as_ref().map(DeviceBuffer::as_slice), out)
+}
+
+impl Fold {
+    /// The value that joining changes nothing by. Conversion saturates, so infinity gives an integer's limit.
+    pub(in crate::kernels) fn cuda_identity(self, dtype: DType) -> String {
+        let infinity =
+            |bits: &str| format!("Convert<{}>::from(__uint_as_float({bits}))", dtype.cuda());
+        match (self, dtype) {
+            (Self::Sum, _) | (Self::Max | Self::ArgMax, DType::Bool) => "0".into(),
+            (Self::Product, _) => "1".into(),
+            (Self::Min | Self::ArgMin, _) => infinity("0x7f800000u"),
+            (Self::Max | Self::ArgMax, _) => infinity("0xff800000u"),
+        }
+    }
+}

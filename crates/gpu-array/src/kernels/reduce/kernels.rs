@@ -1,0 +1,142 @@
+//! A fold's loops over bytes. Only these are compiled for each fold and type, and all that calls
+//! them is compiled once.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::Fold;
+use super::fold::{Folder, Found, Index, Value};
+use super::items::Rows;
+use super::join::{Join, Lane, Max, Min, Product, Sum};
+use crate::DType;
+use crate::driver::cpu::simd::dispatch;
+use crate::dtype::with_type;
+
+/// Fills its second argument from its first.
+pub(super) type Convert = fn(&[u8], &mut [u8]);
+
+/// Each loop reads its first argument and writes its second.
+#[derive(Clone, Copy)]
+pub(super) struct Kernels {
+    pub item_size: usize,
+    pub state_size: usize,
+    pub out_size: usize,
+    /// The state of each row.
+    pub rows: fn(&Rows<'_>, states: &mut [u8]),
+    /// Merges each column into its own state. `fresh` states hold nothing yet.
+    pub columns: fn(&Rows<'_>, states: &mut [u8], fresh: bool),
+    /// Joins neighbouring items in pairs, for a fold that has no use for their places.
+    pub halve: Option<Convert>,
+    /// Merges each of `others` into its own state.
+    pub merge: fn(others: &[u8], states: &mut [u8]),
+    /// Makes the states those of items that come `by` later.
+    pub shift: fn(by: usize, states: &mut [u8]),
+    pub finish: Convert,
+}
+
+impl Kernels {
+    #[inline]
+    pub fn new(fold: Fold, dtype: DType) -> Self {
+        let kernels = match fold {
+            Fold::Sum => with_type!(lane, dtype, T => of_value::<T, Sum>()),
+            Fold::Product => {
+                with_type!([F32 f32, F64 f64, I64 i64], dtype, T => of_value::<T, Product>())
+            }
+            Fold::Min => with_type!(lane, dtype, T => of_value::<T, Min>()),
+            Fold::Max => with_type!(lane, dtype, T => of_value::<T, Max>()),
+            Fold::ArgMin => with_type!(lane, dtype, T => of_index::<T, Min>()),
+            Fold::ArgMax => with_type!(lane, dtype, T => of_index::<T, Max>()),
+        };
+        kernels.expect("sums and products are widened first")
+    }
+
+    /// The loops that add up the products of two factors, if there are any for `dtype`.
+    pub fn of_products(dtype: DType) -> Option<Self> {
+        with_type!([F32 f32, F64 f64], dtype, T => Self {
+            rows: rows::<Value<T, Sum, true>>,
+            columns: columns::<Value<T, Sum, true>>,
+            halve: None,
+            ..of_value::<T, Sum>()
+        })
+    }
+}
+
+/// Folds whole rows for a program that goes on to use the results.
+#[derive(Clone, Copy)]
+pub(crate) struct RowFolder(fn(&Rows<'_>, &mut [u8]));
+
+impl RowFolder {
+    pub fn new(fold: Fold, dtype: DType) -> Self {
+        Self(Kernels::new(fold, dtype).rows)
+    }
+
+    /// Starts `out` with the result for each of `count` rows of `len` items.
+    #[inline]
+    pub fn fold(self, items: &[u8], count: usize, len: usize, out: &mut [u8]) {
+        self.0(&Rows::packed([items; 2], count, len), out);
+    }
+}
+
+fn of_value<T: Lane, J: Join>() -> Kernels {
+    Kernels {
+        item_size: size_of::<T>(),
+        state_size: size_of::<T>(),
+        out_size: size_of::<T>(),
+        rows: rows::<Value<T, J, false>>,
+        columns: columns::<Value<T, J, false>>,
+        halve: Some(halve::<T, J>),
+        merge: |others, states| {
+            let row = Rows::packed([others; 2], 1, others.len() / size_of::<T>());
+            columns::<Value<T, J, false>>(&row, states, false);
+        },
+        shift: |_, _| (),
+        finish: |states, out| out.copy_from_slice(states),
+    }
+}
+
+fn of_index<T: Lane, J: Join>() -> Kernels {
+    Kernels {
+        item_size: size_of::<T>(),
+        state_size: size_of::<Found<T>>(),
+        out_size: size_of::<u32>(),
+        rows: rows::<Index<T, J>>,
+        columns: columns::<Index<T, J>>,
+        halve: None,
+        merge: |others, states| {
+            let pairs = cast_slice_mut::<u8, Found<T>>(states).iter_mut().zip(cast_slice(others));
+            dispatch!(narrow _ => for (state, &other) in pairs {
+                *state = state.or_earlier::<J>(other);
+            });
+        },
+        shift: shift_found::<T>,
+        finish: finish_found::<T>,
+    }
+}
+
+fn rows<F: Folder>(rows: &Rows<'_>, states: &mut [u8]) {
+    let states = cast_slice_mut(&mut states[..rows.count * size_of::<F::State>()]);
+    dispatch!(narrow simd => F::rows(simd, rows, states));
+}
+
+#[inline(never)]
+fn columns<F: Folder>(rows: &Rows<'_>, states: &mut [u8], fresh: bool) {
+    let states = cast_slice_mut(&mut states[..rows.len * size_of::<F::State>()]);
+    dispatch!(narrow simd => F::columns(simd, rows, states, fresh));
+}
+
+fn halve<T: Lane, J: Join>(items: &[u8], joined: &mut [u8]) {
+    let pairs =
+        cast_slice_mut::<u8, T>(joined).iter_mut().zip(cast_slice::<u8, T>(items).as_chunks().0);
+    dispatch!(narrow _ => for (joined, &[x, y]) in pairs {
+        *joined = J::join(x, y);
+    });
+}
+
+fn shift_found<T: Lane>(by: usize, states: &mut [u8]) {
+    cast_slice_mut::<u8, Found<T>>(states).iter_mut().for_each(|state| state.index += by as u32);
+}
+
+fn finish_found<T: Lane>(states: &[u8], out: &mut [u8]) {
+    for (out, state) in cast_slice_mut(out).iter_mut().zip(cast_slice::<u8, Found<T>>(states)) {
+        *out = state.index;
+    }
+}

@@ -1,0 +1,101 @@
+//! Folds a program's values along axes, without storing them.
+//!
+//! Every reduction is a tree whose shape depends only on the array's shape and strides. So rounding
+//! error grows with the logarithm of the length, and the thread count changes nothing.
+
+mod cpu;
+mod cuda;
+mod fold;
+mod items;
+mod join;
+mod kernels;
+
+use std::cmp::Reverse;
+
+pub(super) use kernels::RowFolder;
+
+use super::operations::Op;
+use super::program::Program;
+use super::{BytesMut, Extent};
+use crate::error::Result;
+use crate::layout::{AxisSet, Shape};
+
+pub(crate) trait Reduce {
+    /// Folds the middle axis of the program's points, seen as `extent`.
+    fn reduce(
+        &self,
+        program: &Program<'_>,
+        fold: Fold,
+        extent: Extent,
+        out: BytesMut<'_>,
+    ) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fold {
+    Sum,
+    Product,
+    Min,
+    Max,
+    ArgMin,
+    ArgMax,
+}
+
+impl Fold {
+    /// The operation that joins two values.
+    pub fn op(self) -> Op {
+        match self {
+            Self::Sum => Op::add,
+            Self::Product => Op::mul,
+            Self::Min | Self::ArgMin => Op::minimum,
+            Self::Max | Self::ArgMax => Op::maximum,
+        }
+    }
+
+    /// Whether the result is where the value is, as a `u32`, and not the value.
+    pub fn finds_index(self) -> bool {
+        matches!(self, Self::ArgMin | Self::ArgMax)
+    }
+
+    /// The result for no values, where there is one.
+    pub fn of_nothing(self) -> Option<u8> {
+        match self {
+            Self::Sum => Some(0),
+            Self::Product => Some(1),
+            _ => None,
+        }
+    }
+}
+
+/// Folds the `reduced` axes into `out`. The results come in the inputs' memory order, so this gives
+/// the long axes that are kept, in that order.
+pub(crate) fn reduce(
+    mut program: Program<'_>,
+    reduced: AxisSet,
+    fold: Fold,
+    out: BytesMut<'_>,
+) -> Result<Shape> {
+    // The axes follow the inputs' memory as far as can be with the reduced ones together.
+    let spread = |axis: usize| {
+        let distances = program.accesses.iter().map(|access| access.strides[axis].unsigned_abs());
+        distances.fold(0, usize::saturating_add)
+    };
+    let mut axes = program.long_axes();
+    axes.sort_by_key(|&axis| Reverse(spread(axis)));
+
+    let after_reduced =
+        axes.iter().rposition(|&axis| reduced.contains(axis)).map_or(0, |last| last + 1);
+    let (head, inner) = axes.split_at(after_reduced);
+    let (mut middle, outer): (Shape, Shape) =
+        head.iter().copied().partition(|&axis| reduced.contains(axis));
+    if fold.finds_index() {
+        // An index counts in row-major order, whatever the memory's.
+        middle.sort_unstable();
+    }
+    let points = |axes: &[usize]| axes.iter().map(|&axis| program.shape[axis]).product();
+    let extent = Extent { outer: points(&outer), len: points(&middle), inner: points(inner) };
+    let order: Shape = outer.iter().chain(&middle).chain(inner).copied().collect();
+    program.arrange(&[&order]);
+    program.device.backend.reduce(&program, fold, extent, out)?;
+    Ok(outer.iter().chain(inner).copied().collect())
+}

@@ -1,0 +1,34 @@
+//! Sorts rows of `i32` or `i64`. Every other type is turned into such keys first.
+
+mod cpu;
+mod cuda;
+mod network;
+
+use std::ops::Range;
+
+use crate::DType;
+use crate::driver::DeviceBuffer;
+use crate::error::Result;
+use crate::module::DeviceState;
+
+pub(crate) trait Sort {
+    /// Sorts each row as far as is wanted. It may exchange the buffer for another.
+    fn sort_rows(&self, job: SortJob<'_>, keys: &mut DeviceBuffer<u8>) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SortJob<'a> {
+    pub device: &'static DeviceState,
+    pub dtype: DType,
+    pub row_len: usize,
+    pub wanted: Wanted<'a>,
+}
+
+/// How much of a row's order is asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Wanted<'a> {
+    /// The ranks whose keys must end up in place. They ascend, and do not overlap.
+    pub ranks: &'a [Range<usize>],
+    /// Whether the other keys must be kept, each on its side of those. Otherwise they may be lost.
+    pub keeps_others: bool,
+}

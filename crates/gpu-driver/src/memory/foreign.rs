@@ -1,0 +1,61 @@
+//! Device memory that another library allocated.
+
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use super::DeviceSlice;
+use super::history::History;
+use crate::Context;
+
+type Deleter = Box<dyn FnOnce() + Send>;
+
+/// Someone else's memory, whose uses are ordered across streams like a buffer's. Dropping it waits
+/// for the work that is queued on it, and then calls its deleter.
+#[doc(hidden)]
+pub struct ForeignMemory {
+    context: Context,
+    start: *mut u8,
+    len: usize,
+    history: History,
+    /// The mutex only makes it `Sync`.
+    deleter: Mutex<Option<Deleter>>,
+}
+
+// SAFETY: the pointer is only lent out as a `DeviceSlice`, under the contract of `new`.
+unsafe impl Send for ForeignMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for ForeignMemory {}
+
+impl ForeignMemory {
+    /// # Safety
+    ///
+    /// `start` is not null, and has `len` initialised bytes of the context's device behind it until
+    /// `deleter` is called. Nothing else writes them while a slice of them is in use.
+    pub unsafe fn new(context: &Context, start: *mut u8, len: usize, deleter: Deleter) -> Self {
+        let deleter = Mutex::new(Some(deleter));
+        Self { context: context.clone(), start, len, history: History::default(), deleter }
+    }
+
+    /// Borrows all of the bytes.
+    pub fn as_slice(&self) -> DeviceSlice<'_, u8> {
+        let history = self.context.device().is_gpu().then_some(&self.history);
+        // SAFETY: the contract of `new` is that of `from_parts`, and `self` is borrowed.
+        unsafe { DeviceSlice::from_parts(self.context.clone(), self.start, self.len, history) }
+    }
+}
+
+impl Drop for ForeignMemory {
+    fn drop(&mut self) {
+        self.history.drain();
+        let deleter = self.deleter.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if let Some(deleter) = deleter.take() {
+            deleter();
+        }
+    }
+}
+
+impl fmt::Debug for ForeignMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ForeignMemory({} bytes on {})", self.len, self.context.device())
+    }
+}
