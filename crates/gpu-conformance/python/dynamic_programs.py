@@ -244,7 +244,7 @@ def shapes_and_signals() -> Iterator[Call]:
     for dtype, (n, k), mode in itertools.product(["bool", "int8", *FIELDS], lengths, ["full", "same", "valid"]):
         yield Call("convolve", [sample(dtype, n), sample(dtype, k), mode], 64, True)
     yield Call("convolve", [sample("float64", 900, missing=0.01), sample("float64", 9), "same"], 64, True)
-    yield Call("convolve", [sample("float64", 200), np.array([1, np.inf, 2, 3, 4, 5, 6.0]), "full"])
+    yield Call("convolve", [sample("float64", 200), np.array([1, np.inf, 2, 3, 4, 5, 6.0]), "full"], 8, True)
     for dtype in "float64", "complex128":
         points = np.sort(sample("float64", 20))
         where = np.concat([sample("float64", 200, missing=0.05) * 2, points])

@@ -11,6 +11,7 @@ pages! {
     Readme: "README.md",
     GettingStarted: "docs/getting-started.md",
     Arrays: "docs/arrays.md",
+    DynamicArrays: "docs/dynamic-arrays.md",
     Files: "docs/files.md",
     LinearAlgebra: "docs/linear-algebra.md",
     Search: "docs/search.md",

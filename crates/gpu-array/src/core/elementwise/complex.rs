@@ -308,17 +308,23 @@ impl Parts {
         Ok((below, Self { x: &self.x + 1.0, y: self.y.clone() }.sqrt()?))
     }
 
+    /// The inverse hyperbolic sine of the imaginary part of `conj(self) · other`, even if that overflows.
+    fn asinh_of_cross(&self, other: &Self) -> Result<DynArray> {
+        let cross = |scale: f64| &self.x * scale * &other.y - &self.y * scale * &other.x;
+        let (whole, quarter) = (cross(1.0), cross(0.25));
+        whole
+            .isinf()?
+            .select((quarter.abs()?.log()? + 3.0 * LN_2).copysign(&whole)?, whole.asinh()?)
+    }
+
     fn asin(&self) -> Result<Self> {
         let (a, b) = self.roots_beside_one()?;
-        Ok(Self {
-            x: self.x.atan2(&a.x * &b.x - &a.y * &b.y)?,
-            y: (a.x * b.y - a.y * b.x).asinh()?,
-        })
+        Ok(Self { x: self.x.atan2(&a.x * &b.x - &a.y * &b.y)?, y: a.asinh_of_cross(&b)? })
     }
 
     fn acos(&self) -> Result<Self> {
         let (a, b) = self.roots_beside_one()?;
-        Ok(Self { x: a.x.atan2(&b.x)? * 2.0, y: (b.x * a.y - b.y * a.x).asinh()? })
+        Ok(Self { x: a.x.atan2(&b.x)? * 2.0, y: b.asinh_of_cross(&a)? })
     }
 
     fn acosh(&self) -> Result<Self> {
@@ -333,7 +339,7 @@ impl Parts {
         // Where the ratio overflows, the 1 that `log1p` adds to it makes no difference.
         let logarithm =
             ratio.isinf()?.select(2.0 * LN_2 - distance.log()? * 2.0, ratio.log1p()?)?;
-        let angle = (y * 2.0).atan2((1.0 - &size) * (&size + 1.0) - y.square()?)?;
+        let angle = y.atan2(((1.0 - &size) * (&size + 1.0) - y.square()?) * 0.5)?;
         Ok(Self { x: (logarithm * 0.25).copysign(&self.x)?, y: angle * 0.5 })
     }
 }

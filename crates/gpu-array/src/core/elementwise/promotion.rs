@@ -46,7 +46,7 @@ impl DynArray {
             }
             (Op::clip, Kind::Signed | Kind::Unsigned) => return clip_integers(common, operands),
             _ => match op.bound() {
-                Bound::Inexact | Bound::Float => (op, common.to_inexact()),
+                Bound::Inexact | Bound::Float => (op, inexact_dtype(common, operands)),
                 Bound::Arithmetic | Bound::Number | Bound::Integer if common == DType::Bool => {
                     (op, DType::I8)
                 }
@@ -67,6 +67,16 @@ impl DynArray {
             return Ok(result);
         }
         Self::compute(op, dtype, operands)
+    }
+}
+
+/// Each integer operand becomes a float before they meet, so `i8` with `u8` needs no more than either.
+fn inexact_dtype(common: DType, operands: &[Operand<'_>]) -> DType {
+    let floats = operands.iter().filter_map(Operand::dtype).map(DType::to_inexact);
+    if common.is_integer() && operands.iter().all(|operand| operand.dtype().is_some()) {
+        floats.fold(DType::F16, DType::promote)
+    } else {
+        common.to_inexact()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Elements picked by checked positions, brought into the one form that the kernels take.
 
 use crate::core::{DynArray, Operand};
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::Result;
 use crate::kernels::Extent;
 use crate::kernels::select::{SelectJob, Transfer};
 use crate::layout::{Layout, Shape, broadcast_shapes, len_of};
@@ -89,9 +89,6 @@ impl Selection {
     /// `values` broadcast to the shape that [`read`](Self::read) would give.
     pub fn write(self, transfer: Transfer, values: &Operand<'_>) -> Result<()> {
         let (array, dtype) = (&self.array, self.array.dtype);
-        if transfer == Transfer::Add && dtype == DType::Bool {
-            return Err(ArrOgpuErr::bad_type(self.operation, dtype, "booleans cannot be added to"));
-        }
         let values = array.fitted(self.operation, values, &self.shape)?;
         if len_of(&self.shape) == 0 || array.is_empty() {
             return Ok(());
