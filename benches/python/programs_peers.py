@@ -176,7 +176,8 @@ def functions() -> None:
         x = doubles(1, 5_000_000)
         row.peer("NumPy", lambda: np.median(x))
     if row := Row("median of rows 4096x512 f32"):
-        row.peer("NumPy", lambda: np.median(uniform(1, 4096, 512), 1))
+        rows = uniform(1, 4096, 512)
+        row.peer("NumPy", lambda: np.median(rows, 1))
     for count in 5, 101:
         if row := Row(f"convolve 1M f64, {count} taps"):
             signal, taps = doubles(1, 1_000_000), doubles(2, count)

@@ -78,14 +78,14 @@ impl DynArray {
         module.factory(Mode::Shared)?.eye(rows, columns, k, dtype)
     }
 
-    /// For each of the one-dimensional `axes`, a view of the grid that they span, holding that
-    /// coordinate. Axis `i` of the grid is `axes[i]`, as with NumPy's `indexing="ij"`.
+    /// For each of the one-dimensional `axes`, a read-only array of the grid that they span, holding
+    /// that coordinate. It takes only the memory of its axis. Axis `i` of the grid is `axes[i]`, as with NumPy's `indexing="ij"`.
     pub fn meshgrid(axes: &[Self]) -> Result<Vec<Self>> {
         let grid: Vec<_> = axes.iter().map(Self::len).collect();
         let spread = |(position, axis): (usize, &Self)| {
             let mut shape = vec![1; grid.len()];
             shape[position] = grid[position];
-            axis.to_shape(&shape)?.broadcast(&grid)
+            axis.factory().adopt(axis.to_shape(&shape)?)?.broadcast(&grid)
         };
         axes.iter().enumerate().map(spread).collect()
     }

@@ -161,7 +161,7 @@ impl DynArray {
         }
         let dtype = weights.map_or(DType::I64, |weights| weights.dtype.promote(DType::F64));
         let totals = self.factory().zeroed(dtype, &[len])?.finish();
-        let (values, weights) = (self.local().flatten()?, weights.map(Self::flatten).transpose()?);
+        let (values, weights) = (self.local().ravel()?, weights.map(Self::ravel).transpose()?);
         // A GPU has no use for pieces, and each would cost it launches.
         let piece = if self.device().is_gpu() { self.len() } else { PIECE };
         for range in crate::driver::cpu::threads::pieces(0..self.len(), piece) {

@@ -71,7 +71,7 @@ impl DynArray {
             let (inside, whole) = (filled_before(axis), filled_before(axis + 1));
             for border in [0..before, before + len..shape[axis]]
                 .into_iter()
-                .filter(|border| !border.is_empty())
+                .filter(|border| !border.is_empty() && !whole.is_empty())
             {
                 let distances = border.start as i64 - before as i64;
                 let border = whole.part(axis, border);

@@ -117,9 +117,13 @@ impl DynArray {
     }
 
     /// [`to_shape`](Self::to_shape) with one axis.
-    #[doc(alias = "ravel")]
-    pub fn flatten(&self) -> Result<Self> {
+    pub fn ravel(&self) -> Result<Self> {
         self.to_shape(&[self.len()])
+    }
+
+    /// A copy with one axis.
+    pub fn flatten(&self) -> Result<Self> {
+        self.factory().adopt(self.ravel()?)
     }
 
     /// Fixes the leading axes at `indices`. A negative index counts from the end.

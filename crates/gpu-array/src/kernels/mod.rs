@@ -126,6 +126,13 @@ impl Cuda {
     /// The threads in a block of every kernel here: `THREADS` in their sources.
     pub const THREADS: u32 = 256;
 
+    pub const WARP: usize = 32;
+
+    /// The threads that fold a row of `len` together. A warp needs no barrier, so it takes all but long rows.
+    pub fn row_team(len: usize) -> usize {
+        if len <= 1024 { Self::WARP } else { Self::THREADS as usize }
+    }
+
     /// The blocks that have `threads` threads between them. The driver refuses a grid that is too long.
     pub fn blocks(threads: usize) -> u32 {
         threads.div_ceil(Self::THREADS as usize).try_into().unwrap_or(u32::MAX)

@@ -1,6 +1,9 @@
 //! NumPy's basic indexing: ranges with steps, single indices and new axes.
 
+use std::borrow::Cow;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Layout, advance, checked_len, position};
 use crate::error::{ArrOgpuErr, Result};
@@ -106,6 +109,15 @@ macro_rules! slice_indices {
 
 slice_indices!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
+/// Any index but `i32`, the type of a literal.
+pub trait Annotated: SliceIndex {}
+
+macro_rules! annotated {
+    ($($ty:ty),*) => {$(impl Annotated for $ty {})*};
+}
+
+annotated!(i8, i16, i64, isize, u8, u16, u32, u64, usize);
+
 /// A list of integers of any one type: an array, a slice or a `Vec`.
 pub trait Indices {
     #[doc(hidden)]
@@ -121,19 +133,27 @@ macro_rules! lists_of_indices {
         }
     )*};
     (arrays of $($len:literal)*) => {
-        lists_of_indices!($([I: SliceIndex] [I; $len]),*);
+        lists_of_indices!($([I: Annotated] [I; $len]),*);
     };
 }
 
 // An empty array is of one type only, so that `index(&[])` needs no annotation.
-lists_of_indices!([] [i32; 0], [I: SliceIndex] [I], [I: SliceIndex] Vec<I>, [I: SliceIndex] Box<[I]>);
+lists_of_indices!([const N: usize] [i32; N], [I: SliceIndex] [I], [I: SliceIndex] Vec<I>);
 lists_of_indices!(arrays of 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
 
-impl<L: Indices + ?Sized> Indices for &L {
-    fn entries(&self) -> impl Iterator<Item = SliceRangeNegativeAble> {
-        L::entries(self)
-    }
+lists_of_indices!([I: SliceIndex] Cow<'_, [I]>);
+
+macro_rules! pointers_to_indices {
+    ($($pointer:ty),*) => {$(
+        impl<L: Indices + ?Sized> Indices for $pointer {
+            fn entries(&self) -> impl Iterator<Item = SliceRangeNegativeAble> {
+                L::entries(self)
+            }
+        }
+    )*};
 }
+
+pointers_to_indices!(&L, &mut L, Box<L>, Rc<L>, Arc<L>);
 
 macro_rules! ranges {
     ($($ty:ident: |$range:ident| $start:expr, $end:expr, $inclusive:literal;)*) => {$(

@@ -24,21 +24,29 @@ pub trait SealedOperand {
 
 /// Any operand as an array. A scalar has rank 0, and is on the default device.
 pub(crate) fn dynamic<A: SealedOperand + ?Sized>(operand: &A) -> Cow<'_, DynArray> {
-    fn of_scalar(scalar: &Operand<'_>) -> DynArray {
-        let dtype = Operand::common_dtype(&[scalar.borrowed()]);
-        let array = ArrOgpuModule::default()
-            .factory(Mode::Typed)
-            .and_then(|factory| scalar.to_array("scalar", dtype, factory));
-        DynArray::or_holding(
-            array,
-            Factory { device: DeviceState::cpu(), mode: Mode::Typed },
-            dtype,
-        )
+    as_array(operand.operand().0, || ArrOgpuModule::default().factory(Mode::Typed))
+}
+
+impl DynArray {
+    /// Any operand as an array. A scalar has rank 0, and is on this array's device.
+    pub(super) fn beside<'a, A: SealedOperand + ?Sized>(&self, operand: &'a A) -> Cow<'a, Self> {
+        as_array(operand.operand().0, || Ok(self.factory()))
     }
-    match operand.operand().0 {
-        Operand::Array(array) => array,
-        scalar => Cow::Owned(of_scalar(&scalar)),
-    }
+}
+
+#[inline]
+fn as_array(
+    operand: Operand<'_>,
+    factory: impl FnOnce() -> crate::error::Result<Factory>,
+) -> Cow<'_, DynArray> {
+    let scalar = match operand {
+        Operand::Array(array) => return array,
+        scalar => scalar,
+    };
+    let dtype = Operand::common_dtype(&[scalar.borrowed()]);
+    let array = factory().and_then(|factory| scalar.to_array("scalar", dtype, factory));
+    let cpu = Factory { device: DeviceState::cpu(), mode: Mode::Typed };
+    Cow::Owned(DynArray::or_holding(array, cpu, dtype))
 }
 
 /// An array or a view with elements of type `T`. It can be a trait object.

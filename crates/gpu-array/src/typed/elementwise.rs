@@ -1,6 +1,5 @@
 //! The elementwise methods of typed arrays, which compute at once, and those of expressions.
 
-use super::contract::dynamic;
 use super::{
     AbleElementWise, ArrayBase, Expr, GpuArray, IntoExpr, PowFloat, PowInt, PowTrait, Power,
     Storage,
@@ -236,7 +235,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 
     /// Whether the two have the same shape and equal elements.
     pub fn array_equal<A: AbleElementWise<T> + ?Sized>(&self, other: &A) -> Result<bool> {
-        self.array.array_equal(&dynamic(other))
+        self.array.array_equal(&self.array.beside(other))
     }
 }
 

@@ -67,7 +67,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         counts: &A,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.repeat_each(&dynamic(counts), axis as isize)?)
+        GpuArray::adopt(self.array.repeat_each(&self.array.beside(counts), axis as isize)?)
     }
 
     /// The whole array, `counts[i]` times along axis `i`. The shorter of the two lists is filled out

@@ -1,6 +1,5 @@
 //! Sorting and searching typed arrays.
 
-use super::contract::dynamic;
 use super::{AbleElementWise, ArrayBase, GpuArray, Storage};
 use crate::error::Result;
 use crate::{DType, Element};
@@ -94,7 +93,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 
     /// Whether each element equals any of `values`, which may have any shape.
     pub fn isin<A: AbleElementWise<T> + ?Sized>(&self, values: &A) -> Result<GpuArray<bool>> {
-        GpuArray::adopt(self.array.isin(&dynamic(values))?)
+        GpuArray::adopt(self.array.isin(&self.array.beside(values))?)
     }
 
     /// The distinct values of the whole array. As in the array API standard, each NaN is distinct.

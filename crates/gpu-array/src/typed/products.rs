@@ -1,6 +1,5 @@
 //! Matrix and tensor products of typed arrays.
 
-use super::contract::dynamic;
 use super::joining::handles;
 use super::metadata::signed;
 use super::{AbleElementWise, ArrayBase, Expr, GpuArray, Storage};
@@ -39,18 +38,18 @@ macro_rules! products {
             /// The matrix product, NumPy's `@`. Leading axes are batches, and broadcast. A vector counts as a
             /// row on the left and a column on the right, and the result lacks that axis.
             pub fn matmul<A: AbleElementWise<T> + ?Sized>(&self, right: &A) -> Result<GpuArray<T>> {
-                GpuArray::adopt(self.array.matmul(&dynamic(right))?)
+                GpuArray::adopt(self.array.matmul(&self.array.beside(right))?)
             }
 
             /// NumPy's `dot`: the inner product of vectors, and the product of matrices. In general it sums over
             /// the last axis of `self` and the second to last of `right`.
             pub fn dot<A: AbleElementWise<T> + ?Sized>(&self, right: &A) -> Result<GpuArray<T>> {
-                GpuArray::adopt(self.array.dot(&dynamic(right))?)
+                GpuArray::adopt(self.array.dot(&self.array.beside(right))?)
             }
 
             /// The inner products along the last axis, with `self` conjugated. The other axes broadcast.
             pub fn vecdot<A: AbleElementWise<T> + ?Sized>(&self, right: &A) -> Result<GpuArray<T>> {
-                GpuArray::adopt(self.array.vecdot(&dynamic(right))?)
+                GpuArray::adopt(self.array.vecdot(&self.array.beside(right))?)
             }
 
             /// Sums the products over `axes` of `self`, each paired with one of `right_axes`. The result has
@@ -59,7 +58,7 @@ macro_rules! products {
             where
                 A: AbleElementWise<T> + ?Sized,
             {
-                GpuArray::adopt(self.array.tensordot(&dynamic(right), &signed(axes), &signed(right_axes))?)
+                GpuArray::adopt(self.array.tensordot(&self.array.beside(right), &signed(axes), &signed(right_axes))?)
             }
         }
     )*};

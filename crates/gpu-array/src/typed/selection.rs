@@ -1,7 +1,6 @@
 //! Reading and writing typed arrays by index arrays and masks. On a GPU these wait for the indices,
 //! which are checked before use.
 
-use super::contract::dynamic;
 use super::{AbleElementWise, ArrayBase, GpuArray, Storage, StorageMut};
 use crate::error::Result;
 use crate::{Arithmetic, Element, Integer, Selector};
@@ -25,7 +24,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         indices: &A,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.take(&dynamic(indices), axis as isize)?)
+        GpuArray::adopt(self.array.take(&self.array.beside(indices), axis as isize)?)
     }
 
     /// `a[i, j, …]`: an array of indices for each leading axis. They broadcast together, and their shape
@@ -44,13 +43,13 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         indices: &A,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.take_along_axis(&dynamic(indices), axis as isize)?)
+        GpuArray::adopt(self.array.take_along_axis(&self.array.beside(indices), axis as isize)?)
     }
 
     /// The entries where `mask` is true: `a[mask]`. The mask has the shape of the leading axes, and
     /// one axis takes their place.
     pub fn masked<M: AbleElementWise<bool> + ?Sized>(&self, mask: &M) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.masked(&dynamic(mask))?)
+        GpuArray::adopt(self.array.masked(&self.array.beside(mask))?)
     }
 
     /// The entries of `axis` where the one-dimensional `mask` is true: `a[:, mask]` for axis 1.
@@ -59,7 +58,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         mask: &M,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.compress(&dynamic(mask), axis as isize)?)
+        GpuArray::adopt(self.array.compress(&self.array.beside(mask), axis as isize)?)
     }
 
     /// Where the elements other than zero come in row-major order.
@@ -94,7 +93,7 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         A: AbleElementWise<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        self.array.scatter_add(&dynamic(indices), values.operand().0, axis as isize)
+        self.array.scatter_add(&self.array.beside(indices), values.operand().0, axis as isize)
     }
 
     /// [`scatter_add`](Self::scatter_add), at the elements that [`take_at`](Self::take_at) would read.
@@ -115,7 +114,7 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         A: AbleElementWise<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        self.array.put(&dynamic(indices), values.operand().0, axis as isize)
+        self.array.put(&self.array.beside(indices), values.operand().0, axis as isize)
     }
 
     /// Sets the elements that [`take_at`](Self::take_at) would read: `a[i, j, …] = values`.
@@ -135,7 +134,7 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         A: AbleElementWise<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        self.array.put_along_axis(&dynamic(indices), values.operand().0, axis as isize)
+        self.array.put_along_axis(&self.array.beside(indices), values.operand().0, axis as isize)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Histograms, covariance, convolution and interpolation of typed arrays.
 
-use super::contract::dynamic;
 use super::{AbleElementWise, ArrayBase, GpuArray, Storage};
 use crate::error::Result;
 use crate::{Arithmetic, Bins, Element, Float, Integer, Number, Overlap};
@@ -49,7 +48,7 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         W: Number,
         A: AbleElementWise<W> + ?Sized,
     {
-        let (counts, edges) = self.array.histogram(bins, Some(&dynamic(weights)))?;
+        let (counts, edges) = self.array.histogram(bins, Some(&self.array.beside(weights)))?;
         Ok(Histogram { counts: GpuArray::adopt(counts)?, edges: GpuArray::adopt(edges)? })
     }
 
@@ -68,7 +67,7 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         W: Number,
         A: AbleElementWise<W> + ?Sized,
     {
-        GpuArray::adopt(self.array.bincount(Some(&dynamic(weights)), min_len as usize)?)
+        GpuArray::adopt(self.array.bincount(Some(&self.array.beside(weights)), min_len as usize)?)
     }
 
     /// The covariance of each row of a matrix with each other, over the columns, with their count less 1
@@ -88,7 +87,7 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         other: &A,
         overlap: Overlap,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.convolve(&dynamic(other), overlap)?)
+        GpuArray::adopt(self.array.convolve(&self.array.beside(other), overlap)?)
     }
 
     /// The piecewise linear function through the points `(xp, fp)`, at each element. `xp` ascends, and
@@ -99,6 +98,6 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         X: AbleElementWise<T> + ?Sized,
         F: AbleElementWise<T> + ?Sized,
     {
-        GpuArray::adopt(self.array.interp(&dynamic(xp), &dynamic(fp))?)
+        GpuArray::adopt(self.array.interp(&self.array.beside(xp), &self.array.beside(fp))?)
     }
 }

@@ -58,7 +58,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 
     /// [`to_shape`](Self::to_shape) with one axis.
     pub fn flatten(&self) -> Result<ArrayBase<S::View<'_>>> {
-        self.array.flatten().map(ArrayBase::wrap)
+        self.array.ravel().map(ArrayBase::wrap)
     }
 
     /// Fixes the leading axes at `indices`, which are integers of any type. A negative index counts from the end.

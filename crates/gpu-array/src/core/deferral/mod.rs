@@ -29,8 +29,9 @@ use super::{Dense, DynArray};
 use crate::DType;
 use crate::error::Result;
 use crate::kernels::program::{Action, Program};
+use crate::kernels::reduce::Reduced;
 use crate::kernels::{Bytes, BytesMut, map};
-use crate::layout::{AxisSet, Layout};
+use crate::layout::Layout;
 
 impl DynArray {
     /// Computes whatever is deferred in the array. A GPU only queues that work.
@@ -195,7 +196,7 @@ impl Storage {
     fn compute(self: &Arc<Self>, node: &Node) -> Result<()> {
         let result = match (&node.operation, &node.arguments[..]) {
             (&Operation::Step(Action::FoldRow(fold)), [Argument::Array(rows)]) => {
-                rows.fold_now(fold, AxisSet::only(rows.dim() - 1), &node.shape)?
+                rows.fold_now(fold, Reduced::Rows, &node.shape)?
             }
             _ => {
                 let (storage, layout) = (self.clone(), Layout::dense(&node.shape));
@@ -204,6 +205,9 @@ impl Storage {
             }
         };
         self.complete(result.buffer);
+        if self.has_pending_readers() {
+            pinning::note(self);
+        }
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::still_pending;
 use crate::core::storage::Storage;
+use crate::driver::lock;
 
 /// What may be kept, and at least a few arrays of the size in use, so that those still fuse.
 const BUDGET_BYTES: usize = 32 << 20;
@@ -29,7 +30,7 @@ pub(super) fn note(storage: &Arc<Storage>) {
     if bytes < SMALLEST_BYTES {
         return;
     }
-    // No thread waits here, and a forked child cannot wait for a thread that it lacks.
+    // In a forked child, the lock may be held by a thread that is not there.
     let Ok(mut pinned) = PINNED.try_lock() else { return };
     let budget = BUDGET_BYTES.max(bytes.saturating_mul(BUDGET_ARRAYS));
     pinned.arrays.push_back(Arc::downgrade(storage));
@@ -43,10 +44,9 @@ pub(super) fn note(storage: &Arc<Storage>) {
     drop(pinned);
 
     sweep(&mut arrays, budget);
-    if let Ok(mut pinned) = PINNED.try_lock() {
-        arrays.append(&mut pinned.arrays);
-        pinned.arrays = arrays;
-    }
+    let mut pinned = lock(&PINNED);
+    arrays.append(&mut pinned.arrays);
+    pinned.arrays = arrays;
 }
 
 fn sweep(arrays: &mut VecDeque<Weak<Storage>>, budget: usize) {

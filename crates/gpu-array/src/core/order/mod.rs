@@ -155,6 +155,10 @@ impl DynArray {
     fn order_of_rows(&self, descending: bool, wanted: Wanted<'_>, count: usize) -> Result<Self> {
         let last = self.dim() - 1;
         let len = self.shape()[last];
+        if self.is_empty() {
+            let shape = [&self.shape()[..last], &[count.min(len)]].concat();
+            return Ok(self.factory().dense(DType::I64, &shape)?.finish());
+        }
         let index_bits = usize::BITS - len.saturating_sub(1).leading_zeros();
         let indices = self.factory().indices(len, 0)?.converted(DType::I64)?;
         let mut digits = Vec::new();

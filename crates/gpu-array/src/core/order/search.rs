@@ -22,7 +22,7 @@ impl DynArray {
         if values.is_empty() {
             return self.factory().full(self.shape(), false.into(), DType::Bool);
         }
-        let sorted = values.flatten()?.sort(0)?;
+        let sorted = values.ravel()?.sort(0)?;
         let nearest = sorted.bisect(&self.into(), false)?.minimum(sorted.len() - 1)?;
         self.equal(sorted.take_checked(&nearest, 0)?)
     }

@@ -28,12 +28,12 @@ impl DynArray {
 
     /// The `values` of [`unique`](Self::unique), without the work of finding the rest.
     pub fn unique_values(&self) -> Result<Self> {
-        let sorted = self.flatten()?.sort(0)?;
+        let sorted = self.ravel()?.sort(0)?;
         sorted.masked(&sorted.starts_of_runs()?)
     }
 
     pub(crate) fn unique_as(&self, index_dtype: DType) -> Result<UniqueValues> {
-        let (factory, flat) = (self.factory(), self.flatten()?);
+        let (factory, flat) = (self.factory(), self.ravel()?);
         let order = flat.order("unique", 0, false, usize::MAX, index_dtype)?;
         let sorted = flat.take_checked(&order, 0)?;
         let is_new = sorted.starts_of_runs()?;

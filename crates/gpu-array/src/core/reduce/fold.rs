@@ -6,7 +6,7 @@ use crate::core::{Dense, DynArray};
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::map::LONGEST_FOLDED_ROW;
 use crate::kernels::program::Action;
-use crate::kernels::reduce::{Fold, reduce};
+use crate::kernels::reduce::{Fold, Reduced, reduce};
 use crate::layout::{AxisSet, Layout, Shape};
 use crate::{DType, Scalar};
 
@@ -45,7 +45,7 @@ impl DynArray {
             _ => {
                 return Ok(Dense {
                     factory: self.factory(),
-                    ..items.fold_now(fold, over.axes, &shape)?
+                    ..items.fold_now(fold, Reduced::Axes(over.axes), &shape)?
                 }
                 .finish());
             }
@@ -70,7 +70,7 @@ impl DynArray {
     pub(in crate::core) fn fold_now(
         &self,
         fold: Fold,
-        axes: AxisSet,
+        axes: Reduced,
         shape: &[usize],
     ) -> Result<Dense> {
         let dtype = if fold.finds_index() { DType::U32 } else { self.dtype };

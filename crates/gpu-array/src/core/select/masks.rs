@@ -60,7 +60,7 @@ impl DynArray {
 
     /// [`flatnonzero`](Self::flatnonzero), as `u32` if that holds them.
     pub(crate) fn flat_positions(&self) -> Result<Self> {
-        let (flat, dtype) = (self.local().flatten()?, DType::for_indices(self.len()));
+        let (flat, dtype) = (self.local().ravel()?, DType::for_indices(self.len()));
         let mut pieces = Vec::new();
         for start in (0..self.len().max(1)).step_by(PIECE) {
             let range = start..self.len().min(start + PIECE);

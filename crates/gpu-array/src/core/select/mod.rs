@@ -125,7 +125,7 @@ impl DynArray {
             positions = indices.less(0)?.select(&indices + len, &indices)?;
         }
         if outside.any(..)?.item()? {
-            let index = indices.flatten()?.take_checked(&outside.argmax(..)?, 0)?.to_scalar()?;
+            let index = indices.ravel()?.take_checked(&outside.argmax(..)?, 0)?.to_scalar()?;
             let index =
                 index.to_integer().and_then(|index| index.try_into().ok()).unwrap_or(i64::MAX);
             return Err(ArrOgpuErr::IndexOutOfRange { operation, index, axis: axis as u32, len });

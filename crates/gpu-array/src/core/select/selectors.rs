@@ -173,7 +173,7 @@ impl DynArray {
                 format!("a mask has the shape of the axes that it indexes, from axis {axis} on");
             return Err(ArrOgpuErr::mismatch(operation, self.shape(), mask.shape(), reason));
         }
-        if mask.dim() == 0 { mask.flatten()?.nonzero_positions() } else { mask.nonzero_positions() }
+        if mask.dim() == 0 { mask.ravel()?.nonzero_positions() } else { mask.nonzero_positions() }
     }
 }
 

@@ -167,7 +167,7 @@ impl<'p> Evaluator<'p> {
                 });
                 (own, false)
             }
-            &Work::Fold(folder, argument) => {
+            &Work::Fold(ref folder, argument) => {
                 self.spread(argument, len);
                 let (out, others) = self.registers.split(register);
                 let items = self.values[argument].location.find(others, target);

@@ -8,9 +8,6 @@ use crate::kernels::{BytesMut, Cuda};
 
 /// `SIDE` in `tiled.cu`.
 const TILE_SIDE: usize = 32;
-const WARP: usize = 32;
-/// A warp folds rows up to this long by itself, which takes no barrier. A whole block shares a longer one.
-const LONGEST_WARP_ROW: usize = 1024;
 
 impl Map for Cuda {
     fn map(&self, program: &Program<'_>, mut destination: BytesMut<'_>, tiled: bool) -> Result<()> {
@@ -18,10 +15,10 @@ impl Map for Cuda {
         let target = destination.device_ptr_mut(stream)?.addr();
         let (variant, kernel, threads);
         if program.folds_rows() {
-            let team = if program.row_len() <= LONGEST_WARP_ROW { WARP } else { block };
+            let team = Self::row_team(program.row_len());
             let source = || format!("#define TEAM {team}\n{}", include_str!("rows.cu"));
             variant = Variant::packed(program, target, |_| false);
-            kernel = variant.kernel("store_rows", &[(team == WARP).into()], source)?;
+            kernel = variant.kernel("store_rows", &[(team == block).into()], source)?;
             threads = len / program.row_len() * team;
         } else if let (true, [matrices @ .., rows, columns]) = (tiled, &program.shape[..]) {
             let tiles = rows.div_ceil(TILE_SIDE) * columns.div_ceil(TILE_SIDE);

@@ -9,7 +9,7 @@ use bytemuck::cast_slice_mut;
 
 use super::fold::STREAMS;
 use super::items::Rows;
-use super::kernels::{Convert, Kernels};
+use super::kernels::{Convert, Kernels, SHORT_ROW_BYTES};
 use super::{Fold, Reduce};
 use crate::driver::DeviceSliceMut;
 use crate::driver::cpu::Aligned;
@@ -23,7 +23,7 @@ use crate::kernels::{Cpu, Extent};
 use crate::{DType, Op};
 
 /// The points evaluated at a time.
-const BLOCK: usize = 2048;
+pub(super) const BLOCK: usize = 2048;
 /// The same for a program of bytes, whose blocks would otherwise be over before they repay their start.
 const BYTE_BLOCK: usize = 16384;
 /// The length of a chain of blocks, and of a chain of those chains, which makes a segment.
@@ -32,8 +32,6 @@ const CHAIN: usize = 16;
 const BYTE_CHAINS: usize = 2;
 /// The blocks that a thread takes at a time, at least.
 const TASK_BLOCKS: usize = 32;
-/// Rows of up to this many bytes do not fill vectors, so many are halved together.
-const SHORT_ROW_BYTES: usize = 64;
 
 impl Reduce for Cpu {
     fn reduce(
@@ -121,7 +119,7 @@ impl Job<'_> {
             for (states, out) in
                 states.chunks_mut(segments * row).zip(out.chunks_mut(inner * out_size))
             {
-                self.merge_rows(states, row);
+                self.kernels.merge_rows(states, row);
                 finish(&states[..row], out);
             }
         }
@@ -154,7 +152,7 @@ impl Job<'_> {
         let (len, Kernels { out_size, .. }) = (self.extent.len, self.kernels);
         let block_rows = self.block / len;
         // A task's states must fit where those of a block's points would.
-        let whole_tasks = self.flat.is_some() && len >= TASK_BLOCKS && !self.halves(len);
+        let whole_tasks = self.flat.is_some() && len >= TASK_BLOCKS && !self.kernels.halves(len);
         let step = if whole_tasks { TASK_BLOCKS * block_rows } else { block_rows };
         let tasks = (out, TASK_BLOCKS * block_rows * out_size);
         threads::for_each_chunk(
@@ -169,17 +167,13 @@ impl Job<'_> {
         );
     }
 
-    fn halves(&self, len: usize) -> bool {
-        len.is_multiple_of(2) && len * self.kernels.item_size <= SHORT_ROW_BYTES
-    }
-
     /// Fills `out` from the rows from `first` on.
     fn fold_rows(&self, scratch: &mut Scratch<'_>, first: usize, out: &mut [u8]) {
         let Kernels { item_size, state_size, out_size, rows, halve, finish, .. } = self.kernels;
         let (evaluator, mut latest, mut spare) = scratch.parts();
         let (count, mut len) = (out.len() / out_size, self.extent.len);
         let mut factors = self.items(evaluator, first * len, count * len);
-        while let Some(halve) = halve.filter(|_| self.halves(len)) {
+        while let Some(halve) = halve.filter(|_| self.kernels.halves(len)) {
             let items = &factors[0][..count * len * item_size];
             len /= 2;
             if len == 1 {
@@ -266,7 +260,7 @@ impl Job<'_> {
                 (next, blocks) = (next + read.count * each, blocks + read.count);
             }
             if inner == 1 {
-                self.merge_rows(&mut states[..blocks * row], row);
+                self.kernels.merge_rows(&mut states[..blocks * row], row);
             }
             if index > 0 {
                 (kernels.merge)(&chain[..ending(&rows)], total);
@@ -276,17 +270,8 @@ impl Job<'_> {
         for (copy, states) in total.chunks_mut(row).enumerate().skip(1) {
             (kernels.shift)(copy, states);
         }
-        self.merge_rows(total, row);
+        self.kernels.merge_rows(total, row);
         &total[..row]
-    }
-
-    /// Merges rows of `row` bytes of states in pairs, until the first has them all.
-    fn merge_rows(&self, mut states: &mut [u8], row: usize) {
-        while states.len() > row {
-            let (kept, folded) = states.split_at_mut((states.len() / row).div_ceil(2) * row);
-            (self.kernels.merge)(folded, kept);
-            states = kept;
-        }
     }
 }
 

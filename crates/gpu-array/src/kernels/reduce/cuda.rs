@@ -15,7 +15,6 @@ use crate::kernels::evaluate::cuda::Variant;
 use crate::kernels::program::{Access, Action, Program, Source, Step};
 use crate::kernels::{Cuda, Extent, IndexWidth};
 
-const WARP: usize = 32;
 /// Enough to fill the largest GPU. It is no property of the device, so that all GPUs round alike.
 const THREADS_WANTED: usize = 1 << 19;
 /// The packs that one thread folds in a row: at least, for a thread to be worth having; at least, for
@@ -37,7 +36,7 @@ struct Cut {
 impl Cut {
     fn new(Extent { outer, len, inner }: Extent, lanes: usize) -> Self {
         let (packs, step) = if inner == 1 { (1, lanes) } else { (inner / lanes, 1) };
-        let width = packs.next_power_of_two().min(WARP);
+        let width = packs.next_power_of_two().min(Cuda::WARP);
         let height = (len / step / CHAIN.0).next_power_of_two().min(Cuda::THREADS as usize / width);
         let tiles = packs.div_ceil(width);
 
@@ -47,6 +46,12 @@ impl Cut {
         let segments = len.div_ceil(segment_len);
         let (team_size, teams) = (width * height, outer * segments * tiles);
         Self { len, inner, segments, segment_len, tiles, width, team_size, teams }
+    }
+
+    /// A team for each row, as in `rows.cu`.
+    fn of_rows(Extent { outer, len, inner }: Extent) -> Self {
+        let (team_size, teams) = (Cuda::row_team(len), outer);
+        Self { len, inner, segments: 1, segment_len: len, tiles: 1, width: 1, team_size, teams }
     }
 
     fn bytes(&self, index: IndexWidth) -> impl Deref<Target = [u8]> {
@@ -63,16 +68,33 @@ impl Reduce for Cuda {
         extent: Extent,
         out: DeviceSliceMut<'_, u8>,
     ) -> Result<()> {
-        reduce(program, fold, extent, None, out)
+        reduce(program, fold, extent, Pass::First, out)
+    }
+
+    fn reduce_rows(
+        &self,
+        program: &Program<'_>,
+        fold: Fold,
+        extent: Extent,
+        out: DeviceSliceMut<'_, u8>,
+    ) -> Result<()> {
+        reduce(program, fold, extent, Pass::Rows, out)
     }
 }
 
-/// `origins` has the first pass's index for each of the program's points, if they are its results.
+enum Pass<'a> {
+    First,
+    /// The only one, for [`Reduced::Rows`](super::Reduced::Rows).
+    Rows,
+    /// Over the results of another, with the index at which it found each, if it searched.
+    Later(Option<DeviceSlice<'a, u8>>),
+}
+
 fn reduce(
     program: &Program<'_>,
     fold: Fold,
     extent: Extent,
-    origins: Option<DeviceSlice<'_, u8>>,
+    pass: Pass<'_>,
     out: DeviceSliceMut<'_, u8>,
 ) -> Result<()> {
     let Extent { outer, len, inner } = extent;
@@ -85,8 +107,9 @@ fn reduce(
             inner.is_multiple_of(lanes)
         }
     };
-    let variant = Variant::packed(program, 0, |lanes| lanes <= 4 && whole_packs(lanes));
-    let cut = Cut::new(extent, variant.lanes);
+    let by_rows = matches!(pass, Pass::Rows);
+    let variant = Variant::packed(program, 0, |lanes| !by_rows && lanes <= 4 && whole_packs(lanes));
+    let cut = if by_rows { Cut::of_rows(extent) } else { Cut::new(extent, variant.lanes) };
     let kernel = variant.kernel("reduce", &[fold as u8, (inner == 1).into()], || {
         let (join, identity) = (fold.op().cuda_function("join", dtype), fold.cuda_identity(dtype));
         let (along, index) = (u8::from(inner == 1), u8::from(fold.finds_index()));
@@ -99,9 +122,9 @@ fn reduce(
             .on(device.stream())
             .bytes(&variant.arguments()?)
             .bytes(&cut.bytes(variant.width));
-        launch = match origins.clone() {
-            Some(origins) => launch.read(origins),
-            None => launch.value(0u64),
+        launch = match &pass {
+            Pass::Later(Some(origins)) => launch.read(origins.clone()),
+            _ => launch.value(0u64),
         };
         launch = Cuda::write_or_null(Cuda::write_or_null(launch, values), indices);
         // SAFETY: the arguments are the kernel's, and each output has an entry for each team's column.
@@ -125,7 +148,8 @@ fn reduce(
         scalars: Vec::new(),
         steps: vec![Step { action: Action::Load(0), dtype, arguments: smallvec![] }],
     };
-    reduce(&partial_results, fold, extent, indices.as_ref().map(DeviceBuffer::as_slice), out)
+    let pass = Pass::Later(indices.as_ref().map(DeviceBuffer::as_slice));
+    reduce(&partial_results, fold, extent, pass, out)
 }
 
 impl Fold {

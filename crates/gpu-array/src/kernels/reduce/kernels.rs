@@ -11,6 +11,9 @@ use crate::DType;
 use crate::driver::cpu::simd::dispatch;
 use crate::dtype::with_type;
 
+/// Rows of up to this many bytes do not fill vectors, so many are halved together.
+pub(super) const SHORT_ROW_BYTES: usize = 64;
+
 /// Fills its second argument from its first.
 pub(super) type Convert = fn(&[u8], &mut [u8]);
 
@@ -58,21 +61,20 @@ impl Kernels {
             ..of_value::<T, Sum>()
         })
     }
-}
 
-/// Folds whole rows for a program that goes on to use the results.
-#[derive(Clone, Copy)]
-pub(crate) struct RowFolder(fn(&Rows<'_>, &mut [u8]));
-
-impl RowFolder {
-    pub fn new(fold: Fold, dtype: DType) -> Self {
-        Self(Kernels::new(fold, dtype).rows)
+    /// Whether rows of `len` items are joined in pairs first.
+    #[inline]
+    pub fn halves(&self, len: usize) -> bool {
+        self.halve.is_some() && len.is_multiple_of(2) && len * self.item_size <= SHORT_ROW_BYTES
     }
 
-    /// Starts `out` with the result for each of `count` rows of `len` items.
-    #[inline]
-    pub fn fold(self, items: &[u8], count: usize, len: usize, out: &mut [u8]) {
-        self.0(&Rows::packed([items; 2], count, len), out);
+    /// Merges rows of `row` bytes of states in pairs, until the first has them all.
+    pub fn merge_rows(&self, mut states: &mut [u8], row: usize) {
+        while states.len() > row {
+            let (kept, folded) = states.split_at_mut((states.len() / row).div_ceil(2) * row);
+            (self.merge)(folded, kept);
+            states = kept;
+        }
     }
 }
 

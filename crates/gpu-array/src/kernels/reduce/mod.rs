@@ -9,10 +9,11 @@ mod fold;
 mod items;
 mod join;
 mod kernels;
+mod rows;
 
 use std::cmp::Reverse;
 
-pub(super) use kernels::RowFolder;
+pub(super) use rows::RowFolder;
 
 use super::operations::Op;
 use super::program::Program;
@@ -29,6 +30,27 @@ pub(crate) trait Reduce {
         extent: Extent,
         out: BytesMut<'_>,
     ) -> Result<()>;
+
+    /// [`reduce`](Self::reduce), for [`Reduced::Rows`].
+    fn reduce_rows(
+        &self,
+        program: &Program<'_>,
+        fold: Fold,
+        extent: Extent,
+        out: BytesMut<'_>,
+    ) -> Result<()> {
+        self.reduce(program, fold, extent, out)
+    }
+}
+
+/// What a reduction folds.
+#[derive(Clone, Copy)]
+pub(crate) enum Reduced {
+    /// These axes, in whichever order suits the memory.
+    Axes(AxisSet),
+    /// The last axis, which is long, in the order of a program that folds rows as one of its steps.
+    /// Whether such a fold is fused or stored then changes no bit.
+    Rows,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,16 +93,25 @@ impl Fold {
 /// the long axes that are kept, in that order.
 pub(crate) fn reduce(
     mut program: Program<'_>,
-    reduced: AxisSet,
+    reduced: Reduced,
     fold: Fold,
     out: BytesMut<'_>,
 ) -> Result<Shape> {
+    let mut axes = program.long_axes();
+    let Reduced::Axes(reduced) = reduced else {
+        let len = program.row_len();
+        let extent = Extent { outer: program.len() / len, len, inner: 1 };
+        program.arrange(&[&axes]);
+        program.device.backend.reduce_rows(&program, fold, extent, out)?;
+        axes.pop();
+        return Ok(axes);
+    };
+
     // The axes follow the inputs' memory as far as can be with the reduced ones together.
     let spread = |axis: usize| {
         let distances = program.accesses.iter().map(|access| access.strides[axis].unsigned_abs());
         distances.fold(0, usize::saturating_add)
     };
-    let mut axes = program.long_axes();
     axes.sort_by_key(|&axis| Reverse(spread(axis)));
 
     let after_reduced =

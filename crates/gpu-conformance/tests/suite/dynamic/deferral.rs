@@ -48,6 +48,21 @@ fn a_fold_of_rows_fuses_with_the_work_on_those_rows() -> Result {
 }
 
 #[test]
+fn a_sum_of_rows_has_the_same_bits_fused_and_stored() -> Result {
+    let generator = |len: usize| (0..len).map(|at| ((at * at) as f32).sin()).collect::<Vec<_>>();
+    for (rows, len) in [(700, 8), (500, 12), (70, 100), (9, 1500), (3, 5000), (2, 8192)] {
+        let x = DynArray::from_slice(&module(), &generator(rows * len), &[rows, len])?;
+        let y = DynArray::from_slice(&module(), &generator(rows * len), &[len, rows])?;
+        let total = (&x * y.transpose()?).sum(Axes::keep(-1))?;
+        let fused = (&x * 0 + &total).to_vec::<f32>()?;
+        assert!(total.is_deferred());
+        let stored = total.to_vec::<f32>()?;
+        assert!(fused.iter().step_by(len).eq(&stored), "{rows} rows of {len}");
+    }
+    Ok(())
+}
+
+#[test]
 fn an_operator_keeps_its_mistake_for_the_next_use() -> Result {
     let mut a = filled(3, 1.0);
     let wrong = (&a + filled(4, 1.0)) * 2;
@@ -136,6 +151,23 @@ fn results_that_are_kept_do_not_keep_their_inputs() {
         let head = |block| filled(BLOCK, f64::from(block)).slicing(s![..LEN])?.add(1);
         let heads = (0..blocks).map(head).collect::<Result<Vec<_>>>()?;
         assert!(heads.iter().map(level).eq((1..=blocks).map(f64::from)));
+        Ok(())
+    });
+    assert!(held <= 16, "{held}");
+}
+
+#[test]
+fn results_that_are_kept_do_not_keep_inputs_that_were_computed_later() {
+    const BLOCK: usize = 1 << 19;
+    let blocks = if is_emulated() { 24 } else { 100 };
+    let held = peak_arrays(BLOCK, || {
+        let (x, mut totals) = (filled(BLOCK, 1.0).reshape(&[-1, 512])?, Vec::new());
+        for block in 0..blocks {
+            let scaled = &x * block;
+            totals.push(scaled.sum(Axes::keep(-1))?);
+            scaled.evaluate()?;
+        }
+        assert!(totals.iter().map(level).eq((0..blocks).map(|block| f64::from(512 * block))));
         Ok(())
     });
     assert!(held <= 16, "{held}");

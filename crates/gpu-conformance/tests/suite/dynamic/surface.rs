@@ -124,6 +124,27 @@ fn an_array_of_more_than_2_to_the_32_bytes_is_summed_sliced_and_searched() -> Re
 }
 
 #[test]
+fn an_empty_array_with_a_vast_axis_costs_nothing() -> Result {
+    let vast = DynArray::zeros(&module(), &[0, (1 << 62) + 1], DType::F32)?;
+    assert_eq!(vast.argsort(-1)?.shape(), vast.shape());
+    assert_eq!(vast.top_k(2, -1)?.1.shape(), [0, 2]);
+    let padded =
+        vast.slicing(s![.., ..5])?.pad(&[(0, 0), (1 << 44, 0)], gpu_array::Padding::Edge)?;
+    assert_eq!(padded.shape(), [0, (1 << 44) + 5]);
+    Ok(())
+}
+
+#[test]
+fn flatten_and_meshgrid_copy_and_ravel_does_not() -> Result {
+    let a = DynArray::zeros(&module(), &[2], DType::I32)?;
+    let (flat, grid) = (a.flatten()?, DynArray::meshgrid(std::slice::from_ref(&a))?);
+    a.ravel()?.assign(7)?;
+    let values = [a.to_vec::<i32>()?, flat.to_vec()?, grid[0].to_vec()?];
+    assert_eq!(values, [[7, 7], [0, 0], [0, 0]]);
+    Ok(())
+}
+
+#[test]
 fn kernels_with_wide_indices_give_the_same_results() {
     alone("GPU_CONFORMANCE_CASE", &["wide"], || {
         gpu_array::use_wide_indices();
