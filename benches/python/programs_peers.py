@@ -142,9 +142,10 @@ def three_ways(row: Row, program: Callable[..., Any], loops: Callable[..., Any],
     row.peer("Numba", lambda: compiled(*inputs))
 
 
-def chain_of_poses(pose: Doubles, step: Doubles) -> Any:
+def chain_of_poses(eye: Doubles, step: Doubles) -> Any:
+    pose: Any = eye
     for _ in range(1000):
-        pose = np.linalg.inv(pose @ step)
+        pose = np.linalg.inv(pose @ step + eye)
     return pose
 
 

@@ -94,7 +94,8 @@ fn loops(suite: &mut Suite) {
     suite.row("1000 products and inverses 4x4 f64", |row| {
         let eye = DynArray::eye(&ArrOgpuModule::default(), 4, 4, 0, DType::F64).unwrap();
         let step = computed(doubles(1, &[4, 4]) * 0.05 + &eye).unwrap();
-        let chain = || (0..1000).try_fold(eye.clone(), |pose, _| pose.matmul(&step)?.inv());
+        let chain =
+            || (0..1000).try_fold(eye.clone(), |pose, _| (pose.matmul(&step)? + &eye).inv());
         row.ours(chain).goal(2.0, "NumPy");
     });
 }

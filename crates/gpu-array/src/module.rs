@@ -101,6 +101,7 @@ impl DeviceState {
         Self::of(DeviceSlice::<u8>::from(&[][..]).context())
     }
 
+    #[inline]
     pub fn is_gpu(&self) -> bool {
         self.context.device().is_gpu()
     }

@@ -8,7 +8,7 @@ use super::{DynArray, Mode};
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Pod};
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::BytesMut;
-use crate::layout::Layout;
+use crate::layout::{Layout, len_of};
 use crate::module::DeviceState;
 use crate::{ArrOgpuModule, DType, Element};
 
@@ -41,6 +41,22 @@ impl Factory {
         let bytes = self.mode.checked_len(shape)?.saturating_mul(dtype.size());
         let buffer = DeviceBuffer::scratch(&self.device.context, bytes)?;
         Ok(Dense { factory: self, dtype, layout: Layout::dense(shape), buffer })
+    }
+
+    /// A new host array whose bytes `fill` writes. `None` if it cannot be made.
+    #[inline(always)]
+    pub fn filled(
+        self,
+        dtype: DType,
+        shape: &[usize],
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Option<DynArray> {
+        let Self { device, mode } = self;
+        let mut buffer =
+            DeviceBuffer::scratch(&device.context, len_of(shape) * dtype.size()).ok()?;
+        fill(buffer.as_slice_mut().into_host()?);
+        let storage = Storage::with_memory(device, Memory::Owned(buffer));
+        Some(DynArray { storage, layout: Layout::dense(shape), dtype, is_writable: true, mode })
     }
 
     pub fn zeroed(self, dtype: DType, shape: &[usize]) -> Result<Dense> {

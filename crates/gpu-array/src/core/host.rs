@@ -3,6 +3,7 @@
 use super::{DynArray, Factory, Mode};
 use crate::driver::Device;
 use crate::error::{ArrOgpuErr, Result};
+use crate::layout::MAX_RANK;
 use crate::{ArrOgpuModule, Element, Scalar};
 
 /// Reading waits for the work that the elements come from.
@@ -47,6 +48,11 @@ impl DynArray {
 
     /// The element of an array that has exactly one, whatever its type.
     pub fn to_scalar(&self) -> Result<Scalar> {
+        self.expect_one_element()?;
+        self.get(&[0; MAX_RANK][..self.dim()])
+    }
+
+    pub(super) fn item_through_copy(&self) -> Result<Scalar> {
         self.expect_one_element()?;
         Ok(Scalar::from_bytes(self.dtype, &self.to_bytes()?))
     }

@@ -6,6 +6,7 @@
 mod creation;
 mod deferral;
 mod display;
+mod element;
 mod elementwise;
 mod factory;
 mod foreign;
@@ -21,6 +22,7 @@ mod reduce;
 mod repetition;
 mod select;
 mod signal;
+mod small;
 mod storage;
 mod views;
 mod writing;

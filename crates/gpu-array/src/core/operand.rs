@@ -24,13 +24,20 @@ pub enum Operand<'a> {
 
 impl Operand<'_> {
     /// The type that NumPy gives a result of all the `operands`: its `result_type`.
+    #[inline]
     pub fn common_dtype(operands: &[Operand<'_>]) -> DType {
-        let scalars = operands.iter().filter_map(|operand| match operand {
-            Operand::Scalar(scalar) => Some(*scalar),
-            _ => None,
-        });
-        let typed = operands.iter().filter_map(Operand::dtype).reduce(DType::promote);
-        scalars.fold(typed.unwrap_or(DType::Bool), DType::promote_scalar)
+        let mut common = DType::Bool;
+        for dtype in operands.iter().filter_map(Operand::dtype) {
+            if dtype != common {
+                common = if common == DType::Bool { dtype } else { common.promote(dtype) };
+            }
+        }
+        for operand in operands {
+            if let Operand::Scalar(scalar) = *operand {
+                common = common.promote_scalar(scalar);
+            }
+        }
+        common
     }
 
     /// `None` for a bare number.
@@ -80,6 +87,26 @@ impl Operand<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// A number as the words of a `dtype`, if it [fits](Self::expect_to_fit).
+    #[inline(always)]
+    pub(super) fn to_words(&self, dtype: DType) -> Option<[u64; 2]> {
+        use Scalar::{Float, Int};
+        match (self, dtype) {
+            (Self::Scalar(Float(value)) | Self::Element(Float(value), DType::F64), DType::F64) => {
+                Some([value.to_bits(), 0])
+            }
+            (Self::Scalar(Int(value)) | Self::Element(Int(value), DType::I64), DType::I64) => {
+                i64::try_from(*value).ok().map(|value| [value as u64, 0])
+            }
+            _ => self.convert_to_words(dtype),
+        }
+    }
+
+    fn convert_to_words(&self, dtype: DType) -> Option<[u64; 2]> {
+        self.expect_to_fit("convert", dtype).ok()?;
+        Some(self.scalar()?.to_words(dtype))
     }
 
     /// The operand as `dtype`, and then as `computed`.

@@ -5,7 +5,7 @@ use crate::DType;
 use crate::error::{ArrOgpuErr, Result};
 
 /// From this many taps on, a convolution is quicker as a product of matrices.
-const FEWEST_PRODUCT_TAPS: usize = 6;
+const FEWEST_PRODUCT_TAPS: usize = 11;
 /// The results in a row of that product, and the most taps in one product.
 const BLOCK: usize = 32;
 const MOST_PRODUCT_TAPS: usize = 512;
@@ -128,10 +128,13 @@ fn correlate_end(
 
 /// Writes the inner product of `taps` with each window of `signal`.
 fn correlate(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
+    if taps.len() < FEWEST_PRODUCT_TAPS && out.len() > BLOCK {
+        let term = |tap: usize| signal.local().part(0, tap..tap + out.len()) * taps.entry(0, tap);
+        return out.assign((1..taps.len()).fold(term(0), |sum, tap| sum + term(tap)));
+    }
     let blocks = out.len() / BLOCK;
     // The zeros in the product's matrix would spread an infinity or a NaN.
-    let suits_product =
-        signal.dtype.is_inexact() && taps.len() >= FEWEST_PRODUCT_TAPS && blocks > 1;
+    let suits_product = signal.dtype.is_inexact() && blocks > 1;
     let done = if suits_product && is_finite(signal)? { blocks * BLOCK } else { 0 };
     if done > 0 {
         correlate_blocks(signal, taps, &out.part(0, 0..done).to_shape(&[blocks, BLOCK])?)?;

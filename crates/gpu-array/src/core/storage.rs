@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::deferral::Node;
 use crate::driver::{DeviceBuffer, ForeignMemory, lock};
 use crate::error::{ArrOgpuErr, Result};
-use crate::kernels::{Bytes, BytesMut};
+use crate::kernels::{Bytes, BytesMut, Cpu};
 use crate::module::DeviceState;
 
 pub(super) struct Storage {
@@ -58,7 +58,7 @@ pub(super) struct Readership {
 }
 
 impl Storage {
-    #[inline]
+    #[inline(always)]
     pub fn with_memory(device: &'static DeviceState, memory: Memory) -> Arc<Self> {
         Self::new(device, memory.into(), None)
     }
@@ -67,7 +67,7 @@ impl Storage {
         Self::new(device, OnceLock::new(), Some(Arc::new(node)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn new(
         device: &'static DeviceState,
         memory: OnceLock<Memory>,
@@ -107,7 +107,7 @@ impl Storage {
     }
 
     /// The memory, with no lock. Pending elements have none.
-    #[inline]
+    #[inline(always)]
     fn all_bytes(&self) -> Option<Bytes<'_>> {
         Some(match self.memory.get()? {
             Memory::Owned(buffer) => buffer.as_slice(),
@@ -142,6 +142,27 @@ impl Storage {
     pub unsafe fn bytes_mut(&self, range: Range<usize>) -> Result<BytesMut<'_>> {
         // SAFETY: both are the caller's promise.
         unsafe { Ok(BytesMut::assume_exclusive(self.bytes(range)?)) }
+    }
+
+    /// All the memory, if it is the host's, is computed, and is not being written.
+    #[inline(always)]
+    pub fn try_read(&self) -> Option<Reading<'_>> {
+        let guard = self.access.try_read().ok()?;
+        Some(Reading { bytes: self.host_bytes()?, _guard: guard })
+    }
+
+    /// The same for writing, if nothing is using it and no pending work has to.
+    #[inline(always)]
+    pub fn try_write(&self) -> Option<Writing<'_>> {
+        let guard = self.access.try_write().ok()?;
+        self.host_bytes()?;
+        let is_read = self.has_readers.load(Acquire) && !self.readers().is_empty();
+        (!is_read).then_some(Writing { storage: self, _guard: guard })
+    }
+
+    #[inline(always)]
+    fn host_bytes(&self) -> Option<&[u8]> {
+        if self.has_error.load(Acquire) { None } else { self.all_bytes()?.as_host() }
     }
 
     #[inline]
@@ -195,6 +216,46 @@ impl Storage {
     }
 }
 
+/// Host memory that no other thread writes meanwhile.
+pub(super) struct Reading<'a> {
+    bytes: &'a [u8],
+    _guard: RwLockReadGuard<'a, ()>,
+}
+
+impl Reading<'_> {
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        self.bytes
+    }
+}
+
+/// Host memory that no other thread uses meanwhile.
+pub(super) struct Writing<'a> {
+    storage: &'a Storage,
+    _guard: RwLockWriteGuard<'a, ()>,
+}
+
+impl Writing<'_> {
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        Cpu::read(&self.all())
+    }
+
+    /// # Safety
+    ///
+    /// The memory is writable, and is not read meanwhile through another storage of the same foreign memory.
+    #[inline(always)]
+    pub unsafe fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the lock keeps out the users of this storage, and the caller the rest.
+        Cpu::write(unsafe { BytesMut::assume_exclusive(self.all()) })
+    }
+
+    #[inline(always)]
+    fn all(&self) -> Bytes<'_> {
+        self.storage.all_bytes().expect("it was computed when it was locked")
+    }
+}
+
 /// Access to the memory of several arrays, of which one may be written.
 pub(super) struct Locks<'a>(SmallVec<[(&'a Storage, Guard<'a>); 4]>);
 
@@ -209,9 +270,12 @@ impl<'a> Locks<'a> {
     /// wait for each other.
     #[inline]
     pub fn new(read: impl IntoIterator<Item = &'a Storage>, written: Option<&'a Storage>) -> Self {
-        let mut all: SmallVec<[&Storage; 4]> = read.into_iter().chain(written).collect();
-        all.sort_unstable_by_key(|&storage| std::ptr::from_ref(storage));
-        all.dedup_by_key(|storage| std::ptr::from_ref(*storage));
+        let mut all = SmallVec::<[&Storage; 4]>::new();
+        read.into_iter().chain(written).for_each(|storage| all.push(storage));
+        if all.len() > 1 {
+            all.sort_unstable_by_key(|&storage| std::ptr::from_ref(storage));
+            all.dedup_by_key(|storage| std::ptr::from_ref(*storage));
+        }
         let guard = |storage: &'a Storage| {
             if written.is_some_and(|written| std::ptr::eq(written, storage)) {
                 Guard::Write(storage.access.write().unwrap_or_else(PoisonError::into_inner))
@@ -219,7 +283,9 @@ impl<'a> Locks<'a> {
                 Guard::Read(storage.access.read().unwrap_or_else(PoisonError::into_inner))
             }
         };
-        Self(all.into_iter().map(|storage| (storage, guard(storage))).collect())
+        let mut locks = Self(SmallVec::new());
+        all.iter().for_each(|&storage| locks.0.push((storage, guard(storage))));
+        locks
     }
 
     /// A part of the memory of one of the arrays.

@@ -1,5 +1,6 @@
 //! Changing an array's elements in place.
 
+use super::elementwise::plain_dtype;
 use super::{DynArray, Operand};
 use crate::Op;
 use crate::error::{ArrOgpuErr, Result};
@@ -21,7 +22,11 @@ use crate::layout::AxisSet;
 impl DynArray {
     /// Sets the elements to `value`, which is [cast](Self::cast) to the array's type.
     pub fn assign<'a>(&self, value: impl Into<Operand<'a>>) -> Result<()> {
-        self.store(&self.fitted("assign", &value.into(), self.shape())?)
+        let value = value.into();
+        if self.small_write(None, &value).is_some() {
+            return Ok(());
+        }
+        self.store(&self.fitted("assign", &value, self.shape())?)
     }
 
     /// Sets the elements to `value` where `mask` is true: `np.copyto(a, value, where=mask)`. The mask
@@ -34,6 +39,13 @@ impl DynArray {
     /// `self = op(self, value)`, in place. The result must be of the array's kind, or an earlier one.
     #[doc(hidden)]
     pub fn update(&self, op: Op, value: Operand<'_>) -> Result<()> {
+        let operands = [self.into(), value.borrowed()];
+        if plain_dtype(op, &operands) == Some(self.dtype)
+            && op.output(self.dtype) == self.dtype
+            && self.small_write(Some(op), &value).is_some()
+        {
+            return Ok(());
+        }
         let result = Self::apply(op, &[self.local().into(), value])?;
         if result.dtype.kind() > self.dtype.kind() {
             let reason = format!("it cannot hold the result, which is {}", result.dtype);

@@ -46,11 +46,13 @@ macro_rules! dtypes {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The bytes in one element.
+            #[inline]
             pub const fn size(self) -> usize {
                 match self { $(Self::$variant => size_of::<$ty>()),* }
             }
 
             /// The family that it belongs to.
+            #[inline]
             pub const fn kind(self) -> Kind {
                 match self { $(Self::$variant => Kind::$kind),* }
             }
@@ -91,16 +93,19 @@ dtypes! {
 
 impl DType {
     /// Whether it is a real floating-point type.
+    #[inline]
     pub fn is_float(self) -> bool {
         self.kind() == Kind::Float
     }
 
     /// Whether it is a complex type.
+    #[inline]
     pub fn is_complex(self) -> bool {
         self.kind() == Kind::Complex
     }
 
     /// Whether it is a signed or an unsigned integer type.
+    #[inline]
     pub fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
     }
@@ -111,6 +116,7 @@ impl DType {
     }
 
     /// The type of a complex number's parts. Any other type is its own.
+    #[inline]
     pub fn real(self) -> Self {
         match self {
             Self::ComplexF32 => Self::F32,
@@ -165,6 +171,7 @@ impl DType {
 
     /// The type that it is computed in. Kernels know the others only as something to cast, which keeps
     /// each new type from multiplying the build.
+    #[inline]
     pub(crate) fn wide(self) -> Self {
         match self {
             Self::F16 | Self::BF16 => Self::F32,
@@ -208,6 +215,7 @@ macro_rules! with_type {
     (any, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 | Bool u8, U32 u32, U64 u64], $($rest)*) };
     // Reductions take a `u64` as an `i64`.
     (lane, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 | Bool u8, U32 u32], $($rest)*) };
+    (signed, $($rest:tt)*) => { with_type!([I32 i32, I64 i64], $($rest)*) };
     (index, $($rest:tt)*) => { with_type!([U32 u32, I64 i64], $($rest)*) };
     (f32, $($rest:tt)*) => { with_type!([F32 f32], $($rest)*) };
     (f64, $($rest:tt)*) => { with_type!([F64 f64], $($rest)*) };

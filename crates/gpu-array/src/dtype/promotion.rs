@@ -39,6 +39,7 @@ impl DType {
     }
 
     /// The type of a result with a bare number, which decides only the kind.
+    #[inline]
     pub fn promote_scalar(self, scalar: Scalar) -> Self {
         match scalar {
             Scalar::Int(_) if self == Self::Bool => Self::I64,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bytemuck::{NoUninit, pod_read_unaligned as read};
+use bytemuck::NoUninit;
 use half::{bf16, f16};
 use num_complex::Complex;
 
@@ -35,6 +35,7 @@ impl Scalar {
     }
 
     /// The nearest `f64`, to the real part if it is complex.
+    #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Bool(value) => value.into(),
@@ -96,8 +97,12 @@ impl Scalar {
         }
     }
 
-    /// The value of one element.
+    /// The value of the element that `bytes` start with.
+    #[inline]
     pub(crate) fn from_bytes(dtype: DType, bytes: &[u8]) -> Self {
+        fn read<T: bytemuck::Pod>(bytes: &[u8]) -> T {
+            bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
+        }
         match dtype {
             DType::Bool => Self::Bool(bytes[0] != 0),
             DType::I8 => read::<i8>(bytes).into(),

@@ -12,6 +12,7 @@ pub(crate) mod program;
 pub(crate) mod reduce;
 pub(crate) mod scan;
 pub(crate) mod select;
+pub(crate) mod small;
 pub(crate) mod sort;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

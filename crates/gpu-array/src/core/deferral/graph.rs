@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicU8;
 use smallvec::SmallVec;
 
 use super::pinning;
+use crate::core::small::SMALL;
 use crate::core::storage::Storage;
 use crate::core::{DynArray, Factory, Mode};
 use crate::error::{ArrOgpuErr, Result};
@@ -20,8 +21,6 @@ use crate::{DType, Scalar};
 const MOST_WEIGHT: usize = 192;
 /// An operation or a scalar weighs 1. An input also needs a pointer, strides and registers to load into.
 const INPUT_WEIGHT: usize = 8;
-/// Up to this many elements, the CPU computes an operation in the time that recording it would take.
-const SMALL: usize = 4096;
 
 pub(in crate::core) struct Node {
     pub operation: Operation,

@@ -42,6 +42,7 @@ impl DynArray {
     }
 
     /// Whether the elements have yet to be computed.
+    #[inline]
     pub fn is_deferred(&self) -> bool {
         self.storage.is_pending()
     }
@@ -94,15 +95,22 @@ impl DynArray {
                 *source = source.computed_copy()?;
             }
         }
+        let read = || sources.iter().map(|source| &*source.storage);
+        let locks = self.lock_for_writing(|| Locks::new(read(), Some(&self.storage)))?;
+        // SAFETY: the lock keeps other threads out, and no source overlaps this part.
+        let destination = unsafe { self.storage.bytes_mut(self.byte_span()) }?;
+        writer(destination, sources.each_ref().map(|source| source.bytes(&locks)))
+    }
+
+    /// The locks that `take` gives, this array's among them, once no pending work has to read it.
+    fn lock_for_writing<'l>(&self, take: impl Fn() -> Locks<'l>) -> Result<Locks<'l>> {
         loop {
-            self.storage.evaluate_readers(usize::MAX)?;
-            let locks =
-                Locks::new(sources.iter().map(|source| &*source.storage), Some(&self.storage));
+            let locks = take();
             if !self.storage.has_pending_readers() {
-                // SAFETY: the lock keeps other threads out, and no source overlaps this part.
-                let destination = unsafe { self.storage.bytes_mut(self.byte_span()) }?;
-                return writer(destination, sources.each_ref().map(|source| source.bytes(&locks)));
+                return Ok(locks);
             }
+            drop(locks);
+            self.storage.evaluate_readers(usize::MAX)?;
         }
     }
 

@@ -1,7 +1,7 @@
 //! Copies, and conversion between element types.
 
 use crate::core::deferral::{Argument, Operation};
-use crate::core::{DynArray, Operand};
+use crate::core::{DynArray, Mode, Operand};
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::program::Action;
 use crate::{DType, Scalar};
@@ -9,6 +9,11 @@ use crate::{DType, Scalar};
 impl DynArray {
     /// A copy in row-major order, which shares nothing with the array.
     pub fn copy(&self) -> Result<Self> {
+        if self.mode == Mode::Shared
+            && let Some(copy) = self.small_copy(self.dtype)
+        {
+            return Ok(copy);
+        }
         let (shape, argument) = (self.layout()?.shape(), Argument::Array(self.clone()));
         self.factory().pending(Operation::Copy, self.dtype, shape, [argument])
     }
@@ -30,6 +35,10 @@ impl DynArray {
         let from = self.dtype;
         if from == to {
             Ok(self.clone())
+        } else if self.mode == Mode::Shared
+            && let Some(copy) = self.small_copy(to)
+        {
+            Ok(copy)
         } else if from.is_complex() || to.is_complex() {
             self.converted_by_parts(to)
         } else if from != from.wide() {

@@ -5,12 +5,12 @@ mod complex;
 mod composite;
 mod operators;
 mod promotion;
-mod small;
 
+pub(super) use promotion::plain_dtype;
 use smallvec::SmallVec;
 
 use super::deferral::Argument;
-use super::{DynArray, Operand};
+use super::{DynArray, Mode, Operand, small};
 use crate::error::Result;
 use crate::kernels::operations::with_operations;
 use crate::kernels::program::Action;
@@ -32,9 +32,8 @@ impl DynArray {
     }
 
     /// [`compute`](Self::compute), into a new array at once.
-    #[inline]
     pub(crate) fn compute_now(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Self> {
-        if let Some(result) = small::apply(op, dtype, operands, usize::MAX)? {
+        if let Some(result) = small::apply(op, dtype, operands, usize::MAX) {
             return Ok(result);
         }
         let result = Self::compute(op, dtype, operands)?;
@@ -58,6 +57,12 @@ impl DynArray {
         dtype: DType,
         [if_true, if_false]: &[Operand<'_>; 2],
     ) -> Result<Self> {
+        let operands = [self.into(), if_true.borrowed(), if_false.borrowed()];
+        if operands.iter().filter_map(Operand::array).all(|array| array.mode == Mode::Shared)
+            && let Some(result) = small::select(dtype, &operands)
+        {
+            return Ok(result);
+        }
         let arguments = [
             Argument::Array(self.converted(DType::Bool)?),
             if_true.to_argument("select", dtype, dtype)?,

@@ -2,19 +2,27 @@
 
 use smallvec::SmallVec;
 
-use super::small;
+use crate::core::small::{self, SMALL};
 use crate::core::{DynArray, Mode, Operand};
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::operations::Bound;
 use crate::{DType, Kind, Op, Scalar};
 
-/// Up to this many elements, an operation that needs no program is never worth deferring.
-const SMALL: usize = 4096;
-
 impl DynArray {
     /// The method of that name, for a caller that has the operation as a value, or a number first.
     #[doc(hidden)]
     pub fn apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
+        if operands.iter().filter_map(Operand::array).all(|array| array.mode == Mode::Shared)
+            && let Some(dtype) = plain_dtype(op, operands)
+            && let Some(result) = small::apply(op, dtype, operands, SMALL)
+        {
+            return Ok(result);
+        }
+        Self::promote_and_apply(op, operands)
+    }
+
+    #[inline(never)]
+    fn promote_and_apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
         let arrays = || operands.iter().filter_map(Operand::array);
         arrays().try_for_each(Self::check)?;
         let Some(first) = arrays().next().filter(|_| operands.len() == op.arity()) else {
@@ -62,11 +70,53 @@ impl DynArray {
             return Err(ArrOgpuErr::bad_type(op.name(), common, format!("it takes {wanted}")));
         }
         if arrays().all(|array| array.mode == Mode::Shared)
-            && let Some(result) = small::apply(op, dtype, operands, SMALL)?
+            && let Some(result) = small::apply(op, dtype, operands, SMALL)
         {
             return Ok(result);
         }
         Self::compute(op, dtype, operands)
+    }
+}
+
+/// The type that `op` is computed in, if it is simply applied to the `operands` as that type.
+#[inline(always)]
+pub(in crate::core) fn plain_dtype(op: Op, operands: &[Operand<'_>]) -> Option<DType> {
+    let common = Operand::common_dtype(operands);
+    let is_signed = |operand: &Operand<'_>| match *operand {
+        Operand::Scalar(Scalar::Int(value)) => i64::try_from(value).is_ok(),
+        _ => operand.dtype() == Some(DType::I64),
+    };
+    match (op, common.kind()) {
+        _ if operands.len() != op.arity() => None,
+        (Op::logical_and | Op::logical_or | Op::logical_xor | Op::logical_not | Op::pow, _) => None,
+        // Integers that no one type holds have a float for their common type, but compare exactly.
+        (_, Kind::Float) if is_comparison(op) => {
+            let is_whole = |operand: &Operand<'_>| operand.dtype().is_some_and(DType::is_integer);
+            (!operands.iter().all(is_whole)).then_some(common)
+        }
+        (_, Kind::Float | Kind::Complex) => Some(common),
+        (Op::div, _) => Some(common.for_means()),
+        (Op::bitwise_and | Op::bitwise_or | Op::bitwise_xor, _) => Some(common),
+        (Op::clip, _) | (_, Kind::Bool) => None,
+        _ if is_comparison(op) => operands.iter().all(is_signed).then_some(DType::I64),
+        _ if matches!(op.bound(), Bound::Inexact | Bound::Float) => None,
+        _ => Some(common),
+    }
+}
+
+impl Op {
+    /// The result for operands that are all numbers, with its type. It is `None` where that takes more
+    /// than one step, and so [`DynArray::apply`] on an array of rank 0.
+    pub fn apply_to_numbers(self, operands: &[Operand<'_>]) -> Option<(Scalar, DType)> {
+        let dtype = plain_dtype(self, operands)?;
+        let ([x, y] | [x @ y]) = operands else { return None };
+        let (kernel, _) = self.kernel(dtype)?;
+        let (x, y, mut result) = (x.to_words(dtype)?, y.to_words(dtype)?, [0u64; 2]);
+        let (x, y) =
+            (&bytemuck::bytes_of(&x)[..dtype.size()], &bytemuck::bytes_of(&y)[..dtype.size()]);
+        let output = self.output(dtype);
+        kernel([x, y, y], (&mut bytemuck::bytes_of_mut(&mut result)[..output.size()]).into());
+        Some((Scalar::from_bytes(output, bytemuck::bytes_of(&result)), output))
     }
 }
 

@@ -28,10 +28,10 @@ impl Keys {
         match self.element {
             DType::U32 | DType::U64 => values.reinterpreted(self.dtype)?.bitwise_xor(self.least()),
             element if element.is_float() => {
-                let values = values.converted(self.float)?;
-                self.flip_negatives(
-                    &values.isnan()?.select(self.greatest(), values.reinterpreted(self.dtype)?)?,
-                )
+                let bits = values.converted(self.float)?.reinterpreted(self.dtype)?;
+                bits.order_key(Scalar::Int(
+                    Scalar::Float(f64::INFINITY).to_words(self.float)[0].into(),
+                ))
             }
             _ => values.converted(self.dtype),
         }
@@ -41,15 +41,10 @@ impl Keys {
         match self.element {
             DType::U32 | DType::U64 => (keys ^ self.least()).reinterpreted(self.element),
             element if element.is_float() => {
-                self.flip_negatives(keys)?.reinterpreted(self.float)?.converted(element)
+                keys.order_key(self.greatest())?.reinterpreted(self.float)?.converted(element)
             }
             element => keys.converted(element),
         }
-    }
-
-    /// A negative float's bits grow as it falls. Doing this twice undoes it.
-    fn flip_negatives(self, bits: &DynArray) -> Result<DynArray> {
-        bits.less(0)?.select(bits ^ self.greatest(), bits)
     }
 
     fn least(self) -> Scalar {

@@ -27,6 +27,12 @@ impl DynArray {
     /// row on the left and a column on the right, and the result lacks that axis.
     pub fn matmul(&self, right: &Self) -> Result<Self> {
         self.expect_beside(right, "matmul")?;
+        if self.dim() == 1
+            && self.shape() == right.shape()
+            && let Some(product) = self.small_fold(Fold::Sum, Some(right), &[])
+        {
+            return Ok(product);
+        }
         let refuse =
             |reason: String| ArrOgpuErr::mismatch("matmul", self.shape(), right.shape(), reason);
         let row = (self.dim() == 1).then(|| self.with_new_axis(0)).transpose()?;

@@ -28,6 +28,12 @@ impl DynArray {
                 dtype,
             );
         }
+        if count == self.len()
+            && dtype == self.dtype
+            && let Some(result) = self.small_fold(fold, None, &shape)
+        {
+            return Ok(result);
+        }
         if self.folds_by_rows(dtype, fold, over) {
             let (operation, rows) =
                 (Operation::Step(Action::FoldRow(fold)), self.converted(dtype)?);

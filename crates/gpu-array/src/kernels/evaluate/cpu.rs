@@ -5,8 +5,8 @@
 //! A value that is the same all along a block, such as a row's mean, is computed only once.
 
 use bytemuck::cast_slice_mut;
-use smallvec::SmallVec;
 
+use super::chain::Chain;
 use super::plan::{Instruction, Plan, Work};
 use super::registers::{CACHE_LINE, Registers, fill, spread_rows};
 use super::walk::Block;
@@ -19,7 +19,7 @@ pub(crate) struct Evaluator<'p> {
     plan: &'p Plan<'p>,
     registers: Registers,
     /// Each step's values for the current block.
-    values: SmallVec<[Value<'p>; 8]>,
+    values: Vec<Value<'p>>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl<'p> Evaluator<'p> {
     /// For blocks that need registers of up to `capacity` points.
     pub fn new(plan: &'p Plan<'p>, capacity: usize) -> Self {
         let mut count = plan.registers;
-        let mut values = SmallVec::<[Value<'p>; 8]>::with_capacity(plan.instructions.len());
+        let mut values = Vec::with_capacity(plan.instructions.len());
         for Instruction { work, .. } in &plan.instructions {
             let mut value =
                 Value { location: Location::Target, is_uniform: false, copies: 0, cycle: None };
@@ -109,6 +109,7 @@ impl<'p> Evaluator<'p> {
             Work::Compute(kernel, form, arguments) if !self.all_uniform(arguments) => {
                 self.compute(last, (*kernel, *form, arguments), block.len(), target, Some(out));
             }
+            Work::Chain(chain) => self.run_chain(last, chain, block.len(), target, Some(out)),
             Work::Load(memory, walk) if self.values[last].cycle.is_none() => {
                 walk.gather(block, size, memory, out)
             }
@@ -139,7 +140,11 @@ impl<'p> Evaluator<'p> {
         let Instruction { ref work, size, register, .. } = self.plan.instructions[index];
         let (len, own) = (block.len(), Location::Register(register, 0));
         let (location, is_uniform) = match work {
-            Work::Scalar(_) | Work::Target => return,
+            Work::Scalar(_) | Work::Target | Work::Absorbed => return,
+            Work::Chain(chain) => {
+                self.run_chain(index, chain, len, target, None);
+                (own, false)
+            }
             Work::Compute(kernel, form, arguments) => {
                 let is_uniform = self.all_uniform(arguments);
                 let len = if is_uniform { 1 } else { len };
@@ -180,7 +185,10 @@ impl<'p> Evaluator<'p> {
                 (own, rows == 1)
             }
         };
-        self.values[index] = Value { location, is_uniform, copies: 0, ..self.values[index] };
+        let value = &mut self.values[index];
+        value.location = location;
+        value.is_uniform = is_uniform;
+        value.copies = 0;
     }
 
     /// Runs step `index` on `len` points, into `out` or else its own register.
@@ -194,7 +202,7 @@ impl<'p> Evaluator<'p> {
         out: Option<&mut [u8]>,
     ) {
         let instructions = &self.plan.instructions[..];
-        let Instruction { size, register, prefetches, .. } = instructions[index];
+        let Instruction { size, register, .. } = instructions[index];
         if len > 1 && !form.takes_a_scalar {
             arguments.iter().for_each(|&argument| self.spread(argument, len));
         }
@@ -207,11 +215,37 @@ impl<'p> Evaluator<'p> {
             slices[position..].fill(&values[..len * instructions[argument].size]);
         }
         kernel(slices, out.unwrap_or_else(|| &mut own[..len * size]).into());
+        drop(others);
+        self.prefetch_after(index, len);
+    }
 
-        if let Some(load) = prefetches
+    /// [`compute`](Self::compute), for a step that ends a chain.
+    fn run_chain(
+        &mut self,
+        index: usize,
+        chain: &Chain,
+        len: usize,
+        target: &[u8],
+        out: Option<&mut [u8]>,
+    ) {
+        let Instruction { size, register, .. } = self.plan.instructions[index];
+        let (own, others) = self.registers.split(register);
+        let values = |step: usize| {
+            let value = &self.values[step];
+            &value.location.find(&others, target)
+                [..if value.is_uniform { size } else { len * size }]
+        };
+        chain.run(values, out.unwrap_or_else(|| &mut own[..len * size]));
+        drop(others);
+        self.prefetch_after(index, len);
+    }
+
+    #[inline(always)]
+    fn prefetch_after(&self, index: usize, len: usize) {
+        if let Some(load) = self.plan.instructions[index].prefetches
             && let Location::Memory(memory) = self.values[load].location
         {
-            let bytes = len * instructions[load].size;
+            let bytes = len * self.plan.instructions[load].size;
             let lines = memory[bytes..].chunks(CACHE_LINE).take(bytes / CACHE_LINE);
             lines.for_each(|line| prefetch(line.as_ptr()));
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::chain::{Chain, Finder};
 use super::walk::{Block, Walk};
 use crate::driver::cpu::threads;
 use crate::kernels::Cpu;
@@ -43,6 +44,9 @@ pub(super) enum Work<'p> {
     Target,
     Scalar(&'p [u8]),
     Compute(Kernel, Form, &'p [usize]),
+    Chain(Chain),
+    /// A later step's chain does it.
+    Absorbed,
     /// Folds each row of an earlier step.
     Fold(RowFolder, usize),
 }
@@ -72,48 +76,76 @@ impl<'p> Work<'p> {
         }
     }
 
+    /// The steps whose values it reads.
+    fn inputs(&self) -> SmallVec<[usize; 8]> {
+        match self {
+            Self::Compute(_, _, arguments) => SmallVec::from_slice(arguments),
+            Self::Chain(chain) => chain.inputs().collect(),
+            &Self::Fold(_, argument) => SmallVec::from_slice(&[argument]),
+            _ => SmallVec::new(),
+        }
+    }
+
     /// A scalar stays in its register from block to block.
     fn shares_its_register(&self) -> bool {
         !matches!(self, Self::Scalar(_))
     }
+
+    /// Bytes that it reads for one point, or their equal in computing time.
+    fn cost(&self, size: usize) -> usize {
+        match self {
+            Self::Compute(_, form, _) => form.cost,
+            Self::Chain(chain) => chain.links.len(),
+            Self::Scalar(_) | Self::Absorbed => 0,
+            _ => size,
+        }
+    }
+}
+
+/// Replaces runs of arithmetic with chains. The values of the `wanted` steps stay to be read.
+fn find_chains(instructions: &mut [Instruction<'_>], steps: &[Step], wanted: &[usize]) {
+    let mut uses = SmallVec::<[usize; 16]>::from_elem(0, steps.len());
+    let mut may_be_uniform = SmallVec::<[bool; 16]>::new();
+    wanted.iter().for_each(|&step| uses[step] += 2);
+    for (step, instruction) in steps.iter().zip(&*instructions) {
+        step.arguments.iter().for_each(|&argument| uses[argument] += 1);
+        may_be_uniform.push(match &instruction.work {
+            Work::Scalar(_) | Work::Fold(..) => true,
+            Work::Load(_, walk) => walk.step() == 0,
+            Work::Compute(_, _, arguments) => arguments.iter().all(|&step| may_be_uniform[step]),
+            _ => false,
+        });
+    }
+    let finder = Finder { steps, uses: &uses, may_be_uniform: &may_be_uniform };
+    let mut absorbed = SmallVec::<[bool; 16]>::from_elem(false, steps.len());
+    for (index, instruction) in instructions.iter_mut().enumerate().rev() {
+        if absorbed[index] {
+            instruction.work = Work::Absorbed;
+        } else if let Some(chain) = finder.ending_at(index, &mut absorbed) {
+            instruction.work = Work::Chain(chain);
+        }
+    }
 }
 
 impl<'p> Plan<'p> {
-    pub fn new(program: &'p Program<'p>) -> Self {
-        let mut last_use = SmallVec::<[usize; 16]>::from_elem(0, program.steps.len());
-        for (index, step) in program.steps.iter().enumerate() {
-            step.arguments.iter().for_each(|&argument| last_use[argument] = index);
-        }
-
+    /// The values of the `wanted` steps will be asked for, each the last or one of its arguments.
+    pub fn new(program: &'p Program<'p>, wanted: &[usize]) -> Self {
+        let instruction = |step: &'p Step| Instruction {
+            work: Work::new(program, step),
+            size: step.dtype.size(),
+            register: 0,
+            prefetches: None,
+        };
+        let mut instructions: Vec<_> = program.steps.iter().map(instruction).collect();
+        find_chains(&mut instructions, &program.steps, wanted);
         let mut plan = Self {
-            instructions: Vec::with_capacity(program.steps.len()),
+            registers: assign_registers(&mut instructions),
             points: program.len(),
             row_len: program.row_len(),
-            registers: 0,
-            widest: 1,
-            cost: 0,
+            widest: instructions.iter().map(|instruction| instruction.size).fold(1, usize::max),
+            cost: instructions.iter().map(|Instruction { work, size, .. }| work.cost(*size)).sum(),
+            instructions,
         };
-        let mut free = SmallVec::<[usize; 8]>::new();
-        for (index, step) in program.steps.iter().enumerate() {
-            let (work, size) = (Work::new(program, step), step.dtype.size());
-            let reused = if work.shares_its_register() { free.pop() } else { None };
-            let register = reused.unwrap_or(plan.registers);
-            for &argument in step.arguments.iter().filter(|&&argument| last_use[argument] == index)
-            {
-                let Instruction { work, register, .. } = &plan.instructions[argument];
-                if work.shares_its_register() && !free.contains(register) {
-                    free.push(*register);
-                }
-            }
-            plan.cost += match &work {
-                Work::Compute(_, form, _) => form.cost,
-                Work::Scalar(_) => 0,
-                _ => size,
-            };
-            plan.registers = plan.registers.max(register + 1);
-            plan.widest = plan.widest.max(size);
-            plan.instructions.push(Instruction { work, size, register, prefetches: None });
-        }
         if plan.points.saturating_mul(plan.widest) >= PREFETCHED_FROM {
             plan.spread_prefetches();
         }
@@ -127,7 +159,7 @@ impl<'p> Plan<'p> {
             (0..self.instructions.len()).filter(|&step| is(&self.instructions[step].work)).collect()
         };
         let loads = steps(|work| matches!(work, Work::Load(_, walk) if walk.is_flat()));
-        let computes = steps(|work| matches!(work, Work::Compute(..)));
+        let computes = steps(|work| matches!(work, Work::Compute(..) | Work::Chain(_)));
         if computes.len() > 1 {
             for (&load, &step) in
                 loads.iter().rev().zip(computes.iter().rev()).filter(|(load, step)| load < step)
@@ -183,9 +215,13 @@ impl<'p> Plan<'p> {
     /// Whether it is one loop that can read a row of each operand where it lies.
     fn needs_no_registers(&self) -> bool {
         let Some((last, operands)) = self.instructions.split_last() else { return false };
-        let Work::Compute(_, form, arguments) = &last.work else { return false };
+        let most_uniform = match &last.work {
+            Work::Compute(_, form, _) => usize::from(form.takes_a_scalar),
+            Work::Chain(_) => usize::MAX,
+            _ => return false,
+        };
         let mut uniform = 0;
-        for &argument in *arguments {
+        for argument in last.work.inputs() {
             match &operands[argument].work {
                 Work::Load(_, walk) if walk.step() == 1 => {}
                 Work::Load(_, walk) if walk.step() == 0 => uniform += 1,
@@ -193,7 +229,7 @@ impl<'p> Plan<'p> {
                 _ => return false,
             }
         }
-        uniform <= usize::from(form.takes_a_scalar)
+        uniform <= most_uniform
     }
 
     fn works(&self) -> impl Iterator<Item = &Work<'p>> {
@@ -204,6 +240,32 @@ impl<'p> Plan<'p> {
         self.works()
             .filter_map(|work| if let Work::Load(_, walk) = work { Some(walk) } else { None })
     }
+}
+
+/// Gives each step a register, which is free again after the step's last use, and counts them.
+fn assign_registers(instructions: &mut [Instruction<'_>]) -> usize {
+    let mut last_use = SmallVec::<[usize; 16]>::from_elem(0, instructions.len());
+    for (index, instruction) in instructions.iter().enumerate() {
+        instruction.work.inputs().into_iter().for_each(|input| last_use[input] = index);
+    }
+    let (mut count, mut free) = (0, SmallVec::<[usize; 8]>::new());
+    for index in 0..instructions.len() {
+        let work = &instructions[index].work;
+        if matches!(work, Work::Absorbed) {
+            continue;
+        }
+        let reused = if work.shares_its_register() { free.pop() } else { None };
+        let register = reused.unwrap_or(count);
+        for input in work.inputs().into_iter().filter(|&input| last_use[input] == index) {
+            let Instruction { work, register, .. } = &instructions[input];
+            if work.shares_its_register() && !free.contains(register) {
+                free.push(*register);
+            }
+        }
+        instructions[index].register = register;
+        count = count.max(register + 1);
+    }
+    count
 }
 
 /// How a run of points is cut into blocks.

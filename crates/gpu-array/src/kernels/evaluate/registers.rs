@@ -69,7 +69,7 @@ impl Drop for Registers {
 }
 
 /// Repeats `element` all along `out`.
-pub(super) fn fill(out: &mut [u8], element: &[u8]) {
+pub(crate) fn fill(out: &mut [u8], element: &[u8]) {
     with_size!(element.len(), T => {
         let (out, element) = (cast_slice_mut::<u8, T>(out), pod_read_unaligned(element));
         dispatch!(narrow _ => out.fill(element))

@@ -45,11 +45,16 @@ pub(crate) struct Walk {
 
 impl Walk {
     pub fn new(shape: &[usize], access: &Access<'_>) -> Self {
-        let merged = merge_axes(shape, 0..shape.len(), [&access.strides[..]]);
-        let mut axes = merged.iter().map(|merged| (merged.len, access.strides[merged.axis]));
+        Self::over(shape, &access.strides, access.offset)
+    }
+
+    #[inline]
+    pub fn over(shape: &[usize], strides: &[isize], offset: usize) -> Self {
+        let merged = merge_axes(shape, 0..shape.len(), [strides]);
+        let mut axes = merged.iter().map(|merged| (merged.len, strides[merged.axis]));
         let (row_len, step) = axes.next_back().unwrap_or((1, 1));
-        let tile_steps = (access.strides[shape.len().saturating_sub(2)], access.inner_stride());
-        Self { offset: access.offset, outer: axes.collect(), row_len, step, tile_steps }
+        let tile_steps = strides.last_chunk().map_or((0, 0), |&[down, across]| (down, across));
+        Self { offset, outer: axes.collect(), row_len, step, tile_steps }
     }
 
     pub fn is_flat(&self) -> bool {

@@ -7,6 +7,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{FftNum, FftPlanner};
 
+use super::pairs::FromPairs;
 use super::{Fft, FftJob, Transform};
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::{threads, vec_with_capacity, zeroed_vec};
@@ -28,6 +29,7 @@ type Plans<T> = Mutex<VecDeque<(Transform, usize, Plan<T>)>>;
 enum Plan<T> {
     Complex(Arc<dyn rustfft::Fft<T>>),
     FromReal(Arc<dyn RealToComplex<T>>),
+    FromPairs(Arc<FromPairs<T>>),
     ToReal(Arc<dyn ComplexToReal<T>>),
 }
 
@@ -82,6 +84,9 @@ impl<T: FftNum + Pod> Plan<T> {
         let plan = match transform {
             Transform::Forward => Self::Complex(FftPlanner::new().plan_fft_forward(len)),
             Transform::Inverse => Self::Complex(FftPlanner::new().plan_fft_inverse(len)),
+            Transform::FromReal if len.is_multiple_of(2) => {
+                Self::FromPairs(FromPairs::new(len).into())
+            }
             Transform::FromReal => Self::FromReal(RealFftPlanner::new().plan_fft_forward(len)),
             Transform::ToReal => Self::ToReal(RealFftPlanner::new().plan_fft_inverse(len)),
         };
@@ -96,6 +101,7 @@ impl<T: FftNum + Pod> Plan<T> {
     fn scratch_len(&self, input_len: usize) -> usize {
         match self {
             Self::Complex(plan) => plan.get_immutable_scratch_len(),
+            Self::FromPairs(plan) => plan.scratch_len(),
             Self::FromReal(plan) => input_len.div_ceil(2) + plan.get_scratch_len(),
             Self::ToReal(plan) => input_len / 2 + plan.get_scratch_len(),
         }
@@ -109,6 +115,9 @@ impl<T: FftNum + Pod> Plan<T> {
                 scratch,
             );
         }
+        if let Self::FromPairs(plan) = self {
+            return plan.run(input, cast_slice_mut(out), scratch);
+        }
         let (copy, scratch) = scratch.split_at_mut(input.len().div_ceil(2));
         let copy = &mut cast_slice_mut::<_, T>(copy)[..input.len()];
         copy.copy_from_slice(input);
@@ -121,7 +130,7 @@ impl<T: FftNum + Pod> Plan<T> {
                 }
                 plan.process_with_scratch(cast_slice_mut(copy), out, scratch)
             }
-            Self::Complex(_) => Ok(()),
+            Self::Complex(_) | Self::FromPairs(_) => Ok(()),
         };
         outcome.expect("the rows have the plan's lengths");
     }

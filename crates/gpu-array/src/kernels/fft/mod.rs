@@ -2,6 +2,7 @@
 
 mod cpu;
 mod cuda;
+mod pairs;
 
 use super::{Bytes, BytesMut};
 use crate::DType;

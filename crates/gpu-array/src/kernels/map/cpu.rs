@@ -31,7 +31,7 @@ const TASK_COLUMNS: usize = 1024;
 
 impl Map for Cpu {
     fn map(&self, program: &Program<'_>, destination: BytesMut<'_>, tiled: bool) -> Result<()> {
-        let (plan, size) = (Plan::new(program), program.dtype().size());
+        let (plan, size) = (Plan::new(program, &[]), program.dtype().size());
         let memory: &mut [u8] = Cpu::write(destination);
         let destination = Destination {
             start: memory.as_mut_ptr(),

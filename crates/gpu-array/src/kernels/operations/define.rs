@@ -79,6 +79,7 @@ macro_rules! define_op {
                 match self { $(Self::$name => stringify!($name)),* }
             }
 
+            #[inline]
             pub(super) fn parameters(self) -> &'static [&'static str] {
                 match self { $(Self::$name => names!($parameters)),* }
             }

@@ -86,6 +86,7 @@ fn copy([bytes, ..]: [&[u8]; 3], out: Output<'_>) {
 
 impl Op {
     /// The number of arguments.
+    #[inline]
     pub fn arity(self) -> usize {
         self.parameters().len()
     }

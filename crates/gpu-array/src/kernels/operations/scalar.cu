@@ -74,3 +74,7 @@ INLINE u64 threefry(u64 counter, u64 key) {
     return (u64)b << 32 | a;
 }
 
+template <class T> INLINE T order_key(T bits, T most) {
+    const T greatest = (T)(~0ull >> (65 - 8 * sizeof(T)));
+    return (bits & greatest) > most ? greatest : bits < 0 ? bits ^ greatest : bits;
+}

@@ -223,6 +223,10 @@ macro_rules! with_operations {
 
         /// The nearest `f32` on either side whose last bit is set, unless `self` is an `f32` already.
         pub(crate) fn round_to_odd(x) -> T where Float { f64: "round_to_odd(x)" => simd(round_to_odd(x)) }
+        /// A float's bits as an integer in the same order, or back again. Any whose size is above `most` comes last.
+        pub(crate) fn order_key(x, most: A) -> T where Integer {
+            signed: "order_key(x, most)" => arithmetic(if x & T::MAX > most { T::MAX } else if x < 0 { x ^ T::MAX } else { x }),
+        }
         /// Sixty-four random bits for the counter `self` under `key`.
         pub(crate) fn threefry(x, key: A) -> T where Integer { i64: "threefry(x, key)" => simd(scalar::threefry(x, key)) }
     }};

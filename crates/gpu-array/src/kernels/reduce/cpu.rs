@@ -41,9 +41,10 @@ impl Reduce for Cpu {
         extent: Extent,
         out: DeviceSliceMut<'_, u8>,
     ) -> Result<()> {
-        let (plan, last) = (Plan::new(program), program.steps.len() - 1);
+        let last = program.steps.len() - 1;
         let (kernels, steps) = of_products(program, fold, extent)
             .unwrap_or_else(|| (Kernels::new(fold, program.dtype()), [last; 2]));
+        let plan = Plan::new(program, &steps);
         let (block, chains) =
             if plan.widest() == 1 { (BYTE_BLOCK, BYTE_CHAINS) } else { (BLOCK, CHAIN) };
         let flat = plan.flat(steps[0]).zip(plan.flat(steps[1])).map(Into::into);

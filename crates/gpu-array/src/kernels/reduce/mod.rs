@@ -14,6 +14,7 @@ mod rows;
 use std::cmp::Reverse;
 
 pub(super) use rows::RowFolder;
+pub(crate) use rows::ShortFold;
 
 use super::operations::Op;
 use super::program::Program;

@@ -1,4 +1,4 @@
-//! Folds whole rows on the CPU, for a program that goes on to use the results.
+//! Folds whole rows on the CPU, for a program that goes on to use the results, or with no program.
 
 use super::Fold;
 use super::cpu::BLOCK;
@@ -52,6 +52,36 @@ impl RowFolder {
         if len > 1 {
             (self.0.rows)(&Rows::packed([first; 2], count, len), second);
             first[..column].copy_from_slice(&second[..column]);
+        }
+    }
+}
+
+/// The fold of one short row, or the sum of the products of two.
+pub(crate) struct ShortFold {
+    kernels: Kernels,
+    len: usize,
+}
+
+impl ShortFold {
+    /// `None` unless a row of `len` is one block, and the result is a value that needs no wider type.
+    #[inline]
+    pub fn new(fold: Fold, dtype: DType, of_products: bool, len: usize) -> Option<Self> {
+        let has_loop = matches!(dtype, DType::F32 | DType::F64 | DType::I64) && !fold.finds_index();
+        if !has_loop || !(1..=BLOCK).contains(&len) {
+            return None;
+        }
+        let kernels =
+            if of_products { Kernels::of_products(dtype)? } else { Kernels::new(fold, dtype) };
+        Some(Self { kernels, len })
+    }
+
+    /// Starts `out`, which has room for all the items, with the result.
+    #[inline]
+    pub fn run(&self, factors: [&[u8]; 2], out: &mut [u8]) {
+        if self.kernels.halves(self.len) {
+            RowFolder(self.kernels).fold_short_rows(factors[0], 1, self.len, out);
+        } else {
+            (self.kernels.rows)(&Rows::packed(factors, 1, self.len), out);
         }
     }
 }

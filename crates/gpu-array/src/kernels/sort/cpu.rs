@@ -15,6 +15,10 @@ const TASK_KEYS: usize = 1 << 14;
 /// A key's sorting time, as the bytes that memory would deliver meanwhile.
 const KEY_COST: usize = 48;
 
+/// A stretch this long repays a pivot that is the median of `SAMPLE` keys.
+const SAMPLED_FROM: usize = 1 << 13;
+const SAMPLE: usize = 63;
+
 /// A signed integer. Its greatest value pads a network's input.
 pub(super) trait Key: SimdIntElement + Pod + Send {
     const MAX: Self;
@@ -98,10 +102,17 @@ impl<'a, K: Key> Stretch<'a, K> {
 
     /// The budget bounds the depth.
     fn sort(self) {
-        self.advance().into_iter().flatten().for_each(Self::sort);
+        let [left, right] = self.advance();
+        if let Some(left) = left {
+            left.sort();
+        }
+        if let Some(right) = right {
+            right.sort();
+        }
     }
 
     /// Finishes the stretch, or partitions it and gives the parts that are still to be sorted.
+    #[inline(always)]
     fn advance(self) -> [Option<Self>; 2] {
         let Self { keys, spare, in_spare, first, wanted, budget } = self;
         let Some((split, left_is_equal)) =
@@ -142,19 +153,20 @@ fn advance<S: Simd, K: Key>(
     budget: u32,
 ) -> Option<(usize, bool)> {
     // The portable level has no shuffles to speak of, and the standard library does better there.
-    if !has_fma(simd) || budget == 0 || keys.len() <= network::capacity::<S, K>() {
+    if !has_fma(simd) || budget == 0 {
         if in_spare {
             keys.copy_from_slice(spare);
         }
-        if has_fma(simd) && budget > 0 {
-            network::sort(simd, keys)
-        } else {
-            keys.sort_unstable()
-        }
+        keys.sort_unstable();
+        return None;
+    }
+    if keys.len() <= network::capacity::<S, K>() {
+        network::sort(simd, in_spare.then_some(spare), keys);
         return None;
     }
     let (from, to) = if in_spare { (&*spare, keys) } else { (&*keys, spare) };
-    let pivot = median_of_medians(from);
+    let pivot =
+        if from.len() < SAMPLED_FROM { median_of_medians(from) } else { median_of_sample(from) };
     let (mut bound, mut only_least) = (pivot, false);
     loop {
         let split = partition(simd, from, to, bound);
@@ -169,12 +181,22 @@ fn advance<S: Simd, K: Key>(
     }
 }
 
+/// An even split saves partitions, and keeps the threads equally busy.
+fn median_of_sample<K: Key>(keys: &[K]) -> K {
+    let step = keys.len() / SAMPLE;
+    let mut sample: [K; SAMPLE] = std::array::from_fn(|index| keys[index * step + step / 2]);
+    *sample.select_nth_unstable(SAMPLE / 2).1
+}
+
 #[inline(always)]
 fn median_of_medians<K: Key>(keys: &[K]) -> K {
-    let median = |[a, b, c]: [K; 3]| a.min(b).max(a.max(b).min(c));
+    let median = |a: K, b: K, c: K| a.min(b).max(a.max(b).min(c));
     let step = keys.len() / 9;
+    let key = |index: usize| keys[index * step + step / 2];
     median(
-        [0, 3, 6].map(|first| median([0, 1, 2].map(|next| keys[(first + next) * step + step / 2]))),
+        median(key(0), key(1), key(2)),
+        median(key(3), key(4), key(5)),
+        median(key(6), key(7), key(8)),
     )
 }
 

@@ -16,12 +16,13 @@ pub(super) fn capacity<S: Simd, K: Key>() -> usize {
     MOST_ROWS * K::Native::<S>::LEN
 }
 
+/// Sorts `keys`, or fills them with those of a `source`, sorted.
 #[inline(always)]
-pub(super) fn sort<S: Simd, K: Key>(simd: S, keys: &mut [K]) {
+pub(super) fn sort<S: Simd, K: Key>(simd: S, source: Option<&[K]>, keys: &mut [K]) {
     match keys.len().div_ceil(K::Native::<S>::LEN) {
-        ..=2 => sort_in::<S, K, 2>(simd, keys),
-        3..=8 => sort_in::<S, K, 8>(simd, keys),
-        _ => sort_in::<S, K, MOST_ROWS>(simd, keys),
+        ..=2 => sort_in::<S, K, 2>(simd, source, keys),
+        3..=8 => sort_in::<S, K, 8>(simd, source, keys),
+        _ => sort_in::<S, K, MOST_ROWS>(simd, source, keys),
     }
 }
 
@@ -34,10 +35,10 @@ macro_rules! unrolled {
 }
 
 #[inline(always)]
-fn sort_in<S: Simd, K: Key, const ROWS: usize>(simd: S, keys: &mut [K]) {
+fn sort_in<S: Simd, K: Key, const ROWS: usize>(simd: S, source: Option<&[K]>, keys: &mut [K]) {
     let lanes = K::Native::<S>::LEN;
     let padded = &mut [K::MAX; MOST_ROWS * MOST_LANES][..ROWS * lanes];
-    padded[..keys.len()].copy_from_slice(keys);
+    padded[..keys.len()].copy_from_slice(source.unwrap_or(keys));
     let mut rows = [K::Native::<S>::splat(simd, K::MAX); ROWS];
     for (row, keys) in rows.iter_mut().zip(padded.chunks_exact(lanes)) {
         *row = K::Native::<S>::from_slice(simd, keys);

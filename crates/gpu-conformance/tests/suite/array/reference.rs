@@ -11,7 +11,10 @@ pub const MOST_ULPS: f64 = 4.0;
 
 /// The rows that users can call.
 pub fn public_rows() -> impl Iterator<Item = Op> {
-    Op::ALL.iter().copied().filter(|op| !matches!(op, Op::round_to_odd | Op::threefry))
+    Op::ALL
+        .iter()
+        .copied()
+        .filter(|op| !matches!(op, Op::round_to_odd | Op::order_key | Op::threefry))
 }
 
 /// The rows that need not round correctly, in the `libm` crate's arithmetic.

@@ -62,6 +62,51 @@ fn a_sum_of_rows_has_the_same_bits_fused_and_stored() -> Result {
     Ok(())
 }
 
+/// A random tree of arithmetic on `leaves`, and its values as plain Rust works them out.
+fn arithmetic(
+    rng: &mut fastrand::Rng,
+    leaves: &[(DynArray, Vec<f64>)],
+    depth: u32,
+) -> Result<(DynArray, Vec<f64>)> {
+    if depth == 0 || rng.u8(..6) == 0 {
+        return Ok(leaves[rng.usize(..leaves.len())].clone());
+    }
+    let (x, xs) = arithmetic(rng, leaves, depth - 1)?;
+    let (y, ys) = arithmetic(rng, leaves, depth - 1)?;
+    let (array, function): (_, fn(f64, f64) -> f64) = match rng.u8(..10) {
+        0 | 1 => (x + y, |x, y| x + y),
+        2 => (x - y, |x, y| x - y),
+        3 | 4 => (x * y, |x, y| x * y),
+        5 => (x / y, |x, y| x / y),
+        6 => (1.5 - x, |x, _| 1.5 - x),
+        7 => (x.square()?, |x, _| x * x),
+        8 => (x.abs()?.sqrt()?, |x, _| x.abs().sqrt()),
+        _ => (-x, |x, _| -x),
+    };
+    Ok((array, xs.into_iter().zip(ys).map(|(x, y)| function(x, y)).collect()))
+}
+
+#[test]
+fn fused_arithmetic_rounds_as_each_step_would() -> Result {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (rows, len) in [(1500, 3), (140, 33), (40, 131), (3, 2051)] {
+        let mut leaf = |shape: [usize; 2]| -> Result<_> {
+            let values: Vec<f64> = (0..shape[0] * shape[1]).map(|_| rng.f64() - 0.5).collect();
+            let array = DynArray::from_slice(&module(), &values, &shape)?;
+            let array = array.slicing(s![.., ..len])?.broadcast(&[rows, len])?;
+            Ok((array.clone(), array.to_vec()?))
+        };
+        let shapes = [[rows, len], [rows, len + 1], [1, len], [rows, 1], [1, 1]];
+        let leaves = shapes.into_iter().map(&mut leaf).collect::<Result<Vec<_>>>()?;
+        for case in 0..if is_emulated() { 2 } else { 100 } {
+            let (array, expected) = arithmetic(&mut rng, &leaves, 4)?;
+            let same = |(x, y): (f64, f64)| x.to_bits() == y.to_bits() || x.is_nan() && y.is_nan();
+            assert!(array.to_vec()?.into_iter().zip(expected).all(same), "{rows} × {len}, {case}");
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn an_operator_keeps_its_mistake_for_the_next_use() -> Result {
     let mut a = filled(3, 1.0);

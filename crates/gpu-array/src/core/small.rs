@@ -1,0 +1,196 @@
+//! Work on small host arrays, done at once and without a program. Building one would be most of its time.
+//!
+//! Each function gives `None`, or `false`, for operands that it does not take, for any mistake in them,
+//! and where it would have to wait for another thread. The general path then deals with those.
+
+use super::storage::Reading;
+use super::{DynArray, Operand};
+use crate::driver::cpu::{streaming, threads};
+use crate::kernels::reduce::{Fold, ShortFold};
+use crate::kernels::small::{self, Input, Operation, room_for, with_scratch};
+use crate::layout::{Shape, broadcast_shapes, len_of};
+use crate::{DType, Op};
+
+/// Up to this many elements, the CPU computes an operation in the time that recording it would take.
+pub(super) const SMALL: usize = 4096;
+
+/// An operand that is ready to be read.
+enum Held<'a> {
+    Number([u64; 2]),
+    Array(&'a DynArray, Reading<'a>),
+}
+
+impl<'a> Held<'a> {
+    #[inline(always)]
+    fn new(operand: &'a Operand<'_>, dtype: DType) -> Option<Self> {
+        match operand.array() {
+            Some(array) => Self::of_array(array, dtype),
+            None => operand.to_words(dtype).map(Self::Number),
+        }
+    }
+
+    #[inline(always)]
+    fn of_array(array: &'a DynArray, dtype: DType) -> Option<Self> {
+        if !small::converts(array.dtype, dtype) {
+            return None;
+        }
+        Some(Self::Array(array, array.storage.try_read()?))
+    }
+
+    #[inline(always)]
+    fn input(&self) -> Input<'_> {
+        match self {
+            Self::Number(words) => Input::Number(words),
+            Self::Array(array, reading) => {
+                Input::Array(reading.bytes(), &array.layout, array.dtype)
+            }
+        }
+    }
+}
+
+/// `op` of the `operands` as `dtype`, in a new array. If they are contiguous and alike, that may have as
+/// many as `most_len` elements.
+#[inline(always)]
+pub(super) fn apply(
+    op: Op,
+    dtype: DType,
+    operands: &[Operand<'_>],
+    most_len: usize,
+) -> Option<DynArray> {
+    let operation = Operation::of(op, dtype)?;
+    let first = operands.iter().find_map(Operand::array)?;
+    let len = first.len();
+    let is_alike = |operand: &Operand<'_>| match operand.array() {
+        Some(array) => {
+            array.dtype == dtype && array.shape().iter().eq(first.shape()) && array.is_contiguous()
+        }
+        None => operation.form.takes_a_scalar,
+    };
+    let ([x, y] | [x @ y]) = operands else {
+        return broadcast(operation, op.output(dtype), operands);
+    };
+    if !(is_alike(x) && is_alike(y)) {
+        return broadcast(operation, op.output(dtype), operands);
+    }
+    let bytes = len.saturating_mul(operation.form.cost + (operands.len() + 1) * dtype.size());
+    if len == 0 || len > most_len || threads::for_bytes(bytes) > 1 || streaming::pays(bytes) {
+        return None;
+    }
+
+    let (x, y) = (Held::new(x, dtype)?, Held::new(y, dtype)?);
+    let (x, y) = (x.input().side_by_side(dtype, len), y.input().side_by_side(dtype, len));
+    first.factory().filled(op.output(dtype), first.shape(), |out| {
+        (operation.kernel)([x, y, y], out.into());
+    })
+}
+
+/// [`DynArray::select`] as `dtype`.
+pub(super) fn select(dtype: DType, operands: &[Operand<'_>; 3]) -> Option<DynArray> {
+    broadcast(Operation::select(dtype), dtype, operands)
+}
+
+#[inline(never)]
+fn broadcast(operation: Operation, output: DType, operands: &[Operand<'_>]) -> Option<DynArray> {
+    let mut arrays = operands.iter().filter_map(Operand::array);
+    let first = arrays.next()?;
+    let mut wider = None::<Shape>;
+    for array in arrays.filter(|array| !array.shape().iter().eq(first.shape())) {
+        let so_far = wider.as_deref().unwrap_or(first.shape());
+        wider = Some(broadcast_shapes("apply", so_far, array.shape()).ok()?);
+    }
+    let shape = wider.as_deref().unwrap_or(first.shape());
+    if !(1..=SMALL).contains(&shape.iter().fold(1usize, |len, &side| len.saturating_mul(side))) {
+        return None;
+    }
+
+    let hold = |position: usize| match operands.get(position) {
+        Some(operand) => Held::new(operand, operation.dtypes[position]),
+        None => Some(Held::Number([0; 2])),
+    };
+    let (x, y, z) = (hold(0)?, hold(1)?, hold(2)?);
+    let inputs = &[x.input(), y.input(), z.input()][..operands.len()];
+    first.factory().filled(output, shape, |out| {
+        with_scratch(room_for(shape), |scratch| operation.run(inputs, shape, scratch, out));
+    })
+}
+
+impl DynArray {
+    /// A copy as `dtype`.
+    pub(super) fn small_copy(&self, dtype: DType) -> Option<Self> {
+        if !(1..=SMALL).contains(&self.len()) {
+            return None;
+        }
+        let held = Held::of_array(self, dtype)?;
+        self.factory().filled(dtype, self.shape(), |out| {
+            with_scratch(room_for(self.shape()), |[spare]| {
+                held.input().write(dtype, self.shape(), out, spare);
+            });
+        })
+    }
+
+    /// Sets the elements to `op` of themselves and `value`, computed in the array's own type, or without
+    /// an `op` to `value`. All of that is read before any is written.
+    pub(super) fn small_write(&self, op: Option<Op>, value: &Operand<'_>) -> Option<()> {
+        let (shape, dtype) = (self.shape(), self.dtype);
+        let fits = |array: &Self| {
+            let mut pairs = array.shape().iter().rev().zip(shape.iter().rev());
+            array.dim() <= shape.len() && pairs.all(|(&own, &wanted)| own == wanted || own == 1)
+        };
+        if !(1..=SMALL).contains(&self.len())
+            || !self.is_writable
+            || !value.array().is_none_or(fits)
+        {
+            return None;
+        }
+        let operation = match op {
+            Some(op) => Some(Operation::of(op, dtype)?),
+            None => None,
+        };
+        let is_own = |array: &&Self| std::sync::Arc::ptr_eq(&array.storage, &self.storage);
+        let own = value.array().filter(is_own).filter(|array| small::converts(array.dtype, dtype));
+        let held = if own.is_some() { Held::Number([0; 2]) } else { Held::new(value, dtype)? };
+        let mut writing = self.storage.try_write()?;
+
+        with_scratch(room_for(shape), |[values, spare, x, y]| {
+            let values = &mut values[..len_of(shape) * dtype.size()];
+            let value = own
+                .map_or(held.input(), |own| Input::Array(writing.bytes(), &own.layout, own.dtype));
+            match operation {
+                Some(operation) => {
+                    let inputs = [Input::Array(writing.bytes(), &self.layout, dtype), value];
+                    operation.run(&inputs, shape, [spare, x, y, &mut []], values);
+                }
+                None => value.write(dtype, shape, values, spare),
+            }
+            // SAFETY: the array is writable, and the inputs, which may be the same memory, are not used again.
+            small::scatter(values, &self.layout, dtype.size(), unsafe { writing.bytes_mut() });
+        });
+        Some(())
+    }
+
+    /// The `fold` of all the elements, or of their products with those of `factor`, which has the same
+    /// shape, as an array of `shape`.
+    pub(super) fn small_fold(
+        &self,
+        fold: Fold,
+        factor: Option<&Self>,
+        shape: &[usize],
+    ) -> Option<Self> {
+        let (dtype, other) = (self.dtype, factor.unwrap_or(self));
+        let folder = ShortFold::new(fold, dtype, factor.is_some(), self.len())?;
+        if other.dtype != dtype {
+            return None;
+        }
+        let (first, second) = (Held::of_array(self, dtype)?, Held::of_array(other, dtype)?);
+        self.factory().filled(dtype, shape, |out| {
+            with_scratch(room_for(self.shape()), |[x, y, states]| {
+                let values =
+                    |held, room| Input::values(held, dtype, self.shape(), false, room, &mut []);
+                let x = values(first.input(), x);
+                let y = if factor.is_some() { values(second.input(), y) } else { x };
+                folder.run([x, y], states);
+                out.copy_from_slice(&states[..dtype.size()]);
+            });
+        })
+    }
+}

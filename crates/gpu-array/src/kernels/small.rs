@@ -1,0 +1,183 @@
+//! Single operations on the CPU that are too short to repay a program.
+
+use std::cell::Cell;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::evaluate::registers::fill;
+use super::evaluate::walk::{Block, Walk};
+use super::operations::{self, Form, Kernel};
+use super::program::Action;
+use crate::dtype::with_size;
+use crate::layout::{Layout, advance, broadcast_strides, len_of};
+use crate::{DType, Op};
+
+thread_local! {
+    static SCRATCH: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+}
+
+/// An operand where it lies.
+#[derive(Clone, Copy)]
+pub(crate) enum Input<'a> {
+    /// The words of a number, which has the type that is computed in.
+    Number(&'a [u64; 2]),
+    /// All of an array's storage, in which its layout finds the elements.
+    Array(&'a [u8], &'a Layout, DType),
+}
+
+/// Whether [`Input::values`] can give elements of `from` as `to`.
+#[inline(always)]
+pub(crate) fn converts(from: DType, to: DType) -> bool {
+    let is_plain = |dtype: DType| dtype == dtype.wide() && !dtype.is_complex();
+    from == to || is_plain(from) && is_plain(to)
+}
+
+/// Calls `work` with `count` stretches of `bytes`, which hold any values.
+#[inline]
+pub(crate) fn with_scratch<const COUNT: usize, R>(
+    bytes: usize,
+    work: impl FnOnce([&mut [u8]; COUNT]) -> R,
+) -> R {
+    let words = bytes.div_ceil(size_of::<u64>());
+    let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
+    if scratch.len() < COUNT * words {
+        scratch.resize(COUNT * words, 0);
+    }
+    let mut rest = &mut scratch[..];
+    let result = work(std::array::from_fn(|_| {
+        cast_slice_mut(rest.split_off_mut(..words).expect("there is room for each"))
+    }));
+    // A thread that is ending keeps nothing.
+    let _ = SCRATCH.try_with(|kept| kept.set(scratch));
+    result
+}
+
+impl<'a> Input<'a> {
+    /// The `len` elements of a contiguous array of `dtype`, or the one of a number.
+    #[inline(always)]
+    pub fn side_by_side(self, dtype: DType, len: usize) -> &'a [u8] {
+        let size = dtype.size();
+        match self {
+            Self::Number(words) => &bytemuck::bytes_of(words)[..size],
+            Self::Array(memory, layout, _) => &memory[layout.offset() * size..][..len * size],
+        }
+    }
+
+    /// The elements, if they lie side by side as `dtype` and are `len` in all, or are a number that
+    /// may stand for all.
+    #[inline(always)]
+    fn in_place(self, dtype: DType, len: usize, takes_a_scalar: bool) -> Option<&'a [u8]> {
+        let is_in_place = match self {
+            Self::Number(_) => takes_a_scalar || len == 1,
+            Self::Array(_, layout, own) => {
+                own == dtype && layout.len() == len && layout.is_contiguous()
+            }
+        };
+        is_in_place.then(|| self.side_by_side(dtype, len))
+    }
+
+    /// Starts `out` with the elements as `dtype`, broadcast to `shape`, which is not empty. `spare` has
+    /// room for them in their own type.
+    pub fn write(self, dtype: DType, shape: &[usize], out: &mut [u8], spare: &mut [u8]) {
+        let len = len_of(shape);
+        let out = &mut out[..len * dtype.size()];
+        match self {
+            Self::Number(words) => fill(out, &cast_slice(words)[..dtype.size()]),
+            Self::Array(memory, layout, own) if own == dtype => {
+                if let Some(values) = self.in_place(dtype, len, false) {
+                    return out.copy_from_slice(values);
+                }
+                let strides = broadcast_strides(layout.shape(), layout.strides(), shape.len());
+                let walk = Walk::over(shape, &strides, layout.offset());
+                walk.gather(Block::run(0, len), dtype.size(), memory, out);
+            }
+            Self::Array(_, _, own) => {
+                let values = self.values(own, shape, false, spare, &mut []);
+                operations::kernel(Action::Cast, own, dtype).0([values; 3], out.into());
+            }
+        }
+    }
+
+    /// The elements [in place](Self::in_place), or else [written](Self::write) to `room`.
+    #[inline]
+    pub fn values(
+        self,
+        dtype: DType,
+        shape: &[usize],
+        takes_a_scalar: bool,
+        room: &'a mut [u8],
+        spare: &mut [u8],
+    ) -> &'a [u8] {
+        let len = len_of(shape);
+        self.in_place(dtype, len, takes_a_scalar).unwrap_or_else(|| {
+            self.write(dtype, shape, room, spare);
+            &room[..len * dtype.size()]
+        })
+    }
+}
+
+/// One loop, with the type of each of its operands.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation {
+    pub kernel: Kernel,
+    pub form: Form,
+    pub dtypes: [DType; 3],
+}
+
+impl Operation {
+    #[inline(always)]
+    pub fn of(op: Op, dtype: DType) -> Option<Self> {
+        let (kernel, form) = op.kernel(dtype)?;
+        Some(Self { kernel, form, dtypes: [dtype; 3] })
+    }
+
+    pub fn select(dtype: DType) -> Self {
+        let (kernel, form) = operations::kernel(Action::Select, DType::Bool, dtype);
+        Self { kernel, form, dtypes: [DType::Bool, dtype, dtype] }
+    }
+
+    /// Fills `out` with the result for each point of `shape`, which is not empty. There is [`room_for`]
+    /// a spare, and for each of the `inputs`.
+    #[inline]
+    pub fn run(
+        &self,
+        inputs: &[Input<'_>],
+        shape: &[usize],
+        [spare, x, y, z]: [&mut [u8]; 4],
+        out: &mut [u8],
+    ) {
+        let mut values = |position: usize, room| {
+            let (input, dtype) = (inputs.get(position)?, self.dtypes[position]);
+            Some(input.values(dtype, shape, self.form.takes_a_scalar, room, spare))
+        };
+        let x = values(0, x).unwrap_or_default();
+        let y = values(1, y).unwrap_or(x);
+        (self.kernel)([x, y, values(2, z).unwrap_or(y)], out.into());
+    }
+}
+
+/// The bytes that hold `shape` in any type.
+#[inline]
+pub(crate) fn room_for(shape: &[usize]) -> usize {
+    len_of(shape) * DType::ComplexF64.size()
+}
+
+/// Puts `values` where `layout`, which is not empty, has its elements in `memory`.
+#[inline]
+pub(crate) fn scatter(values: &[u8], layout: &Layout, size: usize, memory: &mut [u8]) {
+    if layout.is_contiguous() {
+        return memory[layout.offset() * size..][..values.len()].copy_from_slice(values);
+    }
+    let walk = Walk::over(layout.shape(), layout.strides(), layout.offset());
+    with_size!(size, T => {
+        let (values, memory) = (cast_slice::<u8, T>(values), cast_slice_mut::<u8, T>(memory));
+        walk.for_each_run(Block::run(0, values.len()), |first, step, run| {
+            if step == 1 {
+                return memory[first..][..run.len()].copy_from_slice(&values[run]);
+            }
+            for (index, &value) in values[run].iter().enumerate() {
+                memory[advance(first, step, index)] = value;
+            }
+        });
+    });
+}
