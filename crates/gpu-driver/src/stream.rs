@@ -68,6 +68,30 @@ impl Stream {
         self.wait(&event)
     }
 
+    /// Makes another library's stream wait for all that this one has queued. The host does not wait.
+    ///
+    /// # Safety
+    ///
+    /// `later` is a live `CUstream` of this device, or one of CUDA's names for a default stream.
+    pub unsafe fn hand_over_to(&self, later: *mut c_void) -> Result<()> {
+        let event = Event::create(self.context(), false)?;
+        event.record(self)?;
+        // SAFETY: the event is alive and is this back end's, and the caller vouches for the stream.
+        unsafe { self.context().backend().wait(Handle(later), event.handle()) }
+    }
+
+    /// Makes this stream wait for all that another library's has queued. The host does not wait.
+    ///
+    /// # Safety
+    ///
+    /// As for [`hand_over_to`](Self::hand_over_to).
+    pub unsafe fn take_over_from(&self, earlier: *mut c_void) -> Result<()> {
+        let event = Event::create(self.context(), false)?;
+        // SAFETY: the event is alive and is this back end's, and the caller vouches for the stream.
+        unsafe { self.context().backend().record(event.handle(), Handle(earlier)) }?;
+        self.wait(&event)
+    }
+
     pub(crate) fn is_sole_owner(&self) -> bool {
         Arc::strong_count(&self.0) == 1
     }

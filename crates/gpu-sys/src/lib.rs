@@ -40,3 +40,4 @@ pub use generated::{
 };
 pub use library::{Library, Version};
 pub use loader::{Loaded, cublas, cufft, cusolver, driver, nvrtc};
+pub use search_path::set_python_path;

@@ -2,11 +2,20 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::Library;
 
 /// Folders that, when set, are the only ones searched for the toolkit's libraries.
 const OVERRIDE: &str = "GPU_ACCEL_CUDA_PATH";
+
+static PYTHON_PATH: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Names the folders that the Python in this process imports from, so that NVIDIA's wheels in them are
+/// found. Only the first call counts, and only if no library has been looked for yet.
+pub fn set_python_path(folders: Vec<PathBuf>) {
+    let _ = PYTHON_PATH.set(folders);
+}
 
 /// One installation of CUDA, whose libraries belong together.
 #[derive(Debug, PartialEq)]
@@ -30,21 +39,21 @@ impl Place {
         Self::under(root, folders.map(|folder| root.join(folder)))
     }
 
-    /// NVIDIA's wheels in the Python installations under `prefix`: a folder each for CUDA 12, and
-    /// one for all in CUDA 13.
+    /// NVIDIA's wheels in the Python installations under `prefix`.
     fn wheels(prefix: &Path) -> impl Iterator<Item = Self> + use<> {
         let pythons =
             entries(&prefix.join("lib"), "python").into_iter().chain([prefix.join("Lib")]);
         pythons
-            .flat_map(|python| {
-                ["site-packages", "dist-packages"].map(|site| python.join(site).join("nvidia"))
-            })
-            .filter(|nvidia| nvidia.is_dir())
-            .map(|nvidia| {
-                let inside =
-                    |wheel: PathBuf| ["lib", "bin", "bin/x86_64"].map(|folder| wheel.join(folder));
-                Self::under(&nvidia, entries(&nvidia, "").into_iter().flat_map(inside))
-            })
+            .flat_map(|python| ["site-packages", "dist-packages"].map(|site| python.join(site)))
+            .filter_map(|site| Self::wheels_in(&site))
+    }
+
+    /// Those in one folder of packages: a folder each for CUDA 12, and one for all in CUDA 13.
+    fn wheels_in(site: &Path) -> Option<Self> {
+        let nvidia = site.join("nvidia");
+        let inside = |wheel: PathBuf| ["lib", "bin", "bin/x86_64"].map(|folder| wheel.join(folder));
+        let folders = entries(&nvidia, "").into_iter().flat_map(inside);
+        nvidia.is_dir().then(|| Self::under(&nvidia, folders))
     }
 
     pub fn name(&self) -> &str {
@@ -92,8 +101,8 @@ pub(crate) fn places(library: Library) -> Vec<Place> {
         .filter_map(|bin| Some(bin.parent()?.to_owned()))
         .chain(variable("HOME").map(|home| home.join(".local")));
 
-    let all = toolkits
-        .map(|root| Place::prefix(&root))
+    let all = (PYTHON_PATH.get().into_iter().flatten().filter_map(|site| Place::wheels_in(site)))
+        .chain(toolkits.map(|root| Place::prefix(&root)))
         .chain(active_pythons.flat_map(|prefix| Place::wheels(&prefix)))
         .chain([Place::System])
         .chain(cfg!(unix).then(|| Place::prefix(Path::new("/usr/local/cuda"))))

@@ -67,7 +67,8 @@ impl DynArray {
     }
 
     /// Lends the array's memory to another library, which may read it, and write it if the array is
-    /// writable. Whatever is deferred in the array or on it is computed first.
+    /// writable. Whatever is deferred in the array or on it is computed first. The other library must
+    /// not use the memory during a call on any array that shares its storage.
     pub fn export(&self) -> Result<Export> {
         self.evaluate()?;
         self.storage.count_export(1);

@@ -178,7 +178,10 @@ impl DynArray {
     ) -> Option<Self> {
         let (dtype, other) = (self.dtype, factor.unwrap_or(self));
         let folder = ShortFold::new(fold, dtype, factor.is_some(), self.len())?;
-        if other.dtype != dtype {
+        // The general path follows the memory, and the order decides the rounding.
+        let long_strides = self.layout.axes().filter(|&(len, _)| len > 1);
+        let is_in_order = long_strides.rev().is_sorted_by_key(|(_, stride)| stride.unsigned_abs());
+        if other.dtype != dtype || !is_in_order {
             return None;
         }
         let (first, second) = (Held::of_array(self, dtype)?, Held::of_array(other, dtype)?);

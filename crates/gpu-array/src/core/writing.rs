@@ -23,6 +23,10 @@ impl DynArray {
     /// Sets the elements to `value`, which is [cast](Self::cast) to the array's type.
     pub fn assign<'a>(&self, value: impl Into<Operand<'a>>) -> Result<()> {
         let value = value.into();
+        // Python's `a[i] += b` ends by assigning the view to itself.
+        if self.is_writable && value.array().is_some_and(|array| array.is_same_view(self)) {
+            return self.check();
+        }
         if self.small_write(None, &value).is_some() {
             return Ok(());
         }

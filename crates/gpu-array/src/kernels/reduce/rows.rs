@@ -3,8 +3,9 @@
 use super::Fold;
 use super::cpu::BLOCK;
 use super::items::Rows;
-use super::kernels::Kernels;
-use crate::DType;
+use super::kernels::{Kernels, SHORT_ROW_BYTES};
+use crate::kernels::operations::Kernel;
+use crate::{DType, Op};
 
 /// It joins a row's items in the order that a reduction does.
 #[derive(Clone, Copy)]
@@ -59,6 +60,8 @@ impl RowFolder {
 /// The fold of one short row, or the sum of the products of two.
 pub(crate) struct ShortFold {
     kernels: Kernels,
+    /// The loop for products that are made before they are folded, as those of a row that is halved are.
+    multiply: Option<Kernel>,
     len: usize,
 }
 
@@ -70,14 +73,24 @@ impl ShortFold {
         if !has_loop || !(1..=BLOCK).contains(&len) {
             return None;
         }
-        let kernels =
-            if of_products { Kernels::of_products(dtype)? } else { Kernels::new(fold, dtype) };
-        Some(Self { kernels, len })
+        let (mut kernels, mut multiply) = (Kernels::new(fold, dtype), None);
+        if of_products && len * dtype.size() <= SHORT_ROW_BYTES {
+            multiply = Some(Op::mul.kernel(dtype)?.0);
+        } else if of_products {
+            kernels = Kernels::of_products(dtype)?;
+        }
+        Some(Self { kernels, multiply, len })
     }
 
-    /// Starts `out`, which has room for all the items, with the result.
+    /// Starts `out`, which has room for twice the items, with the result.
     #[inline]
-    pub fn run(&self, factors: [&[u8]; 2], out: &mut [u8]) {
+    pub fn run(&self, [x, y]: [&[u8]; 2], out: &mut [u8]) {
+        let (out, products) = out.split_at_mut(x.len());
+        let mut factors = [x, y];
+        if let Some(multiply) = self.multiply {
+            multiply([x, y, y], (&mut products[..x.len()]).into());
+            factors = [&products[..x.len()]; 2];
+        }
         if self.kernels.halves(self.len) {
             RowFolder(self.kernels).fold_short_rows(factors[0], 1, self.len, out);
         } else {

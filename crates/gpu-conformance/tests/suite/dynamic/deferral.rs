@@ -62,6 +62,21 @@ fn a_sum_of_rows_has_the_same_bits_fused_and_stored() -> Result {
     Ok(())
 }
 
+#[test]
+fn a_short_sum_has_the_same_bits_before_and_after_its_operand_is_computed() -> Result {
+    let values = [1e16, 1.0, -1e16, 1.0].repeat(LEN / 4);
+    let big = DynArray::from_slice(&module(), &values, &[values.len()])?;
+    let (vector, ones) = ((&big * 1).slicing(s![..4])?, filled(4, 1.0));
+    let matrix = (&big * 1).slicing(s![..4])?.reshape(&[2, 2])?.transpose()?;
+    let totals = || {
+        Ok::<_, gpu_array::ArrOgpuErr>(
+            [vector.dot(&ones)?, matrix.sum(..)?].map(|total| level(&total)),
+        )
+    };
+    assert_eq!(totals()?, totals()?);
+    Ok(())
+}
+
 /// A random tree of arithmetic on `leaves`, and its values as plain Rust works them out.
 fn arithmetic(
     rng: &mut fastrand::Rng,

@@ -1,0 +1,118 @@
+"""The protocols through which other libraries take our arrays, and give us theirs."""
+
+import math
+import pickle
+import weakref
+from typing import Any, SupportsIndex
+
+import numpy
+
+from . import _core
+from ._core import Device, ndarray
+from ._typing import DeviceLike
+
+__all__ = ["from_dlpack"]
+
+# DLPack's numbers for the kinds of device.
+_CPU, _CUDA, _CUDA_MANAGED = 1, 2, 13
+
+# By the array's id. Whoever has read `__cuda_array_interface__` keeps the array, and may write.
+_addresses: dict[int, _core.Address] = {}
+
+
+def to_numpy(self: ndarray, dtype: Any = None, copy: bool | None = None) -> Any:
+    if self.device.ordinal is not None:
+        if copy is False:
+            raise ValueError("copy=False, but the array is on a GPU")
+        self, copy = _core.asarray(self, None, "cpu", None), None
+    return numpy.asarray(memoryview(self), dtype, copy=copy)  # type: ignore[arg-type]
+
+
+def dlpack_device(self: ndarray, /) -> tuple[int, int]:
+    ordinal = self.device.ordinal
+    return (_CPU, 0) if ordinal is None else (_CUDA, ordinal)
+
+
+def to_dlpack(
+    self: ndarray,
+    /,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    device = None
+    if dl_device is not None and tuple(dl_device) != dlpack_device(self):
+        if dl_device[0] not in (_CPU, _CUDA) or copy is False:
+            raise BufferError(f"an array on {self.device} cannot be shared with {dl_device}")
+        device = "cpu" if dl_device[0] == _CPU else f"cuda:{dl_device[1]}"
+    # PyTorch, for one, cannot take strides that run backward.
+    runs_backward = copy is None and min(self.strides, default=0) < 0 and self.device.ordinal is not None
+    is_copy = bool(copy) or device is not None or runs_backward
+    if is_copy:
+        self = _core.asarray(self, None, device, True)
+    return _core.to_dlpack(self, stream, max_version is not None and max_version[0] >= 1, is_copy)
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> ndarray:
+    """An array over the memory of another library's, on the device where that is."""
+    kind, ordinal = x.__dlpack_device__()
+    options = {}
+    if kind in (_CUDA, _CUDA_MANAGED):
+        options["stream"] = _core.stream_of(f"cuda:{ordinal}")
+    try:
+        capsule = x.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # The producer is older than the keyword.
+        capsule = x.__dlpack__(**options)
+    return _core.asarray(_core.from_dlpack(capsule, copy is not False), None, device, copy)
+
+
+def cuda_array_interface(self: ndarray) -> dict[str, Any]:
+    if self.device.ordinal is None:
+        raise AttributeError("an array on the CPU has no __cuda_array_interface__")
+    if id(self) not in _addresses:
+        _addresses[id(self)] = _core.Address(self)
+        weakref.finalize(self, _addresses.pop, id(self)).atexit = False
+    return {
+        "version": 3,
+        "shape": self.shape,
+        "typestr": self.dtype.str,
+        "strides": None if self._is_contiguous else self.strides,
+        "data": (int(_addresses[id(self)]) if self.size else 0, not self._is_writable),
+        "stream": _core.stream_of(self.device),
+    }
+
+
+def from_cuda_array(x: Any, device: DeviceLike) -> ndarray:
+    """An array over the memory of one that has `__cuda_array_interface__`."""
+    if hasattr(x, "__dlpack__"):
+        return from_dlpack(x)
+    interface = x.__cuda_array_interface__
+    shape, dtype = tuple(interface["shape"]), numpy.dtype(interface["typestr"])
+    by_rows = [dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    strides = interface.get("strides") or by_rows
+    is_regular = dtype.isnative and not any(stride % dtype.itemsize for stride in strides)
+    if interface.get("mask") is not None or not is_regular:
+        raise ValueError(f"gpu_accel cannot use a CUDA array of {dtype} like {interface}")
+    if device is None or str(device) == "cpu":
+        device, *others = _core.devices()
+        if others:
+            raise ValueError("__cuda_array_interface__ does not say which GPU it is on: give device")
+    steps = [stride // dtype.itemsize for stride in strides]
+    data = tuple(interface["data"])
+    return _core.from_address(x, data, shape, steps, dtype, device, interface.get("stream"))
+
+
+def reduce_for_pickle(self: ndarray, protocol: SupportsIndex) -> tuple[Any, ...]:
+    """From protocol 5, a contiguous array on the CPU gives its memory without a copy."""
+    values = numpy.ascontiguousarray(self).reshape(-1).view(numpy.uint8)
+    data = pickle.PickleBuffer(values) if int(protocol) >= 5 else values.tobytes()  # type: ignore[arg-type]
+    return unpickle, (data, self.dtype.str, self.shape, self.device.ordinal is None, self._is_scalar)
+
+
+def unpickle(data: Any, dtype: str, shape: tuple[int, ...], is_on_cpu: bool, is_scalar: bool) -> ndarray:
+    """An array that was on a GPU goes to the default device."""
+    values = numpy.frombuffer(data, dtype).reshape(shape)
+    x = _core.asarray(values, None, Device("cpu") if is_on_cpu else None, True)
+    return x[()] if is_scalar else x

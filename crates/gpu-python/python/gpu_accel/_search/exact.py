@@ -1,0 +1,62 @@
+"""Exact search, with no index."""
+
+from typing import Any
+
+import numpy
+
+from .. import _core
+from .._core import ndarray
+from .._typing import ArrayLike
+from .pacing import Progress, Report, paced, part_of, reporting
+from .rows import Host, checked_count, exactly, like, matrix, signed
+
+# This many queries repay the preparing of a block of rows, and their hits take little memory.
+_QUERIES_AT_ONCE = 8192
+# Each block yields k hits for every query, which takes as long as this many dimensions do.
+_WORK_OF_A_HIT = 32
+
+
+def knn(
+    base: ArrayLike, queries: ArrayLike, k: int, metric: str = "l2", *, progress: Progress = False
+) -> tuple[Any, Any]:
+    """For each query, the numbers of the `k` nearest rows of `base`, and their distances.
+
+    They come nearest first, and are those of a brute force in float64. The metric is `l2`, `cosine`
+    (1 - cos) or `ip` (minus the inner product). If there are fewer than `k` rows, all are given.
+    """
+    count = checked_count(k)
+    with reporting(progress, "knn") as report:
+        if _suits_a_gpu(base, queries):
+            parts = _search_resident(base, queries, count, metric, report)
+        else:
+            parts = _search_host(matrix(base, "base"), matrix(queries, "queries"), count, metric, report)
+    ids, distances = (numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1))
+    if numpy.ndim(queries) == 1:
+        ids, distances = ids[0], distances[0]
+    return like(queries, signed(ids)), like(queries, distances)
+
+
+def _suits_a_gpu(base: ArrayLike, queries: ArrayLike) -> bool:
+    """Rows of float64 are ranked on the host, which a GPU only helps."""
+    if type(base) is not ndarray or base.device.ordinal is None or base.ndim != 2:
+        return False
+    return all(numpy.can_cast(_core.common_dtype([x]), numpy.float32) for x in (base, queries))
+
+
+def _search_resident(base: ndarray, queries: ArrayLike, k: int, metric: str, report: Report) -> list[Any]:
+    rows, asked = _core.ResidentRows(base), _core.asarray(queries, None, base.device, None)
+    asked = asked[None] if asked.ndim == 1 else asked
+    # A GPU does in a call what a CPU would in a hundred.
+    runs = paced(len(asked), base.size // 128, report)
+    return [rows.search(_core.ResidentRows(asked[run]), k, metric) for run in runs]
+
+
+def _search_host(base: Host, queries: Host, k: int, metric: str, report: Report) -> list[Any]:
+    parts, total = [], max(len(queries), 1)
+    for first in range(0, total, _QUERIES_AT_ONCE):
+        asked = exactly(queries[first : first + _QUERIES_AT_ONCE])
+        step = part_of(report, first / total, min(first + _QUERIES_AT_ONCE, total) / total)
+        work = max(len(asked), 16) * (base.shape[1] + _WORK_OF_A_HIT)
+        blocks = (exactly(base[run]) for run in paced(len(base), work, step))
+        parts.append(_core.search_blocks(blocks, asked, first, k, metric))
+    return parts

@@ -1,0 +1,286 @@
+"""The indexes, which share all but how they are built."""
+
+import collections
+import operator
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy
+
+from .. import _core
+from .._typing import ArrayLike
+from .pacing import Progress, Report, paced, part_of, reporting
+from .rows import Host, checked_count, expect_float32_to_do, like, matrix, signed, singles
+
+File = str | os.PathLike[str]
+Names = list[int] | list[str]
+
+# How a flat index's file starts.
+_FLAT_SIGNATURE = b"GPUAFLAT"
+# Copying an element into an index takes as long as this many multiplications.
+_WORK_OF_AN_ELEMENT = 64
+
+
+def _names(given: Any) -> Names:
+    """Ids or keys, from one of them or from several."""
+    if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+        given = [given]
+    listed = given.tolist() if hasattr(given, "tolist") else list(given)
+    if all(isinstance(name, str) for name in listed):
+        return listed
+    if any(isinstance(name, bool | numpy.bool) for name in listed):
+        raise TypeError("ids are integers, not booleans; for a mask, give numpy.flatnonzero(mask)")
+    try:
+        ids = [operator.index(name) for name in listed]
+    except TypeError as error:
+        raise TypeError(f"ids must be all integers or all strings: {error}") from None
+    if not 0 <= min(ids) <= max(ids) < 1 << 64:
+        raise ValueError(f"ids are from 0 to 2**64 - 1, and these are from {min(ids)} to {max(ids)}")
+    return ids
+
+
+def _are_keys(names: Names | None) -> bool:
+    return bool(names) and isinstance(names[0], str)  # type: ignore[index]
+
+
+def _checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names | None]:
+    values, names = matrix(rows, "rows"), None if ids is None else _names(ids)
+    if names is not None and len(names) != len(values):
+        raise ValueError(f"there are {len(values)} rows, and {len(names)} ids")
+    if names and _are_keys(names) and len(set(names)) < len(names):
+        raise ValueError(f"the key {collections.Counter(names).most_common(1)[0][0]!r} is given twice")
+    expect_float32_to_do(values, metric)
+    return values, names
+
+
+def _blocks(rows: Host, names: Any, report: Report) -> Iterator[tuple[Host, list[int]]]:
+    """The rows with their ids. Those with keys are numbered, and labelled afterwards."""
+    ids = range(len(rows)) if names is None or _are_keys(names) else names
+    for run in paced(len(rows), rows.shape[1] * _WORK_OF_AN_ELEMENT, report):
+        yield singles(rows[run]), list(ids[run])
+
+
+class Index:
+    """Rows of float32 under ids or string keys, to be searched, changed and saved.
+
+    Any number of threads may use one. A search sees each update whole or not at all, and never waits.
+    """
+
+    def __init__(self, core: _core.Index, is_keyed: bool | None = None) -> None:
+        if not isinstance(core, _core.Index):
+            raise TypeError(f"an index comes from {type(self).__name__}.build, or from load_index")
+        self._core = core
+        #: Whether hits come as keys. It is set for an index that was given them, or a file that has them.
+        self.is_keyed = core.snapshot().is_keyed() if is_keyed is None else is_keyed
+
+    @classmethod
+    def _named(cls, core: _core.Index, names: Any) -> Self:
+        if _are_keys(names):
+            core.label_all(names)
+        return cls(core, _are_keys(names))
+
+    def __len__(self) -> int:
+        return len(self._core.snapshot())
+
+    def __contains__(self, name: int | str) -> bool:
+        try:
+            self.get(name)
+        except KeyError:
+            return False
+        return True
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self)} rows of {self.dim}, by {self.metric}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "pickled.index")
+            self.save(path)
+            return _unpickle, (path.read_bytes(), self.is_keyed)
+
+    @property
+    def dim(self) -> int:
+        """The length of a row."""
+        return self._core.snapshot().dim
+
+    @property
+    def metric(self) -> str:
+        """`l2`, `cosine` or `ip`."""
+        return self._core.snapshot().metric
+
+    def ids(self) -> Host:
+        """The ids, or the keys, of all the rows."""
+        snapshot = self._core.snapshot()
+        return self._shown(snapshot, snapshot.ids())
+
+    def get(self, ids: Any) -> Host:
+        """The rows with those ids or keys, as they were added."""
+        rows = numpy.asarray(self._core.snapshot().rows(_names(ids)))
+        return rows[0] if isinstance(ids, str) or not isinstance(ids, Iterable) else rows
+
+    def _shown(self, snapshot: _core.Snapshot, ids: ArrayLike) -> Host:
+        numbers = signed(ids)
+        if not self.is_keyed:
+            return numbers
+        keys = numpy.empty(numbers.size, object)
+        keys[:] = snapshot.labels(numbers.ravel().tolist())
+        return keys.reshape(numbers.shape)
+
+    def _prepare(self, queries: ArrayLike, recall: float, ef: int | None, only: Any) -> tuple[_core.Snapshot, Host, _core.Params]:
+        snapshot = self._core.snapshot()
+        if ef is not None and ef < 1:
+            raise ValueError(f"ef is {ef}, and must be at least 1")
+        return snapshot, matrix(queries, "queries"), snapshot.params(recall, ef, None if only is None else _names(only))
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: int,
+        recall: float = 0.95,
+        only: Any = None,
+        *,
+        ef: int | None = None,
+        progress: Progress = False,
+    ) -> tuple[Any, Any]:
+        """For each query, the ids of the `k` nearest rows, nearest first, and their true distances.
+
+        A graph finds the share `recall` of the true neighbours, on average over the queries that it
+        is asked, or else searches at the width `ef`. With `only`, just those ids or keys are
+        searched. If fewer than `k` rows can be given, all of them are.
+        """
+        count = checked_count(k)
+        snapshot, asked, params = self._prepare(queries, recall, ef, only)
+        with reporting(progress, "search") as report:
+            runs = paced(len(asked), len(snapshot) * snapshot.dim, report)
+            parts = [snapshot.search(singles(asked[run]), run.start, count, params) for run in runs]
+        ids, distances = (numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1))
+        if numpy.ndim(queries) == 1:
+            ids, distances = ids[0], distances[0]
+        return like(queries, self._shown(snapshot, ids)), like(queries, distances)
+
+    def search_within(
+        self, queries: ArrayLike, radius: float, recall: float = 0.95, only: Any = None, *, progress: Progress = False
+    ) -> tuple[list[Any], list[Any]]:
+        """For each query, the ids of the rows within `radius`, nearest first, and their distances."""
+        snapshot, asked, params = self._prepare(queries, recall, None, only)
+        found = []
+        with reporting(progress, "search") as report:
+            for run in paced(len(asked), len(snapshot) * snapshot.dim, report):
+                found += snapshot.search_within(singles(asked[run]), run.start, radius, params)
+        return (
+            [like(queries, self._shown(snapshot, ids)) for ids, _ in found],
+            [like(queries, numpy.asarray(distances)) for _, distances in found],
+        )
+
+    def _add(self, rows: ArrayLike, ids: Any, may_replace: bool) -> Host:
+        values, names = _checked_rows(rows, ids, self.metric)
+        if len(values) == 0:
+            return self.ids()[:0]
+        if len(self) > 0 and self.is_keyed != _are_keys(names):
+            wanted = "a string for each row" if self.is_keyed else "integers, or None"
+            raise TypeError(f"the ids of this index are {wanted}")
+        added = self._core.add(singles(values), names, may_replace)
+        self.is_keyed = _are_keys(names)
+        return numpy.array(names, object) if self.is_keyed else signed(added)
+
+    def add(self, rows: ArrayLike, ids: Any = None) -> Host:
+        """Adds rows under new ids or keys, and gives those. By default they follow the highest id."""
+        return self._add(rows, ids, may_replace=False)
+
+    def upsert(self, rows: ArrayLike, ids: Any) -> Host:
+        """Adds rows in place of any that have those ids or keys."""
+        return self._add(rows, ids, may_replace=True)
+
+    def remove(self, ids: Any) -> None:
+        """Removes the rows with those ids or keys. If one is not there, none is removed."""
+        self._core.remove(_names(ids))
+
+    def save(self, path: File) -> None:
+        """Writes the index to a file. One that exists is replaced only once the new one is whole."""
+        self._core.snapshot().save(path)
+
+
+class FlatIndex(Index):
+    """An index whose searches are exact."""
+
+    @classmethod
+    def build(
+        cls, rows: ArrayLike, metric: str = "l2", ids: Any = None, queries: ArrayLike = None, *, progress: Progress = False
+    ) -> Self:
+        """An index of `rows`, under `ids`, which may be strings, or else under their numbers.
+
+        It has no use for sample `queries`, and takes them so that any index is built alike.
+        """
+        values, names = _checked_rows(rows, ids, metric)
+        with reporting(progress, "build") as report:
+            return cls._named(_core.Index.flat(_blocks(values, names, report), values.shape[1], metric), names)
+
+
+class GraphIndex(Index):
+    """An index for approximate search, which checks its own recall against exact search."""
+
+    @classmethod
+    def build(
+        cls,
+        rows: ArrayLike,
+        metric: str = "l2",
+        ids: Any = None,
+        queries: ArrayLike = None,
+        *,
+        seed: int = 0,
+        progress: Progress = False,
+    ) -> Self:
+        """An index of `rows`, under `ids`, which may be strings, or else under their numbers.
+
+        A sample of the `queries` to come spares the first searches most of their checks.
+        """
+        builder = _core.GraphBuilder(metric, seed)
+        values, names = _checked_rows(rows, ids, metric)
+        with reporting(progress, "build") as report:
+            for block, numbers in _blocks(values, names, part_of(report, 0, 0.02)):
+                builder.add(block, numbers)
+            if queries is not None:
+                builder.sample_queries(singles(matrix(queries, "queries")))
+            core = builder.build(part_of(report, 0.02, 1))
+            report(1.0)
+        return cls._named(core, names)
+
+    def tune(self, queries: ArrayLike) -> None:
+        """Calibrates the index on a sample of the queries to come."""
+        self._core.tune(singles(matrix(queries, "queries")))
+
+    def rebuild(self) -> None:
+        """Builds it anew from the rows that it has, which gives back the memory of removed ones."""
+        self._core.rebuild()
+
+    def measured_recall(self, k: int, recall: float = 0.95) -> float | None:
+        """The recall that its checks have found for such searches, or None before there are any."""
+        return self._core.snapshot().measured_recall(checked_count(k), recall)
+
+    @property
+    def is_frozen(self) -> bool:
+        """A frozen index makes no checks, so a query's hits depend on no other query."""
+        return self._core.snapshot().is_frozen
+
+    @is_frozen.setter
+    def is_frozen(self, is_frozen: bool) -> None:
+        self._core.set_frozen(is_frozen)
+
+
+def load_index(path: File) -> FlatIndex | GraphIndex:
+    """Opens a saved index, from Python, Rust or the command. A damaged file is refused."""
+    with Path(path).open("rb") as file:
+        is_flat = file.read(len(_FLAT_SIGNATURE)) == _FLAT_SIGNATURE
+    return (FlatIndex if is_flat else GraphIndex)(_core.Index.load(path, is_flat))
+
+
+def _unpickle(data: bytes, is_keyed: bool) -> Index:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "pickled.index")
+        path.write_bytes(data)
+        index = load_index(path)
+    index.is_keyed = is_keyed
+    return index

@@ -1,0 +1,77 @@
+"""The matrices that a search takes, and the form in which its results go back."""
+
+import operator
+from typing import Any, TypeAlias
+
+import numpy
+
+from .. import _core
+from .._core import ndarray
+from .._typing import ArrayLike
+
+Host: TypeAlias = numpy.ndarray[Any, Any]
+
+# A sample this large shows whether float32 tells neighbours apart.
+_SAMPLE_QUERIES, _SAMPLE_ELEMENTS = 128, 1 << 24
+# Less than this is small beside what the default recall gives up.
+_MOST_WRONG = 0.02
+
+
+def matrix(x: ArrayLike, name: str) -> Host:
+    """`x` on the host, with a vector as one row. An array that is there already is not copied."""
+    if isinstance(x, numpy.ma.MaskedArray):
+        raise TypeError(f"the {name} cannot be a masked array")
+    rows = numpy.asarray(x)
+    if rows.dtype.kind not in "biuf":
+        raise TypeError(f"the {name} must be real numbers, not {rows.dtype}")
+    if rows.ndim not in (1, 2):
+        raise ValueError(f"the {name} must be a matrix or a vector, not the shape {rows.shape}")
+    return rows[None] if rows.ndim == 1 else rows
+
+
+def singles(rows: Host) -> Host:
+    """Contiguous `float32`, without a copy if it is that already."""
+    with numpy.errstate(over="ignore"):
+        return numpy.require(rows, numpy.float32, "CA")
+
+
+def exactly(rows: Host) -> Host:
+    """The same, or `float64` for a type that `float32` would round."""
+    is_held = numpy.can_cast(rows.dtype, numpy.float32)
+    return singles(rows) if is_held else numpy.require(rows, numpy.float64, "CA")
+
+
+def expect_float32_to_do(rows: Host, metric: str) -> None:
+    """An index holds `float32`. This refuses rows whose neighbours that would change."""
+    if numpy.can_cast(rows.dtype, numpy.float32) or len(rows) < 2 or rows.size == 0:
+        return
+    some = exactly(rows[: max(_SAMPLE_ELEMENTS // rows.shape[1], 2)])
+    rounded = singles(some)
+    if (rounded == some).all() or not numpy.isfinite(rounded).all():
+        return
+    wrong = _core.misranked(some, exactly(some[:: -(-len(some) // _SAMPLE_QUERIES)]), metric)
+    if wrong > _MOST_WRONG:
+        raise ValueError(
+            f"an index holds float32, which would make {wrong:.0%} of these rows' neighbours wrong; "
+            "subtract a common origin from all rows and queries, or use knn, which keeps float64"
+        )
+
+
+def checked_count(k: Any) -> int:
+    count = operator.index(k)
+    if count < 1:
+        raise ValueError(f"k is {count}, and must be at least 1")
+    return min(count, 1 << 62)
+
+
+def signed(ids: ArrayLike) -> Host:
+    """Ids as `int64`, unless a file from elsewhere has one that only `uint64` holds."""
+    found = numpy.asarray(ids, numpy.uint64)
+    return found if (found >> numpy.uint64(63)).any() else found.view(numpy.int64)
+
+
+def like(given: ArrayLike, result: Host) -> Any:
+    """Our arrays are answered with ours, on their device, and anything else with NumPy's."""
+    if type(given) is ndarray and result.dtype != object:
+        return _core.asarray(result, None, given.device, None)
+    return result

@@ -1,0 +1,42 @@
+//! New arrays: filled, spaced, random, and read from files.
+
+use std::path::PathBuf;
+
+use gpu_accel::array::{DType, DynArray, ReadOptions};
+
+use super::arguments::Count;
+use super::{Kept, Lens, functions};
+use crate::device::{Device, module};
+use crate::dtype::Type;
+use crate::input::Number;
+
+/// NumPy has no `bf16`, and `f32` holds all its values.
+fn for_python(array: DynArray) -> crate::error::Result<Kept> {
+    Ok(Kept(if array.dtype() == DType::BF16 { array.cast(DType::F32)? } else { array }))
+}
+
+functions! {
+    fn full(; shape: Lens, value: Number, dtype: Type, device: Option<Device>) long
+        => Kept(DynArray::full(&module(device.as_ref())?, &shape.0, value.0, dtype.0)?);
+    fn arange(; start: Number, stop: Number, step: Number, dtype: Type, device: Option<Device>) long
+        => DynArray::arange(&module(device.as_ref())?, start.0, stop.0, step.0, dtype.0)?;
+    fn linspace(; start: Number, stop: Number, count: Count, endpoint: bool, dtype: Type, device: Option<Device>) long
+        => DynArray::linspace(&module(device.as_ref())?, start.0, stop.0, count.0, endpoint, dtype.0)?;
+    fn eye(; rows: Count, columns: Count, k: i64, dtype: Type, device: Option<Device>) long
+        => DynArray::eye(&module(device.as_ref())?, rows.0, columns.0, k, dtype.0)?;
+
+    fn uniform(; key: u64, shape: Lens, dtype: Type, device: Option<Device>) long
+        => DynArray::uniform(&mut module(device.as_ref())?.random(key), &shape.0, dtype.0)?;
+    fn normal(; key: u64, shape: Lens, dtype: Type, device: Option<Device>) long
+        => DynArray::normal(&mut module(device.as_ref())?.random(key), &shape.0, dtype.0)?;
+    fn integers(; key: u64, low: i128, high: i128, shape: Lens, dtype: Type, device: Option<Device>) long
+        => DynArray::integers(&mut module(device.as_ref())?.random(key), low..high, &shape.0, dtype.0)?;
+    fn permutation(; key: u64, len: Count, device: Option<Device>) long
+        => DynArray::permutation(&mut module(device.as_ref())?.random(key), len.0)?;
+
+    fn load(; path: PathBuf, tensor: Option<String>, device: Option<Device>) long => {
+        let options = tensor.into_iter().fold(ReadOptions::default(), ReadOptions::tensor);
+        for_python(DynArray::load_with(&module(device.as_ref())?, path, &options)?)?
+    };
+    fn save(x; path: PathBuf) long => x.save(path)?;
+}

@@ -1,0 +1,146 @@
+//! The buffer protocol, through which NumPy's arrays become ours, and ours NumPy's.
+
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+use gpu_accel::array::DynArray;
+use pyo3::buffer::PyUntypedBuffer;
+use pyo3::exceptions::PyBufferError;
+use pyo3::prelude::*;
+use pyo3::{ffi, intern};
+use smallvec::SmallVec;
+
+use super::Loan;
+use crate::array::{Array, cpu, is_on_gpu};
+use crate::dtype::{self, Type};
+use crate::error::{Result, type_error};
+
+/// An array over the memory of one of NumPy's, unless its byte order, alignment or strides forbid that.
+pub fn share(host: &Bound<'_, PyAny>) -> Result<Option<DynArray>> {
+    let py = host.py();
+    let object = host.getattr(intern!(py, "dtype"))?;
+    let Type(dtype) = object.extract()?;
+    if dtype::recognise(&object).is_none()
+        && !object.getattr(intern!(py, "isnative"))?.is_truthy()?
+    {
+        return Ok(None);
+    }
+    if host.getattr(intern!(py, "ndim"))?.extract::<usize>()? == 0 {
+        // PyO3 takes no buffer that has no shape.
+        let row = share(&host.call_method1(intern!(py, "reshape"), (1,))?)?;
+        return Ok(row.map(|row| row.to_shape(&[])).transpose()?);
+    }
+
+    let (buffer, size) = (PyUntypedBuffer::get(host)?, dtype.size());
+    let is_regular = buffer.item_size() == size
+        && buffer.suboffsets().is_none()
+        && buffer.buf_ptr().addr().is_multiple_of(size.min(size_of::<u64>()))
+        && buffer.strides().iter().all(|stride| stride.unsigned_abs().is_multiple_of(size));
+    if !is_regular {
+        return Ok(None);
+    }
+    let shape = SmallVec::<[usize; 4]>::from_slice(buffer.shape());
+    let strides: SmallVec<[isize; 4]> =
+        buffer.strides().iter().map(|stride| stride / size as isize).collect();
+    let (first, is_read_only) = (buffer.buf_ptr().cast(), buffer.readonly());
+    // SAFETY: the exporter keeps the elements until the deleter releases its buffer, and they are written
+    // only if it allows that. As with NumPy, Python's threads must not write what another is using.
+    let array = unsafe {
+        DynArray::from_raw_parts(&cpu()?, dtype, first, &shape, &strides, move || drop(buffer))
+    }?;
+    Ok(Some(if is_read_only { array.read_only() } else { array }))
+}
+
+/// A read-only array of the same values, over the same memory if that can be shared.
+pub fn borrow(host: &Bound<'_, PyAny>) -> Result<DynArray> {
+    if let Some(array) = share(host)? {
+        return Ok(array.read_only());
+    }
+    let Type(dtype) = host.getattr("dtype")?.extract()?;
+    let copy = host.call_method1("astype", (dtype::to_python(host.py(), dtype), "C"))?;
+    share(&copy)?.ok_or_else(|| type_error("the array's memory cannot be read"))
+}
+
+/// What a buffer's pointers lead to.
+struct Lent {
+    loan: Loan,
+    shape: Vec<isize>,
+    strides: Vec<isize>,
+}
+
+#[pymethods]
+impl Array {
+    /// # Safety
+    ///
+    /// Python gives it a `view` to fill.
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut ffi::Py_buffer,
+        flags: c_int,
+    ) -> Result<()> {
+        let array = this.get().storage(this.py())?;
+        let asks = |wanted: c_int| flags & wanted == wanted;
+        let (by_rows, by_columns) = (array.is_contiguous(), array.transpose()?.is_contiguous());
+        let refusals = [
+            (is_on_gpu(&array), "the array is on a GPU; numpy.asarray copies it to the host"),
+            (asks(ffi::PyBUF_WRITABLE) && !array.is_writable(), "the array is read-only"),
+            (
+                !by_rows && (asks(ffi::PyBUF_C_CONTIGUOUS) || !asks(ffi::PyBUF_STRIDES)),
+                "the array is not contiguous",
+            ),
+            (
+                !by_columns && asks(ffi::PyBUF_F_CONTIGUOUS),
+                "the array is not in column-major order",
+            ),
+            (
+                !by_rows && !by_columns && asks(ffi::PyBUF_ANY_CONTIGUOUS),
+                "the array is not contiguous",
+            ),
+            (
+                array.len() > isize::MAX as usize / array.dtype().size(),
+                "the array has too many bytes",
+            ),
+        ];
+        if let Some((_, reason)) = refusals.into_iter().find(|&(holds, _)| holds) {
+            return Err(PyBufferError::new_err(reason).into());
+        }
+
+        let size = array.dtype().size() as isize;
+        let mut lent = Box::new(Lent {
+            loan: Loan::new(this.py(), &array)?,
+            shape: array.shape().iter().map(|&len| len as isize).collect(),
+            strides: array.strides().iter().map(|stride| stride.wrapping_mul(size)).collect(),
+        });
+        let if_asked = |wanted, list: &mut [isize]| {
+            if asks(wanted) && !list.is_empty() { list.as_mut_ptr() } else { null_mut() }
+        };
+        let filled = ffi::Py_buffer {
+            buf: lent.loan.0.as_ptr().cast(),
+            len: array.len() as isize * size,
+            itemsize: size,
+            readonly: (!array.is_writable()).into(),
+            ndim: if asks(ffi::PyBUF_ND) { array.dim() as c_int } else { 1 },
+            format: if asks(ffi::PyBUF_FORMAT) {
+                dtype::format(array.dtype()).as_ptr().cast_mut()
+            } else {
+                null_mut()
+            },
+            shape: if_asked(ffi::PyBUF_ND, &mut lent.shape),
+            strides: if_asked(ffi::PyBUF_STRIDES, &mut lent.strides),
+            suboffsets: null_mut(),
+            internal: Box::into_raw(lent).cast(),
+            obj: this.into_ptr(),
+        };
+        // SAFETY: that is what the view is for. Its pointers hold until it is released.
+        unsafe { view.write(filled) };
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// Python gives it, once, each `view` that `__getbuffer__` filled.
+    unsafe fn __releasebuffer__(&self, view: *mut ffi::Py_buffer) {
+        // SAFETY: `internal` is the box that was put there.
+        drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
+    }
+}

@@ -1,0 +1,260 @@
+//! An index of either kind. Updates take turns, and searches use snapshots, so they never wait.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use gpu_accel::driver::lock;
+use gpu_accel::index::GraphIndex;
+use gpu_accel::ops::{self, FlatIndex, IdSet, IndexReader, SearchParams, VectorIndex};
+use pyo3::prelude::*;
+
+use super::rows::{HostRows, counted_from};
+use super::{table, to_arrays};
+use crate::array::{Array, cpu};
+use crate::error::{Result, type_error};
+
+enum Kind<F, G> {
+    Flat(F),
+    Graph(G),
+}
+
+macro_rules! either {
+    ($kind:expr, $index:pat => $body:expr) => {
+        match $kind {
+            Kind::Flat($index) => $body,
+            Kind::Graph($index) => $body,
+        }
+    };
+}
+
+struct Shared<I> {
+    writer: Box<Mutex<I>>,
+    reader: IndexReader<I>,
+}
+
+impl<I: VectorIndex> Shared<I> {
+    fn new(index: I) -> Self {
+        let reader = index.reader();
+        Self { writer: Box::new(Mutex::new(index)), reader }
+    }
+}
+
+/// Rows by their ids, or by their keys.
+#[derive(FromPyObject)]
+enum Names {
+    Ids(Vec<u64>),
+    Keys(Vec<String>),
+}
+
+#[pyclass(module = "gpu_accel._core", frozen)]
+pub struct Index(Kind<Shared<FlatIndex>, Shared<GraphIndex>>);
+
+impl Index {
+    pub fn of_graph(graph: GraphIndex) -> Self {
+        Self(Kind::Graph(Shared::new(graph)))
+    }
+
+    fn change_graph(
+        &self,
+        py: Python<'_>,
+        change: impl FnOnce(&mut GraphIndex) -> Result<()> + Send,
+    ) -> Result<()> {
+        let Kind::Graph(graph) = &self.0 else { return Err(type_error("only a graph has that")) };
+        py.detach(|| change(&mut lock(&graph.writer)))
+    }
+}
+
+#[pymethods]
+impl Index {
+    /// A flat index of the rows in `blocks`, each with its ids. Taking the next block runs Python's code.
+    #[staticmethod]
+    fn flat(blocks: &Bound<'_, PyAny>, dim: usize, metric: &str) -> Result<Self> {
+        let mut index = FlatIndex::new(dim, metric.parse()?)?;
+        for block in blocks.try_iter()? {
+            let (rows, ids): (HostRows, Vec<u64>) = block?.extract()?;
+            let (rows, first) = (rows.view()?, index.len());
+            blocks
+                .py()
+                .detach(|| index.add(ids, rows))
+                .map_err(|error| counted_from(first, error))?;
+        }
+        Ok(Self(Kind::Flat(Shared::new(index))))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf, is_flat: bool) -> Result<Self> {
+        py.detach(|| match is_flat {
+            true => Ok(Self(Kind::Flat(Shared::new(FlatIndex::load(path)?)))),
+            false => Ok(Self::of_graph(GraphIndex::load(path)?)),
+        })
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot(match &self.0 {
+            Kind::Flat(flat) => Kind::Flat(flat.reader.snapshot()),
+            Kind::Graph(graph) => Kind::Graph(graph.reader.snapshot()),
+        })
+    }
+
+    /// Gives the rows' ids.
+    fn add(
+        &self,
+        py: Python<'_>,
+        rows: HostRows,
+        names: Option<Names>,
+        may_replace: bool,
+    ) -> Result<Vec<u64>> {
+        let rows = rows.view()?;
+        py.detach(|| {
+            either!(&self.0, index => {
+                let index = &mut *lock(&index.writer);
+                Ok(match (names, may_replace) {
+                    (None, _) => index.add_rows(rows)?.collect(),
+                    (Some(Names::Ids(ids)), false) => index.add(&ids, rows).map(|()| ids)?,
+                    (Some(Names::Ids(ids)), true) => index.upsert(&ids, rows).map(|()| ids)?,
+                    (Some(Names::Keys(keys)), false) => index.add_keyed(keys, rows)?,
+                    (Some(Names::Keys(keys)), true) => index.upsert_keyed(keys, rows)?,
+                })
+            })
+        })
+    }
+
+    fn remove(&self, py: Python<'_>, names: Names) -> Result<()> {
+        Ok(py.detach(|| {
+            either!(&self.0, index => match names {
+                Names::Ids(ids) => lock(&index.writer).remove(ids),
+                Names::Keys(keys) => lock(&index.writer).remove_keys(keys),
+            })
+        })?)
+    }
+
+    /// Labels the rows whose ids count from 0.
+    fn label_all(&self, py: Python<'_>, keys: Vec<String>) -> Result<()> {
+        Ok(py.detach(|| {
+            either!(&self.0, index => {
+                let index = &mut *lock(&index.writer);
+                (0..).zip(&keys).try_for_each(|(id, key)| index.set_label(id, key))
+            })
+        })?)
+    }
+
+    fn tune(&self, py: Python<'_>, queries: HostRows) -> Result<()> {
+        let queries = queries.view()?;
+        self.change_graph(py, |graph| Ok(graph.tune(queries)?))
+    }
+
+    fn rebuild(&self, py: Python<'_>) -> Result<()> {
+        self.change_graph(py, |graph| Ok(graph.rebuild()?))
+    }
+
+    fn set_frozen(&self, py: Python<'_>, is_frozen: bool) -> Result<()> {
+        self.change_graph(py, |graph| {
+            graph.set_frozen(is_frozen);
+            Ok(())
+        })
+    }
+}
+
+/// How hard to search, and among which rows.
+#[pyclass(module = "gpu_accel._core", frozen)]
+pub struct Params(SearchParams<'static>);
+
+#[pyclass(module = "gpu_accel._core", frozen)]
+pub struct Snapshot(Kind<ops::Snapshot<FlatIndex>, ops::Snapshot<GraphIndex>>);
+
+#[pymethods]
+impl Snapshot {
+    fn __len__(&self) -> usize {
+        either!(&self.0, index => index.len())
+    }
+
+    #[getter]
+    fn dim(&self) -> usize {
+        either!(&self.0, index => index.dim())
+    }
+
+    #[getter]
+    fn metric(&self) -> String {
+        either!(&self.0, index => index.metric().to_string())
+    }
+
+    #[getter]
+    fn is_frozen(&self) -> bool {
+        matches!(&self.0, Kind::Graph(graph) if graph.is_frozen())
+    }
+
+    /// Whether there are rows, and each has a key.
+    fn is_keyed(&self, py: Python<'_>) -> bool {
+        py.detach(|| either!(&self.0, index => !index.is_empty() && index.ids().all(|id| index.key(id).is_some())))
+    }
+
+    fn ids(&self) -> Vec<u64> {
+        either!(&self.0, index => index.ids().collect())
+    }
+
+    fn labels(&self, ids: Vec<u64>) -> Vec<Option<&str>> {
+        either!(&self.0, index => ids.into_iter().map(|id| index.label(id)).collect())
+    }
+
+    /// The named rows. One that is not there is a `KeyError`.
+    fn rows(&self, names: Names) -> Result<Array> {
+        either!(&self.0, index => {
+            let ids = match names {
+                Names::Ids(ids) => ids,
+                Names::Keys(keys) => keys.iter().map(|key| index.id_of(key)).collect::<Result<_, _>>()?,
+            };
+            let mut values = gpu_accel::driver::cpu::vec_with_capacity(ids.len().saturating_mul(index.dim()))?;
+            for &id in &ids {
+                values.extend_from_slice(index.get(id).ok_or(ops::GpuError::UnknownId { id })?);
+            }
+            Ok(Array::new(gpu_accel::array::DynArray::from_slice(&cpu()?, &values, &[ids.len(), index.dim()])?))
+        })
+    }
+
+    fn params(&self, recall: f32, ef: Option<usize>, only: Option<Names>) -> Result<Params> {
+        let effort = ef.map_or_else(|| SearchParams::recall(recall), SearchParams::ef);
+        Ok(Params(match only {
+            None => effort,
+            Some(Names::Ids(ids)) => effort.only(&IdSet::from_iter(ids)),
+            Some(Names::Keys(keys)) => effort.only(&either!(&self.0, index => index.ids_of(keys)?)),
+        }))
+    }
+
+    /// `first` is the number of the first query, for errors.
+    fn search(
+        &self,
+        py: Python<'_>,
+        queries: HostRows,
+        first: usize,
+        k: usize,
+        params: &Params,
+    ) -> Result<(Array, Array)> {
+        let (queries, params) = (queries.view()?, &params.0);
+        let search = || either!(&self.0, index => index.search_batch(queries, k, params));
+        table(&py.detach(search).map_err(|error| counted_from(first, error))?)
+    }
+
+    fn search_within(
+        &self,
+        py: Python<'_>,
+        queries: HostRows,
+        first: usize,
+        radius: f32,
+        params: &Params,
+    ) -> Result<Vec<(Array, Array)>> {
+        let (queries, params) = (queries.view()?, &params.0);
+        let search =
+            || either!(&self.0, index => index.search_batch_within(queries, radius, params));
+        let found = py.detach(search).map_err(|error| counted_from(first, error))?;
+        found.iter().map(|hits| to_arrays(hits.iter(), &[hits.len()])).collect()
+    }
+
+    fn measured_recall(&self, k: usize, recall: f32) -> Result<Option<f32>> {
+        let Kind::Graph(graph) = &self.0 else { return Ok(Some(1.0)) };
+        Ok(graph.measured_recall(k, &SearchParams::recall(recall))?.map(|measured| measured.recall))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        Ok(py.detach(|| either!(&self.0, index => index.save(path)))?)
+    }
+}

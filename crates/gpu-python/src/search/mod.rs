@@ -1,0 +1,91 @@
+//! Exact search and the indexes. The package cuts long jobs into short calls, between which Python can
+//! be interrupted.
+
+mod build;
+mod index;
+mod rows;
+
+use gpu_accel::array::{DType, GpuArray};
+use gpu_accel::ops::{BlockSearch, Floats, Hit, Neighbors, misranked_in_f32};
+use pyo3::prelude::*;
+
+use self::rows::HostRows;
+use crate::array::{Array, cpu};
+use crate::error::{Result, value_error};
+use crate::input::Input;
+
+/// The hits' ids and their distances, as arrays on the CPU.
+fn to_arrays<'a>(hits: impl Iterator<Item = &'a Hit>, shape: &[usize]) -> Result<(Array, Array)> {
+    let (ids, distances): (Vec<u64>, Vec<f32>) = hits.map(|hit| (hit.id, hit.distance)).unzip();
+    let (ids, distances) = (
+        gpu_accel::array::DynArray::from_slice(&cpu()?, &ids, shape)?,
+        gpu_accel::array::DynArray::from_slice(&cpu()?, &distances, shape)?,
+    );
+    Ok((Array::new(ids), Array::new(distances)))
+}
+
+fn table(neighbors: &Neighbors) -> Result<(Array, Array)> {
+    to_arrays(neighbors.iter().flatten(), &[neighbors.len(), neighbors.k()])
+}
+
+/// Exact search of the rows of each of `blocks` in turn. Taking the next block runs Python's code.
+#[pyfunction]
+fn search_blocks(
+    blocks: &Bound<'_, PyAny>,
+    queries: HostRows,
+    first_query: usize,
+    k: usize,
+    metric: &str,
+) -> Result<(Array, Array)> {
+    let (py, metric, mut first_row) = (blocks.py(), metric.parse()?, 0);
+    let mut search = BlockSearch::new(queries.floats()?, k, metric).map_err(|error| rows::counted_from(first_query, error))?;
+    for block in blocks.try_iter()? {
+        let block: HostRows = block?.extract()?;
+        let rows = block.floats()?;
+        let count = rows.dim().0;
+        py.detach(|| search.push(rows)).map_err(|error| rows::counted_from(first_row, error))?;
+        first_row += count;
+    }
+    py.detach(|| table(&search.finish()?))
+}
+
+/// Rows of `float32` that stay on their GPU from search to search.
+#[pyclass(module = "gpu_accel._core", frozen)]
+struct ResidentRows(GpuArray);
+
+#[pymethods]
+impl ResidentRows {
+    #[new]
+    fn new(py: Python<'_>, rows: Input) -> Result<Self> {
+        py.detach(|| Ok(Self(rows.array.cast(DType::F32)?.try_into()?)))
+    }
+
+    fn search(
+        &self,
+        py: Python<'_>,
+        queries: &Self,
+        k: usize,
+        metric: &str,
+    ) -> Result<(Array, Array)> {
+        py.detach(|| table(&gpu_accel::ops::knn(&self.0, &queries.0, k, metric.parse()?)?))
+    }
+}
+
+/// The share of the nearest rows to `queries` that rounding both to `float32` would make wrong.
+#[pyfunction]
+fn misranked(py: Python<'_>, rows: HostRows, queries: HostRows, metric: &str) -> Result<f64> {
+    let (Floats::F64(rows), Floats::F64(queries)) = (rows.floats()?, queries.floats()?) else {
+        return Err(value_error("only float64 is rounded"));
+    };
+    py.detach(|| Ok(misranked_in_f32(rows, queries, metric.parse()?)?))
+}
+
+pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(search_blocks, module)?)?;
+    module.add_function(wrap_pyfunction!(misranked, module)?)?;
+    module.add_class::<ResidentRows>()?;
+    module.add_class::<build::GraphBuilder>()?;
+    module.add_class::<index::Index>()?;
+    module.add_class::<index::Snapshot>()?;
+    module.add_class::<index::Params>()
+}

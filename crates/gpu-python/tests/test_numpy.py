@@ -1,0 +1,155 @@
+"""The same programs under NumPy and under us."""
+
+import ast
+import warnings
+from pathlib import Path
+
+import hypothesis.extra.numpy as arrays
+import numpy
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gpu_accel as xp
+
+LINES = Path(__file__).with_name("programs.txt").read_text().splitlines()
+PROGRAMS = [line for line in LINES if line and not line.startswith("#")]
+
+
+def run(program, np):
+    rng = numpy.random.default_rng(1)
+    a, nan = rng.normal(size=(3, 4)), numpy.nan
+    inputs = {
+        "a": a,
+        "c": rng.normal(size=(2, 3, 4)),
+        "f": a.astype(numpy.float32),
+        "i": rng.integers(-5, 9, (3, 4)),
+        "k": numpy.array([0, 2, 1]),
+        "m": a > 0,
+        "n": numpy.array([[1, nan, 3, 2], [nan, 0, -2, 5], [numpy.inf, 1, -numpy.inf, 0]]),
+        "s": a @ a.T + numpy.eye(3),
+        "u": rng.integers(0, 99, (3, 4), numpy.uint8),
+        "v": rng.normal(size=4),
+        "z": a + 1j * rng.normal(size=(3, 4)),
+    }
+    names = {name: np.array(values) for name, values in inputs.items()}
+    names |= {"np": np, "host": rng.normal(size=(3, 4))}
+    *statements, last = ast.parse(program).body
+    if not isinstance(last, ast.Expr):
+        statements, last = [*statements, last], ast.parse("None").body[0]
+    exec(compile(ast.Module(statements, []), program, "exec"), names)
+    return eval(compile(ast.Expression(last.value), program, "eval"), names)
+
+
+def assert_same(ours, theirs):
+    if isinstance(theirs, list | tuple):
+        assert isinstance(ours, list if isinstance(theirs, list) else tuple)
+        for own, other in zip(ours, theirs, strict=True):
+            assert_same(own, other)
+    elif isinstance(theirs, numpy.ndarray | numpy.generic):
+        ours = numpy.asarray(ours)
+        assert ours.shape == theirs.shape
+        assert ours.dtype == theirs.dtype or (ours.ndim == 0 and ours.dtype.kind == "i")
+        slack = 200 * float(numpy.finfo(theirs.dtype).eps) if theirs.dtype.kind in "fc" else 0
+        numpy.testing.assert_allclose(ours, theirs, rtol=slack, atol=slack)
+    else:
+        assert ours == (pytest.approx(theirs) if isinstance(theirs, float) else theirs)
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program[:60])
+def test_a_program_gives_what_it_does_under_numpy(program):
+    if program.startswith("! "):
+        with pytest.raises(Exception) as raised:  # noqa: B017
+            run(program[2:], numpy)
+        kinds = (kind for kind in raised.type.__mro__ if not kind.__name__.startswith(("_", "UFunc")))
+        with pytest.raises(next(kinds)):
+            run(program[2:], xp)
+    else:
+        with warnings.catch_warnings(action="ignore"):
+            theirs = run(program, numpy)
+        assert_same(run(program, xp), theirs)
+
+
+def test_the_results_are_our_arrays():
+    for program in "a + host", "host * a", "np.sum(host)", "a.sum()", "a[0, 0]", "np.sqrt(2)":
+        assert type(run(program, xp)) is xp.ndarray
+
+
+@pytest.mark.cpu
+@settings(max_examples=400)
+@given(st.data())
+def test_any_index_reads_and_writes_as_in_numpy(data):
+    shape = data.draw(arrays.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=4))
+    keys = [arrays.basic_indices(shape, allow_newaxis=True), arrays.arrays(bool, shape[:2])]
+    if shape and 0 not in shape:
+        keys.append(arrays.integer_array_indices(shape))
+    key = data.draw(st.one_of(keys))
+    theirs = numpy.arange(numpy.prod(shape), dtype=float).reshape(shape)
+    ours = xp.array(theirs)
+    assert_same(ours[key], theirs[key])
+    for x in ours, theirs:
+        x[key] += 100
+    assert_same(ours, theirs)
+
+
+def test_a_write_comes_after_the_deferred_work_that_reads_it():
+    x = xp.zeros(10_000)
+    later = x + 1
+    assert later.is_deferred
+    x[5] = 7
+    shared = numpy.asarray(x) if x.device.ordinal is None else x
+    again = x + 1
+    shared[6] = 8
+    assert (later.sum(), again.sum()) == (10_000, 10_007)
+
+
+def test_numpy_input_is_copied_unless_told_not_to():
+    host = numpy.zeros(10_000)
+    copied, operand = xp.asarray(host) + 1, xp.ones(10_000) + host
+    shared = xp.asarray(host, copy=False, device="cpu")
+    before = shared + 1
+    host += 5
+    assert [float(x[0]) for x in (copied, operand, before, shared)] == [1, 1, 1, 5]
+
+
+@pytest.mark.cpu
+def test_a_long_loop_keeps_its_memory_level():
+    device, x = xp.Device("cpu"), xp.ones(5000)
+    total, start, most = x * 0, device.memory_in_use()[0], 0
+    for _ in range(100_000):
+        total = total + x
+        most = max(most, device.memory_in_use()[0])
+    assert total[0] == 100_000
+    assert most - start <= 4 * x.nbytes
+
+
+def test_what_we_lack_is_an_error_that_says_so():
+    x = xp.ones(3)
+    for attempt, kind in [
+        (lambda: xp.busday_count, AttributeError),
+        (lambda: xp.linalg.tensorinv, AttributeError),
+        (lambda: xp.random.zipf, AttributeError),
+        (lambda: numpy.i0(x), TypeError),
+        (lambda: numpy.bitwise_count(x), TypeError),
+        (lambda: numpy.add.reduceat(x, [0]), TypeError),
+    ]:
+        with pytest.raises(kind, match="gpu_accel does not implement"):
+            attempt()
+    with pytest.raises(TypeError, match="no arrays of dtype <U1"):
+        xp.array(["a"])
+    with pytest.raises(TypeError, match="masked"):
+        x + numpy.ma.array([1, 2, 3], mask=[0, 1, 0])
+
+
+def test_files_are_numpys(tmp_path):
+    x = xp.arange(6, dtype=xp.int16).reshape(2, 3).T
+    xp.save(tmp_path / "ours", x)
+    assert_same(x, numpy.load(tmp_path / "ours.npy"))
+    assert_same(xp.load(tmp_path / "ours.npy"), numpy.asarray(x))
+    xp.savez(tmp_path / "both", x, half=x / 2)
+    with xp.load(tmp_path / "both.npz") as found:
+        assert_same(found["half"], numpy.asarray(x) / 2)
+    (tmp_path / "table.csv").write_text("x;y\n1,5;2\n3;4\n")
+    assert xp.load(tmp_path / "table.csv").tolist() == [[1.5, 2], [3, 4]]
+    with pytest.raises(FileNotFoundError, match="absent"):
+        xp.load(tmp_path / "absent.npy")

@@ -1,0 +1,152 @@
+"""Search, against SciPy's distances."""
+
+import json
+import os
+import pickle
+import subprocess
+import tracemalloc
+
+import numpy
+import pytest
+from scipy.spatial.distance import cdist
+
+import gpu_accel as xp
+from gpu_accel._search import exact, pacing
+
+KINDS = [xp.FlatIndex, xp.GraphIndex]
+RNG = numpy.random.default_rng(1)
+ROWS, QUERIES = RNG.normal(size=(600, 12)).astype("f4"), RNG.normal(size=(20, 12)).astype("f4")
+KEYS = [f"row {number}" for number in range(len(ROWS))]
+
+
+def brute_force(rows, queries, k, metric="l2"):
+    rows, queries = rows.astype(float), queries.astype(float)
+    table = -queries @ rows.T if metric == "ip" else cdist(queries, rows, metric.replace("l2", "euclidean"))
+    ids = table.argsort(1, stable=True)[:, :k]
+    return ids, numpy.take_along_axis(table, ids, 1)
+
+
+def assert_hits(found, expected):
+    assert numpy.asarray(found[0]).tolist() == numpy.asarray(expected[0]).tolist()
+    numpy.testing.assert_allclose(numpy.asarray(found[1]), expected[1], rtol=1e-6, atol=1e-6)
+
+
+@pytest.fixture
+def short_calls(monkeypatch):
+    monkeypatch.setattr(pacing, "FIRST_WORK", 20_000)
+    monkeypatch.setattr(exact, "_QUERIES_AT_ONCE", 15)
+
+
+@pytest.mark.usefixtures("short_calls")
+@pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])
+def test_searches_are_those_of_a_brute_force(metric):
+    expected = brute_force(ROWS, QUERIES, 5, metric)
+    ids, distances = xp.knn(ROWS, QUERIES, 5, metric)
+    assert (type(ids), ids.dtype, distances.dtype) == (numpy.ndarray, numpy.int64, numpy.float32)
+    assert_hits((ids, distances), expected)
+    ours = xp.knn(xp.asarray(ROWS), xp.asarray(QUERIES), 5, metric)
+    assert type(ours[0]) is xp.ndarray
+    assert_hits(ours, expected)
+    assert_hits(xp.knn(numpy.asfortranarray(ROWS), QUERIES[3].tolist(), 5, metric), [x[3] for x in expected])
+    for kind in KINDS:
+        assert_hits(kind.build(ROWS, metric).search(QUERIES, 5, recall=1), expected)
+
+
+def test_float64_keeps_its_neighbours_or_is_refused():
+    rows, queries = ROWS.astype(float) + 1e9, QUERIES.astype(float) + 1e9
+    assert_hits(xp.knn(rows, queries, 5), brute_force(rows, queries, 5))
+    with pytest.raises(ValueError, match="subtract a common origin"):
+        xp.FlatIndex.build(rows)
+
+
+@pytest.mark.cpu
+def test_a_graph_reaches_its_recall():
+    rows, queries = RNG.normal(size=(20_000, 24)), RNG.normal(size=(1000, 24))
+    index, shares = xp.GraphIndex.build(rows, queries=queries[:300]), []
+    found = index.search(queries, 10, recall=0.9, progress=shares.append)[0]
+    truth = xp.knn(rows, queries, 10)[0]
+    assert numpy.mean([len(set(own) & set(true)) for own, true in zip(found, truth, strict=True)]) >= 8.8
+    assert shares == sorted(shares) and shares[-1] == 1
+
+
+@pytest.mark.cpu
+def test_contiguous_input_is_not_copied():
+    rows = RNG.normal(size=(50_000, 32)).astype("f4")
+    tracemalloc.start()
+    before = xp.Device("cpu").memory_in_use()[1]
+    xp.knn(rows, rows[:2], 1)
+    peak = tracemalloc.get_traced_memory()[1] + xp.Device("cpu").memory_in_use()[1] - before
+    tracemalloc.stop()
+    assert peak < rows.nbytes / 10
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("names", [numpy.arange(600) * 7 + 1, numpy.array(KEYS)], ids=["ids", "keys"])
+def test_updates_filters_and_files_keep_the_names(kind, names, tmp_path):
+    index = kind.build(ROWS[:500], ids=names[:500])
+    assert index.add(ROWS[500:], names[500:]).tolist() == names[500:].tolist()
+    index.remove(names[:100])
+    index.upsert(QUERIES[0], names[100])
+    rows, names = numpy.vstack([QUERIES[:1], ROWS[101:]]), names[100:]
+    index.save(tmp_path / "saved.index")
+
+    for index in index, xp.load_index(tmp_path / "saved.index"), pickle.loads(pickle.dumps(index)):  # noqa: B020
+        assert (type(index), len(index), index.dim, index.metric) == (kind, 500, 12, "l2")
+        assert sorted(index.ids()) == sorted(names)
+        assert names[0] in index and numpy.array_equal(index.get(names[:2]), rows[:2])
+        ids, distances = brute_force(rows, QUERIES, 4)
+        assert_hits(index.search(QUERIES, 4, recall=1), (names[ids], distances))
+        within, _ = index.search_within(QUERIES[1], distances[1, 2:].mean(), recall=1)
+        assert within[0].tolist() == names[ids[1, :3]].tolist()
+        ids, distances = brute_force(rows[::50], QUERIES, 20)
+        assert_hits(index.search(QUERIES, 20, only=names[::50]), (names[::50][ids], distances))
+
+
+@pytest.mark.usefixtures("short_calls")
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_mistake_is_named_and_changes_nothing(kind, tmp_path):
+    index, spoiled = kind.build(ROWS), ROWS.copy()
+    spoiled[317, 3] = numpy.nan
+    (tmp_path / "damaged.index").write_bytes(b"not an index")
+    for attempt, error, words in [
+        (lambda: kind.build(spoiled), ValueError, "row 317"),
+        (lambda: xp.knn(spoiled, QUERIES, 1), ValueError, "row 317 of the base"),
+        (lambda: xp.knn(ROWS, spoiled, 1), ValueError, "row 317 of the queries"),
+        (lambda: index.search(spoiled, 1), ValueError, "row 317"),
+        (lambda: kind.build(ROWS, "manhattan"), ValueError, "manhattan"),
+        (lambda: kind.build(ROWS[:2], ids=["a", "a"]), ValueError, "'a' is given twice"),
+        (lambda: kind.build(ROWS, ids=[1]), ValueError, "600 rows, and 1 ids"),
+        (lambda: index.search(QUERIES[:, :5], 1), ValueError, "5"),
+        (lambda: index.search(QUERIES, 0), ValueError, "k is 0"),
+        (lambda: index.search(QUERIES, 1, recall=95), ValueError, "95"),
+        (lambda: index.search(QUERIES, 1, only=ROWS[:, 0] > 0), TypeError, "flatnonzero"),
+        (lambda: index.add(ROWS[:2], [900, 5]), ValueError, "id 5"),
+        (lambda: index.add(ROWS[:1], [-1]), ValueError, "-1"),
+        (lambda: index.add(ROWS[:1], ["key"]), TypeError, "integers"),
+        (lambda: index.remove([1, 900]), KeyError, "900"),
+        (lambda: xp.load_index(tmp_path / "damaged.index"), ValueError, "not a usable index"),
+        (lambda: xp.load_index(tmp_path / "absent.index"), FileNotFoundError, "absent"),
+    ]:
+        with pytest.raises(error, match=words):
+            attempt()
+    assert sorted(index.ids()) == list(range(600))
+
+
+@pytest.mark.cpu
+@pytest.mark.skipif("GPU_ACCEL_COMMAND" not in os.environ, reason="it names the command")
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_command_opens_our_files_and_we_open_its(kind, tmp_path):
+    def command(*words):
+        words = [os.environ["GPU_ACCEL_COMMAND"], "index", *words, "--json"]
+        return subprocess.run(words, cwd=tmp_path, capture_output=True, check=True).stdout
+
+    kind.build(ROWS, ids=KEYS).save(tmp_path / "ours.index")
+    numpy.save(tmp_path / "queries.npy", QUERIES)
+    numpy.save(tmp_path / "rows.npy", ROWS)
+    expected = brute_force(ROWS, QUERIES, 3)
+    found = json.loads(command("search", "ours.index", "queries.npy", "-k3", "--recall=1"))
+    assert found["ids"] == expected[0].tolist()
+    command("remove", "ours.index", "--key", "row 5")
+    assert "row 5" not in xp.load_index(tmp_path / "ours.index")
+    command("build", "rows.npy", "--out", "its.index")
+    assert_hits(xp.load_index(tmp_path / "its.index").search(QUERIES, 3, recall=1), expected)
