@@ -10,13 +10,11 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyRange, PyTuple};
 
-use crate::array::{Array, Content, cpu, is_heavy, run};
+use crate::array::{Array, Content, Object, cpu, is_heavy, run};
 use crate::device::{self, Device};
 use crate::dtype::{self, Type, numpy};
 use crate::error::{Error, Result, type_error, value_error};
 use crate::interop;
-
-type Object<'py> = Bound<'py, PyAny>;
 
 /// An operand, for as long as the call lasts.
 pub enum Argument<'a> {
@@ -41,18 +39,17 @@ impl<'a> Argument<'a> {
     /// Like [`new`](Self::new), but `None` for other libraries' types, whose own operators must decide.
     #[inline(always)]
     pub fn beside(object: &'a Object<'_>, neighbour: Option<&DynArray>) -> Result<Option<Self>> {
-        if let Ok(array) = object.cast_exact::<Array>() {
-            return Ok(Some(Self::Ours(array.get().content(object.py()))));
+        if let Some(array) = Array::of(object) {
+            return Ok(Some(Self::Ours(array.content())));
         }
         if let Ok(float) = object.cast_exact::<PyFloat>() {
             return Ok(Some(Self::Number(Scalar::Float(float.value()))));
         }
-        if object.is_exact_instance_of::<PyInt>()
-            && let Ok(integer) = object.extract::<i64>()
-        {
+        if let Some(integer) = object.cast_exact().ok().and_then(small_integer) {
             return Ok(Some(Self::Number(Scalar::Int(integer.into()))));
         }
-        Self::of_other(object, neighbour)
+        // This lets go of the references that PyO3 puts aside outside its own functions.
+        Python::attach(|_| Self::of_other(object, neighbour))
     }
 
     #[inline(never)]
@@ -109,6 +106,15 @@ impl<'a> Argument<'a> {
     }
 }
 
+/// The integer, if an `i64` holds it.
+#[inline(always)]
+pub fn small_integer(integer: &Bound<'_, PyInt>) -> Option<i64> {
+    let mut overflow = 0;
+    // SAFETY: the object is an integer, for which this raises nothing.
+    let value = unsafe { pyo3::ffi::PyLong_AsLongLongAndOverflow(integer.as_ptr(), &mut overflow) };
+    (overflow == 0).then_some(value)
+}
+
 /// A Python number, or one of a subclass.
 fn number(object: &Object<'_>) -> Result<Option<Scalar>> {
     Ok(Some(if let Ok(truth) = object.cast::<PyBool>() {
@@ -143,11 +149,25 @@ fn moved(py: Python<'_>, array: DynArray, module: &ArrOgpuModule) -> Result<DynA
     Ok(py.detach(|| array.to_device(device))?)
 }
 
+/// The values of a list that has only Python's floats and our scalars of `f64`. Loops make many such.
+fn floats_in(list: &Object<'_>) -> Option<Vec<f64>> {
+    let float = |entry: Object<'_>| match Array::of(&entry).map(Array::content).as_deref() {
+        Some(&Content::Number(Scalar::Float(value), DType::F64)) => Some(value),
+        _ => entry.cast_exact::<PyFloat>().ok().map(|float| float.value()),
+    };
+    list.cast_exact::<PyList>().ok()?.iter().map(float).collect()
+}
+
 /// What NumPy makes of `object`, in NumPy's memory.
 fn host_array(object: &Object<'_>, dtype: Option<DType>) -> Result<DynArray> {
     let (py, numpy) = (object.py(), numpy(object.py()));
     if object.get_type().is(&numpy.ndarray) {
         return interop::borrow(object);
+    }
+    if dtype.is_none_or(|dtype| dtype == DType::F64)
+        && let Some(values) = floats_in(object)
+    {
+        return Ok(DynArray::from_slice(&cpu()?, &values, &[values.len()])?);
     }
     let module = numpy.module.bind(py);
     if object.is_instance(numpy.ndarray.bind(py))? && object.hasattr(intern!(py, "mask"))? {
@@ -176,10 +196,10 @@ impl FromPyObject<'_, '_> for Input {
 
     #[inline]
     fn extract(object: Borrowed<'_, '_, PyAny>) -> Result<Self> {
-        let Ok(ours) = object.cast_exact::<Array>() else {
+        let Some(ours) = Array::of(&object) else {
             return Ok(Self { array: host_array(&object, None)?, origin: Origin::Host });
         };
-        let content = ours.get().content(object.py());
+        let content = ours.content();
         let origin = if content.stored().is_some() { Origin::Stored } else { Origin::Number };
         Ok(Self { array: content.array()?.into_owned(), origin })
     }
@@ -209,7 +229,7 @@ pub fn neighbour<'a, 'py: 'a>(
     objects: impl IntoIterator<Item = &'a Object<'py>>,
 ) -> Option<Ref<'a, DynArray>> {
     objects.into_iter().find_map(|object| {
-        let content = object.cast_exact::<Array>().ok()?.get().content(object.py());
+        let content = Array::of(object)?.content();
         Ref::filter_map(content, Content::stored).ok()
     })
 }
@@ -223,8 +243,8 @@ fn asarray<'py>(
     copy: Option<bool>,
 ) -> Result<Object<'py>> {
     let (py, dtype) = (object.py(), dtype.map(|dtype| dtype.0));
-    let (source, module, may_share) = if let Ok(ours) = object.cast_exact::<Array>() {
-        let content = ours.get().content(py);
+    let (source, module, may_share) = if let Some(ours) = Array::of(object) {
+        let content = ours.content();
         let source = content.array()?.into_owned();
         let module =
             device.map_or_else(|| Ok((**source.module()).clone()), |device| device.module())?;
@@ -240,16 +260,19 @@ fn asarray<'py>(
         })?;
         (source, device.map_or_else(cpu, |device| device.module())?, true)
     } else {
-        (host_array(object, dtype)?, device::module(device.as_ref())?, false)
+        // What is made from a list is no one else's.
+        let source = host_array(object, dtype)?;
+        let is_ours = source.is_writable();
+        (source, device::module(device.as_ref())?, is_ours)
     };
 
     let (dtype, device) = (dtype.unwrap_or(source.dtype()), module.device()?);
     let is_there = source.module().device()? == device;
     if may_share && is_there && dtype == source.dtype() {
-        if object.is_exact_instance_of::<Array>() {
+        if Array::of(object).is_some() {
             return Ok(object.clone());
         }
-        return Ok(Bound::new(py, Array::new(source))?.into_any());
+        return Array::new(source).into_object(py);
     }
     if copy == Some(false) {
         return Err(value_error("copy=False, but another dtype or device needs a copy"));
@@ -259,7 +282,7 @@ fn asarray<'py>(
         false if dtype == source.dtype() => source.to_device(device),
         false => source.to_device(device)?.cast(dtype),
     };
-    Ok(Bound::new(py, Array::new(run(py, is_heavy(&source) || !is_there, convert)?))?.into_any())
+    Array::new(run(py, is_heavy(&source) || !is_there, convert)?).into_object(py)
 }
 
 /// A number of any kind, without its type.

@@ -4,6 +4,7 @@
 //! at every step is here, namely operators and indexing. NumPy's signatures are in `python/gpu_accel`.
 
 #![cfg(feature = "extension")]
+#![expect(missing_debug_implementations, reason = "no Rust program uses this crate")]
 
 mod array;
 mod device;
@@ -32,13 +33,13 @@ fn configure(threads: Option<NonZeroUsize>, path: Vec<std::path::PathBuf>) -> er
 fn core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(configure, module)?)?;
-    module.add_class::<array::Array>()?;
     module.add_class::<device::Device>()?;
     module.add_class::<ufunc::Elementwise>()?;
     dtype::load(module.py())?;
     device::add_to(module)?;
     input::add_to(module)?;
     functions::add_to(module)?;
+    array::add_to(module)?;
     interop::add_to(module)?;
     search::add_to(module)
 }

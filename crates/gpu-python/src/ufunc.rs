@@ -5,11 +5,9 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::array::{Array, apply};
+use crate::array::{Array, Object, apply};
 use crate::error::{Result, type_error, value_error};
 use crate::input::{Argument, neighbour};
-
-type Object<'py> = Bound<'py, PyAny>;
 
 /// A row of the table of elementwise operations, or none. Any other call goes to the subclass's `_call`.
 #[pyclass(module = "gpu_accel._core", frozen, subclass)]
@@ -34,17 +32,15 @@ impl Elementwise {
     ) -> Result<Object<'py>> {
         let py = this.py();
         match this.get().0 {
-            Some(op) if options.is_none() && operands.len() == op.arity() => {
-                Ok(Bound::new(py, call(op, operands)?)?.into_any())
-            }
+            Some(op) if options.is_none() && operands.len() == op.arity() => call(op, operands),
             _ => Ok(this.call_method(intern!(py, "_call"), operands, options)?),
         }
     }
 
     /// `target = self(target, value)`, in place.
-    fn _update(&self, target: &Bound<'_, Array>, value: &Object<'_>) -> Result<()> {
+    fn _update(&self, target: &Object<'_>, value: &Object<'_>) -> Result<()> {
         let op = self.0.ok_or_else(|| type_error("it is not a row of the table"))?;
-        let array = target.get().storage(target.py())?;
+        let array = Array::expect(target)?.storage()?;
         let value = Argument::new(value, Some(&array))?;
         let value = value.operand();
         Ok(crate::array::run(target.py(), crate::array::is_heavy(&array), || {
@@ -54,7 +50,7 @@ impl Elementwise {
 }
 
 #[inline]
-fn call(op: Op, objects: &Bound<'_, PyTuple>) -> Result<Array> {
+fn call<'py>(op: Op, objects: &Bound<'py, PyTuple>) -> Result<Object<'py>> {
     let (py, x) = (objects.py(), objects.get_borrowed_item(0)?);
     if op.arity() == 1 {
         return apply(py, op, &[Argument::new(&x, None)?.operand()]);

@@ -123,6 +123,26 @@ def test_a_long_loop_keeps_its_memory_level():
     assert most - start <= 4 * x.nbytes
 
 
+def test_a_nearly_singular_matrix_is_solved_with_a_warning():
+    a = xp.array([[1, 1], [1, 1 + 2**-52]])
+    with pytest.warns(RuntimeWarning, match="singular"):
+        assert xp.linalg.solve(a, [2, 2]).tolist() == [2, 0]
+    with pytest.warns(RuntimeWarning, match="singular"):
+        assert_same(xp.linalg.inv(a), numpy.linalg.inv(numpy.asarray(a)))
+
+
+@pytest.mark.parametrize("name", "exp sqrt log sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh".split())
+def test_complex_infinities_and_nans_give_what_c_does(name):
+    parts = [0, 0.5, -3, 40, numpy.inf, -numpy.inf, numpy.nan]
+    z = numpy.array([complex(x, y) for x in parts for y in parts])
+    with numpy.errstate(all="ignore"):
+        theirs = getattr(numpy, name)(z).view(float)
+    ours = numpy.asarray(getattr(xp, name)(z)).view(float)
+    # C leaves some signs open where the argument has no angle.
+    is_open = ~numpy.isfinite(z).repeat(2)
+    numpy.testing.assert_allclose(*(numpy.where(is_open, abs(x), x) for x in (ours, theirs)), rtol=1e-13)
+
+
 def test_what_we_lack_is_an_error_that_says_so():
     x = xp.ones(3)
     for attempt, kind in [

@@ -122,6 +122,9 @@ impl DynArray {
         }
         let held = Held::of_array(self, dtype)?;
         self.factory().filled(dtype, self.shape(), |out| {
+            if self.dtype == dtype {
+                return held.input().write(dtype, self.shape(), out, &mut []);
+            }
             with_scratch(room_for(self.shape()), |[spare]| {
                 held.input().write(dtype, self.shape(), out, spare);
             });
@@ -166,6 +169,27 @@ impl DynArray {
             small::scatter(values, &self.layout, dtype.size(), unsafe { writing.bytes_mut() });
         });
         Some(())
+    }
+
+    /// The elements of a vector at the `indices`, of which a negative one counts from the end.
+    pub(super) fn small_take(&self, indices: &Self) -> Option<Self> {
+        let (&[len], &[stride]) = (self.shape(), self.strides()) else { return None };
+        if indices.len() > SMALL || !indices.dtype.is_integer() || indices.dtype == DType::U64 {
+            return None;
+        }
+        let (source, picks) = (self.storage.try_read()?, Held::of_array(indices, DType::I64)?);
+        let mut are_in_range = true;
+        let taken = self.factory().filled(self.dtype, indices.shape(), |out| {
+            if out.is_empty() {
+                return;
+            }
+            with_scratch(room_for(indices.shape()), |[room, spare]| {
+                let picks = picks.input().values(DType::I64, indices.shape(), false, room, spare);
+                let vector = (self.layout.offset(), len, stride);
+                are_in_range = small::take(source.bytes(), vector, self.dtype.size(), picks, out);
+            });
+        });
+        taken.filter(|_| are_in_range)
     }
 
     /// The `fold` of all the elements, or of their products with those of `factor`, which has the same

@@ -133,10 +133,12 @@ impl DynArray {
     }
 
     /// Keeps a part of each leading axis: `a.slicing(s![1.., ..;-1])`.
+    #[inline]
     pub fn slicing(&self, ranges: &[SliceRangeNegativeAble]) -> Result<Self> {
         self.sliced("slicing", ranges)
     }
 
+    #[inline]
     pub(crate) fn sliced(
         &self,
         operation: &'static str,

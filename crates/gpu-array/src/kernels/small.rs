@@ -29,7 +29,7 @@ pub(crate) enum Input<'a> {
 #[inline(always)]
 pub(crate) fn converts(from: DType, to: DType) -> bool {
     let is_plain = |dtype: DType| dtype == dtype.wide() && !dtype.is_complex();
-    from == to || is_plain(from) && is_plain(to)
+    from == to || is_plain(from) && is_plain(to) || from == to.real()
 }
 
 /// Calls `work` with `count` stretches of `bytes`, which hold any values.
@@ -87,13 +87,29 @@ impl<'a> Input<'a> {
                 if let Some(values) = self.in_place(dtype, len, false) {
                     return out.copy_from_slice(values);
                 }
+                if let (&[count], &[stride]) = (layout.shape(), layout.strides())
+                    && count == len
+                {
+                    return with_size!(dtype.size(), T => {
+                        let memory = cast_slice::<u8, T>(memory);
+                        for (index, value) in cast_slice_mut::<u8, T>(out).iter_mut().enumerate() {
+                            *value = memory[advance(layout.offset(), stride, index)];
+                        }
+                    });
+                }
                 let strides = broadcast_strides(layout.shape(), layout.strides(), shape.len());
                 let walk = Walk::over(shape, &strides, layout.offset());
                 walk.gather(Block::run(0, len), dtype.size(), memory, out);
             }
             Self::Array(_, _, own) => {
                 let values = self.values(own, shape, false, spare, &mut []);
-                operations::kernel(Action::Cast, own, dtype).0([values; 3], out.into());
+                if !dtype.is_complex() {
+                    return operations::kernel(Action::Cast, own, dtype).0([values; 3], out.into());
+                }
+                with_size!(own.size(), T => {
+                    let numbers = cast_slice_mut::<u8, [T; 2]>(out).iter_mut().zip(cast_slice(values));
+                    numbers.for_each(|(number, &real)| *number = [real, bytemuck::Zeroable::zeroed()]);
+                });
             }
         }
     }
@@ -168,16 +184,41 @@ pub(crate) fn scatter(values: &[u8], layout: &Layout, size: usize, memory: &mut 
     if layout.is_contiguous() {
         return memory[layout.offset() * size..][..values.len()].copy_from_slice(values);
     }
-    let walk = Walk::over(layout.shape(), layout.strides(), layout.offset());
     with_size!(size, T => {
         let (values, memory) = (cast_slice::<u8, T>(values), cast_slice_mut::<u8, T>(memory));
-        walk.for_each_run(Block::run(0, values.len()), |first, step, run| {
+        let mut put = |first: usize, step: isize, run: std::ops::Range<usize>| {
             if step == 1 {
                 return memory[first..][..run.len()].copy_from_slice(&values[run]);
             }
             for (index, &value) in values[run].iter().enumerate() {
                 memory[advance(first, step, index)] = value;
             }
-        });
+        };
+        match *layout.strides() {
+            [stride] => put(layout.offset(), stride, 0..values.len()),
+            _ => Walk::over(layout.shape(), layout.strides(), layout.offset()).for_each_run(Block::run(0, values.len()), put),
+        }
     });
+}
+
+/// Fills `out` from a vector in `memory`, which has that first offset, length and stride. It is false
+/// if one of the `indices`, which are `i64`, is out of range.
+pub(crate) fn take(
+    memory: &[u8],
+    (first, len, stride): (usize, usize, isize),
+    size: usize,
+    indices: &[u8],
+    out: &mut [u8],
+) -> bool {
+    with_size!(size, T => {
+        let memory = cast_slice::<u8, T>(memory);
+        for (out, &index) in cast_slice_mut::<u8, T>(out).iter_mut().zip(cast_slice::<u8, i64>(indices)) {
+            let position = (if index < 0 { index + len as i64 } else { index }) as usize;
+            if position >= len {
+                return false;
+            }
+            *out = memory[advance(first, stride, position)];
+        }
+    });
+    true
 }

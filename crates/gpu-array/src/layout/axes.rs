@@ -16,6 +16,7 @@ pub fn axis_index(operation: &'static str, axis: isize, rank: usize) -> Result<u
 }
 
 /// Where `index` points along an axis of `len`. A negative one counts from the end.
+#[inline]
 pub fn position(operation: &'static str, index: i64, axis: usize, len: usize) -> Result<usize> {
     let from_start = if index < 0 { index + len as i64 } else { index };
     if (0..len as i64).contains(&from_start) {

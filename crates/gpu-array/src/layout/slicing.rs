@@ -5,7 +5,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Layout, advance, checked_len, position};
+use super::{Layout, MAX_RANK, Shape, Strides, advance, checked_len, position};
 use crate::error::{ArrOgpuErr, Result};
 
 /// What to keep of one axis, made by [`r`] or [`s!`](crate::s).
@@ -65,6 +65,7 @@ macro_rules! s {
 
 impl SliceRangeNegativeAble {
     /// Python's `start:end:step`, in which either bound may be missing.
+    #[inline]
     pub fn new(start: Option<i64>, end: Option<i64>, step: i64) -> Self {
         Self(Entry::Range { start, end, inclusive: false, step })
     }
@@ -193,13 +194,18 @@ impl From<NewAxis> for SliceRangeNegativeAble {
 }
 
 impl Layout {
+    #[inline]
     pub fn sliced(
         &self,
         operation: &'static str,
         entries: &[SliceRangeNegativeAble],
     ) -> Result<Self> {
         let (mut source, mut offset) = (self.axes().enumerate(), self.offset);
-        let mut axes = smallvec::SmallVec::<[(usize, isize); 4]>::new();
+        let mut sliced = Self { shape: Shape::new(), strides: Strides::new(), offset: 0 };
+        let mut keep = |len: usize, stride: isize| {
+            sliced.shape.push(len);
+            sliced.strides.push(stride);
+        };
         for &SliceRangeNegativeAble(entry) in entries {
             let mut next = || {
                 let reason = || format!("it has fewer axes than the {} indices", entries.len());
@@ -207,7 +213,7 @@ impl Layout {
             };
             let (first, stride) = match entry {
                 Entry::NewAxis => {
-                    axes.push((1, 0));
+                    keep(1, 0);
                     continue;
                 }
                 Entry::Index(index) => {
@@ -223,19 +229,23 @@ impl Layout {
                 Entry::Range { start, end, inclusive, step } => {
                     let (_, (len, stride)) = next()?;
                     let (first, count) = clamp(start, end, inclusive, step, len as i64);
-                    axes.push((count, stride.wrapping_mul(step as isize)));
+                    keep(count, stride.wrapping_mul(step as isize));
                     (first, stride)
                 }
             };
             offset = advance(offset, stride, first);
         }
-        let layout = Self::from_axes(axes.into_iter().chain(source.map(|(_, axis)| axis)), offset);
-        checked_len(&layout.shape)?;
-        Ok(layout)
+        source.for_each(|(_, (len, stride))| keep(len, stride));
+        if sliced.rank() > MAX_RANK {
+            checked_len(&sliced.shape)?;
+        }
+        sliced.offset = offset;
+        Ok(sliced)
     }
 }
 
 /// The first entry and the count of a range over `len` entries, by Python's rules.
+#[inline(always)]
 fn clamp(
     start: Option<i64>,
     end: Option<i64>,
@@ -251,7 +261,7 @@ fn clamp(
     let end = end.map_or(if step > 0 { most } else { least }, |end| {
         resolve(end, i64::from(inclusive) * step.signum())
     });
-    let count =
-        (((end - start) * step.signum()).max(0) as u64).div_ceil(step.unsigned_abs()) as usize;
+    let distance = ((end - start) * step.signum()).max(0) as u64;
+    let count = if step == 1 { distance } else { distance.div_ceil(step.unsigned_abs()) } as usize;
     (if count == 0 { 0 } else { start as usize }, count)
 }

@@ -68,8 +68,23 @@ pub fn vector_norm_axis<T: Field, A: AbleElementWise<T> + ?Sized>(
 impl DynArray {
     /// [`linalg::vector_norm`](super::vector_norm()) along `axes`.
     pub fn vector_norm(&self, axes: impl Into<Axes>, ord: f64) -> Result<Self> {
-        let magnitudes = self.local().converted(working_dtype(&[self]))?.abs()?;
-        self.factory().adopt(lengths(&magnitudes, axes.into(), ord)?)
+        let (axes, dtype) = (axes.into(), working_dtype(&[self]));
+        if ord == 2.0 && dtype == self.dtype() && !self.device().is_gpu() {
+            // Scaling takes another pass, and is needed only near the ends of the range.
+            let plain = self.norm(axes.clone())?;
+            let least =
+                dtype.float_info().map_or(0.0, |info| info.smallest_normal.sqrt() / info.epsilon);
+            let is_safe = |length: f64| (least..f64::INFINITY).contains(&length);
+            if plain.len() == 1 && is_safe(plain.to_scalar()?.to_f64())
+                || plain.len() > 1
+                    && is_safe(plain.min(..)?.item()?)
+                    && is_safe(plain.max(..)?.item()?)
+            {
+                return self.factory().adopt(plain);
+            }
+        }
+        let magnitudes = self.local().converted(dtype)?.abs()?;
+        self.factory().adopt(lengths(&magnitudes, axes, ord)?)
     }
 
     /// [`linalg::matrix_norm`](super::matrix_norm()).

@@ -11,6 +11,10 @@ type Number = crate::Complex<f64>;
 const MOST_SWEEPS: usize = 300;
 /// A vector is scaled down when an element passes this, so that the next cannot overflow.
 const LARGE: f64 = 1e100;
+/// A change of an eigenvalue by this share of it is only rounding.
+const ALMOST_REAL: f64 = 1e-13;
+/// Eigenvalues within this share of each other may be one that is repeated.
+const REPEATED: f64 = 1e-6;
 
 /// Finds the eigenvalues of a finite row-major matrix, which it overwrites, and the vectors as columns.
 /// It is false if the iteration does not converge.
@@ -44,8 +48,44 @@ pub(super) fn eigenpairs(
         }
         *value = times_power_of_two(*value, exponent);
     }
-    schur.find_vectors(&scales);
+    let vectors = schur.find_vectors(&scales);
+    if is_real {
+        pair_conjugates(values, vectors);
+    }
     true
+}
+
+/// A real matrix's eigenvalues are real or come in conjugate pairs, and so are its vectors. Complex
+/// shifts keep that only to within rounding, so this makes it exact.
+fn pair_conjugates(values: &mut [Number], mut vectors: Option<&mut [Number]>) {
+    let n = values.len();
+    let mut unpaired: Vec<usize> = (0..n).filter(|&index| values[index].im != 0.0).collect();
+    unpaired.sort_by(|&i, &j| values[i].im.abs().total_cmp(&values[j].im.abs()));
+    while let Some(index) = unpaired.pop() {
+        let conjugate = values[index].conj();
+        let distance = |at: &usize| (values[unpaired[*at]] - conjugate).norm();
+        let nearest = (0..unpaired.len()).min_by(|i, j| distance(i).total_cmp(&distance(j)));
+        // One that is nearer to its own conjugate than any other is, is real.
+        let Some(at) = nearest.filter(|at| distance(at) < conjugate.im.abs()) else {
+            if conjugate.im.abs() <= ALMOST_REAL * conjugate.re.abs() {
+                values[index].im = 0.0;
+            }
+            continue;
+        };
+        let partner = unpaired.remove(at);
+        // Vectors of a repeated value are not each other's conjugates, and must stay independent.
+        let is_repeated =
+            |value: &&Number| (**value - conjugate).norm() <= REPEATED * conjugate.norm();
+        let is_simple = values.iter().filter(is_repeated).count() <= 1;
+        if is_simple || (values[partner] - conjugate).norm() <= ALMOST_REAL * conjugate.norm() {
+            values[partner] = conjugate;
+        }
+        for row in
+            vectors.iter_mut().filter(|_| is_simple).flat_map(|vectors| vectors.chunks_exact_mut(n))
+        {
+            row[partner] = row[index].conj();
+        }
+    }
 }
 
 /// `a = z · t · zᴴ`, where `z` is unitary, and `a` is the balanced matrix.
@@ -92,7 +132,7 @@ impl Rotation {
     }
 }
 
-impl Schur<'_> {
+impl<'a> Schur<'a> {
     fn at(&self, row: usize, column: usize) -> Number {
         self.t[row * self.n + column]
     }
@@ -215,8 +255,8 @@ impl Schur<'_> {
 
     /// Replaces the basis by the eigenvectors, as columns. The last comes first, since each needs only
     /// the basis vectors up to its own.
-    fn find_vectors(&mut self, exponents: &[i32]) {
-        let Some(basis) = self.basis.take() else { return };
+    fn find_vectors(&mut self, exponents: &[i32]) -> Option<&'a mut [Number]> {
+        let basis = self.basis.take()?;
         let n = self.n;
         let most = exponents.iter().copied().max().unwrap_or(0);
         for index in (0..n).rev() {
@@ -244,6 +284,7 @@ impl Schur<'_> {
         for row in 0..n {
             (0..row).for_each(|column| basis.swap(row * n + column, column * n + row));
         }
+        Some(basis)
     }
 
     /// The first `index + 1` elements of the triangle's eigenvector. The others are zero.

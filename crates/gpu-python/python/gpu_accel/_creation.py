@@ -26,7 +26,7 @@ def zeros(
     """An array of zeros."""
     if order is not None and is_column_major(order):
         return ndarray(integers(shape)[::-1], dtype, device=device).T
-    return ndarray(shape, dtype, device=device)
+    return _core.zeros(shape, dtype, device=device)
 
 
 def empty(

@@ -72,6 +72,13 @@ def iinfo(type: Any, /) -> Any:
     return numpy.iinfo(_type_of(type))
 
 
+class _Devices(tuple[Device, ...]):
+    """The standard's 2025.12 gives a tuple where its 2024.12 gives a list. This joins with either."""
+
+    def __add__(self, others: Any) -> Any:
+        return [*self, *others] if isinstance(others, list) else super().__add__(others)
+
+
 class NamespaceInfo:
     """What the array API standard lets a library ask of the namespace."""
 
@@ -82,7 +89,7 @@ class NamespaceInfo:
         return _core.devices()[0]
 
     def devices(self) -> tuple[Device, ...]:
-        return tuple(dict.fromkeys([*_core.devices(), Device("cpu")]))
+        return _Devices(dict.fromkeys([*_core.devices(), Device("cpu")]))
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, numpy.dtype[Any]]:
         return {

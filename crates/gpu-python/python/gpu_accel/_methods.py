@@ -31,7 +31,7 @@ class Flags:
     @writeable.setter
     def writeable(self, wanted: bool) -> None:
         if not wanted:
-            self._array._make_read_only()
+            _core.make_read_only(self._array)
         elif not self.writeable:
             raise ValueError("a read-only array cannot be made writable; copy it")
 
@@ -121,6 +121,11 @@ class Methods:
     def __contains__(self: Any, value: ArrayLike) -> bool:
         return bool(numpy.any(self == value))
 
+    def __complex__(self: Any) -> complex:
+        if self.ndim > 0:
+            raise TypeError(f"only an array of rank 0 is a Python number, not the shape {self.shape}")
+        return complex(_core.item(self))
+
     def __pos__(self: Any) -> ndarray:
         return _elementwise.positive(self)
 
@@ -183,7 +188,7 @@ class Methods:
         """A copy, which is in row-major order unless another is asked for."""
         if self._is_scalar:
             return _core.cast(self, self.dtype)
-        return _core.asarray(self, None, None, True) if order is None else _conversion.copy(self, order)
+        return _core.copy(self) if order is None else _conversion.copy(self, order)
 
     def view(self: Any, dtype: DTypeLike = None) -> ndarray:
         """A view of the same bits, as a type of the same size."""
@@ -191,6 +196,8 @@ class Methods:
 
     def reshape(self: Any, *shape: Any, order: str | None = None, copy: bool | None = None) -> ndarray:
         """The same elements under another shape. One length may be -1."""
+        if order is None and copy is None and not self._is_scalar:
+            return _core.reshape(self, shape[0] if len(shape) == 1 else shape)
         return _shapes.reshape(self, _one_or_all(shape), order, copy=copy)
 
     def transpose(self: Any, *axes: Any) -> ndarray:
@@ -226,13 +233,13 @@ class Methods:
     def item(self: Any, *index: Any) -> Any:
         """An element as a Python number: the only one, or that at a flat or a full index."""
         if not index:
-            return self._item()
+            return _core.item(self)
         key = _one_or_all(index)
-        return (self if isinstance(key, tuple) else self.ravel())[key]._item()
+        return _core.item((self if isinstance(key, tuple) else self.ravel())[key])
 
     def tolist(self: Any) -> Any:
         """The elements as nested lists of Python's numbers."""
-        return self._item() if self.ndim == 0 else numpy.asarray(self).tolist()
+        return _core.item(self) if self.ndim == 0 else numpy.asarray(self).tolist()
 
     def tobytes(self: Any, order: Any = "C") -> bytes:
         """The bytes of the elements."""
@@ -241,14 +248,12 @@ class Methods:
 
 def _shown(x: ndarray) -> Any:
     """What NumPy prints in the array's place."""
-    return x.dtype.type(x._item()) if x._is_scalar else numpy.asarray(x)
+    return x.dtype.type(_core.item(x)) if x._is_scalar else numpy.asarray(x)
 
 
 def attach() -> None:
-    """Gives `ndarray` these methods, and its in-place operators their real names."""
+    """Gives `ndarray` these methods."""
     implicit = {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__"}
     for name, member in vars(Methods).items():
         if name not in implicit:
             setattr(ndarray, name, member)
-    for name in "add sub mul truediv floordiv mod pow and or xor lshift rshift".split():
-        setattr(ndarray, f"__i{name}__", getattr(ndarray, f"_i{name}"))

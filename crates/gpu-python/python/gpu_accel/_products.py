@@ -54,7 +54,8 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
 
 def outer(a: ArrayLike, b: ArrayLike, out: Any = None) -> ndarray:
     """The product of each element of `a` with each of `b`."""
-    return into(out, ravel(a)[:, None] * ravel(b))
+    x, y = (v if type(v) is ndarray and v.ndim == 1 else ravel(v) for v in (a, b))
+    return into(out, x[:, None] * y)
 
 
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> ndarray:

@@ -42,6 +42,8 @@ def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], defau
 
 def nonzero(a: ArrayLike, /) -> tuple[ndarray, ...]:
     """For each axis, the indices along it of the elements other than zero."""
+    if numpy.ndim(a) == 0:
+        raise ValueError("an array of rank 0 has no indices; use atleast_1d")
     return tuple(_core.nonzero(a))
 
 

@@ -175,7 +175,7 @@ def rot90(m: ArrayLike, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
     """A read-only view of a diagonal, along a last axis that takes the place of those two."""
     view = _core.diagonal(moveaxis(a, (axis1, axis2), (-2, -1)), offset)
-    view._make_read_only()
+    _core.make_read_only(view)
     return view
 
 

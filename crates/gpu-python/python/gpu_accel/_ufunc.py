@@ -35,10 +35,24 @@ _IDENTITIES: dict[str, Any] = {
 }
 
 
+class _Signature:
+    """What `inspect.signature` gives for a ufunc, made only when it is asked for."""
+
+    def __get__(self, function: "ufunc | None", owner: type) -> Any:
+        import inspect
+
+        if function is None:
+            return None
+        if function.nin == 1:
+            return inspect.signature(lambda x, /, out=None, *, where=True, dtype=None: None)
+        return inspect.signature(lambda x1, x2, /, out=None, *, where=True, dtype=None: None)
+
+
 class ufunc(_core.Elementwise):
     """An elementwise function. Its operands broadcast, and their types promote as in NumPy."""
 
     __module__ = "gpu_accel"
+    __signature__ = _Signature()
 
     def __new__(cls, name: str, nin: int, work: str | Callable[..., ndarray], doc: str) -> Self:
         return super().__new__(cls, work if isinstance(work, str) else None)
@@ -56,14 +70,6 @@ class ufunc(_core.Elementwise):
 
     def __reduce__(self) -> str:
         return self.__name__
-
-    @property
-    def __signature__(self) -> Any:
-        import inspect
-
-        if self.nin == 1:
-            return inspect.signature(lambda x, /, out=None, *, where=True, dtype=None: None)
-        return inspect.signature(lambda x1, x2, /, out=None, *, where=True, dtype=None: None)
 
     def _call(
         self,
@@ -193,7 +199,7 @@ class ufunc(_core.Elementwise):
         if (b is None) != (self.nin == 1):
             raise ValueError(f"{self.__name__}.at takes {self.nin - 1} operands after the indices")
         if self.__name__ == "add" and numpy.can_cast(_core.common_dtype([target, b]), target.dtype, "same_kind"):
-            target._add_at(indices, b)
+            _core.add_at(target, indices, b)
             return
 
         flat = _core.reshape(target, target.size)

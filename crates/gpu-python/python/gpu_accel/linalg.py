@@ -1,6 +1,7 @@
 """Dense linear algebra. Leading axes are batches."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from ._core import ndarray
 from ._elementwise import abs, isnan
 from ._missing import explain_missing
 from ._products import matmul, tensordot, vecdot
-from ._shapes import expand_dims, matrix_transpose, moveaxis
+from ._shapes import broadcast_arrays, expand_dims, matrix_transpose, moveaxis
 from ._typing import ArrayLike, Axis, DTypeLike
 
 __all__ = [
@@ -81,13 +82,36 @@ def slogdet(a: ArrayLike, /) -> SlogdetResult:
 
 
 def inv(a: ArrayLike, /) -> ndarray:
-    """The inverse. A matrix that is singular to working precision is a `LinAlgError`."""
-    return _core.inv(_matrices(a))
+    """The inverse. A matrix that is singular only to working precision gives a warning."""
+    x = _matrices(a)
+    try:
+        return _core.inv(x)
+    except LinAlgError as error:
+        return _solve_nearly_singular(x, _core.eye(x.shape[-1], x.shape[-1], 0, x.dtype, x.device), error)
 
 
 def solve(a: ArrayLike, b: ArrayLike, /) -> ndarray:
-    """The `x` for which `a @ x` is `b`."""
-    return _core.solve(_matrices(a), b)
+    """The `x` for which `a @ x` is `b`. A matrix that is singular only to working precision gives a warning."""
+    x = _matrices(a)
+    try:
+        return _core.solve(x, b)
+    except LinAlgError as error:
+        return _solve_nearly_singular(x, beside(b, x), error)
+
+
+def _solve_nearly_singular(a: ndarray, b: ndarray, error: LinAlgError) -> ndarray:
+    """The core refuses a pivot that is within rounding error of zero, and NumPy only one that is zero."""
+    if "is singular" not in str(error):
+        raise error
+    rows, lower, upper = _core.lu(a)
+    if not diagonal(upper).all():
+        raise error
+    warnings.warn(f"{error}. The result may have no correct digits.", RuntimeWarning, stacklevel=3)
+    sides = b[:, None] if b.ndim == 1 else b
+    rows, sides = broadcast_arrays(rows[..., None], sides)
+    x = _core.solve_triangular(lower, _core.take_along_axis(sides, rows, -2), True)
+    x = _core.solve_triangular(upper, x, False)
+    return x[..., 0] if b.ndim == 1 else x
 
 
 def solve_triangular(a: ArrayLike, b: ArrayLike, *, lower: bool = False) -> ndarray:

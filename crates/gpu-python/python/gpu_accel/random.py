@@ -58,7 +58,7 @@ class Generator:
         if size is not None:
             return draw(self._key(), size, dtype, self._device)
         if dtype is not float:
-            return draw(self._key(), (), dtype, "cpu")._item()
+            return _core.item(draw(self._key(), (), dtype, "cpu"))
         stock = self._stocks[draw.__name__]
         while True:
             try:

@@ -1,5 +1,8 @@
 //! `a[index]` and `a[index] = value`.
 
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
 use gpu_accel::array::{
     ArrOgpuErr, DType, DynArray, NewAxis, Operand, Scalar, Selector, SliceRangeNegativeAble, r,
 };
@@ -9,69 +12,96 @@ use pyo3::types::{PyBool, PyInt, PySlice, PyTuple};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
+use super::object::{Object, Pointer, entry, slot};
 use super::{Array, Content, is_heavy, is_on_gpu, run};
 use crate::dtype::number_to_python;
 use crate::error::{Error, Result, type_error, value_error};
 use crate::input::{self, Argument};
 
-type Object<'py> = Bound<'py, PyAny>;
-
-/// An index of one element has at most this many entries, or else goes the longer way.
+/// An index with more entries than this goes the longer way.
 const FEW_AXES: usize = 6;
 
-#[pymethods]
-impl Array {
-    fn __getitem__<'py>(&self, key: &Object<'py>) -> Result<Bound<'py, Self>> {
-        let (py, content) = (key.py(), self.content(key.py()));
-        match &*content {
-            Content::Array(array) => get(array, key),
-            scalar => Ok(Bound::new(
-                py,
-                Array::result(get(&*scalar.array()?, key)?.get().storage(py)?.copy()?)?,
-            )?),
-        }
-    }
+unsafe extern "C" fn subscript(this: Pointer, key: Pointer) -> Pointer {
+    // SAFETY: Python is calling the slot.
+    unsafe { slot([this, key], null_mut(), |[this, key]| Ok(get_from(this, key)?.into_ptr())) }
+}
 
-    fn __setitem__(&self, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
-        if let Some(array) = self.content(key.py()).stored() {
-            return set(array, key, value);
-        }
-        set(&self.storage(key.py())?, key, value)
-    }
-
-    fn __delitem__(&self, _key: &Object<'_>) -> Result<()> {
-        Err(value_error(
-            "an array's elements cannot be deleted; `delete` gives a copy without them",
-        ))
-    }
-
-    /// `np.add.at(self, key, value)`.
-    fn _add_at(&self, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
-        let array = self.storage(key.py())?;
-        let (index, value) = (selectors(&array, key)?, Argument::new(value, Some(&array))?);
-        let value = value.operand();
-        key.py()
-            .detach(|| array.add_at(&index, value).map_err(|error| explain(&array, &index, error)))
+/// With this, an array counts as a sequence.
+unsafe extern "C" fn entry_at(this: Pointer, index: isize) -> Pointer {
+    // SAFETY: Python is calling the slot.
+    unsafe {
+        slot([this], null_mut(), |[this]| {
+            Ok(get_from(this, &PyInt::new(this.py(), index))?.into_ptr())
+        })
     }
 }
 
-#[inline]
-fn get<'py>(array: &DynArray, key: &Object<'py>) -> Result<Bound<'py, Array>> {
-    let (py, mut position) = (key.py(), [0; FEW_AXES]);
-    if find_element(array, key, &mut position) && !array.is_deferred() && !is_on_gpu(array) {
-        return Ok(Bound::new(
-            py,
-            Array::number(array.get(&position[..array.dim()])?, array.dtype()),
-        )?);
-    }
-    let mut entries = SmallVec::new();
-    if find_view(key, &mut entries)? {
-        let view = array.slicing(&entries).map_err(as_index_error)?;
-        if view.dim() > 0 {
-            return Ok(Bound::new(py, Array::new(view))?);
+unsafe extern "C" fn assign_subscript(this: Pointer, key: Pointer, value: Pointer) -> c_int {
+    let write = |[this, key, value]: [&Object<'_>; 3]| {
+        let this = Array::expect(this)?;
+        if let Some(array) = this.content().stored() {
+            return set(array, key, value).map(|()| 0);
         }
-        return Ok(Bound::new(py, py.detach(|| Array::result(view.copy()?))?)?);
+        set(&this.storage()?, key, value).map(|()| 0)
+    };
+    let refuse = |[]: [&Object<'_>; 0]| {
+        Err(value_error("an array's elements cannot be deleted; use delete()"))
+    };
+    // SAFETY: Python is calling the slot, with a value that is null only to delete.
+    unsafe {
+        if value.is_null() { slot([], -1, refuse) } else { slot([this, key, value], -1, write) }
     }
+}
+
+pub(super) fn slots() -> Vec<ffi::PyType_Slot> {
+    vec![
+        entry!(Py_mp_subscript, subscript as ffi::binaryfunc),
+        entry!(Py_sq_item, entry_at as ffi::ssizeargfunc),
+        entry!(Py_mp_ass_subscript, assign_subscript as ffi::objobjargproc),
+    ]
+}
+
+/// `np.add.at(x, key, value)`.
+#[pyfunction]
+pub fn add_at(x: &Object<'_>, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
+    let array = Array::expect(x)?.storage()?;
+    let (index, value) = (selectors(&array, key)?, Argument::new(value, Some(&array))?);
+    let value = value.operand();
+    key.py().detach(|| array.add_at(&index, value).map_err(|error| explain(&array, &index, error)))
+}
+
+#[inline(always)]
+fn get_from<'py>(this: &Object<'py>, key: &Object<'py>) -> Result<Object<'py>> {
+    let (content, mut position) = (Array::expect(this)?.content(), [0; FEW_AXES]);
+    let Content::Array(array) = &*content else { return get_from_scalar(&content, key) };
+    if find_element(array, key, &mut position) && !array.is_deferred() && !is_on_gpu(array) {
+        let value = array.get(&position[..array.dim()])?;
+        return Array::number(value, array.dtype()).into_object(key.py());
+    }
+    get(array, key)
+}
+
+/// Nothing may share a scalar's memory.
+#[cold]
+fn get_from_scalar<'py>(scalar: &Content, key: &Object<'py>) -> Result<Object<'py>> {
+    let picked = get(&*scalar.array()?, key)?;
+    Array::result(Array::expect(&picked)?.content().array()?.copy()?)?.into_object(key.py())
+}
+
+#[inline(never)]
+fn get<'py>(array: &DynArray, key: &Object<'py>) -> Result<Object<'py>> {
+    let (py, mut entries) = (key.py(), [r(NewAxis); FEW_AXES]);
+    let Some(entries) = find_view(key, &mut entries)? else { return get_selected(array, key) };
+    match array.slicing(entries) {
+        Ok(view) if view.dim() > 0 => Array::new(view).into_object(py),
+        Ok(element) => py.detach(|| Array::result(element.copy()?))?.into_object(py),
+        Err(error) => Err(as_index_error(error)),
+    }
+}
+
+#[inline(never)]
+fn get_selected<'py>(array: &DynArray, key: &Object<'py>) -> Result<Object<'py>> {
+    let py = key.py();
     let index = selectors(array, key)?;
     let has_arrays = index.iter().any(|entry| matches!(entry, Selector::Array(_)));
     let has_ellipsis = index.iter().any(|entry| matches!(entry, Selector::Ellipsis));
@@ -83,13 +113,10 @@ fn get<'py>(array: &DynArray, key: &Object<'py>) -> Result<Bound<'py, Array>> {
             _ => Ok(Array::new(picked)),
         }
     };
-    Ok(Bound::new(
-        py,
-        run(py, has_arrays && is_long(array, &index), pick).map_err(as_index_error)?,
-    )?)
+    run(py, has_arrays && is_long(array, &index), pick).map_err(as_index_error)?.into_object(py)
 }
 
-#[inline]
+#[inline(always)]
 fn set(array: &DynArray, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
     let (py, mut position) = (key.py(), [0; FEW_AXES]);
     let argument = Argument::new(value, Some(array))?;
@@ -100,9 +127,14 @@ fn set(array: &DynArray, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
     if find_element(array, key, &mut position) && !array.is_deferred() && !is_on_gpu(array) {
         return Ok(array.set(&position[..array.dim()], value)?);
     }
-    let mut entries = SmallVec::new();
-    if find_view(key, &mut entries)? {
-        let view = array.slicing(&entries).map_err(as_index_error)?;
+    set_several(array, key, value)
+}
+
+#[inline(never)]
+fn set_several(array: &DynArray, key: &Object<'_>, value: Operand<'_>) -> Result<()> {
+    let (py, mut entries) = (key.py(), [r(NewAxis); FEW_AXES]);
+    if let Some(entries) = find_view(key, &mut entries)? {
+        let view = array.slicing(entries).map_err(as_index_error)?;
         return Ok(run(py, is_heavy(&view), || view.assign(value))?);
     }
     let index = selectors(array, key)?;
@@ -145,19 +177,19 @@ fn as_index_error(error: ArrOgpuErr) -> Error {
 }
 
 /// A Python integer or one of our integer scalars, if it fits.
-#[inline]
+#[inline(always)]
 fn plain_integer(entry: &Object<'_>) -> Option<i64> {
-    if entry.is_exact_instance_of::<PyInt>() {
-        return entry.extract().ok();
+    if let Ok(integer) = entry.cast_exact::<PyInt>() {
+        return input::small_integer(integer);
     }
-    match *entry.cast_exact::<Array>().ok()?.get().content(entry.py()) {
+    match *Array::of(entry)?.content() {
         Content::Number(Scalar::Int(value), _) => value.try_into().ok(),
         _ => None,
     }
 }
 
 /// Whether `key` is an integer for each axis. They are then put in `position`.
-#[inline]
+#[inline(always)]
 fn find_element(array: &DynArray, key: &Object<'_>, position: &mut [i64; FEW_AXES]) -> bool {
     let Ok(entries) = key.cast_exact::<PyTuple>() else {
         return array.dim() == 1 && plain_integer(key).map(|index| position[0] = index).is_some();
@@ -168,21 +200,21 @@ fn find_element(array: &DynArray, key: &Object<'_>, position: &mut [i64; FEW_AXE
             .all(|(entry, position)| plain_integer(&entry).map(|index| *position = index).is_some())
 }
 
-/// Whether `key` has only integers, slices and `None`. They are then put in `entries`.
-#[inline]
-fn find_view(
+/// The entries of a `key` that has only a few integers, slices and `None`.
+#[inline(always)]
+fn find_view<'e>(
     key: &Object<'_>,
-    entries: &mut SmallVec<[SliceRangeNegativeAble; 4]>,
-) -> Result<bool> {
-    let mut take =
-        |entry: &Object<'_>| Ok(basic(entry)?.map(|entry| entries.push(entry)).is_some());
-    let Ok(tuple) = key.cast_exact::<PyTuple>() else { return take(key) };
-    for entry in tuple.iter_borrowed() {
-        if !take(&entry)? {
-            return Ok(false);
-        }
+    room: &'e mut [SliceRangeNegativeAble; FEW_AXES],
+) -> Result<Option<&'e [SliceRangeNegativeAble]>> {
+    let Ok(tuple) = key.cast_exact::<PyTuple>() else {
+        return Ok(basic(key)?.map(|entry| room[0] = entry).map(|()| &room[..1]));
+    };
+    let Some(entries) = room.get_mut(..tuple.len()) else { return Ok(None) };
+    for (given, entry) in tuple.iter_borrowed().zip(&mut *entries) {
+        let Some(found) = basic(&given)? else { return Ok(None) };
+        *entry = found;
     }
-    Ok(true)
+    Ok(Some(entries))
 }
 
 #[inline(always)]
@@ -199,10 +231,10 @@ fn basic(entry: &Object<'_>) -> Result<Option<SliceRangeNegativeAble>> {
     Ok(Some(SliceRangeNegativeAble::new(Some(start as i64), Some(stop as i64), step as i64)))
 }
 
-fn selectors(array: &DynArray, key: &Object<'_>) -> Result<Vec<Selector>> {
+fn selectors(array: &DynArray, key: &Object<'_>) -> Result<SmallVec<[Selector; 1]>> {
     match key.cast::<PyTuple>() {
         Ok(tuple) => tuple.iter().map(|entry| selector(array, &entry)).collect(),
-        Err(_) => Ok(vec![selector(array, key)?]),
+        Err(_) => Ok([selector(array, key)?].into()),
     }
 }
 
@@ -210,6 +242,13 @@ fn selector(array: &DynArray, entry: &Object<'_>) -> Result<Selector> {
     let py = entry.py();
     if let Some(entry) = basic(entry)? {
         return Ok(Selector::Basic(entry));
+    }
+    if let Some(ours) = Array::of(entry)
+        && let Content::Array(indices) = &*ours.content()
+        && indices.dim() > 0
+        && !indices.dtype().is_inexact()
+    {
+        return Ok(Selector::Array(indices.clone()));
     }
     if entry.is(py.Ellipsis()) {
         return Ok(Selector::Ellipsis);

@@ -1,21 +1,23 @@
 //! Python's operators on arrays.
 
-#![allow(unsafe_op_in_unsafe_fn, reason = "PyO3's wrappers need it when a macro names the methods")]
+use std::borrow::Cow;
+use std::ffi::c_int;
+use std::ptr::null_mut;
 
-use gpu_accel::array::{DynArray, Op, Operand};
-use pyo3::basic::CompareOp;
+use gpu_accel::array::{DType, DynArray, Op, Operand, Scalar};
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
+use super::attributes::unary;
+use super::object::{Object, Pointer, entry, slot};
 use super::{Array, Content, cpu, is_heavy, run};
 use crate::error::Result;
 use crate::input::{self, Argument};
 
-type Object<'py> = Bound<'py, PyAny>;
-
 /// `op` of the `operands`, which are on one device or are numbers.
 #[inline]
-pub fn apply(py: Python<'_>, op: Op, operands: &[Operand<'_>]) -> Result<Array> {
+pub fn apply<'py>(py: Python<'py>, op: Op, operands: &[Operand<'_>]) -> Result<Object<'py>> {
     let mut is_long = None;
     for operand in operands {
         if let Operand::Array(array) = operand {
@@ -23,10 +25,14 @@ pub fn apply(py: Python<'_>, op: Op, operands: &[Operand<'_>]) -> Result<Array> 
         }
     }
     match is_long {
-        Some(is_long) => Ok(run(py, is_long, || Array::result(DynArray::apply(op, operands)?))?),
+        Some(true) => py.detach(|| Array::result(DynArray::apply(op, operands)?))?.into_object(py),
+        Some(false) => match DynArray::apply(op, operands) {
+            Ok(array) if array.dim() > 0 => Array::new(array).into_object(py),
+            outcome => Array::result(outcome?)?.into_object(py),
+        },
         None => match op.apply_to_numbers(operands) {
-            Some((value, dtype)) => Ok(Array::number(value, dtype)),
-            None => apply_through_array(op, operands),
+            Some((value, dtype)) => Array::number(value, dtype).into_object(py),
+            None => apply_through_array(op, operands)?.into_object(py),
         },
     }
 }
@@ -42,164 +48,200 @@ fn apply_through_array(op: Op, operands: &[Operand<'_>]) -> Result<Array> {
     Ok(Array::result(DynArray::apply(op, &operands)?)?)
 }
 
+/// The numbers that most loops work on. For these, Python's types and ours promote alike.
+#[derive(Clone, Copy)]
+enum Plain {
+    Float(f64),
+    Int(i64),
+}
+
+#[inline(always)]
+fn plain(object: &Object<'_>) -> Option<Plain> {
+    if let Some(array) = Array::of(object) {
+        return match *array.content() {
+            Content::Number(Scalar::Float(value), DType::F64) => Some(Plain::Float(value)),
+            Content::Number(Scalar::Int(value), DType::I64) => Some(Plain::Int(value as i64)),
+            _ => None,
+        };
+    }
+    if let Ok(float) = object.cast_exact::<PyFloat>() {
+        return Some(Plain::Float(float.value()));
+    }
+    object.cast_exact::<PyInt>().ok().and_then(input::small_integer).map(Plain::Int)
+}
+
+/// `op` of two such numbers, if that is one expression of the core's table.
+#[inline(always)]
+fn on_plain_numbers(op: Op, left: &Object<'_>, right: &Object<'_>) -> Option<Scalar> {
+    let float = |number| match number {
+        Plain::Float(value) => value,
+        Plain::Int(value) => value as f64,
+    };
+    match (plain(left)?, plain(right)?) {
+        (Plain::Int(x), Plain::Int(y)) if op != Op::div => op.on_numbers([x, y, y]),
+        (x, Plain::Int(2)) if op == Op::pow => Op::square.on_numbers([float(x); 3]),
+        (x, y) => op.on_numbers([float(x), float(y), float(y)]),
+    }
+}
+
 fn not_implemented(py: Python<'_>) -> Object<'_> {
     py.NotImplemented().into_bound(py)
 }
 
-impl Array {
-    #[inline]
-    fn binary<'py>(&self, op: Op, other: &Object<'py>, is_reflected: bool) -> Result<Object<'py>> {
-        let (py, content) = (other.py(), self.content(other.py()));
-        let Some(other) = Argument::beside(other, content.stored())? else {
-            return Ok(not_implemented(py));
-        };
-        let result = match is_reflected {
-            false => apply(py, op, &[content.operand(), other.operand()]),
-            true => apply(py, op, &[other.operand(), content.operand()]),
-        };
-        Ok(Bound::new(py, result?)?.into_any())
-    }
-
-    /// As with NumPy's integers, a scalar times a list repeats the list.
-    #[inline]
-    fn multiply<'py>(&self, other: &Object<'py>, is_reflected: bool) -> Result<Object<'py>> {
-        let py = other.py();
-        if (other.is_exact_instance_of::<PyList>() || other.is_exact_instance_of::<PyTuple>())
-            && self._is_scalar(py)
-            && self.content(py).dtype().is_integer()
-        {
-            return Ok(not_implemented(py));
-        }
-        self.binary(Op::mul, other, is_reflected)
-    }
-
-    fn unary(&self, py: Python<'_>, op: Op) -> Result<Self> {
-        apply(py, op, &[self.content(py).operand()])
-    }
-
-    fn product<'py>(&self, other: &Object<'py>, is_reflected: bool) -> Result<Object<'py>> {
-        let (py, content) = (other.py(), self.content(other.py()));
-        let Some(other) = Argument::beside(other, content.stored())? else {
-            return Ok(not_implemented(py));
-        };
-        let own = content.array()?;
-        let other = match other.operand() {
-            Operand::Array(array) => array,
-            number => std::borrow::Cow::Owned(input::to_array(&number, own.module())?),
-        };
-        let (left, right) = if is_reflected { (&*other, &*own) } else { (&*own, &*other) };
-        let result =
-            run(py, is_heavy(left) || is_heavy(right), || Array::result(left.matmul(right)?));
-        Ok(Bound::new(py, result?)?.into_any())
-    }
-
-    /// An array is changed and given back. A scalar is left as it is, and so are its other names.
-    #[inline]
-    fn in_place<'py>(this: &Bound<'py, Self>, op: Op, other: &Object<'py>) -> Result<Object<'py>> {
-        let (py, content) = (this.py(), this.get().content(this.py()));
-        let Content::Array(array) = &*content else { return this.get().binary(op, other, false) };
-        let Some(other) = Argument::beside(other, Some(array))? else {
-            return Ok(not_implemented(py));
-        };
-        let other = other.operand();
-        run(py, is_heavy(array), || array.update(op, other))?;
-        Ok(this.clone().into_any())
-    }
-}
-
-/// PyO3's in-place operators always give `self` back, so ours have other names, which the package
-/// assigns to the real ones.
-macro_rules! operators {
-    ($($op:ident: $in_place:ident $(, $forward:ident, $reflected:ident)?;)*) => {
-        #[pymethods]
-        impl Array {$(
-            fn $in_place<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Result<Object<'py>> {
-                Self::in_place(this, Op::$op, other)
+/// One operand at least is ours.
+#[inline(always)]
+fn binary<'py>(op: Op, left: &Object<'py>, right: &Object<'py>) -> Result<Object<'py>> {
+    match on_plain_numbers(op, left, right) {
+        Some(value @ Scalar::Float(_)) => Array::number(value, DType::F64).into_object(left.py()),
+        Some(value @ Scalar::Int(_)) => Array::number(value, DType::I64).into_object(left.py()),
+        Some(value) => Array::number(value, DType::Bool).into_object(left.py()),
+        None => with_operands(left, right, |operands| match op {
+            Op::mul if repeats_a_list(left, right) || repeats_a_list(right, left) => {
+                Ok(not_implemented(left.py()))
             }
+            _ => apply_binary(left.py(), op, operands),
+        }),
+    }
+}
 
-            $(
-                fn $forward<'py>(&self, other: &Object<'py>) -> Result<Object<'py>> {
-                    self.binary(Op::$op, other, false)
-                }
+#[inline(never)]
+fn apply_binary<'py>(py: Python<'py>, op: Op, operands: &[Operand<'_>; 2]) -> Result<Object<'py>> {
+    apply(py, op, operands)
+}
 
-                fn $reflected<'py>(&self, other: &Object<'py>) -> Result<Object<'py>> {
-                    self.binary(Op::$op, other, true)
-                }
-            )?
-        )*}
+/// As with NumPy's integers, a scalar times a list repeats the list.
+#[inline]
+fn repeats_a_list(count: &Object<'_>, list: &Object<'_>) -> bool {
+    (list.is_exact_instance_of::<PyList>() || list.is_exact_instance_of::<PyTuple>())
+        && Array::of(count).is_some_and(|count| {
+            count.content().is_scalar() && count.content().dtype().is_integer()
+        })
+}
+
+/// It gives `NotImplemented` if one is another library's.
+#[inline(always)]
+fn with_operands<'py>(
+    left: &Object<'py>,
+    right: &Object<'py>,
+    work: impl FnOnce(&[Operand<'_>; 2]) -> Result<Object<'py>>,
+) -> Result<Object<'py>> {
+    let is_reflected = Array::of(left).is_none();
+    let (ours, other) = if is_reflected { (right, left) } else { (left, right) };
+    let ours = Array::expect(ours)?.content();
+    let Some(other) = Argument::beside(other, ours.stored())? else {
+        return Ok(not_implemented(left.py()));
     };
+    work(&if is_reflected {
+        [other.operand(), ours.operand()]
+    } else {
+        [ours.operand(), other.operand()]
+    })
 }
 
-operators! {
-    add: _iadd, __add__, __radd__;
-    sub: _isub, __sub__, __rsub__;
-    mul: _imul;
-    div: _itruediv, __truediv__, __rtruediv__;
-    floor_divide: _ifloordiv, __floordiv__, __rfloordiv__;
-    remainder: _imod, __mod__, __rmod__;
-    pow: _ipow;
-    bitwise_and: _iand, __and__, __rand__;
-    bitwise_or: _ior, __or__, __ror__;
-    bitwise_xor: _ixor, __xor__, __rxor__;
-    bitwise_left_shift: _ilshift, __lshift__, __rlshift__;
-    bitwise_right_shift: _irshift, __rshift__, __rrshift__;
+/// An array is changed and given back. A scalar is left as it is, and so are its other names.
+#[inline(always)]
+fn in_place<'py>(op: Op, this: &Object<'py>, other: &Object<'py>) -> Result<Object<'py>> {
+    match &*Array::expect(this)?.content() {
+        Content::Array(array) => update(op, this, array, other),
+        _ => binary(op, this, other),
+    }
 }
 
-#[pymethods]
-impl Array {
-    fn __mul__<'py>(&self, other: &Object<'py>) -> Result<Object<'py>> {
-        self.multiply(other, false)
-    }
+fn update<'py>(
+    op: Op,
+    this: &Object<'py>,
+    array: &DynArray,
+    other: &Object<'py>,
+) -> Result<Object<'py>> {
+    let Some(other) = Argument::beside(other, Some(array))? else {
+        return Ok(not_implemented(this.py()));
+    };
+    let other = other.operand();
+    run(this.py(), is_heavy(array), || array.update(op, other))?;
+    Ok(this.clone())
+}
 
-    fn __rmul__<'py>(&self, other: &Object<'py>) -> Result<Object<'py>> {
-        self.multiply(other, true)
-    }
-
-    fn __pow__<'py>(&self, other: &Object<'py>, modulus: &Object<'py>) -> Result<Object<'py>> {
-        if modulus.is_none() {
-            self.binary(Op::pow, other, false)
-        } else {
-            Ok(not_implemented(other.py()))
+fn product<'py>(left: &Object<'py>, right: &Object<'py>) -> Result<Object<'py>> {
+    let py = left.py();
+    with_operands(left, right, |[left, right]| {
+        fn array<'a>(operand: &'a Operand<'_>) -> Result<Cow<'a, DynArray>> {
+            match operand {
+                Operand::Array(array) => Ok(Cow::Borrowed(array)),
+                number => input::to_array(number, &cpu()?).map(Cow::Owned),
+            }
         }
-    }
+        let (left, right) = (array(left)?, array(right)?);
+        run(py, is_heavy(&left) || is_heavy(&right), || Array::result(left.matmul(&right)?))?
+            .into_object(py)
+    })
+}
 
-    fn __rpow__<'py>(&self, other: &Object<'py>, modulus: &Object<'py>) -> Result<Object<'py>> {
-        if modulus.is_none() {
-            self.binary(Op::pow, other, true)
-        } else {
-            Ok(not_implemented(other.py()))
+unsafe extern "C" fn compare(left: Pointer, right: Pointer, comparison: c_int) -> Pointer {
+    let work = |[left, right]: [&Object<'_>; 2]| {
+        let op =
+            [Op::less, Op::less_equal, Op::equal, Op::not_equal, Op::greater, Op::greater_equal];
+        Ok(binary(op[comparison as usize], left, right)?.into_ptr())
+    };
+    // SAFETY: Python is calling the slot.
+    unsafe { slot([left, right], null_mut(), work) }
+}
+
+/// The slot of an operator. That of a power has a modulus too, which we do not take.
+macro_rules! operator {
+    ($slot:ident, |$left:ident, $right:ident| $body:expr) => {
+        operator!($slot, |$left, $right,| $body)
+    };
+    ($slot:ident, |$left:ident, $right:ident, $($modulus:ident)?| $body:expr) => {{
+        unsafe extern "C" fn function($left: Pointer, $right: Pointer $(, $modulus: Pointer)?) -> Pointer {
+            // SAFETY: Python is calling the slot.
+            unsafe {
+                slot([$left, $right $(, $modulus)?], null_mut(), |[$left, $right $(, $modulus)?]| {
+                    $(if !$modulus.is_none() {
+                        return Ok(not_implemented($left.py()).into_ptr());
+                    })?
+                    Ok($body?.into_ptr())
+                })
+            }
         }
-    }
+        entry!($slot, function as *const ())
+    }};
+}
 
-    fn __matmul__<'py>(&self, other: &Object<'py>) -> Result<Object<'py>> {
-        self.product(other, false)
-    }
-
-    fn __rmatmul__<'py>(&self, other: &Object<'py>) -> Result<Object<'py>> {
-        self.product(other, true)
-    }
-
-    fn __richcmp__<'py>(&self, other: &Object<'py>, comparison: CompareOp) -> Result<Object<'py>> {
-        let op = match comparison {
-            CompareOp::Lt => Op::less,
-            CompareOp::Le => Op::less_equal,
-            CompareOp::Eq => Op::equal,
-            CompareOp::Ne => Op::not_equal,
-            CompareOp::Gt => Op::greater,
-            CompareOp::Ge => Op::greater_equal,
+pub(super) fn slots() -> Vec<ffi::PyType_Slot> {
+    macro_rules! table {
+        (binary { $($op:ident: $plain:ident, $in_place:ident;)* } unary { $($unary_op:ident: $unary:ident;)* }) => {
+            vec![
+                $(operator!($plain, |left, right| binary(Op::$op, left, right)),)*
+                $(operator!($in_place, |left, right| in_place(Op::$op, left, right)),)*
+                $(unary!($unary, Pointer, null_mut(), |py, x| Ok(apply(py, Op::$unary_op, &[x.operand()])?.into_ptr())),)*
+            ]
         };
-        self.binary(op, other, false)
     }
-
-    fn __neg__(&self, py: Python<'_>) -> Result<Self> {
-        self.unary(py, Op::negative)
-    }
-
-    fn __abs__(&self, py: Python<'_>) -> Result<Self> {
-        self.unary(py, Op::abs)
-    }
-
-    fn __invert__(&self, py: Python<'_>) -> Result<Self> {
-        self.unary(py, Op::bitwise_invert)
-    }
+    let mut slots = table! {
+        binary {
+            add: Py_nb_add, Py_nb_inplace_add;
+            sub: Py_nb_subtract, Py_nb_inplace_subtract;
+            mul: Py_nb_multiply, Py_nb_inplace_multiply;
+            div: Py_nb_true_divide, Py_nb_inplace_true_divide;
+            floor_divide: Py_nb_floor_divide, Py_nb_inplace_floor_divide;
+            remainder: Py_nb_remainder, Py_nb_inplace_remainder;
+            bitwise_and: Py_nb_and, Py_nb_inplace_and;
+            bitwise_or: Py_nb_or, Py_nb_inplace_or;
+            bitwise_xor: Py_nb_xor, Py_nb_inplace_xor;
+            bitwise_left_shift: Py_nb_lshift, Py_nb_inplace_lshift;
+            bitwise_right_shift: Py_nb_rshift, Py_nb_inplace_rshift;
+        }
+        unary {
+            negative: Py_nb_negative;
+            abs: Py_nb_absolute;
+            bitwise_invert: Py_nb_invert;
+        }
+    };
+    slots.extend([
+        operator!(Py_nb_power, |left, right, modulus| binary(Op::pow, left, right)),
+        operator!(Py_nb_inplace_power, |left, right, modulus| in_place(Op::pow, left, right)),
+        operator!(Py_nb_matrix_multiply, |left, right| product(left, right)),
+        entry!(Py_tp_richcompare, compare as ffi::richcmpfunc),
+    ]);
+    slots
 }

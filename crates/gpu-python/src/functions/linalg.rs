@@ -53,6 +53,7 @@ functions! {
     fn cholesky(a;) => a.cholesky()?;
     fn det(a;) => a.det()?;
     fn slogdet(a;) => a.slogdet()?;
+    fn lu(a;) => a.lu()?;
     fn inv(a;) => a.inv()?;
     fn solve(a, b;) => a.solve(b)?;
     fn solve_triangular(a, b; lower: bool)

@@ -119,5 +119,5 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     linalg::add_to(module)?;
     reductions::add_to(module)?;
     others::add_to(module)?;
-    others::add_variadic_to(module)
+    others::add_irregular_to(module)
 }

@@ -1,11 +1,12 @@
 //! Views, copies, sorting, selecting and signals.
 
-use gpu_accel::array::{DynArray, Operand, Overlap, Padding};
+use gpu_accel::array::{DType, DynArray, Operand, Overlap, Padding};
 use pyo3::prelude::*;
 
 use super::arguments::{Count, axes};
 use super::{Integers, Kept, Lens, functions};
-use crate::array::{Array, is_heavy, run};
+use crate::array::{Array, SHORT_WORK, is_heavy, run};
+use crate::device::{self, Device};
 use crate::dtype::Type;
 use crate::error::{Result, value_error};
 use crate::input::{self, Argument, Input};
@@ -25,6 +26,7 @@ functions! {
     fn real(x;) => Kept(x.real()?);
     fn imag(x;) => Kept(x.imag()?);
 
+    fn copy(x;) => Kept(x.copy()?);
     fn cast(x; dtype: Type) => x.cast(dtype.0)?;
     fn complex(x, y;) => x.complex(y)?;
     fn conj(x;) => x.conj()?;
@@ -125,7 +127,23 @@ fn select(
     Ok(Array::new(run(py, is_long, || condition.select(x, y))?))
 }
 
-pub fn add_variadic_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+/// It is also what calling `ndarray` does.
+#[pyfunction]
+#[pyo3(signature = (shape, dtype = None, *, device = None))]
+fn zeros(
+    py: Python<'_>,
+    shape: Lens,
+    dtype: Option<Type>,
+    device: Option<Device>,
+) -> Result<Array> {
+    let (module, dtype) =
+        (device::module(device.as_ref())?, dtype.map_or(DType::F64, |dtype| dtype.0));
+    let len = shape.0.iter().fold(1usize, |len, &side| len.saturating_mul(side));
+    Ok(Array::new(run(py, len > SHORT_WORK, || DynArray::zeros(&module, &shape.0, dtype))?))
+}
+
+pub fn add_irregular_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(zeros, module)?)?;
     module.add_function(wrap_pyfunction!(join, module)?)?;
     module.add_function(wrap_pyfunction!(einsum, module)?)?;
     module.add_function(wrap_pyfunction!(select, module)?)

@@ -11,7 +11,7 @@ use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
 use super::Loan;
-use crate::array::{Array, cpu, is_on_gpu};
+use crate::array::{Array, Object, Pointer, cpu, entry, is_on_gpu, slot};
 use crate::dtype::{self, Type};
 use crate::error::{Result, type_error};
 
@@ -68,79 +68,70 @@ struct Lent {
     strides: Vec<isize>,
 }
 
-#[pymethods]
-impl Array {
-    /// # Safety
-    ///
-    /// Python gives it a `view` to fill.
-    unsafe fn __getbuffer__(
-        this: Bound<'_, Self>,
-        view: *mut ffi::Py_buffer,
-        flags: c_int,
-    ) -> Result<()> {
-        let array = this.get().storage(this.py())?;
-        let asks = |wanted: c_int| flags & wanted == wanted;
-        let (by_rows, by_columns) = (array.is_contiguous(), array.transpose()?.is_contiguous());
-        let refusals = [
-            (is_on_gpu(&array), "the array is on a GPU; numpy.asarray copies it to the host"),
-            (asks(ffi::PyBUF_WRITABLE) && !array.is_writable(), "the array is read-only"),
-            (
-                !by_rows && (asks(ffi::PyBUF_C_CONTIGUOUS) || !asks(ffi::PyBUF_STRIDES)),
-                "the array is not contiguous",
-            ),
-            (
-                !by_columns && asks(ffi::PyBUF_F_CONTIGUOUS),
-                "the array is not in column-major order",
-            ),
-            (
-                !by_rows && !by_columns && asks(ffi::PyBUF_ANY_CONTIGUOUS),
-                "the array is not contiguous",
-            ),
-            (
-                array.len() > isize::MAX as usize / array.dtype().size(),
-                "the array has too many bytes",
-            ),
-        ];
-        if let Some((_, reason)) = refusals.into_iter().find(|&(holds, _)| holds) {
-            return Err(PyBufferError::new_err(reason).into());
-        }
+pub fn slots() -> Vec<ffi::PyType_Slot> {
+    vec![
+        entry!(Py_bf_getbuffer, get_buffer as *const ()),
+        entry!(Py_bf_releasebuffer, release_buffer as *const ()),
+    ]
+}
 
-        let size = array.dtype().size() as isize;
-        let mut lent = Box::new(Lent {
-            loan: Loan::new(this.py(), &array)?,
-            shape: array.shape().iter().map(|&len| len as isize).collect(),
-            strides: array.strides().iter().map(|stride| stride.wrapping_mul(size)).collect(),
-        });
-        let if_asked = |wanted, list: &mut [isize]| {
-            if asks(wanted) && !list.is_empty() { list.as_mut_ptr() } else { null_mut() }
-        };
-        let filled = ffi::Py_buffer {
-            buf: lent.loan.0.as_ptr().cast(),
-            len: array.len() as isize * size,
-            itemsize: size,
-            readonly: (!array.is_writable()).into(),
-            ndim: if asks(ffi::PyBUF_ND) { array.dim() as c_int } else { 1 },
-            format: if asks(ffi::PyBUF_FORMAT) {
-                dtype::format(array.dtype()).as_ptr().cast_mut()
-            } else {
-                null_mut()
-            },
-            shape: if_asked(ffi::PyBUF_ND, &mut lent.shape),
-            strides: if_asked(ffi::PyBUF_STRIDES, &mut lent.strides),
-            suboffsets: null_mut(),
-            internal: Box::into_raw(lent).cast(),
-            obj: this.into_ptr(),
-        };
-        // SAFETY: that is what the view is for. Its pointers hold until it is released.
-        unsafe { view.write(filled) };
-        Ok(())
+unsafe extern "C" fn get_buffer(this: Pointer, view: *mut ffi::Py_buffer, flags: c_int) -> c_int {
+    // SAFETY: Python is calling the slot, with a view to fill. Its object must be null after a failure.
+    unsafe {
+        (&raw mut (*view).obj).write(null_mut());
+        slot([this], -1, |[this]| lend(this, flags).map(|filled| view.write(filled)).map(|()| 0))
+    }
+}
+
+unsafe extern "C" fn release_buffer(_: Pointer, view: *mut ffi::Py_buffer) {
+    // SAFETY: Python gives back, once, each view that `lend` filled, and `internal` is its box.
+    drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
+}
+
+/// A view whose pointers hold until it is released.
+fn lend(this: &Object<'_>, flags: c_int) -> Result<ffi::Py_buffer> {
+    let array = Array::expect(this)?.storage()?;
+    let asks = |wanted: c_int| flags & wanted == wanted;
+    let (by_rows, by_columns) = (array.is_contiguous(), array.transpose()?.is_contiguous());
+    let refusals = [
+        (is_on_gpu(&array), "the array is on a GPU; numpy.asarray copies it to the host"),
+        (asks(ffi::PyBUF_WRITABLE) && !array.is_writable(), "the array is read-only"),
+        (
+            !by_rows && (asks(ffi::PyBUF_C_CONTIGUOUS) || !asks(ffi::PyBUF_STRIDES)),
+            "the array is not contiguous",
+        ),
+        (!by_columns && asks(ffi::PyBUF_F_CONTIGUOUS), "the array is not in column-major order"),
+        (!by_rows && !by_columns && asks(ffi::PyBUF_ANY_CONTIGUOUS), "the array is not contiguous"),
+        (array.len() > isize::MAX as usize / array.dtype().size(), "the array has too many bytes"),
+    ];
+    if let Some((_, reason)) = refusals.into_iter().find(|&(holds, _)| holds) {
+        return Err(PyBufferError::new_err(reason).into());
     }
 
-    /// # Safety
-    ///
-    /// Python gives it, once, each `view` that `__getbuffer__` filled.
-    unsafe fn __releasebuffer__(&self, view: *mut ffi::Py_buffer) {
-        // SAFETY: `internal` is the box that was put there.
-        drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
-    }
+    let size = array.dtype().size() as isize;
+    let mut lent = Box::new(Lent {
+        loan: Loan::new(this.py(), &array)?,
+        shape: array.shape().iter().map(|&len| len as isize).collect(),
+        strides: array.strides().iter().map(|stride| stride.wrapping_mul(size)).collect(),
+    });
+    let if_asked = |wanted, list: &mut [isize]| {
+        if asks(wanted) && !list.is_empty() { list.as_mut_ptr() } else { null_mut() }
+    };
+    Ok(ffi::Py_buffer {
+        buf: lent.loan.0.as_ptr().cast(),
+        len: array.len() as isize * size,
+        itemsize: size,
+        readonly: (!array.is_writable()).into(),
+        ndim: if asks(ffi::PyBUF_ND) { array.dim() as c_int } else { 1 },
+        format: if asks(ffi::PyBUF_FORMAT) {
+            dtype::format(array.dtype()).as_ptr().cast_mut()
+        } else {
+            null_mut()
+        },
+        shape: if_asked(ffi::PyBUF_ND, &mut lent.shape),
+        strides: if_asked(ffi::PyBUF_STRIDES, &mut lent.strides),
+        suboffsets: null_mut(),
+        internal: Box::into_raw(lent).cast(),
+        obj: this.clone().into_ptr(),
+    })
 }

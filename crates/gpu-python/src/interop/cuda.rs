@@ -17,8 +17,8 @@ pub struct Address(Loan);
 #[pymethods]
 impl Address {
     #[new]
-    fn new(x: &Bound<'_, Array>) -> Result<Self> {
-        Ok(Self(Loan::new(x.py(), &x.get().storage(x.py())?)?))
+    fn new(x: &Bound<'_, PyAny>) -> Result<Self> {
+        Ok(Self(Loan::new(x.py(), &Array::expect(x)?.storage()?)?))
     }
 
     fn __int__(&self) -> usize {
@@ -55,7 +55,9 @@ pub fn from_address(
     let first = std::ptr::with_exposed_provenance_mut(address);
     // SAFETY: by the protocol, the memory is there while its owner lives, which the deleter sees to.
     let array = unsafe {
-        DynArray::from_raw_parts(&module, dtype.0, first, &shape.0, &strides.0, move || drop(owner))
+        DynArray::from_raw_parts(&module, dtype.0, first, &shape.0, &strides.0, move || {
+            Python::try_attach(|_| drop(owner));
+        })
     }?;
     Ok(Array::new(if is_read_only { array.read_only() } else { array }))
 }

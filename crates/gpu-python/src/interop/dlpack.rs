@@ -55,12 +55,12 @@ macro_rules! managed {
 /// A capsule of `x`. On a GPU, `stream` is the consumer's, by the protocol's numbers.
 #[pyfunction]
 pub fn to_dlpack<'py>(
-    x: &Bound<'py, Array>,
+    x: &Bound<'py, PyAny>,
     stream: Option<isize>,
     is_versioned: bool,
     is_copy: bool,
 ) -> Result<Bound<'py, PyAny>> {
-    let (py, array) = (x.py(), x.get().storage(x.py())?);
+    let (py, array) = (x.py(), Array::expect(x)?.storage()?);
     if !is_versioned && !array.is_writable() {
         return Err(refusal(
             "the array is read-only, which DLPack can say only from its version 1.0",

@@ -4,7 +4,7 @@ mod buffer;
 mod cuda;
 mod dlpack;
 
-pub use buffer::{borrow, share};
+pub use buffer::{borrow, share, slots};
 use gpu_accel::array::{DynArray, Export};
 use pyo3::prelude::*;
 

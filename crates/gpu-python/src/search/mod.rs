@@ -38,7 +38,8 @@ fn search_blocks(
     metric: &str,
 ) -> Result<(Array, Array)> {
     let (py, metric, mut first_row) = (blocks.py(), metric.parse()?, 0);
-    let mut search = BlockSearch::new(queries.floats()?, k, metric).map_err(|error| rows::counted_from(first_query, error))?;
+    let mut search = BlockSearch::new(queries.floats()?, k, metric)
+        .map_err(|error| rows::counted_from(first_query, error))?;
     for block in blocks.try_iter()? {
         let block: HostRows = block?.extract()?;
         let rows = block.floats()?;

@@ -2,9 +2,9 @@
 //! fused like any other work, so it needs no kernels of its own on either device.
 //!
 //! The inverse functions follow Kahan's "Branch cuts for complex elementary functions", so the sign of a
-//! zero picks the side of a cut.
+//! zero picks the side of a cut. Infinities and NaNs give what C's Annex G says.
 
-use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
+use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_E};
 
 use crate::core::{DynArray, Operand};
 use crate::error::{ArrOgpuErr, Result};
@@ -79,7 +79,6 @@ fn unary(op: Op, z: &DynArray, join: impl Fn(Parts) -> Result<DynArray>) -> Resu
         Op::isinf => return x.isinf()?.bitwise_or(y.isinf()?),
         Op::isfinite => return x.isfinite()?.bitwise_and(y.isfinite()?),
         Op::logical_not => return z.logical_not(),
-        Op::square => return z.mul(z),
         Op::reciprocal => return DynArray::apply(Op::div, &[1.into(), z.into()]),
         Op::negative => Parts { x: -x, y: -y },
         Op::round => Parts { x: x.round()?, y: y.round()? },
@@ -152,6 +151,10 @@ impl Parts {
         self.x.equal(0)?.bitwise_and(self.y.equal(0)?)
     }
 
+    fn is_infinite(&self) -> Result<DynArray> {
+        self.x.isinf()?.bitwise_or(self.y.isinf()?)
+    }
+
     /// The real parts decide, unless they are equal. Nothing is in order with a NaN in either part.
     fn compare(&self, op: Op, other: &Self) -> Result<DynArray> {
         let by = |op, left: &DynArray, right: &DynArray| {
@@ -193,8 +196,8 @@ impl Parts {
 
     fn sign(&self) -> Result<Self> {
         let (Self { x, y }, _) = self.scaled()?;
-        let size = self.is_zero()?.select(1.0, x.hypot(&y)?)?;
-        Ok(Self { x: x / &size, y: y / &size })
+        let (size, is_zero) = (x.hypot(&y)?, self.is_zero()?);
+        Ok(Self { x: is_zero.select(0.0, x / &size)?, y: is_zero.select(0.0, y / &size)? })
     }
 
     fn sqrt(&self) -> Result<Self> {
@@ -226,7 +229,13 @@ impl Parts {
         let half = is_large.select((exponent * 0.5).exp()?, 1.0)?;
         let Self { x, y } =
             Self::choose(is_large, Self { x: large.x * &half, y: large.y * &half }, sizes)?;
-        let (x, y) = (x * self.y.cos()? * &half, y * self.y.sin()? * &half);
+        // Without an angle, a size that is exactly zero is still known, and so is an infinite one.
+        let lacks_angle = !self.y.isfinite()?;
+        let is_exact = self.x.equal(0)? & &lacks_angle;
+        let keeps_x = (&is_exact & x.equal(0)?) | (lacks_angle & self.x.isinf()?);
+        let (cos, sin) = (self.y.cos()?, self.y.sin()?);
+        let (cos, sin) = (keeps_x.select(1.0, cos)?, (is_exact & y.equal(0)?).select(1.0, sin)?);
+        let (x, y) = (x * cos * &half, y * sin * &half);
         // A real argument has a real result, even an infinite one.
         Ok(Self { x, y: (self.y.equal(0)? & !self.x.isfinite()?).select(&self.y, y)? })
     }
@@ -242,7 +251,7 @@ impl Parts {
     fn expm1(&self) -> Result<Self> {
         let Self { x, y } = self.exp()?;
         let near_zero = self.x.expm1()? * self.y.cos()? - (&self.y * 0.5).sin()?.square()? * 2.0;
-        Ok(Self { x: self.x.abs()?.less(1.0)?.select(near_zero, x - 1.0)?, y })
+        Ok(Self { x: self.x.abs()?.less(1.0)?.select(near_zero + 0.0, x - 1.0)?, y })
     }
 
     fn sinh(&self) -> Result<Self> {
@@ -270,7 +279,13 @@ impl Parts {
         let decay = (self.x.abs()? * -2.0).exp()?;
         let far =
             Self { x: self.x.sign()?, y: decay.equal(0)?.select(0.0, t / beta * 4.0 * &decay)? };
-        Self::choose(&self.x.abs()?.greater(TANH_SATURATED)?, far, near)
+        let is_far =
+            self.x.abs()?.greater(TANH_SATURATED)? & (self.y.isfinite()? | self.x.isinf()?);
+        let Self { x, y } = Self::choose(&is_far, far, near)?;
+        Ok(Self {
+            x: self.x.equal(0)?.select(&self.x, x)?,
+            y: self.y.equal(0)?.select(&self.y, y)?,
+        })
     }
 
     fn log(&self) -> Result<Self> {
@@ -317,14 +332,26 @@ impl Parts {
             .select((quarter.abs()?.log()? + 3.0 * LN_2).copysign(&whole)?, whole.asinh()?)
     }
 
+    fn infinity_along_y(&self) -> Result<DynArray> {
+        self.y.signbit()?.select(f64::NEG_INFINITY, f64::INFINITY)
+    }
+
     fn asin(&self) -> Result<Self> {
         let (a, b) = self.roots_beside_one()?;
-        Ok(Self { x: self.x.atan2(&a.x * &b.x - &a.y * &b.y)?, y: a.asinh_of_cross(&b)? })
+        let is_infinite = self.is_infinite()?;
+        let across = is_infinite.select(self.y.abs()?, &a.x * &b.x - &a.y * &b.y)?;
+        Ok(Self {
+            x: self.x.equal(0)?.select(&self.x, self.x.atan2(across)?)?,
+            y: is_infinite.select(self.infinity_along_y()?, a.asinh_of_cross(&b)?)?,
+        })
     }
 
     fn acos(&self) -> Result<Self> {
         let (a, b) = self.roots_beside_one()?;
-        Ok(Self { x: a.x.atan2(&b.x)? * 2.0, y: b.asinh_of_cross(&a)? })
+        let finite = Self { x: a.x.atan2(&b.x)? * 2.0, y: b.asinh_of_cross(&a)? };
+        let infinite = Self { x: self.y.abs()?.atan2(&self.x)?, y: -self.infinity_along_y()? };
+        let Self { x, y } = Self::choose(&self.is_infinite()?, infinite, finite)?;
+        Ok(Self { x: self.x.equal(0)?.select(FRAC_PI_2, x)?, y })
     }
 
     fn acosh(&self) -> Result<Self> {
@@ -339,7 +366,12 @@ impl Parts {
         // Where the ratio overflows, the 1 that `log1p` adds to it makes no difference.
         let logarithm =
             ratio.isinf()?.select(2.0 * LN_2 - distance.log()? * 2.0, ratio.log1p()?)?;
-        let angle = y.atan2(((1.0 - &size) * (&size + 1.0) - y.square()?) * 0.5)?;
+        let logarithm = size.equal(0)?.select(0.0, logarithm)?;
+        let across = ((1.0 - &size) * (&size + 1.0) - y.square()?) * 0.5;
+        let is_infinite = self.is_infinite()?;
+        let angle = is_infinite
+            .select(y.clip(-1, 1)?, y)?
+            .atan2(is_infinite.select(f64::NEG_INFINITY, across)?)?;
         Ok(Self { x: (logarithm * 0.25).copysign(&self.x)?, y: angle * 0.5 })
     }
 }

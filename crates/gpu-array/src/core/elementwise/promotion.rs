@@ -8,10 +8,14 @@ use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::operations::Bound;
 use crate::{DType, Kind, Op, Scalar};
 
+/// Those that [`simple_power`] takes.
+const SIMPLE_POWERS: [f64; 4] = [1.0, 2.0, -1.0, 0.5];
+
 impl DynArray {
     /// The method of that name, for a caller that has the operation as a value, or a number first.
     #[doc(hidden)]
     pub fn apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
+        let (op, operands) = as_square(op, operands);
         if operands.iter().filter_map(Operand::array).all(|array| array.mode == Mode::Shared)
             && let Some(dtype) = plain_dtype(op, operands)
             && let Some(result) = small::apply(op, dtype, operands, SMALL)
@@ -78,6 +82,19 @@ impl DynArray {
     }
 }
 
+/// `x ** 2` is a square, which is quicker and exact.
+#[inline(always)]
+fn as_square<'o, 'a>(op: Op, operands: &'o [Operand<'a>]) -> (Op, &'o [Operand<'a>]) {
+    match (op, operands) {
+        (Op::pow, [base, Operand::Scalar(Scalar::Int(2))])
+            if base.dtype().is_some_and(|dtype| dtype != DType::Bool) =>
+        {
+            (Op::square, &operands[..1])
+        }
+        _ => (op, operands),
+    }
+}
+
 /// The type that `op` is computed in, if it is simply applied to the `operands` as that type.
 #[inline(always)]
 pub(in crate::core) fn plain_dtype(op: Op, operands: &[Operand<'_>]) -> Option<DType> {
@@ -88,7 +105,14 @@ pub(in crate::core) fn plain_dtype(op: Op, operands: &[Operand<'_>]) -> Option<D
     };
     match (op, common.kind()) {
         _ if operands.len() != op.arity() => None,
-        (Op::logical_and | Op::logical_or | Op::logical_xor | Op::logical_not | Op::pow, _) => None,
+        (Op::logical_and | Op::logical_or | Op::logical_xor | Op::logical_not, kind) => {
+            (kind == Kind::Bool).then_some(common)
+        }
+        (Op::pow, Kind::Float) => {
+            let is_simple = |exponent: Scalar| SIMPLE_POWERS.contains(&exponent.to_f64());
+            (!operands[1].scalar().is_some_and(is_simple)).then_some(common)
+        }
+        (Op::pow, _) => None,
         // Integers that no one type holds have a float for their common type, but compare exactly.
         (_, Kind::Float) if is_comparison(op) => {
             let is_whole = |operand: &Operand<'_>| operand.dtype().is_some_and(DType::is_integer);
@@ -108,13 +132,14 @@ impl Op {
     /// The result for operands that are all numbers, with its type. It is `None` where that takes more
     /// than one step, and so [`DynArray::apply`] on an array of rank 0.
     pub fn apply_to_numbers(self, operands: &[Operand<'_>]) -> Option<(Scalar, DType)> {
-        let dtype = plain_dtype(self, operands)?;
+        let (op, operands) = as_square(self, operands);
+        let dtype = plain_dtype(op, operands)?;
         let ([x, y] | [x @ y]) = operands else { return None };
-        let (kernel, _) = self.kernel(dtype)?;
+        let (kernel, _) = op.kernel(dtype)?;
         let (x, y, mut result) = (x.to_words(dtype)?, y.to_words(dtype)?, [0u64; 2]);
         let (x, y) =
             (&bytemuck::bytes_of(&x)[..dtype.size()], &bytemuck::bytes_of(&y)[..dtype.size()]);
-        let output = self.output(dtype);
+        let output = op.output(dtype);
         kernel([x, y, y], (&mut bytemuck::bytes_of_mut(&mut result)[..output.size()]).into());
         Some((Scalar::from_bytes(output, bytemuck::bytes_of(&result)), output))
     }

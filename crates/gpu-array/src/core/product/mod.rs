@@ -4,6 +4,7 @@ mod blas;
 mod einsum;
 mod path;
 mod subscripts;
+mod tiny;
 
 pub(crate) use blas::Matrices;
 
@@ -31,6 +32,9 @@ impl DynArray {
             && self.shape() == right.shape()
             && let Some(product) = self.small_fold(Fold::Sum, Some(right), &[])
         {
+            return Ok(product);
+        }
+        if let Some(product) = tiny::multiply(self, right)? {
             return Ok(product);
         }
         let refuse =

@@ -5,8 +5,10 @@ use crate::DType;
 use crate::core::DynArray;
 use crate::core::joining::join;
 use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::Cpu;
 use crate::kernels::reduce::Fold;
 use crate::kernels::select::Transfer;
+use crate::kernels::select::mask::Counted;
 use crate::layout::Layout;
 
 /// A longer array is searched in pieces of this length, which bounds the counts that are kept.
@@ -60,7 +62,27 @@ impl DynArray {
 
     /// [`flatnonzero`](Self::flatnonzero), as `u32` if that holds them.
     pub(crate) fn flat_positions(&self) -> Result<Self> {
-        let (flat, dtype) = (self.local().ravel()?, DType::for_indices(self.len()));
+        let dtype = DType::for_indices(self.len());
+        if self.device().is_gpu() {
+            return self.positions_by_ranks(dtype);
+        }
+        let mask = self.packed(DType::Bool)?;
+        Self::read([&mask], |[bytes]| {
+            let counted = Counted::new(Cpu::read(&bytes));
+            let mut found = self.factory().dense(dtype, &[counted.total()])?;
+            match dtype {
+                DType::U32 => {
+                    counted.write_positions(Cpu::write(found.bytes_mut()), |at| at as u32)
+                }
+                _ => counted.write_positions(Cpu::write(found.bytes_mut()), |at| at as i64),
+            }
+            Ok(found.finish())
+        })
+    }
+
+    /// A running count of the mask says where each position goes.
+    fn positions_by_ranks(&self, dtype: DType) -> Result<Self> {
+        let flat = self.local().ravel()?;
         let mut pieces = Vec::new();
         for start in (0..self.len().max(1)).step_by(PIECE) {
             let range = start..self.len().min(start + PIECE);

@@ -11,6 +11,7 @@ pub use selectors::Selector;
 
 use super::{DynArray, Operand};
 use crate::error::{ArrOgpuErr, Result};
+use crate::kernels::Cpu;
 use crate::kernels::select::Transfer;
 use crate::{DType, Kind};
 
@@ -29,6 +30,9 @@ impl DynArray {
     /// The entries of `axis` at `indices`, whose shape takes the axis's place: `a[indices]` for axis 0.
     pub fn take(&self, indices: &Self, axis: isize) -> Result<Self> {
         let axis = self.axis("take", axis)?;
+        if let Some(taken) = self.small_take(indices) {
+            return Ok(taken);
+        }
         self.take_checked(&self.positions("take", indices, axis)?, axis)
     }
 
@@ -117,6 +121,9 @@ impl DynArray {
             return Err(ArrOgpuErr::bad_type(operation, indices.dtype, "indices are integers"));
         }
         let (indices, len) = (indices.local(), self.shape()[axis]);
+        if indices.are_positions_on_the_host(len)? {
+            return Ok(indices);
+        }
         let mut outside = indices.greater_equal(len)?;
         let mut positions = indices.clone();
         if indices.dtype.kind() == Kind::Signed {
@@ -131,5 +138,20 @@ impl DynArray {
             return Err(ArrOgpuErr::IndexOutOfRange { operation, index, axis: axis as u32, len });
         }
         Ok(positions)
+    }
+
+    /// Whether these are the CPU's `i64`, side by side, and all from 0 to below `len`. Most indices are.
+    fn are_positions_on_the_host(&self, len: usize) -> Result<bool> {
+        let is_plain = self.dtype == DType::I64 && self.is_contiguous() && !self.is_deferred();
+        if !is_plain || self.device().is_gpu() {
+            return Ok(false);
+        }
+        Self::read([self], |[bytes]| {
+            let indices = Cpu::read::<i64>(&bytes).iter();
+            // The sign bit is set by an index that is negative, or that is not below the length.
+            let signs = indices
+                .fold(0, |signs, &index| signs | index | (len as i64 - 1).wrapping_sub(index));
+            Ok(signs >= 0)
+        })
     }
 }

@@ -142,8 +142,15 @@ impl Selection {
         if array.is_contiguous() {
             let indexed = Layout::dense(&array.shape()[axes]);
             let extent = Extent { outer: len_of(before), len: indexed.len(), inner: len_of(after) };
-            let dtype = DType::for_indices(extent.len);
-            let indices = self.weighted_sum(indexed.strides(), dtype)?.packed(dtype)?;
+            let indices = match &self.positions[..] {
+                [only] if matches!(only.dtype, DType::U32 | DType::I64) => {
+                    only.packed(only.dtype)?
+                }
+                _ => {
+                    let dtype = DType::for_indices(extent.len);
+                    self.weighted_sum(indexed.strides(), dtype)?.packed(dtype)?
+                }
+            };
             return Ok(Target { memory: array.clone(), extent, indices });
         }
 

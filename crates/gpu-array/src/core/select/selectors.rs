@@ -66,6 +66,11 @@ impl Selector {
 impl DynArray {
     /// `a[index]`: a view, unless some entry is an array.
     pub fn at(&self, index: &[Selector]) -> Result<Self> {
+        if let [Selector::Array(indices)] = index
+            && let Some(taken) = self.small_take(indices)
+        {
+            return Ok(taken);
+        }
         match self.resolve("at", index)? {
             Resolved::View(view) => Ok(view),
             Resolved::Selection(selection) => selection.read(),
@@ -97,6 +102,17 @@ impl DynArray {
     }
 
     fn resolve(&self, operation: &'static str, index: &[Selector]) -> Result<Resolved> {
+        // One position for each true element is quicker to find than one along each axis.
+        if let [Selector::Array(mask)] = index
+            && mask.dtype == DType::Bool
+            && mask.dim() > 0
+            && let Some(rest) = self.layout()?.shape().strip_prefix(mask.shape())
+            && let Some(flat) = self.layout.reshaped(&[&[mask.len()], rest].concat())
+        {
+            self.expect_beside(mask, operation)?;
+            let (flat, positions) = (self.with_layout(flat), vec![mask.flat_positions()?]);
+            return Selection::new(operation, &flat, 0, positions).map(Resolved::Selection);
+        }
         let named: usize = index.iter().map(Selector::axes).sum();
         let Some(unnamed) = self.layout()?.rank().checked_sub(named) else {
             let reason = format!("it has fewer axes than the {named} indices");

@@ -6,12 +6,14 @@
     reason = "a row serves several types"
 )]
 
+use std::any::Any;
+
 use libm::Libm;
 
 use super::scalar::{self, FloorDivide, Wrapping};
 use super::{Bound, Kernel, loops, series, with_operations};
-use crate::DType;
 use crate::dtype::{round_to_odd, with_type};
+use crate::{DType, Element, Scalar};
 
 /// The names of a row's parameters.
 macro_rules! names {
@@ -57,6 +59,28 @@ macro_rules! kernel {
     };
 }
 
+/// One class's expression on single numbers. A series has none, since its loop chooses between two.
+macro_rules! on_numbers {
+    (series, $($rest:tt)*) => {
+        None
+    };
+    ($form:ident, $parameters:tt, $output:ident, ($body:expr), $numbers:ident) => {
+        (&$numbers as &dyn Any).downcast_ref::<[T; 3]>().map(|&pattern!($parameters)| {
+            let value: output_type!($output) = ($body).into();
+            number_of!($output, value)
+        })
+    };
+}
+
+macro_rules! number_of {
+    (bool, $value:ident) => {
+        Scalar::Bool($value != 0)
+    };
+    ($other:ident, $value:ident) => {
+        Scalar::from($value)
+    };
+}
+
 macro_rules! define_op {
     ($(
         $(#[$attribute:meta])*
@@ -96,6 +120,17 @@ macro_rules! define_op {
 
             pub(super) fn cuda(self, dtype: DType) -> Option<&'static str> {
                 match self { $(Self::$name => None $(.or(with_type!($class, dtype, T => $cuda)))+),* }
+            }
+
+            /// The row's expression for `N` on plain numbers, with no promotion. A missing argument repeats
+            /// the last one. `None` if it has no such expression, or only a series.
+            #[inline(always)]
+            pub fn on_numbers<N: Element + Any>(self, numbers: [N; 3]) -> Option<Scalar> {
+                match self {$(
+                    Self::$name => None $(.or_else(|| with_type!($class, N::DTYPE, T => {
+                        on_numbers!($form, $parameters, $output, $bodies, numbers)
+                    })?))+
+                ),*}
             }
 
             pub(crate) fn kernel(self, dtype: DType) -> Option<(Kernel, loops::Form)> {

@@ -4,7 +4,7 @@
 //! for the type. A function returns NaN for the rare arguments that it does not handle, and the loop
 //! around it asks the scalar library for those. All of them rely on fused multiply-adds.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LOG2_E, SQRT_2};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// `f32` or `f64`, with the bit tricks that the series need.
@@ -328,30 +328,30 @@ fn sine_series<T: Real>(r: T, terms: usize) -> T {
     (r * z).fma(polynomial(z, terms, |i| INVERSE_FACTORIALS[2 * i + 3]), r)
 }
 
+/// The sine of an `r` within a right angle of 0. Near its peak the series would miss 1 by a unit or two.
+#[inline(always)]
+fn sine_of_reduced<T: Real>(r: T) -> T {
+    let past_peak = r.abs() - T::of(FRAC_PI_2);
+    // Within this of the peak, the next term of the cosine's series is an eighth of a unit.
+    let width = T::of(if size_of::<T>() == size_of::<f32>() { 0.02 } else { 1.3e-4 });
+    let near_peak = (past_peak * past_peak).fma(T::of(-0.5), T::of(1.0)).times_sign(r);
+    let series = sine_series(r, terms::<T>(6, 10));
+    if past_peak.abs() < width { near_peak } else { series }
+}
+
 #[inline(always)]
 pub fn sin<T: Real>(x: T) -> T {
     let rounded = x.abs().fma(T::of(FRAC_1_PI), T::ROUNDER);
-    let sine = sine_series(reduce_angle(x.abs(), rounded - T::ROUNDER), terms::<T>(6, 10));
-    only_if(
-        x.abs() <= T::ANGLE_LIMIT,
-        clamp(sine, T::of(1.0)).negated_if_odd(rounded).times_sign(x),
-    )
+    let sine = sine_of_reduced(reduce_angle(x.abs(), rounded - T::ROUNDER));
+    only_if(x.abs() <= T::ANGLE_LIMIT, sine.negated_if_odd(rounded).times_sign(x))
 }
 
 /// `cos(x) = ±sin((k + ½) · π - x)`.
 #[inline(always)]
 pub fn cos<T: Real>(x: T) -> T {
     let rounded = x.abs().fma(T::of(FRAC_1_PI), T::of(-0.5)) + T::ROUNDER;
-    let sine =
-        sine_series(-reduce_angle(x.abs(), rounded - T::ROUNDER + T::of(0.5)), terms::<T>(6, 10));
-    // Near 0 the series ends a unit or two short of the 1 that everyone expects there.
-    let near_zero = (x * x).fma(T::of(-0.5), T::of(1.0));
-    let cosine = if x.abs() < T::of(1e-4) {
-        near_zero
-    } else {
-        clamp(sine, T::of(1.0)).negated_if_odd(rounded)
-    };
-    only_if(x.abs() <= T::ANGLE_LIMIT, cosine)
+    let sine = sine_of_reduced(-reduce_angle(x.abs(), rounded - T::ROUNDER + T::of(0.5)));
+    only_if(x.abs() <= T::ANGLE_LIMIT, sine.negated_if_odd(rounded))
 }
 
 #[inline(always)]

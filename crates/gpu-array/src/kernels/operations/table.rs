@@ -72,7 +72,10 @@ macro_rules! with_operations {
             integer: "sign(x)" => simd(scalar::sign(x) as T),
         }
         /// `self * self`.
-        pub fn square(x) -> T where Arithmetic { number: "wrap(x) * wrap(x)" => simd(x.times(x)) }
+        pub fn square(x) -> T where Arithmetic {
+            number: "wrap(x) * wrap(x)" => simd(x.times(x)),
+            complex: "x * x" => simd(x * x),
+        }
         /// `1 / self`.
         pub fn reciprocal(x) -> T where Inexact { float: "1 / x" => simd(1.0 / x) }
         /// The square root.

@@ -2,6 +2,7 @@
 
 mod cpu;
 mod cuda;
+pub(crate) mod mask;
 
 use super::{Bytes, BytesMut, Extent};
 use crate::DType;
