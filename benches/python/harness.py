@@ -43,6 +43,11 @@ def uniform(seed: int, *shape: int) -> NDArray[np.float32]:
     return _uniform(seed, math.prod(shape)).reshape(shape)
 
 
+def doubles(seed: int, *shape: int) -> NDArray[np.float64]:
+    """The same, as a new array of `float64`."""
+    return uniform(seed, *shape).astype(np.float64)
+
+
 def indices(seed: int, length: int, bound: int) -> NDArray[np.intp]:
     """Random indices below `bound`."""
     return _bits(seed, length).astype(np.intp) % bound
@@ -81,11 +86,25 @@ class Row:
         call: Callable[[], Any],
         read: Callable[[Any], ArrayLike] = np.asarray,
         wait: Callable[[], object] = lambda: None,
-    ) -> None:
+    ) -> float:
         """Times `call`. `read` gives a result's numbers, and `wait` waits for queued work."""
         digest = _digest(read(call()))
-        record = {"row": self.name, "who": who, "seconds": _measure(call, wait), "digest": digest}
-        print(json.dumps(record), flush=True)
+        return self.record(who, _measure(call, wait), digest)
+
+    def record(self, who: str, seconds: float, digest: float | None = 0) -> float:
+        """Reports a time that was taken in another way."""
+        self._print(who=who, seconds=seconds, digest=digest)
+        return seconds
+
+    def goal(self, ratio: float, over: str | None = None) -> None:
+        """The time of that peer, or else of the best, is to be `ratio` times ours."""
+        self._print(goal=ratio, over=over)
+
+    def within(self, seconds: float) -> None:
+        self._print(within=seconds)
+
+    def _print(self, **fields: object) -> None:
+        print(json.dumps({"row": self.name, **fields}), flush=True)
 
 
 def _digest(result: ArrayLike) -> float | None:

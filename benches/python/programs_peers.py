@@ -17,60 +17,33 @@ import scipy.fft
 import scipy.special
 from numpy.typing import NDArray
 
-from harness import Row, note, uniform
+from harness import Row, doubles, note, uniform
+from numpy_programs import (
+    RATE,
+    SOFTENING,
+    VOLATILITY,
+    accelerations,
+    around,
+    call_price,
+    layer_norm,
+    relax,
+    softmax,
+)
 
 Doubles = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
-RATE, VOLATILITY, SOFTENING = 0.02, 0.3, 0.01
 THREADS = int(os.environ.get("GPU_ACCEL_THREADS", os.cpu_count() or 1))
 
 
-def doubles(seed: int, *shape: int) -> Doubles:
-    return uniform(seed, *shape).astype(np.float64)
+def relax_any(xp: Any, start: Any) -> Any:
+    if xp is np:
+        return relax(np, start)
+    return jax.lax.fori_loop(0, 50, lambda _, u: u.at[1:-1, 1:-1].set(0.25 * around(u)), start)
 
 
-def softmax(xp: Any, x: Any) -> Any:
-    weights = xp.exp(x - x.max(-1, keepdims=True))
-    weights /= weights.sum(-1, keepdims=True)
-    return weights
-
-
-def layer_norm(xp: Any, x: Any, gain: Any, bias: Any) -> Any:
-    centred = x - x.mean(-1, keepdims=True)
-    variance = xp.square(centred).mean(-1, keepdims=True)
-    return centred / xp.sqrt(variance + 1e-5) * gain + bias
-
-
-def call_price(xp: Any, spot: Any, strike: Any, years: Any) -> Any:
-    def normal(d: Any) -> Any:
-        erf = scipy.special.erf if xp is np else jax.lax.erf
-        return 0.5 * (1.0 + erf(d * math.sqrt(0.5)))
-
-    spread = VOLATILITY * xp.sqrt(years)
-    d1 = (xp.log(spot / strike) + (RATE + 0.5 * VOLATILITY**2) * years) / spread
-    return spot * normal(d1) - strike * xp.exp(-RATE * years) * normal(d1 - spread)
-
-
-def accelerations(xp: Any, positions: Any, masses: Any) -> Any:
-    gaps = [line - line[:, None] for line in positions]
-    squares = gaps[0] ** 2 + gaps[1] ** 2 + gaps[2] ** 2 + SOFTENING
-    pulls = masses / (squares * xp.sqrt(squares))
-    return xp.stack([(gap * pulls).sum(1) for gap in gaps])
-
-
-def around(u: Any) -> Any:
-    return u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
-
-
-def relax(xp: Any, start: Any) -> Any:
-    if xp is not np:
-        return jax.lax.fori_loop(0, 50, lambda _, u: u.at[1:-1, 1:-1].set(0.25 * around(u)), start)
-    u, following = start.copy(), start.copy()
-    for _ in range(50):
-        np.multiply(around(u), 0.25, out=following[1:-1, 1:-1])
-        u, following = following, u
-    return u
+def call_price_any(xp: Any, *inputs: Any) -> Any:
+    return call_price(xp, scipy.special.erf if xp is np else jax.lax.erf, *inputs)
 
 
 def softmax_loops(x: Singles) -> Singles:
@@ -133,7 +106,9 @@ def relax_loops(start: Doubles) -> Doubles:
     return u
 
 
-def three_ways(row: Row, program: Callable[..., Any], loops: Callable[..., Any], *inputs: Any) -> None:
+def three_ways(
+    row: Row, program: Callable[..., Any], loops: Callable[..., Any], *inputs: Any
+) -> None:
     row.peer("NumPy", lambda: program(np, *inputs))
     jitted = jax.jit(lambda *arrays: program(jnp, *arrays))
     placed = [jnp.asarray(array) for array in inputs]
@@ -157,11 +132,15 @@ def programs() -> None:
         three_ways(row, layer_norm, layer_norm_loops, *singles)
     if row := Row("Black-Scholes 2M f64"):
         spot, strike = (doubles(seed, 2_000_000) * 5 + 100 for seed in (1, 2))
-        three_ways(row, call_price, call_price_loops, spot, strike, doubles(3, 2_000_000) * 0.25 + 1.25)
+        three_ways(
+            row, call_price_any, call_price_loops, spot, strike, doubles(3, 2_000_000) * 0.25 + 1.25
+        )
     if row := Row("forces 2000 bodies f64"):
-        three_ways(row, accelerations, accelerations_loops, doubles(1, 3, 2000), doubles(2, 2000) + 5)
+        three_ways(
+            row, accelerations, accelerations_loops, doubles(1, 3, 2000), doubles(2, 2000) + 5
+        )
     if row := Row("stencil 1000^2 f64, 50 steps"):
-        three_ways(row, relax, relax_loops, doubles(1, 1000, 1000))
+        three_ways(row, relax_any, relax_loops, doubles(1, 1000, 1000))
     if row := Row("1000 products and inverses 4x4 f64"):
         eye, compiled = np.eye(4), numba.njit(chain_of_poses)
         step = doubles(1, 4, 4) * 0.05 + eye

@@ -31,7 +31,12 @@ impl Scope {
 pub fn cargo(arguments: &[&str]) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     command.current_dir(crate::root()).args(arguments);
-    // These describe xtask, and build scripts that watch them would run again.
+    without_own_variables(&mut command);
+    command
+}
+
+/// Takes out those that describe xtask, since build scripts that watch them would run again.
+pub fn without_own_variables(command: &mut Command) -> &mut Command {
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|s| name.to_string_lossy().starts_with(s)) {
             command.env_remove(name);

@@ -12,7 +12,9 @@ use crate::cargo::{self, Artifacts, cargo};
 use crate::emulate::{self, Emulator};
 use crate::process::Run;
 use crate::python::Environment;
-use crate::{codegen, fashion_mnist, features, kernels, layers, libraries, outside, valgrind};
+use crate::{
+    codegen, fashion_mnist, features, kernels, layers, libraries, outside, valgrind, wheel,
+};
 
 type Step = (&'static str, fn() -> Result<()>);
 
@@ -25,7 +27,7 @@ const STEPS: &[Step] = &[
     ("test", || test(&[]).run()),
     ("portable", portable),
     ("digits", digits),
-    ("clippy", || cargo(&["clippy", "--workspace", "--all-targets", "--", "-Dwarnings"]).run()),
+    ("clippy", clippy),
     ("doc", rustdoc),
     ("features", features::run),
     ("signatures", signatures),
@@ -34,6 +36,7 @@ const STEPS: &[Step] = &[
     ("references", references),
     // It takes the kernels that the two steps before it have submitted.
     ("kernels", kernels::run),
+    ("wheel", || wheel::test(Workspace, &[])),
 ];
 
 const SWEEPS: &[Step] = &[
@@ -97,6 +100,11 @@ fn lint_python() -> Result<()> {
         tools.module("ruff").args(arguments).args(["--config", "xtask/ruff.toml"]).run()?;
     }
     tools.module("mypy").args(["--config-file", "xtask/mypy.ini"]).run()
+}
+
+fn clippy() -> Result<()> {
+    let mut clippy = cargo(&["clippy", "--workspace", "--all-targets"]);
+    clippy.args(["--features=gpu-python/extension", "--", "-Dwarnings"]).run()
 }
 
 fn rustdoc() -> Result<()> {

@@ -62,7 +62,7 @@ pub fn tests(scope: Scope, arguments: &[&str]) -> Result<()> {
 }
 
 /// The `gpu-accel` command, which the emulated tests run too.
-fn command(scope: Scope) -> Result<PathBuf> {
+pub fn command(scope: Scope) -> Result<PathBuf> {
     let mut build = scope.cargo("build", "gpu-accel-cli");
     if let Scope::Workspace = scope {
         // Only a build with a test in it has the features that the dev-dependencies ask for.

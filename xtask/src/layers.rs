@@ -9,6 +9,9 @@ use crate::cargo::{self, list};
 pub const FACADE: &str = "gpu-accel";
 pub const COMMAND: &str = "gpu-accel-cli";
 
+/// The other front end, which is published as a wheel.
+const BINDING: &str = "gpu-python";
+
 const LEAF: &str = "gpu-formats";
 const LEAF_USER: &str = "gpu-array";
 
@@ -53,6 +56,12 @@ fn breaches(packages: &[Value]) -> Vec<String> {
     for other in member(LEAF).into_iter().flat_map(|leaf| list(&leaf["dependencies"])).map(name) {
         if member(&other).is_some() {
             breaches.push(format!("{LEAF} is a leaf, and depends on {other}"));
+        }
+    }
+
+    for other in member(BINDING).into_iter().flat_map(|it| list(&it["dependencies"])).map(name) {
+        if member(&other).is_some() && other != FACADE {
+            breaches.push(format!("{BINDING} depends on {other}, which is not directly below it"));
         }
     }
 

@@ -17,6 +17,7 @@ mod platforms;
 mod process;
 mod python;
 mod valgrind;
+mod wheel;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -54,11 +55,13 @@ Usage: cargo xtask COMMAND
       Times the graph index beside its peers. A whole run writes docs/index-benchmarks.md.
   table FILE..
       Prints the table for results that the benchmark programs wrote, and saves it as JSON.
+  wheel [ARGUMENT..]
+      Builds the Python package's wheel, and runs pytest on it: on the CPU, and on the emulated driver.
   gpu-bundle
       Makes a folder that tests and times us on a GPU machine without Rust.
   outside [git|packages]
-      Builds and runs the READMEs' programs, and installs the command, in ~/.cache/gpu-accel-outside:
-      by a git URL, and from the packages that would be published.
+      Builds and runs the READMEs' programs, and installs the command and the Python package, in
+      ~/.cache/gpu-accel-outside: by a git URL, and from the packages that would be published.
   valgrind [FILTER..]
       Runs under memcheck the tests that reach the CPU's unsafe code, or those that match a filter.
   cross [TARGET..]
@@ -92,6 +95,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["emulate", rest @ ..] => emulate::tests(Scope::Package, rest)?,
         ["kernels"] => emulate::collect_kernels().and_then(|()| kernels::run())?,
         ["kernels", "--no-run"] => kernels::run()?,
+        ["wheel", rest @ ..] => wheel::test(Scope::Package, rest)?,
         ["libraries"] => libraries::run(Scope::Package)?,
         ["bench", rest @ ..] => bench::run(rest)?,
         ["table", files @ ..] => bench::table_of_files(files)?,

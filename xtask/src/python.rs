@@ -32,13 +32,19 @@ impl Environment {
             return Ok(this);
         }
 
-        let mut python = system_python().context("found no Python 3.11 or later on the PATH")?;
         eprintln!("Installing {} into {}", file.display(), this.folder.display());
-        empty_folder(&this.folder)?;
-        python.args(["-m", "venv"]).arg(&this.folder).run()?;
+        Self::empty(this.folder.clone())?;
         this.module("pip").args(["install", "--quiet", "--no-compile", "-r"]).arg(&file).run()?;
         fs::write(installed, &this.requirements)?;
         Ok(this)
+    }
+
+    /// A new environment in `folder`, with nothing installed.
+    pub fn empty(folder: PathBuf) -> Result<Self> {
+        let mut python = system_python().context("found no Python 3.11 or later on the PATH")?;
+        empty_folder(&folder)?;
+        python.args(["-m", "venv"]).arg(&folder).run()?;
+        Ok(Self { folder, requirements: String::new() })
     }
 
     pub fn interpreter(&self) -> PathBuf {

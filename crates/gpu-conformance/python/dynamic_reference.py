@@ -1,4 +1,5 @@
-"""What NumPy gives for each step of a `DynArray` program. The arguments are in the library's order."""
+"""What NumPy gives for each step of a `DynArray` program. The arguments are in the library's
+order."""
 
 import functools
 from collections.abc import Callable
@@ -10,13 +11,16 @@ import scipy.special
 
 Array = np.ndarray[Any, np.dtype[Any]]
 
-UNARY = """negative abs sign square sqrt floor ceil trunc round exp expm1 log log1p log2 log10 sin cos
+UNARY = """negative abs sign square sqrt floor ceil trunc round exp expm1 log log1p log2 log10 sin
+    cos
     tan asin acos atan sinh cosh tanh asinh acosh atanh isnan isinf isfinite signbit logical_not
     bitwise_invert""".split()  # noqa: SIM905
-BINARY = """add sub mul div floor_divide remainder pow hypot minimum maximum copysign logaddexp atan2
+BINARY = """add sub mul div floor_divide remainder pow hypot minimum maximum copysign logaddexp
+    atan2
     equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor
     bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift""".split()  # noqa: SIM905
-REDUCTIONS = """sum prod min max any all count_nonzero mean var std median nansum nanprod nanmin nanmax
+REDUCTIONS = """sum prod min max any all count_nonzero mean var std median nansum nanprod nanmin
+    nanmax
     nanmean nanvar nanstd nanmedian""".split()  # noqa: SIM905
 POSITIONS = ["argmin", "argmax", "nanargmin", "nanargmax"]
 TRANSFORMS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
@@ -114,7 +118,8 @@ STEPS: dict[str, Callable[..., Any]] = {
     **{name: functools.partial(transform, name) for name in TRANSFORMS + MANY_AXES},
     **{
         name: getattr(np, name)
-        for name in """clip conj real imag angle nextafter nan_to_num take take_along_axis isin interp
+        for name in """clip conj real imag angle nextafter nan_to_num take take_along_axis isin
+            interp
             corrcoef flatnonzero nonzero cumsum cumprod nancumsum sort matmul dot vecdot tile roll
             repeat moveaxis swapaxes reshape transpose triu tril concatenate stack convolve
             outer""".split()  # noqa: SIM905

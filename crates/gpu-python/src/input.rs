@@ -48,6 +48,9 @@ impl<'a> Argument<'a> {
         if let Some(integer) = object.cast_exact().ok().and_then(small_integer) {
             return Ok(Some(Self::Number(Scalar::Int(integer.into()))));
         }
+        if let Some(value) = numpy_double(object) {
+            return Ok(Some(Self::Element(value.into(), DType::F64)));
+        }
         // This lets go of the references that PyO3 puts aside outside its own functions.
         Python::attach(|_| Self::of_other(object, neighbour))
     }
@@ -113,6 +116,13 @@ pub fn small_integer(integer: &Bound<'_, PyInt>) -> Option<i64> {
     // SAFETY: the object is an integer, for which this raises nothing.
     let value = unsafe { pyo3::ffi::PyLong_AsLongLongAndOverflow(integer.as_ptr(), &mut overflow) };
     (overflow == 0).then_some(value)
+}
+
+/// The value of a `numpy.float64`, which is a Python float too.
+#[inline]
+fn numpy_double(object: &Object<'_>) -> Option<f64> {
+    let float = object.cast::<PyFloat>().ok()?;
+    (dtype::recognise(&object.get_type()) == Some(DType::F64)).then(|| float.value())
 }
 
 /// A Python number, or one of a subclass.

@@ -10,7 +10,7 @@ import pytest
 
 import gpu_accel as xp
 
-DTYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
+DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 
 
 class Lender:
@@ -86,7 +86,10 @@ def test_lent_memory_lives_as_long_as_its_last_user():
 
     device = xp.Device("cpu")
     before = device.memory_in_use()[0]
-    theirs, unused = numpy.from_dlpack(xp.ones(1000, device=device)), xp.ones(1000, device=device).__dlpack__()
+    theirs, unused = (
+        numpy.from_dlpack(xp.ones(1000, device=device)),
+        xp.ones(1000, device=device).__dlpack__(),
+    )
     assert device.memory_in_use()[0] >= before + 16_000
     del theirs, unused
     assert device.memory_in_use()[0] == before
@@ -113,7 +116,9 @@ def test_protocol_5_gives_the_memory_itself():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("names", [["__cuda_array_interface__"], ["__dlpack__", "__dlpack_device__"]])
+@pytest.mark.parametrize(
+    "names", [["__cuda_array_interface__"], ["__dlpack__", "__dlpack_device__"]]
+)
 def test_gpu_memory_crosses_without_a_copy(names):
     x = (xp.arange(12.0).reshape(3, 4) * 2).T
     lender = Lender(x, *names)

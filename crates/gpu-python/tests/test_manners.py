@@ -27,7 +27,9 @@ ROWS = numpy.random.default_rng(1).normal(size=(30_000, 32)).astype("f4")
 
 def python(program, **variables):
     environment = {name: value for name, value in os.environ.items() if "THREADS" not in name}
-    done = subprocess.run([sys.executable, "-c", program], env=environment | variables, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=environment | variables, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -40,13 +42,18 @@ def test_omp_num_threads_counts_where_ours_is_unset():
 
 
 def test_importing_takes_nothing_but_numpy():
-    program = "import sys, gpu_accel; print({'scipy', 'sklearn', 'tqdm', 'numpy.random'} & set(sys.modules))"
+    others = {"scipy", "sklearn", "tqdm", "dask", "numpy.random"}
+    program = f"import sys, gpu_accel; print({others} & set(sys.modules))"
     assert python(program) == "set()\n"
 
 
-def test_the_readmes_example_runs(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", Path(__file__).parents[1].joinpath("README.md").read_text(), re.S)
-    assert python(f"import os; os.chdir({str(tmp_path)!r})\n{example}") != ""
+@pytest.mark.parametrize("page", ["README.md", "../../README.md", "../../docs/python.md"])
+def test_the_manuals_examples_run(page, tmp_path):
+    text = Path(__file__).parents[1].joinpath(page).read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```", text, re.S)
+    assert examples
+    for example in examples:
+        assert python(f"import os; os.chdir({str(tmp_path)!r})\n{example}") != ""
 
 
 def test_threads_that_share_an_array_lose_no_write():
@@ -115,7 +122,10 @@ def in_a_child(index):
 def test_a_forked_child_computes():
     index = xp.GraphIndex.build(ROWS[:3000])
     expected = in_a_child(index)
-    with warnings.catch_warnings(action="ignore"), multiprocessing.get_context("fork").Pool(1) as pool:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        multiprocessing.get_context("fork").Pool(1) as pool,
+    ):
         assert pool.apply_async(in_a_child, [index]).get(120) == expected
 
 
@@ -150,7 +160,9 @@ def test_a_progress_bar_is_drawn_on_request(capsys):
 def public(owner):
     # These are NumPy's, or write files that a random string would name, or print.
     skipped = ("save", "load", "show_config")
-    members = {name: getattr(owner, name) for name in dir(owner) if not name.startswith(("_", *skipped))}
+    members = {
+        name: getattr(owner, name) for name in dir(owner) if not name.startswith(("_", *skipped))
+    }
     return {
         f"{owner.__name__}.{name}": member
         for name, member in members.items()
@@ -158,32 +170,58 @@ def public(owner):
     }
 
 
-FUNCTIONS = {name: member for owner in (xp, xp.linalg, xp.fft, xp.random) for name, member in public(owner).items()}
+FUNCTIONS = {
+    name: member
+    for owner in (xp, xp.linalg, xp.fft, xp.random)
+    for name, member in public(owner).items()
+}
 
 
 def test_everything_has_a_docstring():
     documented = {**FUNCTIONS, **public(xp.ndarray), **public(xp.GraphIndex), **public(xp.ufunc)}
-    assert [name for name, member in documented.items() if not member.__doc__ and "Result" not in name] == []
+    assert [
+        name for name, member in documented.items() if not member.__doc__ and "Result" not in name
+    ] == []
 
 
 def odd_arrays():
     shapes = st.sampled_from([(), (0,), (1,), (3,), (3, 3), (2, 0), (2, 3), (1, 3, 3), (0, 2**40)])
     values = st.sampled_from([0, 1, -2, math.nan, math.inf, 1e300])
-    dtypes = st.sampled_from("? u1 i4 i8 u8 f2 f4 f8 c16".split())
-    return st.builds(lambda shape, value, dtype: xp.full(shape, float(value)).astype(dtype), shapes, values, dtypes)
+    dtypes = st.sampled_from(["?", "u1", "i4", "i8", "u8", "f2", "f4", "f8", "c16"])
+    return st.builds(
+        lambda shape, value, dtype: xp.full(shape, float(value)).astype(dtype),
+        shapes,
+        values,
+        dtypes,
+    )
 
 
 # A number is small, or is more than any machine has memory or time for and so must be refused.
-NUMBERS = st.sampled_from([0, 1, -1, 2, 3, -4, True, 0.5, math.nan, -math.inf, 1j, 2**62, -(2**63), 2**64, 10**40])
+NUMBERS = st.sampled_from(
+    [0, 1, -1, 2, 3, -4, True, 0.5, math.nan, -math.inf, 1j, 2**62, -(2**63), 2**64, 10**40]
+)
 ODD = st.one_of(
     odd_arrays(),
     odd_arrays(),
     NUMBERS,
     st.lists(NUMBERS, max_size=3),
     st.tuples(NUMBERS, NUMBERS),
-    st.sampled_from([None, ..., "", "f4", "ii", slice(None, None, -(2**63)), float, numpy.ones((3, 3)), [[]]]),
+    st.sampled_from(
+        [None, ..., "", "f4", "ii", slice(None, None, -(2**63)), float, numpy.ones((3, 3)), [[]]]
+    ),
 )
-OPERATORS = "getitem setitem add ipow matmul lshift floordiv eq iadd dlpack".split()
+OPERATORS = [
+    "getitem",
+    "setitem",
+    "add",
+    "ipow",
+    "matmul",
+    "lshift",
+    "floordiv",
+    "eq",
+    "iadd",
+    "dlpack",
+]
 METHODS = public(xp.ndarray) | {name: getattr(xp.ndarray, f"__{name}__") for name in OPERATORS}
 METHODS |= {f"ufunc.{name}": getattr(xp.maximum, name) for name in ("at", "reduce", "accumulate")}
 
@@ -194,7 +232,10 @@ def test_no_argument_panics_or_aborts(name):
     function = (FUNCTIONS | METHODS)[name]
     try:
         parameters = inspect.signature(function).parameters.values()
-        least = sum(entry.default is entry.empty and entry.kind <= entry.POSITIONAL_OR_KEYWORD for entry in parameters)
+        least = sum(
+            entry.default is entry.empty and entry.kind <= entry.POSITIONAL_OR_KEYWORD
+            for entry in parameters
+        )
     except ValueError:
         least = 1
 

@@ -1,6 +1,8 @@
 """The same programs under NumPy and under us."""
 
 import ast
+import itertools
+import operator
 import warnings
 from pathlib import Path
 
@@ -59,9 +61,11 @@ def assert_same(ours, theirs):
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program[:60])
 def test_a_program_gives_what_it_does_under_numpy(program):
     if program.startswith("! "):
-        with pytest.raises(Exception) as raised:  # noqa: B017
+        with pytest.raises(Exception) as raised:
             run(program[2:], numpy)
-        kinds = (kind for kind in raised.type.__mro__ if not kind.__name__.startswith(("_", "UFunc")))
+        kinds = (
+            kind for kind in raised.type.__mro__ if not kind.__name__.startswith(("_", "UFunc"))
+        )
         with pytest.raises(next(kinds)):
             run(program[2:], xp)
     else:
@@ -131,7 +135,26 @@ def test_a_nearly_singular_matrix_is_solved_with_a_warning():
         assert_same(xp.linalg.inv(a), numpy.linalg.inv(numpy.asarray(a)))
 
 
-@pytest.mark.parametrize("name", "exp sqrt log sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh".split())
+@pytest.mark.parametrize(
+    "name",
+    [
+        "exp",
+        "sqrt",
+        "log",
+        "sin",
+        "cos",
+        "tan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "arcsin",
+        "arccos",
+        "arctan",
+        "arcsinh",
+        "arccosh",
+        "arctanh",
+    ],
+)
 def test_complex_infinities_and_nans_give_what_c_does(name):
     parts = [0, 0.5, -3, 40, numpy.inf, -numpy.inf, numpy.nan]
     z = numpy.array([complex(x, y) for x in parts for y in parts])
@@ -140,7 +163,9 @@ def test_complex_infinities_and_nans_give_what_c_does(name):
     ours = numpy.asarray(getattr(xp, name)(z)).view(float)
     # C leaves some signs open where the argument has no angle.
     is_open = ~numpy.isfinite(z).repeat(2)
-    numpy.testing.assert_allclose(*(numpy.where(is_open, abs(x), x) for x in (ours, theirs)), rtol=1e-13)
+    numpy.testing.assert_allclose(
+        *(numpy.where(is_open, abs(x), x) for x in (ours, theirs)), rtol=1e-13
+    )
 
 
 def test_what_we_lack_is_an_error_that_says_so():
@@ -173,3 +198,64 @@ def test_files_are_numpys(tmp_path):
     assert xp.load(tmp_path / "table.csv").tolist() == [[1.5, 2], [3, 4]]
     with pytest.raises(FileNotFoundError, match="absent"):
         xp.load(tmp_path / "absent.npy")
+
+
+@pytest.mark.cpu
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "lshift",
+        "rshift",
+        "and_",
+        "xor",
+        "lt",
+        "eq",
+    ],
+)
+def test_operators_on_single_elements_are_numpys(name):
+    def numbers(np):
+        whole = [
+            np.array([0, 2, 3, 9, 127, -128, -1]).astype(t)
+            for t in ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
+        ]
+        return [
+            x
+            for row in whole + [np.array([0.1, 2, -3.5], t) for t in ("f2", "f4", "f8")]
+            for x in row
+        ] + [2, -1, 300, 0.1, 2.0]
+
+    pairs = list(zip(numbers(xp), numbers(numpy), strict=True))
+    for (x, their_x), (y, their_y) in itertools.product(pairs, pairs):
+        if xp.ndarray not in (type(x), type(y)):
+            continue
+        try:
+            expected = getattr(operator, name)(their_x, their_y)
+        except (TypeError, OverflowError) as error:
+            with pytest.raises(type(error) if isinstance(error, OverflowError) else TypeError):
+                getattr(operator, name)(x, y)
+        except ValueError:
+            assert name == "pow" and their_y < 0
+        else:
+            found = numpy.asarray(getattr(operator, name)(x, y))
+            assert found.dtype == expected.dtype, (their_x, their_y)
+            slack = 4 * numpy.finfo(found.dtype).eps if found.dtype.kind == "f" else 0
+            numpy.testing.assert_allclose(found, expected, slack, err_msg=repr((their_x, their_y)))
+
+
+@pytest.mark.parametrize("short", [1, 2, 3, 8])
+def test_views_with_short_rows_are_read_and_written(short):
+    def program(np):
+        x = np.arange(7 * 333 * (short + 1.0)).reshape(7, 333, -1)
+        turned = x[:, ::-1, :short].transpose(1, 0, 2)
+        x[1:, 2:, 1:] = (turned * 2)[2:, 1:].transpose(1, 0, 2)
+        return x, turned.copy()
+
+    assert_same(program(xp), program(numpy))

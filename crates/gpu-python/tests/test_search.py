@@ -21,7 +21,11 @@ KEYS = [f"row {number}" for number in range(len(ROWS))]
 
 def brute_force(rows, queries, k, metric="l2"):
     rows, queries = rows.astype(float), queries.astype(float)
-    table = -queries @ rows.T if metric == "ip" else cdist(queries, rows, metric.replace("l2", "euclidean"))
+    table = (
+        -queries @ rows.T
+        if metric == "ip"
+        else cdist(queries, rows, metric.replace("l2", "euclidean"))
+    )
     ids = table.argsort(1, stable=True)[:, :k]
     return ids, numpy.take_along_axis(table, ids, 1)
 
@@ -47,7 +51,9 @@ def test_searches_are_those_of_a_brute_force(metric):
     ours = xp.knn(xp.asarray(ROWS), xp.asarray(QUERIES), 5, metric)
     assert type(ours[0]) is xp.ndarray
     assert_hits(ours, expected)
-    assert_hits(xp.knn(numpy.asfortranarray(ROWS), QUERIES[3].tolist(), 5, metric), [x[3] for x in expected])
+    assert_hits(
+        xp.knn(numpy.asfortranarray(ROWS), QUERIES[3].tolist(), 5, metric), [x[3] for x in expected]
+    )
     for kind in KINDS:
         assert_hits(kind.build(ROWS, metric).search(QUERIES, 5, recall=1), expected)
 
@@ -65,7 +71,10 @@ def test_a_graph_reaches_its_recall():
     index, shares = xp.GraphIndex.build(rows, queries=queries[:300]), []
     found = index.search(queries, 10, recall=0.9, progress=shares.append)[0]
     truth = xp.knn(rows, queries, 10)[0]
-    assert numpy.mean([len(set(own) & set(true)) for own, true in zip(found, truth, strict=True)]) >= 8.8
+    assert (
+        numpy.mean([len(set(own) & set(true)) for own, true in zip(found, truth, strict=True)])
+        >= 8.8
+    )
     assert shares == sorted(shares) and shares[-1] == 1
 
 
@@ -81,7 +90,9 @@ def test_contiguous_input_is_not_copied():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("names", [numpy.arange(600) * 7 + 1, numpy.array(KEYS)], ids=["ids", "keys"])
+@pytest.mark.parametrize(
+    "names", [numpy.arange(600) * 7 + 1, numpy.array(KEYS)], ids=["ids", "keys"]
+)
 def test_updates_filters_and_files_keep_the_names(kind, names, tmp_path):
     index = kind.build(ROWS[:500], ids=names[:500])
     assert index.add(ROWS[500:], names[500:]).tolist() == names[500:].tolist()

@@ -23,8 +23,9 @@ use crate::cargo;
 
 /// The suites of a whole run, which compare CPU with CPU. The index suite takes longer than all of them, so
 /// it has a run and a page of its own.
-const SUITES: [&str; 9] = [
+const SUITES: [&str; 10] = [
     PROGRAMS_SUITE,
+    PYTHON_SUITE,
     "core",
     "array",
     "matmul",
@@ -37,6 +38,9 @@ const SUITES: [&str; 9] = [
 
 /// The suite whose peers are too large to install with the others.
 const PROGRAMS_SUITE: &str = "programs";
+
+/// The suite in which our side is Python too.
+const PYTHON_SUITE: &str = "python";
 
 /// The suite that needs a GPU.
 pub const GPU_SUITE: &str = "gpu";

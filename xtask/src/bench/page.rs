@@ -150,8 +150,11 @@ mod tests {
     fn every_place_is_filled_and_every_miss_is_listed() {
         let page = page(&whole_run(), false);
         assert!(!page.contains(['{', '}']) && !page.contains(NOT_MEASURED), "{page}");
-        assert_eq!(page.matches("| quick | 1.00 s | NumPy | 2.00 s | 2.00× |").count(), 8);
-        assert_eq!(page.matches("` | slow (0.50×) |").count(), 8);
+        assert_eq!(
+            page.matches("| quick | 1.00 s | NumPy | 2.00 s | 2.00× |").count(),
+            SUITES.len()
+        );
+        assert_eq!(page.matches("` | slow (0.50×) |").count(), SUITES.len());
         assert!(page.contains(
             "One run of `cargo xtask bench`, at commit abc; linux.\n\nNumPy 2 (OpenBLAS).\n"
         ));
@@ -166,7 +169,7 @@ mod tests {
         let page = page(&saved, false);
         let (start, rest) = page.split_once("goals are met").unwrap();
         for warning in
-            ["`array` has no results", "`linalg` did not finish", "Answers differ in quick"]
+            ["`python` has no results", "`array` did not finish", "Answers differ in quick"]
         {
             assert!(start.contains(warning), "{start}");
         }
@@ -182,9 +185,9 @@ mod tests {
     fn runs_are_mixed_only_on_request_and_openly() {
         let mut saved = whole_run();
         saved[0].origin = Origin::example(2);
-        assert!(files(&saved, false).unwrap_err().to_string().contains("- core: a run of"));
+        assert!(files(&saved, false).unwrap_err().to_string().contains("- programs: a run of"));
         let page = page(&saved, true);
-        assert!(page.contains("mixes 2 runs") && page.contains("- core: a run of"));
+        assert!(page.contains("mixes 2 runs") && page.contains("- programs: a run of"));
         assert!(files(&[], true).is_err());
     }
 }

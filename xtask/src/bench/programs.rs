@@ -9,11 +9,12 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::saved::Log;
-use super::{GPU_SUITE, PROGRAMS_SUITE};
+use super::{GPU_SUITE, PROGRAMS_SUITE, PYTHON_SUITE};
 use crate::cargo::{self, Artifacts};
 use crate::fashion_mnist;
 use crate::process::Run;
 use crate::python::Environment;
+use crate::wheel;
 
 const RUST_PEERS: &str = "gpu-benches-rust-peers";
 
@@ -74,8 +75,18 @@ fn build(packages: &[&str], kind: &str, name: &str) -> Result<PathBuf> {
     Artifacts::of(&mut build)?.executable(name)
 }
 
+fn python_suite() -> Result<Command> {
+    let mut python = wheel::install("release")?.python();
+    python.arg("benches/python/python_suite.py");
+    python.env("GPU_ACCEL_PROGRAMS", build_ours(PROGRAMS_SUITE)?);
+    Ok(python)
+}
+
 pub fn of_suite(suite: &str, filters: &[&str], inputs: &Inputs) -> Result<Vec<Program>> {
-    let mut ours = Command::new(build_ours(suite)?);
+    let mut ours = match suite {
+        PYTHON_SUITE => python_suite()?,
+        _ => Command::new(build_ours(suite)?),
+    };
     if std::env::var_os("GPU_ACCEL_DEVICE").is_none() {
         let device = match suite {
             GPU_SUITE => "cuda",

@@ -12,9 +12,10 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use source::Source;
 
-use crate::cargo;
 use crate::layers::{COMMAND, FACADE, published};
 use crate::process::{Run, empty_folder};
+use crate::python::Environment;
+use crate::{cargo, wheel};
 
 pub const ROUTES: [&str; 2] = ["git", "packages"];
 
@@ -33,6 +34,7 @@ pub fn run(routes: &[&str]) -> Result<()> {
         let newcomer = Newcomer { source: make(&folder)?, folder, target };
         newcomer.run_the_programs()?;
         newcomer.run_the_command()?;
+        newcomer.run_the_scripts()?;
     }
     Ok(())
 }
@@ -103,14 +105,38 @@ impl Newcomer {
         Ok(())
     }
 
+    /// Installs the Python package in an environment that has nothing else, and runs the READMEs' scripts.
+    fn run_the_scripts(&self) -> Result<()> {
+        let environment = Environment::empty(self.folder.join("venv"))?;
+        let mut pip = environment.module("pip");
+        pip.args(["install", "--quiet"]).env("MATURIN_PEP517_ARGS", "--profile=dev");
+        match &self.source {
+            Source::Git(url) => pip.arg(format!("git+{url}#subdirectory={}", wheel::FOLDER)),
+            Source::Packages(_) => pip.arg(wheel::build("dev")?),
+        };
+        self.unoptimised(cargo::without_own_variables(&mut pip), &self.folder).run()?;
+
+        for readme in [crate::root().join("README.md"), own_readme("gpu-python")] {
+            for script in readme::scripts(&readme)? {
+                environment.python().args(["-c", &script]).current_dir(&self.folder).run()?;
+            }
+        }
+        Ok(())
+    }
+
     fn cargo(&self, folder: &Path, arguments: &[&str]) -> Command {
         let mut command = cargo::cargo(arguments);
+        self.unoptimised(&mut command, folder);
+        command
+    }
+
+    /// Sets up a `command` that builds, to run in `folder`.
+    fn unoptimised<'a>(&self, command: &'a mut Command, folder: &Path) -> &'a mut Command {
         command.current_dir(folder).env("CARGO_TARGET_DIR", &self.target).envs([
             ("CARGO_INCREMENTAL", "0"),
             ("CARGO_PROFILE_DEV_DEBUG", "false"),
             ("CARGO_PROFILE_DEV_OPT_LEVEL", "0"),
-        ]);
-        command
+        ])
     }
 }
 

@@ -10,6 +10,11 @@ pub fn programs(readme: &Path) -> Result<Vec<String>> {
     read(readme, "rust")
 }
 
+/// Its Python blocks, likewise.
+pub fn scripts(readme: &Path) -> Result<Vec<String>> {
+    read(readme, "python")
+}
+
 /// Each command in its `console` blocks, with the output that is shown for it, if any.
 pub fn session(readme: &Path) -> Result<Vec<(String, String)>> {
     Ok(commands(&read(readme, "console")?.concat()))

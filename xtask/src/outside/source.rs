@@ -12,7 +12,7 @@ use crate::cargo::cargo;
 use crate::layers::{COMMAND, published};
 use crate::process::Run;
 
-/// About twice the largest package. One that passes it has probably taken in data.
+/// Well above the largest package. One that passes it has probably taken in data.
 const MOST_BYTES: u64 = 400_000;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -100,6 +100,7 @@ impl Operand<'_> {
             (Self::Scalar(Int(value)) | Self::Element(Int(value), DType::I64), DType::I64) => {
                 i64::try_from(*value).ok().map(|value| [value as u64, 0])
             }
+            (Self::Element(value, own), _) if *own == dtype => Some(value.to_words(dtype)),
             _ => self.convert_to_words(dtype),
         }
     }

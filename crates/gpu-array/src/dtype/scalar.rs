@@ -63,7 +63,8 @@ impl Scalar {
     }
 
     /// The value that an array of `dtype` would hold, by the rules of a cast.
-    pub(crate) fn cast(self, dtype: DType) -> Self {
+    #[inline]
+    pub fn cast(self, dtype: DType) -> Self {
         Self::from_bytes(dtype, &bytemuck::bytes_of(&self.to_words(dtype))[..dtype.size()])
     }
 

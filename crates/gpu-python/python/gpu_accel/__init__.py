@@ -10,18 +10,72 @@ from typing import TYPE_CHECKING, Any
 
 # The element types, and what has nothing to do with an array's memory, are NumPy's own.
 from numpy import (
-    bool, bool_, byte, cdouble, complex64, complex128, complexfloating, csingle, double, dtype, e,
-    errstate, euler_gamma, exceptions, float16, float32, float64, floating, generic,
-    get_printoptions, half, index_exp, inexact, inf, int8, int16, int32, int64, int_, intc, integer,
-    intp, issubdtype, longlong, nan, ndindex, newaxis, number, pi, printoptions, promote_types, s_,
-    set_printoptions, seterr, short, signedinteger, single, ubyte, uint, uint8, uint16, uint32,
-    uint64, uintc, uintp, ulonglong, unsignedinteger, ushort,
+    bool,
+    bool_,
+    byte,
+    cdouble,
+    complex64,
+    complex128,
+    complexfloating,
+    csingle,
+    double,
+    dtype,
+    e,
+    errstate,
+    euler_gamma,
+    exceptions,
+    float16,
+    float32,
+    float64,
+    floating,
+    generic,
+    get_printoptions,
+    half,
+    index_exp,
+    inexact,
+    inf,
+    int8,
+    int16,
+    int32,
+    int64,
+    int_,
+    intc,
+    integer,
+    intp,
+    issubdtype,
+    longlong,
+    nan,
+    ndindex,
+    newaxis,
+    number,
+    pi,
+    printoptions,
+    promote_types,
+    s_,
+    set_printoptions,
+    seterr,
+    short,
+    signedinteger,
+    single,
+    ubyte,
+    uint,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    uintc,
+    uintp,
+    ulonglong,
+    unsignedinteger,
+    ushort,
 )  # fmt: skip
 
 from . import _config, _methods, _missing, fft, lib, linalg
 from ._config import *
 from ._conversion import *
-from ._core import Device, __version__, ndarray
+from ._core import Device as Device
+from ._core import __version__ as __version__
+from ._core import ndarray as ndarray
 from ._creation import *
 from ._dtypes import *
 from ._dtypes import NamespaceInfo as __array_namespace_info__
@@ -38,7 +92,7 @@ from ._shapes import *
 from ._signal import *
 from ._sorting import *
 from ._statistics import *
-from ._ufunc import ufunc
+from ._ufunc import ufunc as ufunc
 
 __array_api_version__ = "2025.12"
 

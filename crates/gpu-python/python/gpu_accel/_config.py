@@ -22,7 +22,9 @@ def apply() -> None:
 def show_config() -> None:
     """Prints the versions, the devices, and why no GPU is used if none is."""
     threads, level, reason = _core.configuration()
-    print(f"gpu-accel {_core.__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__}")
+    print(
+        f"gpu-accel {_core.__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__}"
+    )
     print(f"cpu: {_core.Device('cpu').name}, threads: {threads}, SIMD: {level}")
     if reason is not None:
         print(f"no GPU: {reason}")

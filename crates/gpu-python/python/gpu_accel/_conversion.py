@@ -112,7 +112,7 @@ def astype(
     """`x` with another element type. Floats that no integer holds saturate, and NaN gives 0."""
     x, dtype = array_of(x), _core.checked_dtype(dtype)
     if not copy and x.dtype == dtype and device in (None, x.device):
-        return x
+        return x  # type: ignore[no-any-return]
     result = _core.asarray(_without_imaginary(x, dtype), dtype, device, True)
     return result[()] if x._is_scalar else result
 

@@ -81,7 +81,7 @@ def full_like(
 ) -> ndarray:
     """`full`, with the shape, type and device of `x` unless others are given."""
     shape, dtype, device = _like(x, dtype, shape, device)
-    return full(shape, fill_value, dtype, order, device=device)  # type: ignore[arg-type]
+    return full(shape, fill_value, dtype, order, device=device)
 
 
 def zeros_like(
@@ -95,7 +95,7 @@ def zeros_like(
 ) -> ndarray:
     """`zeros`, with the shape, type and device of `x` unless others are given."""
     shape, dtype, device = _like(x, dtype, shape, device)
-    return zeros(shape, dtype, order, device=device)  # type: ignore[arg-type]
+    return zeros(shape, dtype, order, device=device)
 
 
 empty_like = zeros_like
@@ -151,12 +151,17 @@ def linspace(
     else:
         start, stop, _ = promoted(start, stop, 0.0)
         counts = arange(num, dtype=exact, device=start.device)
-        values = counts[(...,) + (None,) * max(start.ndim, stop.ndim)] * ((stop - start) / max(gaps, 1)) + start
+        values = (
+            counts[(...,) + (None,) * max(start.ndim, stop.ndim)] * ((stop - start) / max(gaps, 1))
+            + start
+        )
         if endpoint and gaps > 0:
             values[-1] = stop
         values = moveaxis(values, 0, axis)
     if dtype is not None:
-        values = astype(floor(values) if numpy.dtype(dtype).kind in "iu" else values, dtype, copy=False)
+        values = astype(
+            floor(values) if numpy.dtype(dtype).kind in "iu" else values, dtype, copy=False
+        )
     if retstep:
         return values, (array_of(stop) - start) / gaps if gaps > 0 else numpy.nan
     return values
@@ -211,7 +216,7 @@ def diag(v: ArrayLike, k: int = 0) -> ndarray:
     """The `k`th diagonal of a matrix, or the matrix that has a vector for that."""
     v = array_of(v)
     if v.ndim == 2:
-        return v.diagonal(k)
+        return v.diagonal(k)  # type: ignore[no-any-return]
     if v.ndim != 1:
         raise ValueError(f"diag takes a vector or a matrix, not the shape {v.shape}")
     result = zeros((v.size + abs(k),) * 2, v.dtype, device=v.device)
@@ -251,4 +256,4 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> ndar
         raise ValueError(f"vander takes a vector, not the shape {x.shape}")
     dtype = numpy.promote_types(x.dtype, int)
     powers = arange(x.size if N is None else N, dtype=dtype, device=x.device)
-    return x[:, None] ** (powers if increasing else powers[::-1])
+    return x[:, None] ** (powers if increasing else powers[::-1])  # type: ignore[no-any-return]

@@ -9,6 +9,10 @@ import numpy
 from ._core import ndarray
 from ._missing import ADVICE
 
+# The types that NumPy's operators most often pass on to us, and our function for each ufunc seen.
+_PLAIN = frozenset([ndarray, numpy.ndarray, numpy.float64, numpy.float32, numpy.int64, float, int])
+_UFUNCS: dict[numpy.ufunc, Any] = {}
+
 
 def _ours(module: str, name: str) -> Any:
     """Our function for that one of NumPy's."""
@@ -25,7 +29,12 @@ def _is_known(kind: type) -> bool:
     return kind is ndarray or issubclass(kind, numpy.ndarray)
 
 
-def array_ufunc(self: ndarray, ufunc: numpy.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+def array_ufunc(
+    self: ndarray, ufunc: numpy.ufunc, method: str, *inputs: Any, **options: Any
+) -> Any:
+    is_plain = method == "__call__" and not options and ufunc in _UFUNCS
+    if is_plain and len(inputs) <= 2 and type(inputs[0]) in _PLAIN and type(inputs[-1]) in _PLAIN:
+        return _UFUNCS[ufunc](*inputs)
     for x in (*inputs, *options.get("out", ())):
         if hasattr(type(x), "__array_ufunc__") and not _is_known(type(x)):
             return NotImplemented
@@ -34,7 +43,7 @@ def array_ufunc(self: ndarray, ufunc: numpy.ufunc, method: str, *inputs: Any, **
     name = ufunc.__name__
     if getattr(numpy, name, None) is not ufunc and name not in ("erf", "expit"):
         raise TypeError(f"gpu_accel does not implement the ufunc {name}. {ADVICE}")
-    ours = _ours("numpy", name)
+    ours = _UFUNCS[ufunc] = _ours("numpy", name)
     if not hasattr(ours, method):
         raise TypeError(f"gpu_accel does not implement numpy.{name}.{method}. {ADVICE}")
     return getattr(ours, method)(*inputs, **options)

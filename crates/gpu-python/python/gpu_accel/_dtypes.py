@@ -12,7 +12,9 @@ __all__ = [
     "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "result_type",
 ]  # fmt: skip
 
-_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128"
+_NAMES = (
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128"
+)
 
 
 def _type_of(x: Any) -> Any:
@@ -73,7 +75,8 @@ def iinfo(type: Any, /) -> Any:
 
 
 class _Devices(tuple[Device, ...]):
-    """The standard's 2025.12 gives a tuple where its 2024.12 gives a list. This joins with either."""
+    """The standard's 2025.12 gives a tuple where its 2024.12 gives a list. This joins with
+    either."""
 
     def __add__(self, others: Any) -> Any:
         return [*self, *others] if isinstance(others, list) else super().__add__(others)
@@ -101,4 +104,6 @@ class NamespaceInfo:
 
     def dtypes(self, *, device: DeviceLike = None, kind: Any = None) -> dict[str, numpy.dtype[Any]]:
         every = {name: numpy.dtype(name) for name in _NAMES.split()}
-        return {name: dtype for name, dtype in every.items() if kind is None or isdtype(dtype, kind)}
+        return {
+            name: dtype for name, dtype in every.items() if kind is None or isdtype(dtype, kind)
+        }

@@ -14,20 +14,124 @@ from ._typing import ArrayLike
 from ._ufunc import ufunc
 
 __all__ = [
-    "abs", "absolute", "acos", "acosh", "add", "allclose", "angle", "arccos", "arccosh", "arcsin",
-    "arcsinh", "arctan", "arctan2", "arctanh", "around", "array_equal", "asin", "asinh", "atan",
-    "atan2", "atanh", "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_not",
-    "bitwise_or", "bitwise_right_shift", "bitwise_xor", "cbrt", "ceil", "clip", "conj", "conjugate",
-    "copysign", "cos", "cosh", "deg2rad", "degrees", "divide", "divmod", "equal", "erf", "exp",
-    "exp2", "expit", "expm1", "fabs", "fix", "float_power", "floor", "floor_divide", "fmax", "fmin",
-    "fmod", "gcd", "gelu", "greater", "greater_equal", "heaviside", "hypot", "imag", "invert",
-    "isclose", "iscomplex", "isfinite", "isinf", "isnan", "isneginf", "isposinf", "isreal", "lcm",
-    "left_shift", "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp", "logical_and",
-    "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "mod", "modf", "multiply",
-    "nan_to_num", "negative", "nextafter", "not_equal", "positive", "pow", "power", "rad2deg",
-    "radians", "real", "reciprocal", "relu", "remainder", "right_shift", "rint", "round", "sigmoid",
-    "sign", "signbit", "sin", "sinc", "sinh", "spacing", "sqrt", "square", "subtract", "tan",
-    "tanh", "true_divide", "trunc",
+    "abs",
+    "absolute",
+    "acos",
+    "acosh",
+    "add",
+    "allclose",
+    "angle",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "around",
+    "array_equal",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "cbrt",
+    "ceil",
+    "clip",
+    "conj",
+    "conjugate",
+    "copysign",
+    "cos",
+    "cosh",
+    "deg2rad",
+    "degrees",
+    "divide",
+    "divmod",
+    "equal",
+    "erf",
+    "exp",
+    "exp2",
+    "expit",
+    "expm1",
+    "fabs",
+    "fix",
+    "float_power",
+    "floor",
+    "floor_divide",
+    "fmax",
+    "fmin",
+    "fmod",
+    "gcd",
+    "gelu",
+    "greater",
+    "greater_equal",
+    "heaviside",
+    "hypot",
+    "imag",
+    "invert",
+    "isclose",
+    "iscomplex",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "isneginf",
+    "isposinf",
+    "isreal",
+    "lcm",
+    "left_shift",
+    "less",
+    "less_equal",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
+    "mod",
+    "modf",
+    "multiply",
+    "nan_to_num",
+    "negative",
+    "nextafter",
+    "not_equal",
+    "positive",
+    "pow",
+    "power",
+    "rad2deg",
+    "radians",
+    "real",
+    "reciprocal",
+    "relu",
+    "remainder",
+    "right_shift",
+    "rint",
+    "round",
+    "sigmoid",
+    "sign",
+    "signbit",
+    "sin",
+    "sinc",
+    "sinh",
+    "spacing",
+    "sqrt",
+    "square",
+    "subtract",
+    "tan",
+    "tanh",
+    "true_divide",
+    "trunc",
 ]  # fmt: skip
 
 add = ufunc("add", 2, "add", "x1 + x2.")
@@ -111,7 +215,7 @@ def _composed(work: Callable[..., ndarray]) -> ufunc:
 def _inexact(x: ArrayLike) -> ndarray:
     """Integers become the narrowest float that holds them, as they do for `sin`."""
     x = array_of(x)
-    return x.astype(numpy.promote_types(x.dtype, numpy.float16), copy=False)
+    return x.astype(numpy.promote_types(x.dtype, numpy.float16), copy=False)  # type: ignore[no-any-return]
 
 
 def _scalar_at_rank_0(x: ndarray) -> ndarray:
@@ -157,7 +261,7 @@ def nextafter(x1: ArrayLike, x2: ArrayLike) -> ndarray:
 def spacing(x: ArrayLike) -> ndarray:
     """The distance to the next float away from zero."""
     x = _inexact(x)
-    return nextafter(x, _where(x < 0, -math.inf, x * 0 + math.inf)) - x
+    return nextafter(x, _where(x < 0, -math.inf, x * 0 + math.inf)) - x  # type: ignore[no-any-return]
 
 
 @_composed
@@ -192,7 +296,7 @@ def exp2(x: ArrayLike) -> ndarray:
 @_composed
 def float_power(x1: ArrayLike, x2: ArrayLike) -> ndarray:
     """x1 ** x2, in at least float64."""
-    return multiply(x1, numpy.float64(1)) ** x2
+    return multiply(x1, numpy.float64(1)) ** x2  # type: ignore[no-any-return]
 
 
 @_composed
@@ -364,7 +468,11 @@ def nan_to_num(
 
 
 def isclose(
-    a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-5,
+    atol: ArrayLike = 1e-8,
+    equal_nan: bool = False,
 ) -> ndarray:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close to itself."""
     x, y, _ = promoted(a, b, 1.0)
@@ -373,7 +481,11 @@ def isclose(
 
 
 def allclose(
-    a: ArrayLike, b: ArrayLike, rtol: ArrayLike = 1e-5, atol: ArrayLike = 1e-8, equal_nan: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-5,
+    atol: ArrayLike = 1e-8,
+    equal_nan: bool = False,
 ) -> bool:
     """Whether every element `isclose`."""
     return bool(isclose(a, b, rtol, atol, equal_nan).all())

@@ -25,7 +25,7 @@ def to_numpy(self: ndarray, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise ValueError("copy=False, but the array is on a GPU")
         self, copy = _core.asarray(self, None, "cpu", None), None
-    return numpy.asarray(memoryview(self), dtype, copy=copy)  # type: ignore[arg-type]
+    return numpy.asarray(memoryview(self), dtype, copy=copy)
 
 
 def dlpack_device(self: ndarray, /) -> tuple[int, int]:
@@ -48,7 +48,9 @@ def to_dlpack(
             raise BufferError(f"an array on {self.device} cannot be shared with {dl_device}")
         device = "cpu" if dl_device[0] == _CPU else f"cuda:{dl_device[1]}"
     # PyTorch, for one, cannot take strides that run backward.
-    runs_backward = copy is None and min(self.strides, default=0) < 0 and self.device.ordinal is not None
+    runs_backward = (
+        copy is None and min(self.strides, default=0) < 0 and self.device.ordinal is not None
+    )
     is_copy = bool(copy) or device is not None or runs_backward
     if is_copy:
         self = _core.asarray(self, None, device, True)
@@ -98,7 +100,9 @@ def from_cuda_array(x: Any, device: DeviceLike) -> ndarray:
     if device is None or str(device) == "cpu":
         device, *others = _core.devices()
         if others:
-            raise ValueError("__cuda_array_interface__ does not say which GPU it is on: give device")
+            raise ValueError(
+                "__cuda_array_interface__ does not say which GPU it is on: give device"
+            )
     steps = [stride // dtype.itemsize for stride in strides]
     data = tuple(interface["data"])
     return _core.from_address(x, data, shape, steps, dtype, device, interface.get("stream"))
@@ -108,10 +112,18 @@ def reduce_for_pickle(self: ndarray, protocol: SupportsIndex) -> tuple[Any, ...]
     """From protocol 5, a contiguous array on the CPU gives its memory without a copy."""
     values = numpy.ascontiguousarray(self).reshape(-1).view(numpy.uint8)
     data = pickle.PickleBuffer(values) if int(protocol) >= 5 else values.tobytes()  # type: ignore[arg-type]
-    return unpickle, (data, self.dtype.str, self.shape, self.device.ordinal is None, self._is_scalar)
+    return unpickle, (
+        data,
+        self.dtype.str,
+        self.shape,
+        self.device.ordinal is None,
+        self._is_scalar,
+    )
 
 
-def unpickle(data: Any, dtype: str, shape: tuple[int, ...], is_on_cpu: bool, is_scalar: bool) -> ndarray:
+def unpickle(
+    data: Any, dtype: str, shape: tuple[int, ...], is_on_cpu: bool, is_scalar: bool
+) -> ndarray:
     """An array that was on a GPU goes to the default device."""
     values = numpy.frombuffer(data, dtype).reshape(shape)
     x = _core.asarray(values, None, Device("cpu") if is_on_cpu else None, True)

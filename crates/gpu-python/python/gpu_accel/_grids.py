@@ -15,7 +15,8 @@ from ._shapes import atleast_1d, broadcast_arrays, ravel
 from ._typing import ArrayLike, DTypeLike, Shape
 
 __all__ = [
-    "c_", "diag_indices", "diag_indices_from", "fromfunction", "indices", "ix_", "meshgrid", "mgrid",
+    "c_", "diag_indices", "diag_indices_from", "fromfunction", "indices", "ix_", "meshgrid",
+    "mgrid",
     "ogrid", "r_", "ravel_multi_index", "tril_indices", "tril_indices_from", "triu_indices",
     "triu_indices_from", "unravel_index",
 ]  # fmt: skip
@@ -154,7 +155,9 @@ def unravel_index(indices: ArrayLike, shape: Shape) -> tuple[ndarray, ...]:
     return tuple(reversed(entries))
 
 
-def ravel_multi_index(multi_index: Sequence[ArrayLike], dims: Shape, mode: str = "raise") -> ndarray:
+def ravel_multi_index(
+    multi_index: Sequence[ArrayLike], dims: Shape, mode: str = "raise"
+) -> ndarray:
     """The inverse of `unravel_index`. An index out of range can `raise`, `wrap` or `clip`."""
     flat = array_of(0)[()]
     for entry, length in zip(multi_index, integers(dims), strict=True):

@@ -103,7 +103,9 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> ndarr
     return along(x, axis, is_kept)
 
 
-def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | None = None) -> ndarray:
+def insert(
+    arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | None = None
+) -> ndarray:
     """A copy with `values` before the entries of `axis` that `obj` picks."""
     x, axis = flat_or_axis(arr, axis)
     length, values = x.shape[axis], beside(values, x, x.dtype)
@@ -165,7 +167,9 @@ def roll(a: ArrayLike, /, shift: Shape, axis: Axis = None) -> ndarray:
     return x if count else x.copy()
 
 
-def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> ndarray:
+def pad(
+    array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0
+) -> ndarray:
     """A copy with a border: `constant`, `edge`, `reflect`, `symmetric` or `wrap`."""
     x = array_of(array)
     widths = numpy.broadcast_to(numpy.asarray(pad_width), (x.ndim, 2)).tolist()

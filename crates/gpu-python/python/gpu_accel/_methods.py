@@ -7,8 +7,19 @@ from typing import Any
 
 import numpy
 
-from . import _conversion, _core, _dispatch, _elementwise, _exchange, _joining, _products
-from . import _reductions, _selection, _shapes, _sorting
+from . import (
+    _conversion,
+    _core,
+    _dispatch,
+    _elementwise,
+    _exchange,
+    _joining,
+    _products,
+    _reductions,
+    _selection,
+    _shapes,
+    _sorting,
+)
 from ._arguments import beside
 from ._core import ndarray
 from ._typing import ArrayLike, DeviceLike, DTypeLike
@@ -110,7 +121,9 @@ class Methods:
 
     def __array_namespace__(self: Any, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in _VERSIONS:
-            raise ValueError(f"{api_version!r} is not a version of the standard up to {_VERSIONS[-1]}")
+            raise ValueError(
+                f"{api_version!r} is not a version of the standard up to {_VERSIONS[-1]}"
+            )
         return sys.modules["gpu_accel"]
 
     def __iter__(self: Any) -> Iterator[ndarray]:
@@ -123,7 +136,9 @@ class Methods:
 
     def __complex__(self: Any) -> complex:
         if self.ndim > 0:
-            raise TypeError(f"only an array of rank 0 is a Python number, not the shape {self.shape}")
+            raise TypeError(
+                f"only an array of rank 0 is a Python number, not the shape {self.shape}"
+            )
         return complex(_core.item(self))
 
     def __pos__(self: Any) -> ndarray:
@@ -176,11 +191,18 @@ class Methods:
         return _conversion.asnumpy(self)
 
     def astype(
-        self: Any, dtype: DTypeLike, order: str | None = None, casting: Any = "unsafe", subok: bool = True, copy: bool = True
+        self: Any,
+        dtype: DTypeLike,
+        order: str | None = None,
+        casting: Any = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
     ) -> ndarray:
         """The values with another element type."""
         if casting != "unsafe" and not numpy.can_cast(self.dtype, dtype, casting):
-            raise TypeError(f"the rule {casting!r} cannot cast {self.dtype} to {numpy.dtype(dtype)}")
+            raise TypeError(
+                f"the rule {casting!r} cannot cast {self.dtype} to {numpy.dtype(dtype)}"
+            )
         result = _conversion.astype(self, dtype, copy=copy)
         return result if order is None else _conversion.asarray(result, order=order)
 
@@ -194,7 +216,9 @@ class Methods:
         """A view of the same bits, as a type of the same size."""
         return _core.reinterpret(_shapes.viewable(self), self.dtype if dtype is None else dtype)
 
-    def reshape(self: Any, *shape: Any, order: str | None = None, copy: bool | None = None) -> ndarray:
+    def reshape(
+        self: Any, *shape: Any, order: str | None = None, copy: bool | None = None
+    ) -> ndarray:
         """The same elements under another shape. One length may be -1."""
         if order is None and copy is None and not self._is_scalar:
             return _core.reshape(self, shape[0] if len(shape) == 1 else shape)
@@ -214,7 +238,9 @@ class Methods:
 
     conjugate = conj
 
-    def compress(self: Any, condition: ArrayLike, axis: int | None = None, out: Any = None) -> ndarray:
+    def compress(
+        self: Any, condition: ArrayLike, axis: int | None = None, out: Any = None
+    ) -> ndarray:
         """The entries of `axis` where the vector `condition` holds."""
         return _selection.compress(condition, self, axis, out)
 
@@ -222,7 +248,9 @@ class Methods:
         """Sets every element."""
         self[...] = value
 
-    def sort(self: Any, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
+    def sort(
+        self: Any, axis: int = -1, kind: str | None = None, *, stable: bool | None = None
+    ) -> None:
         """Sorts in place."""
         self[...] = _core.sort(self, axis)
 
@@ -253,7 +281,14 @@ def _shown(x: ndarray) -> Any:
 
 def attach() -> None:
     """Gives `ndarray` these methods."""
-    implicit = {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__"}
+    implicit = {
+        "__module__",
+        "__doc__",
+        "__dict__",
+        "__weakref__",
+        "__firstlineno__",
+        "__static_attributes__",
+    }
     for name, member in vars(Methods).items():
         if name not in implicit:
             setattr(ndarray, name, member)

@@ -78,7 +78,12 @@ def kron(a: ArrayLike, b: ArrayLike) -> ndarray:
 
 
 def cross(
-    a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
 ) -> ndarray:
     """The cross products of vectors of three elements."""
     if axis is not None:
@@ -87,13 +92,20 @@ def cross(
 
 
 def trace(
-    a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None, out: Any = None
+    a: ArrayLike,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DTypeLike = None,
+    out: Any = None,
 ) -> ndarray:
     """The sum along a diagonal."""
     return diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
 
 
-def einsum(*operands: Any, out: Any = None, dtype: DTypeLike = None, optimize: Any = None) -> ndarray:
+def einsum(
+    *operands: Any, out: Any = None, dtype: DTypeLike = None, optimize: Any = None
+) -> ndarray:
     """Sums of products in Einstein's notation, always taken in the order of least work."""
     if operands and isinstance(operands[0], str):
         subscripts, *arrays = operands

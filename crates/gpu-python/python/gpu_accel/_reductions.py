@@ -9,7 +9,15 @@ from . import _core
 from ._arguments import array_of, axis_indices, beside, flat_or_axis, into
 from ._core import ndarray
 from ._elementwise import (
-    abs, add, isnan, logical_and, logical_or, maximum, minimum, multiply, sqrt,
+    abs,
+    add,
+    isnan,
+    logical_and,
+    logical_or,
+    maximum,
+    minimum,
+    multiply,
+    sqrt,
 )  # fmt: skip
 from ._shapes import broadcast_to
 from ._typing import ArrayLike, Axis, DTypeLike
@@ -93,14 +101,24 @@ def ptp(a: ArrayLike, axis: Axis = None, out: Any = None, keepdims: bool = False
 
 
 def any(
-    a: ArrayLike, axis: Axis = None, out: Any = None, keepdims: bool = False, *, where: ArrayLike = True
+    a: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> ndarray:
     """Whether any element is other than zero."""
     return into(out, _core.any(a if where is True else logical_and(a, where), axis, bool(keepdims)))
 
 
 def all(
-    a: ArrayLike, axis: Axis = None, out: Any = None, keepdims: bool = False, *, where: ArrayLike = True
+    a: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> ndarray:
     """Whether every element is other than zero."""
     tested = a if where is True else logical_or(a, array_of(where) == 0)
@@ -112,12 +130,16 @@ def count_nonzero(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) ->
     return _core.count_nonzero(a, axis, bool(keepdims))
 
 
-def argmin(a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False) -> ndarray:
+def argmin(
+    a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False
+) -> ndarray:
     """Where the first NaN, or else the first least element, comes."""
     return into(out, _core.argmin(a, axis, bool(keepdims)))
 
 
-def argmax(a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False) -> ndarray:
+def argmax(
+    a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False
+) -> ndarray:
     """Where the first NaN, or else the first greatest element, comes."""
     return into(out, _core.argmax(a, axis, bool(keepdims)))
 
@@ -187,14 +209,23 @@ def std(
 
 
 def average(
-    a: ArrayLike, axis: Axis = None, weights: ArrayLike = None, returned: bool = False, *, keepdims: bool = False
+    a: ArrayLike,
+    axis: Axis = None,
+    weights: ArrayLike = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
 ) -> Any:
     """The weighted mean, and if `returned` the sum of the weights too."""
     x = array_of(a)
     if weights is None:
         result = mean(x, axis, keepdims=keepdims)
         count = math.prod(x.shape[entry] for entry in axis_indices(axis, x.ndim))
-        return (result, _core.full(result.shape, count, result.dtype, result.device)) if returned else result
+        return (
+            (result, _core.full(result.shape, count, result.dtype, result.device))
+            if returned
+            else result
+        )
 
     w = beside(weights, x)
     if w.shape != x.shape:
@@ -222,36 +253,56 @@ def softmax(x: ArrayLike, axis: Axis = None) -> ndarray:
     return _core.softmax(x, axis)
 
 
-def cumsum(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None) -> ndarray:
+def cumsum(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None
+) -> ndarray:
     """The running sum along `axis`, or else of the flattened array."""
     return add.accumulate(*flat_or_axis(a, axis), dtype, out)
 
 
-def cumprod(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None) -> ndarray:
+def cumprod(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None
+) -> ndarray:
     """The running product along `axis`, or else of the flattened array."""
     return multiply.accumulate(*flat_or_axis(a, axis), dtype, out)
 
 
-def _cumulative(scan: Any, x: ArrayLike, axis: SupportsIndex | None, dtype: DTypeLike, include_initial: bool) -> ndarray:
+def _cumulative(
+    scan: Any, x: ArrayLike, axis: SupportsIndex | None, dtype: DTypeLike, include_initial: bool
+) -> ndarray:
     if axis is None and array_of(x).ndim > 1:
         raise ValueError("an array of several axes needs `axis`")
     x, axis = flat_or_axis(x, axis)
     result: ndarray = scan.accumulate(x, axis, dtype)
     if not include_initial:
         return result
-    first = _core.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), scan.identity, result.dtype, x.device)
+    first = _core.full(
+        (*x.shape[:axis], 1, *x.shape[axis + 1 :]), scan.identity, result.dtype, x.device
+    )
     return _core.join([first, result], axis, False)
 
 
 def cumulative_sum(
-    x: ArrayLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None, include_initial: bool = False
+    x: ArrayLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    include_initial: bool = False,
 ) -> ndarray:
     """The running sum, which may start with 0."""
     return into(out, _cumulative(add, x, axis, dtype, include_initial))
 
 
 def cumulative_prod(
-    x: ArrayLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None, include_initial: bool = False
+    x: ArrayLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    include_initial: bool = False,
 ) -> ndarray:
     """The running product, which may start with 1."""
     return into(out, _cumulative(multiply, x, axis, dtype, include_initial))
@@ -262,22 +313,38 @@ def _nan_as(value: int, a: ArrayLike) -> ndarray:
     return _core.select(isnan(x), value, x) if x.dtype.kind in "fc" else x
 
 
-def nansum(a: ArrayLike, axis: Axis = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> ndarray:
+def nansum(
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    keepdims: bool = False,
+) -> ndarray:
     """The sum of what is not NaN."""
     return sum(_nan_as(0, a), axis, dtype, out, keepdims)
 
 
-def nanprod(a: ArrayLike, axis: Axis = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> ndarray:
+def nanprod(
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    keepdims: bool = False,
+) -> ndarray:
     """The product of what is not NaN."""
     return prod(_nan_as(1, a), axis, dtype, out, keepdims)
 
 
-def nancumsum(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None) -> ndarray:
+def nancumsum(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None
+) -> ndarray:
     """The running sum of what is not NaN."""
     return cumsum(_nan_as(0, a), axis, dtype, out)
 
 
-def nancumprod(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None) -> ndarray:
+def nancumprod(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None
+) -> ndarray:
     """The running product of what is not NaN."""
     return cumprod(_nan_as(1, a), axis, dtype, out)
 
@@ -292,30 +359,50 @@ def nanmax(a: ArrayLike, axis: Axis = None, out: Any = None, keepdims: bool = Fa
     return into(out, _core.nanmax(a, axis, bool(keepdims)))
 
 
-def nanargmin(a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False) -> ndarray:
+def nanargmin(
+    a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False
+) -> ndarray:
     """Where the first `nanmin` comes."""
     return into(out, _core.nanargmin(a, axis, bool(keepdims)))
 
 
-def nanargmax(a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False) -> ndarray:
+def nanargmax(
+    a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, *, keepdims: bool = False
+) -> ndarray:
     """Where the first `nanmax` comes."""
     return into(out, _core.nanargmax(a, axis, bool(keepdims)))
 
 
-def nanmean(a: ArrayLike, axis: Axis = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> ndarray:
+def nanmean(
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    keepdims: bool = False,
+) -> ndarray:
     """The mean of what is not NaN."""
     return into(out, _core.nanmean(_as(a, dtype), axis, bool(keepdims)))
 
 
 def nanvar(
-    a: ArrayLike, axis: Axis = None, dtype: DTypeLike = None, out: Any = None, ddof: float = 0, keepdims: bool = False
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
 ) -> ndarray:
     """The variance of what is not NaN."""
     return into(out, _core.nanvar(_as(a, dtype), axis, bool(keepdims), ddof))
 
 
 def nanstd(
-    a: ArrayLike, axis: Axis = None, dtype: DTypeLike = None, out: Any = None, ddof: float = 0, keepdims: bool = False
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
 ) -> ndarray:
     """The square root of `nanvar`."""
     return into(out, sqrt(nanvar(a, axis, dtype, None, ddof, keepdims)))

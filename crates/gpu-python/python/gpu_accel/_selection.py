@@ -29,7 +29,9 @@ def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> 
     return nonzero(atleast_1d(condition))
 
 
-def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0) -> ndarray:
+def select(
+    condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0
+) -> ndarray:
     """For each element, the choice of the first condition that holds."""
     if len(condlist) != len(choicelist) or not condlist:
         raise ValueError("there must be one choice for each condition, and at least one")
@@ -69,7 +71,11 @@ def _within(indices: ArrayLike, x: ndarray, length: int, mode: str) -> ndarray:
 
 
 def take(
-    a: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = None, out: Any = None, mode: str = "raise"
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: Any = None,
+    mode: str = "raise",
 ) -> ndarray:
     """The entries of `axis`, or else the elements, at `indices`."""
     x, axis = flat_or_axis(a, axis)
@@ -82,7 +88,9 @@ def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | No
     return _core.take_along_axis(x, indices, axis)
 
 
-def put_along_axis(arr: Any, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None) -> None:
+def put_along_axis(
+    arr: Any, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None
+) -> None:
     """Sets the elements that `take_along_axis` reads."""
     x = writable(arr, "arr")
     if axis is None:
@@ -126,7 +134,9 @@ def fill_diagonal(a: Any, val: ArrayLike) -> None:
     x[...] = val if numpy.ndim(val) == 0 else resize(beside(val, x), x.size)
 
 
-def compress(condition: ArrayLike, a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None) -> ndarray:
+def compress(
+    condition: ArrayLike, a: ArrayLike, axis: SupportsIndex | None = None, out: Any = None
+) -> ndarray:
     """The entries of `axis` where the vector `condition` holds."""
     x, axis = flat_or_axis(a, axis)
     (picks,) = nonzero(beside(condition, x))
@@ -138,7 +148,9 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
     return compress(ravel(condition), arr)
 
 
-def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: Any = None, mode: str = "raise") -> ndarray:
+def choose(
+    a: ArrayLike, choices: Sequence[ArrayLike], out: Any = None, mode: str = "raise"
+) -> ndarray:
     """For each element of `a`, that of the choice which it numbers."""
     picks, *options = broadcast_arrays(a, *choices)
     if mode == "raise" and ((picks < 0) | (picks >= len(options))).any():
@@ -147,7 +159,9 @@ def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: Any = None, mode: st
     return into(out, _core.take_along_axis(_core.join(options, 0, True), picks[None], 0)[0])
 
 
-def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any) -> ndarray:
+def apply_along_axis(
+    func1d: Callable[..., Any], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any
+) -> ndarray:
     """`func1d` of each vector along `axis`, whose results take that axis's place."""
     axis = axis_index(axis, numpy.ndim(arr))
     lines = moveaxis(arr, axis, -1)

@@ -19,7 +19,9 @@ __all__ = [
 ]  # fmt: skip
 
 
-def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None) -> ndarray:
+def diff(
+    a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None
+) -> ndarray:
     """The `n`th differences between neighbours along `axis`."""
     x = array_of(a)
     if n < 0:
@@ -28,7 +30,9 @@ def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, ap
     if prepend is not None or append is not None:
         entry = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
         parts = [beside(part, x) for part in (prepend, x, append) if part is not None]
-        x = _core.join([part if part.ndim else broadcast_to(part, entry) for part in parts], axis, False)
+        x = _core.join(
+            [part if part.ndim else broadcast_to(part, entry) for part in parts], axis, False
+        )
     for _ in range(min(n, x.shape[axis])):
         later, earlier = along(x, axis, slice(1, None)), along(x, axis, slice(-1))
         x = later != earlier if x.dtype == bool else later - earlier
@@ -44,7 +48,9 @@ def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axis = None, edge_order: i
     if len(spacings) == 1 and numpy.ndim(spacings[0]) == 0:
         spacings = spacings * len(axes)
     if len(spacings) != len(axes) or edge_order not in (1, 2):
-        raise ValueError("gradient takes one spacing or one for each axis, and an edge_order of 1 or 2")
+        raise ValueError(
+            "gradient takes one spacing or one for each axis, and an edge_order of 1 or 2"
+        )
     slopes = [
         moveaxis(_slopes(moveaxis(y, entry, -1), spacing, edge_order), -1, entry)
         for entry, spacing in zip(axes, spacings, strict=True)
@@ -56,7 +62,11 @@ def _slopes(y: ndarray, spacing: ArrayLike, edge_order: int) -> ndarray:
     if y.shape[-1] <= edge_order:
         raise ValueError(f"a slope of order {edge_order} needs more than {y.shape[-1]} points")
     is_even = numpy.ndim(spacing) == 0
-    steps = broadcast_to(beside(spacing, y, float), y.shape[-1] - 1) if is_even else diff(beside(spacing, y, float))
+    steps = (
+        broadcast_to(beside(spacing, y, float), y.shape[-1] - 1)
+        if is_even
+        else diff(beside(spacing, y, float))
+    )
     chords, before, after = diff(y) / steps, steps[:-1], steps[1:]
     result = empty_like(y)
     if is_even:
@@ -77,22 +87,28 @@ def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: float = 1.0, axis: int = -1
         widths: Any = dx
     else:
         widths = diff(x) if numpy.ndim(x) == 1 else diff(moveaxis(x, axis, -1))
-    return ((heights[..., 1:] + heights[..., :-1]) * widths / 2.0).sum(-1)
+    return ((heights[..., 1:] + heights[..., :-1]) * widths / 2.0).sum(-1)  # type: ignore[no-any-return]
 
 
-def unwrap(p: ArrayLike, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi) -> ndarray:
+def unwrap(
+    p: ArrayLike, discont: float | None = None, axis: int = -1, *, period: float = 2 * math.pi
+) -> ndarray:
     """With multiples of `period` added, so that no step is larger than half of that."""
     x = moveaxis(p, axis, -1)
     steps, half = diff(x), period / 2
     wrapped = (steps + half) % period - half
     wrapped = _core.select((wrapped == -half) & (steps > 0), half, wrapped)
-    corrections = _core.select(abs(steps) < (half if discont is None else discont), 0, wrapped - steps)
+    corrections = _core.select(
+        abs(steps) < (half if discont is None else discont), 0, wrapped - steps
+    )
     result = x.astype(_core.common_dtype([x, period]))
     result[..., 1:] = x[..., 1:] + corrections.cumsum(-1)
     return moveaxis(result, -1, axis)
 
 
-def interp(x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: Any = None, right: Any = None) -> ndarray:
+def interp(
+    x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: Any = None, right: Any = None
+) -> ndarray:
     """The piecewise linear function through the points (xp, fp), at each of `x`."""
     x = array_of(x).astype(float, copy=False)
     points = beside(xp, x)

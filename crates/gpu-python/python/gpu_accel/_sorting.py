@@ -50,7 +50,9 @@ def lexsort(keys: Any, axis: int = -1) -> ndarray:
     first, *others = map(array_of, keys)
     order = argsort(first, axis)
     for key in others:
-        order = _core.take_along_axis(order, argsort(_core.take_along_axis(key, order, axis), axis), axis)
+        order = _core.take_along_axis(
+            order, argsort(_core.take_along_axis(key, order, axis), axis), axis
+        )
     return order
 
 
@@ -71,7 +73,9 @@ def top_k(a: ArrayLike, k: SupportsIndex, axis: SupportsIndex = -1) -> tuple[nda
     return _core.top_k(a, k, axis)
 
 
-def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> ndarray:
+def searchsorted(
+    a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None
+) -> ndarray:
     """For each of `v`, where it would go in the sorted vector `a`."""
     if side not in ("left", "right"):
         raise ValueError(f"side is {side!r}, and must be left or right")
@@ -88,7 +92,9 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> ndarray:
     raise ValueError("the bins must ascend or descend")
 
 
-def isin(element: ArrayLike, test_elements: ArrayLike, assume_unique: bool = False, invert: bool = False) -> ndarray:
+def isin(
+    element: ArrayLike, test_elements: ArrayLike, assume_unique: bool = False, invert: bool = False
+) -> ndarray:
     """Whether each element equals any of `test_elements`."""
     found = _core.isin(element, test_elements)
     return ~found if invert else found
@@ -170,7 +176,9 @@ def _unique_entries(x: ndarray, axis: int) -> UniqueAllResult:
     inverse = ndarray(len(rows), numpy.int64, device=x.device)
     inverse[order] = is_new.cumsum() - 1
     first = order[is_new]
-    return UniqueAllResult(_core.take(x, first, axis), first, inverse, _core.bincount(inverse, inverse, False, 0))
+    return UniqueAllResult(
+        _core.take(x, first, axis), first, inverse, _core.bincount(inverse, inverse, False, 0)
+    )
 
 
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> ndarray:

@@ -20,7 +20,14 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _quantiles(find: Callable[..., ndarray], a: ArrayLike, q: ArrayLike, axis: Axis, keepdims: bool, method: str) -> ndarray:
+def _quantiles(
+    find: Callable[..., ndarray],
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis,
+    keepdims: bool,
+    method: str,
+) -> ndarray:
     if method != "linear":
         raise NotImplementedError(f"gpu_accel has only the method 'linear', not {method!r}")
     shares = numpy.asarray(q, float)
@@ -32,39 +39,75 @@ def _quantiles(find: Callable[..., ndarray], a: ArrayLike, q: ArrayLike, axis: A
 
 
 def quantile(
-    a: ArrayLike, q: ArrayLike, axis: Axis = None, out: Any = None, *, method: str = "linear", keepdims: bool = False
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> ndarray:
     """The values that the shares `q` of the elements are below."""
     return into(out, _quantiles(_core.quantiles, a, q, axis, keepdims, method))
 
 
 def nanquantile(
-    a: ArrayLike, q: ArrayLike, axis: Axis = None, out: Any = None, *, method: str = "linear", keepdims: bool = False
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> ndarray:
     """The `quantile` of what is not NaN."""
     return into(out, _quantiles(_core.nanquantiles, a, q, axis, keepdims, method))
 
 
 def percentile(
-    a: ArrayLike, q: ArrayLike, axis: Axis = None, out: Any = None, *, method: str = "linear", keepdims: bool = False
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> ndarray:
     """`quantile`, with `q` in per cent."""
     return quantile(a, numpy.asarray(q) / 100, axis, out, method=method, keepdims=keepdims)
 
 
 def nanpercentile(
-    a: ArrayLike, q: ArrayLike, axis: Axis = None, out: Any = None, *, method: str = "linear", keepdims: bool = False
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> ndarray:
     """The `percentile` of what is not NaN."""
     return nanquantile(a, numpy.asarray(q) / 100, axis, out, method=method, keepdims=keepdims)
 
 
-def median(a: ArrayLike, axis: Axis = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False) -> ndarray:
+def median(
+    a: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> ndarray:
     """The middle element, or the mean of the middle two."""
     return quantile(a, 0.5, axis, out, keepdims=keepdims)
 
 
-def nanmedian(a: ArrayLike, axis: Axis = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False) -> ndarray:
+def nanmedian(
+    a: ArrayLike,
+    axis: Axis = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> ndarray:
     """The `median` of what is not NaN."""
     return nanquantile(a, 0.5, axis, out, keepdims=keepdims)
 
@@ -87,23 +130,38 @@ def histogram(
     given = numpy.asarray(bins, float).tolist() if numpy.ndim(bins) else None
     limits = None if range is None else (float(range[0]), float(range[1]))
     counts, edges = _core.histogram(
-        a, a if weights is None else weights, weights is not None, bins if given is None else 0, limits, given
+        a,
+        a if weights is None else weights,
+        weights is not None,
+        bins if given is None else 0,
+        limits,
+        given,
     )
     if given is not None:
         edges = beside(bins, counts).copy()
     if density:
         return counts / (edges[1:] - edges[:-1]).astype(float) / counts.sum(), edges
-    return counts if weights is None else counts.astype(_core.common_dtype([weights]), copy=False), edges
+    return counts if weights is None else counts.astype(
+        _core.common_dtype([weights]), copy=False
+    ), edges
 
 
 def histogram2d(
-    x: ArrayLike, y: ArrayLike, bins: Any = 10, range: Any = None, density: bool | None = None, weights: ArrayLike = None
+    x: ArrayLike,
+    y: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike = None,
 ) -> tuple[ndarray, ndarray, ndarray]:
     """The counts of points in each cell of a grid, and the edges along each axis."""
     is_pair = isinstance(bins, list | tuple) and len(bins) == 2
-    cells, edges = 0, []
+    cells: Any = 0
+    edges = []
     is_inside: Any = True
-    for values, wanted, limits in zip(map(array_of, (x, y)), bins if is_pair else (bins, bins), range or (None, None), strict=True):
+    for values, wanted, limits in zip(
+        map(array_of, (x, y)), bins if is_pair else (bins, bins), range or (None, None), strict=True
+    ):
         if numpy.ndim(wanted) == 0:
             low, high = map(float, (values.min(), values.max()) if limits is None else limits)
             margin = 0.5 if low == high else 0.0
@@ -124,9 +182,15 @@ def histogram2d(
 
 def _variables(m: ArrayLike, y: ArrayLike, rowvar: bool, dtype: DTypeLike) -> ndarray:
     """A row for each variable."""
-    parts = [atleast_2d(x) if rowvar or numpy.ndim(x) < 2 else array_of(x).T for x in (m, y) if x is not None]
+    parts = [
+        atleast_2d(x) if rowvar or numpy.ndim(x) < 2 else array_of(x).T
+        for x in (m, y)
+        if x is not None
+    ]
     rows: ndarray = parts[0] if len(parts) == 1 else _core.join(parts, 0, False)
-    return rows.astype(numpy.promote_types(rows.dtype, float) if dtype is None else dtype, copy=False)
+    return rows.astype(
+        numpy.promote_types(rows.dtype, float) if dtype is None else dtype, copy=False
+    )
 
 
 def cov(
@@ -151,6 +215,8 @@ def cov(
     return (centred @ (centred * weights).conj().T / divisor).squeeze()  # type: ignore[no-any-return]
 
 
-def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: DTypeLike = None) -> ndarray:
+def corrcoef(
+    x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: DTypeLike = None
+) -> ndarray:
     """Pearson's correlation of each variable with each other."""
     return _core.corrcoef(_variables(x, y, rowvar, dtype)).squeeze()

@@ -168,14 +168,18 @@ class ufunc(_core.Elementwise):
 
     def _fold_in_order(self, x: ndarray, axes: tuple[int, ...], initial: Any) -> ndarray:
         if len(axes) != 1:
-            raise ValueError(f"{self.__name__} depends on the order, so it can reduce only one axis")
+            raise ValueError(
+                f"{self.__name__} depends on the order, so it can reduce only one axis"
+            )
         x = moveaxis(x, axes[0], 0)
         result = x[:1].copy() if initial is None else self(initial, x[:1])
         for at in range(1, len(x)):
             result = self(result, x[at : at + 1])
         return moveaxis(result, 0, axes[0])
 
-    def accumulate(self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None) -> ndarray:
+    def accumulate(
+        self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> ndarray:
         """The fold of the elements up to and including each one, along `axis`."""
         self._expect_binary("accumulate")
         x = array_of(array)
@@ -198,7 +202,9 @@ class ufunc(_core.Elementwise):
         target = writable(a, "a")
         if (b is None) != (self.nin == 1):
             raise ValueError(f"{self.__name__}.at takes {self.nin - 1} operands after the indices")
-        if self.__name__ == "add" and numpy.can_cast(_core.common_dtype([target, b]), target.dtype, "same_kind"):
+        if self.__name__ == "add" and numpy.can_cast(
+            _core.common_dtype([target, b]), target.dtype, "same_kind"
+        ):
             _core.add_at(target, indices, b)
             return
 
@@ -207,7 +213,9 @@ class ufunc(_core.Elementwise):
         picked = _core.reshape(every, target.shape)[indices]
         order = _core.argsort(ravel(picked), 0, False)
         places = ravel(picked)[order]
-        operands = [] if b is None else [ravel(_core.broadcast_to(beside(b, target), picked.shape))[order]]
+        operands = (
+            [] if b is None else [ravel(_core.broadcast_to(beside(b, target), picked.shape))[order]]
+        )
         if self.__name__ in _IDENTITIES:
             # Each place's operands are folded first, into the last of them.
             (values,) = operands
@@ -215,7 +223,9 @@ class ufunc(_core.Elementwise):
                 is_same = places[shift:] == places[:-shift]
                 if not is_same.any():
                     break
-                values[shift:] = _core.select(is_same, self(values[:-shift], values[shift:]), values[shift:])
+                values[shift:] = _core.select(
+                    is_same, self(values[:-shift], values[shift:]), values[shift:]
+                )
             is_last = places != _core.join([places[1:], [-1]], 0, False)[: len(places)]
             places, operands = places[is_last], [values[is_last]]
         while places.size:

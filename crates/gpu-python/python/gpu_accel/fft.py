@@ -24,7 +24,9 @@ def _several(name: str, a: ArrayLike, s: Several, axes: Several, norm: str | Non
     x = array_of(a)
     if s is not None and -1 in s:
         along = range(-len(s), 0) if axes is None else axes
-        s = [x.shape[axis] if length == -1 else length for length, axis in zip(s, along, strict=True)]
+        s = [
+            x.shape[axis] if length == -1 else length for length, axis in zip(s, along, strict=True)
+        ]
     return _core.fourier(x, name, s, axes, norm)
 
 
@@ -58,22 +60,30 @@ def ihfft(a: ArrayLike, n: int | None = None, axis: int = -1, norm: str | None =
     return _core.fourier(a, "ihfft", n, axis, norm)
 
 
-def fft2(a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None) -> ndarray:
+def fft2(
+    a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None
+) -> ndarray:
     """`fft` over two axes."""
     return _several("fft", a, s, axes, norm)
 
 
-def ifft2(a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None) -> ndarray:
+def ifft2(
+    a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None
+) -> ndarray:
     """`ifft` over two axes."""
     return _several("ifft", a, s, axes, norm)
 
 
-def rfft2(a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None) -> ndarray:
+def rfft2(
+    a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None
+) -> ndarray:
     """`rfft` over two axes."""
     return _several("rfft", a, s, axes, norm)
 
 
-def irfft2(a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None) -> ndarray:
+def irfft2(
+    a: ArrayLike, s: Several = None, axes: Several = (-2, -1), norm: str | None = None
+) -> ndarray:
     """`irfft` over two axes."""
     return _several("irfft", a, s, axes, norm)
 
@@ -83,17 +93,23 @@ def fftn(a: ArrayLike, s: Several = None, axes: Several = None, norm: str | None
     return _several("fft", a, s, axes, norm)
 
 
-def ifftn(a: ArrayLike, s: Several = None, axes: Several = None, norm: str | None = None) -> ndarray:
+def ifftn(
+    a: ArrayLike, s: Several = None, axes: Several = None, norm: str | None = None
+) -> ndarray:
     """`ifft` over several axes, or else all."""
     return _several("ifft", a, s, axes, norm)
 
 
-def rfftn(a: ArrayLike, s: Several = None, axes: Several = None, norm: str | None = None) -> ndarray:
+def rfftn(
+    a: ArrayLike, s: Several = None, axes: Several = None, norm: str | None = None
+) -> ndarray:
     """`rfft` over several axes, or else all."""
     return _several("rfft", a, s, axes, norm)
 
 
-def irfftn(a: ArrayLike, s: Several = None, axes: Several = None, norm: str | None = None) -> ndarray:
+def irfftn(
+    a: ArrayLike, s: Several = None, axes: Several = None, norm: str | None = None
+) -> ndarray:
     """`irfft` over several axes, or else all."""
     return _several("irfft", a, s, axes, norm)
 
@@ -105,12 +121,16 @@ def _frequencies(counts: ndarray, n: int, d: float, dtype: DTypeLike) -> ndarray
     return frequencies if dtype is None else frequencies.astype(dtype, copy=False)
 
 
-def fftfreq(n: int, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None) -> ndarray:
+def fftfreq(
+    n: int, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None
+) -> ndarray:
     """The frequency of each term of the `fft` of `n` samples that are `d` apart."""
     return _frequencies((arange(n, device=device) + n // 2) % n - n // 2, n, d, dtype)
 
 
-def rfftfreq(n: int, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None) -> ndarray:
+def rfftfreq(
+    n: int, d: float = 1.0, *, dtype: DTypeLike = None, device: DeviceLike = None
+) -> ndarray:
     """The frequency of each term of the `rfft` of `n` samples that are `d` apart."""
     return _frequencies(arange(n // 2 + 1, device=device), n, d, dtype)
 

@@ -57,7 +57,7 @@ def _matrices(a: ArrayLike) -> ndarray:
 
 def _adjoint(a: ArrayLike) -> ndarray:
     x = _matrices(a).mT
-    return x.conj() if x.dtype.kind == "c" else x
+    return x.conj() if x.dtype.kind == "c" else x  # type: ignore[no-any-return]
 
 
 def _lower_triangle(a: ArrayLike, triangle: str) -> ndarray:
@@ -87,11 +87,14 @@ def inv(a: ArrayLike, /) -> ndarray:
     try:
         return _core.inv(x)
     except LinAlgError as error:
-        return _solve_nearly_singular(x, _core.eye(x.shape[-1], x.shape[-1], 0, x.dtype, x.device), error)
+        return _solve_nearly_singular(
+            x, _core.eye(x.shape[-1], x.shape[-1], 0, x.dtype, x.device), error
+        )
 
 
 def solve(a: ArrayLike, b: ArrayLike, /) -> ndarray:
-    """The `x` for which `a @ x` is `b`. A matrix that is singular only to working precision gives a warning."""
+    """The `x` for which `a @ x` is `b`. A matrix that is singular only to working precision gives a
+    warning."""
     x = _matrices(a)
     try:
         return _core.solve(x, b)
@@ -100,7 +103,8 @@ def solve(a: ArrayLike, b: ArrayLike, /) -> ndarray:
 
 
 def _solve_nearly_singular(a: ndarray, b: ndarray, error: LinAlgError) -> ndarray:
-    """The core refuses a pivot that is within rounding error of zero, and NumPy only one that is zero."""
+    """The core refuses a pivot that is within rounding error of zero, and NumPy only one that is
+    zero."""
     if "is singular" not in str(error):
         raise error
     rows, lower, upper = _core.lu(a)
@@ -119,7 +123,9 @@ def solve_triangular(a: ArrayLike, b: ArrayLike, *, lower: bool = False) -> ndar
     return _core.solve_triangular(_matrices(a), b, bool(lower))
 
 
-def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[ndarray, ndarray, int, ndarray]:
+def lstsq(
+    a: ArrayLike, b: ArrayLike, rcond: float | None = None
+) -> tuple[ndarray, ndarray, int, ndarray]:
     """The least-squares solution, the squared residuals, the rank and the singular values.
 
     The rank is judged with the columns scaled to length 1, and `rcond` applies to that matrix.
@@ -140,7 +146,9 @@ def qr(a: ArrayLike, /, mode: str = "reduced") -> Any:
     return factors.R if mode == "r" else factors
 
 
-def svd(a: ArrayLike, /, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
+def svd(
+    a: ArrayLike, /, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Any:
     """The singular value decomposition, or without `compute_uv` the values alone."""
     return SVDResult(*_core.svd(_matrices(a), bool(full_matrices))) if compute_uv else svdvals(a)
 
@@ -150,7 +158,9 @@ def svdvals(x: ArrayLike, /) -> ndarray:
     return _core.svdvals(_matrices(x))
 
 
-def pinv(a: ArrayLike, /, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> ndarray:
+def pinv(
+    a: ArrayLike, /, rcond: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None
+) -> ndarray:
     """The pseudo-inverse. Singular values up to `rtol` times the largest count as zero."""
     x, rtol = _matrices(a), rcond if rtol is None else rtol
     if rtol is None or numpy.ndim(rtol) == 0:
@@ -160,7 +170,9 @@ def pinv(a: ArrayLike, /, rcond: ArrayLike = None, hermitian: bool = False, *, r
     return _adjoint(vh) @ (inverses[..., None] * _adjoint(u))
 
 
-def matrix_rank(A: ArrayLike, /, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None) -> ndarray:
+def matrix_rank(
+    A: ArrayLike, /, tol: ArrayLike = None, hermitian: bool = False, *, rtol: ArrayLike = None
+) -> ndarray:
     """How many singular values are above `tol`, or `rtol` times the largest, or rounding error."""
     x = array_of(A)
     if x.ndim < 2:
@@ -168,7 +180,9 @@ def matrix_rank(A: ArrayLike, /, tol: ArrayLike = None, hermitian: bool = False,
     if tol is None and rtol is None:
         return _core.matrix_rank(x)
     values = svdvals(x)
-    least = beside(tol, x)[..., None] if rtol is None else beside(rtol, x)[..., None] * values[..., :1]
+    least = (
+        beside(tol, x)[..., None] if rtol is None else beside(rtol, x)[..., None] * values[..., :1]
+    )
     return (values > least).sum(-1)
 
 
@@ -219,7 +233,9 @@ def multi_dot(arrays: Sequence[ArrayLike]) -> ndarray:
     return _products.einsum(*operands, sorted(ends))
 
 
-def vector_norm(x: ArrayLike, /, *, axis: Axis = None, keepdims: bool = False, ord: float = 2) -> ndarray:
+def vector_norm(
+    x: ArrayLike, /, *, axis: Axis = None, keepdims: bool = False, ord: float = 2
+) -> ndarray:
     """`sum(abs(x) ** ord) ** (1 / ord)` along those axes, or else over all."""
     return _core.vector_norm(x, axis, bool(keepdims), ord)
 
@@ -235,7 +251,9 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") ->
         sizes = (abs(x) + 0.0).sum(-2 if ord in (1, -1) else -1)
     else:
         raise ValueError(f"{ord!r} is not the order of a matrix norm")
-    result = sizes.sum(-1) if ord == "nuc" else sizes.max(-1, initial=0) if ord > 0 else sizes.min(-1)
+    result = (
+        sizes.sum(-1) if ord == "nuc" else sizes.max(-1, initial=0) if ord > 0 else sizes.min(-1)
+    )
     return result[..., None, None] if keepdims else result
 
 
@@ -260,7 +278,9 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
     """The outer product of two vectors."""
     if numpy.ndim(x1) != 1 or numpy.ndim(x2) != 1:
-        raise ValueError(f"outer takes vectors, not the shapes {numpy.shape(x1)} and {numpy.shape(x2)}")
+        raise ValueError(
+            f"outer takes vectors, not the shapes {numpy.shape(x1)} and {numpy.shape(x2)}"
+        )
     return _products.outer(x1, x2)
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy
 
 from . import _core
-from ._arguments import array_of, beside, integers as as_integers, writable
+from ._arguments import array_of, beside, writable
+from ._arguments import integers as as_integers
 from ._core import ndarray
 from ._elementwise import exp, log, log1p, minimum, sign, sqrt
 from ._missing import explain_missing
@@ -110,7 +111,9 @@ class Generator:
         values, vectors = _core.eigh(_core.asarray(cov, float, self._device, None))
         _expect(values >= -1e-8 * abs(values).max(), "the covariance is not positive semidefinite")
         shape = (*(() if size is None else as_integers(size)), len(values))
-        return self.standard_normal(shape) @ (vectors * sqrt(values.clip(0))).T + beside(mean, values)  # type: ignore[no-any-return]
+        return self.standard_normal(shape) @ (vectors * sqrt(values.clip(0))).T + beside(  # type: ignore[no-any-return]
+            mean, values
+        )
 
     def exponential(self, scale: ArrayLike = 1.0, size: Size = None) -> Any:
         """Exponential numbers of mean `scale`."""
@@ -167,7 +170,10 @@ class Generator:
     def binomial(self, n: ArrayLike, p: ArrayLike, size: Size = None) -> Any:
         """The successes in `n` trials that each have the chance `p`."""
         trials, chance = self._spread(size, n, p)
-        _expect((trials >= 0) & (trials < 2**53) & (chance >= 0) & (chance <= 1), "n must be from 0 to 2**53, and p from 0 to 1")
+        _expect(
+            (trials >= 0) & (trials < 2**53) & (chance >= 0) & (chance <= 1),
+            "n must be from 0 to 2**53, and p from 0 to 1",
+        )
         trials, successes = trials // 1, trials * 0
         # The middle one of n uniform numbers is a beta number, and settles half of the trials.
         while trials.any():
@@ -184,7 +190,8 @@ class Generator:
         (time,) = self._spread(size, lam)
         _expect((time >= 0) & (time < 2**52), "lam must be from 0 to 2**52")
         events = time * 0
-        # The time of the kth event is a gamma number. If it is too late, the earlier ones are uniform.
+        # The time of the kth event is a gamma number. If it is too late, the earlier ones are
+        # uniform.
         while time.any():
             k = (time * 0.875).clip(1) // 1
             arrival = self.gamma(k)
@@ -195,7 +202,12 @@ class Generator:
         return _core.cast(events, int)
 
     def integers(
-        self, low: int, high: int | None = None, size: Size = None, dtype: DTypeLike = int, endpoint: bool = False
+        self,
+        low: int,
+        high: int | None = None,
+        size: Size = None,
+        dtype: DTypeLike = int,
+        endpoint: bool = False,
     ) -> ndarray:
         """Whole numbers from `low` to below `high`, or from 0 to below `low`."""
         low, high = (0, int(low)) if high is None else (int(low), int(high))
@@ -217,18 +229,35 @@ class Generator:
             target = writable(x, "x")
             target[...] = self.permutation(target, axis)
 
-    def choice(self, a: ArrayLike, size: Size = None, replace: bool = True, p: ArrayLike = None, axis: int = 0) -> ndarray:
-        """Entries of `a`, or numbers below it, each with its chance in `p` or else with the same."""
+    def choice(
+        self,
+        a: ArrayLike,
+        size: Size = None,
+        replace: bool = True,
+        p: ArrayLike = None,
+        axis: int = 0,
+    ) -> ndarray:
+        """Entries of `a`, or numbers below it, each with its chance in `p` or else with the
+        same."""
         pool = array_of(a) if numpy.ndim(a) else None
-        count, shape = int(a) if pool is None else pool.shape[axis], () if size is None else as_integers(size)
+        count, shape = (
+            int(a) if pool is None else pool.shape[axis],
+            () if size is None else as_integers(size),
+        )
         wanted = math.prod(shape)
         if p is None:
-            _expect(replace or wanted <= count, f"{wanted} different entries cannot come from {count}")
-            picks = self.integers(count, size=wanted) if replace else self.permutation(count)[:wanted]
+            _expect(
+                replace or wanted <= count, f"{wanted} different entries cannot come from {count}"
+            )
+            picks = (
+                self.integers(count, size=wanted) if replace else self.permutation(count)[:wanted]
+            )
         else:
             chances = _core.asarray(p, float, self._device, None)
             is_whole = chances.shape == (count,) and abs(chances.sum() - 1) < 1e-4
-            _expect(bool(is_whole and (chances >= 0).all()), f"p must be {count} chances that sum to 1")
+            _expect(
+                bool(is_whole and (chances >= 0).all()), f"p must be {count} chances that sum to 1"
+            )
             if replace:
                 ends = chances.cumsum()
                 picks = _core.searchsorted(ends / ends[-1], self.random(wanted), True)
@@ -256,7 +285,9 @@ class RandomState(Generator):
         """Normal numbers of mean 0 and variance 1."""
         return self.standard_normal(shape or None)
 
-    def randint(self, low: int, high: int | None = None, size: Size = None, dtype: DTypeLike = int) -> ndarray:
+    def randint(
+        self, low: int, high: int | None = None, size: Size = None, dtype: DTypeLike = int
+    ) -> ndarray:
         """Whole numbers from `low` to below `high`, or from 0 to below `low`."""
         return self.integers(low, high, size, dtype)
 
@@ -268,11 +299,21 @@ def default_rng(seed: Any = None, *, device: DeviceLike = None) -> Generator:
 
 _shared = RandomState()
 
-seed, shuffle, permutation, choice = _shared.seed, _shared.shuffle, _shared.permutation, _shared.choice
+seed, shuffle, permutation, choice = (
+    _shared.seed,
+    _shared.shuffle,
+    _shared.permutation,
+    _shared.choice,
+)
 rand, randn, randint = _shared.rand, _shared.randn, _shared.randint
 random = random_sample = _shared.random
 uniform, normal, standard_normal = _shared.uniform, _shared.normal, _shared.standard_normal
 lognormal, multivariate_normal = _shared.lognormal, _shared.multivariate_normal
-exponential, laplace, gamma, beta = _shared.exponential, _shared.laplace, _shared.gamma, _shared.beta
+exponential, laplace, gamma, beta = (
+    _shared.exponential,
+    _shared.laplace,
+    _shared.gamma,
+    _shared.beta,
+)
 chisquare, standard_t, dirichlet = _shared.chisquare, _shared.standard_t, _shared.dirichlet
 binomial, poisson = _shared.binomial, _shared.poisson

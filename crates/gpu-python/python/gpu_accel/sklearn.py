@@ -20,13 +20,19 @@ _FEWEST_FOR_A_GRAPH = 20_000
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns rows into the sparse graph of their nearest neighbours among the fitted rows.
 
-    As with scikit-learn's own, in the mode `distance` each row gets `n_neighbors + 1` of them, since a
-    fitted row is its own nearest. The mode `connectivity` gives ones. The `metric` is `euclidean` or
-    `cosine`. With a `recall` below 1, many rows are searched approximately, by a `GraphIndex`.
+    As with scikit-learn's own, in the mode `distance` each row gets `n_neighbors + 1` of them,
+    since a fitted row is its own nearest. The mode `connectivity` gives ones. The `metric` is
+    `euclidean` or `cosine`. With a `recall` below 1, many rows are searched approximately, by a
+    `GraphIndex`.
     """
 
     def __init__(
-        self, n_neighbors: int = 5, *, mode: str = "distance", metric: str = "euclidean", recall: float = 1.0
+        self,
+        n_neighbors: int = 5,
+        *,
+        mode: str = "distance",
+        metric: str = "euclidean",
+        recall: float = 1.0,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.mode = mode
@@ -63,9 +69,13 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         rows = validate_data(self, X, dtype=[numpy.float64, numpy.float32], reset=False)
         k = self.n_neighbors + (self.mode == "distance")
         if k > self.n_samples_fit_:
-            raise ValueError(f"{k} neighbours cannot come from n_samples_fit = {self.n_samples_fit_}")
+            raise ValueError(
+                f"{k} neighbours cannot come from n_samples_fit = {self.n_samples_fit_}"
+            )
         ids, distances = self.index_.search(self._moved(rows), k, self.recall)
-        values = numpy.maximum(distances, 0) if self.mode == "distance" else numpy.ones_like(distances)
+        values = (
+            numpy.maximum(distances, 0) if self.mode == "distance" else numpy.ones_like(distances)
+        )
         is_array = get_config().get("sparse_interface") == "sparray"
         sparse = scipy.sparse.csr_array if is_array else scipy.sparse.csr_matrix
         starts = numpy.arange(0, ids.size + 1, k)

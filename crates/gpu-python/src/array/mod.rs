@@ -4,6 +4,7 @@ mod attributes;
 mod indexing;
 mod object;
 mod operators;
+mod scalars;
 
 use std::borrow::Cow;
 use std::cell::{Ref, RefCell};

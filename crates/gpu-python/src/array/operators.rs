@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use gpu_accel::array::{DType, DynArray, Op, Operand, Scalar};
+use gpu_accel::array::{DynArray, Op, Operand};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyList, PyTuple};
 
 use super::attributes::unary;
 use super::object::{Object, Pointer, entry, slot};
-use super::{Array, Content, cpu, is_heavy, run};
+use super::{Array, Content, cpu, is_heavy, run, scalars};
 use crate::error::Result;
 use crate::input::{self, Argument};
 
@@ -48,42 +48,6 @@ fn apply_through_array(op: Op, operands: &[Operand<'_>]) -> Result<Array> {
     Ok(Array::result(DynArray::apply(op, &operands)?)?)
 }
 
-/// The numbers that most loops work on. For these, Python's types and ours promote alike.
-#[derive(Clone, Copy)]
-enum Plain {
-    Float(f64),
-    Int(i64),
-}
-
-#[inline(always)]
-fn plain(object: &Object<'_>) -> Option<Plain> {
-    if let Some(array) = Array::of(object) {
-        return match *array.content() {
-            Content::Number(Scalar::Float(value), DType::F64) => Some(Plain::Float(value)),
-            Content::Number(Scalar::Int(value), DType::I64) => Some(Plain::Int(value as i64)),
-            _ => None,
-        };
-    }
-    if let Ok(float) = object.cast_exact::<PyFloat>() {
-        return Some(Plain::Float(float.value()));
-    }
-    object.cast_exact::<PyInt>().ok().and_then(input::small_integer).map(Plain::Int)
-}
-
-/// `op` of two such numbers, if that is one expression of the core's table.
-#[inline(always)]
-fn on_plain_numbers(op: Op, left: &Object<'_>, right: &Object<'_>) -> Option<Scalar> {
-    let float = |number| match number {
-        Plain::Float(value) => value,
-        Plain::Int(value) => value as f64,
-    };
-    match (plain(left)?, plain(right)?) {
-        (Plain::Int(x), Plain::Int(y)) if op != Op::div => op.on_numbers([x, y, y]),
-        (x, Plain::Int(2)) if op == Op::pow => Op::square.on_numbers([float(x); 3]),
-        (x, y) => op.on_numbers([float(x), float(y), float(y)]),
-    }
-}
-
 fn not_implemented(py: Python<'_>) -> Object<'_> {
     py.NotImplemented().into_bound(py)
 }
@@ -91,10 +55,8 @@ fn not_implemented(py: Python<'_>) -> Object<'_> {
 /// One operand at least is ours.
 #[inline(always)]
 fn binary<'py>(op: Op, left: &Object<'py>, right: &Object<'py>) -> Result<Object<'py>> {
-    match on_plain_numbers(op, left, right) {
-        Some(value @ Scalar::Float(_)) => Array::number(value, DType::F64).into_object(left.py()),
-        Some(value @ Scalar::Int(_)) => Array::number(value, DType::I64).into_object(left.py()),
-        Some(value) => Array::number(value, DType::Bool).into_object(left.py()),
+    match scalars::apply(op, left, right) {
+        Some((value, dtype)) => Array::number(value, dtype).into_object(left.py()),
         None => with_operands(left, right, |operands| match op {
             Op::mul if repeats_a_list(left, right) || repeats_a_list(right, left) => {
                 Ok(not_implemented(left.py()))

@@ -4,6 +4,7 @@ mod blas;
 mod einsum;
 mod path;
 mod subscripts;
+mod symmetric;
 mod tiny;
 
 pub(crate) use blas::Matrices;
@@ -142,6 +143,7 @@ fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], dtype: DType) -> Result
     match dtype {
         // For an inner product, a tree is more accurate than the BLAS and as quick.
         _ if !fits_blas || (m, n) == (1, 1) => {}
+        _ if symmetric::pays(a, b, dtype) => return symmetric::multiply(a, b),
         DType::F32 => return blas::multiply::<f32>(a, b, factory.dense(dtype, shape)?),
         DType::F64 => return blas::multiply::<f64>(a, b, factory.dense(dtype, shape)?),
         _ if dtype.is_complex() => return multiply_complex(a, b, dtype),

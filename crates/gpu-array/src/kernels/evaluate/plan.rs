@@ -175,7 +175,7 @@ impl<'p> Plan<'p> {
 
     /// The threads worth using, if each point also writes `written` bytes.
     pub fn threads(&self, written: usize) -> usize {
-        threads::for_bytes(self.points.saturating_mul(self.cost + written))
+        threads::for_recurring_bytes(self.points.saturating_mul(self.cost + written))
     }
 
     /// The memory of `step`, if that is a load whose offsets follow the points.

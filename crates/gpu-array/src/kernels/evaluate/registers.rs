@@ -8,7 +8,7 @@ use crate::driver::cpu::Aligned;
 use crate::driver::cpu::simd::dispatch;
 use crate::dtype::with_size;
 
-pub(super) const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 /// A thread keeps this much from one program to the next.
 const MOST_KEPT_BYTES: usize = 1 << 17;
 

@@ -12,6 +12,8 @@ use crate::layout::{advance, merge_axes};
 
 /// A tile's lines are too short for the processor to fetch ahead, so we do, by this many.
 const AHEAD: usize = 8;
+/// A row this short takes less time to copy than to find.
+const SHORT_ROW: usize = 8;
 
 /// Points of a program. With one row they are consecutive, and may run across its axes. With more
 /// they are a tile of its last two axes.
@@ -118,6 +120,9 @@ impl Walk {
         memory: &[T],
         values: &mut [T],
     ) {
+        if self.has_short_rows(block) {
+            return self.for_each_point(block, |offset, point| values[point] = memory[offset]);
+        }
         self.for_each_run(block, |first, step, run| {
             let skipped = if run.start < rows * block.columns { columns } else { 0 };
             let (first, values) = (advance(first, step, skipped), &mut values[run][skipped..]);
@@ -184,6 +189,33 @@ impl Walk {
                 offset = advance(offset, stride.wrapping_neg(), len);
             }
         }
+    }
+
+    /// Whether the block is better visited [a point at a time](Self::for_each_point).
+    #[inline]
+    pub fn has_short_rows(&self, block: Block) -> bool {
+        self.row_len <= SHORT_ROW && block.rows == 1 && block.columns > 4 * SHORT_ROW
+    }
+
+    /// Calls `visit` with the offset of each point of a block of one row, and which of them it is.
+    #[inline]
+    pub fn for_each_point(&self, block: Block, mut visit: impl FnMut(usize, usize)) {
+        let mut outer = self.outer.clone();
+        let (rows_in_run, down) = outer.pop().unwrap_or((1, 0));
+        let row_starts = Self { outer, row_len: rows_in_run, step: down, ..*self };
+        let (first_row, mut column) = self.split(block.start);
+        let rows = Block::run(first_row, (column + block.columns).div_ceil(self.row_len));
+        let mut point = 0;
+        row_starts.for_each_run(rows, |first, down, run| {
+            for row in 0..run.len() {
+                let start = advance(first, down, row);
+                let end = self.row_len.min(column + block.columns - point);
+                for column in std::mem::take(&mut column)..end {
+                    visit(advance(start, self.step, column), point);
+                    point += 1;
+                }
+            }
+        });
     }
 
     /// Gathers the whole squares of a tile whose columns are contiguous, turning each in registers,

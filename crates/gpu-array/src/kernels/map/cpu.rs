@@ -12,6 +12,7 @@ use crate::dtype::with_size;
 use crate::error::Result;
 use crate::kernels::evaluate::cpu::Evaluator;
 use crate::kernels::evaluate::plan::Plan;
+use crate::kernels::evaluate::registers::CACHE_LINE;
 use crate::kernels::evaluate::walk::{Block, Walk, prefetch_run};
 use crate::kernels::program::Program;
 use crate::kernels::{BytesMut, Cpu};
@@ -64,11 +65,14 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
         capacity => capacity,
     };
     let streamed = may_stream && burst * size <= streaming::MOST_BLOCK_BYTES;
-    let task = if streamed { STREAMED_TASK_POINTS } else { TASK_POINTS };
+    let longest_task = if streamed { STREAMED_TASK_POINTS } else { TASK_POINTS };
 
-    let tasks = (points, task.next_multiple_of(blocking.multiple));
+    // Every thread gets as many tasks, which start on cache lines of their own.
+    let workers = plan.threads(size);
+    let task = points.div_ceil(points.div_ceil(longest_task).next_multiple_of(workers));
+    let tasks = (points, task.next_multiple_of(CACHE_LINE).next_multiple_of(blocking.multiple));
     let scratch = || (Evaluator::new(plan, blocking.capacity), Vec::new());
-    threads::for_each_piece(plan.threads(size), tasks, scratch, |(evaluator, old), task| {
+    threads::for_each_piece(workers, tasks, scratch, |(evaluator, old), task| {
         if !streamed {
             for block in blocking.blocks(task) {
                 // SAFETY: the blocks do not overlap, and each is visited once.
@@ -199,6 +203,10 @@ impl Destination<'_> {
         }
         let [values, _] = evaluator.values(block, [self.last_step; 2], cast_slice(old));
         let values: &[T] = cast_slice(values);
+        if self.walk.has_short_rows(block) {
+            let store = |offset, point| elements(offset, 1)[0] = values[point];
+            return self.walk.for_each_point(block, store);
+        }
         self.walk.for_each_run(block, |first, step, run| match step {
             1 => {
                 if block.rows > 1 {

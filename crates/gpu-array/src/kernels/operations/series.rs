@@ -447,3 +447,15 @@ pub fn hypot<T: Real>(x: T, y: T) -> T {
     let is_in_range = ((squares > 1e-290) & (squares < 1e300)) | ((x == 0.0) & (y == 0.0));
     only_if(is_in_range, T::of(squares.sqrt()))
 }
+
+/// The quotient rounded down, and the remainder. The guess is right if it leaves less than `y`.
+#[inline(always)]
+pub fn floor_divide<T: Real>(x: T, y: T) -> (T, T) {
+    let (ratio, zero) = (x / y, T::of(0.0));
+    let nearest = (ratio + T::ROUNDER) - T::ROUNDER;
+    let quotient =
+        (if nearest > ratio { nearest - T::of(1.0) } else { nearest }).abs().times_sign(ratio);
+    let left = (-quotient).fma(y, x).times_sign(y);
+    let is_right = (left >= zero) & (left < y.abs()) & (ratio.abs() < T::ROUNDER * T::of(0.125));
+    if is_right { (quotient, left.abs().times_sign(y)) } else { (T::NAN, T::NAN) }
+}

@@ -46,12 +46,12 @@ macro_rules! with_operations {
         }
         /// The quotient, rounded down. An integer divided by zero gives 0.
         pub fn floor_divide(x, y: A) -> T where Number {
-            float: "float_divide(x, y).quotient" => scalar(x.floor_divide(y).0),
+            float: "float_divide(x, y).quotient" => series(series::floor_divide(x, y).0, x.floor_divide(y).0),
             integer: "integer_divide(x, y).quotient" => scalar(x.floor_divide(y).0),
         }
         /// What [`floor_divide`](Self::floor_divide) leaves. It has the sign of `y`, as in Python.
         pub fn remainder(x, y: A) -> T where Number {
-            float: "float_divide(x, y).remainder" => scalar(x.floor_divide(y).1),
+            float: "float_divide(x, y).remainder" => series(series::floor_divide(x, y).1, x.floor_divide(y).1),
             integer: "integer_divide(x, y).remainder" => scalar(x.floor_divide(y).1),
         }
         /// `self` to the power `y`. For integers, a negative power is its reciprocal's whole part.

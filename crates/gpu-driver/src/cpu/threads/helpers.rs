@@ -11,7 +11,7 @@ use super::crew::{Crew, OnDrop};
 
 /// How long a helper looks for another job before it sleeps. One that slept between the calls of a
 /// loop would miss much of each, and is often woken on the caller's own core.
-const LINGER: Duration = Duration::from_micros(300);
+pub(super) const LINGER: Duration = Duration::from_micros(300);
 
 thread_local! {
     /// Whether this thread is on a job that has the other threads busy too.

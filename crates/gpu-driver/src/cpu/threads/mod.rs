@@ -7,13 +7,15 @@ mod crew;
 mod helpers;
 mod loops;
 
+use std::cell::Cell;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 #[cfg(unix)]
 pub(super) use helpers::forget_helpers;
 pub use helpers::keeping_awake;
-use helpers::{KEEPING_AWAKE, SHARING};
+use helpers::{KEEPING_AWAKE, LINGER, SHARING};
 pub use loops::{for_each, for_each_chunk, for_each_piece, for_each_with, map, pieces, share};
 
 use crate::settings;
@@ -21,6 +23,8 @@ use crate::settings;
 /// Waking a helper takes some tens of microseconds, so each must have about that much to do.
 const BYTES_PER_THREAD: usize = 1 << 20;
 const FLOPS_PER_THREAD: usize = 2 << 20;
+/// One that still lingers after the last job starts in a few.
+const BYTES_PER_LINGERING_THREAD: usize = 192 << 10;
 /// A helper that is kept awake starts in under a microsecond, so far less is worth sharing.
 const BYTES_PER_AWAKE_THREAD: usize = 21 << 10;
 const FLOPS_PER_AWAKE_THREAD: usize = 85 << 10;
@@ -46,6 +50,22 @@ pub fn for_bytes(bytes: usize) -> usize {
     } else {
         bytes / BYTES_PER_THREAD
     })
+}
+
+/// [`for_bytes`], for a job that a user's loop may ask for again and again. If the last such job was
+/// only just now, the helpers will linger between them. Ask once for each job.
+#[inline]
+pub fn for_recurring_bytes(bytes: usize) -> usize {
+    thread_local! {
+        static LAST_ASKED: Cell<Option<Instant>> = const { Cell::new(None) };
+    }
+    let shares = bytes / BYTES_PER_LINGERING_THREAD;
+    if shares < 2 || KEEPING_AWAKE.get() {
+        return for_bytes(bytes);
+    }
+    let now = Instant::now();
+    let is_recurring = LAST_ASKED.replace(Some(now)).is_some_and(|last| now - last < LINGER);
+    if is_recurring { at_most(shares) } else { for_bytes(bytes) }
 }
 
 /// The threads worth using on a job of `flops` vectorised operations.

@@ -29,8 +29,12 @@ def knn(
         if _suits_a_gpu(base, queries):
             parts = _search_resident(base, queries, count, metric, report)
         else:
-            parts = _search_host(matrix(base, "base"), matrix(queries, "queries"), count, metric, report)
-    ids, distances = (numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1))
+            parts = _search_host(
+                matrix(base, "base"), matrix(queries, "queries"), count, metric, report
+            )
+    ids, distances = (
+        numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1)
+    )
     if numpy.ndim(queries) == 1:
         ids, distances = ids[0], distances[0]
     return like(queries, signed(ids)), like(queries, distances)
@@ -43,7 +47,9 @@ def _suits_a_gpu(base: ArrayLike, queries: ArrayLike) -> bool:
     return all(numpy.can_cast(_core.common_dtype([x]), numpy.float32) for x in (base, queries))
 
 
-def _search_resident(base: ndarray, queries: ArrayLike, k: int, metric: str, report: Report) -> list[Any]:
+def _search_resident(
+    base: ndarray, queries: ArrayLike, k: int, metric: str, report: Report
+) -> list[Any]:
     rows, asked = _core.ResidentRows(base), _core.asarray(queries, None, base.device, None)
     asked = asked[None] if asked.ndim == 1 else asked
     # A GPU does in a call what a CPU would in a hundred.

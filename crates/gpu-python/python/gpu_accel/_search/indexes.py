@@ -38,7 +38,9 @@ def _names(given: Any) -> Names:
     except TypeError as error:
         raise TypeError(f"ids must be all integers or all strings: {error}") from None
     if not 0 <= min(ids) <= max(ids) < 1 << 64:
-        raise ValueError(f"ids are from 0 to 2**64 - 1, and these are from {min(ids)} to {max(ids)}")
+        raise ValueError(
+            f"ids are from 0 to 2**64 - 1, and these are from {min(ids)} to {max(ids)}"
+        )
     return ids
 
 
@@ -51,7 +53,9 @@ def _checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names |
     if names is not None and len(names) != len(values):
         raise ValueError(f"there are {len(values)} rows, and {len(names)} ids")
     if names and _are_keys(names) and len(set(names)) < len(names):
-        raise ValueError(f"the key {collections.Counter(names).most_common(1)[0][0]!r} is given twice")
+        raise ValueError(
+            f"the key {collections.Counter(names).most_common(1)[0][0]!r} is given twice"
+        )
     expect_float32_to_do(values, metric)
     return values, names
 
@@ -66,14 +70,16 @@ def _blocks(rows: Host, names: Any, report: Report) -> Iterator[tuple[Host, list
 class Index:
     """Rows of float32 under ids or string keys, to be searched, changed and saved.
 
-    Any number of threads may use one. A search sees each update whole or not at all, and never waits.
+    Any number of threads may use one. A search sees each update whole or not at all, and never
+    waits.
     """
 
     def __init__(self, core: _core.Index, is_keyed: bool | None = None) -> None:
         if not isinstance(core, _core.Index):
             raise TypeError(f"an index comes from {type(self).__name__}.build, or from load_index")
         self._core = core
-        #: Whether hits come as keys. It is set for an index that was given them, or a file that has them.
+        #: Whether hits come as keys. It is set for an index that was given them, or a file that has
+        #: them.
         self.is_keyed = core.snapshot().is_keyed() if is_keyed is None else is_keyed
 
     @classmethod
@@ -129,11 +135,17 @@ class Index:
         keys[:] = snapshot.labels(numbers.ravel().tolist())
         return keys.reshape(numbers.shape)
 
-    def _prepare(self, queries: ArrayLike, recall: float, ef: int | None, only: Any) -> tuple[_core.Snapshot, Host, _core.Params]:
+    def _prepare(
+        self, queries: ArrayLike, recall: float, ef: int | None, only: Any
+    ) -> tuple[_core.Snapshot, Host, _core.Params]:
         snapshot = self._core.snapshot()
         if ef is not None and ef < 1:
             raise ValueError(f"ef is {ef}, and must be at least 1")
-        return snapshot, matrix(queries, "queries"), snapshot.params(recall, ef, None if only is None else _names(only))
+        return (
+            snapshot,
+            matrix(queries, "queries"),
+            snapshot.params(recall, ef, None if only is None else _names(only)),
+        )
 
     def search(
         self,
@@ -156,15 +168,24 @@ class Index:
         with reporting(progress, "search") as report:
             runs = paced(len(asked), len(snapshot) * snapshot.dim, report)
             parts = [snapshot.search(singles(asked[run]), run.start, count, params) for run in runs]
-        ids, distances = (numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1))
+        ids, distances = (
+            numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1)
+        )
         if numpy.ndim(queries) == 1:
             ids, distances = ids[0], distances[0]
         return like(queries, self._shown(snapshot, ids)), like(queries, distances)
 
     def search_within(
-        self, queries: ArrayLike, radius: float, recall: float = 0.95, only: Any = None, *, progress: Progress = False
+        self,
+        queries: ArrayLike,
+        radius: float,
+        recall: float = 0.95,
+        only: Any = None,
+        *,
+        progress: Progress = False,
     ) -> tuple[list[Any], list[Any]]:
-        """For each query, the ids of the rows within `radius`, nearest first, and their distances."""
+        """For each query, the ids of the rows within `radius`, nearest first, and their
+        distances."""
         snapshot, asked, params = self._prepare(queries, recall, None, only)
         found = []
         with reporting(progress, "search") as report:
@@ -187,7 +208,8 @@ class Index:
         return numpy.array(names, object) if self.is_keyed else signed(added)
 
     def add(self, rows: ArrayLike, ids: Any = None) -> Host:
-        """Adds rows under new ids or keys, and gives those. By default they follow the highest id."""
+        """Adds rows under new ids or keys, and gives those. By default they follow the highest
+        id."""
         return self._add(rows, ids, may_replace=False)
 
     def upsert(self, rows: ArrayLike, ids: Any) -> Host:
@@ -199,7 +221,8 @@ class Index:
         self._core.remove(_names(ids))
 
     def save(self, path: File) -> None:
-        """Writes the index to a file. One that exists is replaced only once the new one is whole."""
+        """Writes the index to a file. One that exists is replaced only once the new one is
+        whole."""
         self._core.snapshot().save(path)
 
 
@@ -208,7 +231,13 @@ class FlatIndex(Index):
 
     @classmethod
     def build(
-        cls, rows: ArrayLike, metric: str = "l2", ids: Any = None, queries: ArrayLike = None, *, progress: Progress = False
+        cls,
+        rows: ArrayLike,
+        metric: str = "l2",
+        ids: Any = None,
+        queries: ArrayLike = None,
+        *,
+        progress: Progress = False,
     ) -> Self:
         """An index of `rows`, under `ids`, which may be strings, or else under their numbers.
 
@@ -216,7 +245,9 @@ class FlatIndex(Index):
         """
         values, names = _checked_rows(rows, ids, metric)
         with reporting(progress, "build") as report:
-            return cls._named(_core.Index.flat(_blocks(values, names, report), values.shape[1], metric), names)
+            return cls._named(
+                _core.Index.flat(_blocks(values, names, report), values.shape[1], metric), names
+            )
 
 
 class GraphIndex(Index):

@@ -32,13 +32,13 @@ def matrix(x: ArrayLike, name: str) -> Host:
 def singles(rows: Host) -> Host:
     """Contiguous `float32`, without a copy if it is that already."""
     with numpy.errstate(over="ignore"):
-        return numpy.require(rows, numpy.float32, "CA")
+        return numpy.require(rows, numpy.float32, ["C", "A"])
 
 
 def exactly(rows: Host) -> Host:
     """The same, or `float64` for a type that `float32` would round."""
     is_held = numpy.can_cast(rows.dtype, numpy.float32)
-    return singles(rows) if is_held else numpy.require(rows, numpy.float64, "CA")
+    return singles(rows) if is_held else numpy.require(rows, numpy.float64, ["C", "A"])
 
 
 def expect_float32_to_do(rows: Host, metric: str) -> None:
@@ -52,7 +52,7 @@ def expect_float32_to_do(rows: Host, metric: str) -> None:
     wrong = _core.misranked(some, exactly(some[:: -(-len(some) // _SAMPLE_QUERIES)]), metric)
     if wrong > _MOST_WRONG:
         raise ValueError(
-            f"an index holds float32, which would make {wrong:.0%} of these rows' neighbours wrong; "
+            f"an index holds float32, in which {wrong:.0%} of these rows' neighbours are wrong; "
             "subtract a common origin from all rows and queries, or use knn, which keeps float64"
         )
 
