@@ -59,6 +59,19 @@ def test_the_transformer_gives_scikit_learns_graph(metric, mode):
     numpy.testing.assert_allclose(ours.data, theirs.data, atol=1e-5)
 
 
+def test_the_transformer_keeps_the_neighbours_in_far_clusters():
+    rows = (
+        numpy.random.default_rng(1).normal(size=(300, 3)) + 1e9 * (numpy.arange(300) % 2)[:, None]
+    )
+    options = {"n_neighbors": 4, "metric": "minkowski", "p": 2, "n_jobs": -1}
+    ours = KNeighborsTransformer(**options).fit_transform(rows)
+    theirs = neighbors.KNeighborsTransformer(algorithm="kd_tree", **options).fit_transform(rows)
+    assert numpy.array_equal(ours.indices, theirs.indices)
+    numpy.testing.assert_allclose(ours.data, theirs.data, atol=1e-5)
+    with pytest.raises(ValueError, match="p is 1"):
+        KNeighborsTransformer(metric="minkowski", p=1).fit(rows)
+
+
 @pytest.mark.cpu
 def test_the_transformer_feeds_a_pipeline():
     rng = numpy.random.default_rng(2)

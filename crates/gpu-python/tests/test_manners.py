@@ -42,7 +42,7 @@ def test_omp_num_threads_counts_where_ours_is_unset():
 
 
 def test_importing_takes_nothing_but_numpy():
-    others = {"scipy", "sklearn", "tqdm", "dask", "numpy.random"}
+    others = {"scipy", "sklearn", "tqdm", "dask", "numpy.random", "numpy.testing"}
     program = f"import sys, gpu_accel; print({others} & set(sys.modules))"
     assert python(program) == "set()\n"
 
@@ -135,6 +135,13 @@ def test_a_forked_child_computes():
         lambda progress: xp.GraphIndex.build(numpy.tile(ROWS, 4), progress=progress),
         lambda progress: xp.knn(ROWS, ROWS, 5, progress=progress),
         lambda progress: xp.FlatIndex.build(ROWS).search(ROWS, 5, progress=progress),
+        lambda progress: xp.knn(ROWS[:1500, :2], ROWS[:8000, :2], 900, progress=progress),
+        lambda progress: xp.FlatIndex.build(ROWS[:3000, :2]).search(
+            ROWS[:, :2], 500, progress=progress
+        ),
+        lambda progress: xp.GraphIndex.build(ROWS[:4000, :4]).search_within(
+            ROWS[:, :4], 0.4, progress=progress
+        ),
     ],
 )
 def test_ctrl_c_ends_a_job_early(job):
@@ -159,7 +166,7 @@ def test_a_progress_bar_is_drawn_on_request(capsys):
 
 def public(owner):
     # These are NumPy's, or write files that a random string would name, or print.
-    skipped = ("save", "load", "show_config")
+    skipped = ("save", "load", "fromfile", "genfromtxt", "tofile", "show_config")
     members = {
         name: getattr(owner, name) for name in dir(owner) if not name.startswith(("_", *skipped))
     }
@@ -223,7 +230,10 @@ OPERATORS = [
     "dlpack",
 ]
 METHODS = public(xp.ndarray) | {name: getattr(xp.ndarray, f"__{name}__") for name in OPERATORS}
-METHODS |= {f"ufunc.{name}": getattr(xp.maximum, name) for name in ("at", "reduce", "accumulate")}
+METHODS |= {
+    f"ufunc.{name}": getattr(xp.maximum, name)
+    for name in ("at", "reduce", "reduceat", "accumulate")
+}
 
 
 @pytest.mark.filterwarnings("ignore")

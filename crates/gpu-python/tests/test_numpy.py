@@ -176,7 +176,7 @@ def test_what_we_lack_is_an_error_that_says_so():
         (lambda: xp.random.zipf, AttributeError),
         (lambda: numpy.i0(x), TypeError),
         (lambda: numpy.bitwise_count(x), TypeError),
-        (lambda: numpy.add.reduceat(x, [0]), TypeError),
+        (lambda: numpy.divmod.outer(x, x), TypeError),
     ]:
         with pytest.raises(kind, match="gpu_accel does not implement"):
             attempt()
@@ -184,6 +184,62 @@ def test_what_we_lack_is_an_error_that_says_so():
         xp.array(["a"])
     with pytest.raises(TypeError, match="masked"):
         x + numpy.ma.array([1, 2, 3], mask=[0, 1, 0])
+
+
+def test_a_floating_point_trap_is_refused():
+    before = numpy.geterr()
+    for modes in {"divide": "raise"}, {"all": "call"}, {"all": "raise", "over": "ignore"}:
+        for setter in xp.errstate, xp.seterr:
+            with pytest.raises(NotImplementedError, match="isfinite"):
+                setter(**modes)
+    with xp.errstate(all="ignore"):
+        assert xp.ones(1) / 0 == numpy.ones(1) / 0
+    xp.seterr(**xp.seterr(all="ignore"))
+    assert xp.geterr() == before
+
+
+def test_numpys_assertions_take_our_arrays():
+    from gpu_accel.testing import assert_almost_equal, assert_equal, assert_raises
+
+    x = xp.array([1, numpy.nan, -0.0])
+    for check in assert_equal, assert_almost_equal, xp.testing.assert_allclose:
+        check(x, x.copy())
+        check(actual=x[1], desired=numpy.nan)
+        assert_raises(AssertionError, check, x, x + 1)
+    assert_equal({"key": [x, (x[0],)]}, {"key": [x, (1,)]})
+
+
+def test_vectors_in_a_plane_have_cross_products():
+    assert xp.cross([[1, 2], [0, 1]], [3, 4]).tolist() == [-2, -3]
+    assert xp.cross([1, 2], [3, 4, 5]).tolist() == [10, -5, -2]
+    with pytest.raises(ValueError, match="length 3"):
+        xp.linalg.cross([1, 2], [3, 4])
+
+
+def test_no_view_or_copy_takes_a_write_that_would_go_wrong():
+    for x in xp.ones(2, bool).view("u1"), xp.frombuffer(bytearray(4), ">u2"):
+        with pytest.raises(ValueError, match="read-only"):
+            x[0] = 2
+    with pytest.raises(TypeError, match="astype"):
+        xp.ones(2, "u1").view(bool)
+    with pytest.raises(ValueError, match="aligned"):
+        xp.ones(9, "u1")[1:].view("u4")
+
+
+def test_files_of_bare_numbers_and_mapped_files(tmp_path):
+    x, path = xp.arange(6.0).reshape(2, 3), tmp_path / "x.npy"
+    for sep in "", ",":
+        x.T.tofile(tmp_path / "bare", sep)
+        assert xp.fromfile(tmp_path / "bare", sep=sep).tolist() == [0, 3, 1, 4, 2, 5]
+    assert_same(xp.genfromtxt(["1,", "3,4"], delimiter=","), numpy.array([[1, numpy.nan], [3, 4]]))
+    xp.savez(tmp_path / "one", x=x, allow_pickle=False)
+    assert xp.load(tmp_path / "one.npz", "r", allow_pickle=True).files == ["x"]
+    xp.save(path, x, allow_pickle=False)
+    xp.load(path, mmap_mode="r+")[0, 0] = 7
+    xp.load(path, mmap_mode="c")[0, 1] = 8
+    mapped = xp.load(path, mmap_mode="r")
+    assert mapped[0].tolist() == xp.load(path, allow_pickle=True)[0].tolist() == [7, 1, 2]
+    assert not mapped.flags.writeable
 
 
 def test_files_are_numpys(tmp_path):

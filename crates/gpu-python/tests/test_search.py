@@ -143,6 +143,46 @@ def test_a_mistake_is_named_and_changes_nothing(kind, tmp_path):
     assert sorted(index.ids()) == list(range(600))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_names_of_the_wrong_kind_are_refused(kind):
+    keyed, numbered = kind.build(ROWS[:9], ids=KEYS[:9]), kind.build(ROWS[:9])
+    for index, right, wrong in (keyed, KEYS[5], 5), (numbered, 5, KEYS[5]):
+        for attempt in index.remove, index.get:
+            with pytest.raises(TypeError, match="the ids of this index are"):
+                attempt(wrong)
+        for search in index.search, index.search_within:
+            with pytest.raises(TypeError, match="the ids of this index are"):
+                search(QUERIES, 1, only=[wrong])
+        assert not any(name in index for name in (wrong, -1, 2**64, 5.5, None, [right], b"\5"))
+        with pytest.raises(TypeError, match="no order"):
+            index.get({right})
+        for attempt in index.add, index.upsert, lambda rows, ids: kind.build(rows, ids=ids):
+            with pytest.raises(TypeError, match="no order"):
+                attempt(ROWS[:1], {right})
+        assert index.search(QUERIES[0], 3, only={right})[0].tolist() == [right]
+        index.remove({right})
+        assert len(index) == 8
+    for one in xp.arange(3)[2], numpy.array(2):
+        assert one in numbered and numpy.array_equal(numbered.get(one), ROWS[2])
+
+
+@pytest.mark.usefixtures("short_calls")
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_row_beyond_float32_is_not_called_infinite(kind):
+    index, huge = kind.build(ROWS), ROWS.astype(float)
+    huge[317] *= 1e50
+    for attempt in [
+        lambda: xp.knn(huge, QUERIES, 1),
+        lambda: xp.knn(ROWS, huge, 1),
+        lambda: kind.build(huge),
+        lambda: index.add(huge),
+        lambda: index.search(huge, 1),
+        lambda: index.search_within(huge, 1),
+    ]:
+        with pytest.raises(ValueError, match=r"row 317 .* beyond the range of float32"):
+            attempt()
+
+
 @pytest.mark.cpu
 @pytest.mark.skipif("GPU_ACCEL_COMMAND" not in os.environ, reason="it names the command")
 @pytest.mark.parametrize("kind", KINDS)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 # The element types, and what has nothing to do with an array's memory, are NumPy's own.
 from numpy import (
+    False_,
+    True_,
     bool,
     bool_,
     byte,
@@ -21,7 +23,6 @@ from numpy import (
     double,
     dtype,
     e,
-    errstate,
     euler_gamma,
     exceptions,
     float16,
@@ -30,6 +31,7 @@ from numpy import (
     floating,
     generic,
     get_printoptions,
+    geterr,
     half,
     index_exp,
     inexact,
@@ -43,6 +45,7 @@ from numpy import (
     integer,
     intp,
     issubdtype,
+    iterable,
     longlong,
     nan,
     ndindex,
@@ -53,7 +56,6 @@ from numpy import (
     promote_types,
     s_,
     set_printoptions,
-    seterr,
     short,
     signedinteger,
     single,
@@ -71,6 +73,7 @@ from numpy import (
 )  # fmt: skip
 
 from . import _config, _methods, _missing, fft, lib, linalg
+from ._bits import *
 from ._config import *
 from ._conversion import *
 from ._core import Device as Device
@@ -80,10 +83,13 @@ from ._creation import *
 from ._dtypes import *
 from ._dtypes import NamespaceInfo as __array_namespace_info__
 from ._elementwise import *
+from ._error_state import *
 from ._exchange import *
 from ._files import *
 from ._grids import *
+from ._histograms import *
 from ._joining import *
+from ._polynomials import *
 from ._products import *
 from ._reductions import *
 from ._search import *
@@ -93,6 +99,7 @@ from ._signal import *
 from ._sorting import *
 from ._statistics import *
 from ._ufunc import ufunc as ufunc
+from ._vectorize import *
 
 __array_api_version__ = "2025.12"
 
@@ -100,15 +107,11 @@ _config.apply()
 _methods.attach()
 
 if TYPE_CHECKING:
-    from numpy import testing
-
-    from . import random, sklearn
+    from . import random, sklearn, testing, typing
 else:
 
     def __getattr__(name):
-        # These take longer to import than all the rest.
-        if name in ("random", "sklearn"):
+        # These are seldom used, or take longer to import than all the rest.
+        if name in ("random", "sklearn", "testing", "typing"):
             return importlib.import_module(f"{__name__}.{name}")
-        if name == "testing":
-            return importlib.import_module("numpy.testing")
         return _missing.explain_missing(__name__)(name)

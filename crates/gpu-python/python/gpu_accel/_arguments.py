@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import _core
 from ._core import ndarray
-from ._typing import ArrayLike, Axis
+from ._typing import ArrayLike, Axis, DTypeLike
 
 
 def array_of(x: ArrayLike) -> ndarray:
@@ -92,3 +92,11 @@ def into(out: Any, result: ndarray) -> ndarray:
         raise ValueError(f"out has the shape {target.shape}, and the result {result.shape}")
     target[...] = beside(result, target) if result._is_scalar else result.to_device(target.device)
     return out  # type: ignore[no-any-return]
+
+
+def accumulated(a: ArrayLike, dtype: DTypeLike, out: Any) -> Any:
+    """`a` in the type that a reduction works in: `dtype`, or else one that holds that of `out`."""
+    if dtype is None and not hasattr(out, "dtype"):
+        return a
+    x = array_of(a)
+    return x.astype(numpy.promote_types(x.dtype, out.dtype) if dtype is None else dtype, copy=False)

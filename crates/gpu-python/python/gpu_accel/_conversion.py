@@ -123,8 +123,17 @@ def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1) -> ndarray:
 
 
 def frombuffer(buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0) -> ndarray:
-    """A vector over the bytes of `buffer`, on the CPU."""
-    return asarray(numpy.frombuffer(buffer, dtype, count, offset), copy=False)
+    """A vector over the bytes of `buffer`, on the CPU. Unaligned or swapped ones are copied."""
+    return shared_or_copied(numpy.frombuffer(buffer, dtype, count, offset))
+
+
+def shared_or_copied(host: numpy.ndarray[Any, Any]) -> ndarray:
+    """A copy is read-only, since a write to it would not reach the memory that was asked for."""
+    if host.dtype.isnative and host.flags.aligned:
+        return asarray(host, copy=False)
+    x = asarray(host, device="cpu")
+    _core.make_read_only(x)
+    return x
 
 
 def eval(*arrays: ndarray) -> None:

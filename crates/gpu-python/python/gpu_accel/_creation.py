@@ -66,6 +66,8 @@ def _like(x: ArrayLike, dtype: DTypeLike, shape: Shape | None, device: DeviceLik
         device = x.device if device is None else device
     elif not isinstance(x, numpy.ndarray):
         x = asarray(x)
+    elif dtype is None:
+        dtype = x.dtype.newbyteorder("=")
     return x.shape if shape is None else shape, x.dtype if dtype is None else dtype, device
 
 
@@ -163,7 +165,8 @@ def linspace(
             floor(values) if numpy.dtype(dtype).kind in "iu" else values, dtype, copy=False
         )
     if retstep:
-        return values, (array_of(stop) - start) / gaps if gaps > 0 else numpy.nan
+        start, stop, _ = promoted(start, stop, 0.0)
+        return values, (stop - start) / gaps if gaps > 0 else numpy.nan
     return values
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from . import _core
-from ._arguments import array_of, into, promoted
+from ._arguments import array_of, into, promoted, writable
 from ._core import ndarray
 from ._shapes import shape, viewable
 from ._typing import ArrayLike
@@ -112,6 +112,7 @@ __all__ = [
     "rad2deg",
     "radians",
     "real",
+    "real_if_close",
     "reciprocal",
     "relu",
     "remainder",
@@ -239,7 +240,9 @@ def positive(x: ArrayLike) -> ndarray:
 def reciprocal(x: ArrayLike) -> ndarray:
     """1 / x, or for integers its whole part."""
     x = array_of(x)
-    return _reciprocal(x) if x.dtype.kind in "fc" else x**-1 if x.dtype.kind == "i" else 1 // x
+    if x.dtype.kind == "i":
+        return _where(abs(x) == 1, x, 0)
+    return _reciprocal(x) if x.dtype.kind in "fc" else 1 // x
 
 
 @_composed
@@ -384,12 +387,15 @@ def clip(
     low, high = a_min if min is None else min, a_max if max is None else max
     x = array_of(a)
     if x.dtype.kind in "iu":
-        # A bound that is left out, or is a Python integer, may lie beyond the type's range.
+        # A Python integer beyond the type's range bounds nothing.
         limits = numpy.iinfo(x.dtype)
-        low, high = limits.min if low is None else low, limits.max if high is None else high
+        low = None if type(low) is int and low <= limits.min else low
+        high = None if type(high) is int and high >= limits.max else high
     if low is not None and high is not None and x.dtype.kind in "iuf":
         return into(out, _clip(x, low, high))
-    x = _core.cast(x, x.dtype) if low is None else maximum(x, low)
+    if low is None and high is None:
+        return into(out, _core.cast(x, x.dtype))
+    x = x if low is None else maximum(x, low)
     return into(out, x if high is None else minimum(x, high))
 
 
@@ -416,6 +422,15 @@ def imag(val: ArrayLike, /) -> ndarray:
     """A view of the imaginary parts."""
     x = array_of(val)
     return _core.imag(x)[()] if x._is_scalar else _core.imag(x)
+
+
+def real_if_close(a: ArrayLike, tol: float = 100) -> ndarray:
+    """The real parts, if every imaginary one is below `tol`, which above 1 counts epsilons."""
+    x = array_of(a)
+    if x.dtype.kind != "c":
+        return x
+    limit = tol * float(numpy.finfo(x.dtype).eps) if tol > 1 else tol
+    return real(x) if (abs(imag(x)) < limit).all() else x
 
 
 def angle(z: ArrayLike, deg: bool = False) -> ndarray:
@@ -457,7 +472,10 @@ def nan_to_num(
     neginf: float | None = None,
 ) -> ndarray:
     """With NaN and the infinities replaced, by default with 0 and the largest finite numbers."""
-    result = viewable(x).copy() if copy else viewable(x)
+    if copy:
+        result = viewable(x).copy()
+    else:
+        result = writable(x) if isinstance(x, numpy.ndarray) else viewable(x)
     if result.dtype.kind in "fc":
         largest = float(numpy.finfo(result.dtype).max)
         for part in (result.real, result.imag) if result.dtype.kind == "c" else (result,):

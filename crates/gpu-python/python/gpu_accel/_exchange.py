@@ -108,6 +108,28 @@ def from_cuda_array(x: Any, device: DeviceLike) -> ndarray:
     return _core.from_address(x, data, shape, steps, dtype, device, interface.get("stream"))
 
 
+def view_of_bytes(x: ndarray, dtype: numpy.dtype[Any]) -> ndarray:
+    """The memory of `x` under a type of any size, for which the last axis grows or shrinks."""
+    shape, strides, size = list(x.shape), list(x.strides), dtype.itemsize
+    if size != x.itemsize:
+        if not shape or (x.size and shape[-1] > 1 and strides[-1] != x.itemsize):
+            raise ValueError(f"a view of {x.dtype} as {dtype} needs a last axis that is contiguous")
+        if shape[-1] * x.itemsize % size:
+            raise ValueError(f"{shape[-1]} elements of {x.dtype} are no whole number of {dtype}")
+        shape[-1], strides[-1] = shape[-1] * x.itemsize // size, size
+    if x.size == 0:
+        return ndarray(shape, dtype, device=x.device)
+    is_on_cpu = x.device.ordinal is None
+    interface = numpy.asarray(x).__array_interface__ if is_on_cpu else cuda_array_interface(x)
+    steps = (stride for stride, length in zip(strides, shape, strict=True) if length > 1)
+    if interface["data"][0] % dtype.alignment or any(stride % size for stride in steps):
+        raise ValueError(f"these elements are not aligned for {dtype}; view a copy")
+    if is_on_cpu:
+        return _core.asarray(numpy.asarray(x).view(dtype), None, None, False)
+    strides = [stride // size for stride in strides]
+    return _core.from_address(x, interface["data"], shape, strides, dtype, x.device, None)
+
+
 def reduce_for_pickle(self: ndarray, protocol: SupportsIndex) -> tuple[Any, ...]:
     """From protocol 5, a contiguous array on the CPU gives its memory without a copy."""
     values = numpy.ascontiguousarray(self).reshape(-1).view(numpy.uint8)

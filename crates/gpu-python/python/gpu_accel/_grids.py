@@ -1,12 +1,12 @@
 """Coordinates and indices over grids."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy
 
 from . import _core
-from ._arguments import array_of, integers
+from ._arguments import array_of, integers, is_column_major
 from ._core import ndarray
 from ._creation import arange, linspace, ones, tri, triu
 from ._elementwise import clip
@@ -16,9 +16,8 @@ from ._typing import ArrayLike, DTypeLike, Shape
 
 __all__ = [
     "c_", "diag_indices", "diag_indices_from", "fromfunction", "indices", "ix_", "meshgrid",
-    "mgrid",
-    "ogrid", "r_", "ravel_multi_index", "tril_indices", "tril_indices_from", "triu_indices",
-    "triu_indices_from", "unravel_index",
+    "mgrid", "ndenumerate", "ogrid", "r_", "ravel_multi_index", "tril_indices", "tril_indices_from",
+    "triu_indices", "triu_indices_from", "unravel_index",
 ]  # fmt: skip
 
 
@@ -56,6 +55,12 @@ def fromfunction(
 ) -> Any:
     """`function` of the `indices` of a shape."""
     return function(*indices(shape, dtype), **options)
+
+
+def ndenumerate(arr: ArrayLike) -> Iterator[tuple[tuple[int, ...], ndarray]]:
+    """Each element after its index, in row-major order."""
+    x = array_of(arr)
+    return ((index, x[index]) for index in numpy.ndindex(x.shape if x.size else (0,)))
 
 
 def ix_(*vectors: ArrayLike) -> tuple[ndarray, ...]:
@@ -144,8 +149,10 @@ def _positions(indices: ArrayLike) -> ndarray:
     return x.astype(numpy.int64, copy=False)
 
 
-def unravel_index(indices: ArrayLike, shape: Shape) -> tuple[ndarray, ...]:
-    """The index along each axis of elements that are counted in row-major order."""
+def unravel_index(indices: ArrayLike, shape: Shape, order: str = "C") -> tuple[ndarray, ...]:
+    """The index along each axis of elements that are counted in row-major order, or in `order`."""
+    if is_column_major(order):
+        return unravel_index(indices, integers(shape)[::-1])[::-1]
     rest, lengths, entries = _positions(indices), integers(shape), []
     for length in reversed(lengths):
         entries.append(rest % length)
@@ -156,9 +163,11 @@ def unravel_index(indices: ArrayLike, shape: Shape) -> tuple[ndarray, ...]:
 
 
 def ravel_multi_index(
-    multi_index: Sequence[ArrayLike], dims: Shape, mode: str = "raise"
+    multi_index: Sequence[ArrayLike], dims: Shape, mode: str = "raise", order: str = "C"
 ) -> ndarray:
     """The inverse of `unravel_index`. An index out of range can `raise`, `wrap` or `clip`."""
+    if is_column_major(order):
+        return ravel_multi_index(multi_index[::-1], integers(dims)[::-1], mode)
     flat = array_of(0)[()]
     for entry, length in zip(multi_index, integers(dims), strict=True):
         index = _positions(entry)

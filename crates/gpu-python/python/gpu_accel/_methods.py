@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from types import ModuleType
+from types import GenericAlias, ModuleType
 from typing import Any
 
 import numpy
@@ -13,6 +13,7 @@ from . import (
     _dispatch,
     _elementwise,
     _exchange,
+    _files,
     _joining,
     _products,
     _reductions,
@@ -90,6 +91,7 @@ class Methods:
     __array__ = _exchange.to_numpy
     __array_ufunc__ = _dispatch.array_ufunc
     __array_function__ = _dispatch.array_function
+    __class_getitem__: Any = classmethod(GenericAlias)
     __cuda_array_interface__ = property(_exchange.cuda_array_interface)
     __dlpack__ = _exchange.to_dlpack
     __dlpack_device__ = _exchange.dlpack_device
@@ -110,6 +112,7 @@ class Methods:
     clip, round = _elementwise.clip, _elementwise.round
     dot, trace = _products.dot, _products.trace
     repeat = _joining.repeat
+    tofile = _files.tofile
 
     mT = property(_shapes.matrix_transpose)
     flags = property(Flags)
@@ -213,8 +216,19 @@ class Methods:
         return _core.copy(self) if order is None else _conversion.copy(self, order)
 
     def view(self: Any, dtype: DTypeLike = None) -> ndarray:
-        """A view of the same bits, as a type of the same size."""
-        return _core.reinterpret(_shapes.viewable(self), self.dtype if dtype is None else dtype)
+        """A view of the same bits as another type. One of booleans as numbers is read-only."""
+        x = _shapes.viewable(self)
+        dtype = x.dtype if dtype is None or dtype is ndarray else _core.checked_dtype(dtype)
+        if dtype == x.dtype:
+            return x[...]
+        if dtype.kind == "b":
+            raise TypeError(f"not every {x.dtype} is a boolean, so there is no view; use astype")
+        if dtype.itemsize == x.itemsize and x.dtype != bool:
+            return _core.reinterpret(x, dtype)
+        view = _exchange.view_of_bytes(x, dtype)
+        if x.dtype == bool:
+            _core.make_read_only(view)
+        return view
 
     def reshape(
         self: Any, *shape: Any, order: str | None = None, copy: bool | None = None
@@ -265,6 +279,18 @@ class Methods:
         key = _one_or_all(index)
         return _core.item((self if isinstance(key, tuple) else self.ravel())[key])
 
+    def is_integer(self: Any) -> bool:
+        """Whether a real scalar is a whole number."""
+        return float(_number(self, "is_integer", "iuf")).is_integer()
+
+    def as_integer_ratio(self: Any) -> tuple[int, int]:
+        """The fraction in lowest terms that equals a real scalar."""
+        return _number(self, "as_integer_ratio", "iuf").as_integer_ratio()  # type: ignore[no-any-return]
+
+    def bit_count(self: Any) -> int:
+        """How many bits are set in the absolute value of an integer scalar."""
+        return int(_number(self, "bit_count", "iu")).bit_count()
+
     def tolist(self: Any) -> Any:
         """The elements as nested lists of Python's numbers."""
         return _core.item(self) if self.ndim == 0 else numpy.asarray(self).tolist()
@@ -272,6 +298,13 @@ class Methods:
     def tobytes(self: Any, order: Any = "C") -> bytes:
         """The bytes of the elements."""
         return numpy.asarray(self).tobytes(order)
+
+
+def _number(x: ndarray, method: str, kinds: str) -> Any:
+    """The Python number, for a method that only scalars of those kinds have."""
+    if x.ndim > 0 or x.dtype.kind not in kinds:
+        raise TypeError(f"{method} is not for {x.dtype} of the shape {x.shape}")
+    return _core.item(x)
 
 
 def _shown(x: ndarray) -> Any:

@@ -1,5 +1,6 @@
 """Matrix and tensor products."""
 
+import re
 import string
 from typing import Any
 
@@ -85,10 +86,19 @@ def cross(
     axisc: int = -1,
     axis: int | None = None,
 ) -> ndarray:
-    """The cross products of vectors of three elements."""
+    """The cross products. A vector of two has 0 for a third element. Two such give a number."""
     if axis is not None:
         axisa = axisb = axisc = axis
-    return moveaxis(_core.cross(moveaxis(a, axisa, -1), moveaxis(b, axisb, -1)), -1, axisc)
+    x, y = moveaxis(a, axisa, -1), moveaxis(b, axisb, -1)
+    if x.shape[-1] == y.shape[-1] == 2:
+        return x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0]
+    return moveaxis(_core.cross(_in_space(x), _in_space(y)), -1, axisc)
+
+
+def _in_space(x: ndarray) -> ndarray:
+    if x.shape[-1] != 2:
+        return x
+    return _core.join([x, ndarray((*x.shape[:-1], 1), x.dtype, device=x.device)], -1, False)
 
 
 def trace(
@@ -106,7 +116,10 @@ def trace(
 def einsum(
     *operands: Any, out: Any = None, dtype: DTypeLike = None, optimize: Any = None
 ) -> ndarray:
-    """Sums of products in Einstein's notation, always taken in the order of least work."""
+    """Sums of products in Einstein's notation, always taken in the order of least work.
+
+    Diagonals and transposes of one operand, with nothing to sum, are views of it.
+    """
     if operands and isinstance(operands[0], str):
         subscripts, *arrays = operands
     else:
@@ -116,7 +129,31 @@ def einsum(
         subscripts += "".join("->" + _letters(output) for output in operands[paired:])
     if dtype is not None:
         arrays = [array_of(x).astype(dtype, copy=False) for x in arrays]
-    return into(out, _core.einsum(subscripts, arrays))
+    view = _rearranged(subscripts, array_of(arrays[0])) if len(arrays) == 1 else None
+    return into(out, _core.einsum(subscripts, arrays) if view is None else view)
+
+
+def _rearranged(subscripts: str, x: ndarray) -> ndarray | None:
+    """The view that the subscripts ask for, or None if they ask for a sum or are wrong."""
+    given, arrow, wanted = subscripts.replace(" ", "").partition("->")
+    if not all(re.fullmatch(r"[A-Za-z]*(\.\.\.)?[A-Za-z]*", term) for term in (given, wanted)):
+        return None
+    letters = given.replace("...", "")
+    if not arrow:
+        wanted = "..." + "".join(sorted(letter for letter in letters if letters.count(letter) == 1))
+    unnamed = "".join(chr(128 + axis) for axis in range(x.ndim - len(letters)))
+    given, wanted = given.replace("...", unnamed), wanted.replace("...", unnamed)
+    if not wanted or len(given) != x.ndim or sorted(wanted) != sorted(set(given)):
+        return None
+    for label in wanted:
+        axes = [axis for axis, own in enumerate(given) if own == label]
+        if len({x.shape[axis] for axis in axes}) > 1:
+            return None
+        x = moveaxis(x, axes, range(-len(axes), 0))
+        for _ in axes[1:]:
+            x = _core.diagonal(x, 0)
+        given = given.replace(label, "") + label
+    return x
 
 
 def _letters(numbers: Any) -> str:

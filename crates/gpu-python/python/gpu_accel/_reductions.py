@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 import numpy
 
 from . import _core
-from ._arguments import array_of, axis_indices, beside, flat_or_axis, into
+from ._arguments import accumulated, array_of, axis_indices, beside, flat_or_axis, into
 from ._core import ndarray
 from ._elementwise import (
     abs,
@@ -154,9 +154,10 @@ def mean(
     where: ArrayLike = True,
 ) -> ndarray:
     """The mean. Integers give float64."""
+    a = accumulated(a, dtype, out)
     if where is True:
-        return into(out, _as(_core.mean(_as(a, dtype), axis, bool(keepdims)), dtype))
-    x = _as(a, dtype) * 1.0 if dtype is not None else array_of(a) * 1.0
+        return into(out, _as(_core.mean(a, axis, bool(keepdims)), dtype))
+    x = array_of(a) * 1.0
     count = count_nonzero(broadcast_to(beside(where, x), x.shape), axis, keepdims=keepdims)
     return into(out, _as(sum(x, axis, keepdims=keepdims, where=where) / count, dtype or x.dtype))
 
@@ -179,10 +180,10 @@ def var(
     correction: float | None = None,
 ) -> ndarray:
     """The variance, with the count less `ddof` as its divisor."""
-    ddof = _ddof(ddof, correction)
+    a, ddof = accumulated(a, dtype, out), _ddof(ddof, correction)
     if where is True:
-        return into(out, _core.var(_as(a, dtype), axis, bool(keepdims), ddof))
-    x = array_of(_as(a, dtype))
+        return into(out, _core.var(a, axis, bool(keepdims), ddof))
+    x = array_of(a)
     squares = abs(x - mean(x, axis, keepdims=True, where=where)) ** 2
     count = count_nonzero(broadcast_to(beside(where, x), x.shape), axis, keepdims=keepdims)
     total = sum(squares, axis, keepdims=keepdims, where=where)
@@ -201,7 +202,7 @@ def std(
     correction: float | None = None,
 ) -> ndarray:
     """The square root of `var`."""
-    x = array_of(a) if dtype is None else _as(a, dtype)
+    x = array_of(accumulated(a, dtype, out))
     # The variance of half-precision numbers may overflow where its root does not.
     wide = numpy.float32 if x.dtype == numpy.float16 else None
     spread = sqrt(var(x, axis, wide, None, ddof, keepdims, where=where, correction=correction))
@@ -292,7 +293,7 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> ndarray:
     """The running sum, which may start with 0."""
-    return into(out, _cumulative(add, x, axis, dtype, include_initial))
+    return into(out, _cumulative(add, accumulated(x, dtype, out), axis, dtype, include_initial))
 
 
 def cumulative_prod(
@@ -305,7 +306,9 @@ def cumulative_prod(
     include_initial: bool = False,
 ) -> ndarray:
     """The running product, which may start with 1."""
-    return into(out, _cumulative(multiply, x, axis, dtype, include_initial))
+    return into(
+        out, _cumulative(multiply, accumulated(x, dtype, out), axis, dtype, include_initial)
+    )
 
 
 def _nan_as(value: int, a: ArrayLike) -> ndarray:
@@ -381,7 +384,7 @@ def nanmean(
     keepdims: bool = False,
 ) -> ndarray:
     """The mean of what is not NaN."""
-    return into(out, _core.nanmean(_as(a, dtype), axis, bool(keepdims)))
+    return into(out, _core.nanmean(accumulated(a, dtype, out), axis, bool(keepdims)))
 
 
 def nanvar(
@@ -393,7 +396,7 @@ def nanvar(
     keepdims: bool = False,
 ) -> ndarray:
     """The variance of what is not NaN."""
-    return into(out, _core.nanvar(_as(a, dtype), axis, bool(keepdims), ddof))
+    return into(out, _core.nanvar(accumulated(a, dtype, out), axis, bool(keepdims), ddof))
 
 
 def nanstd(
@@ -405,4 +408,4 @@ def nanstd(
     keepdims: bool = False,
 ) -> ndarray:
     """The square root of `nanvar`."""
-    return into(out, sqrt(nanvar(a, axis, dtype, None, ddof, keepdims)))
+    return into(out, sqrt(nanvar(accumulated(a, dtype, out), axis, None, None, ddof, keepdims)))

@@ -6,17 +6,26 @@ from typing import Any, SupportsIndex
 import numpy
 
 from . import _core
-from ._arguments import along, array_of, axis_index, beside, flat_or_axis, into, writable
+from ._arguments import (
+    along,
+    array_of,
+    axis_index,
+    axis_indices,
+    beside,
+    flat_or_axis,
+    into,
+    writable,
+)
 from ._core import ndarray
 from ._elementwise import clip
 from ._joining import resize
 from ._shapes import atleast_1d, broadcast_arrays, moveaxis, ravel
-from ._typing import ArrayLike
+from ._typing import ArrayLike, Axis
 
 __all__ = [
     "apply_along_axis", "argwhere", "choose", "compress", "copyto", "extract", "fill_diagonal",
-    "flatnonzero", "nonzero", "put", "put_along_axis", "putmask", "select", "take",
-    "take_along_axis", "where",
+    "flatnonzero", "nonzero", "piecewise", "put", "put_along_axis", "putmask", "select", "take",
+    "take_along_axis", "trim_zeros", "where",
 ]  # fmt: skip
 
 
@@ -39,6 +48,24 @@ def select(
     result = _core.cast(_core.asarray(default, dtype, None, None), dtype)
     for condition, choice in zip(reversed(condlist), reversed(choicelist), strict=True):
         result = _core.select(condition, choice, result)
+    return result
+
+
+def piecewise(
+    x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **options: Any
+) -> ndarray:
+    """Each function or value where its condition is the last that holds, and one more elsewhere."""
+    x = array_of(x)
+    is_one = not numpy.iterable(condlist) or (x.ndim > 0 and numpy.ndim(next(iter(condlist))) == 0)
+    masks = [beside(mask, x, bool) for mask in ([condlist] if is_one else condlist)]
+    if len(funclist) == len(masks) + 1:
+        masks.append(~_core.join(masks, 0, True).any(0))
+    if len(funclist) != len(masks):
+        raise ValueError(f"{len(masks)} conditions take as many functions, or one more")
+    result = ndarray(x.shape, x.dtype, device=x.device)
+    for mask, piece in zip(masks, funclist, strict=True):
+        if mask.any():
+            result[mask] = piece(x[mask], *args, **options) if callable(piece) else piece
     return result
 
 
@@ -146,6 +173,23 @@ def compress(
 def extract(condition: ArrayLike, arr: ArrayLike) -> ndarray:
     """The elements where `condition` holds."""
     return compress(ravel(condition), arr)
+
+
+def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axis = None) -> ndarray:
+    """A view without the zeros at the front (`f`) and the back (`b`) of those axes, or of all."""
+    x, ends = array_of(filt), trim.lower()
+    if ends not in ("f", "b", "fb", "bf"):
+        raise ValueError(f"trim is {trim!r}, and must be f, b or fb")
+    key = [slice(None)] * x.ndim
+    for own in axis_indices(axis, x.ndim):
+        (kept,) = nonzero(x.any(tuple(other for other in range(x.ndim) if other != own)))
+        if kept.size == 0:
+            key[own] = slice(0)
+        else:
+            key[own] = slice(
+                int(kept[0]) if "f" in ends else None, int(kept[-1]) + 1 if "b" in ends else None
+            )
+    return x[(*key, ...)]
 
 
 def choose(

@@ -61,9 +61,18 @@ def reshape(
 def ravel(a: ArrayLike, order: str | None = None) -> ndarray:
     """The elements as a contiguous vector."""
     x = viewable(a)
-    if order is not None and is_column_major(order, x):
+    if order == "K":
+        x = _in_memory_order(x)
+    elif order is not None and is_column_major(order, x):
         x = x.T
     return _core.reshape(x if x._is_contiguous else x.copy(), x.size)
+
+
+def _in_memory_order(x: ndarray) -> ndarray:
+    """With the longest strides first. An axis that takes no steps stays where it is."""
+    steps = [abs(stride) * (length > 1) for stride, length in zip(x.strides, x.shape, strict=True)]
+    moved = iter(sorted(range(x.ndim), key=lambda axis: -steps[axis]))
+    return _core.permute(x, [next(moved) if step else axis for axis, step in enumerate(steps)])
 
 
 def transpose(a: ArrayLike, /, axes: Shape | None = None) -> ndarray:

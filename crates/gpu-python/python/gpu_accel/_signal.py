@@ -1,4 +1,4 @@
-"""Differences, integrals, interpolation, convolution and polynomials."""
+"""Differences, integrals, interpolation and convolution."""
 
 import math
 from typing import Any
@@ -8,14 +8,14 @@ import numpy
 from . import _core
 from ._arguments import along, array_of, axis_index, axis_indices, beside
 from ._core import ndarray
-from ._creation import arange, empty_like, ones, vander
+from ._creation import arange, empty_like, ones
 from ._elementwise import abs, cos
-from ._shapes import atleast_1d, broadcast_to, moveaxis
+from ._shapes import atleast_1d, broadcast_to, moveaxis, ravel
 from ._typing import ArrayLike, Axis
 
 __all__ = [
-    "blackman", "convolve", "correlate", "diff", "gradient", "hamming", "hanning", "interp",
-    "polyfit", "polyval", "trapezoid", "unwrap",
+    "blackman", "convolve", "correlate", "diff", "ediff1d", "gradient", "hamming", "hanning",
+    "interp", "trapezoid", "unwrap",
 ]  # fmt: skip
 
 
@@ -26,6 +26,8 @@ def diff(
     x = array_of(a)
     if n < 0:
         raise ValueError(f"the order cannot be negative, as {n} is")
+    if n == 0:
+        return x
     axis = axis_index(axis, x.ndim)
     if prepend is not None or append is not None:
         entry = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
@@ -37,6 +39,18 @@ def diff(
         later, earlier = along(x, axis, slice(1, None)), along(x, axis, slice(-1))
         x = later != earlier if x.dtype == bool else later - earlier
     return x
+
+
+def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> ndarray:
+    """The differences of the flattened array, between `to_begin` and `to_end`."""
+    x = ravel(ary)
+    parts = [
+        ravel(beside(part, x)) for part in (to_begin, x[1:] - x[:-1], to_end) if part is not None
+    ]
+    for part in parts:
+        if not numpy.can_cast(part.dtype, x.dtype, "same_kind"):
+            raise TypeError(f"ediff1d: the rule 'same_kind' cannot cast {part.dtype} to {x.dtype}")
+    return _core.join([part.astype(x.dtype, copy=False) for part in parts], 0, False)
 
 
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axis = None, edge_order: int = 1) -> Any:
@@ -107,11 +121,26 @@ def unwrap(
 
 
 def interp(
-    x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: Any = None, right: Any = None
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: Any = None,
+    right: Any = None,
+    period: float | None = None,
 ) -> ndarray:
     """The piecewise linear function through the points (xp, fp), at each of `x`."""
     x = array_of(x).astype(float, copy=False)
     points = beside(xp, x)
+    if period is not None:
+        if period == 0 or points.shape != numpy.shape(fp):
+            raise ValueError("the period cannot be 0, and xp and fp must have one shape")
+        period = math.fabs(period)
+        points = points.astype(float) % period
+        order = points.argsort()
+        points, values = points[order], beside(fp, x)[order]
+        # The last point comes again before the first, and the first after the last.
+        points = _core.join([points[-1:] - period, points, points[:1] + period], 0, False)
+        return interp(x % period, points, _core.join([values[-1:], values, values[:1]], 0, False))
     result = _core.interp(x, points, fp)
     if left is not None:
         result = _core.select(x < points[0], left, result)
@@ -153,22 +182,3 @@ def hamming(M: int) -> ndarray:
 def blackman(M: int) -> ndarray:
     """Blackman's window."""
     return _cosine_window(M, 0.42, 0.5, 0.08)
-
-
-def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
-    """The polynomial with the coefficients `p`, highest power first, at each of `x`."""
-    x = array_of(x)
-    result = ndarray(x.shape, x.dtype, device=x.device)
-    for coefficient in beside(p, x):
-        result = result * x + coefficient
-    return result
-
-
-def polyfit(x: ArrayLike, y: ArrayLike, deg: int, *, w: ArrayLike = None) -> ndarray:
-    """The coefficients of the least-squares polynomial, highest power first."""
-    powers = vander(array_of(x) + 0.0, deg + 1)
-    values = beside(y, powers) + 0.0
-    if w is not None:
-        weights = beside(w, powers)
-        powers, values = powers * weights[:, None], (values.T * weights).T
-    return _core.lstsq(powers, values, None)[0]

@@ -186,10 +186,16 @@ def union1d(ar1: ArrayLike, ar2: ArrayLike) -> ndarray:
     return unique(_core.join([ravel(ar1), ravel(ar2)], 0, False))  # type: ignore[no-any-return]
 
 
-def intersect1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> ndarray:
-    """The distinct values that are in both."""
+def intersect1d(
+    ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False
+) -> Any:
+    """The distinct values that are in both, and if asked for where each first comes in either."""
     values = unique_values(ar1)
-    return values[isin(values, ar2)].astype(_core.common_dtype([values, beside(ar2, values)]))
+    both = values[isin(values, ar2)].astype(_core.common_dtype([values, beside(ar2, values)]))
+    if not return_indices:
+        return both
+    found = (unique_all(beside(x, both)) for x in (ar1, ar2))
+    return both, *(own.indices[searchsorted(own.values, both)] for own in found)
 
 
 def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> ndarray:

@@ -1,41 +1,73 @@
-"""Quantiles, histograms and covariances."""
+"""Quantiles and covariances."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy
 
 from . import _core
-from ._arguments import array_of, beside, into
+from ._arguments import array_of, axis_indices, beside, into
 from ._core import ndarray
-from ._creation import linspace
+from ._elementwise import ceil, floor, isnan, rint
 from ._reductions import average
-from ._shapes import atleast_2d
-from ._sorting import searchsorted
+from ._shapes import atleast_2d, expand_dims, moveaxis
 from ._typing import ArrayLike, Axis, DTypeLike
 
 __all__ = [
-    "bincount", "corrcoef", "cov", "histogram", "histogram2d", "median", "nanmedian",
-    "nanpercentile", "nanquantile", "percentile", "quantile",
+    "corrcoef", "cov", "median", "nanmedian", "nanpercentile", "nanquantile", "percentile",
+    "quantile",
 ]  # fmt: skip
 
 
+# The ways to take a quantile from the elements whose ranks are next to its own.
+_ROUNDINGS = {"lower": floor, "higher": ceil, "nearest": rint}
+
+
 def _quantiles(
-    find: Callable[..., ndarray],
-    a: ArrayLike,
-    q: ArrayLike,
-    axis: Axis,
-    keepdims: bool,
-    method: str,
+    a: ArrayLike, q: ArrayLike, axis: Axis, keepdims: bool, method: str, skips_nan: bool
 ) -> ndarray:
-    if method != "linear":
-        raise NotImplementedError(f"gpu_accel has only the method 'linear', not {method!r}")
     shares = numpy.asarray(q, float)
-    found = find(a, shares.ravel().tolist(), axis, bool(keepdims))
+    listed = shares.ravel().tolist()
+    if method == "linear":
+        find = _core.nanquantiles if skips_nan else _core.quantiles
+        found = find(a, listed, axis, bool(keepdims))
+    else:
+        found = _by_rank(array_of(a), listed, axis, keepdims, method, skips_nan)
     if shares.ndim == 0:
         return found[0]
     found = found.reshape(shares.shape + found.shape[1:])
+    if method in _ROUNDINGS:
+        return found
     return found.astype(numpy.promote_types(found.dtype, numpy.asarray(q).dtype), copy=False)
+
+
+def _by_rank(
+    x: ndarray, shares: list[float], axis: Axis, keepdims: bool, method: str, skips_nan: bool
+) -> ndarray:
+    """The quantiles, along a first axis, by a method that does not interpolate."""
+    if method not in (*_ROUNDINGS, "midpoint"):
+        raise NotImplementedError(
+            f"gpu_accel has the methods linear, lower, higher, nearest and midpoint, not {method!r}"
+        )
+    if not all(0 <= share <= 1 for share in shares):
+        raise ValueError(f"q is {shares}, and must be from 0 to 1")
+    axes = axis_indices(axis, x.ndim)
+    lines = moveaxis(x, axes, range(-len(axes), 0))
+    others, count = lines.shape[: x.ndim - len(axes)], math.prod(x.shape[own] for own in axes)
+    lines = _core.sort(lines.reshape(*others, count), -1)
+    numbers = (~isnan(lines)).sum(-1, keepdims=True)
+    ranks = (numbers - 1).clip(0) * beside(shares, x, float)
+    if not skips_nan:
+        # A NaN is sorted last, and is every quantile of its line.
+        ranks = _core.select(numbers < count, count - 1, ranks)
+
+    def pick(rounding: Callable[[ndarray], ndarray]) -> ndarray:
+        return _core.take_along_axis(lines, rounding(ranks).astype(int), -1)
+
+    found = pick(floor) / 2 + pick(ceil) / 2 if method == "midpoint" else pick(_ROUNDINGS[method])
+    found = moveaxis(found, -1, 0)
+    return expand_dims(found, [own + 1 for own in axes]) if keepdims else found
 
 
 def quantile(
@@ -48,7 +80,7 @@ def quantile(
     keepdims: bool = False,
 ) -> ndarray:
     """The values that the shares `q` of the elements are below."""
-    return into(out, _quantiles(_core.quantiles, a, q, axis, keepdims, method))
+    return into(out, _quantiles(a, q, axis, keepdims, method, skips_nan=False))
 
 
 def nanquantile(
@@ -61,7 +93,7 @@ def nanquantile(
     keepdims: bool = False,
 ) -> ndarray:
     """The `quantile` of what is not NaN."""
-    return into(out, _quantiles(_core.nanquantiles, a, q, axis, keepdims, method))
+    return into(out, _quantiles(a, q, axis, keepdims, method, skips_nan=True))
 
 
 def percentile(
@@ -110,74 +142,6 @@ def nanmedian(
 ) -> ndarray:
     """The `median` of what is not NaN."""
     return nanquantile(a, 0.5, axis, out, keepdims=keepdims)
-
-
-def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> ndarray:
-    """How often each number from 0 up occurs, or the sum of its weights."""
-    return _core.bincount(x, x if weights is None else weights, weights is not None, minlength)
-
-
-def histogram(
-    a: ArrayLike,
-    bins: ArrayLike = 10,
-    range: tuple[float, float] | None = None,
-    density: bool | None = None,
-    weights: ArrayLike = None,
-) -> tuple[ndarray, ndarray]:
-    """The counts in each bin, and the bins' edges. `bins` is their number, or the edges."""
-    if isinstance(bins, str):
-        raise NotImplementedError(f"gpu_accel has no rule {bins!r} for bins: give their number")
-    given = numpy.asarray(bins, float).tolist() if numpy.ndim(bins) else None
-    limits = None if range is None else (float(range[0]), float(range[1]))
-    counts, edges = _core.histogram(
-        a,
-        a if weights is None else weights,
-        weights is not None,
-        bins if given is None else 0,
-        limits,
-        given,
-    )
-    if given is not None:
-        edges = beside(bins, counts).copy()
-    if density:
-        return counts / (edges[1:] - edges[:-1]).astype(float) / counts.sum(), edges
-    return counts if weights is None else counts.astype(
-        _core.common_dtype([weights]), copy=False
-    ), edges
-
-
-def histogram2d(
-    x: ArrayLike,
-    y: ArrayLike,
-    bins: Any = 10,
-    range: Any = None,
-    density: bool | None = None,
-    weights: ArrayLike = None,
-) -> tuple[ndarray, ndarray, ndarray]:
-    """The counts of points in each cell of a grid, and the edges along each axis."""
-    is_pair = isinstance(bins, list | tuple) and len(bins) == 2
-    cells: Any = 0
-    edges = []
-    is_inside: Any = True
-    for values, wanted, limits in zip(
-        map(array_of, (x, y)), bins if is_pair else (bins, bins), range or (None, None), strict=True
-    ):
-        if numpy.ndim(wanted) == 0:
-            low, high = map(float, (values.min(), values.max()) if limits is None else limits)
-            margin = 0.5 if low == high else 0.0
-            wanted = linspace(low - margin, high + margin, wanted + 1, device=values.device)
-        along = beside(wanted, values)
-        bin_ = searchsorted(along, values, "right") - 1 - (values == along[-1])
-        is_inside = is_inside & (values >= along[0]) & (values <= along[-1])
-        cells = cells * (len(along) - 1) + bin_
-        edges.append(along)
-    heights, widths = (along[1:] - along[:-1] for along in edges)
-    picked = None if weights is None else beside(weights, is_inside)[is_inside]
-    counts = bincount(array_of(cells)[is_inside], picked, heights.size * widths.size)
-    counts = counts.astype(float).reshape(heights.size, widths.size)
-    if density:
-        counts = counts / counts.sum() / heights[:, None] / widths
-    return counts, edges[0], edges[1]
 
 
 def _variables(m: ArrayLike, y: ArrayLike, rowvar: bool, dtype: DTypeLike) -> ndarray:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy
 
 from . import _core
-from ._arguments import array_of, axis_index, axis_indices, beside, into, writable
+from ._arguments import accumulated, array_of, axis_index, axis_indices, beside, into, writable
 from ._core import ndarray
 from ._shapes import moveaxis, ravel
 from ._typing import ArrayLike, Axis, DTypeLike
@@ -112,6 +112,11 @@ class ufunc(_core.Elementwise):
         if self.nin != 2:
             raise ValueError(f"{method} needs a function of two operands, unlike {self.__name__}")
 
+    def _result_type(self, x: ndarray) -> numpy.dtype[Any]:
+        """That for two operands of the type of `x`."""
+        nothing = ndarray(0, x.dtype, device=x.device)
+        return self(nothing, nothing).dtype
+
     def outer(self, a: ArrayLike, b: ArrayLike, /, **options: Any) -> ndarray:
         """The function of each element of `a` with each of `b`."""
         self._expect_binary("outer")
@@ -129,25 +134,28 @@ class ufunc(_core.Elementwise):
     ) -> ndarray:
         """Folds the elements along `axis`, or along all with None."""
         self._expect_binary("reduce")
-        x = array_of(array)
-        x = x if dtype is None else x.astype(dtype, copy=False)
+        x = array_of(accumulated(array, dtype, out))
+        if self.__name__ not in _REDUCTIONS:
+            x = x.astype(self._result_type(x), copy=False)
         axes = axis_indices(None if x.ndim == 0 and axis in (0, -1) else axis, x.ndim)
         if where is not True:
-            neutral = initial if self.identity is None else self.identity
-            if neutral is None or self.__name__ not in _IDENTITIES:
+            if (initial is None and self.identity is None) or self.__name__ not in _IDENTITIES:
                 raise ValueError(f"{self.__name__} has no identity, so `where` needs `initial`")
-            x = _core.select(where, x, _element(neutral, x))
+            neutral = _initial(initial, x) if self.identity is None else _element(self.identity, x)
+            x = _core.select(where, x, neutral)
 
         if x.size == 0 and 0 in (x.shape[axis] for axis in axes):
             if initial is None and self.identity is None:
                 raise ValueError(f"{self.__name__} has no identity, and there is nothing to reduce")
             result = _core.sum(x, axes, True)
             if self.__name__ not in _SCANS:
-                result = self(*(result.astype(x.dtype),) * 2)
-            result[...] = _element(self.identity if initial is None else initial, result)
+                result = result.astype(self._result_type(x))
+            result[...] = (
+                _element(self.identity, result) if initial is None else _initial(initial, result)
+            )
         elif self.__name__ in _IDENTITIES:
             result = self._fold_as_tree(x, axes)
-            result = result if initial is None else self(_element(initial, result), result)
+            result = result if initial is None else self(_initial(initial, result), result)
         else:
             result = self._fold_in_order(x, axes, initial)
         result = result if dtype is None else result.astype(dtype, copy=False)
@@ -157,7 +165,8 @@ class ufunc(_core.Elementwise):
     def _fold_as_tree(self, x: ndarray, axes: tuple[int, ...]) -> ndarray:
         if self.__name__ in _REDUCTIONS:
             return _REDUCTIONS[self.__name__](x, axes, True)
-        x = x != 0 if self.__name__ == "logical_xor" else x.copy()
+        # Even a single element meets the identity, which takes its sign under `hypot` and `gcd`.
+        x = x.copy() if self.identity is None else self(_element(self.identity, x), x)
         for axis in axes:
             x = moveaxis(x, axis, 0)
             while len(x) > 1:
@@ -172,7 +181,7 @@ class ufunc(_core.Elementwise):
                 f"{self.__name__} depends on the order, so it can reduce only one axis"
             )
         x = moveaxis(x, axes[0], 0)
-        result = x[:1].copy() if initial is None else self(initial, x[:1])
+        result = x[:1].copy() if initial is None else self(_initial(initial, x), x[:1])
         for at in range(1, len(x)):
             result = self(result, x[at : at + 1])
         return moveaxis(result, 0, axes[0])
@@ -182,13 +191,13 @@ class ufunc(_core.Elementwise):
     ) -> ndarray:
         """The fold of the elements up to and including each one, along `axis`."""
         self._expect_binary("accumulate")
-        x = array_of(array)
-        x, axis = x if dtype is None else x.astype(dtype, copy=False), axis_index(axis, x.ndim)
+        x = array_of(accumulated(array, dtype, out))
+        axis = axis_index(axis, x.ndim)
         if self.__name__ in _SCANS:
             result = _SCANS[self.__name__](x, axis)
             return into(out, result if dtype is None else result.astype(dtype, copy=False))
         x = moveaxis(x, axis, 0)
-        x = x.astype(self(x[:0], x[:0]).dtype)
+        x = x.astype(self._result_type(x))
         if self.__name__ in _IDENTITIES:
             for shift in _doublings(len(x)):
                 x[shift:] = self(x[:-shift], x[shift:])
@@ -196,6 +205,45 @@ class ufunc(_core.Elementwise):
             for at in range(1, len(x)):
                 x[at] = self(x[at - 1], x[at])
         return into(out, moveaxis(x, 0, axis))
+
+    def reduceat(
+        self,
+        array: ArrayLike,
+        indices: ArrayLike,
+        axis: int = 0,
+        dtype: DTypeLike = None,
+        out: Any = None,
+    ) -> ndarray:
+        """The fold from each index up to the next, or the one entry if the next is no higher."""
+        self._expect_binary("reduceat")
+        x = moveaxis(accumulated(array, dtype, out), axis, 0)
+        starts = beside(indices, x, numpy.int64)
+        if starts.ndim != 1:
+            raise ValueError(f"the indices must be a vector, not the shape {starts.shape}")
+        if ((starts < 0) | (starts >= len(x))).any():
+            raise IndexError(f"an index is out of range for an axis of length {len(x)}")
+        x = x.astype(self.reduce(ndarray(1, x.dtype, device=x.device), 0, dtype).dtype, copy=False)
+        result, nexts = x[starts], starts + 1
+        left = (_core.join([starts[1:], [len(x)]], 0, False) - nexts).clip(0)
+        # Where grouping is free, each entry of `x` becomes the fold of `width` from there on.
+        is_free, width = self.__name__ in _IDENTITIES, 1
+        while left.any():
+            goes_on = (left & width if is_free else left) != 0
+            result[goes_on] = self(result[goes_on], x[nexts[goes_on]])
+            nexts, left = nexts + goes_on * width, left - goes_on * width
+            if is_free:
+                x, width = self(x[:-width], x[width:]), 2 * width
+        return into(out, moveaxis(result, 0, axis))
+
+    def _foldable(self, values: ndarray, target: ndarray) -> ndarray | None:
+        """The operands in a type in which they may be folded before they meet `target`, if any."""
+        if self.__name__ not in _IDENTITIES or self._result_type(target) != target.dtype:
+            return None
+        common = numpy.promote_types(values.dtype, target.dtype)
+        if common.kind == target.dtype.kind and common.kind in "fc":
+            return values.astype(common, copy=False)
+        narrowed = values.astype(target.dtype)
+        return narrowed if (narrowed == values).all() else None
 
     def at(self, a: Any, indices: Any, b: ArrayLike = None, /) -> None:
         """`a[indices] = self(a[indices], b)`, but once for each time that an index occurs."""
@@ -205,7 +253,7 @@ class ufunc(_core.Elementwise):
         if self.__name__ == "add" and numpy.can_cast(
             _core.common_dtype([target, b]), target.dtype, "same_kind"
         ):
-            _core.add_at(target, indices, b)
+            _core.add_at(target, indices, _element(b, target) if type(b) is int else b)
             return
 
         flat = _core.reshape(target, target.size)
@@ -216,9 +264,9 @@ class ufunc(_core.Elementwise):
         operands = (
             [] if b is None else [ravel(_core.broadcast_to(beside(b, target), picked.shape))[order]]
         )
-        if self.__name__ in _IDENTITIES:
+        values = self._foldable(operands[0], target) if operands else None
+        if values is not None:
             # Each place's operands are folded first, into the last of them.
-            (values,) = operands
             for shift in _doublings(len(places)):
                 is_same = places[shift:] == places[:-shift]
                 if not is_same.any():
@@ -244,6 +292,13 @@ def _doublings(limit: int) -> list[int]:
 def _element(value: Any, x: ndarray) -> ndarray:
     """A number as a scalar of the type of `x`, wrapping if need be."""
     return _core.cast(_core.asarray(value, None, "cpu", None), x.dtype)
+
+
+def _initial(value: Any, x: ndarray) -> ndarray:
+    """The same, but a Python number has to be in the type's range."""
+    if type(value) in (int, float) and x.dtype.kind in "iu":
+        return _core.asarray(int(value), x.dtype, "cpu", None)[()]
+    return _element(value, x)
 
 
 def _cast(name: str, x: ArrayLike, dtype: DTypeLike, casting: Any) -> ndarray:

@@ -187,12 +187,25 @@ def matrix_rank(
 
 
 def cond(x: ArrayLike, p: Any = None) -> ndarray:
-    """The condition number in the norm `p`, which is 2 by default."""
+    """The condition number in the norm `p`, which is 2 by default. A singular matrix's is ∞."""
     if p not in (None, 2, -2):
-        return matrix_norm(x, ord=p) * matrix_norm(inv(x), ord=p)
+        return _cond_by_inverse(_matrices(x), p)
     values = svdvals(x)
     ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
     return _core.select(isnan(ratio), math.inf, ratio)[()]
+
+
+def _cond_by_inverse(a: ndarray, p: Any) -> ndarray:
+    if a.shape[-1] != a.shape[-2]:
+        raise LinAlgError(f"the norm {p!r} needs square matrices, not the shape {a.shape}")
+    _, lower, upper = _core.lu(a)
+    identity = _core.eye(a.shape[-1], a.shape[-1], 0, upper.dtype, a.device)
+    is_regular = diagonal(upper).all(-1)
+    upper = _core.select(is_regular[..., None, None], upper, identity)
+    # This is the inverse but for the order of its columns, on which no norm depends.
+    inverse = _core.solve_triangular(upper, _core.solve_triangular(lower, identity, True), False)
+    product = matrix_norm(a, ord=p) * matrix_norm(inverse, ord=p)
+    return _core.select(is_regular, product, math.inf)[()]
 
 
 def eigh(a: ArrayLike, /, UPLO: str = "L") -> EigResult:
@@ -272,7 +285,7 @@ def norm(x: ArrayLike, ord: Any = None, axis: Axis = None, keepdims: bool = Fals
 
 def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     """The cross products along `axis`."""
-    return _products.cross(x1, x2, axis=axis)
+    return moveaxis(_core.cross(moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)), -1, axis)
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:

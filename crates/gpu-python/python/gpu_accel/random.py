@@ -4,24 +4,26 @@ A seed gives the same numbers on every device, but not those that NumPy gives fo
 """
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy
 
 from . import _core
-from ._arguments import array_of, beside, writable
+from ._arguments import array_of, beside, flat_or_axis, into, writable
 from ._arguments import integers as as_integers
 from ._core import ndarray
-from ._elementwise import exp, log, log1p, minimum, sign, sqrt
+from ._elementwise import ceil, exp, expm1, log, log1p, minimum, sign, sqrt, tan
 from ._missing import explain_missing
 from ._shapes import broadcast_shapes, broadcast_to
 from ._typing import ArrayLike, DeviceLike, DTypeLike, Shape
 
 __all__ = [
     "Generator", "RandomState", "beta", "binomial", "chisquare", "choice", "default_rng",
-    "dirichlet", "exponential", "gamma", "laplace", "lognormal", "multivariate_normal", "normal",
-    "permutation", "poisson", "rand", "randint", "randn", "random", "random_sample", "seed",
-    "shuffle", "standard_normal", "standard_t", "uniform",
+    "dirichlet", "exponential", "gamma", "geometric", "gumbel", "laplace", "logistic", "lognormal",
+    "multinomial", "multivariate_normal", "normal", "pareto", "permutation", "poisson", "rand",
+    "randint", "randn", "random", "random_sample", "rayleigh", "seed", "shuffle", "standard_cauchy",
+    "standard_exponential", "standard_gamma", "standard_normal", "standard_t", "triangular",
+    "uniform", "weibull",
 ]  # fmt: skip
 
 __getattr__ = explain_missing(__name__)
@@ -37,6 +39,11 @@ def _expect(holds: Any, complaint: str) -> None:
         raise ValueError(complaint)
 
 
+def _drawn(x: ndarray, size: Size) -> Any:
+    """A single draw is one of Python's numbers."""
+    return _core.item(x) if size is None and x.ndim == 0 else x
+
+
 class Generator:
     """A stream of random arrays. `size` is their shape, and without one a draw is a number."""
 
@@ -47,8 +54,13 @@ class Generator:
     def _seed(self, seed: Any) -> None:
         if not isinstance(seed, numpy.random.SeedSequence):
             seed = numpy.random.SeedSequence(None if seed is None else as_integers(seed))
+        self._sequence = seed
         self._first_key, self._draws = int(seed.generate_state(1, numpy.uint64)[0]), 0
         self._stocks: dict[str, list[float]] = {"uniform": [], "normal": []}
+
+    def spawn(self, n_children: int) -> list[Self]:
+        """New generators, which are independent of this one and of each other."""
+        return [type(self)(seed, device=self._device) for seed in self._sequence.spawn(n_children)]
 
     def _key(self) -> int:
         """Each draw has a key of its own for the counter-based generator."""
@@ -75,7 +87,9 @@ class Generator:
         shape = broadcast_shapes(*(x.shape for x in arrays))
         if size is not None and broadcast_shapes(shape, as_integers(size)) != as_integers(size):
             raise ValueError(f"parameters of the shape {shape} do not fit the size {size}")
-        return [shape or None if size is None else size, *arrays]
+        if size is None and not shape:
+            return [None, *map(float, arrays)]
+        return [shape if size is None else size, *arrays]
 
     def _spread(self, size: Size, *parameters: ArrayLike) -> list[ndarray]:
         """Each parameter as an array of the result's shape."""
@@ -104,7 +118,7 @@ class Generator:
 
     def lognormal(self, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: Size = None) -> Any:
         """Numbers whose logarithms are normal."""
-        return exp(self.normal(mean, sigma, size))
+        return _drawn(exp(self.normal(mean, sigma, size)), size)
 
     def multivariate_normal(self, mean: ArrayLike, cov: ArrayLike, size: Size = None) -> ndarray:
         """Normal vectors of that mean and covariance, along a last axis."""
@@ -119,12 +133,80 @@ class Generator:
         """Exponential numbers of mean `scale`."""
         size, scale = self._fit(size, scale)
         _expect(scale >= 0, "scale cannot be negative")
-        return scale * -log1p(-self.random(size))
+        return scale * self.standard_exponential(size)
+
+    def standard_exponential(self, size: Size = None, dtype: DTypeLike = float) -> Any:
+        """Exponential numbers of mean 1."""
+        share = self.random(size, dtype)
+        return -(math.log1p(-share) if size is None else log1p(-share))
+
+    def weibull(self, a: ArrayLike, size: Size = None) -> Any:
+        """Numbers whose `a`th powers are exponential."""
+        size, a = self._fit(size, a)
+        _expect(a >= 0, "a cannot be negative")
+        return _drawn(exp(log(self.standard_exponential(size)) / (a + (a == 0))) * (a > 0), size)
+
+    def pareto(self, a: ArrayLike, size: Size = None) -> Any:
+        """Pareto numbers of the shape `a`, moved to start at 0."""
+        size, a = self._fit(size, a)
+        _expect(a > 0, "a must be above 0")
+        return _drawn(expm1(self.standard_exponential(size) / a), size)
+
+    def rayleigh(self, scale: ArrayLike = 1.0, size: Size = None) -> Any:
+        """The lengths of normal vectors in a plane, of the standard deviation `scale`."""
+        size, scale = self._fit(size, scale)
+        _expect(scale >= 0, "scale cannot be negative")
+        return _drawn(scale * sqrt(2 * self.standard_exponential(size)), size)
+
+    def _inner_shares(self, size: Size) -> Any:
+        """Floats spread evenly over (0, 1)."""
+        return self.random(size) * (1 - 2**-52) + 2**-53
+
+    def gumbel(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Any:
+        """Gumbel's extreme values, whose mode is `loc`."""
+        size, loc, scale = self._fit(size, loc, scale)
+        _expect(scale >= 0, "scale cannot be negative")
+        return _drawn(loc - scale * log(-log(self._inner_shares(size))), size)
+
+    def logistic(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Any:
+        """Logistic numbers of mean `loc`."""
+        size, loc, scale = self._fit(size, loc, scale)
+        _expect(scale >= 0, "scale cannot be negative")
+        share = self._inner_shares(size)
+        return _drawn(loc + scale * log(share / (1 - share)), size)
+
+    def standard_cauchy(self, size: Size = None) -> Any:
+        """Cauchy numbers whose quartiles are -1 and 1."""
+        return _drawn(tan(math.pi * (self.random(size) - 0.5)), size)
+
+    def triangular(
+        self, left: ArrayLike, mode: ArrayLike, right: ArrayLike, size: Size = None
+    ) -> Any:
+        """Numbers whose density rises evenly from `left` to `mode`, and falls evenly to `right`."""
+        size, left, mode, right = self._fit(size, left, mode, right)
+        _expect(
+            (left <= mode) & (mode <= right) & (left < right),
+            "mode must be from left to right, and left below right",
+        )
+        first, second = self.random(size), self.random(size)
+        # This mean of the lesser and the greater of two uniform numbers is triangular.
+        lesser = minimum(first, second)
+        greater = first + second - lesser
+        return _drawn(left + (right - mode) * lesser + (mode - left) * greater, size)
+
+    def geometric(self, p: ArrayLike, size: Size = None) -> Any:
+        """The trials up to and including the first success, where each has the chance `p`."""
+        size, p = self._fit(size, p)
+        _expect((p > 0) & (p <= 1), "p must be above 0 and at most 1")
+        trials = ceil(self.standard_exponential(size) / -log1p(-p))
+        return _drawn(trials.clip(1).astype(int), size)
 
     def laplace(self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Any:
         """Numbers whose distance from `loc`, either way, is exponential."""
         size, loc, scale = self._fit(size, loc, scale)
-        return loc + self.exponential(scale, size) * sign(self.random(size) - 0.5 + 2**-54)
+        return _drawn(
+            loc + self.exponential(scale, size) * sign(self.random(size) - 0.5 + 2**-54), size
+        )
 
     def _log_gamma(self, shape: ndarray) -> ndarray:
         """The logarithms of gamma numbers, by Marsaglia and Tsang's rejection."""
@@ -145,7 +227,11 @@ class Generator:
         """Gamma numbers."""
         shape, scale = self._spread(size, shape, scale)
         _expect(scale >= 0, "scale cannot be negative")
-        return exp(self._log_gamma(shape)) * scale
+        return _drawn(exp(self._log_gamma(shape)) * scale, size)
+
+    def standard_gamma(self, shape: ArrayLike, size: Size = None) -> Any:
+        """Gamma numbers of scale 1."""
+        return self.gamma(shape, 1.0, size)
 
     def chisquare(self, df: ArrayLike, size: Size = None) -> Any:
         """Chi-square numbers of `df` degrees of freedom."""
@@ -154,13 +240,13 @@ class Generator:
     def standard_t(self, df: ArrayLike, size: Size = None) -> Any:
         """Student's t of `df` degrees of freedom."""
         (df,) = self._spread(size, df)
-        return self.standard_normal(df.shape) / sqrt(self.chisquare(df) / df)
+        return _drawn(self.standard_normal(df.shape) / sqrt(self.chisquare(df) / df), size)
 
     def beta(self, a: ArrayLike, b: ArrayLike, size: Size = None) -> Any:
         """Beta numbers."""
         a, b = self._spread(size, a, b)
         _expect((a > 0) & (b > 0), "a and b must be above 0")
-        return 1 / (1 + exp(self._log_gamma(b) - self._log_gamma(a)))
+        return _drawn(1 / (1 + exp(self._log_gamma(b) - self._log_gamma(a))), size)
 
     def dirichlet(self, alpha: ArrayLike, size: Size = None) -> ndarray:
         """Vectors that sum to 1, along a last axis."""
@@ -183,7 +269,30 @@ class Generator:
             successes = successes + rank * is_below
             trials = _core.select(is_below, trials - rank, (rank - 1).clip(0))
             chance = _core.select(is_below, (chance - middle) / (1 - middle), chance / middle)
-        return _core.cast(successes, int)
+        return _drawn(_core.cast(successes, int), size)
+
+    def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: Size = None) -> ndarray:
+        """How many of `n` trials have each outcome, along a last axis. The last has the rest."""
+        given = _core.asarray(pvals, float, self._device, None)
+        _expect(given.ndim > 0 and given.shape[-1] > 0, "pvals must have at least one chance")
+        *batch, outcomes = given.shape
+        rest = 1 - given[..., :-1].sum(-1)
+        _expect((given >= 0) & (given <= 1), "a chance must be from 0 to 1")
+        _expect(rest >= -1e-6, "the chances cannot sum to more than 1")
+        width = 1 << (outcomes - 1).bit_length()
+        chances = ndarray((*batch, width), device=given.device)
+        chances[..., : outcomes - 1], chances[..., outcomes - 1] = given[..., :-1], rest.clip(0)
+        trials, _ = self._spread(size, n, rest)
+        _expect(trials >= 0, "n cannot be negative")
+        counts = trials.astype(int)[..., None]
+        # Each round shares the trials of every group of outcomes between its two halves.
+        while (groups := counts.shape[-1]) < width:
+            halves = chances.reshape(*batch, groups, 2, width // groups // 2).sum(-1)
+            whole = halves.sum(-1)
+            first = self.binomial(counts, _core.select(whole > 0, halves[..., 0] / whole, 0))
+            counts = _core.join([first, counts - first], -1, True)
+            counts = counts.reshape(*trials.shape, 2 * groups)
+        return counts[..., :outcomes].copy()
 
     def poisson(self, lam: ArrayLike = 1.0, size: Size = None) -> Any:
         """Poisson counts of mean `lam`."""
@@ -199,20 +308,52 @@ class Generator:
             earlier = self.binomial((k - 1) * ~is_in_time, minimum(time / arrival, 1))
             events = events + _core.select(is_in_time, k, earlier)
             time = _core.select(is_in_time, time - arrival, 0)
-        return _core.cast(events, int)
+        return _drawn(_core.cast(events, int), size)
 
     def integers(
         self,
-        low: int,
-        high: int | None = None,
+        low: ArrayLike,
+        high: ArrayLike = None,
         size: Size = None,
         dtype: DTypeLike = int,
         endpoint: bool = False,
     ) -> ndarray:
         """Whole numbers from `low` to below `high`, or from 0 to below `low`."""
-        low, high = (0, int(low)) if high is None else (int(low), int(high))
+        low, high = (0, low) if high is None else (low, high)
+        if not type(low) is type(high) is int and (numpy.ndim(low) or numpy.ndim(high)):
+            return self._integers_between(low, high, size, dtype, bool(endpoint))
+        low, high = int(low), int(high)
         shape, device = ((), "cpu") if size is None else (size, self._device)
         return _core.integers(self._key(), low, high + bool(endpoint), shape, dtype, device)
+
+    def _integers_between(
+        self, low: ArrayLike, high: ArrayLike, size: Size, dtype: DTypeLike, endpoint: bool
+    ) -> ndarray:
+        """Each has bounds of its own."""
+        shape = self._fit(size, low, high)[0]
+        low, high = (_core.asarray(x, None, self._device, None) for x in (low, high))
+        spans = high.astype(int) - low.astype(int) + endpoint
+        _expect((low <= high) & (spans > 0), "each range must hold from 1 to 2**63 - 1 numbers")
+        if spans.size:
+            limits = numpy.iinfo(dtype)
+            _expect(
+                limits.min <= int(low.min()) and int(high.max()) - (not endpoint) <= limits.max,
+                f"a bound is out of range for {limits.dtype}",
+            )
+        # A draw in the last multiple of its span, which is cut short, would favour low numbers.
+        most = 2**63 - 1
+        drawn = self.integers(most, size=shape)
+        while (is_unfair := drawn - drawn % spans > most - spans).any():
+            drawn = _core.select(is_unfair, self.integers(most, size=shape), drawn)
+        return _core.cast(low.astype(int) + drawn % spans, dtype)
+
+    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: Any = None) -> ndarray:
+        """Each vector along `axis` in a random order of its own, or else all the elements."""
+        whole = array_of(x)
+        lines, axis = flat_or_axis(whole, axis)
+        ranks = _core.permutation(self._key(), lines.size, lines.device).reshape(lines.shape)
+        mixed = _core.take_along_axis(lines, ranks.argsort(axis), axis)
+        return into(out, mixed.reshape(whole.shape))
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> ndarray:
         """The entries of `axis` in random order, or the numbers below `x`."""
@@ -236,7 +377,7 @@ class Generator:
         replace: bool = True,
         p: ArrayLike = None,
         axis: int = 0,
-    ) -> ndarray:
+    ) -> Any:
         """Entries of `a`, or numbers below it, each with its chance in `p` or else with the
         same."""
         pool = array_of(a) if numpy.ndim(a) else None
@@ -265,7 +406,9 @@ class Generator:
                 _expect(wanted <= (chances > 0).sum(), f"fewer than {wanted} entries have a chance")
                 picks = _core.top_k(chances / self.exponential(size=count), wanted, 0)[1]
         picks = picks.reshape(shape)
-        return picks[()] if pool is None else _core.take(pool, picks.to_device(pool.device), axis)
+        if pool is None:
+            return _drawn(picks, size)
+        return _core.take(pool, picks.to_device(pool.device), axis)
 
 
 class RandomState(Generator):
@@ -286,10 +429,11 @@ class RandomState(Generator):
         return self.standard_normal(shape or None)
 
     def randint(
-        self, low: int, high: int | None = None, size: Size = None, dtype: DTypeLike = int
-    ) -> ndarray:
+        self, low: ArrayLike, high: ArrayLike = None, size: Size = None, dtype: DTypeLike = int
+    ) -> Any:
         """Whole numbers from `low` to below `high`, or from 0 to below `low`."""
-        return self.integers(low, high, size, dtype)
+        drawn = self.integers(low, high, size, dtype)
+        return _drawn(drawn, size) if dtype is int else drawn
 
 
 def default_rng(seed: Any = None, *, device: DeviceLike = None) -> Generator:
@@ -317,3 +461,8 @@ exponential, laplace, gamma, beta = (
 )
 chisquare, standard_t, dirichlet = _shared.chisquare, _shared.standard_t, _shared.dirichlet
 binomial, poisson = _shared.binomial, _shared.poisson
+geometric, multinomial = _shared.geometric, _shared.multinomial
+gumbel, logistic, triangular = _shared.gumbel, _shared.logistic, _shared.triangular
+pareto, rayleigh, weibull = _shared.pareto, _shared.rayleigh, _shared.weibull
+standard_cauchy, standard_gamma = _shared.standard_cauchy, _shared.standard_gamma
+standard_exponential = _shared.standard_exponential

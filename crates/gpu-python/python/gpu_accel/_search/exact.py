@@ -8,10 +8,12 @@ from .. import _core
 from .._core import ndarray
 from .._typing import ArrayLike
 from .pacing import Progress, Report, paced, part_of, reporting
-from .rows import Host, checked_count, exactly, like, matrix, signed
+from .rows import Host, checked_count, exactly, like, matrix, naming_overflow, signed
 
 # This many queries repay the preparing of a block of rows, and their hits take little memory.
 _QUERIES_AT_ONCE = 8192
+# Under a large k they are fewer, since all their hits are merged in one call.
+_HITS_AT_ONCE = 1 << 20
 # Each block yields k hits for every query, which takes as long as this many dimensions do.
 _WORK_OF_A_HIT = 32
 
@@ -25,7 +27,7 @@ def knn(
     (1 - cos) or `ip` (minus the inner product). If there are fewer than `k` rows, all are given.
     """
     count = checked_count(k)
-    with reporting(progress, "knn") as report:
+    with reporting(progress, "knn") as report, naming_overflow(base=base, queries=queries):
         if _suits_a_gpu(base, queries):
             parts = _search_resident(base, queries, count, metric, report)
         else:
@@ -53,15 +55,16 @@ def _search_resident(
     rows, asked = _core.ResidentRows(base), _core.asarray(queries, None, base.device, None)
     asked = asked[None] if asked.ndim == 1 else asked
     # A GPU does in a call what a CPU would in a hundred.
-    runs = paced(len(asked), base.size // 128, report)
+    runs = paced(len(asked), base.size // 128 + min(k, len(base)) * _WORK_OF_A_HIT, report)
     return [rows.search(_core.ResidentRows(asked[run]), k, metric) for run in runs]
 
 
 def _search_host(base: Host, queries: Host, k: int, metric: str, report: Report) -> list[Any]:
     parts, total = [], max(len(queries), 1)
-    for first in range(0, total, _QUERIES_AT_ONCE):
-        asked = exactly(queries[first : first + _QUERIES_AT_ONCE])
-        step = part_of(report, first / total, min(first + _QUERIES_AT_ONCE, total) / total)
+    at_once = min(_QUERIES_AT_ONCE, _HITS_AT_ONCE // (min(k, len(base)) or 1) + 1)
+    for first in range(0, total, at_once):
+        asked = exactly(queries[first : first + at_once])
+        step = part_of(report, first / total, min(first + at_once, total) / total)
         work = max(len(asked), 16) * (base.shape[1] + _WORK_OF_A_HIT)
         blocks = (exactly(base[run]) for run in paced(len(base), work, step))
         parts.append(_core.search_blocks(blocks, asked, first, k, metric))

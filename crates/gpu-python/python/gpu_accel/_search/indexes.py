@@ -12,8 +12,17 @@ import numpy
 
 from .. import _core
 from .._typing import ArrayLike
-from .pacing import Progress, Report, paced, part_of, reporting
-from .rows import Host, checked_count, expect_float32_to_do, like, matrix, signed, singles
+from .pacing import WORK_OF_A_HIT, Progress, Report, paced, part_of, reporting
+from .rows import (
+    Host,
+    checked_count,
+    expect_float32_to_do,
+    like,
+    matrix,
+    naming_overflow,
+    signed,
+    singles,
+)
 
 File = str | os.PathLike[str]
 Names = list[int] | list[str]
@@ -22,11 +31,27 @@ Names = list[int] | list[str]
 _FLAT_SIGNATURE = b"GPUAFLAT"
 # Copying an element into an index takes as long as this many multiplications.
 _WORK_OF_AN_ELEMENT = 64
+# However few hits are asked for, a graph ranks about this many.
+_FEWEST_RANKED = 16
+
+
+def _is_single(given: Any) -> bool:
+    return (
+        isinstance(given, str | bytes)
+        or not isinstance(given, Iterable)
+        or getattr(given, "ndim", 1) == 0
+    )
+
+
+def _in_order(given: Any) -> Any:
+    if isinstance(given, set | frozenset):
+        raise TypeError("these ids go with rows in order, and a set has no order; give a list")
+    return given
 
 
 def _names(given: Any) -> Names:
     """Ids or keys, from one of them or from several."""
-    if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+    if _is_single(given):
         given = [given]
     listed = given.tolist() if hasattr(given, "tolist") else list(given)
     if all(isinstance(name, str) for name in listed):
@@ -49,7 +74,7 @@ def _are_keys(names: Names | None) -> bool:
 
 
 def _checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names | None]:
-    values, names = matrix(rows, "rows"), None if ids is None else _names(ids)
+    values, names = matrix(rows, "rows"), None if ids is None else _names(_in_order(ids))
     if names is not None and len(names) != len(values):
         raise ValueError(f"there are {len(values)} rows, and {len(names)} ids")
     if names and _are_keys(names) and len(set(names)) < len(names):
@@ -65,6 +90,12 @@ def _blocks(rows: Host, names: Any, report: Report) -> Iterator[tuple[Host, list
     ids = range(len(rows)) if names is None or _are_keys(names) else names
     for run in paced(len(rows), rows.shape[1] * _WORK_OF_AN_ELEMENT, report):
         yield singles(rows[run]), list(ids[run])
+
+
+def _runs(snapshot: _core.Snapshot, queries: Host, hits: int, report: Report) -> Iterator[slice]:
+    """The runs in which to search, where each query may rank that many `hits`."""
+    ranked = max(min(hits, len(snapshot)), _FEWEST_RANKED)
+    return paced(len(queries), len(snapshot) * snapshot.dim + ranked * WORK_OF_A_HIT, report)
 
 
 class Index:
@@ -91,10 +122,10 @@ class Index:
     def __len__(self) -> int:
         return len(self._core.snapshot())
 
-    def __contains__(self, name: int | str) -> bool:
+    def __contains__(self, name: object) -> bool:
         try:
-            self.get(name)
-        except KeyError:
+            self.get([name])
+        except (KeyError, TypeError, ValueError):
             return False
         return True
 
@@ -124,8 +155,16 @@ class Index:
 
     def get(self, ids: Any) -> Host:
         """The rows with those ids or keys, as they were added."""
-        rows = numpy.asarray(self._core.snapshot().rows(_names(ids)))
-        return rows[0] if isinstance(ids, str) or not isinstance(ids, Iterable) else rows
+        rows = numpy.asarray(self._core.snapshot().rows(self._own_names(_in_order(ids))))
+        return rows[0] if _is_single(ids) else rows
+
+    def _own_names(self, given: Any) -> Names:
+        """Names of this index's kind. Rows with keys have numbers too, which are hidden."""
+        names = _names(given)
+        if names and self.is_keyed != _are_keys(names) and len(self) > 0:
+            kind = "strings" if self.is_keyed else "integers"
+            raise TypeError(f"the ids of this index are {kind}, unlike {names[0]!r}")
+        return names
 
     def _shown(self, snapshot: _core.Snapshot, ids: ArrayLike) -> Host:
         numbers = signed(ids)
@@ -144,7 +183,7 @@ class Index:
         return (
             snapshot,
             matrix(queries, "queries"),
-            snapshot.params(recall, ef, None if only is None else _names(only)),
+            snapshot.params(recall, ef, None if only is None else self._own_names(only)),
         )
 
     def search(
@@ -165,15 +204,15 @@ class Index:
         """
         count = checked_count(k)
         snapshot, asked, params = self._prepare(queries, recall, ef, only)
-        with reporting(progress, "search") as report:
-            runs = paced(len(asked), len(snapshot) * snapshot.dim, report)
-            parts = [snapshot.search(singles(asked[run]), run.start, count, params) for run in runs]
-        ids, distances = (
-            numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1)
-        )
+        parts = []
+        with reporting(progress, "search") as report, naming_overflow(queries=asked):
+            for run in _runs(snapshot, asked, max(count, ef or 0), report):
+                hits = snapshot.search(singles(asked[run]), run.start, count, params)
+                parts.append((self._shown(snapshot, hits[0]), numpy.asarray(hits[1])))
+        ids, distances = map(numpy.concatenate, zip(*parts, strict=True))
         if numpy.ndim(queries) == 1:
             ids, distances = ids[0], distances[0]
-        return like(queries, self._shown(snapshot, ids)), like(queries, distances)
+        return like(queries, ids), like(queries, distances)
 
     def search_within(
         self,
@@ -188,8 +227,8 @@ class Index:
         distances."""
         snapshot, asked, params = self._prepare(queries, recall, None, only)
         found = []
-        with reporting(progress, "search") as report:
-            for run in paced(len(asked), len(snapshot) * snapshot.dim, report):
+        with reporting(progress, "search") as report, naming_overflow(queries=asked):
+            for run in _runs(snapshot, asked, len(snapshot), report):
                 found += snapshot.search_within(singles(asked[run]), run.start, radius, params)
         return (
             [like(queries, self._shown(snapshot, ids)) for ids, _ in found],
@@ -203,7 +242,8 @@ class Index:
         if len(self) > 0 and self.is_keyed != _are_keys(names):
             wanted = "a string for each row" if self.is_keyed else "integers, or None"
             raise TypeError(f"the ids of this index are {wanted}")
-        added = self._core.add(singles(values), names, may_replace)
+        with naming_overflow(vectors=values):
+            added = self._core.add(singles(values), names, may_replace)
         self.is_keyed = _are_keys(names)
         return numpy.array(names, object) if self.is_keyed else signed(added)
 
@@ -218,7 +258,7 @@ class Index:
 
     def remove(self, ids: Any) -> None:
         """Removes the rows with those ids or keys. If one is not there, none is removed."""
-        self._core.remove(_names(ids))
+        self._core.remove(self._own_names(ids))
 
     def save(self, path: File) -> None:
         """Writes the index to a file. One that exists is replaced only once the new one is
@@ -244,7 +284,7 @@ class FlatIndex(Index):
         It has no use for sample `queries`, and takes them so that any index is built alike.
         """
         values, names = _checked_rows(rows, ids, metric)
-        with reporting(progress, "build") as report:
+        with reporting(progress, "build") as report, naming_overflow(vectors=values):
             return cls._named(
                 _core.Index.flat(_blocks(values, names, report), values.shape[1], metric), names
             )
@@ -270,7 +310,10 @@ class GraphIndex(Index):
         """
         builder = _core.GraphBuilder(metric, seed)
         values, names = _checked_rows(rows, ids, metric)
-        with reporting(progress, "build") as report:
+        with (
+            reporting(progress, "build") as report,
+            naming_overflow(vectors=values, queries=queries),
+        ):
             for block, numbers in _blocks(values, names, part_of(report, 0, 0.02)):
                 builder.add(block, numbers)
             if queries is not None:
@@ -281,7 +324,8 @@ class GraphIndex(Index):
 
     def tune(self, queries: ArrayLike) -> None:
         """Calibrates the index on a sample of the queries to come."""
-        self._core.tune(singles(matrix(queries, "queries")))
+        with naming_overflow(queries=queries):
+            self._core.tune(singles(matrix(queries, "queries")))
 
     def rebuild(self) -> None:
         """Builds it anew from the rows that it has, which gives back the memory of removed ones."""

@@ -10,6 +10,8 @@ Report = Callable[[float], object]
 
 # The multiplications that a first call may take. They are over in time even on a slow path.
 FIRST_WORK = 1 << 29
+# Finding, ranking and returning a hit takes as long as this many of them.
+WORK_OF_A_HIT = 1024
 SECONDS_PER_CALL = 0.3
 MOST_GROWTH = 8
 

@@ -1,6 +1,9 @@
 """The matrices that a search takes, and the form in which its results go back."""
 
+import contextlib
 import operator
+import re
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy
@@ -15,6 +18,10 @@ Host: TypeAlias = numpy.ndarray[Any, Any]
 _SAMPLE_QUERIES, _SAMPLE_ELEMENTS = 128, 1 << 24
 # Less than this is small beside what the default recall gives up.
 _MOST_WRONG = 0.02
+
+
+class RoundingError(ValueError):
+    """Rounding these rows to `float32` would change their neighbours."""
 
 
 def matrix(x: ArrayLike, name: str) -> Host:
@@ -51,10 +58,27 @@ def expect_float32_to_do(rows: Host, metric: str) -> None:
         return
     wrong = _core.misranked(some, exactly(some[:: -(-len(some) // _SAMPLE_QUERIES)]), metric)
     if wrong > _MOST_WRONG:
-        raise ValueError(
+        raise RoundingError(
             f"an index holds float32, in which {wrong:.0%} of these rows' neighbours are wrong; "
             "subtract a common origin from all rows and queries, or use knn, which keeps float64"
         )
+
+
+@contextlib.contextmanager
+def naming_overflow(**matrices: ArrayLike) -> Iterator[None]:
+    """The core takes a number that `float32` cannot hold for an infinity. This says which it is."""
+    try:
+        yield
+    except ValueError as error:
+        found = re.match(r"row (\d+) of the (\w+) holds NaN", str(error))
+        if found is None or found[2] not in matrices:
+            raise
+        if not numpy.isfinite(matrix(matrices[found[2]], found[2])[int(found[1])]).all():
+            raise
+        raise ValueError(
+            f"row {found[1]} of the {found[2]} is beyond the range of float32, in which distances "
+            "are given; scale all rows and queries down"
+        ) from None
 
 
 def checked_count(k: Any) -> int:
