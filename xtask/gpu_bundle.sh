@@ -1,79 +1,128 @@
 #!/usr/bin/env bash
-# Tests and times gpu-accel on this machine's GPU, in under eight minutes.
+# Tests and times gpu-accel on this machine's GPU.
 #
-# Usage: run.sh [FOLDER]
-# The logs and results.json go to FOLDER, by default ./results. PYTHON names the interpreter that has
-# CuPy or PyTorch. A part that fails does not stop the others, but fails the whole at the end.
+# Usage: run.sh [FOLDER [PART..]]
+#
+#   tests[:FILTER]       the suite, each module in a process of its own
+#   timings[:FILTER]     ours on the GPU and on the CPU, and CuPy and PyTorch where they are installed
+#   sanitizer[:FILTER]   the suite at reduced sizes, under compute-sanitizer
+#
+# With no part, all three run. A filter is a part of a module's or a row's name: `tests:solver::qr`, or
+# `timings:sort`. The logs and results.json go to FOLDER, by default ./results. PYTHON names the interpreter
+# that has the peers, and SECONDS_IN_ALL the time that there is: 540 on a GPU. What fails or hangs stops
+# nothing else, and fails the whole at the end.
 set -u
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 out=${1:-results}
+parts=("${@:2}")
+((${#parts[@]})) || parts=(tests timings sanitizer)
 python=${PYTHON:-python3}
 mkdir -p "$out" || exit
-rm -f "$out"/*.log "$out/timings.json"
-export GPU_ACCEL_DEVICE=${GPU_ACCEL_DEVICE:-cuda}
+rm -f "$out"/*.log "$out"/*.verdict "$out/timings.json"
+export GPU_ACCEL_DEVICE=${GPU_ACCEL_DEVICE:-cuda} GPU_ACCEL_COMMAND=$here/bin/gpu-accel
 
-summary='' json='' status=0
+timeout 30 "$GPU_ACCEL_COMMAND" info >"$out/info.log" 2>&1 || { cat "$out/info.log"; exit 1; }
+if [[ $(<"$out/info.log") == *"Emulated GPU"* ]]; then
+    emulated=true patience=10
+else
+    emulated=false patience=1
+fi
+deadline=${SECONDS_IN_ALL:-$((540 * patience))}
+at_once=$((($(nproc) + 1) / 2))
 
-record() { # NAME VERDICT SECONDS
-    summary+=$(printf '%-10s %4s s  %s' "$1" "$3" "$2")$'\n'
-    json+="${json:+, }\"$1\": {\"verdict\": \"$2\", \"seconds\": $3}"
+record() { # NAME SECONDS VERDICT
+    echo "$2 $3" >"$out/$1.verdict"
 }
 
-part() { # NAME LIMIT_IN_SECONDS COMMAND..
-    local name=$1 limit=$2 start=$SECONDS verdict=passed
+step() { # NAME LIMIT_IN_SECONDS COMMAND..
+    local name=$1 limit=$(($2 * patience)) start=$SECONDS
     shift 2
-    echo "Running $name"
+    ((limit <= deadline - SECONDS)) || limit=$((deadline - SECONDS))
+    ((limit > 0)) || { record "$name" 0 "FAILED: no time was left"; return; }
     timeout --kill-after=2 "$limit" "$@" >"$out/$name.log" 2>&1
     case $? in
-        0) ;;
-        124) verdict="TIMED OUT" ;;
-        *) verdict=FAILED ;;
+        0) record "$name" $((SECONDS - start)) passed ;;
+        124 | 137) record "$name" $((SECONDS - start)) "FAILED: timed out" ;;
+        *) record "$name" $((SECONDS - start)) FAILED ;;
     esac
-    if [[ $verdict != passed ]]; then
-        status=1
-        tail -n 30 "$out/$name.log"
-    fi
-    record "$name" "$verdict" $((SECONDS - start))
 }
 
-part info 20 "$here/bin/gpu-accel" info
-part suite 170 "$here/bin/suite"
-part ours 60 "$here/bin/bench" --bench
-timings=("$out/ours.log")
+# A test's output is not captured, so that a time-out loses none, and tests run one at a time, so that the
+# last that a log names is the one that hung.
+each_module() { # NAME FILTER LIMIT_IN_SECONDS [PREFIX..]
+    local name=$1 filter=$2 limit=$3 module tests names
+    shift 3
+    tests=$("$here/bin/suite" --list | sed -n 's/: test$//p' | grep -F -- "$filter")
+    [[ $tests ]] || { record "$name" 0 "FAILED: no test matches $filter"; return; }
+    for module in $(sed -E 's/^(search::graph::\w+|\w+::\w+)::.*/\1/; t; s/::.*//' <<<"$tests" | uniq); do
+        while (($(jobs -pr | wc -l) >= at_once)); do wait -n; done
+        mapfile -t names < <(grep "^$module::" <<<"$tests")
+        step "$name-${module//::/-}" "$limit" "$@" "$here/bin/suite" --nocapture --test-threads=1 --exact "${names[@]}" &
+    done
+    wait
+}
 
-emulated=false
-[[ $(<"$out/info.log")$(<"$out/ours.log") == *"Emulated GPU"* ]] && emulated=true
+tests() {
+    each_module tests "$1" 90
+}
 
-if $emulated; then
-    record peers "skipped: they need a real GPU" 0
-elif ! "$python" -c 'import numpy' 2>/dev/null; then
-    record peers "skipped: no Python with NumPy" 0
-else
-    part peers 90 "$python" -B "$here/python/gpu_peers.py"
-    timings+=("$out/peers.log")
-fi
+timings() {
+    local filter=(${1:+"$1"}) stand_in=()
+    step timings-ours 90 "$here/bin/bench" --bench "${filter[@]}"
+    $emulated && stand_in=(GPU_BENCH_SIZES=reduced)
+    step timings-cpu 70 env GPU_ACCEL_DEVICE=cpu "${stand_in[@]}" "$here/bin/bench" --bench "${filter[@]}"
+    if "$python" -c 'import numpy' 2>/dev/null; then
+        step timings-peers 120 env "${stand_in[@]}" "$python" -B "$here/python/gpu_peers.py" "${filter[@]}"
+    else
+        record timings-peers 0 "skipped: no Python with NumPy"
+    fi
+    sed -i 's/"who":"gpu-accel"/"who":"our CPU"/; /"ceiling"\|"goal"/d' "$out/timings-cpu.log"
+    deadline=$((deadline + 5))
+    step table 5 "$here/bin/xtask" table "$out"/timings-*.log
+}
 
-# The suite asks for impossible things on purpose, so errors from the API are no fault. Without the
-# pool each buffer is an allocation of its own size, whose ends the sanitizer knows.
-sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)
-sanitize=(env GPU_ACCEL_POOL_MB=0 "$sanitizer" --report-api-errors no --error-exitcode 1)
-if $emulated || [[ -z $sanitizer ]]; then
-    record sanitizer "skipped: it needs compute-sanitizer and a real GPU" 0
-elif ! timeout 15 "${sanitize[@]}" "$here/bin/gpu-accel" info >"$out/sanitizer.log" 2>&1; then
-    record sanitizer "skipped: compute-sanitizer does not work here" 0
-else
-    # It has the time that is left.
-    part sanitizer $((460 - SECONDS)) "${sanitize[@]}" "$here/bin/suite"
-fi
+# The suite asks for impossible things on purpose, so errors from the API are no fault. Without the pool
+# each buffer is an allocation of its own size, whose ends the sanitizer knows.
+sanitizer() {
+    local program command
+    program=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer)
+    command=(env GPU_ACCEL_POOL_MB=0 GPU_CONFORMANCE_SIZES=reduced "$program" --report-api-errors no --error-exitcode 1)
+    if $emulated || [[ -z $program ]]; then
+        record sanitizer 0 "skipped: it needs compute-sanitizer and a real GPU"
+    elif ! timeout 15 "${command[@]}" "$GPU_ACCEL_COMMAND" info >"$out/sanitizer.log" 2>&1; then
+        record sanitizer 0 "skipped: compute-sanitizer does not work here"
+    else
+        each_module sanitizer "$1" 60 "${command[@]}"
+    fi
+}
 
-part table 5 "$here/bin/xtask" table "${timings[@]}"
+for part in "${parts[@]}"; do
+    name=${part%%:*}
+    filter=${part#"$name"}
+    case $name in
+        tests | timings | sanitizer) echo "Running $part" && "$name" "${filter#:}" ;;
+        *) record "$name" 0 "FAILED: the parts are tests, timings and sanitizer" ;;
+    esac
+done
+
+summary='' json='' status=0
+for file in "$out"/*.verdict; do
+    name=$(basename "$file" .verdict)
+    read -r seconds verdict <"$file"
+    json+="${json:+, }\"$name\": {\"verdict\": \"$verdict\", \"seconds\": $seconds}"
+    summary+=$(printf '%-40s %4s s  %s' "$name" "$seconds" "$verdict")$'\n'
+    if [[ $verdict == FAILED* ]]; then
+        status=1
+        [[ -f $out/$name.log ]] && printf '\n== %s\n%s\n' "$name" "$(tail -n 15 "$out/$name.log")"
+    fi
+    rm "$file"
+done
 [[ -f $out/timings.json ]] || echo null >"$out/timings.json"
-echo "{\"emulated\": $emulated, \"parts\": {$json}, \"timings\": $(<"$out/timings.json")}" \
-    >"$out/results.json"
+echo "{\"emulated\": $emulated, \"parts\": {$json}, \"timings\": $(<"$out/timings.json")}" >"$out/results.json"
 rm "$out/timings.json"
 
 printf '\n%s\n\n%s\n' "$(<"$out/info.log")" "$summary"
 $emulated && echo "EMULATED: no GPU ran this. The sizes are reduced, and the times mean nothing."
-cat "$out/table.log"
+[[ -f $out/table.log ]] && cat "$out/table.log"
 exit $status

@@ -18,9 +18,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [large, libraries, outside, valgrind, fuzz]
+        step: [large, full-size, faults, bundle, libraries, outside, valgrind, fuzz]
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install --profile minimal "$RUSTUP_TOOLCHAIN"

@@ -59,6 +59,15 @@ impl Row<'_> {
         self.contender(who, call, read, || ())
     }
 
+    /// Records a time of ours that was taken in another way.
+    pub fn ours_took(&mut self, seconds: f64) -> &mut Self {
+        println!(
+            "{}",
+            json!({"row": self.name, "who": "gpu-accel", "seconds": seconds, "digest": 0})
+        );
+        self
+    }
+
     /// The time of the latest contender.
     pub fn seconds(&self) -> f64 {
         self.seconds

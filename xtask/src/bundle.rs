@@ -7,7 +7,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::bench;
 use crate::cargo::{self, Artifacts, Scope};
+use crate::emulate::Emulator;
 use crate::process::{Run, empty_folder};
+use crate::python::Environment;
 
 const MOST_BYTES: u64 = 50_000_000;
 
@@ -50,4 +52,14 @@ pub fn run() -> Result<()> {
     let megabytes = bytes.div_ceil(1_000_000);
     println!("Copy {} ({megabytes} MB) to the GPU machine and run its run.sh", bundle.display());
     Ok(())
+}
+
+/// Makes the bundle, and runs it to its end on the emulated driver, with NumPy in the peers' place.
+pub fn rehearse() -> Result<()> {
+    run()?;
+    let mut script = Command::new(cargo::target("gpu-bundle/run.sh")?);
+    script
+        .arg(cargo::target("gpu-bundle-results")?)
+        .env("PYTHON", Environment::tools()?.interpreter());
+    Emulator::build(Scope::Workspace)?.run(&mut script)
 }

@@ -13,7 +13,8 @@ use crate::emulate::{self, Emulator};
 use crate::process::Run;
 use crate::python::Environment;
 use crate::{
-    codegen, fashion_mnist, features, kernels, layers, libraries, outside, valgrind, wheel,
+    bundle, codegen, fashion_mnist, faults, features, kernels, layers, libraries, outside,
+    valgrind, wheel,
 };
 
 type Step = (&'static str, fn() -> Result<()>);
@@ -41,6 +42,9 @@ const STEPS: &[Step] = &[
 
 const SWEEPS: &[Step] = &[
     ("large", large_tests),
+    ("full-size", || emulate::at_full_size(Workspace)),
+    ("faults", || faults::run(Workspace)),
+    ("bundle", bundle::rehearse),
     ("libraries", || libraries::run(Workspace)),
     ("fashion-mnist", fashion_mnist::check_search),
     ("outside", || outside::run(&outside::ROUTES)),

@@ -18,9 +18,10 @@ struct Library {
     entries: Vec<Entry>,
 }
 
-struct Entry {
-    symbol: String,
-    parameters: Vec<(String, String)>,
+pub struct Entry {
+    pub symbol: String,
+    /// Each one's name, and its type in Rust.
+    pub parameters: Vec<(String, String)>,
 }
 
 /// Writes the generated files, or with `check` fails if they are not what would be written.
@@ -37,6 +38,15 @@ pub fn run(root: &Path, check: bool) -> Result<()> {
         fs::write(root.join(&file), source).context(file)?;
     }
     Ok(())
+}
+
+/// Every entry point, with the type of its status.
+pub fn entry_points(root: &Path) -> Result<Vec<(Entry, String)>> {
+    let libraries = parse(&fs::read_to_string(root.join(TABLE)).context(TABLE)?)?;
+    let with_status = |Library { entries, status, .. }| {
+        entries.into_iter().map(move |entry| (entry, status.clone()))
+    };
+    Ok(libraries.into_iter().flat_map(with_status).collect())
 }
 
 fn parse(table: &str) -> Result<Vec<Library>> {

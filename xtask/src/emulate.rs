@@ -38,6 +38,20 @@ pub fn everything(scope: Scope) -> Result<()> {
     tests(scope, &["--test", "emulated"])
 }
 
+/// The suite at the sizes that a real device gets.
+pub fn at_full_size(scope: Scope) -> Result<()> {
+    let mut suite = scope.cargo("test", CONFORMANCE);
+    suite
+        .args(["--test", "suite"])
+        .envs([("GPU_CONFORMANCE_SIZES", "full"), ("GPU_EMULATOR_DEVICES", "8G")]);
+    Emulator::build(scope)?.run(&mut suite)
+}
+
+/// Prints what each workload asks of a GPU, and fails past a budget.
+pub fn costs() -> Result<()> {
+    tests(Scope::Package, &["--test", "emulated", "costs::", "--", "--nocapture"])
+}
+
 /// Leaves in [`sources`] exactly the kernels that the suite submits.
 pub fn collect_kernels() -> Result<()> {
     let emulator = Emulator::build(Scope::Package)?;
@@ -104,16 +118,30 @@ impl Emulator {
         empty_folder(&sources()?)
     }
 
-    /// Runs `command` to its end. A violation fails it, even one whose error was ignored.
-    pub fn run(&self, command: &mut Command) -> Result<()> {
+    /// Has `command` find the emulator.
+    pub fn configure<'a>(&self, command: &'a mut Command) -> Result<&'a mut Command> {
         if std::env::var_os("GPU_ACCEL_DEVICE").is_none() {
             command.env("GPU_ACCEL_DEVICE", "cuda");
         }
-        let mut child = command
+        Ok(command
             .env("GPU_ACCEL_CUDA_PATH", &self.libraries)
             .env("GPU_ACCEL_CACHE_DIR", &self.kernels)
             .env("GPU_EMULATOR_CACHE", cargo::target("emulator/compiled")?)
-            .env("GPU_EMULATOR_SOURCES", sources()?)
+            .env("GPU_EMULATOR_SOURCES", sources()?))
+    }
+
+    /// Whether `command` succeeds with no violation.
+    pub fn passes_quietly(&self, command: &mut Command) -> bool {
+        let output = self.configure(command).and_then(|command| Ok(command.output()?));
+        output.is_ok_and(|output| {
+            output.status.success() && !String::from_utf8_lossy(&output.stderr).contains(VIOLATION)
+        })
+    }
+
+    /// Runs `command` to its end. A violation fails it, even one whose error was ignored.
+    pub fn run(&self, command: &mut Command) -> Result<()> {
+        let mut child = self
+            .configure(command)?
             .stderr(Stdio::piped())
             .spawn()
             .with_context(|| cannot_start(command))?;

@@ -1,4 +1,5 @@
-//! Loads NVIDIA's own libraries, of each CUDA release that we serve, through our loader.
+//! Loads NVIDIA's own libraries, of each CUDA release that we serve, through our loader, and checks
+//! our declarations against their headers.
 
 use std::process::Command;
 
@@ -18,8 +19,9 @@ const LIBRARIES: [(&str, &str); 4] = [
 
 pub fn run(scope: Scope) -> Result<()> {
     let built = Artifacts::of(scope.cargo("build", "gpu-sys").args(["--example", "libraries"]))?;
-    for release in ["cuda12", "cuda13"] {
+    for release in ["cuda12", "cuda13.0", "cuda13"] {
         let environment = Environment::prepare(release)?;
+        crate::headers::check(&environment)?;
         // Only what activating an environment sets may lead the loader to it.
         let mut example = Command::new(built.executable("libraries")?);
         example.env_clear().env("VIRTUAL_ENV", &environment.folder);

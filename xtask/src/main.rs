@@ -8,7 +8,9 @@ mod codegen;
 mod debian;
 mod emulate;
 mod fashion_mnist;
+mod faults;
 mod features;
+mod headers;
 mod kernels;
 mod layers;
 mod libraries;
@@ -57,6 +59,9 @@ Usage: cargo xtask COMMAND
       Prints the table for results that the benchmark programs wrote, and saves it as JSON.
   wheel [ARGUMENT..]
       Builds the Python package's wheel, and runs pytest on it: on the CPU, and on the emulated driver.
+  gpu-costs
+      Counts the launches, calls, waits, compilations and bytes of each workload on the emulated driver,
+      and fails past their budgets.
   gpu-bundle
       Makes a folder that tests and times us on a GPU machine without Rust.
   outside [git|packages]
@@ -99,6 +104,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["libraries"] => libraries::run(Scope::Package)?,
         ["bench", rest @ ..] => bench::run(rest)?,
         ["table", files @ ..] => bench::table_of_files(files)?,
+        ["gpu-costs"] => emulate::costs()?,
         ["gpu-bundle"] => bundle::run()?,
         ["outside"] => outside::run(&outside::ROUTES)?,
         ["outside", routes @ ..] => outside::run(routes)?,

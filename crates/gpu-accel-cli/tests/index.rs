@@ -213,3 +213,25 @@ fn a_kill_during_a_save_leaves_the_old_index_or_the_new() {
     printed(&folder, "add line.index two.npy");
     assert_eq!(files(), 3);
 }
+
+#[test]
+fn a_flat_index_that_a_program_saved_is_searched_and_changed() {
+    let folder = folder();
+    let (rows, path) =
+        (Vec::from_iter((0..2000).map(|at| [at as f32])), folder.path().join("line.index"));
+    FlatIndex::from_rows(&rows, Metric::L2).unwrap().save(&path).unwrap();
+    assert_eq!(nearest(&folder), [12, 1999]);
+    printed(&folder, "add line.index two.npy");
+    printed(&folder, "remove line.index 2000 12");
+    assert_eq!(nearest(&folder), [13, 2001]);
+    assert_eq!(FlatIndex::load(&path).unwrap().get(2001), Some(&[2500.0][..]));
+    assert_eq!(report(&folder, "info line.index")["kind"], "flat");
+    assert_eq!(report(&folder, "eval line.index two.npy")["recall"], 1.0);
+
+    let refusal = command(&folder, "rebuild line.index").output().unwrap().stderr;
+    assert!(
+        String::from_utf8(refusal)
+            .unwrap()
+            .contains("flat index, which is exact and has nothing to rebuild")
+    );
+}

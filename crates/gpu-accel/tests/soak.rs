@@ -120,6 +120,8 @@ fn soak() {
     let (rows, turns) = if is_emulated { (256, 7) } else { (1 << 15, 14) };
     let (shared, lock) = (&Shared::new(rows), Mutex::new(()));
     let users = rayon::ThreadPoolBuilder::new().num_threads(THREADS).build().unwrap();
+    // Each thread keeps some scratch memory from its first expression on.
+    users.broadcast(|_| shared.work(0).unwrap());
     let round = |round: usize| {
         thread::scope(|scope| {
             for first in (0..THREADS).map(|thread| round * THREADS + thread) {

@@ -107,11 +107,7 @@ impl DeviceState {
     }
 
     pub fn solver(&self) -> Result<&DnHandle> {
-        if let Some(handle) = self.solver.get() {
-            return Ok(handle);
-        }
-        let handle = DnHandle::on(&self.context)?;
-        Ok(self.solver.get_or_init(|| handle))
+        Ok(self.solver.get_or_init(|| DnHandle::unopened(&self.context)))
     }
 
     pub fn module(&'static self) -> &'static Arc<ArrOgpuModule> {

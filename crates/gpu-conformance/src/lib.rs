@@ -14,9 +14,20 @@ pub fn context() -> Context {
     Context::new(&device).unwrap()
 }
 
-/// Whether the device is the emulated driver, where each new kernel costs a compile and large inputs are slow.
+/// Whether the device is the emulated driver.
 pub fn is_emulated() -> bool {
     context().device().name().unwrap().starts_with("Emulated GPU")
+}
+
+/// Whether cases keep to small inputs and few kernels. `GPU_CONFORMANCE_SIZES` is `reduced` or `full`.
+/// Without it they do so only on the emulator, where each kernel costs a compile and large inputs are slow.
+pub fn is_reduced() -> bool {
+    match std::env::var("GPU_CONFORMANCE_SIZES").as_deref() {
+        Ok("reduced") => true,
+        Ok("full") => false,
+        Ok(other) => panic!("GPU_CONFORMANCE_SIZES is {other:?}, not `reduced` or `full`"),
+        Err(_) => is_emulated(),
+    }
 }
 
 /// Runs `case` once for each seed below `count`, and names the seed if it fails.

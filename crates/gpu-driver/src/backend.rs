@@ -46,7 +46,6 @@ pub(crate) trait Backend: Sync + RefUnwindSafe {
     fn capacity(&self) -> Result<Option<(u64, u64)>>;
 
     /// Makes the device current on this thread.
-    fn bind(&self) -> Result<()>;
     fn synchronize(&self) -> Result<()>;
 
     fn create_stream(&self) -> Result<Handle>;

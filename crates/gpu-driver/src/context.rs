@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::memory::Pool;
-use crate::{Device, Error, Result, Stream, settings};
+use crate::{Current, Device, Error, Result, Stream, settings};
 
 /// Access to one device.
 ///
@@ -110,9 +110,16 @@ impl Context {
         self.backend().synchronize()
     }
 
-    /// Makes this the calling thread's CUDA context, as raw CUDA calls need. Our own calls do so themselves.
+    /// Makes this the calling thread's CUDA context, as raw CUDA calls need. Our own calls do not need
+    /// it, and leave the thread's context as they found it.
     pub fn bind(&self) -> Result<()> {
-        self.backend().bind()
+        self.enter().map(|current| current.map_or((), Current::keep))
+    }
+
+    /// [`bind`](Self::bind), for as long as the result lives. The CPU gives none.
+    #[doc(hidden)]
+    pub fn enter(&self) -> Result<Option<Current>> {
+        self.device().0.map(|gpu| gpu.bound()).transpose()
     }
 
     /// How much memory the device has, and how much of it this library holds.

@@ -75,6 +75,12 @@ impl Device {
         Self::first_gpus(1).err()
     }
 
+    /// Whether the process has paid for opening a GPU already. Asking opens none.
+    #[doc(hidden)]
+    pub fn has_opened_a_gpu() -> bool {
+        cuda::has_opened_a_gpu()
+    }
+
     fn first(most: usize) -> Result<Vec<Self>> {
         let choice = DeviceChoice::current()?;
         match Self::first_gpus(most) {

@@ -30,6 +30,8 @@ pub use bytemuck::Pod;
 pub use gpu_sys as sys;
 
 pub use context::{Context, MemoryInfo};
+#[doc(hidden)]
+pub use cuda::Current;
 pub use cuda::{Dim3, GpuProperties, Kernel, Launch};
 pub use device::{Device, init};
 pub use error::{Error, Result};

@@ -16,12 +16,20 @@ pub struct Counters {
     pub downloads: u64,
     /// Copies within a device.
     pub device_copies: u64,
+    /// The bytes of the uploads.
+    pub uploaded_bytes: u64,
+    /// The bytes of the downloads.
+    pub downloaded_bytes: u64,
+    /// The bytes of the copies within a device.
+    pub copied_bytes: u64,
     /// Times that the host waited for a stream, an event or a context.
     pub synchronizations: u64,
     /// Programs that NVRTC compiled. They belong to no device.
     pub compilations: u64,
     /// Successful allocations of device memory.
     pub allocations: u64,
+    /// The bytes of those.
+    pub allocated_bytes: u64,
     /// Allocations of device memory not yet freed.
     pub live_allocations: u64,
     /// The bytes in those allocations.

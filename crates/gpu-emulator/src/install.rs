@@ -4,10 +4,18 @@ use std::path::Path;
 use std::{fs, io};
 
 pub(crate) const DRIVER: &str = "libcuda.so.1";
-const NAMES: [&str; 5] =
-    [DRIVER, "libnvrtc.so.13", "libcublas.so.13", "libcusolver.so.12", "libcufft.so.12"];
+const NAMES: [&str; 8] = [
+    DRIVER,
+    "libnvrtc.so.13",
+    "libcublas.so.13",
+    "libcusolver.so.12",
+    "libcufft.so.12",
+    "libcublasLt.so.13",
+    "libcusparse.so.12",
+    "libnvJitLink.so.13",
+];
 
-/// Links the built shared `library` into `folder` under the five names that the product looks for.
+/// Links the built shared `library` into `folder` under the names that the product looks for.
 ///
 /// The names lead to one file, so a process that opens them all gets one emulator. A library that
 /// lies in `folder` itself is linked by its name alone, so that the folder can be moved. Links that

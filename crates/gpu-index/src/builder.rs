@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 use std::ops::ControlFlow;
 
 use crate::build::progress::Reporter;
-use crate::driver::Device;
+use crate::driver::{Device, DeviceChoice};
 use crate::index::{GraphIndex, Tuning};
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
@@ -85,7 +85,9 @@ pub struct GpuIndexBuilder {
 impl GpuIndexBuilder {
     /// A builder with no rows. It fails if `GPU_ACCEL_DEVICE` requires a GPU and none is usable.
     pub fn new(config: GpuIndexBuilderConfig) -> Result<Self> {
-        Device::get(0)?;
+        if DeviceChoice::current()?.requires_gpu() {
+            Device::get(0)?;
+        }
         Ok(Self { config, rows: Paged::new(0), ids: Ids::default(), tuning: None })
     }
 

@@ -2,6 +2,9 @@
 //!
 //! This is the one place where the layer chooses between devices.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::array::ArrOgpuModule;
 use crate::driver::cpu::{threads, zeroed_vec};
 use crate::driver::{Context, Device, DeviceBuffer, DeviceChoice, DeviceSlice, DeviceSliceMut};
@@ -13,6 +16,17 @@ const CORE_FLOPS_PER_SECOND: f64 = 50e9;
 const TRANSFER_BYTES_PER_SECOND: f64 = 10e9;
 /// A GPU call's launches and its wait for the result.
 const ROUND_TRIP_SECONDS: f64 = 100e-6;
+/// The driver's start, and a context.
+const OPENING_SECONDS: f64 = 0.7;
+/// Opening cuBLAS, and compiling a job's kernels.
+const FIRST_JOB_SECONDS: f64 = 0.8;
+/// Jobs that would each save less than starting costs go to a GPU once they have missed this many times that.
+/// So a short program never pays for the start, and a long one pays at most a quarter more for trying.
+const PATIENCE: f64 = 4.0;
+
+/// The microseconds that a started GPU would have saved so far, or [`STARTED`].
+static MISSED: AtomicU64 = AtomicU64::new(0);
+const STARTED: u64 = u64::MAX;
 
 /// What a job on the host's data costs.
 #[derive(Clone, Copy, Debug)]
@@ -35,8 +49,23 @@ impl Work {
         let transfer = ROUND_TRIP_SECONDS
             + (self.values as f64 * size_of::<f32>() as f64) / TRANSFER_BYTES_PER_SECOND;
         let one_core = self.flops / CORE_FLOPS_PER_SECOND;
-        one_core > transfer && one_core > transfer * threads::count() as f64
+        one_core > transfer && repays_start(one_core / threads::count() as f64 - transfer)
     }
+}
+
+/// Whether a job that a started GPU would do this many `seconds` sooner should go to one.
+fn repays_start(seconds: f64) -> bool {
+    if seconds <= 0.0 {
+        return false;
+    }
+    let start = FIRST_JOB_SECONDS + if Device::has_opened_a_gpu() { 0.0 } else { OPENING_SECONDS };
+    let add = |missed: u64| {
+        let missed = missed.saturating_add((seconds * 1e6) as u64);
+        if seconds > start || missed as f64 > PATIENCE * start * 1e6 { STARTED } else { missed }
+    };
+    let (Ok(before) | Err(before)) =
+        MISSED.fetch_update(Relaxed, Relaxed, |missed| Some(add(missed)));
+    add(before) == STARTED
 }
 
 /// The GPUs that a job should be split over: all of them if one is required or worth it, else none.

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use crate::error::{Error, Result, value_error};
+use crate::interpreter::detach;
 
 /// Where an array lives: `Device("cpu")`, `Device("cuda")` or `Device("cuda:1")`.
 ///
@@ -76,7 +77,7 @@ impl Device {
 
     /// Waits for all the work that is queued on it.
     fn synchronize(&self, py: Python<'_>) -> Result<()> {
-        py.detach(|| Ok(self.module()?.synchronize()?))
+        detach(py, || Ok(self.module()?.synchronize()?))
     }
 
     fn __getnewargs__(&self) -> (String,) {
@@ -102,7 +103,7 @@ pub fn module(device: Option<&Device>) -> Result<ArrOgpuModule> {
 /// The usable GPUs, or the CPU where there are none. The first is the default.
 #[pyfunction]
 fn devices(py: Python<'_>) -> Result<Vec<Device>> {
-    Ok(py.detach(driver::Device::all)?.into_iter().map(Device).collect())
+    Ok(detach(py, driver::Device::all)?.into_iter().map(Device).collect())
 }
 
 /// The CPU's threads and instruction set, and why no GPU is usable if none is.

@@ -90,7 +90,7 @@ pub fn recognise(object: &Bound<'_, PyAny>) -> Option<DType> {
     Some(FORMATS[found].0)
 }
 
-/// Anything that `numpy.dtype` takes. The byte order is ignored.
+/// Anything that `numpy.dtype` takes, in this machine's byte order.
 #[derive(Clone, Copy)]
 pub struct Type(pub DType);
 
@@ -103,6 +103,12 @@ impl FromPyObject<'_, '_> for Type {
         }
         let py = object.py();
         let dtype = numpy(py).module.bind(py).call_method1(intern!(py, "dtype"), (object,))?;
+        if !dtype.getattr(intern!(py, "isnative"))?.is_truthy()? {
+            let cure = "convert with numpy.asarray first";
+            return Err(type_error(format!(
+                "gpu_accel has only this machine's byte order, not {dtype}; {cure}"
+            )));
+        }
         let kind: char = dtype.getattr(intern!(py, "kind"))?.extract()?;
         let size: usize = dtype.getattr(intern!(py, "itemsize"))?.extract()?;
         let found =

@@ -8,13 +8,14 @@ use gpu_accel::array::{ArrOgpuModule, Complex, DType, DynArray, Kind, Operand, S
 use pyo3::exceptions::PyOverflowError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyRange, PyTuple};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PySequence, PyString, PyTuple};
 
 use crate::array::{Array, Content, Object, cpu, is_heavy, run};
 use crate::device::{self, Device};
 use crate::dtype::{self, Type, numpy};
 use crate::error::{Error, Result, type_error, value_error};
 use crate::interop;
+use crate::interpreter::{call, detach};
 
 /// An operand, for as long as the call lasts.
 pub enum Argument<'a> {
@@ -32,7 +33,7 @@ impl<'a> Argument<'a> {
     pub fn new(object: &'a Object<'_>, neighbour: Option<&DynArray>) -> Result<Self> {
         match Self::beside(object, neighbour)? {
             Some(argument) => Ok(argument),
-            None => Self::of_host(object, neighbour),
+            None => Self::of_host(object, neighbour, None),
         }
     }
 
@@ -87,15 +88,37 @@ impl<'a> Argument<'a> {
         }
         let is_plain = object.is_instance_of::<PyList>()
             || object.is_instance_of::<PyTuple>()
-            || object.is_instance_of::<PyRange>()
             || object.is_instance(numpy.ndarray.bind(py))?;
-        is_plain.then(|| Self::of_host(object, neighbour)).transpose()
+        if !is_plain && object.hasattr(intern!(py, "__array_ufunc__"))? {
+            return Ok(None);
+        }
+        if is_plain || object.cast::<PySequence>().is_ok() && !object.is_instance_of::<PyString>() {
+            return Self::of_host(object, neighbour, None).map(Some);
+        }
+        // A `Fraction` or a `Decimal`.
+        if object.hasattr(intern!(py, "as_integer_ratio"))? {
+            return Ok(Some(Self::Number(Scalar::Float(object.extract()?))));
+        }
+        Ok(None)
     }
 
-    fn of_host(object: &Object<'_>, neighbour: Option<&DynArray>) -> Result<Self> {
+    /// A value for the elements of `array`. A list is read as their type, so that nothing is rounded on the way.
+    #[inline(always)]
+    pub fn assigned_to(object: &'a Object<'_>, array: &DynArray) -> Result<Self> {
+        if object.is_exact_instance_of::<PyList>() || object.is_exact_instance_of::<PyTuple>() {
+            return Python::attach(|_| Self::of_host(object, Some(array), Some(array.dtype())));
+        }
+        Self::new(object, Some(array))
+    }
+
+    fn of_host(
+        object: &Object<'_>,
+        neighbour: Option<&DynArray>,
+        dtype: Option<DType>,
+    ) -> Result<Self> {
         let module =
             neighbour.map_or_else(ArrOgpuModule::default, |array| (**array.module()).clone());
-        Ok(Self::Converted(Box::new(moved(object.py(), host_array(object, None)?, &module)?)))
+        Ok(Self::Converted(Box::new(moved(object.py(), host_array(object, dtype)?, &module)?)))
     }
 
     #[inline(always)]
@@ -156,7 +179,7 @@ fn moved(py: Python<'_>, array: DynArray, module: &ArrOgpuModule) -> Result<DynA
     if array.module().device()? == device {
         return Ok(array);
     }
-    Ok(py.detach(|| array.to_device(device))?)
+    Ok(detach(py, || array.to_device(device))?)
 }
 
 /// The values of a list that has only Python's floats and our scalars of `f64`. Loops make many such.
@@ -184,7 +207,7 @@ fn host_array(object: &Object<'_>, dtype: Option<DType>) -> Result<DynArray> {
         return Err(type_error("gpu_accel has no masked arrays; take filled() or compressed()"));
     }
     let dtype = dtype.map(|dtype| dtype::to_python(py, dtype));
-    interop::borrow(&module.call_method1(intern!(py, "asarray"), (object, dtype))?)
+    interop::borrow(&call(&module.getattr(intern!(py, "asarray"))?, (object, dtype), None)?)
 }
 
 /// A function's array. Unless it is one of ours, it may still move to the device of another.

@@ -13,6 +13,7 @@ mod error;
 mod functions;
 mod input;
 mod interop;
+mod interpreter;
 mod search;
 mod ufunc;
 
@@ -35,6 +36,7 @@ fn core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(configure, module)?)?;
     module.add_class::<device::Device>()?;
     module.add_class::<ufunc::Elementwise>()?;
+    interpreter::watch_forks(module.py())?;
     dtype::load(module.py())?;
     device::add_to(module)?;
     input::add_to(module)?;

@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::array::{Array, Object, apply};
 use crate::error::{Result, type_error, value_error};
 use crate::input::{Argument, neighbour};
+use crate::interpreter;
 
 /// A row of the table of elementwise operations, or none. Any other call goes to the subclass's `_call`.
 #[pyclass(module = "gpu_accel._core", frozen, subclass)]
@@ -33,7 +34,11 @@ impl Elementwise {
         let py = this.py();
         match this.get().0 {
             Some(op) if options.is_none() && operands.len() == op.arity() => call(op, operands),
-            _ => Ok(this.call_method(intern!(py, "_call"), operands, options)?),
+            _ => Ok(interpreter::call(
+                &this.getattr(intern!(py, "_call"))?,
+                operands.clone(),
+                options,
+            )?),
         }
     }
 

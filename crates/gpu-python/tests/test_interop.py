@@ -141,3 +141,36 @@ def test_devices_are_explicit():
         x + on_cpu
     with pytest.raises(ValueError, match="on a GPU"):
         numpy.asarray(x, copy=False)
+
+
+@pytest.mark.cpu
+def test_truths_that_are_neither_0_nor_1_count_as_true():
+    odd = numpy.array([0, 2, 255, 1], "u1").view(bool)
+    ours = xp.asarray(odd)
+    assert (int(ours.sum()), (~ours).tolist()) == (3, [True, False, False, False])
+
+
+@pytest.mark.cpu
+def test_a_write_through_numpy_does_not_change_a_scalar():
+    scalar = xp.arange(4.0).sum()
+    lent = numpy.asarray(scalar)
+    if lent.flags.writeable:
+        lent[...] = 0
+    assert float(scalar) == 6
+
+
+def test_operators_refuse_and_compare_as_numpys_do():
+    x = xp.arange(3)
+    assert (x == None).tolist() == [False] * 3  # noqa: E711
+    with pytest.raises(ValueError, match="negative"):
+        x**-1
+    with pytest.raises(TypeError, match="byte order"):
+        xp.zeros(3, dtype=numpy.dtype("f8").newbyteorder())
+    mean = x.mean()
+    assert (mean - [mean, 3]).tolist() == [0, -2]
+
+
+def test_an_assigned_list_takes_the_targets_type():
+    x = xp.zeros(2, "u8")
+    x[:] = [2**64 - 1, 1]
+    assert x.tolist() == [2**64 - 1, 1]

@@ -261,3 +261,37 @@ def test_no_argument_panics_or_aborts(name):
             assert not isinstance(error, SystemError | RecursionError)
 
     attempt()
+
+
+def test_a_program_ends_well_while_a_daemon_thread_computes():
+    program = """
+import threading, time, gpu_accel as xp
+def spin():
+    x = xp.ones((300, 300))
+    while True:
+        float((x @ x).sum())
+threading.Thread(target=spin, daemon=True).start()
+time.sleep(0.1)
+print("done")
+"""
+    assert [python(program) for _ in range(5)] == ["done\n"] * 5
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_a_child_forked_among_busy_threads_can_use_their_arrays():
+    program = """
+import os, signal, threading, warnings, gpu_accel as xp
+warnings.simplefilter("ignore")
+x = xp.zeros(400_000)
+def spin():
+    while True:
+        x[:] = xp.sin(x) * 0
+for _ in range(2):
+    threading.Thread(target=spin, daemon=True).start()
+for _ in range(20):
+    if not os.fork():
+        signal.alarm(20)
+        os._exit(int((x + 1).sum()) != 400_000)
+    assert os.wait()[1] == 0
+"""
+    python(program)

@@ -25,8 +25,21 @@ impl DnHandle {
 
     /// A handle for `context`, bound to its default stream.
     pub fn on(context: &Context) -> Result<Self> {
-        let cuda = context.device().is_gpu().then(|| Cuda::new(context)).transpose()?;
-        Ok(Self { context: context.clone(), cuda })
+        let handle = Self::unopened(context);
+        if let Some(cuda) = &handle.cuda {
+            cuda.blas()?;
+            cuda.solver()?;
+        }
+        Ok(handle)
+    }
+
+    /// Like [`on`](Self::on), but each of NVIDIA's libraries is opened by the first routine that needs it.
+    #[doc(hidden)]
+    pub fn unopened(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+            cuda: context.device().is_gpu().then(|| Cuda::new(context)),
+        }
     }
 
     /// The context that the handle serves, which tells where its work runs.
@@ -37,7 +50,7 @@ impl DnHandle {
     /// Queues later work on `stream`, after the handle's earlier work. The handle keeps it alive.
     pub fn set_stream(&self, stream: &Stream) -> Result<()> {
         self.context.expect_same(stream.context())?;
-        self.cuda.as_ref().map_or(Ok(()), |cuda| cuda.session()?.set_stream(stream))
+        self.cuda.as_ref().map_or(Ok(()), |cuda| cuda.set_stream(stream))
     }
 
     /// The bound `CUstream`, or null on the CPU.
@@ -55,7 +68,8 @@ impl DnHandle {
 
     /// cuSOLVER's own handle, or null on the CPU. It stays ours to destroy.
     pub fn as_raw(&self) -> cusolverDnHandle_t {
-        self.cuda.as_ref().map_or(std::ptr::null_mut(), Cuda::raw_solver)
+        let session = self.cuda.as_ref().and_then(|cuda| cuda.solver().ok());
+        session.map_or(std::ptr::null_mut(), |session| session.handle)
     }
 
     /// All of the CPU's streams are alike, so there the default one stands for whichever was set.

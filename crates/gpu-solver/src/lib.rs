@@ -75,7 +75,7 @@ pub use triangular::{trsm, trsm_strided_batched};
 pub use tsqr::tsqr;
 
 #[doc(hidden)]
-pub use product::half::half_products;
+pub use product::half::{Half, half_products};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -39,5 +39,5 @@ pub use generated::{
     cublas::Cublas, cufft::Cufft, cusolver::Cusolver, driver::Driver, nvrtc::Nvrtc,
 };
 pub use library::{Library, Version};
-pub use loader::{Loaded, cublas, cufft, cusolver, driver, nvrtc};
+pub use loader::{Loaded, cublas, cufft, cusolver, driver, find_solvers, nvrtc};
 pub use search_path::set_python_path;

@@ -93,6 +93,29 @@ pub fn cufft() -> Outcome<Cufft> {
     })
 }
 
+/// Checks that cuBLAS and cuSOLVER are installed. They take some tenths of a second to open, so one is
+/// opened only if nothing else can tell.
+pub fn find_solvers() -> Result<(), Unavailable> {
+    if !is_in_a_folder(Library::Cublas) {
+        cublas()?;
+    }
+    if !is_in_a_folder(Library::Cusolver) {
+        cusolver()?;
+    }
+    Ok(())
+}
+
+/// Whether a folder has the library and all that it needs.
+fn is_in_a_folder(library: Library) -> bool {
+    let is_whole = |place: &Place, major| {
+        place.locate(&library.file_name(major)).is_some()
+            && library.companions(major).iter().all(|start| place.locate_by_start(start).is_some())
+    };
+    let has_one =
+        |place: &Place| usable_majors(library).iter().any(|&major| is_whole(place, major));
+    places(library).iter().any(has_one)
+}
+
 pub(crate) fn uninitialised_driver() -> Outcome<Driver> {
     static DRIVER: OnceLock<Outcome<Driver>> = OnceLock::new();
     load_once(&DRIVER, |api| {

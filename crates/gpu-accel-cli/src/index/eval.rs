@@ -8,6 +8,7 @@ use gpu_accel::prelude::*;
 use serde_json::{Value, json};
 
 use super::Query;
+use super::kinds::{Index, any};
 use crate::output::Omissions;
 use crate::progress;
 
@@ -26,7 +27,11 @@ pub struct Arguments {
 pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
     let opened = query.open()?;
     let (index, file) = (&opened.index, &opened.queries.file);
-    ensure!(!index.is_empty(), "{} has no rows, so it has no recall", query.index.display());
+    ensure!(
+        !any!(&opened.index, |index| index.is_empty()),
+        "{} has no rows, so it has no recall",
+        query.index.display()
+    );
     ensure!(file.rows() > 0, "{} has no rows to measure with", query.queries.display());
 
     let spinner = progress::spinner("measuring");

@@ -7,6 +7,8 @@ use anyhow::Result;
 use gpu_accel::prelude::*;
 use serde_json::json;
 
+use super::kinds::{Index, any};
+
 const NEIGHBOURS: usize = 10;
 const RECALLS: [f64; 3] = [0.9, 0.95, 0.99];
 
@@ -15,39 +17,47 @@ const RECALLS: [f64; 3] = [0.9, 0.95, 0.99];
   gpu-accel index info corpus.index
   gpu-accel index info corpus.index --json")]
 pub struct Arguments {
-    /// A file from `index build`.
+    /// A saved index.
     index: PathBuf,
 }
 
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
-    let (index, bytes) = super::open(&arguments.index)?;
+    let (index, bytes) = Index::open(&arguments.index)?;
+    let (rows, dim, names, metric) =
+        any!(&index, |index| (index.len(), index.dim(), index.column_names(), index.metric()));
+    let kind = if index.graph().is_some() { "graph" } else { "flat" };
     let mut widths = Vec::new();
     for recall in RECALLS {
         widths.push((recall, index.width(NEIGHBOURS, &SearchParams::recall(recall as f32))?));
     }
     if json {
-        let width = |(recall, width)| json!({"k": NEIGHBOURS, "recall": recall, "ef": width});
-        let report = json!({
-            "rows": index.len(),
-            "dimension": index.dim(),
-            "column_names": index.column_names(),
-            "metric": index.metric().to_string(),
-            "tuned": index.is_tuned(),
-            "frozen": index.is_frozen(),
+        let mut report = json!({
+            "kind": kind,
+            "rows": rows,
+            "dimension": dim,
+            "column_names": names,
+            "metric": metric.to_string(),
             "bytes": bytes,
-            "calibration": Vec::from_iter(widths.into_iter().map(width)),
-            "build": index.stats(),
         });
+        if let Some(graph) = index.graph() {
+            let width = |(recall, width)| json!({"k": NEIGHBOURS, "recall": recall, "ef": width});
+            report["tuned"] = graph.is_tuned().into();
+            report["frozen"] = graph.is_frozen().into();
+            report["calibration"] = widths.into_iter().map(width).collect();
+            report["build"] = json!(graph.stats());
+        }
         return Ok(writeln!(out, "{report}")?);
     }
-    writeln!(out, "rows        {}", index.len())?;
-    writeln!(out, "dimension   {}", index.dim())?;
-    if let Some(names) = index.column_names() {
+    writeln!(out, "kind        {kind}")?;
+    writeln!(out, "rows        {rows}")?;
+    writeln!(out, "dimension   {dim}")?;
+    if let Some(names) = names {
         writeln!(out, "columns     {names:?}")?;
     }
-    writeln!(out, "metric      {}", index.metric())?;
+    writeln!(out, "metric      {metric}")?;
     writeln!(out, "file        {bytes} bytes, checksums right")?;
-    writeln!(out, "last build  {}", build(&index))?;
+    let Some(index) = index.graph() else { return Ok(()) };
+    writeln!(out, "last build  {}", build(index))?;
     let queries = if index.is_tuned() { "sample queries" } else { "its own rows" };
     let audits = if index.is_frozen() { "and frozen" } else { "and audited in each search" };
     writeln!(out, "calibrated  on {queries}, {audits}")?;

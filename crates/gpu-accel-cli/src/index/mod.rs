@@ -3,23 +3,23 @@
 mod build;
 mod eval;
 mod info;
+mod kinds;
 mod precision;
 mod search;
 mod tune;
 mod update;
 mod vectors;
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gpu_accel::prelude::*;
+use kinds::{Index, any};
 use vectors::Vectors;
 
 use crate::input::{self, Inputs, Reading};
-use crate::progress;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -54,53 +54,10 @@ pub fn run(command: &Command, json: bool, out: &mut impl Write) -> Result<()> {
     }
 }
 
-/// The index at `path`, and the length of its file. It is mapped where that can be done.
-fn open(path: &Path) -> Result<(GraphIndex, u64)> {
-    let _spinner = progress::spinner("reading");
-    if is_pipe(path) {
-        return open_pipe(path);
-    }
-    // SAFETY: our commands replace an index by renaming, and never write into one. Like every program
-    // that maps a file, this one must trust others to do the same.
-    let index = match unsafe { GraphIndex::load_mapped(path) } {
-        Err(GpuError::Io { action: "map", .. }) => GraphIndex::load(path)?,
-        outcome => outcome?,
-    };
-    Ok((index, path.metadata()?.len()))
-}
-
-fn is_pipe(path: &Path) -> bool {
-    #[cfg(unix)]
-    if path
-        .metadata()
-        .is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type()))
-    {
-        return true;
-    }
-    input::is_stdin(path)
-}
-
-/// The library opens an index by name, and must know its length.
-fn open_pipe(path: &Path) -> Result<(GraphIndex, u64)> {
-    let mut copy = tempfile::NamedTempFile::new()?;
-    let bytes = if input::is_stdin(path) {
-        io::copy(&mut io::stdin().lock(), &mut copy)?
-    } else {
-        io::copy(&mut File::open(path)?, &mut copy)?
-    };
-    match GraphIndex::load(&copy) {
-        Ok(index) => Ok((index, bytes)),
-        Err(GpuError::BadIndexFile { reason, .. }) => {
-            Err(GpuError::BadIndexFile { path: path.into(), reason }.into())
-        }
-        Err(error) => Err(error.into()),
-    }
-}
-
 /// What `search` and `eval` both take.
 #[derive(clap::Args)]
 struct Query {
-    /// A file from `index build`.
+    /// A file from `index build`, or any index that a program has saved.
     index: PathBuf,
 
     /// The rows to search for, or one vector.
@@ -137,7 +94,7 @@ fn share(text: &str) -> Result<f32, &'static str> {
 
 /// A [`Query`] whose files have been read.
 struct Opened {
-    index: GraphIndex,
+    index: Index,
     queries: Vectors,
     only: Option<IdSet>,
 }
@@ -155,17 +112,27 @@ impl Query {
     }
 
     fn open(&self) -> Result<Opened> {
-        let ((index, _), mut inputs) = (open(&self.index)?, Inputs::default());
-        let queries =
-            Vectors::read_for(&index, &self.index, &mut inputs, &self.queries, &self.reading)?;
+        let ((index, _), mut inputs) = (Index::open(&self.index)?, Inputs::default());
+        let queries = any!(&index, |index| Vectors::read_for(
+            index,
+            &self.index,
+            &mut inputs,
+            &self.queries,
+            &self.reading
+        ))?;
         let only = match &self.only {
             Some(path) => Some(inputs.ids(path)?.iter().collect()),
             None if self.key.is_empty() => None,
-            None => Some(self.key.iter().map(|key| index.id_of(key)).collect::<Result<_, _>>()?),
+            None => Some(
+                self.key
+                    .iter()
+                    .map(|key| any!(&index, |index| index.id_of(key)))
+                    .collect::<Result<_, _>>()?,
+            ),
         };
         inputs.expect_unchanged()?;
         if let Some(exact) = &queries.exact {
-            precision::check_queries(exact, &index, &queries.file)?;
+            any!(&index, |index| precision::check_queries(exact, index, &queries.file))?;
         }
         Ok(Opened { index, queries, only })
     }
@@ -178,7 +145,8 @@ impl Opened {
     }
 
     fn search(&self, k: usize, params: &SearchParams) -> Result<Neighbors> {
-        let found = self.index.search_batch(self.queries.rows.view(), k, params);
+        let found =
+            any!(&self.index, |index| index.search_batch(self.queries.rows.view(), k, params));
         found.map_err(|error| input::in_file(error, &self.queries.file, 0))
     }
 }

@@ -20,7 +20,11 @@ pub fn check_rows(rows: &Array2<f64>, metric: Metric, file: &VectorFile) -> Resu
 }
 
 /// For queries of `index`.
-pub fn check_queries(queries: &Array2<f64>, index: &GraphIndex, file: &VectorFile) -> Result<()> {
+pub fn check_queries(
+    queries: &Array2<f64>,
+    index: &impl VectorIndex,
+    file: &VectorFile,
+) -> Result<()> {
     let (queries, mut base) = (sample(queries), Array2::zeros((0, queries.ncols())));
     append_neighbours(&mut base, &queries, index, &[])?;
     check(&base, &queries, index.metric(), file)
@@ -30,7 +34,7 @@ pub fn check_queries(queries: &Array2<f64>, index: &GraphIndex, file: &VectorFil
 pub fn check_added(
     mut rows: Array2<f64>,
     ids: &[u64],
-    index: &GraphIndex,
+    index: &impl VectorIndex,
     file: &VectorFile,
 ) -> Result<()> {
     let queries = sample(&rows);
@@ -46,7 +50,7 @@ fn sample(rows: &Array2<f64>) -> Array2<f64> {
 fn append_neighbours(
     rows: &mut Array2<f64>,
     queries: &Array2<f64>,
-    index: &GraphIndex,
+    index: &impl VectorIndex,
     except: &[u64],
 ) -> Result<()> {
     let rounded = queries.mapv(|value| value as f32);

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Query;
+use super::kinds::{Index, any};
 use crate::output::{Found, Omissions, Outputs};
 use crate::progress;
 
@@ -38,17 +39,20 @@ pub fn run(
     let seconds = start.elapsed().as_secs_f64();
     drop(spinner);
 
+    let (rows, dim, metric) =
+        any!(&opened.index, |index| (index.len(), index.dim(), index.metric()));
+    let measured = index.graph().map(|graph| graph.measured_recall(query.k.get(), &params));
     let report = json!({
         "seconds": seconds,
-        "rows": index.len(),
+        "rows": rows,
         "queries": neighbors.len(),
-        "dimension": index.dim(),
+        "dimension": dim,
         "k": neighbors.k(),
-        "metric": index.metric().to_string(),
+        "metric": metric.to_string(),
         "ef": index.width(neighbors.k(), &params)?,
-        "measured_recall": index.measured_recall(query.k.get(), &params)?,
+        "measured_recall": measured.transpose()?.flatten(),
     });
-    let label = |id| index.label(id);
+    let label = |id| any!(&opened.index, |index| index.label(id));
     let found = Found { neighbors: &neighbors, query_labels: file.labels(), label: &label };
     outputs.write(&found, report, &Omissions::of("query_", file), json, out)
 }

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use gpu_accel::prelude::*;
 use serde_json::json;
 
+use super::kinds::Index;
 use super::update::update;
 use super::vectors::Vectors;
 use crate::input::{self, Inputs, Reading};
@@ -45,6 +45,7 @@ pub fn tune(arguments: &Tune, json: bool, out: &mut impl Write) -> Result<()> {
     let mut inputs = Inputs::default();
     inputs.open(queries)?;
     let (file, total) = update(path, |index| {
+        let index = index.expect_graph(path, "tune")?;
         let Vectors { file, rows, .. } =
             Vectors::read_for(index, path, &mut inputs, queries, reading)?;
         index.tune(rows.view()).map_err(|error| input::in_file(error, &file, 0))?;
@@ -58,11 +59,12 @@ pub fn tune(arguments: &Tune, json: bool, out: &mut impl Write) -> Result<()> {
     Ok(print_result(json, report, &summary, Omissions::of("query_", &file).as_slice(), out)?)
 }
 
-pub fn rebuild(Rebuild { index }: &Rebuild, json: bool, out: &mut impl Write) -> Result<()> {
-    let rebuild = |index: &mut GraphIndex| {
+pub fn rebuild(Rebuild { index: path }: &Rebuild, json: bool, out: &mut impl Write) -> Result<()> {
+    let rebuild = |index: &mut Index| {
+        let index = index.expect_graph(path, "rebuild")?;
         index.rebuild()?;
         Ok((json!(index.stats()), format!("Rebuilt {}", super::info::build(index))))
     };
-    let ((report, summary), _) = update(index, rebuild)?;
+    let ((report, summary), _) = update(path, rebuild)?;
     Ok(print_result(json, report, &summary, &[], out)?)
 }

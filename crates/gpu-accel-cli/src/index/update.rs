@@ -4,9 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use gpu_accel::array::VectorFile;
 use gpu_accel::prelude::*;
 use serde_json::json;
 
+use super::kinds::{Index, any, is_pipe};
 use super::precision;
 use super::vectors::{Vectors, copy_column_names, copy_labels};
 use crate::input::{Inputs, Reading};
@@ -19,7 +21,7 @@ use crate::progress;
   gpu-accel index add corpus.index changed.npy --ids changed_ids.txt --upsert
   gpu-accel index add words.index changed.txt --key --upsert")]
 pub struct Add {
-    /// A file from `index build`, which is changed.
+    /// A saved index, which is changed.
     index: PathBuf,
 
     /// The rows to add.
@@ -47,7 +49,7 @@ pub struct Add {
   gpu-accel index remove corpus.index 17 4096
   gpu-accel index remove words.index --key cat dog")]
 pub struct Remove {
-    /// A file from `index build`, which is changed.
+    /// A saved index, which is changed.
     index: PathBuf,
 
     /// The ids of the rows. If any is not in the index, none is removed.
@@ -64,17 +66,14 @@ fn id(text: &str) -> Result<u64, &'static str> {
 }
 
 /// Applies `change` to the index at `path`, and returns its result and the rows that are then there.
-pub fn update<R>(
-    path: &Path,
-    change: impl FnOnce(&mut GraphIndex) -> Result<R>,
-) -> Result<(R, usize)> {
-    ensure!(!super::is_pipe(path), "{} is a pipe, and only a file can be changed", path.display());
+pub fn update<R>(path: &Path, change: impl FnOnce(&mut Index) -> Result<R>) -> Result<(R, usize)> {
+    ensure!(!is_pipe(path), "{} is a pipe, and only a file can be changed", path.display());
     let _spinner = progress::spinner("updating");
     let _turn = GraphIndex::lock_file(path)?;
-    let mut index = GraphIndex::load(path)?;
+    let mut index = Index::load(path)?;
     let result = change(&mut index)?;
-    progress::uninterrupted(|| index.save(path))?;
-    Ok((result, index.len()))
+    progress::uninterrupted(|| any!(&index, |index| index.save(path)))?;
+    Ok((result, any!(&index, |index| index.len())))
 }
 
 pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
@@ -84,48 +83,7 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
         inputs.open(path)?;
     }
     let ((file, ids, is_numbered), total) = update(&arguments.index, |index| {
-        let added = Vectors::read_for(
-            index,
-            &arguments.index,
-            &mut inputs,
-            &arguments.rows,
-            &arguments.reading,
-        )?;
-        let given = added.ids(ids_file, &mut inputs)?;
-        ensure!(
-            given.is_none() || !arguments.key,
-            "{}: its column \"id\" says which rows these are, so leave out --key, or that column",
-            added.file.path().display()
-        );
-        let keys = match (arguments.key, added.file.labels()) {
-            (true, None) => bail!("{} has no labels to serve as keys", added.file.path().display()),
-            (true, labels) => labels,
-            (false, _) => None,
-        };
-        let is_first = index.dim() == 0;
-        let is_numbered = given.is_none() && !arguments.upsert;
-        let rows = added.rows.view();
-        let ids = match (given, keys, arguments.upsert) {
-            (Some(ids), _, true) => index.upsert(&ids, rows).map(|()| ids),
-            (Some(ids), _, false) => index.add(&ids, rows).map(|()| ids),
-            (None, Some(keys), true) => index.upsert_keyed(keys, rows),
-            (None, Some(keys), false) => index.add_keyed(keys, rows),
-            (None, None, true) => {
-                bail!("--upsert needs --ids, a column \"id\" of whole numbers, or --key for labels")
-            }
-            (None, None, false) => index.add_rows(rows).map(Vec::from_iter),
-        };
-        let ids = ids.map_err(|error| added.explain(error, ids_file))?;
-        inputs.expect_unchanged()?;
-        let Vectors { file, exact, .. } = added;
-        if let Some(exact) = exact {
-            precision::check_added(exact, &ids, index, &file)?;
-        }
-        copy_labels(index, &ids, &file)?;
-        if is_first {
-            copy_column_names(index, &file)?;
-        }
-        Ok((file, ids, is_numbered))
+        any!(&mut *index, |index| add_to(index, arguments, &mut inputs))
     })?;
 
     let numbered = if is_numbered { ids.first().zip(ids.last()) } else { None };
@@ -137,9 +95,59 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
     Ok(print_result(json, report, &summary, Omissions::of("", &file).as_slice(), out)?)
 }
 
+/// Returns the file that was read, its rows' ids, and whether the index chose them.
+fn add_to(
+    index: &mut impl VectorIndex,
+    arguments: &Add,
+    inputs: &mut Inputs,
+) -> Result<(VectorFile, Vec<u64>, bool)> {
+    let ids_file = arguments.ids.as_deref();
+    let added =
+        Vectors::read_for(index, &arguments.index, inputs, &arguments.rows, &arguments.reading)?;
+    let given = added.ids(ids_file, inputs)?;
+    ensure!(
+        given.is_none() || !arguments.key,
+        "{}: its column \"id\" says which rows these are, so leave out --key, or that column",
+        added.file.path().display()
+    );
+    let keys = match (arguments.key, added.file.labels()) {
+        (true, None) => bail!("{} has no labels to serve as keys", added.file.path().display()),
+        (true, labels) => labels,
+        (false, _) => None,
+    };
+    let is_first = index.dim() == 0;
+    let is_numbered = given.is_none() && !arguments.upsert;
+    let rows = added.rows.view();
+    let ids = match (given, keys, arguments.upsert) {
+        (Some(ids), _, true) => index.upsert(&ids, rows).map(|()| ids),
+        (Some(ids), _, false) => index.add(&ids, rows).map(|()| ids),
+        (None, Some(keys), true) => index.upsert_keyed(keys, rows),
+        (None, Some(keys), false) => index.add_keyed(keys, rows),
+        (None, None, true) => {
+            bail!("--upsert needs --ids, a column \"id\" of whole numbers, or --key for labels")
+        }
+        (None, None, false) => index.add_rows(rows).map(Vec::from_iter),
+    };
+    let ids = ids.map_err(|error| added.explain(error, ids_file))?;
+    inputs.expect_unchanged()?;
+    let Vectors { file, exact, .. } = added;
+    if let Some(exact) = exact {
+        precision::check_added(exact, &ids, index, &file)?;
+    }
+    copy_labels(index, &ids, &file)?;
+    if is_first {
+        copy_column_names(index, &file)?;
+    }
+    Ok((file, ids, is_numbered))
+}
+
 pub fn remove(Remove { index, ids, key }: &Remove, json: bool, out: &mut impl Write) -> Result<()> {
     let ((), total) = update(index, |index| {
-        Ok(if key.is_empty() { index.remove(ids) } else { index.remove_keys(key) }?)
+        Ok(any!(&mut *index, |index| if key.is_empty() {
+            index.remove(ids)
+        } else {
+            index.remove_keys(key)
+        })?)
     })?;
     let removed = ids.len() + key.len();
     let summary = format!("Removed {removed} rows; the index has {total}");

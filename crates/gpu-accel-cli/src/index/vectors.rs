@@ -31,7 +31,7 @@ impl Vectors {
 
     /// The rows at `path`, with their columns matched to those of `index`.
     pub fn read_for(
-        index: &GraphIndex,
+        index: &impl VectorIndex,
         index_path: &Path,
         inputs: &mut Inputs,
         path: &Path,
@@ -76,13 +76,17 @@ impl Vectors {
 }
 
 /// Gives the rows with `ids` the labels that they have in `file`, if it has any.
-pub fn copy_labels(index: &mut GraphIndex, ids: &[u64], file: &VectorFile) -> Result<(), GpuError> {
+pub fn copy_labels(
+    index: &mut impl VectorIndex,
+    ids: &[u64],
+    file: &VectorFile,
+) -> Result<(), GpuError> {
     let labels = file.labels().unwrap_or_default();
     ids.iter().zip(labels).try_for_each(|(&id, label)| index.set_label(id, label))
 }
 
 /// Gives a new index the names of the columns of `file`, if they have any.
-pub fn copy_column_names(index: &mut GraphIndex, file: &VectorFile) -> Result<(), GpuError> {
+pub fn copy_column_names(index: &mut impl VectorIndex, file: &VectorFile) -> Result<(), GpuError> {
     match file.column_names() {
         Some(names) if names.len() == index.dim() => index.set_column_names(names.to_vec()),
         _ => Ok(()),

@@ -3,6 +3,8 @@
 use anyhow::{Result, bail, ensure};
 use gpu_accel::array::linalg::LeastSquares;
 use gpu_accel::array::{ArrOgpuErr, ArrOgpuModule, CsvRows, GpuArray, s};
+use gpu_accel::driver::Device;
+use gpu_accel::ops::{Work, gpus_for};
 
 use super::Problem;
 use crate::progress;
@@ -30,14 +32,23 @@ impl Columns {
     }
 }
 
+/// The CPU, unless a GPU is required or repays its start. Text, whose rows are not known yet, takes longer
+/// to read than to fit.
+fn module_for(rows: Option<usize>, columns: u32) -> Result<ArrOgpuModule> {
+    // An `f64` counts as two values, and an operation on them as two.
+    let values = rows.unwrap_or(0).saturating_mul(2 * columns as usize);
+    let gpus = gpus_for(Work { values, flops: 2.0 * values as f64 * f64::from(columns) })?;
+    Ok(ArrOgpuModule::on(gpus.first().map_or(&Device::cpu(), |gpu| gpu.device()))?)
+}
+
 /// All the rows of `problem`, and the number that were dropped for a missing value.
 pub fn accumulate(
     problem: &mut Problem,
     room: u64,
     drop_missing: bool,
 ) -> Result<(LeastSquares, u64)> {
-    let module = ArrOgpuModule::default();
     let (n, targets) = (u32::try_from(problem.terms.len())?, u32::try_from(problem.targets.len())?);
+    let module = module_for(problem.a.file.rows(), n + targets)?;
     let step = (BLOCK_ELEMENTS / (n + targets)).max(n + targets);
     let bar = match problem.a.file.rows() {
         Some(rows) => progress::bar("fitting", rows as u64),

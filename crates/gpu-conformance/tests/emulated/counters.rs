@@ -114,3 +114,29 @@ fn small_jobs_on_the_hosts_data_go_to_the_gpu_only_under_cuda() {
         assert_eq!((succeeded, work > 0), (true, forced));
     }
 }
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn jobs_that_each_save_little_go_to_the_gpu_once_they_add_up() {
+    isolated(&[("GPU_ACCEL_DEVICE", "auto"), ("GPU_ACCEL_THREADS", "1")], || {
+        // It would take one core a tenth of a second.
+        let job = || {
+            gpu_accel::ops::gpus_for(gpu_accel::ops::Work { values: 1000, flops: 5e9 })
+                .unwrap()
+                .len()
+        };
+        let gpus = Vec::from_iter((0..100).map(|_| job()));
+        assert!(gpus.is_sorted() && gpus[30] == 0 && gpus[99] == 1, "{gpus:?}");
+    });
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn the_functions_of_one_file_compile_once_even_with_no_cache() {
+    isolated(&[("GPU_ACCEL_CACHE_DIR", "/dev/null/kernels")], || {
+        let (context, source) =
+            (context(), r#"extern "C" { __global__ void one() {} __global__ void two() {} }"#);
+        let both = || ["one", "two"].map(|name| Kernel::compile(&context, source, name).unwrap());
+        assert_eq!(counting(|it| it.compilations, both).1, 1);
+    });
+}

@@ -91,3 +91,31 @@ fn arrays_compute_where_they_live_and_do_not_mix() {
         assert_eq!(used(), [false, true, true]);
     });
 }
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn a_threads_current_context_is_left_as_it_was_found() {
+    isolated(&[THREE_GPUS], || {
+        let current = || {
+            let mut context = std::ptr::null_mut();
+            // SAFETY: the pointer is to a live handle.
+            unsafe { driver::sys::driver().unwrap().cuCtxGetCurrent(&mut context) }.unwrap();
+            context
+        };
+        let work = || {
+            for workload in [workloads::buffers, workloads::factorisations, workloads::search] {
+                workload().unwrap();
+            }
+            let values = ArrOgpuModule::default().ones::<f32>(&[8]).unwrap();
+            gpu_array::fft::rfft(&values).unwrap();
+        };
+        work();
+        assert!(current().is_null());
+
+        Context::new(&Device::cuda(1).unwrap()).unwrap().bind().unwrap();
+        Context::new(&Device::cuda(0).unwrap()).unwrap();
+        let theirs = current();
+        work();
+        assert!(!theirs.is_null() && current() == theirs);
+    });
+}

@@ -137,3 +137,38 @@ cases! {
     a_driver_newer_than_any_we_know: uses_the_gpu(&[("GPU_EMULATOR_DRIVER_VERSION", "19020")]);
     a_gpu_newer_than_nvrtc_knows: uses_the_gpu(&[("GPU_EMULATOR_COMPUTE_CAPABILITY", "15.0")]);
 }
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn a_library_is_opened_only_when_it_is_first_used() {
+    isolated(&[("GPU_EMULATOR_FAIL", "cusolverGetVersion=1")], || {
+        let a = ArrOgpuModule::default().ones::<f32>(&[2, 2]).unwrap();
+        assert_eq!(a.matmul(&a).unwrap().to_vec().unwrap(), [2.0; 4]);
+        assert_error(gpu_array::linalg::qr(&a), &["cusolverGetVersion"]);
+    });
+}
+
+#[test]
+#[ignore = "needs `cargo xtask emulate`"]
+fn a_short_command_opens_no_gpu() {
+    let folder = TempDir::new().unwrap();
+    let table: String =
+        (0..3000).map(|row| format!("{},{},{}\n", row % 7, row % 11, row % 13)).collect();
+    fs::write(folder.path().join("rows.csv"), format!("x,y,z\n{table}")).unwrap();
+    for line in [
+        "search rows.csv rows.csv",
+        "lstsq rows.csv --target z",
+        "index build rows.csv --out rows.index",
+    ] {
+        let mut command = Command::new(env::var_os("GPU_ACCEL_COMMAND").unwrap());
+        // Opening a GPU would leave its trial kernel in the cache.
+        configure(
+            &mut command,
+            &[("GPU_ACCEL_DEVICE", "auto"), ("GPU_ACCEL_CACHE_DIR", "kernels")],
+        );
+        assert!(
+            command.args(line.split(' ')).current_dir(&folder).output().unwrap().status.success()
+        );
+        assert!(!folder.path().join("kernels").exists(), "{line}");
+    }
+}

@@ -4,6 +4,7 @@
 //! The cases are ignored unless `cargo xtask emulate` runs them. Each runs in processes of its own,
 //! because settings are read once and the counters belong to the whole process.
 
+mod costs;
 mod counters;
 mod devices;
 mod finding_cuda;

@@ -63,8 +63,8 @@ fn rows_are_uploaded_once_and_one_query_needs_no_product() {
         };
         let uploads = |index: &FlatIndex| counting(|it| it.uploads, || search(index));
         let (first, later) = (uploads(&index), uploads(&index));
-        // The rows, their codes and their terms.
-        assert_eq!(first, later.map(|uploads| uploads + 3));
+        // The rows, their codes, their terms, and the centre that their halves are made with.
+        assert_eq!(first, later.map(|uploads| uploads + 4));
         assert_eq!(counting(|it| it.library_calls, || search(&index)), [0; 3]);
 
         index.add(600..620, base.slice(s![600..620, ..])).unwrap();
@@ -102,7 +102,13 @@ fn a_gpu_that_fails_is_named_and_the_next_search_works() {
 fn under_auto_a_search_too_small_to_repay_the_streaming_stays_on_the_cpu() {
     isolated(&[THREE_SMALL[0], ("GPU_ACCEL_DEVICE", "auto"), ("GPU_ACCEL_THREADS", "1")], || {
         let index = FlatIndex::from_rows(&random(0, 8000), Metric::L2).unwrap();
-        Device::all().unwrap();
+        // A long job has paid for the GPUs' start.
+        assert_eq!(
+            gpu_accel::ops::gpus_for(gpu_accel::ops::Work { values: 0, flops: 1e13 })
+                .unwrap()
+                .len(),
+            3
+        );
         for (queries, on_gpus) in [(1, false), (7, false), (12, true)] {
             let search = || index.search_batch(&random(1, queries), 1, &SearchParams::default());
             let launches = counting(|it| it.launches, || drop(search().unwrap()));

@@ -84,10 +84,58 @@ fn ten_times_the_rows_take_no_more_of_the_gpus_memory() {
     isolated(&SMALL, || {
         let context = Context::current().unwrap();
         let peaks = [1000, 10_000].map(|rows| {
-            let base = Array2::from_shape_fn((rows, 64), |(row, _)| row as f32);
+            let base = Array2::from_shape_fn((rows, 64), |(row, _)| row.min(2 + row % 998) as f32);
             assert_eq!(knn(&base, base.row(0), 2, Metric::L2).unwrap()[0][1].distance, 8.0);
             context.memory_info().unwrap().peak_in_use
         });
         assert_eq!(peaks[0], peaks[1]);
+    });
+}
+
+#[test]
+#[ignore = "needs the emulated driver"]
+fn tight_clusters_far_apart_are_searched_in_f32_after_one_tile() {
+    isolated(&[("GPU_EMULATOR_DEVICES", "8M")], || {
+        let mut rng = fastrand::Rng::with_seed(1);
+        // Preparing the queries again is one more launch.
+        let mut launches = |gap: f32| {
+            let mut rows = |count| {
+                Array2::from_shape_fn((count, 16), |(row, _)| rng.f32() + gap * (row % 2) as f32)
+            };
+            let (base, queries, before) = (rows(17_000), rows(16), emulator().counters().launches);
+            let nearest = |query| {
+                let distance = |row: usize| (&base.row(row) - &queries.row(query)).pow2().sum();
+                (0..base.nrows()).min_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap()
+                    as u64
+            };
+            let found = knn(&base, &queries, 1, Metric::L2).unwrap();
+            assert!(found.iter().map(|hits| hits[0].id).eq((0..16).map(nearest)));
+            emulator().counters().launches - before
+        };
+        assert_eq!(launches(0.0) + 1, launches(50.0));
+    });
+}
+
+#[test]
+#[ignore = "needs the emulated driver"]
+fn reflections_too_long_for_cusolvers_workspace_are_applied_in_blocks() {
+    isolated(&SMALL, || {
+        let a = ArrOgpuModule::default().random(1).normal::<f32>(&[1500, 12]).unwrap();
+        let before = emulator().counters().library_calls;
+        let qr = linalg::qr(&a).unwrap();
+        assert_eq!(emulator().counters().library_calls - before, 1 + 3);
+        assert!(
+            qr.q.matmul(&qr.r)
+                .unwrap()
+                .sub(&a)
+                .unwrap()
+                .abs()
+                .unwrap()
+                .max()
+                .unwrap()
+                .item()
+                .unwrap()
+                < 1e-4
+        );
     });
 }

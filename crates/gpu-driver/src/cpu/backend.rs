@@ -41,10 +41,6 @@ impl Backend for Cpu {
         Ok(memory::capacity())
     }
 
-    fn bind(&self) -> Result<()> {
-        Ok(())
-    }
-
     fn synchronize(&self) -> Result<()> {
         Ok(())
     }

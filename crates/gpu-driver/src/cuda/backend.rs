@@ -8,7 +8,7 @@ use crate::backend::{Allocation, Backend, Handle};
 use crate::sys::types::driver::{CUdeviceptr, CUevent_flags, CUstream_flags};
 use crate::{Result, lock};
 
-/// Up to here the driver's own copy is as quick as ours through pinned memory, and takes no lock.
+/// Up to here the driver's own copy is as quick as ours through pinned memory.
 const DIRECT_DOWNLOAD_BYTES: usize = 1 << 20;
 
 pub(super) fn address(pointer: *const u8) -> CUdeviceptr {
@@ -40,10 +40,6 @@ impl Backend for Gpu {
         Ok(Some((free as u64, total as u64)))
     }
 
-    fn bind(&self) -> Result<()> {
-        self.bound().map(drop)
-    }
-
     fn synchronize(&self) -> Result<()> {
         // SAFETY: it needs only a current context.
         Ok(unsafe { self.bound()?.cuCtxSynchronize() }?)
@@ -59,7 +55,7 @@ impl Backend for Gpu {
     }
 
     unsafe fn destroy_stream(&self, stream: Handle) {
-        lock(&self.staging).forget(stream);
+        lock(&self.stagings).iter_mut().for_each(|staging| staging.forget(stream));
         // SAFETY: the caller gives up a stream of ours, whose queued work CUDA lets finish.
         let _ = self.bound().map(|driver| unsafe { driver.cuStreamDestroy_v2(stream.0.cast()) });
     }
@@ -111,8 +107,11 @@ impl Backend for Gpu {
     }
 
     unsafe fn upload(&self, from: &[u8], to: *mut u8, stream: Handle) -> Result<()> {
+        if from.is_empty() {
+            return Ok(());
+        }
         // SAFETY: the caller vouches for the destination and the stream.
-        unsafe { lock(&self.staging).upload(self, from, address(to), stream) }
+        self.with_staging(|staging| unsafe { staging.upload(self, from, address(to), stream) })
     }
 
     unsafe fn download(&self, from: *const u8, to: &mut [u8], stream: Handle) -> Result<()> {
@@ -128,9 +127,7 @@ impl Backend for Gpu {
                 )?;
                 return self.synchronize_stream(stream);
             }
-            // Earlier work may take long, and other threads' copies should not wait behind it.
-            self.synchronize_stream(stream)?;
-            lock(&self.staging).download(self, address(from), to, stream)
+            self.with_staging(|staging| staging.download(self, address(from), to, stream))
         }
     }
 

@@ -1,7 +1,7 @@
 //! Decides whether a GPU is usable, once, when it is first asked for.
 //!
-//! Usable means that all four libraries load and that the GPU accepts a kernel from our compiler.
-//! Whatever lives on such a GPU can then be computed there, with no fallback half way through.
+//! Usable means that it accepts a kernel from our compiler, and that cuBLAS and cuSOLVER are installed with
+//! the libraries that they need. Whatever lives on such a GPU is computed there, with no fallback half way.
 
 use std::ffi::{CStr, c_int};
 use std::sync::{Mutex, OnceLock};
@@ -35,21 +35,27 @@ pub(crate) struct Gpu {
     pub(super) driver: &'static Driver,
     /// The primary context.
     pub(super) raw: Handle,
-    pub(super) staging: Mutex<Staging>,
-    pub(super) kernels: Kernels,
+    /// Those that no copy is using.
+    pub(super) stagings: Mutex<Vec<Staging>>,
+    pub(super) kernels: Mutex<Kernels>,
 }
 
 type Verdicts = [OnceLock<Result<Gpu>>];
 
+static VERDICTS: OnceLock<Result<Box<Verdicts>>> = OnceLock::new();
+
+pub(crate) fn has_opened_a_gpu() -> bool {
+    let is_open = |verdict: &OnceLock<Result<Gpu>>| matches!(verdict.get(), Some(Ok(_)));
+    matches!(VERDICTS.get(), Some(Ok(verdicts)) if verdicts.iter().any(is_open))
+}
+
 fn verdicts() -> Result<&'static Verdicts> {
-    static VERDICTS: OnceLock<Result<Box<Verdicts>>> = OnceLock::new();
     let survey = || {
         let mut count = 0;
         // SAFETY: the pointer is to a live integer.
         unsafe { sys::driver()?.cuDeviceGetCount(&mut count) }?;
         sys::nvrtc()?;
-        sys::cublas()?;
-        sys::cusolver()?;
+        sys::find_solvers()?;
         Ok((0..count).map(|_| OnceLock::new()).collect())
     };
     VERDICTS.get_or_init(survey).as_deref().map_err(Error::clone)
@@ -92,8 +98,8 @@ impl Gpu {
             context: OnceLock::new(),
             driver,
             raw: Handle(raw.cast()),
-            staging: Mutex::default(),
-            kernels: Kernels::default(),
+            stagings: Mutex::default(),
+            kernels: Mutex::default(),
         };
         if let Err(error) = kernel::try_one(&gpu) {
             // SAFETY: this balances the retain above, and the context is not used again.
@@ -101,15 +107,6 @@ impl Gpu {
             return Err(unusable(error));
         }
         Ok(gpu)
-    }
-
-    /// The driver, with this GPU current on the calling thread. Another library may have changed
-    /// that since our last call, so it is set every time.
-    #[inline]
-    pub(super) fn bound(&self) -> Result<&'static Driver> {
-        // SAFETY: the context is retained for good.
-        unsafe { self.driver.cuCtxSetCurrent(self.raw.0.cast()) }?;
-        Ok(self.driver)
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr;
-use std::sync::Mutex;
+
+use twox_hash::XxHash3_128;
 
 use super::disk_cache::Entry;
 use super::nvrtc::Compiler;
@@ -12,8 +13,13 @@ use crate::backend::Handle;
 use crate::sys::types::driver::{CUmodule, CUresult};
 use crate::{Context, Error, Result, Stream, lock};
 
-/// A GPU's loaded functions, by key. They stay loaded until the process ends.
-pub(super) type Kernels = Mutex<HashMap<Box<[u8]>, Handle>>;
+/// What a GPU has loaded, which stays until the process ends.
+#[derive(Default)]
+pub(super) struct Kernels {
+    functions: HashMap<Box<[u8]>, Handle>,
+    /// By a hash of their options and source, so that the functions of one file share a module.
+    modules: HashMap<u128, Handle>,
+}
 
 /// A CUDA function, compiled for one GPU.
 ///
@@ -75,25 +81,46 @@ impl Kernel {
         source: &dyn Fn() -> String,
     ) -> Result<Self> {
         let gpu = context.device().0.ok_or(Error::NotAGpu)?;
-        if let Some(&function) = lock(&gpu.kernels).get(key) {
+        if let Some(&function) = lock(&gpu.kernels).functions.get(key) {
             return Ok(Self { context: context.clone(), function });
         }
-        // The lock is not held while compiling, so two threads may both compile; the first one wins.
-        let module = Module::build(gpu, &source(), name, options)?;
-        let function = module.function(name)?;
-        let function = *lock(&gpu.kernels).entry(key.into()).or_insert_with(|| {
-            std::mem::forget(module);
-            function
-        });
+        let function = function_in(gpu, module_of(gpu, &source(), name, options)?, name)?;
+        lock(&gpu.kernels).functions.insert(key.into(), function);
         Ok(Self { context: context.clone(), function })
+    }
+}
+
+fn module_of(gpu: &Gpu, source: &str, name: &str, options: &[&str]) -> Result<CUmodule> {
+    let key = XxHash3_128::oneshot(format!("{options:?}{source}").as_bytes());
+    if let Some(module) = lock(&gpu.kernels).modules.get(&key) {
+        return Ok(module.0.cast());
+    }
+    // The lock is not held while compiling, so two threads may both compile; the first one wins.
+    let module = Module::build(gpu, source, name, options)?;
+    let kept = *lock(&gpu.kernels).modules.entry(key).or_insert_with(|| {
+        let raw = module.raw;
+        std::mem::forget(module);
+        Handle(raw.cast())
+    });
+    Ok(kept.0.cast())
+}
+
+fn function_in(gpu: &Gpu, module: CUmodule, name: &str) -> Result<Handle> {
+    let missing = || Error::NoSuchKernel { name: name.into() };
+    let c_name = CString::new(name).map_err(|_| missing())?;
+    let mut function = ptr::null_mut();
+    // SAFETY: both callers have the module loaded, and the name ends in a zero.
+    match unsafe { gpu.bound()?.cuModuleGetFunction(&mut function, module, c_name.as_ptr()) } {
+        Ok(()) => Ok(Handle(function.cast())),
+        Err(error) if error.status == CUresult::CUDA_ERROR_NOT_FOUND as u32 => Err(missing()),
+        Err(error) => Err(error.into()),
     }
 }
 
 /// Shows that NVRTC compiles for `gpu`, and that its driver accepts the result.
 pub(super) fn try_one(gpu: &Gpu) -> Result<()> {
-    Module::build(gpu, r#"extern "C" __global__ void trial() {}"#, "trial", &[])?
-        .function("trial")
-        .map(drop)
+    let module = Module::build(gpu, r#"extern "C" __global__ void trial() {}"#, "trial", &[])?;
+    function_in(gpu, module.raw, "trial").map(drop)
 }
 
 struct Module<'a> {
@@ -120,20 +147,6 @@ impl<'a> Module<'a> {
         // SAFETY: the image is NVRTC's whole output, fresh or with its checksum verified.
         unsafe { gpu.bound()?.cuModuleLoadData(&mut raw, image.as_ptr().cast()) }?;
         Ok(Self { gpu, raw })
-    }
-
-    fn function(&self, name: &str) -> Result<Handle> {
-        let missing = || Error::NoSuchKernel { name: name.into() };
-        let c_name = CString::new(name).map_err(|_| missing())?;
-        let mut function = ptr::null_mut();
-        // SAFETY: the module is loaded, and the name ends in a zero.
-        match unsafe {
-            self.gpu.bound()?.cuModuleGetFunction(&mut function, self.raw, c_name.as_ptr())
-        } {
-            Ok(()) => Ok(Handle(function.cast())),
-            Err(error) if error.status == CUresult::CUDA_ERROR_NOT_FOUND as u32 => Err(missing()),
-            Err(error) => Err(error.into()),
-        }
     }
 }
 

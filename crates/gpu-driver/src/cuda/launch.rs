@@ -95,7 +95,7 @@ impl<'a> Launch<'a> {
     ///
     /// - The arguments match the kernel's parameters in number, order and layout.
     /// - The kernel touches only memory that was passed, within its bounds, and writes only what was
-    ///   passed by [`write`](Self::write).
+    ///   passed by [`write`](Self::write), or whose address `device_ptr_mut` gave for this stream.
     /// - Its threads do not race.
     pub unsafe fn launch(mut self, grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Result<()> {
         self.status?;

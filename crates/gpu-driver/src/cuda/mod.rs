@@ -1,6 +1,7 @@
 //! NVIDIA GPUs: finding the usable ones, their back end, and compiling and launching kernels.
 
 mod backend;
+mod current;
 mod disk_cache;
 mod gpu;
 mod kernel;
@@ -8,7 +9,8 @@ mod launch;
 mod nvrtc;
 mod staging;
 
+pub use current::Current;
 pub use gpu::GpuProperties;
-pub(crate) use gpu::{Gpu, gpu_count, usable_gpu};
+pub(crate) use gpu::{Gpu, gpu_count, has_opened_a_gpu, usable_gpu};
 pub use kernel::Kernel;
 pub use launch::{Dim3, Launch};

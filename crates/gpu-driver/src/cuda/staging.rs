@@ -1,5 +1,6 @@
 //! Copies between host and GPU through two pinned buffers, so that the host fills or empties one
-//! while the GPU's copy engine works on the other.
+//! while the GPU's copy engine works on the other. One core cannot keep up with the bus, so
+//! several share the host's side.
 //!
 //! Uploads always come this way. CUDA may read the source of an asynchronous copy after the call
 //! returns, and only memory of our own is sure to be there then.
@@ -7,12 +8,15 @@
 use std::{ptr, slice};
 
 use super::Gpu;
-use crate::Result;
 use crate::backend::{Backend, Handle};
+use crate::cpu::threads;
 use crate::sys::types::driver::CUdeviceptr;
+use crate::{Result, lock};
 
 /// Long enough to hide a copy's fixed cost, and short enough to stay in the host's cache.
-const HALF_BYTES: usize = 4 << 20;
+const HALF_BYTES: usize = 8 << 20;
+/// What one thread copies at a time.
+const PIECE_BYTES: usize = 512 << 10;
 /// The copy engine is quickest from aligned addresses.
 const ALIGNMENT: usize = 256;
 
@@ -33,6 +37,27 @@ struct Half {
     used: usize,
 }
 
+impl Gpu {
+    /// Threads that copy at the same time each get buffers of their own.
+    pub(super) fn with_staging(&self, copy: impl FnOnce(&mut Staging) -> Result<()>) -> Result<()> {
+        let mut staging = lock(&self.stagings).pop().unwrap_or_default();
+        let outcome = staging.prepare(self).and_then(|()| copy(&mut staging));
+        // A stream may have been destroyed meanwhile. A copy that succeeds remembers only its own.
+        if outcome.is_err() {
+            staging.halves.iter_mut().for_each(|half| half.stream = None);
+        }
+        lock(&self.stagings).push(staging);
+        outcome
+    }
+}
+
+fn copy_on_threads(from: &[u8], to: &mut [u8]) {
+    let copy = |(): &mut (), start: usize, piece: &mut [u8]| {
+        piece.copy_from_slice(&from[start..][..piece.len()])
+    };
+    threads::for_each_chunk(threads::for_bytes(from.len()), (to, PIECE_BYTES), || (), copy);
+}
+
 impl Staging {
     /// # Safety
     ///
@@ -44,7 +69,6 @@ impl Staging {
         to: CUdeviceptr,
         stream: Handle,
     ) -> Result<()> {
-        self.prepare(gpu)?;
         for (chunk, to) in from.chunks(HALF_BYTES).zip((to..).step_by(HALF_BYTES)) {
             let current = &self.halves[0];
             if current.stream != Some(stream) || current.used + chunk.len() > HALF_BYTES {
@@ -54,7 +78,7 @@ impl Staging {
             // SAFETY: the bytes from `used` on are in the half, and no queued copy reads them.
             unsafe {
                 let pinned = half.memory.0.byte_add(half.used);
-                ptr::copy_nonoverlapping(chunk.as_ptr(), pinned.cast(), chunk.len());
+                copy_on_threads(chunk, slice::from_raw_parts_mut(pinned.cast(), chunk.len()));
                 half.used += chunk.len().next_multiple_of(ALIGNMENT);
                 gpu.bound()?.cuMemcpyHtoDAsync_v2(to, pinned, chunk.len(), stream.0.cast())?;
                 gpu.record(half.done, stream)?;
@@ -73,7 +97,6 @@ impl Staging {
         to: &mut [u8],
         stream: Handle,
     ) -> Result<()> {
-        self.prepare(gpu)?;
         let mut in_flight = None;
         for (chunk, from) in to.chunks_mut(HALF_BYTES).zip((from..).step_by(HALF_BYTES)) {
             let half = self.switch(gpu)?;
@@ -113,10 +136,10 @@ impl Staging {
 
     fn prepare(&mut self, gpu: &Gpu) -> Result<()> {
         while self.halves.len() < 2 {
-            let done = gpu.create_event(false)?;
+            let (driver, done) = (gpu.bound()?, gpu.create_event(false)?);
             let mut memory = ptr::null_mut();
-            // SAFETY: the pointer is to a live handle; creating the event made the GPU current.
-            if let Err(error) = unsafe { gpu.driver.cuMemHostAlloc(&mut memory, HALF_BYTES, 0) } {
+            // SAFETY: the pointer is to a live handle.
+            if let Err(error) = unsafe { driver.cuMemHostAlloc(&mut memory, HALF_BYTES, 0) } {
                 // SAFETY: nothing else knows the event.
                 unsafe { gpu.destroy_event(done) };
                 return Err(error.into());
@@ -133,7 +156,7 @@ impl Half {
         // SAFETY: the event is this GPU's, and once it has happened the copy has written those bytes.
         unsafe {
             gpu.synchronize_event(self.done)?;
-            to.copy_from_slice(slice::from_raw_parts(self.memory.0.cast(), to.len()));
+            copy_on_threads(slice::from_raw_parts(self.memory.0.cast(), to.len()), to);
         }
         Ok(())
     }

@@ -19,6 +19,8 @@ pub struct Settings {
     pub sources: Option<PathBuf>,
     /// Entry points that do nothing but return a status.
     pub forced: Vec<(String, u32)>,
+    /// Text of a kernel, and what it is replaced with.
+    pub fault: Option<(String, String)>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +75,10 @@ impl Settings {
             }),
             cache: folder("GPU_EMULATOR_CACHE").unwrap_or_else(default_cache),
             sources: folder("GPU_EMULATOR_SOURCES"),
+            fault: read("FAULT", "", |text| match text.split_once(" => ") {
+                Some((right, wrong)) => Some(Some((right.into(), wrong.into()))),
+                None => text.is_empty().then_some(None),
+            }),
             forced: read("FAIL", "", |text| {
                 list(text, |item| {
                     let (name, status) = item.split_once('=')?;

@@ -6,6 +6,8 @@
 //! 3. A [`reservoir`] for each point collects them.
 //! 4. Pruning turns each reservoir into links, and [`connect`] mends what those leave unreachable.
 //!
+//! Where the points fit one GPU, all but the last part run there: see [`resident`].
+//!
 //! No step depends on the order in which threads finish, so a seed always gives the same graph.
 
 mod connect;
@@ -13,13 +15,15 @@ mod nearest;
 mod partition;
 pub mod progress;
 mod reservoir;
+mod resident;
 mod twins;
 
 use std::time::{Duration, Instant};
 
-use self::nearest::{Devices, Task};
+use self::nearest::{Cuda, Destination, Devices, Selector, Task};
 use self::progress::Span;
 use self::reservoir::{Reservoir, Reservoirs};
+use self::resident::Codes;
 use crate::driver::cpu::Aligned;
 use crate::driver::lock;
 use crate::graph::prune::Pruner;
@@ -48,6 +52,15 @@ pub struct Built {
     pub stats: GpuIndexBuildStats,
 }
 
+/// A layer's links, as far as codes can choose them.
+pub struct Draft {
+    links: Aligned<Links>,
+    /// The nodes whose candidates codes cannot tell apart.
+    blurred: Vec<u32>,
+    /// By slot. Only those of the blurred nodes count.
+    reservoirs: Aligned<Reservoir>,
+}
+
 /// Encodes `points`, puts near ones together, and links them. If it fails, their rows are as they were.
 ///
 /// That order keeps each later step, and each search, within a small part of the memory. The calibration
@@ -62,18 +75,21 @@ pub fn build(
     let start = Instant::now();
     span.report(0.0)?;
     points.encode_new()?;
-    let devices = Devices::choose(points, config.mixed_precision)?;
+    let mut devices = Devices::choose(points, config.mixed_precision)?;
+    let uploaded = devices.upload(points)?;
     let mut build =
         Build { devices, seed: config.seed, assembling: Duration::ZERO, sketched: None };
-    let (seed, selector) = (build.next_seed(), build.devices.selector(points, Precision::Codes));
+    let (seed, selector) =
+        (build.next_seed(), build.devices.selector((points, uploaded.as_ref()), Precision::Codes));
     let order = partition::arrange(&*selector, points.len(), seed, span.part(0.01, 0.04))?;
     drop(selector);
+    let resident = uploaded.map(|codes| codes.subset(&order)).transpose()?;
     let (mut arranged, mut back) = (Ids::default(), vec![0; order.len()]);
     arranged.append(&order.iter().filter_map(|&slot| ids.id(slot)).collect::<Vec<_>>())?;
     order.iter().zip(0..).for_each(|(&old, new)| back[old as usize] = new);
     points.reorder(&order)?;
 
-    match link(&mut build, points, &arranged, queries, span) {
+    match link(&mut build, (points, resident.as_ref()), &arranged, queries, span) {
         Ok((graph, calibration)) => Ok(Built {
             ids: arranged,
             graph,
@@ -86,13 +102,13 @@ pub fn build(
 
 fn link(
     build: &mut Build,
-    points: &Points,
+    (points, resident): (&Points, Option<&Codes>),
     ids: &Ids,
     queries: Option<&HostRows<'_>>,
     span: Span<'_>,
 ) -> Result<(Graph, Calibration)> {
     let (nodes, twins) = twins::chain(points, ids)?;
-    let (bottom, entries) = build.layer(points, &nodes, span.part(0.05, 0.87))?;
+    let (bottom, entries) = build.layer((points, resident), &nodes, span.part(0.05, 0.87))?;
     let mut graph = Graph { layers: vec![bottom], entries, twins };
     // A layer that hardly thins out would not shorten a search.
     while graph.entries.len() > MOST_ENTRIES
@@ -100,7 +116,10 @@ fn link(
     {
         let slots = Vec::from_iter(graph.entries.iter().map(|&node| graph.top().slot(node)));
         let all = Vec::from_iter(0..slots.len() as u32);
-        let (layer, entries) = build.layer(&points.subset(&slots)?, &all, span.part(0.87, 0.9))?;
+        let (points, resident) =
+            (points.subset(&slots)?, resident.map(|codes| codes.subset(&slots)).transpose()?);
+        let (layer, entries) =
+            build.layer((&points, resident.as_ref()), &all, span.part(0.87, 0.9))?;
         graph.layers.push(layer.of_slots(&slots)?);
         graph.entries = entries;
     }
@@ -131,25 +150,26 @@ impl Build {
     /// Links `nodes`, and chooses those of the layer above.
     fn layer(
         &mut self,
-        points: &Points,
+        (points, resident): (&Points, Option<&Codes>),
         nodes: &[u32],
         span: Span<'_>,
     ) -> Result<(Layer, Vec<u32>)> {
-        let mut reservoirs = Aligned::<Reservoir>::zeroed(points.len())?;
-        self.collect(points, Precision::Codes, nodes, &mut reservoirs, span.part(0.0, 0.6))?;
+        let Draft { mut links, blurred, mut reservoirs } = match resident {
+            Some(codes) => self.draft_on_gpu(points, codes, nodes, span.part(0.0, 0.8))?,
+            None => self.draft(points, nodes, span.part(0.0, 0.8))?,
+        };
 
         // Where codes were too coarse, the candidates are found again from the rows.
-        let is_resolved = |&node: &u32| reservoirs[node as usize].is_resolved(points, node);
-        let blurred: Vec<u32> = nodes.iter().copied().filter(|node| !is_resolved(node)).collect();
-        let mut precisions = vec![Precision::Codes; points.len()];
-        blurred.iter().for_each(|&node| precisions[node as usize] = Precision::Rows);
+        let mut is_blurred = vec![false; points.len()];
+        blurred.iter().for_each(|&node| is_blurred[node as usize] = true);
         for &node in &blurred {
-            reservoirs[node as usize].forget(|other| precisions[other as usize] == Precision::Rows);
+            reservoirs[node as usize].forget(|other| is_blurred[other as usize]);
         }
-        self.collect(points, Precision::Rows, &blurred, &mut reservoirs, span.part(0.6, 0.65))?;
+        self.collect(points, Precision::Rows, &blurred, &mut reservoirs, span.part(0.8, 0.83))?;
 
         let start = Instant::now();
-        let mut links = prune(points, &reservoirs, &precisions, span.part(0.65, 0.85))?;
+        let is_pruned = |node: usize| is_blurred[node];
+        prune(points, Precision::Rows, &reservoirs, is_pruned, &mut links, span.part(0.83, 0.85))?;
         drop(reservoirs);
         // Under the inner product the hubs are the likeliest hits, and deserve their links.
         if !points.frame.is_inverted {
@@ -168,6 +188,35 @@ impl Build {
         Ok((Layer::bottom(links, sketches), above))
     }
 
+    fn draft(&mut self, points: &Points, nodes: &[u32], span: Span<'_>) -> Result<Draft> {
+        let mut reservoirs = Aligned::<Reservoir>::zeroed(points.len())?;
+        self.collect(points, Precision::Codes, nodes, &mut reservoirs, span.part(0.0, 0.75))?;
+        let is_resolved = |&node: &u32| reservoirs[node as usize].is_resolved(points, node);
+        let blurred: Vec<u32> = nodes.iter().copied().filter(|node| !is_resolved(node)).collect();
+
+        let (start, mut links) = (Instant::now(), Aligned::zeroed(points.len())?);
+        let is_pruned = |node: usize| blurred.binary_search(&(node as u32)).is_err();
+        prune(points, Precision::Codes, &reservoirs, is_pruned, &mut links, span.part(0.75, 1.0))?;
+        self.assembling += start.elapsed();
+        Ok(Draft { links, blurred, reservoirs })
+    }
+
+    fn draft_on_gpu(
+        &mut self,
+        points: &Points,
+        codes: &Codes,
+        nodes: &[u32],
+        span: Span<'_>,
+    ) -> Result<Draft> {
+        let (seed, reservoirs) = (self.next_seed(), resident::Reservoirs::new(codes)?);
+        let gpu = Cuda { points, resident: Some(codes), devices: &self.devices };
+        for_each_depth(&gpu, nodes, seed, span, |leaves, k, span| {
+            gpu.run(&within_each(leaves), k, span, Destination::Reservoirs(&reservoirs))
+        })?;
+        let start = Instant::now();
+        reservoirs.prune(nodes).inspect(|_| self.assembling += start.elapsed())
+    }
+
     /// Offers each of `nodes` its nearest among them.
     fn collect(
         &mut self,
@@ -179,22 +228,12 @@ impl Build {
     ) -> Result<()> {
         let seed = self.next_seed();
         let (selector, reservoirs) =
-            (self.devices.selector(points, precision), Reservoirs::new(reservoirs));
-        let all = partition::split(&*selector, nodes, seed, span.part(0.0, 0.25))?;
-        let size =
-            |leaves: &partition::Leaves| leaves.members.iter().map(Vec::len).sum::<usize>() as f32;
-        let (total, mut done) = (all.iter().map(size).sum::<f32>().max(1.0), 0.0);
-        for leaves in &all {
-            let tasks: Vec<_> =
-                leaves.members.iter().map(|members| Task::Within(members)).collect();
-            let k = (PER_LEAF * leaves.weight).min(DEGREE);
-            let span = span.part(0.25, 1.0).part(done / total, (done + size(leaves)) / total);
-            selector.nearest(&tasks, k, span, &|task, nearest| {
-                reservoirs.merge(points, precision, &leaves.members[task], nearest);
-            })?;
-            done += size(leaves);
-        }
-        Ok(())
+            (self.devices.selector((points, None), precision), Reservoirs::new(reservoirs));
+        for_each_depth(&*selector, nodes, seed, span, |leaves, k, span| {
+            selector.nearest(&within_each(leaves), k, span, &|task, nearest| {
+                reservoirs.merge(points, precision, &leaves[task], nearest);
+            })
+        })
     }
 
     fn stats(&self, rows: usize, elapsed: Duration) -> GpuIndexBuildStats {
@@ -217,6 +256,30 @@ impl Build {
     }
 }
 
+/// Splits `nodes` into leaves, and gives `visit` those of each depth, with the neighbours to take from each.
+fn for_each_depth(
+    selector: &dyn Selector,
+    nodes: &[u32],
+    seed: u64,
+    span: Span<'_>,
+    visit: impl Fn(&[Vec<u32>], usize, Span<'_>) -> Result<()>,
+) -> Result<()> {
+    let all = partition::split(selector, nodes, seed, span.part(0.0, 0.25))?;
+    let size =
+        |leaves: &partition::Leaves| leaves.members.iter().map(Vec::len).sum::<usize>() as f32;
+    let (total, mut done) = (all.iter().map(size).sum::<f32>().max(1.0), 0.0);
+    for leaves in &all {
+        let span = span.part(0.25, 1.0).part(done / total, (done + size(leaves)) / total);
+        visit(&leaves.members, (PER_LEAF * leaves.weight).min(DEGREE), span)?;
+        done += size(leaves);
+    }
+    Ok(())
+}
+
+fn within_each(leaves: &[Vec<u32>]) -> Vec<Task<'_>> {
+    leaves.iter().map(|members| Task::Within(members)).collect()
+}
+
 /// The shortest rows are as quick to read as a sketch. Somewhat longer ones gain from it, but it would
 /// be most of the index, so they have it only while the index is at most `ALLOWANCE` over three times
 /// the size of its rows.
@@ -229,26 +292,29 @@ fn repays_sketches(points: &Points) -> bool {
     dim >= 128 || dim >= 32 && excess.saturating_mul(points.len()) <= ALLOWANCE
 }
 
+/// Sets the `links` of each node that `is_pruned`.
 fn prune(
     points: &Points,
+    precision: Precision,
     reservoirs: &[Reservoir],
-    precisions: &[Precision],
+    is_pruned: impl Fn(usize) -> bool + Sync,
+    links: &mut [Links],
     span: Span<'_>,
-) -> Result<Aligned<Links>> {
-    let mut links = Aligned::zeroed(points.len())?;
+) -> Result<()> {
     span.for_each(
         links.chunks_mut(NODES_PER_TASK).enumerate(),
         Pruner::default,
         |pruner, (task, links)| {
-            for (node, links) in (task * NODES_PER_TASK..).zip(links) {
+            for (node, links) in
+                (task * NODES_PER_TASK..).zip(links).filter(|&(node, _)| is_pruned(node))
+            {
                 pruner.candidates.clear();
                 pruner.candidates.extend(reservoirs[node].candidates());
-                *links = pruner.prune(points, precisions[node], node as u32);
+                *links = pruner.prune(points, precision, node as u32);
             }
             Ok(())
         },
-    )?;
-    Ok(links)
+    )
 }
 
 fn sketches(points: &Points, links: &[Links], span: Span<'_>) -> Result<Aligned<u8>> {

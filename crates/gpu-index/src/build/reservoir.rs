@@ -15,11 +15,12 @@ use crate::random::mix;
 use crate::space::frame::unpack;
 use crate::space::{Points, Precision, RESOLVING_RANK};
 
-const CAPACITY: usize = 64;
-/// A direction is the signs of twelve projections.
-const DIRECTIONS: u16 = (1 << 12) - 1;
+pub const CAPACITY: usize = 64;
+/// A direction is the signs of this many projections.
+pub const DIRECTION_BITS: u32 = 12;
+const DIRECTIONS: u16 = (1 << DIRECTION_BITS) - 1;
 /// Set in every hash, so that 0 marks a free place.
-const USED: u16 = 1 << 15;
+pub const USED: u16 = 1 << 15;
 /// Reservoirs under one lock.
 const SHARD: usize = 64;
 
@@ -44,6 +45,15 @@ fn shorten(distance: f32) -> u16 {
 }
 
 impl Reservoir {
+    /// From those of `resident.cu`.
+    pub fn of_entries(entries: [u64; CAPACITY]) -> Self {
+        Self {
+            hashes: entries.map(|entry| if entry == u64::MAX { 0 } else { entry as u16 }),
+            distances: entries.map(|entry| (entry >> 48) as u16),
+            slots: entries.map(|entry| (entry >> 16) as u32),
+        }
+    }
+
     fn used(&self) -> impl Iterator<Item = usize> {
         (0..CAPACITY).filter(|&at| self.hashes[at] != 0)
     }

@@ -6,7 +6,7 @@ use super::{DEGREE, Links, Scored};
 use crate::space::{Points, Precision};
 
 /// A candidate this redundant is unlikely to be needed to fill the links, and is followed no further.
-const HOPELESS: f32 = 1.5;
+pub const HOPELESS: f32 = 1.5;
 
 /// Scratch space for one thread.
 #[derive(Debug, Default)]

@@ -28,7 +28,7 @@ use crate::ops::store::pages::{PAGE, Paged};
 /// Codes tell a row's neighbours apart if the one of this rank is farther than...
 pub const RESOLVING_RANK: usize = 8;
 /// ...this many times the squared distance that rounding alone puts between two rows.
-const RESOLVING_RATIO: f32 = 9.0;
+pub const RESOLVING_RATIO: f32 = 9.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {

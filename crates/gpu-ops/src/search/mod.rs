@@ -27,7 +27,7 @@ pub use blocks::{BlockSearch, Floats, misranked_in_f32};
 pub use codes::MOST_DIMENSIONS;
 pub(crate) use codes::{Codes, PANEL, Terms, panel_len};
 pub(crate) use cpu::Corpus;
-pub(crate) use cuda::{Search, Stretch};
+pub(crate) use cuda::{Precision, Preparation, Prepared, Search, Stretch};
 pub use distance::Metric;
 pub use host::HostRows;
 pub(crate) use host::RowSlice;

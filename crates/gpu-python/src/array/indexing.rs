@@ -17,6 +17,7 @@ use super::{Array, Content, is_heavy, is_on_gpu, run};
 use crate::dtype::number_to_python;
 use crate::error::{Error, Result, type_error, value_error};
 use crate::input::{self, Argument};
+use crate::interpreter::detach;
 
 /// An index with more entries than this goes the longer way.
 const FEW_AXES: usize = 6;
@@ -67,7 +68,7 @@ pub fn add_at(x: &Object<'_>, key: &Object<'_>, value: &Object<'_>) -> Result<()
     let array = Array::expect(x)?.storage()?;
     let (index, value) = (selectors(&array, key)?, Argument::new(value, Some(&array))?);
     let value = value.operand();
-    key.py().detach(|| array.add_at(&index, value).map_err(|error| explain(&array, &index, error)))
+    detach(key.py(), || array.add_at(&index, value).map_err(|error| explain(&array, &index, error)))
 }
 
 #[inline(always)]
@@ -94,7 +95,7 @@ fn get<'py>(array: &DynArray, key: &Object<'py>) -> Result<Object<'py>> {
     let Some(entries) = find_view(key, &mut entries)? else { return get_selected(array, key) };
     match array.slicing(entries) {
         Ok(view) if view.dim() > 0 => Array::new(view).into_object(py),
-        Ok(element) => py.detach(|| Array::result(element.copy()?))?.into_object(py),
+        Ok(element) => detach(py, || Array::result(element.copy()?))?.into_object(py),
         Err(error) => Err(as_index_error(error)),
     }
 }
@@ -119,7 +120,7 @@ fn get_selected<'py>(array: &DynArray, key: &Object<'py>) -> Result<Object<'py>>
 #[inline(always)]
 fn set(array: &DynArray, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
     let (py, mut position) = (key.py(), [0; FEW_AXES]);
-    let argument = Argument::new(value, Some(array))?;
+    let argument = Argument::assigned_to(value, array)?;
     let value = argument.operand();
     if array.dtype().is_integer() {
         expect_whole(py, &value, array.dtype())?;
@@ -142,10 +143,14 @@ fn set_several(array: &DynArray, key: &Object<'_>, value: Operand<'_>) -> Result
     run(py, is_long(array, &index), write)
 }
 
-/// An integer array takes a Python float as `int` would.
+/// An integer array takes a float as `int` would.
 #[inline]
 fn expect_whole(py: Python<'_>, value: &Operand<'_>, dtype: DType) -> Result<()> {
-    let &Operand::Scalar(float @ Scalar::Float(_)) = value else { return Ok(()) };
+    let (&Operand::Scalar(float @ Scalar::Float(_))
+    | &Operand::Element(float @ Scalar::Float(_), _)) = value
+    else {
+        return Ok(());
+    };
     let whole = py.get_type::<PyInt>().call1((number_to_python(py, float),))?;
     let fits = |whole: i128| dtype.integer_range().is_some_and(|range| range.contains(&whole));
     if whole.extract().is_ok_and(fits) {

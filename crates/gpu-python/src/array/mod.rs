@@ -18,6 +18,7 @@ use pyo3::prelude::*;
 
 use crate::dtype::number_to_python;
 use crate::error::{Result, value_error};
+use crate::interpreter::detach;
 
 /// Work on more elements than this is long enough to let other threads run.
 pub const SHORT_WORK: usize = 4096;
@@ -115,7 +116,7 @@ pub fn is_heavy(array: &DynArray) -> bool {
 /// Runs `work`, without the interpreter's lock if it `is_long`.
 #[inline]
 pub fn run<T: Send>(py: Python<'_>, is_long: bool, work: impl FnOnce() -> T + Send) -> T {
-    if is_long { py.detach(work) } else { work() }
+    if is_long { detach(py, work) } else { work() }
 }
 
 impl Array {
@@ -156,6 +157,14 @@ impl Array {
             self.replace(Content::Scalar(array.clone()))?;
         }
         Ok(array)
+    }
+
+    /// The elements for another library. It gets a copy of a scalar, which must never change.
+    pub fn to_lend(&self) -> Result<DynArray> {
+        match &*self.content() {
+            Content::Scalar(array) => Ok(array.copy()?),
+            content => Ok(content.array()?.into_owned()),
+        }
     }
 
     fn replace(&self, content: Content) -> Result<()> {

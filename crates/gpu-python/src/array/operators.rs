@@ -4,20 +4,24 @@ use std::borrow::Cow;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use gpu_accel::array::{DynArray, Op, Operand};
+use gpu_accel::array::{DType, DynArray, Op, Operand};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyList, PyString, PyTuple};
 
 use super::attributes::unary;
 use super::object::{Object, Pointer, entry, slot};
 use super::{Array, Content, cpu, is_heavy, run, scalars};
-use crate::error::Result;
+use crate::error::{Result, value_error};
 use crate::input::{self, Argument};
+use crate::interpreter::detach;
 
 /// `op` of the `operands`, which are on one device or are numbers.
 #[inline]
 pub fn apply<'py>(py: Python<'py>, op: Op, operands: &[Operand<'_>]) -> Result<Object<'py>> {
+    if op == Op::pow {
+        expect_whole_power(py, operands)?;
+    }
     let mut is_long = None;
     for operand in operands {
         if let Operand::Array(array) = operand {
@@ -25,7 +29,7 @@ pub fn apply<'py>(py: Python<'py>, op: Op, operands: &[Operand<'_>]) -> Result<O
         }
     }
     match is_long {
-        Some(true) => py.detach(|| Array::result(DynArray::apply(op, operands)?))?.into_object(py),
+        Some(true) => detach(py, || Array::result(DynArray::apply(op, operands)?))?.into_object(py),
         Some(false) => match DynArray::apply(op, operands) {
             Ok(array) if array.dim() > 0 => Array::new(array).into_object(py),
             outcome => Array::result(outcome?)?.into_object(py),
@@ -35,6 +39,26 @@ pub fn apply<'py>(py: Python<'py>, op: Op, operands: &[Operand<'_>]) -> Result<O
             None => apply_through_array(op, operands)?.into_object(py),
         },
     }
+}
+
+/// As in NumPy, since `10 ** -n` is meant to be a fraction.
+fn expect_whole_power(py: Python<'_>, operands: &[Operand<'_>]) -> Result<()> {
+    if !Operand::common_dtype(operands).is_integer() {
+        return Ok(());
+    }
+    let least = match &operands[1] {
+        Operand::Array(exponents) if exponents.is_empty() => return Ok(()),
+        Operand::Array(exponents) => {
+            run(py, is_heavy(exponents), || exponents.min(..)?.to_scalar())?
+        }
+        &Operand::Scalar(exponent) | &Operand::Element(exponent, _) => exponent,
+    };
+    if least.to_f64() < 0.0 {
+        return Err(value_error(format!(
+            "integers cannot be raised to the negative integer power {least}; use a float"
+        )));
+    }
+    Ok(())
 }
 
 /// For numbers alone. One becomes an array, and that is one with a type of its own if there is any.
@@ -119,6 +143,9 @@ fn update<'py>(
         return Ok(not_implemented(this.py()));
     };
     let other = other.operand();
+    if op == Op::pow {
+        expect_whole_power(this.py(), &[array.into(), other.clone()])?;
+    }
     run(this.py(), is_heavy(array), || array.update(op, other))?;
     Ok(this.clone())
 }
@@ -138,11 +165,25 @@ fn product<'py>(left: &Object<'py>, right: &Object<'py>) -> Result<Object<'py>> 
     })
 }
 
+/// The same `truth` for each element of `this`.
+#[cold]
+fn everywhere<'py>(this: &Object<'py>, truth: bool) -> Result<Object<'py>> {
+    let array = Array::expect(this)?.content().array()?.into_owned();
+    Array::result(DynArray::full(array.module(), array.shape(), truth, DType::Bool)?)?
+        .into_object(this.py())
+}
+
 unsafe extern "C" fn compare(left: Pointer, right: Pointer, comparison: c_int) -> Pointer {
     let work = |[left, right]: [&Object<'_>; 2]| {
         let op =
             [Op::less, Op::less_equal, Op::equal, Op::not_equal, Op::greater, Op::greater_equal];
-        Ok(binary(op[comparison as usize], left, right)?.into_ptr())
+        let op = op[comparison as usize];
+        if matches!(op, Op::equal | Op::not_equal)
+            && (right.is_none() || right.is_instance_of::<PyString>())
+        {
+            return Ok(everywhere(left, op == Op::not_equal)?.into_ptr());
+        }
+        Ok(binary(op, left, right)?.into_ptr())
     };
     // SAFETY: Python is calling the slot.
     unsafe { slot([left, right], null_mut(), work) }

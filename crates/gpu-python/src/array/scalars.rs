@@ -54,6 +54,7 @@ pub(super) fn apply(op: Op, left: &Object<'_>, right: &Object<'_>) -> Option<(Sc
     let own = left_type.or(right_type)?;
     let is_alike = right_type.is_none_or(|dtype| dtype == own);
     let (value, dtype) = match (x, y) {
+        (Value::Int(_), Value::Int(..0)) if op == Op::pow => return None,
         (Value::Int(x), Value::Int(y)) if op != Op::div && own == DType::I64 && is_alike => {
             (op.on_numbers([x, y, y])?, own)
         }

@@ -10,6 +10,7 @@ use crate::device::{self, Device};
 use crate::dtype::Type;
 use crate::error::{Result, value_error};
 use crate::input::{self, Argument, Input};
+use crate::interpreter::detach;
 
 functions! {
     fn evaluate(x;) => x.evaluate()?;
@@ -100,7 +101,7 @@ fn einsum(py: Python<'_>, subscripts: &str, inputs: Vec<Input>) -> Result<Array>
     // One operand may come back as a view, which must not be of borrowed memory.
     let copied = |sum: DynArray| if arrays.len() == 1 { sum.copy() } else { Ok(sum) };
     let operands: Vec<_> = arrays.iter().collect();
-    Ok(py.detach(|| Array::result(copied(DynArray::einsum(subscripts, &operands)?)?))?)
+    Ok(detach(py, || Array::result(copied(DynArray::einsum(subscripts, &operands)?)?))?)
 }
 
 /// NumPy's `where`.

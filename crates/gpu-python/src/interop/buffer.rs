@@ -3,28 +3,29 @@
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use gpu_accel::array::DynArray;
+use gpu_accel::array::{DType, DynArray};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
-use super::Loan;
+use super::{Loan, odd_truths};
 use crate::array::{Array, Object, Pointer, cpu, entry, is_on_gpu, slot};
 use crate::dtype::{self, Type};
 use crate::error::{Result, type_error};
+use crate::interpreter::call;
 
-/// An array over the memory of one of NumPy's, unless its byte order, alignment or strides forbid that.
+/// An array over the memory of one of NumPy's, unless its byte order, alignment, strides or truths forbid that.
 pub fn share(host: &Bound<'_, PyAny>) -> Result<Option<DynArray>> {
     let py = host.py();
     let object = host.getattr(intern!(py, "dtype"))?;
-    let Type(dtype) = object.extract()?;
     if dtype::recognise(&object).is_none()
         && !object.getattr(intern!(py, "isnative"))?.is_truthy()?
     {
         return Ok(None);
     }
+    let Type(dtype) = object.extract()?;
     if host.getattr(intern!(py, "ndim"))?.extract::<usize>()? == 0 {
         // PyO3 takes no buffer that has no shape.
         let row = share(&host.call_method1(intern!(py, "reshape"), (1,))?)?;
@@ -43,6 +44,10 @@ pub fn share(host: &Bound<'_, PyAny>) -> Result<Option<DynArray>> {
     let strides: SmallVec<[isize; 4]> =
         buffer.strides().iter().map(|stride| stride / size as isize).collect();
     let (first, is_read_only) = (buffer.buf_ptr().cast(), buffer.readonly());
+    // SAFETY: the exporter keeps the elements while the buffer lives.
+    if dtype == DType::Bool && unsafe { odd_truths(&cpu()?, first, &shape, &strides) }?.is_some() {
+        return Ok(None);
+    }
     // SAFETY: the exporter keeps the elements until the deleter releases its buffer, and they are written
     // only if it allows that. As with NumPy, Python's threads must not write what another is using.
     let array = unsafe {
@@ -56,8 +61,11 @@ pub fn borrow(host: &Bound<'_, PyAny>) -> Result<DynArray> {
     if let Some(array) = share(host)? {
         return Ok(array.read_only());
     }
-    let Type(dtype) = host.getattr("dtype")?.extract()?;
-    let copy = host.call_method1("astype", (dtype::to_python(host.py(), dtype), "C"))?;
+    let native = host.getattr("dtype")?.call_method1("newbyteorder", ("=",))?;
+    let Type(dtype) = native.extract()?;
+    let source =
+        if dtype == DType::Bool { host.call_method1("view", ("u1",))? } else { host.clone() };
+    let copy = call(&source.getattr("astype")?, (native, "C"), None)?;
     share(&copy)?.ok_or_else(|| type_error("the array's memory cannot be read"))
 }
 
@@ -90,7 +98,7 @@ unsafe extern "C" fn release_buffer(_: Pointer, view: *mut ffi::Py_buffer) {
 
 /// A view whose pointers hold until it is released.
 fn lend(this: &Object<'_>, flags: c_int) -> Result<ffi::Py_buffer> {
-    let array = Array::expect(this)?.storage()?;
+    let array = Array::expect(this)?.to_lend()?;
     let asks = |wanted: c_int| flags & wanted == wanted;
     let (by_rows, by_columns) = (array.is_contiguous(), array.transpose()?.is_contiguous());
     let refusals = [

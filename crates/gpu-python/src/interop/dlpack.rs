@@ -11,10 +11,11 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 
-use super::Loan;
+use super::{Loan, odd_truths};
 use crate::array::Array;
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::interpreter::detach;
 
 fn refusal(reason: impl ToString) -> Error {
     PyBufferError::new_err(reason.to_string()).into()
@@ -60,7 +61,7 @@ pub fn to_dlpack<'py>(
     is_versioned: bool,
     is_copy: bool,
 ) -> Result<Bound<'py, PyAny>> {
-    let (py, array) = (x.py(), Array::expect(x)?.storage()?);
+    let (py, array) = (x.py(), Array::expect(x)?.to_lend()?);
     if !is_versioned && !array.is_writable() {
         return Err(refusal(
             "the array is read-only, which DLPack can say only from its version 1.0",
@@ -71,7 +72,7 @@ pub fn to_dlpack<'py>(
     let own = array.module().context()?.default_stream();
     match stream {
         _ if ordinal.is_none() => {}
-        None => py.detach(|| own.synchronize())?,
+        None => detach(py, || own.synchronize())?,
         Some(-1) => {}
         // SAFETY: by the protocol, that is the consumer's stream on this device.
         Some(stream @ 1..) => unsafe { own.hand_over_to(stream as *mut _) }?,
@@ -140,6 +141,16 @@ pub fn from_dlpack(capsule: &Bound<'_, PyAny>, may_copy: bool) -> Result<Array> 
     let is_read_only = imported.flags().contains(DlpackFlags::READ_ONLY);
 
     let (module, deleter) = (Device(device).module()?, imported.into_deleter());
+    if dtype == DType::Bool
+        // SAFETY: the producer vouches for the memory until its deleter runs.
+        && let Some(copy) = unsafe { odd_truths(&module, first, &shape, &strides) }?
+    {
+        return if may_copy {
+            Ok(Array::new(copy))
+        } else {
+            Err(refusal("some truths are bytes above 1, which takes a copy"))
+        };
+    }
     // SAFETY: the producer vouches for the memory until its deleter runs, and has made it ready for our stream.
     let array = unsafe {
         DynArray::from_raw_parts(&module, dtype, first, &shape, &strides, move || drop(deleter))

@@ -5,7 +5,7 @@ mod cuda;
 mod dlpack;
 
 pub use buffer::{borrow, share, slots};
-use gpu_accel::array::{DynArray, Export};
+use gpu_accel::array::{ArrOgpuModule, DType, DynArray, Export};
 use pyo3::prelude::*;
 
 use crate::array::{is_heavy, is_on_gpu, run};
@@ -30,6 +30,30 @@ impl Drop for Loan {
             let _ = context.synchronize();
         }
     }
+}
+
+/// Other libraries take any byte but 0 for true, and our kernels only 1. If these truths have such a byte,
+/// this gives a copy of them that has none.
+///
+/// # Safety
+///
+/// As for [`DynArray::from_raw_parts`], during the call.
+unsafe fn odd_truths(
+    module: &ArrOgpuModule,
+    first: *mut u8,
+    shape: &[usize],
+    strides: &[isize],
+) -> Result<Option<DynArray>> {
+    // SAFETY: the caller's promise. The bytes are only read, and that is over when this returns.
+    let bytes =
+        unsafe { DynArray::from_raw_parts(module, DType::U8, first, shape, strides, || ()) }?;
+    if bytes.is_empty() || bytes.max(..)?.item::<u8>()? <= 1 {
+        return Ok(None);
+    }
+    let copy = bytes.not_equal(0)?;
+    copy.evaluate()?;
+    module.synchronize()?;
+    Ok(Some(copy))
 }
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {

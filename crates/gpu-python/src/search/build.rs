@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use super::index::Index;
 use super::rows::{HostRows, counted_from};
 use crate::error::Result;
+use crate::interpreter::{call, detach};
 
 /// How often signals are looked at, and progress is shown.
 const POLL: Duration = Duration::from_millis(50);
@@ -28,12 +29,12 @@ impl GraphBuilder {
 
     fn add(&mut self, py: Python<'_>, rows: HostRows, ids: Vec<u64>) -> Result<()> {
         let (rows, first) = (rows.view()?, self.0.len());
-        py.detach(|| self.0.add(ids, rows)).map_err(|error| counted_from(first, error))
+        detach(py, || self.0.add(ids, rows)).map_err(|error| counted_from(first, error))
     }
 
     fn sample_queries(&mut self, py: Python<'_>, queries: HostRows) -> Result<()> {
         let queries = queries.view()?;
-        Ok(py.detach(|| self.0.sample_queries(queries))?)
+        Ok(detach(py, || self.0.sample_queries(queries))?)
     }
 
     /// `report` is given the share that is done. An exception in it, or a signal's, ends the build.
@@ -60,13 +61,12 @@ impl GraphBuilder {
                 std::thread::Builder::new().spawn_scoped(scope, build).map_err(PyErr::from)?;
             let mut watched = Ok(());
             while watched.is_ok() && !is_over.load(Relaxed) && !worker.is_finished() {
-                py.detach(|| std::thread::park_timeout(POLL));
+                detach(py, || std::thread::park_timeout(POLL));
                 let share = f32::from_bits(done.load(Relaxed));
-                watched = py.check_signals().and_then(|()| report.call1((share,)).map(drop));
+                watched = py.check_signals().and_then(|()| call(report, (share,), None).map(drop));
             }
             is_cancelled.store(watched.is_err(), Relaxed);
-            let outcome = py
-                .detach(|| worker.join())
+            let outcome = detach(py, || worker.join())
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             watched?;
             Ok(Index::of_graph(outcome?))

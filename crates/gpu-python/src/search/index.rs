@@ -12,6 +12,7 @@ use super::rows::{HostRows, counted_from};
 use super::{table, to_arrays};
 use crate::array::{Array, cpu};
 use crate::error::{Result, type_error};
+use crate::interpreter::{detach, items};
 
 enum Kind<F, G> {
     Flat(F),
@@ -60,7 +61,7 @@ impl Index {
         change: impl FnOnce(&mut GraphIndex) -> Result<()> + Send,
     ) -> Result<()> {
         let Kind::Graph(graph) = &self.0 else { return Err(type_error("only a graph has that")) };
-        py.detach(|| change(&mut lock(&graph.writer)))
+        detach(py, || change(&mut lock(&graph.writer)))
     }
 }
 
@@ -70,20 +71,23 @@ impl Index {
     #[staticmethod]
     fn flat(blocks: &Bound<'_, PyAny>, dim: usize, metric: &str) -> Result<Self> {
         let mut index = FlatIndex::new(dim, metric.parse()?)?;
-        for block in blocks.try_iter()? {
+        for block in items(blocks)? {
             let (rows, ids): (HostRows, Vec<u64>) = block?.extract()?;
             let (rows, first) = (rows.view()?, index.len());
-            blocks
-                .py()
-                .detach(|| index.add(ids, rows))
+            detach(blocks.py(), || index.add(ids, rows))
                 .map_err(|error| counted_from(first, error))?;
         }
         Ok(Self(Kind::Flat(Shared::new(index))))
     }
 
+    #[getter]
+    fn is_flat(&self) -> bool {
+        matches!(self.0, Kind::Flat(_))
+    }
+
     #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf, is_flat: bool) -> Result<Self> {
-        py.detach(|| match is_flat {
+    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        detach(py, || match FlatIndex::is_stored_at(&path) {
             true => Ok(Self(Kind::Flat(Shared::new(FlatIndex::load(path)?)))),
             false => Ok(Self::of_graph(GraphIndex::load(path)?)),
         })
@@ -105,7 +109,7 @@ impl Index {
         may_replace: bool,
     ) -> Result<Vec<u64>> {
         let rows = rows.view()?;
-        py.detach(|| {
+        detach(py, || {
             either!(&self.0, index => {
                 let index = &mut *lock(&index.writer);
                 Ok(match (names, may_replace) {
@@ -120,7 +124,7 @@ impl Index {
     }
 
     fn remove(&self, py: Python<'_>, names: Names) -> Result<()> {
-        Ok(py.detach(|| {
+        Ok(detach(py, || {
             either!(&self.0, index => match names {
                 Names::Ids(ids) => lock(&index.writer).remove(ids),
                 Names::Keys(keys) => lock(&index.writer).remove_keys(keys),
@@ -130,7 +134,7 @@ impl Index {
 
     /// Labels the rows whose ids count from 0.
     fn label_all(&self, py: Python<'_>, keys: Vec<String>) -> Result<()> {
-        Ok(py.detach(|| {
+        Ok(detach(py, || {
             either!(&self.0, index => {
                 let index = &mut *lock(&index.writer);
                 (0..).zip(&keys).try_for_each(|(id, key)| index.set_label(id, key))
@@ -185,7 +189,10 @@ impl Snapshot {
 
     /// Whether there are rows, and each has a key.
     fn is_keyed(&self, py: Python<'_>) -> bool {
-        py.detach(|| either!(&self.0, index => !index.is_empty() && index.ids().all(|id| index.key(id).is_some())))
+        detach(
+            py,
+            || either!(&self.0, index => !index.is_empty() && index.ids().all(|id| index.key(id).is_some())),
+        )
     }
 
     fn ids(&self) -> Vec<u64> {
@@ -231,7 +238,7 @@ impl Snapshot {
     ) -> Result<(Array, Array)> {
         let (queries, params) = (queries.view()?, &params.0);
         let search = || either!(&self.0, index => index.search_batch(queries, k, params));
-        table(&py.detach(search).map_err(|error| counted_from(first, error))?)
+        table(&detach(py, search).map_err(|error| counted_from(first, error))?)
     }
 
     fn search_within(
@@ -245,7 +252,7 @@ impl Snapshot {
         let (queries, params) = (queries.view()?, &params.0);
         let search =
             || either!(&self.0, index => index.search_batch_within(queries, radius, params));
-        let found = py.detach(search).map_err(|error| counted_from(first, error))?;
+        let found = detach(py, search).map_err(|error| counted_from(first, error))?;
         found.iter().map(|hits| to_arrays(hits.iter(), &[hits.len()])).collect()
     }
 
@@ -255,6 +262,6 @@ impl Snapshot {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        Ok(py.detach(|| either!(&self.0, index => index.save(path)))?)
+        Ok(detach(py, || either!(&self.0, index => index.save(path)))?)
     }
 }

@@ -13,6 +13,7 @@ use self::rows::HostRows;
 use crate::array::{Array, cpu};
 use crate::error::{Result, value_error};
 use crate::input::Input;
+use crate::interpreter::{detach, items};
 
 /// The hits' ids and their distances, as arrays on the CPU.
 fn to_arrays<'a>(hits: impl Iterator<Item = &'a Hit>, shape: &[usize]) -> Result<(Array, Array)> {
@@ -40,14 +41,14 @@ fn search_blocks(
     let (py, metric, mut first_row) = (blocks.py(), metric.parse()?, 0);
     let mut search = BlockSearch::new(queries.floats()?, k, metric)
         .map_err(|error| rows::counted_from(first_query, error))?;
-    for block in blocks.try_iter()? {
+    for block in items(blocks)? {
         let block: HostRows = block?.extract()?;
         let rows = block.floats()?;
         let count = rows.dim().0;
-        py.detach(|| search.push(rows)).map_err(|error| rows::counted_from(first_row, error))?;
+        detach(py, || search.push(rows)).map_err(|error| rows::counted_from(first_row, error))?;
         first_row += count;
     }
-    py.detach(|| table(&search.finish()?))
+    detach(py, || table(&search.finish()?))
 }
 
 /// Rows of `float32` that stay on their GPU from search to search.
@@ -58,7 +59,7 @@ struct ResidentRows(GpuArray);
 impl ResidentRows {
     #[new]
     fn new(py: Python<'_>, rows: Input) -> Result<Self> {
-        py.detach(|| Ok(Self(rows.array.cast(DType::F32)?.try_into()?)))
+        detach(py, || Ok(Self(rows.array.cast(DType::F32)?.try_into()?)))
     }
 
     fn search(
@@ -68,7 +69,7 @@ impl ResidentRows {
         k: usize,
         metric: &str,
     ) -> Result<(Array, Array)> {
-        py.detach(|| table(&gpu_accel::ops::knn(&self.0, &queries.0, k, metric.parse()?)?))
+        detach(py, || table(&gpu_accel::ops::knn(&self.0, &queries.0, k, metric.parse()?)?))
     }
 }
 
@@ -78,7 +79,7 @@ fn misranked(py: Python<'_>, rows: HostRows, queries: HostRows, metric: &str) ->
     let (Floats::F64(rows), Floats::F64(queries)) = (rows.floats()?, queries.floats()?) else {
         return Err(value_error("only float64 is rounded"));
     };
-    py.detach(|| Ok(misranked_in_f32(rows, queries, metric.parse()?)?))
+    detach(py, || Ok(misranked_in_f32(rows, queries, metric.parse()?)?))
 }
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {

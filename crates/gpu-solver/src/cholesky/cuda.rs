@@ -35,15 +35,15 @@ impl Cuda {
         mut a: MatrixMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
+        let session = self.solver()?;
         let (stream, (n, _, lda)) = (&session.stream, a.sizes());
         let (first, info) = (a.data.device_ptr_mut(stream)?, info.device_ptr_mut(stream)?);
         let mut table = session.table(a.members(first))?;
         let all = table.as_slice_mut().device_ptr_mut(stream)?;
         // SAFETY: the table points to matrices within their buffer, and all are ordered on the stream.
         Ok(unsafe {
-            by_precision!(T: session.cusolver, cusolverDnSpotrfBatched | cusolverDnDpotrfBatched,
-                session.solver, triangle.code(), n, all.cast(), lda, info, a.count as i32)
+            by_precision!(T: session.library, cusolverDnSpotrfBatched | cusolverDnDpotrfBatched,
+                session.handle, triangle.code(), n, all.cast(), lda, info, a.count as i32)
         }?)
     }
 
@@ -53,17 +53,17 @@ impl Cuda {
         mut a: MatrixMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
+        let session = self.solver()?;
         let (stream, (n, _, lda)) = (&session.stream, a.sizes());
         let (first, info) = (a.data.device_ptr_mut(stream)?, info.device_ptr_mut(stream)?);
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSpotrf_bufferSize | cusolverDnDpotrf_bufferSize,
-                    session.solver, triangle.code(), n, first.cast(), lda, len),
+                |len| by_precision!(T: session.library, cusolverDnSpotrf_bufferSize | cusolverDnDpotrf_bufferSize,
+                    session.handle, triangle.code(), n, first.cast(), lda, len),
                 a.members(first),
-                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSpotrf | cusolverDnDpotrf,
-                    session.solver, triangle.code(), n, a.cast(), lda, work.cast(), len, info.wrapping_add(index)),
+                |index, a, work, len| by_precision!(T: session.library, cusolverDnSpotrf | cusolverDnDpotrf,
+                    session.handle, triangle.code(), n, a.cast(), lda, work.cast(), len, info.wrapping_add(index)),
             )
         }
     }

@@ -1,16 +1,5 @@
 // What the routines need around cuBLAS and cuSOLVER. The element type `T`, its least normal number
-// `LEAST_NORMAL`, and `THREADS` are defined ahead of this text.
-
-using Index = long long;
-
-// The sizes of a batch, and the steps between its rows, columns and matrices.
-struct Layout {
-    Index rows, columns, count, row_step, column_step, matrix_step;
-
-    __device__ Index at(Index row, Index column, Index matrix) const {
-        return row * row_step + column * column_step + matrix * matrix_step;
-    }
-};
+// `LEAST_NORMAL`, `THREADS` and `Layout` are defined ahead of this text.
 
 // `side` is 1 for the upper triangle, -1 for the lower, and 0 for the whole matrix.
 __device__ bool within(int side, Index row, Index column) { return side * (column - row) >= 0; }
@@ -138,5 +127,15 @@ check_diagonals(const T* a, Layout layout, int* info) {
         Index row = 0;
         while (row < factored && is_finite(a[layout.at(row, row, matrix)])) ++row;
         if (row < factored) info[matrix] = int(row + 1);
+    }
+}
+
+// Sets each `info` of an LU factorisation to its first zero pivot.
+extern "C" __global__ void __launch_bounds__(THREADS)
+find_zero_pivots(const T* a, Layout layout, int* info) {
+    for (Index matrix = first_item(); matrix < layout.count; matrix += item_step()) {
+        Index row = 0;
+        while (row < layout.rows && a[layout.at(row, row, matrix)] != T(0)) ++row;
+        info[matrix] = row < layout.rows ? int(row + 1) : 0;
     }
 }

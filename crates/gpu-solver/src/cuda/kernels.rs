@@ -10,7 +10,7 @@ const THREADS: usize = 128;
 const MOST_BLOCKS: usize = 1 << 14;
 /// The elements of one matrix that are worth a block of their own.
 const PART_ELEMENTS: usize = 16 * THREADS;
-const NULL: u64 = 0;
+pub const NULL: u64 = 0;
 
 /// For each matrix, the power of two that brings its largest element near one, or zero if it has a
 /// NaN or an infinity.
@@ -153,6 +153,19 @@ impl Cuda {
         unsafe { run(launch.value(step).value(i32::from(reversed)), b.columns * b.count) }
     }
 
+    /// Sets each `info` of an LU factorisation to its first zero pivot.
+    pub fn find_zero_pivots<T: Real>(
+        &self,
+        a: Matrix<'_, T>,
+        info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
+        let launch =
+            kernel::<T>(&stream, "find_zero_pivots")?.read(a.data).value(layout).write(info);
+        // SAFETY: the arguments are the kernel's, and `info` is that of these square matrices.
+        unsafe { run(launch, a.count) }
+    }
+
     /// Lowers each `info` of a Cholesky factorisation to the first pivot that is not finite.
     pub fn check_diagonals<T: Real>(
         &self,
@@ -167,14 +180,18 @@ impl Cuda {
     }
 }
 
+/// `T` in CUDA C++.
+pub fn element_name<T>() -> &'static str {
+    if size_of::<T>() == size_of::<f32>() { "float" } else { "double" }
+}
+
 fn kernel<'a, T>(stream: &'a Stream, name: &str) -> Result<Launch<'a>> {
-    let (element, least) = match size_of::<T>() {
-        4 => ("float", "0x1p-126f"),
-        _ => ("double", "0x1p-1022"),
-    };
+    let element = element_name::<T>();
     let source = || {
+        let least = if element == "float" { "0x1p-126f" } else { "0x1p-1022" };
         let head = format!("using T = {element};\nconstexpr T LEAST_NORMAL = {least};\n");
-        format!("{head}constexpr int THREADS = {THREADS};\n{}", include_str!("kernels.cu"))
+        let (layout, kernels) = (include_str!("layout.cu"), include_str!("kernels.cu"));
+        format!("{head}constexpr int THREADS = {THREADS};\n{layout}{kernels}")
     };
     let key = format!("solver {name} {element}");
     Ok(Kernel::cached(stream.context(), key.as_bytes(), name, source)?.on(stream))
@@ -190,7 +207,7 @@ unsafe fn run(launch: Launch<'_>, threads: usize) -> Result<()> {
 }
 
 /// The kernels' `Layout` of `op(a)`.
-fn layout<D>(a: &Strided<D>, transpose: Transpose) -> [usize; 6] {
+pub(super) fn layout<D>(a: &Strided<D>, transpose: Transpose) -> [usize; 6] {
     let ((rows, columns), (row, column)) =
         (transpose.stored(a.rows, a.columns), transpose.stored(1, a.ld));
     [rows, columns, a.count, row, column, a.stride]

@@ -1,145 +1,18 @@
 //! What a GPU's routines share: the libraries' handles, workspace, and their option codes.
 
 mod kernels;
+mod session;
+mod small;
 
 use std::ffi::c_int;
-use std::ptr;
-use std::sync::{Mutex, MutexGuard};
 
-use crate::driver::sys::types::cublas::cublasHandle_t;
+pub use kernels::{NULL, element_name};
+pub use session::Cuda;
+pub use small::Teams;
+
 use crate::driver::sys::types::{cublas, cusolver};
-use crate::driver::sys::{self, CallError, Cublas, Cusolver};
-use crate::driver::{Context, DeviceBuffer, Event, Pod, Stream, lock};
 use crate::matrix::Strided;
-use crate::{Diagonal, Eigenvectors, Result, Side, Transpose, Triangle, cusolverDnHandle_t};
-
-/// A library handle is not for two threads at once, so calls take turns.
-#[derive(Debug)]
-pub struct Cuda(Mutex<Session>);
-
-/// Both libraries' handles, bound to `stream`.
-#[derive(Debug)]
-pub struct Session {
-    pub cublas: &'static Cublas,
-    pub cusolver: &'static Cusolver,
-    pub blas: cublasHandle_t,
-    pub solver: cusolverDnHandle_t,
-    pub stream: Stream,
-}
-
-// SAFETY: the handles belong to a device, not to a thread, and `Cuda::session` binds that device.
-unsafe impl Send for Session {}
-
-impl Cuda {
-    pub fn new(context: &Context) -> Result<Self> {
-        let mut session = Session {
-            cublas: sys::cublas()?,
-            cusolver: sys::cusolver()?,
-            blas: ptr::null_mut(),
-            solver: ptr::null_mut(),
-            stream: context.default_stream().clone(),
-        };
-        context.bind()?;
-        let (cublas, cusolver) = (session.cublas, session.cusolver);
-        // SAFETY: the pointers are to live handles, and the device is current.
-        unsafe {
-            session.blas = create(context, |handle| cublas.cublasCreate_v2(handle))?;
-            session.solver = create(context, |handle| cusolver.cusolverDnCreate(handle))?;
-        }
-        session.bind(context.default_stream())?;
-        Ok(Self(Mutex::new(session)))
-    }
-
-    /// Takes the handles, with their device current on this thread.
-    pub fn session(&self) -> Result<MutexGuard<'_, Session>> {
-        let session = lock(&self.0);
-        session.stream.context().bind()?;
-        Ok(session)
-    }
-
-    pub fn stream(&self) -> Stream {
-        lock(&self.0).stream.clone()
-    }
-
-    pub fn raw_solver(&self) -> cusolverDnHandle_t {
-        lock(&self.0).solver
-    }
-}
-
-/// A handle allocates outside our pool, so if that fails the pool makes room for a second try.
-fn create<H>(
-    context: &Context,
-    call: impl Fn(&mut *mut H) -> Result<(), CallError>,
-) -> Result<*mut H> {
-    let mut handle = ptr::null_mut();
-    if call(&mut handle).is_err() {
-        context.trim_pool();
-        call(&mut handle)?;
-    }
-    Ok(handle)
-}
-
-impl Session {
-    /// The libraries keep scratch space in their handles, so work on the new stream must wait for
-    /// that on the old one.
-    pub fn set_stream(&mut self, stream: &Stream) -> Result<()> {
-        let earlier_work = Event::new(stream.context())?;
-        earlier_work.record(&self.stream)?;
-        stream.wait(&earlier_work)?;
-        let previous = self.stream.clone();
-        self.bind(stream).inspect_err(|_| drop(self.bind(&previous)))
-    }
-
-    fn bind(&mut self, stream: &Stream) -> Result<()> {
-        self.stream = stream.clone();
-        // SAFETY: the handles are alive, and the stream is their device's and is kept alive here.
-        unsafe {
-            self.cublas.cublasSetStream_v2(self.blas, stream.as_raw().cast())?;
-            Ok(self.cusolver.cusolverDnSetStream(self.solver, stream.as_raw().cast())?)
-        }
-    }
-
-    /// Asks `size` how many elements of workspace a routine needs, and gives them to `run` with each
-    /// of `matrices` and its index. They come from the pool and go back to it, so a repeated call
-    /// allocates nothing.
-    pub fn with_workspace<T: Pod>(
-        &self,
-        size: impl FnOnce(&mut c_int) -> Result<(), CallError>,
-        matrices: impl IntoIterator<Item = *mut T>,
-        run: impl Fn(usize, *mut T, *mut T, c_int) -> Result<(), CallError>,
-    ) -> Result<()> {
-        let mut len = 0;
-        size(&mut len)?;
-        expect_countable("its workspace's length", len.into())?;
-        let mut workspace = DeviceBuffer::<T>::scratch(self.stream.context(), len.max(1) as usize)?;
-        let work = workspace.as_slice_mut().device_ptr_mut(&self.stream)?;
-        Ok(matrices.into_iter().enumerate().try_for_each(|(index, a)| run(index, a, work, len))?)
-    }
-
-    /// The addresses of a batch's matrices, on the device, as the batched routines take them.
-    pub fn table<T>(&self, matrices: impl Iterator<Item = *mut T>) -> Result<DeviceBuffer<usize>> {
-        let addresses: Vec<_> = matrices.map(|matrix| matrix.addr()).collect();
-        let mut table = DeviceBuffer::scratch(self.stream.context(), addresses.len())?;
-        table.as_slice_mut().copy_from_host(&addresses, &self.stream)?;
-        Ok(table)
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        // Failures here mean that the context has failed, and then there is nothing to release.
-        let _ = self.stream.synchronize();
-        // SAFETY: the handles are ours alone and idle, and waiting made their device current.
-        unsafe {
-            if !self.solver.is_null() {
-                let _ = self.cusolver.cusolverDnDestroy(self.solver);
-            }
-            if !self.blas.is_null() {
-                let _ = self.cublas.cublasDestroy_v2(self.blas);
-            }
-        }
-    }
-}
+use crate::{Diagonal, Eigenvectors, Result, Side, Transpose, Triangle};
 
 impl<D> Strided<D> {
     /// Rows, columns and leading dimension, which came in as these types.

@@ -1,7 +1,8 @@
-//! The symmetric eigenproblem through cuSOLVER, which is given a scaled, finite copy.
+//! The symmetric eigenproblem through cuSOLVER, or our kernel for a batch of small matrices. Either is
+//! given a scaled, finite copy.
 
 use super::Eigen;
-use crate::cuda::{Cuda, by_precision};
+use crate::cuda::{Cuda, Teams, by_precision};
 use crate::driver::DeviceSliceMut;
 use crate::matrix::{MatrixMut, Scratch};
 use crate::{Eigenvectors, Real, Result, Transpose, Triangle};
@@ -36,18 +37,21 @@ impl Cuda {
         mut w: DeviceSliceMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
+        if let Some(teams) = Teams::for_eigen(&a) {
+            return self.diagonalize_small(teams, (vectors, triangle), a, w, info);
+        }
+        let session = self.solver()?;
         let (stream, (n, _, lda), order) = (&session.stream, a.sizes(), a.rows);
         let (first, w) = (a.data.device_ptr_mut(stream)?, w.device_ptr_mut(stream)?);
         let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSsyevd_bufferSize | cusolverDnDsyevd_bufferSize,
-                    session.solver, vectors.code(), triangle.code(), n, first.cast(), lda, w.cast(), len),
+                |len| by_precision!(T: session.library, cusolverDnSsyevd_bufferSize | cusolverDnDsyevd_bufferSize,
+                    session.handle, vectors.code(), triangle.code(), n, first.cast(), lda, w.cast(), len),
                 a.members(first),
-                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSsyevd | cusolverDnDsyevd,
-                    session.solver, vectors.code(), triangle.code(), n, a.cast(), lda,
+                |index, a, work, len| by_precision!(T: session.library, cusolverDnSsyevd | cusolverDnDsyevd,
+                    session.handle, vectors.code(), triangle.code(), n, a.cast(), lda,
                     w.wrapping_add(index * order).cast(), work.cast(), len, info.wrapping_add(index)),
             )
         }

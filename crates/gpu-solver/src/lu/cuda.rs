@@ -18,7 +18,14 @@ impl<T: Real> Lu<T> for Cuda {
             crate::cuda::expect_countable("m · n", a.rows as i64 * a.columns as i64)?;
         }
         // The identity has no tie between pivots, so no row of it is exchanged.
-        self.screened(a, info, T::from(1), |a, info| self.factor_lu(a, pivots, info))
+        self.screened(a, info, T::from(1), |mut a, mut info| {
+            if !is_many_small(&a) {
+                return self.factor_each_lu(a, pivots, info);
+            }
+            self.factor_lu_together(a.view_mut(), pivots, info.reborrow())?;
+            // cuBLAS promises only some zero pivot.
+            self.find_zero_pivots(a.view(), info)
+        })
     }
 
     fn permute(
@@ -48,35 +55,45 @@ impl<T: Real> Lu<T> for Cuda {
 }
 
 impl Cuda {
-    /// The matrices are finite.
-    fn factor_lu<T: Real>(
+    /// The matrices are finite and square.
+    fn factor_lu_together<T: Real>(
         &self,
         mut a: MatrixMut<'_, T>,
         mut pivots: DeviceSliceMut<'_, i32>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
+        let session = self.blas()?;
+        let (stream, (_, n, lda)) = (&session.stream, a.sizes());
+        let (first, pivots) = (a.data.device_ptr_mut(stream)?, pivots.device_ptr_mut(stream)?);
+        let (info, table) = (info.device_ptr_mut(stream)?, session.table(a.members(first))?);
+        let all = table.as_slice().device_ptr(stream)?;
+        // SAFETY: the table points to matrices that were checked against their buffer, and all of the
+        // buffers are ordered on the stream.
+        Ok(unsafe {
+            by_precision!(T: session.library, cublasSgetrfBatched | cublasDgetrfBatched,
+                session.handle, n, all.cast(), lda, pivots, info, a.count as i32)
+        }?)
+    }
+
+    /// The matrices are finite.
+    fn factor_each_lu<T: Real>(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        mut pivots: DeviceSliceMut<'_, i32>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.solver()?;
         let (stream, (m, n, lda), order) = (&session.stream, a.sizes(), a.rows.min(a.columns));
         let (first, pivots) = (a.data.device_ptr_mut(stream)?, pivots.device_ptr_mut(stream)?);
         let info = info.device_ptr_mut(stream)?;
-        if is_many_small(&a) {
-            let table = session.table(a.members(first))?;
-            let all = table.as_slice().device_ptr(stream)?;
-            // SAFETY: the table points to matrices that were checked against their buffer, and all
-            // of the buffers are ordered on the stream.
-            return Ok(unsafe {
-                by_precision!(T: session.cublas, cublasSgetrfBatched | cublasDgetrfBatched,
-                    session.blas, n, all.cast(), lda, pivots, info, a.count as i32)
-            }?);
-        }
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSgetrf_bufferSize | cusolverDnDgetrf_bufferSize,
-                    session.solver, m, n, first.cast(), lda, len),
+                |len| by_precision!(T: session.library, cusolverDnSgetrf_bufferSize | cusolverDnDgetrf_bufferSize,
+                    session.handle, m, n, first.cast(), lda, len),
                 a.members(first),
-                |index, a, work, _| by_precision!(T: session.cusolver, cusolverDnSgetrf | cusolverDnDgetrf,
-                    session.solver, m, n, a.cast(), lda, work.cast(),
+                |index, a, work, _| by_precision!(T: session.library, cusolverDnSgetrf | cusolverDnDgetrf,
+                    session.handle, m, n, a.cast(), lda, work.cast(),
                     pivots.wrapping_add(index * order), info.wrapping_add(index)),
             )
         }

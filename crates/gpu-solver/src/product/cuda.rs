@@ -17,10 +17,11 @@ impl<T: Real> Product<T> for Cuda {
         mut c: MatrixMut<'_, T>,
     ) -> Result<()> {
         let ((m, n, ldc), k) = (c.sizes(), transa.stored(a.rows, a.columns).1 as i32);
-        if k == 0 {
+        // cuBLAS does not promise to leave the factors unread when `alpha` is zero.
+        if k == 0 || alpha == T::from(0i8) {
             return self.scale_and_shift(c, beta, T::from(0i8));
         }
-        let session = self.session()?;
+        let session = self.blas()?;
         let (lda, ldb) = (a.ld as i32, b.ld as i32);
         let (alpha, beta) = (from_ref(&alpha), from_ref(&beta));
         let (pa, pb) = (a.data.device_ptr(&session.stream)?, b.data.device_ptr(&session.stream)?);
@@ -29,12 +30,12 @@ impl<T: Real> Product<T> for Cuda {
         // cuBLAS reads `alpha` and `beta` before it returns.
         Ok(unsafe {
             if c.count == 1 {
-                by_precision!(T: session.cublas, cublasSgemm_v2 | cublasDgemm_v2,
-                    session.blas, transa.code(), transb.code(), m, n, k,
+                by_precision!(T: session.library, cublasSgemm_v2 | cublasDgemm_v2,
+                    session.handle, transa.code(), transb.code(), m, n, k,
                     alpha.cast(), pa.cast(), lda, pb.cast(), ldb, beta.cast(), pc.cast(), ldc)
             } else {
-                by_precision!(T: session.cublas, cublasSgemmStridedBatched | cublasDgemmStridedBatched,
-                    session.blas, transa.code(), transb.code(), m, n, k,
+                by_precision!(T: session.library, cublasSgemmStridedBatched | cublasDgemmStridedBatched,
+                    session.handle, transa.code(), transb.code(), m, n, k,
                     alpha.cast(), pa.cast(), lda, a.stride as i64, pb.cast(), ldb, b.stride as i64,
                     beta.cast(), pc.cast(), ldc, c.stride as i64, c.count as i32)
             }

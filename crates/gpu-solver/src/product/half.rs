@@ -1,47 +1,74 @@
-//! Products of `f16` factors into `f32`, which cuBLAS runs on tensor cores. Only a GPU has them.
+//! Products of 16-bit floats, which cuBLAS runs on tensor cores and sums in `f32`. Only a GPU has them.
 
 use std::ptr::from_ref;
 
 use crate::driver::sys::types::cublas::{cublasComputeType_t, cublasGemmAlgo_t, cudaDataType};
-use crate::driver::{DeviceMemory, DeviceMemoryMut};
+use crate::driver::{Context, DeviceMemory, DeviceMemoryMut, Pod};
 use crate::matrix::Call;
 use crate::{DnHandle, Error, Result, Transpose};
 
-/// `C = Aᵀ·B` for `count` pairs that lie `stride` apart, where `A` is `k` × `m` and `B` is `k` × `n`.
-///
-/// The factors are the bits of `f16` values. No matrix is padded, and the results follow one another.
-pub fn half_products(
+/// The format of a product's factors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    /// IEEE 754's.
+    F16,
+    /// The first half of an `f32`.
+    BF16,
+}
+
+impl Half {
+    /// Whether the device has tensor cores for it.
+    pub fn is_quick_on(self, context: &Context) -> bool {
+        let least = if self == Self::F16 { (7, 0) } else { (8, 0) };
+        context.device().gpu_properties().is_some_and(|gpu| gpu.compute_capability >= least)
+    }
+}
+
+/// What a product is stored as: `f32`, or the bits of its factors' format.
+pub trait HalfProduct: Pod {}
+
+impl HalfProduct for f32 {}
+impl HalfProduct for u16 {}
+
+/// [`gemm_strided_batched`](crate::gemm_strided_batched) with an `alpha` of one and a `beta` of zero, for
+/// sizes of at least 1. Each matrix comes with its leading dimension and its stride.
+pub fn half_products<C: HalfProduct>(
     handle: &DnHandle,
+    format: Half,
+    [transa, transb]: [Transpose; 2],
     [m, n, k, count]: [i32; 4],
-    a: &impl DeviceMemory<u16>,
-    b: &impl DeviceMemory<u16>,
-    stride: i64,
-    c: &mut impl DeviceMemoryMut<f32>,
+    (a, lda, stride_a): (&impl DeviceMemory<u16>, i32, i64),
+    (b, ldb, stride_b): (&impl DeviceMemory<u16>, i32, i64),
+    (c, ldc, stride_c): (&mut impl DeviceMemoryMut<C>, i32, i64),
 ) -> Result<()> {
     const ROUTINE: &str = "half_products";
     let call = Call::new(ROUTINE, handle);
     let (rows, columns) = (call.at_least("m", m.into(), 1)?, call.at_least("n", n.into(), 1)?);
-    let (depth, stride_c) = (call.at_least("k", k.into(), 1)?, i64::from(m) * i64::from(n));
-    let a = call.matrix("a", a, (depth, rows), k, call.batch(count, stride)?)?;
-    let b = call.matrix("b", b, (depth, columns), k, call.batch(count, stride)?)?;
-    let mut c = call.matrix_mut("c", c, (rows, columns), m, call.batch(count, stride_c)?)?;
+    let depth = call.at_least("k", k.into(), 1)?;
+    let a = call.matrix("a", a, transa.stored(rows, depth), lda, call.batch(count, stride_a)?)?;
+    let b =
+        call.matrix("b", b, transb.stored(depth, columns), ldb, call.batch(count, stride_b)?)?;
+    let mut c = call.matrix_mut("c", c, (rows, columns), ldc, call.batch(count, stride_c)?)?;
     let Some(cuda) = handle.cuda() else {
         let (name, requirement) = ("the number of GPUs".into(), "1".into());
         return Err(Error::InvalidArgument { routine: ROUTINE, name, value: 0, requirement });
     };
 
-    let session = cuda.session()?;
+    let session = cuda.blas()?;
     let (a, b) = (a.data.device_ptr(&session.stream)?, b.data.device_ptr(&session.stream)?);
     let c = c.data.device_ptr_mut(&session.stream)?;
-    let (half, single) = (cudaDataType::CUDA_R_16F, cudaDataType::CUDA_R_32F);
+    let factor =
+        if format == Half::F16 { cudaDataType::CUDA_R_16F } else { cudaDataType::CUDA_R_16BF };
+    let product =
+        if size_of::<C>() == size_of::<f32>() { cudaDataType::CUDA_R_32F } else { factor };
     #[rustfmt::skip]
     // SAFETY: the matrices were checked against their buffers, which are ordered on the stream. The two
     // scalars have the type of the sums, and cuBLAS reads them before it returns.
     let status = unsafe {
-        session.cublas.cublasGemmStridedBatchedEx(
-            session.blas, Transpose::Yes.code(), Transpose::No.code(), m, n, k,
-            from_ref(&1.0f32).cast(), a.cast(), half, k, stride, b.cast(), half, k, stride,
-            from_ref(&0.0f32).cast(), c.cast(), single, m, stride_c, count,
+        session.library.cublasGemmStridedBatchedEx(
+            session.handle, transa.code(), transb.code(), m, n, k,
+            from_ref(&1.0f32).cast(), a.cast(), factor, lda, stride_a, b.cast(), factor, ldb, stride_b,
+            from_ref(&0.0f32).cast(), c.cast(), product, ldc, stride_c, count,
             cublasComputeType_t::CUBLAS_COMPUTE_32F, cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
         )
     };

@@ -1,10 +1,16 @@
-//! QR through cuSOLVER.
+//! QR through cuSOLVER, or our kernels for a batch of small matrices.
 
 use super::Qr;
-use crate::cuda::{Cuda, by_precision};
+use crate::cuda::{Cuda, Teams, by_precision, expect_countable};
+use crate::driver::cpu::threads::pieces;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
-use crate::matrix::{Matrix, MatrixMut};
+use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{Real, Result, Side, Transpose};
+
+/// cuSOLVER counts its workspace in an `int`, which wraps unseen. That of `orgqr` has this many elements
+/// for each row, and that of `ormqr` this many for each element of the reflections.
+const ORGQR_WORKSPACE: usize = 128;
+const ORMQR_WORKSPACE: usize = 2;
 
 impl<T: Real> Qr<T> for Cuda {
     fn geqrf(
@@ -27,18 +33,25 @@ impl<T: Real> Qr<T> for Cuda {
             info.zero(&self.stream())?;
             return self.scale_and_shift(a, T::from(0i8), T::from(1i8));
         }
-        let session = self.session()?;
+        if let Some(teams) = Teams::for_qr(&a) {
+            info.zero(&self.stream())?;
+            return self.form_small_q(teams, a, tau);
+        }
+        if a.rows * ORGQR_WORKSPACE > self.most_workspace() {
+            return self.reflect_identity(a, tau, info);
+        }
+        let session = self.solver()?;
         let (stream, (m, n, lda), k) = (&session.stream, a.sizes(), tau.len() / a.count);
         let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr(stream)?);
         let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSorgqr_bufferSize | cusolverDnDorgqr_bufferSize,
-                    session.solver, m, n, k as i32, first.cast(), lda, tau.cast(), len),
+                |len| by_precision!(T: session.library, cusolverDnSorgqr_bufferSize | cusolverDnDorgqr_bufferSize,
+                    session.handle, m, n, k as i32, first.cast(), lda, tau.cast(), len),
                 a.members(first),
-                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSorgqr | cusolverDnDorgqr,
-                    session.solver, m, n, k as i32, a.cast(), lda, tau.wrapping_add(index * k).cast(),
+                |index, a, work, len| by_precision!(T: session.library, cusolverDnSorgqr | cusolverDnDorgqr,
+                    session.handle, m, n, k as i32, a.cast(), lda, tau.wrapping_add(index * k).cast(),
                     work.cast(), len, info.wrapping_add(index)),
             )
         }
@@ -53,7 +66,88 @@ impl<T: Real> Qr<T> for Cuda {
         mut c: MatrixMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
+        expect_countable(
+            "the workspace for one reflection",
+            2 * (a.rows * ORMQR_WORKSPACE) as i64,
+        )?;
+        let width = self.most_workspace() / ORMQR_WORKSPACE / a.rows;
+        let mut blocks = Vec::from_iter(pieces(0..a.columns, width));
+        // Q is the product of the blocks in their order, and the one beside C comes first.
+        if (side == Side::Left) == (transpose == Transpose::No) {
+            blocks.reverse();
+        }
+        for block in blocks {
+            let (first, columns) = (block.start, block.len());
+            let data = a.data.slice(first * a.ld + first..)?;
+            let reflections = Strided { data, rows: a.rows - first, columns, ..a.view() };
+            let (skipped, rows, columns) = match side {
+                Side::Left => (first, c.rows - first, c.columns),
+                Side::Right => (first * c.ld, c.rows, c.columns - first),
+            };
+            let data = c.data.reborrow().into_slice(skipped..)?;
+            let reflected = Strided { data, rows, columns, ld: c.ld, stride: 0, count: 1 };
+            self.reflect(
+                (side, transpose),
+                reflections,
+                tau.slice(block)?,
+                reflected,
+                info.reborrow(),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Cuda {
+    /// The elements of workspace that one call may take: a small part of the GPU, and far from wrapping.
+    fn most_workspace(&self) -> usize {
+        let gpu = self.stream().context().device().gpu_properties();
+        gpu.map_or(0, |gpu| gpu.memory_bytes / 64).min(1 << 29)
+    }
+
+    /// `orgqr`, for matrices too tall for cuSOLVER's.
+    fn reflect_identity<T: Real>(
+        &self,
+        mut a: MatrixMut<'_, T>,
+        tau: DeviceSlice<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let (stream, count) = (self.stream(), tau.len() / a.count);
+        let mut copy = DeviceBuffer::scratch(stream.context(), a.span())?;
+        for index in 0..a.count {
+            let data =
+                a.data.reborrow().into_slice(index * a.stride..index * a.stride + copy.len())?;
+            let mut q =
+                Strided { data, rows: a.rows, columns: a.columns, ld: a.ld, stride: 0, count: 1 };
+            copy.as_slice_mut().copy_from(q.data.as_slice(), &stream)?;
+            self.scale_and_shift(q.view_mut(), T::from(0i8), T::from(1i8))?;
+            let reflections = Strided {
+                data: copy.as_slice(),
+                rows: q.rows,
+                columns: count,
+                ld: q.ld,
+                stride: 0,
+                count: 1,
+            };
+            let (tau, info) = (
+                tau.slice(index * count..(index + 1) * count)?,
+                info.reborrow().into_slice(index..=index)?,
+            );
+            self.ormqr(Side::Left, Transpose::No, reflections, tau, q, info)?;
+        }
+        Ok(())
+    }
+
+    /// One call of cuSOLVER's `ormqr`.
+    fn reflect<T: Real>(
+        &self,
+        (side, transpose): (Side, Transpose),
+        a: Matrix<'_, T>,
+        tau: DeviceSlice<'_, T>,
+        mut c: MatrixMut<'_, T>,
+        mut info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let session = self.solver()?;
         let (stream, (m, n, ldc), (_, k, lda)) = (&session.stream, c.sizes(), a.sizes());
         // Like LAPACK's, this routine may change the reflections while it runs, and ours are only borrowed.
         let mut copy = DeviceBuffer::scratch(stream.context(), a.span())?;
@@ -63,18 +157,16 @@ impl<T: Real> Qr<T> for Cuda {
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSormqr_bufferSize | cusolverDnDormqr_bufferSize,
-                    session.solver, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc, len),
+                |len| by_precision!(T: session.library, cusolverDnSormqr_bufferSize | cusolverDnDormqr_bufferSize,
+                    session.handle, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc, len),
                 [c],
-                |_, c, work, len| by_precision!(T: session.cusolver, cusolverDnSormqr | cusolverDnDormqr,
-                    session.solver, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc,
+                |_, c, work, len| by_precision!(T: session.library, cusolverDnSormqr | cusolverDnDormqr,
+                    session.handle, side.code(), transpose.code(), m, n, k, a.cast(), lda, tau.cast(), c.cast(), ldc,
                     work.cast(), len, info),
             )
         }
     }
-}
 
-impl Cuda {
     /// The matrices are finite.
     fn factor_qr<T: Real>(
         &self,
@@ -82,18 +174,23 @@ impl Cuda {
         mut tau: DeviceSliceMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
+        if let Some(teams) = Teams::for_qr(&a) {
+            info.zero(&self.stream())?;
+            return self.factor_small_qr(teams, a, tau);
+        }
+        expect_countable("m · n", a.rows as i64 * a.columns as i64)?;
+        let session = self.solver()?;
         let (stream, (m, n, lda)) = (&session.stream, a.sizes());
         let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr_mut(stream)?);
         let (info, k) = (info.device_ptr_mut(stream)?, a.rows.min(a.columns));
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSgeqrf_bufferSize | cusolverDnDgeqrf_bufferSize,
-                    session.solver, m, n, first.cast(), lda, len),
+                |len| by_precision!(T: session.library, cusolverDnSgeqrf_bufferSize | cusolverDnDgeqrf_bufferSize,
+                    session.handle, m, n, first.cast(), lda, len),
                 a.members(first),
-                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSgeqrf | cusolverDnDgeqrf,
-                    session.solver, m, n, a.cast(), lda, tau.wrapping_add(index * k).cast(),
+                |index, a, work, len| by_precision!(T: session.library, cusolverDnSgeqrf | cusolverDnDgeqrf,
+                    session.handle, m, n, a.cast(), lda, tau.wrapping_add(index * k).cast(),
                     work.cast(), len, info.wrapping_add(index)),
             )
         }

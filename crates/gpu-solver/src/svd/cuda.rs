@@ -1,11 +1,11 @@
-//! The SVD through cuSOLVER, which is given a scaled, finite copy. It refuses wide matrices, so
-//! those are transposed, and their two sets of vectors change places.
+//! The SVD through cuSOLVER, or our kernel for a batch of small matrices. Either is given a scaled, finite
+//! copy. Both refuse wide matrices, so those are transposed, and their two sets of vectors change places.
 
 use std::ffi::c_schar;
 use std::ptr;
 
 use super::Svd;
-use crate::cuda::{Cuda, by_precision};
+use crate::cuda::{Cuda, Teams, by_precision};
 use crate::driver::{DeviceSliceMut, Stream};
 use crate::matrix::{Matrix, MatrixMut, Scratch};
 use crate::{Real, Result, Transpose};
@@ -52,7 +52,10 @@ impl Cuda {
         vt: MatrixMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let session = self.session()?;
+        if let Some(teams) = Teams::for_svd(&a, if u.is_empty() { 0 } else { u.columns }) {
+            return self.decompose_small(teams, a.view(), s, [u, vt], info);
+        }
+        let session = self.solver()?;
         let (stream, (m, n, lda), values) = (&session.stream, a.sizes(), a.columns);
         let (first, s) = (a.data.device_ptr_mut(stream)?, s.device_ptr_mut(stream)?);
         let (u, vt) = (Vectors::new(u, m, stream)?, Vectors::new(vt, n, stream)?);
@@ -61,11 +64,11 @@ impl Cuda {
         // cuSOLVER allows `rwork` to be null.
         unsafe {
             session.with_workspace::<T>(
-                |len| by_precision!(T: session.cusolver, cusolverDnSgesvd_bufferSize | cusolverDnDgesvd_bufferSize,
-                    session.solver, m, n, len),
+                |len| by_precision!(T: session.library, cusolverDnSgesvd_bufferSize | cusolverDnDgesvd_bufferSize,
+                    session.handle, m, n, len),
                 a.members(first),
-                |index, a, work, len| by_precision!(T: session.cusolver, cusolverDnSgesvd | cusolverDnDgesvd,
-                    session.solver, u.job, vt.job, m, n, a.cast(), lda, s.wrapping_add(index * values).cast(),
+                |index, a, work, len| by_precision!(T: session.library, cusolverDnSgesvd | cusolverDnDgesvd,
+                    session.handle, u.job, vt.job, m, n, a.cast(), lda, s.wrapping_add(index * values).cast(),
                     u.member(index).cast(), u.ld, vt.member(index).cast(), vt.ld,
                     work.cast(), len, ptr::null_mut(), info.wrapping_add(index)),
             )

@@ -10,7 +10,7 @@ const MOST_BATCHED_SIDES: i32 = 65_535;
 
 impl<T: Real> Triangular<T> for Cuda {
     fn trsm(&self, form: Form, alpha: T, a: Matrix<'_, T>, mut b: MatrixMut<'_, T>) -> Result<()> {
-        let session = self.session()?;
+        let session = self.blas()?;
         let (stream, (m, n, ldb), lda) = (&session.stream, b.sizes(), a.ld as i32);
         let Form { side, triangle, transpose, diagonal } = form;
         let (side, triangle, transpose, diagonal) =
@@ -26,16 +26,16 @@ impl<T: Real> Triangular<T> for Cuda {
             // SAFETY: the tables point to matrices that were checked against their buffers, and all
             // are ordered on the stream. cuBLAS reads `alpha` before it returns.
             return Ok(unsafe {
-                by_precision!(T: session.cublas, cublasStrsmBatched | cublasDtrsmBatched,
-                    session.blas, side, triangle, transpose, diagonal,
+                by_precision!(T: session.library, cublasStrsmBatched | cublasDtrsmBatched,
+                    session.handle, side, triangle, transpose, diagonal,
                     m, n, alpha.cast(), a.cast(), lda, b.cast(), ldb, count)
             }?);
         }
         for (a, b) in a.members(first_a).zip(b.members(first_b)) {
             // SAFETY: as above.
             unsafe {
-                by_precision!(T: session.cublas, cublasStrsm_v2 | cublasDtrsm_v2,
-                    session.blas, side, triangle, transpose, diagonal,
+                by_precision!(T: session.library, cublasStrsm_v2 | cublasDtrsm_v2,
+                    session.handle, side, triangle, transpose, diagonal,
                     m, n, alpha.cast(), a.cast(), lda, b.cast(), ldb)
             }?;
         }

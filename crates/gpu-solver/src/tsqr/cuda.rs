@@ -1,18 +1,124 @@
-//! Tall QR on a GPU: each block of rows is copied below the triangle, and cuSOLVER factors the two.
-//! `geqrf` screens each such stack, and leaves NaN throughout one that is not finite.
+//! Tall QR on a GPU. Rows of up to [`MOST_ORDER`] columns go through the tree of `tsqr.cu`. Wider ones are
+//! ample work for cuSOLVER, which factors each block of them below the triangle.
 
 use super::{Columns, Tsqr};
-use crate::cuda::Cuda;
-use crate::driver::DeviceBuffer;
+use crate::cuda::{Cuda, element_name};
+use crate::driver::{DeviceBuffer, Kernel, Launch, Stream};
 use crate::matrix::{MatrixMut, Scratch, Strided};
 use crate::qr::Qr;
 use crate::{Real, Result, Transpose, Triangle};
 
-/// Bounds the workspace, and is still ample work for a GPU.
+const THREADS: usize = 256;
+const WARP: usize = 32;
+/// A thread then keeps four columns in its registers.
+const MOST_ORDER: usize = 128;
+/// Enough to fill any GPU. It is no property of the device, so that all GPUs round alike.
+const MOST_BLOCKS: usize = 1024;
+/// A block takes at least this many rows for each column, which is what each level shrinks them by.
+const FAN_IN: usize = 8;
+/// For cuSOLVER. It bounds the workspace, and is still ample work for a GPU.
 const BLOCK_ELEMENTS: usize = 1 << 24;
 
 impl<T: Real> Tsqr<T> for Cuda {
-    fn tsqr(&self, rows: usize, columns: Columns<'_, T>, mut r: MatrixMut<'_, T>) -> Result<()> {
+    fn tsqr(&self, rows: usize, columns: Columns<'_, T>, r: MatrixMut<'_, T>) -> Result<()> {
+        if r.rows <= MOST_ORDER {
+            self.fold_as_tree(rows, columns, r)
+        } else {
+            self.fold_in_turn(rows, columns, r)
+        }
+    }
+}
+
+/// The columns, and the rows of each, that one thread holds.
+fn tile(order: usize) -> (usize, usize) {
+    let slots = order.div_ceil(WARP).next_power_of_two();
+    (slots, if slots <= 2 { 16 } else { 8 })
+}
+
+fn kernel<'a, T>(stream: &'a Stream, name: &str, order: usize) -> Result<Launch<'a>> {
+    let (element, (slots, height)) = (element_name::<T>(), tile(order));
+    let source = || {
+        let sizes =
+            format!("constexpr int THREADS = {THREADS}, SLOTS = {slots}, HEIGHT = {height};");
+        format!("using T = {element};\n{sizes}\n{}", include_str!("tsqr.cu"))
+    };
+    let key = format!("tsqr {name} {element} {slots}");
+    Ok(Kernel::cached(stream.context(), key.as_bytes(), name, source)?.on(stream))
+}
+
+impl Cuda {
+    fn fold_as_tree<T: Real>(
+        &self,
+        count: usize,
+        columns: Columns<'_, T>,
+        mut r: MatrixMut<'_, T>,
+    ) -> Result<()> {
+        let (stream, order) = (&self.stream(), r.rows);
+        let zeros = |len| -> Result<DeviceBuffer<f64>> {
+            let mut buffer = DeviceBuffer::scratch(stream.context(), len)?;
+            buffer.as_slice_mut().zero(stream)?;
+            Ok(buffer)
+        };
+        let share_out = |rows: usize| {
+            let share = rows.div_ceil(MOST_BLOCKS).max(FAN_IN * order);
+            let share = share.next_multiple_of(THREADS / WARP * tile(order).1);
+            (share, rows.div_ceil(share))
+        };
+
+        // This is `Rows` in `tsqr.cu`.
+        let mut rows = Vec::new();
+        for (part, transpose) in columns
+            .iter()
+            .map(|(part, transpose)| (part.view(), *transpose))
+            .chain([(r.view(), Transpose::No)])
+        {
+            let (row_step, column_step) = transpose.stored(1, part.ld);
+            rows.extend([part.data.device_ptr(stream)?.addr(), row_step, column_step]);
+        }
+        let (left, transpose) = &columns[0];
+        rows.extend([count, transpose.stored(left.rows, left.columns).1, order]);
+        let rows = bytemuck::cast_slice(&rows);
+
+        let (share, mut blocks) = share_out(count + order);
+        let (mut largest, mut triangles) = (zeros(order)?, zeros(blocks * order * order)?);
+        // SAFETY: the arguments are the kernels'. The matrices were checked against their buffers, which are
+        // ordered on the stream, and each block writes only its own triangle.
+        unsafe {
+            let find = kernel::<T>(stream, "find_largest", order)?.bytes(rows).value(share);
+            find.write(&mut largest).launch(blocks as u32, THREADS as u32)?;
+            let fold =
+                kernel::<T>(stream, "fold_rows", order)?.bytes(rows).value(share).read(&largest);
+            fold.write(&mut triangles).launch(blocks as u32, THREADS as u32)?;
+            while blocks > 1 {
+                let (share, fewer) = share_out(blocks * order);
+                let mut folded = zeros(fewer * order * order)?;
+                let fold = kernel::<T>(stream, "fold_triangles", order)?
+                    .read(&triangles)
+                    .value(blocks * order);
+                fold.value(share)
+                    .value(order)
+                    .write(&mut folded)
+                    .launch(fewer as u32, THREADS as u32)?;
+                triangles = folded;
+                blocks = fewer;
+            }
+            let unscale =
+                kernel::<T>(stream, "unscale_triangle", order)?.read(&triangles).read(&largest);
+            Ok(unscale
+                .value(order)
+                .write(r.data.reborrow())
+                .value(r.ld)
+                .launch(order as u32, THREADS as u32)?)
+        }
+    }
+
+    /// `geqrf` screens each stack, and leaves NaN throughout one that is not finite.
+    fn fold_in_turn<T: Real>(
+        &self,
+        rows: usize,
+        columns: Columns<'_, T>,
+        mut r: MatrixMut<'_, T>,
+    ) -> Result<()> {
         let (context, order) = (r.data.context().clone(), r.rows);
         let mut tau = DeviceBuffer::scratch(&context, order)?;
         let mut info = DeviceBuffer::scratch(&context, 1)?;

@@ -17,6 +17,7 @@ pub struct Cublas {
     cublasCreate_v2: unsafe extern "C" fn(*mut cublasHandle_t) -> c_uint,
     cublasDestroy_v2: unsafe extern "C" fn(cublasHandle_t) -> c_uint,
     cublasSetStream_v2: unsafe extern "C" fn(cublasHandle_t, cudaStream_t) -> c_uint,
+    cublasSetMathMode: unsafe extern "C" fn(cublasHandle_t, cublasMath_t) -> c_uint,
     cublasSgemm_v2: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -199,6 +200,7 @@ impl Cublas {
         "cublasCreate_v2",
         "cublasDestroy_v2",
         "cublasSetStream_v2",
+        "cublasSetMathMode",
         "cublasSgemm_v2",
         "cublasDgemm_v2",
         "cublasSgemmStridedBatched",
@@ -250,6 +252,18 @@ impl Cublas {
         // SAFETY: the caller keeps the entry point's contract.
         let status = unsafe { (self.cublasSetStream_v2)(handle, stream) };
         CallError::check(Self::LIBRARY, "cublasSetStream_v2", status)
+    }
+
+    /// Calls `cublasSetMathMode`.
+    #[inline]
+    pub unsafe fn cublasSetMathMode(
+        &self,
+        handle: cublasHandle_t,
+        mode: cublasMath_t,
+    ) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cublasSetMathMode)(handle, mode) };
+        CallError::check(Self::LIBRARY, "cublasSetMathMode", status)
     }
 
     /// Calls `cublasSgemm_v2`.
@@ -581,6 +595,7 @@ impl Api for Cublas {
                 cublasCreate_v2: library.function("cublasCreate_v2")?,
                 cublasDestroy_v2: library.function("cublasDestroy_v2")?,
                 cublasSetStream_v2: library.function("cublasSetStream_v2")?,
+                cublasSetMathMode: library.function("cublasSetMathMode")?,
                 cublasSgemm_v2: library.function("cublasSgemm_v2")?,
                 cublasDgemm_v2: library.function("cublasDgemm_v2")?,
                 cublasSgemmStridedBatched: library.function("cublasSgemmStridedBatched")?,
@@ -608,6 +623,7 @@ mod signatures {
     const _: unsafe fn(*mut cublasHandle_t) -> cublasStatus_t = cublasCreate_v2;
     const _: unsafe fn(cublasHandle_t) -> cublasStatus_t = cublasDestroy_v2;
     const _: unsafe fn(cublasHandle_t, cudaStream_t) -> cublasStatus_t = cublasSetStream_v2;
+    const _: unsafe fn(cublasHandle_t, cublasMath_t) -> cublasStatus_t = cublasSetMathMode;
     const _: unsafe fn(
         cublasHandle_t,
         cublasOperation_t,

@@ -23,6 +23,7 @@ pub struct Driver {
     cuDeviceTotalMem_v2: unsafe extern "C" fn(*mut usize, CUdevice) -> c_uint,
     cuDevicePrimaryCtxRetain: unsafe extern "C" fn(*mut CUcontext, CUdevice) -> c_uint,
     cuDevicePrimaryCtxRelease_v2: unsafe extern "C" fn(CUdevice) -> c_uint,
+    cuCtxGetCurrent: unsafe extern "C" fn(*mut CUcontext) -> c_uint,
     cuCtxSetCurrent: unsafe extern "C" fn(CUcontext) -> c_uint,
     cuCtxSynchronize: unsafe extern "C" fn() -> c_uint,
     cuMemGetInfo_v2: unsafe extern "C" fn(*mut usize, *mut usize) -> c_uint,
@@ -74,6 +75,7 @@ impl Driver {
         "cuDeviceTotalMem_v2",
         "cuDevicePrimaryCtxRetain",
         "cuDevicePrimaryCtxRelease_v2",
+        "cuCtxGetCurrent",
         "cuCtxSetCurrent",
         "cuCtxSynchronize",
         "cuMemGetInfo_v2",
@@ -203,6 +205,14 @@ impl Driver {
         // SAFETY: the caller keeps the entry point's contract.
         let status = unsafe { (self.cuDevicePrimaryCtxRelease_v2)(device) };
         CallError::check(Self::LIBRARY, "cuDevicePrimaryCtxRelease_v2", status)
+    }
+
+    /// Calls `cuCtxGetCurrent`.
+    #[inline]
+    pub unsafe fn cuCtxGetCurrent(&self, context: *mut CUcontext) -> Result<(), CallError> {
+        // SAFETY: the caller keeps the entry point's contract.
+        let status = unsafe { (self.cuCtxGetCurrent)(context) };
+        CallError::check(Self::LIBRARY, "cuCtxGetCurrent", status)
     }
 
     /// Calls `cuCtxSetCurrent`.
@@ -498,6 +508,7 @@ impl Api for Driver {
                 cuDeviceTotalMem_v2: library.function("cuDeviceTotalMem_v2")?,
                 cuDevicePrimaryCtxRetain: library.function("cuDevicePrimaryCtxRetain")?,
                 cuDevicePrimaryCtxRelease_v2: library.function("cuDevicePrimaryCtxRelease_v2")?,
+                cuCtxGetCurrent: library.function("cuCtxGetCurrent")?,
                 cuCtxSetCurrent: library.function("cuCtxSetCurrent")?,
                 cuCtxSynchronize: library.function("cuCtxSynchronize")?,
                 cuMemGetInfo_v2: library.function("cuMemGetInfo_v2")?,
@@ -543,6 +554,7 @@ mod signatures {
     const _: unsafe fn(*mut usize, CUdevice) -> CUresult = cuDeviceTotalMem_v2;
     const _: unsafe fn(*mut CUcontext, CUdevice) -> CUresult = cuDevicePrimaryCtxRetain;
     const _: unsafe fn(CUdevice) -> CUresult = cuDevicePrimaryCtxRelease_v2;
+    const _: unsafe fn(*mut CUcontext) -> CUresult = cuCtxGetCurrent;
     const _: unsafe fn(CUcontext) -> CUresult = cuCtxSetCurrent;
     const _: unsafe fn() -> CUresult = cuCtxSynchronize;
     const _: unsafe fn(*mut usize, *mut usize) -> CUresult = cuMemGetInfo_v2;

@@ -137,11 +137,16 @@ impl DynArray {
 
     /// Computes these keys into a new array, and sorts its rows as far as is `wanted`.
     fn sorted_keys(&self, wanted: Wanted<'_>) -> Result<Self> {
+        self.sorted_by_bits(wanted, (0, 8 * self.dtype.size() as u32))
+    }
+
+    /// The same, for keys of which only some [`bits`](SortJob::bits) decide the order.
+    fn sorted_by_bits(&self, wanted: Wanted<'_>, bits: (u32, u32)) -> Result<Self> {
         let (mut keys, device) = (self.to_dense(self.dtype)?, self.device());
         let row_len = self.shape()[self.dim() - 1];
         if !self.is_empty() && row_len > 1 && wanted.ranks.iter().any(|ranks| !ranks.is_empty()) {
             device.backend.sort_rows(
-                SortJob { device, dtype: self.dtype, row_len, wanted },
+                SortJob { device, dtype: self.dtype, row_len, wanted, bits },
                 &mut keys.buffer,
             )?;
         }
@@ -171,12 +176,15 @@ impl DynArray {
             for shift in (0..keys.bits).step_by((63 - index_bits) as usize) {
                 let digit = if shift == 0 { encoded.clone() } else { &encoded >> shift };
                 let is_top = shift + 63 - index_bits >= keys.bits;
-                digits.push(if is_top { digit } else { digit & (i64::MAX >> index_bits) });
+                digits.push(match is_top {
+                    true => (digit, index_bits + keys.bits - shift),
+                    false => (digit & (i64::MAX >> index_bits), i64::BITS),
+                });
             }
         }
 
         let mut order: Option<Self> = None;
-        for (pass, digit) in digits.iter().enumerate() {
+        for (pass, (digit, end_bit)) in digits.iter().enumerate() {
             let digit = order
                 .as_ref()
                 .map_or(Ok(digit.clone()), |order| digit.take_along_checked(order, last))?;
@@ -185,7 +193,8 @@ impl DynArray {
                 true => (wanted, count.min(len)),
                 false => (Wanted { ranks: slice::from_ref(&whole), keeps_others: true }, len),
             };
-            let sorted = ((digit << index_bits) | &indices).sorted_keys(wanted)?;
+            let sorted = ((digit << index_bits) | &indices)
+                .sorted_by_bits(wanted, (index_bits, *end_bit))?;
             let positions = sorted.part(last, 0..count) & Scalar::Int((1 << index_bits) - 1);
             order = Some(order.map_or(Ok(positions.clone()), |order| {
                 order.take_along_checked(&positions, last)

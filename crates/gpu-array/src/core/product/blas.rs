@@ -2,9 +2,10 @@
 
 use crate::DType;
 use crate::core::{Dense, DynArray};
+use crate::driver::{DeviceSlice, DeviceSliceMut, Pod};
 use crate::error::Result;
 use crate::layout::{Strides, broadcast_strides, len_of, merge_axes, unravel};
-use crate::solver::{Real, Transpose, gemm_strided_batched};
+use crate::solver::{self, DnHandle, Half, Real, Transpose, gemm_strided_batched, half_products};
 
 /// A batch of row-major matrices, as their column-major transposes. Its first element is its lowest.
 pub(crate) struct Matrices {
@@ -46,8 +47,84 @@ impl Matrices {
     }
 }
 
+/// The arguments of one call of the BLAS. Each matrix has its leading dimension and its stride.
+struct Call<'a, T> {
+    transposes: [Transpose; 2],
+    /// `m`, `n`, `k` and the count.
+    sizes: [i32; 4],
+    factors: [(DeviceSlice<'a, T>, i32, i64); 2],
+    product: (DeviceSliceMut<'a, T>, i32, i64),
+}
+
+pub(super) fn multiply<T: Real>(a: &DynArray, b: &DynArray, result: Dense) -> Result<DynArray> {
+    for_each_call::<T>(a, b, result, |handle, call| {
+        let Call { transposes: [transa, transb], sizes: [m, n, k, count], factors, product } = call;
+        let ([(a, lda, stride_a), (b, ldb, stride_b)], (mut c, ldc, stride_c)) = (factors, product);
+        gemm_strided_batched(
+            handle,
+            transa,
+            transb,
+            m,
+            n,
+            k,
+            T::from(1),
+            &a,
+            lda,
+            stride_a,
+            &b,
+            ldb,
+            stride_b,
+            T::from(0),
+            &mut c,
+            ldc,
+            stride_c,
+            count,
+        )
+    })
+}
+
+fn half_format(dtype: DType) -> Option<Half> {
+    match dtype {
+        DType::F16 => Some(Half::F16),
+        DType::BF16 => Some(Half::BF16),
+        _ => None,
+    }
+}
+
+/// Whether the device of `a` multiplies `dtype` as it is.
+pub(super) fn has_tensor_cores(a: &DynArray, dtype: DType) -> bool {
+    half_format(dtype).is_some_and(|format| format.is_quick_on(&a.device().context))
+}
+
+/// For a `result` whose type [has tensor cores](has_tensor_cores).
+pub(super) fn multiply_halves(a: &DynArray, b: &DynArray, result: Dense) -> Result<DynArray> {
+    let format = half_format(result.dtype).expect("the caller has checked");
+    for_each_call::<u16>(
+        a,
+        b,
+        result,
+        |handle, Call { transposes, sizes, factors: [a, b], mut product }| {
+            let product = (&mut product.0, product.1, product.2);
+            half_products(
+                handle,
+                format,
+                transposes,
+                sizes,
+                (&a.0, a.1, a.2),
+                (&b.0, b.1, b.2),
+                product,
+            )
+        },
+    )
+}
+
 /// Row-major `C = A · B` is column-major `Cᵀ = Bᵀ · Aᵀ`.
-pub(super) fn multiply<T: Real>(a: &DynArray, b: &DynArray, mut result: Dense) -> Result<DynArray> {
+fn for_each_call<T: Pod>(
+    a: &DynArray,
+    b: &DynArray,
+    mut result: Dense,
+    multiply: impl Fn(&DnHandle, Call<'_, T>) -> solver::Result<()>,
+) -> Result<DynArray> {
     let handle = result.factory.device.solver()?;
     let (batch, &[mut m, n]) =
         result.layout.shape().split_last_chunk().expect("it is a batch of matrices");
@@ -79,26 +156,16 @@ pub(super) fn multiply<T: Real>(a: &DynArray, b: &DynArray, mut result: Dense) -
                     .map(|(&index, &stride)| index * stride as usize)
                     .sum::<usize>()
             });
-            gemm_strided_batched(
-                handle,
-                b.transpose,
-                a.transpose,
-                n as i32,
-                m as i32,
-                k as i32,
-                T::from(1),
-                &b_bytes.cast::<T>()?.slice(b_offset..)?,
-                b.ld,
-                b_step,
-                &a_bytes.cast::<T>()?.slice(a_offset..)?,
-                a.ld,
-                a_step,
-                T::from(0),
-                &mut c.reborrow().into_slice(first * matrix_len..)?,
-                n as i32,
-                (m * n) as i64,
-                count as i32,
-            )?;
+            let call = Call {
+                transposes: [b.transpose, a.transpose],
+                sizes: [n, m, k, count].map(|size| size as i32),
+                factors: [
+                    (b_bytes.cast::<T>()?.slice(b_offset..)?, b.ld, b_step),
+                    (a_bytes.cast::<T>()?.slice(a_offset..)?, a.ld, a_step),
+                ],
+                product: (c.reborrow().into_slice(first * matrix_len..)?, n as i32, (m * n) as i64),
+            };
+            multiply(handle, call)?;
         }
         Ok(())
     })?;

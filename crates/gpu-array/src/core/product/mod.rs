@@ -57,7 +57,7 @@ impl DynArray {
         shape.extend([m, n]);
 
         let dtype = self.dtype.promote(right.dtype);
-        let mut product = multiply(a, b, &shape, dtype.wide())?;
+        let mut product = multiply(a, b, &shape, dtype)?;
         if column.is_some() {
             product = product.without_axis(batch_rank + 1);
         }
@@ -131,8 +131,10 @@ impl DynArray {
     }
 }
 
-/// The products of two batches of matrices, as an array of `shape` and of `dtype`, which kernels compute in.
-fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], dtype: DType) -> Result<DynArray> {
+/// The products of two batches of matrices, as an array of `shape`. Its type is `wanted`, or the one that
+/// kernels compute that in.
+fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], wanted: DType) -> Result<DynArray> {
+    let dtype = wanted.wide();
     let (factory, k) = (a.factory(), a.shape()[a.dim() - 1]);
     if factory.mode.checked_len(shape)? == 0 || k == 0 {
         return Ok(factory.zeroed(dtype, shape)?.finish());
@@ -143,6 +145,9 @@ fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], dtype: DType) -> Result
     match dtype {
         // For an inner product, a tree is more accurate than the BLAS and as quick.
         _ if !fits_blas || (m, n) == (1, 1) => {}
+        _ if blas::has_tensor_cores(a, wanted) => {
+            return blas::multiply_halves(a, b, factory.dense(wanted, shape)?);
+        }
         _ if symmetric::pays(a, b, dtype) => return symmetric::multiply(a, b),
         DType::F32 => return blas::multiply::<f32>(a, b, factory.dense(dtype, shape)?),
         DType::F64 => return blas::multiply::<f64>(a, b, factory.dense(dtype, shape)?),

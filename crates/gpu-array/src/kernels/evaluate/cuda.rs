@@ -11,13 +11,15 @@ use crate::DType;
 use crate::driver::Kernel;
 use crate::error::Result;
 use crate::kernels::operations::{self, Op};
-use crate::kernels::program::{Access, Action, Program, Source};
+use crate::kernels::program::{Access, Action, Program, Source, Step};
 use crate::kernels::{Cuda, IndexWidth};
 
 /// The widest load or store that a thread can issue.
 const PACK_BYTES: usize = 16;
 /// A longer program has enough loads in flight without packs, and repeating it would crowd the registers.
 const MOST_PACKED_STEPS: usize = 40;
+/// Likewise, a longer one is not repeated for several packs.
+const MOST_REPEATED_STEPS: usize = 12;
 /// Tiles whose elements have this many bytes together fit the 48 KiB that every GPU gives a block.
 const MOST_TILED_BYTES: usize = 32;
 
@@ -94,6 +96,18 @@ impl<'p> Variant<'p> {
         Self { program, lanes, width, modes: program.accesses.iter().map(mode).collect(), target }
     }
 
+    /// The packs that a thread loads before it uses any, so that it waits for them together.
+    pub fn packs_in_flight(&self) -> usize {
+        let steps = &self.program.steps;
+        let is_slow = |step: &Step| matches!(step.action, Action::Apply(op) if op.kernel(step.dtype).is_some_and(|(_, form)| form.cost > 1));
+        match steps.len() {
+            _ if steps.iter().any(is_slow) || self.lanes > 4 => 1,
+            ..=4 => 4,
+            ..=MOST_REPEATED_STEPS => 2,
+            _ => 1,
+        }
+    }
+
     /// The function `name` of the text that `kernel` gives, which `key` must determine.
     pub fn kernel(&self, name: &str, key: &[u8], kernel: impl Fn() -> String) -> Result<Kernel> {
         let Program { device, shape, steps, .. } = self.program;
@@ -122,7 +136,11 @@ impl<'p> Variant<'p> {
         }
         let source = || {
             let (definitions, evaluate) = (self.definitions(), include_str!("evaluate.cu"));
-            Cuda::source(self.width, &[operations::CUDA_SUPPORT, &definitions, evaluate, &kernel()])
+            let packs = format!("#define PACKS {}\n", self.packs_in_flight());
+            Cuda::source(
+                self.width,
+                &[operations::CUDA_SUPPORT, &packs, &definitions, evaluate, &kernel()],
+            )
         };
         Ok(Kernel::cached(&device.context, bytemuck::cast_slice(&numbers), name, source)?)
     }

@@ -96,7 +96,7 @@ impl Plan {
 
     fn new(problem: Problem) -> driver::Result<Self> {
         let api: &'static Cufft = sys::cufft()?;
-        problem.context.bind()?;
+        let _current = problem.context.enter()?;
         let mut handle = 0;
         // SAFETY: the pointer is to a live handle.
         unsafe { api.cufftCreate(&mut handle) }?;
@@ -128,7 +128,7 @@ impl Plan {
         let area = work.as_slice_mut().device_ptr_mut(stream)?;
         let (from, to) = (input.device_ptr(stream)?.cast_mut(), out.device_ptr_mut(stream)?);
         let direction = if transform == Transform::Forward { FORWARD } else { INVERSE };
-        context.bind()?;
+        let _current = context.enter()?;
         // SAFETY: the arrays have the plan's sizes, are aligned and are ordered on its stream, as is the
         // work area. Only a transform to real numbers writes its input, which is then a copy.
         Ok(unsafe {
@@ -153,7 +153,8 @@ impl Drop for Plan {
     fn drop(&mut self) {
         let context = &self.problem.context;
         // If the device has failed, the plan is lost with it.
-        if context.default_stream().synchronize().and_then(|()| context.bind()).is_ok() {
+        if let Ok(_current) = context.default_stream().synchronize().and_then(|()| context.enter())
+        {
             // SAFETY: the plan is ours, and none of its work is queued.
             let _ = unsafe { self.api.cufftDestroy(self.handle) };
         }

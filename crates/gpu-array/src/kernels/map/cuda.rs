@@ -28,7 +28,7 @@ impl Map for Cuda {
         } else {
             variant = Variant::packed(program, target, |_| true);
             kernel = variant.kernel("store", &[], || include_str!("flat.cu").into())?;
-            threads = len.div_ceil(variant.lanes);
+            threads = len.div_ceil(variant.lanes * variant.packs_in_flight());
         }
         let launch =
             kernel.on(stream).bytes(&variant.arguments()?).bytes(&variant.width.bytes([len]));

@@ -46,12 +46,22 @@ reduce(const Arguments a, const Cut cut, const unsigned* origins, Result* values
     for (int lane = 0; lane < LANES; lane++) states[lane] = {IDENTITY, NO_INDEX};
 
     const unsigned step = LANES / COLUMNS;
-#pragma unroll 4
-    for (unsigned row = down * step; row + step <= rows; row += height * step) {
-        const Pack<Result, LANES> items = evaluate<LANES>(a, locate(a, start + row * cut.inner));
+    for (unsigned top = down * step; top + step <= rows; top += PACKS * height * step) {
+        Pack<Result, LANES> items[PACKS];
+        // A pack past the end repeats the first, so that no branch comes between the loads.
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++) {
-            states[lane] = merge(states[lane], {items.at[lane], (unsigned)first + row + (ALONG_ROWS ? lane : 0)});
+        for (int i = 0; i < PACKS; i++) {
+            const unsigned row = top + i * height * step;
+            items[i] = evaluate<LANES>(a, locate(a, start + (row + step <= rows ? row : top) * cut.inner));
+        }
+#pragma unroll
+        for (int i = 0; i < PACKS; i++) {
+            const unsigned row = top + i * height * step;
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++) {
+                const State merged = merge(states[lane], {items[i].at[lane], (unsigned)first + row + (ALONG_ROWS ? lane : 0)});
+                states[lane] = row + step <= rows ? merged : states[lane];
+            }
         }
     }
 #if ALONG_ROWS && LANES > 1

@@ -1,39 +1,145 @@
-//! Sorting on a GPU, with the kernels in `sort.cu`: tiles in shared memory, then merges.
+//! Sorting on a GPU. Short rows go through the network of `network.cu`, and the first few of a long row
+//! through its filter. All else is the radix sort of `radix.cu`.
+
+use std::ops::Range;
 
 use super::{Sort, SortJob};
-use crate::driver::DeviceBuffer;
+use crate::driver::{DeviceBuffer, Launch};
 use crate::error::Result;
 use crate::kernels::{Cuda, IndexWidth};
 
-/// The keys that one block sorts: 16 KiB of shared memory at most, so several blocks run together.
-const TILE: usize = 2048;
+/// The keys that one block's network sorts: 16 KiB of shared memory at most, so several blocks run together.
+const NETWORK_TILE: usize = 2048;
+/// With more, the filter would have to run the network after nearly every round.
+const MOST_FILTERED: usize = 512;
+/// The keys that one block ranks at a time.
+const RADIX_TILE: usize = 4096;
+const DIGIT_BITS: usize = 8;
+const DIGITS: usize = 1 << DIGIT_BITS;
+/// Rows are cut into parts until there are this many, which fill any GPU.
+const BLOCKS_WANTED: usize = 1024;
 
 impl Sort for Cuda {
     fn sort_rows(&self, job: SortJob<'_>, keys: &mut DeviceBuffer<u8>) -> Result<()> {
-        let SortJob { device, dtype, row_len, .. } = job;
-        let total = keys.len() / dtype.size();
-        let width = IndexWidth::reaching(total);
-        let index = |size: usize| width.bytes([size]);
-        let kernel = |name| {
-            let tile = ("", || format!("#define TILE {TILE}u\n"));
-            Self::kernel(device, name, (dtype.cuda(), width), tile, include_str!("sort.cu"))
-        };
+        let total = keys.len() / job.dtype.size();
+        let rows = Rows { job, count: total / job.row_len, width: IndexWidth::reaching(total) };
+        match *job.wanted.ranks {
+            _ if job.row_len <= NETWORK_TILE => rows.sort_by_network(keys),
+            [.., Range { end, .. }] if end <= MOST_FILTERED && !job.wanted.keeps_others => {
+                rows.keep_least(end, keys)
+            }
+            _ => rows.sort_by_digits(keys),
+        }
+    }
+}
 
-        let mut run = row_len.next_power_of_two().min(TILE);
-        let runs = total / row_len * row_len.div_ceil(run);
-        let launch = kernel("sort_runs")?.on(device.stream()).write(&mut *keys);
-        let launch = launch.bytes(&index(row_len)).value(run as u32).bytes(&index(runs));
-        // SAFETY: the arguments are the kernel's, and each block keeps to its own runs of the keys.
-        unsafe { launch.launch(runs.div_ceil(TILE / run) as u32, Self::THREADS) }?;
+struct Rows<'a> {
+    job: SortJob<'a>,
+    count: usize,
+    width: IndexWidth,
+}
 
-        while run < row_len {
-            let mut merged = DeviceBuffer::scratch(&device.context, keys.len())?;
-            let launch = kernel("merge_runs")?.on(device.stream()).read(&*keys).write(&mut merged);
-            let launch = launch.bytes(&index(row_len)).bytes(&index(run)).bytes(&index(total));
-            // SAFETY: the arguments are the kernel's, and it moves each key to an element of its own.
-            unsafe { launch.launch(Self::blocks(total), Self::THREADS) }?;
-            *keys = merged;
-            run *= 2;
+impl Rows<'_> {
+    fn kernel(&self, name: &str, tile: usize, file: &str) -> Result<Launch<'static>> {
+        let SortJob { device, dtype, .. } = self.job;
+        let tile = ("", || format!("#define TILE {tile}u\n"));
+        Ok(Cuda::kernel(device, name, (dtype.cuda(), self.width), tile, file)?.on(device.stream()))
+    }
+
+    /// For rows of `len`: the keys in a block's part, which are a multiple of `unit`, and the parts in a row.
+    fn cut(&self, len: usize, unit: usize) -> (usize, usize) {
+        let share = len.div_ceil(BLOCKS_WANTED.div_ceil(self.count)).next_multiple_of(unit);
+        (share, len.div_ceil(share))
+    }
+
+    fn scratch(&self, bytes: usize) -> Result<DeviceBuffer<u8>> {
+        Ok(DeviceBuffer::scratch(&self.job.device.context, bytes)?)
+    }
+
+    fn sort_by_network(&self, keys: &mut DeviceBuffer<u8>) -> Result<()> {
+        let (len, padded) = (self.job.row_len, self.job.row_len.next_power_of_two());
+        let launch =
+            self.kernel("sort_short_rows", NETWORK_TILE, include_str!("network.cu"))?.write(keys);
+        let launch =
+            launch.value(len as u32).value(padded as u32).bytes(&self.width.bytes([self.count]));
+        // SAFETY: the arguments are the kernel's, and each block keeps to its own rows.
+        Ok(unsafe {
+            launch.launch(self.count.div_ceil(NETWORK_TILE / padded) as u32, Cuda::THREADS)
+        }?)
+    }
+
+    /// Starts each row with its least `k`. Each part finds its own, and those are filtered in turn.
+    fn keep_least(&self, k: usize, keys: &mut DeviceBuffer<u8>) -> Result<()> {
+        let stream = self.job.device.stream();
+        let rows = keys.as_slice_mut().device_ptr_mut(stream)?.addr();
+        let (mut source, mut len, mut found) = (rows, self.job.row_len, Vec::new());
+        loop {
+            let (share, parts) = self.cut(len, 4 * NETWORK_TILE);
+            let (target, pitch) = if parts == 1 {
+                (rows, self.job.row_len)
+            } else {
+                let mut least = self.scratch(self.count * parts * k * self.job.dtype.size())?;
+                let address = least.as_slice_mut().device_ptr_mut(stream)?.addr();
+                found.push(least);
+                (address, k)
+            };
+            let launch = self
+                .kernel("keep_least", NETWORK_TILE, include_str!("network.cu"))?
+                .value(source)
+                .value(target);
+            let launch = launch
+                .bytes(&self.width.bytes([len, share, parts]))
+                .bytes(&self.width.bytes([pitch]))
+                .value(k as u32);
+            // SAFETY: the arguments are the kernel's, and their memory is ordered on the stream. A block
+            // writes only its own `k` keys, and after it has read its part.
+            unsafe { launch.launch((self.count * parts) as u32, Cuda::THREADS) }?;
+            if parts == 1 {
+                return Ok(());
+            }
+            source = target;
+            len = parts * k;
+        }
+    }
+
+    fn sort_by_digits(&self, keys: &mut DeviceBuffer<u8>) -> Result<()> {
+        let (SortJob { row_len, bits: (low, high), .. }, file) =
+            (self.job, include_str!("radix.cu"));
+        let (share, parts) = self.cut(row_len, RADIX_TILE);
+        let (cut, blocks) = (self.width.bytes([row_len, share, parts]), self.count * parts);
+        let table = |rows: usize| self.scratch(rows * DIGITS * cut.len() / 3);
+        let (mut counts, mut totals, mut sorted) =
+            (table(blocks)?, table(self.count)?, self.scratch(keys.len())?);
+        for shift in (low..high).step_by(DIGIT_BITS) {
+            let digit = [shift, high - 1];
+            // SAFETY: the arguments are the kernels', and the tables have an entry for each digit of each
+            // part and of each row. The counts give every key a place of its own in its row.
+            unsafe {
+                let count = self
+                    .kernel("count_digits", RADIX_TILE, file)?
+                    .read(&*keys)
+                    .bytes(&cut)
+                    .value(digit);
+                count.write(&mut counts).launch(blocks as u32, Cuda::THREADS)?;
+                let scatter = self
+                    .kernel("scatter_keys", RADIX_TILE, file)?
+                    .read(&*keys)
+                    .bytes(&cut)
+                    .value(digit);
+                let scatter = if parts == 1 {
+                    scatter.read(&counts).value(0u64)
+                } else {
+                    let scan = self
+                        .kernel("scan_counts", RADIX_TILE, file)?
+                        .write(&mut counts)
+                        .bytes(&cut);
+                    scan.write(&mut totals)
+                        .launch(Cuda::blocks(self.count * DIGITS * Cuda::WARP), Cuda::THREADS)?;
+                    scatter.read(&totals).read(&counts)
+                };
+                scatter.write(&mut sorted).launch(blocks as u32, Cuda::THREADS)?;
+            }
+            std::mem::swap(keys, &mut sorted);
         }
         Ok(())
     }

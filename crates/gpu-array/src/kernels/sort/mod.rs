@@ -22,6 +22,9 @@ pub(crate) struct SortJob<'a> {
     pub dtype: DType,
     pub row_len: usize,
     pub wanted: Wanted<'a>,
+    /// The lowest bit that decides the order, and one more than the highest, which is a sign. Keys that
+    /// agree in those are in order already.
+    pub bits: (u32, u32),
 }
 
 /// How much of a row's order is asked for.

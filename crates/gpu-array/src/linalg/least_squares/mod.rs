@@ -5,6 +5,7 @@
 //!    take [`wide`], or else [`scaled_svd`] and [`least_norm`].
 //! 3. [`refinement`], if it is asked for, corrects the solution by residuals in doubled precision.
 //!
+//! [`many`] takes the first two steps for a whole batch of small problems, on the device.
 //! [`accumulator`] takes the first step a block at a time, into [`equivalent`] rows. [`ridge`] adds a
 //! penalty to those, and [`regression`] the statistics.
 
@@ -12,6 +13,7 @@ mod accumulator;
 mod equivalent;
 mod host;
 mod least_norm;
+mod many;
 mod reduction;
 mod refinement;
 mod regression;
@@ -79,8 +81,8 @@ impl LstsqOptions {
 /// column is lost for being in small units. The fit comes before the norm: where rounding would ruin
 /// the least-norm solution's fit, the norm that is least is that of the scaled problem.
 ///
-/// The device reduces `a` to `min(m, n)` rows, and the host solves that problem in `f64`. The
-/// problems of a batch are solved one after another.
+/// The device reduces `a` to `min(m, n)` rows, and the host solves that problem in `f64`. A batch
+/// of small problems of full rank is solved on the device, all at once.
 ///
 /// ```
 /// # use gpu_array::linalg;
@@ -123,8 +125,12 @@ impl DynArray {
         let own = Batch::of("lstsq", self)?.beside(b);
         let (a, mut found) = (complex::as_real(&own, self)?, None);
         let solution = complex::solve_as_real(&own, b, |batch, b| {
-            let (solution, norms, ranks) =
-                solve_each(batch, &a.converted(batch.dtype)?, &b.converted(batch.dtype)?, options)?;
+            let (solution, norms, ranks) = solve_batch(
+                batch,
+                &a.converted(batch.dtype)?,
+                &b.converted(batch.dtype)?,
+                options,
+            )?;
             found = Some((norms, ranks));
             Ok(solution)
         })?;
@@ -136,7 +142,14 @@ impl DynArray {
     }
 }
 
-fn solve_each(
+/// In `f64`, with one axis for all the problems.
+struct Solved {
+    solutions: DynArray,
+    norms: DynArray,
+    ranks: Vec<usize>,
+}
+
+fn solve_batch(
     own: &Batch,
     a: &DynArray,
     b: &DynArray,
@@ -151,28 +164,55 @@ fn solve_each(
     let columns: &[i32] = if b.dim() == 1 { &[] } else { &[batch.n] };
     let shape = batch.shape(&[&[own.n], columns].concat());
 
-    let mut solutions = vec_with_capacity::<f64>(own.factory.mode.checked_len(&shape)?)?;
-    let mut norms = vec_with_capacity(batch.count as usize * batch.n as usize)?;
-    let mut ranks = vec_with_capacity(batch.count as usize)?;
-    for position in 0..batch.count as usize {
-        let matrix = batch.place(position);
-        let (one_a, one_b) = (matrices.index(&matrix)?, sides.index(&matrix)?);
-        // The rows are read once: what is not finite in them shows in the triangle.
-        let Some(reduced) = Reduced::new(&one_a, &one_b)? else {
+    own.factory.mode.checked_len(&shape)?;
+    let together = if options.refine { None } else { many::solve(&matrices, &sides, tolerance)? };
+    let Solved { solutions, norms, ranks } = match together {
+        Some(solved) => solved,
+        None => solve_in_turn(&matrices, &sides, tolerance, options.refine).or_else(|error| {
+            // The rows are read once: what is not finite in them shows as an overflow of the triangle.
             own.expect_finite("a", a)?;
             own.expect_finite("b", b)?;
-            return Err(ArrOgpuErr::Overflow { operation: "lstsq", matrix, dtype: own.dtype });
+            Err(error)
+        })?,
+    };
+    let finish = |values: DynArray, shape: &[usize]| {
+        own.factory.adopt(values.to_shape(shape)?.packed(own.dtype)?)
+    };
+    let solution = finish(solutions, &shape)?;
+    batch.expect_in_range(&solution)?;
+    Ok((solution, finish(norms, &batch.shape(columns))?, ranks))
+}
+
+/// `a` and `b` have the same batch axes.
+fn solve_in_turn(
+    a: &DynArray,
+    b: &DynArray,
+    tolerance: Tolerance,
+    refines: bool,
+) -> Result<Solved> {
+    let (batch, sides) = (Batch::of("lstsq", a)?, b.shape()[b.dim() - 1]);
+    let shape = [batch.count as usize, batch.n as usize, sides];
+    let mut solutions = vec_with_capacity::<f64>(shape.iter().product())?;
+    let mut norms = vec_with_capacity(shape[0] * sides)?;
+    let mut ranks = vec_with_capacity(shape[0])?;
+    for position in 0..shape[0] {
+        let matrix = batch.place(position);
+        let (one_a, one_b) = (a.index(&matrix)?, b.index(&matrix)?);
+        let Some(reduced) = Reduced::new(&one_a, &one_b)? else {
+            return Err(ArrOgpuErr::Overflow { operation: "lstsq", matrix, dtype: batch.dtype });
         };
-        let rows = options.refine.then(|| Rows::new(&one_a, &one_b, None)).transpose()?;
+        let rows = refines.then(|| Rows::new(&one_a, &one_b, None)).transpose()?;
         let (x, residual_norms, rank) = solve_one(&reduced, tolerance, rows)?;
         solutions.extend(&x);
         norms.extend(residual_norms);
         ranks.push(rank);
     }
-
-    let solution = own.factory.upload(&solutions, &shape)?.packed(own.dtype)?;
-    batch.expect_in_range(&solution)?;
-    Ok((solution, own.factory.upload(&norms, &batch.shape(columns))?.packed(own.dtype)?, ranks))
+    let factory = b.local().factory();
+    Ok(Solved {
+        solutions: factory.upload(&solutions, &shape)?,
+        norms: factory.upload(&norms, &[shape[0], sides])?,
+        ranks,
+    })
 }
 
 /// The solution, the norms of its residuals once it is rounded to the data's type, and the rank.

@@ -61,8 +61,7 @@ fn measure_each_level(stride: usize) {
 
 #[test]
 fn sampled_f32_functions_are_within_four_ulps() {
-    // The emulator's functions are the host's.
-    if !gpu_conformance::is_emulated() {
+    if !gpu_conformance::is_reduced() {
         measure_each_level(131_071);
     }
 }

@@ -2,7 +2,7 @@
 
 use gpu_array::driver::Device;
 use gpu_array::{ArrOgpuErr, ArrOgpuModule, GpuArray, concatenate, s, stack};
-use gpu_conformance::{assert_error, is_emulated};
+use gpu_conformance::{assert_error, is_emulated, is_reduced};
 
 use super::samples::*;
 
@@ -143,7 +143,7 @@ fn outcomes(a: &GpuArray, axis: u32) -> Vec<Result<usize>> {
 fn extreme_shapes_give_a_result_or_an_error() -> Result {
     const MAX: u32 = u32::MAX;
     let mut shapes = vec![vec![0], vec![0, MAX, MAX, MAX], vec![MAX, MAX, 0, MAX, MAX]];
-    if !is_emulated() {
+    if !is_reduced() {
         shapes.extend([
             vec![],
             vec![3, 0],

@@ -3,7 +3,7 @@
 use std::fs;
 
 use gpu_array::{ArrOgpuErr, Element, GpuArray, VectorFile};
-use gpu_conformance::{assert_error, for_seeds, is_emulated};
+use gpu_conformance::{assert_error, for_seeds, is_reduced};
 
 use super::samples::*;
 
@@ -57,7 +57,7 @@ fn blocks_of_rows_are_read_onto_the_device() -> Result {
 
 #[test]
 fn views_longer_than_a_chunk_are_saved_in_logical_order() -> Result {
-    let (folder, len) = (tempfile::tempdir().unwrap(), if is_emulated() { 50 } else { 1_100_000 });
+    let (folder, len) = (tempfile::tempdir().unwrap(), if is_reduced() { 50 } else { 1_100_000 });
     let (path, a) = (folder.path().join("view.npy"), counting(&[len, 2]));
     a.transpose()?.save(&path)?;
     let expected: Vec<_> = (0..2 * len).map(|at| (at % len * 2 + at / len) as f32).collect();
@@ -98,7 +98,7 @@ fn damaged_files_never_panic() {
             Err(ArrOgpuErr::BadFile { .. })
         ));
     }
-    for_seeds(if is_emulated() { 20 } else { 1000 }, |rng| {
+    for_seeds(if is_reduced() { 20 } else { 1000 }, |rng| {
         let mut bytes = whole.clone();
         for _ in 0..rng.u8(1..4) {
             let byte =

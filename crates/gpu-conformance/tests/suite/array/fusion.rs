@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use gpu_array::{ArrOgpuErr, f16, s};
-use gpu_conformance::{assert_error, context, is_emulated};
+use gpu_conformance::{assert_error, context, is_reduced};
 use gpu_solver::Transpose::No;
 use gpu_solver::driver::DeviceBuffer;
 use gpu_solver::{DnHandle, tsqr};
@@ -125,7 +125,7 @@ fn the_thread_count_changes_no_bit() {
         r.to_vec()?.iter().for_each(|value| value.to_bits().hash(&mut hasher));
         Ok(hasher.finish().to_string())
     };
-    if !is_emulated() {
+    if !is_reduced() {
         let digests = alone("GPU_ACCEL_THREADS", &["1", "2", "64"], || digest().unwrap());
         assert!(digests.iter().all(|digest| *digest == digests[0]), "{digests:?}");
     }

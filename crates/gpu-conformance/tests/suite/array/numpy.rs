@@ -267,8 +267,7 @@ fn random_programs_match_numpy() {
         let rows = public_rows().filter(|op| op.result_type(dtype).is_some());
         (dtype.to_string(), rows.map(|op| json!([op.name(), op.arity()])).collect::<Json>())
     };
-    let (count, longest) =
-        if gpu_conformance::is_emulated() { ("200", "2") } else { ("5000", "7") };
+    let (count, longest) = if gpu_conformance::is_reduced() { ("200", "2") } else { ("5000", "7") };
     let programs = ask_python(&["write", count, longest], &JUDGED.iter().map(rows).collect());
 
     let with_results = |program| json!([program, run(program)]);

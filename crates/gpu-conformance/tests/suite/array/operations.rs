@@ -50,7 +50,7 @@ fn run_rows<T: Element, U: Element>(triples: &[[T; 3]]) -> Vec<(Op, Vec<U>)> {
         let table = table.eval().unwrap().get_heap();
         results.extend(group.iter().copied().zip(table.chunks(triples.len()).map(<[U]>::to_vec)));
     }
-    if !gpu_conformance::is_emulated() {
+    if !gpu_conformance::is_reduced() {
         let eager = |op: Op| op.apply_to_arrays(&operands[..op.arity()]).unwrap().get_heap();
         results.extend(rows.iter().map(|&op| (op, eager(op))));
     }
@@ -66,6 +66,8 @@ fn check_float(op: Op, dtype: DType, arguments: [f64; 3], result: f64) {
     // Either of two zeros may count as the lesser, and a NaN's sign is the processor's choice.
     let unspecified = match op {
         Op::minimum | Op::maximum | Op::clip | Op::relu => result == expected,
+        // Its two terms may cancel, and the logarithm then has the error of a number near one.
+        Op::logaddexp if dtype == DType::F64 => (result - expected).abs() <= f64::EPSILON,
         Op::signbit => arguments[0].is_nan(),
         Op::copysign => arguments[1].is_nan() && result.abs() == expected.abs(),
         _ => false,

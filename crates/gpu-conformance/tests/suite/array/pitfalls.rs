@@ -43,7 +43,7 @@ fn softmax_does_not_overflow() -> Result {
 
 #[test]
 fn products_keep_all_of_f32s_digits() -> Result {
-    let (n, value) = (if gpu_conformance::is_emulated() { 64 } else { 512 }, 1.0 + 0.5f32.powi(12));
+    let (n, value) = (if gpu_conformance::is_reduced() { 64 } else { 512 }, 1.0 + 0.5f32.powi(12));
     let product = module().full(&[n, n], value)?.matmul(&module().eye(n)?)?;
     assert!(product.to_vec()?.iter().all(|&element| element == value));
     Ok(())

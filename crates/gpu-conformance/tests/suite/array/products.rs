@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gpu_array::ndarray::{ArrayD, Axis, Dimension, Slice};
 use gpu_array::{GpuArray, GpuArrayView, Number, r};
-use gpu_conformance::{for_seeds, is_emulated};
+use gpu_conformance::{for_seeds, is_reduced};
 
 use super::samples::*;
 
@@ -60,10 +60,19 @@ fn batches_match_a_loop<T: Number>(rng: &mut Rng) {
 
 #[test]
 fn batches_in_any_layout_match_a_loop() {
-    let (floats, others) = if is_emulated() { (60, 3) } else { (2000, 200) };
+    let (floats, others) = if is_reduced() { (60, 3) } else { (2000, 200) };
     for_seeds(floats, batches_match_a_loop::<f32>);
     for_seeds(others, batches_match_a_loop::<gpu_array::f16>);
+    for_seeds(others, batches_match_a_loop::<gpu_array::bf16>);
     for_seeds(others, batches_match_a_loop::<u8>);
+}
+
+/// In halves, a sum of ones would stop at 2,048.
+#[test]
+fn products_of_halves_are_summed_in_f32() -> Result {
+    let ones = module().ones::<gpu_array::f16>(&[3, 5000])?;
+    assert_eq!(ones.matmul(&ones.transpose()?)?.cast::<f32>()?.to_vec()?, [5000.0; 9]);
+    Ok(())
 }
 
 /// The expected values are NumPy's.

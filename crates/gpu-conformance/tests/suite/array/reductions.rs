@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gpu_array::ndarray::{ArrayD, Axis};
 use gpu_array::{Element, f16, s};
-use gpu_conformance::is_emulated;
+use gpu_conformance::is_reduced;
 
 use super::samples::*;
 
@@ -40,7 +40,7 @@ fn every_fold_and_scan_matches_a_loop<T: Element>() {
         assert_same(&a.argmax_axis(axis).unwrap(), &folded(argmax));
         assert_same(&a.cumsum(axis).unwrap(), &map_lines(&values, axis, cumsum));
         // The rest differ from those only in their operation, which one axis shows.
-        if axis == 0 && is_emulated() {
+        if axis == 0 && is_reduced() {
             continue;
         }
         assert_same(&a.prod_axis(&[axis]).unwrap(), &folded(|line| line.iter().product()));
@@ -71,7 +71,7 @@ fn extents() -> Vec<[usize; 3]> {
         [2, 3, 2049],
     ]);
     extents.extend([[300, 3, 1], [300, 12, 1], [300, 16, 1], [1, 12_289, 2]]);
-    if !is_emulated() {
+    if !is_reduced() {
         extents.extend([[1, 524_289, 1], [2, 1_100_000, 1], [2, 257, 2049], [1, 180_000, 3]]);
         extents.extend([[70_000, 3, 1], [9000, 5, 7], [1, 3, 70_001], [2, 600, 1025]]);
         extents.extend([[5001, 32, 1], [1001, 300, 1], [70, 2047, 1]]);
@@ -91,7 +91,7 @@ fn sums_indices_and_scans_are_right_at_every_boundary() -> Result {
         // Each line has about two greatest values, anywhere along it.
         let mut values = whole_numbers(&mut rng, &extent, extent[1] as u32 / 2);
         assert_same(&upload::<f32>(&values).argmax_axis(1)?, &fold_lines(&values, 1, argmax));
-        if !is_emulated() && values.len() < 100_000 {
+        if !is_reduced() && values.len() < 100_000 {
             // An index with its value takes 12 bytes here, and 5 there.
             assert_same(&upload::<f64>(&values).argmin_axis(1)?, &fold_lines(&values, 1, argmin));
             let bytes = values.mapv(|value| value.abs() % 200.0);
@@ -203,7 +203,7 @@ fn narrow_types_accumulate_widely() -> Result {
 #[test]
 fn two_to_the_25_ones_sum_exactly_along_any_axis() -> Result {
     // The emulator would take minutes.
-    let len = if is_emulated() { 1 << 16 } else { 1 << 25 };
+    let len = if is_reduced() { 1 << 16 } else { 1 << 25 };
     let tall = module().ones::<f32>(&[len, 2])?;
     assert_eq!(tall.sum_axis(&[0])?.to_vec()?, [len as f32; 2]);
     let wide = tall.into_shape(&[2, len])?;

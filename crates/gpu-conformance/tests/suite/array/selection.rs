@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gpu_array::ndarray::{self, ArrayD, Axis};
 use gpu_array::{Element, Number, bf16, f16, s};
-use gpu_conformance::is_emulated;
+use gpu_conformance::is_reduced;
 
 use super::samples::*;
 
@@ -32,9 +32,9 @@ fn sorting_is_stable_and_puts_nan_last<T: Element + PartialOrd>() {
 
 #[test]
 fn sorting_is_right_at_every_boundary() -> Result {
-    let mut shapes = vec![[1, 1], [700, 2], [5, 3], [3, 33], [2, 2048], [2, 2049], [1, 6200]];
+    let mut shapes = vec![[1, 1], [700, 2], [5, 3], [3, 33], [2, 2048], [2, 2049], [1, 9200]];
     shapes.extend(
-        (!is_emulated()).then_some([[1, 300_001], [3, 70_000], [20_000, 17]]).into_iter().flatten(),
+        (!is_reduced()).then_some([[1, 300_001], [3, 70_000], [20_000, 17]]).into_iter().flatten(),
     );
     let argsort = |line: &mut [f64]| {
         order(line).into_iter().zip(line).for_each(|(index, value)| *value = index.into());
@@ -47,6 +47,39 @@ fn sorting_is_right_at_every_boundary() -> Result {
         let greatest = map_lines(&-&values, 1, argsort);
         let greatest = greatest.slice_axis(Axis(1), (..shape[1].min(10)).into()).to_owned();
         assert_same(&a.top_k(10, 1)?.indices, &greatest);
+    }
+    Ok(())
+}
+
+/// On a GPU, rows that are few are cut into parts, and a part of many rows has several tiles.
+#[test]
+fn long_rows_of_wide_keys_are_sorted_and_filtered_in_any_order() -> Result {
+    let shapes: &[[usize; 2]] =
+        if is_reduced() { &[[1, 8300]] } else { &[[2, 140_000], [1030, 8300]] };
+    for &[rows, len] in shapes {
+        let mut rng = Rng::with_seed(4);
+        let random = Vec::from_iter((0..rows * len).map(|_| rng.i64(..) >> rng.u32(..64)));
+        let shape = [rows as u32, len as u32];
+        let (a, mut expected) = (module().array_from_slice(&random, &shape)?, random.clone());
+        expected.chunks_mut(len).for_each(<[i64]>::sort_unstable);
+        assert!(a.sort(1)?.to_vec()? == expected);
+
+        // Each element of a rising row displaces one of the greatest so far.
+        let rising = Vec::from_iter((0..rows * len).map(|at| (at % len / 3) as i32));
+        let narrow = Vec::from_iter(random.iter().map(|&key| key as i32));
+        for (values, k) in [(&rising, 512), (&narrow, 1), (&narrow, 513)] {
+            let greatest = |row: &[i32]| {
+                let mut order = Vec::from_iter(0..len as u32);
+                order.sort_by_key(|&at| std::cmp::Reverse(row[at as usize]));
+                order.into_iter().take(k)
+            };
+            let found =
+                module().array_from_slice(values, &shape)?.top_k(k as u32, 1)?.indices.to_vec()?;
+            assert!(
+                values.chunks(len).flat_map(greatest).eq(found),
+                "the top {k} of {rows} × {len}"
+            );
+        }
     }
     Ok(())
 }

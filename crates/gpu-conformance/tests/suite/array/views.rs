@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gpu_array::ndarray::{self, ArrayD, Axis, Ix2, Slice};
 use gpu_array::{GpuArray, GpuArrayView, NewAxis, concatenate, r, s, stack};
-use gpu_conformance::{for_seeds, is_emulated};
+use gpu_conformance::{for_seeds, is_reduced};
 
 use super::samples::*;
 
@@ -103,12 +103,12 @@ fn random_chains_match_ndarray() {
         }
         Ok(())
     };
-    for_seeds(if is_emulated() { 12 } else { 1500 }, |rng| chain(rng).unwrap());
+    for_seeds(if is_reduced() { 12 } else { 1500 }, |rng| chain(rng).unwrap());
 }
 
 #[test]
 fn flat_stores_are_right_at_every_length_and_alignment() -> Result {
-    let long = if is_emulated() { 2051 } else { 700_001 };
+    let long = if is_reduced() { 2051 } else { 700_001 };
     for len in [1, 3, 4, 5, 15, 17, 255, 1023, 1024, 1025, long] {
         let values = whole_numbers(&mut Rng::with_seed(1), &[len + 2], 100);
         let a = upload::<f32>(&values);
@@ -127,7 +127,7 @@ fn flat_stores_are_right_at_every_length_and_alignment() -> Result {
 /// Rows are long enough to be read in place, and threads take pieces that end within them.
 #[test]
 fn a_lone_operation_takes_a_row_a_column_or_a_scalar_on_either_side() -> Result {
-    let (m, n) = (if gpu_conformance::is_emulated() { 3 } else { 1001 }, 301);
+    let (m, n) = (if gpu_conformance::is_reduced() { 3 } else { 1001 }, 301);
     let numbered = |shape: [usize; 2]| {
         ArrayD::from_shape_fn(&shape[..], |at| ((at[0] * 7 + at[1] * 3) % 101) as f64 + 1.0)
     };
@@ -157,7 +157,7 @@ fn transposed_operands_and_destinations_are_right_at_every_tile_edge() -> Result
         Ok(())
     }
     let mut shapes = vec![[7, 40], [8, 8], [31, 33], [32, 64], [65, 17], [129, 70]];
-    shapes.extend((!is_emulated()).then_some([330, 1100]));
+    shapes.extend((!is_reduced()).then_some([330, 1100]));
     let sizes = [check::<u8>, check::<gpu_array::f16>, check::<f32>, check::<i64>];
     shapes.iter().try_for_each(|&shape| sizes.iter().try_for_each(|check| check(shape)))
 }

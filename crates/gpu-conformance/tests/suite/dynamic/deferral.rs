@@ -1,7 +1,7 @@
 //! Deferred work gives the values that running it at once would, and holds little memory.
 
 use gpu_array::{Axes, DType, DynArray, s};
-use gpu_conformance::{assert_error, context, is_emulated};
+use gpu_conformance::{assert_error, context, is_reduced};
 
 use super::{LEN, Result, filled, level, module};
 use crate::array::process::alone;
@@ -113,7 +113,7 @@ fn fused_arithmetic_rounds_as_each_step_would() -> Result {
         };
         let shapes = [[rows, len], [rows, len + 1], [1, len], [rows, 1], [1, 1]];
         let leaves = shapes.into_iter().map(&mut leaf).collect::<Result<Vec<_>>>()?;
-        for case in 0..if is_emulated() { 2 } else { 100 } {
+        for case in 0..if is_reduced() { 2 } else { 100 } {
             let (array, expected) = arithmetic(&mut rng, &leaves, 4)?;
             let same = |(x, y): (f64, f64)| x.to_bits() == y.to_bits() || x.is_nan() && y.is_nan();
             assert!(array.to_vec()?.into_iter().zip(expected).all(same), "{rows} × {len}, {case}");
@@ -149,7 +149,7 @@ fn an_operator_keeps_its_mistake_for_the_next_use() -> Result {
 /// Each writer sets every element to one value. So would each reader see it, however late it runs.
 #[test]
 fn threads_that_share_an_array_never_see_half_of_a_write() {
-    let (shared, rounds) = (filled(LEN, 0.0), if is_emulated() { 10 } else { 400 });
+    let (shared, rounds) = (filled(LEN, 0.0), if is_reduced() { 10 } else { 400 });
     std::thread::scope(|scope| {
         for _ in 0..2 {
             scope.spawn(|| (0..rounds).for_each(|_| shared.add_assign(1).unwrap()));
@@ -176,7 +176,7 @@ fn peak_arrays(len: usize, work: impl FnOnce() -> Result) -> usize {
 
 #[test]
 fn a_long_loop_holds_a_few_arrays() {
-    let steps = if is_emulated() { 300 } else { 5000 };
+    let steps = if is_reduced() { 300 } else { 5000 };
     let held = peak_arrays(LEN, || {
         let (t, mut left, mut right) = (filled(LEN, 1.0), filled(LEN, 0.0), filled(LEN, 0.0));
         for _ in 0..steps {
@@ -191,7 +191,7 @@ fn a_long_loop_holds_a_few_arrays() {
 
 #[test]
 fn a_deep_typed_expression_holds_a_few_arrays() {
-    let steps = if is_emulated() { 6 } else { 200 };
+    let steps = if is_reduced() { 6 } else { 200 };
     let held = peak_arrays(LEN, || {
         let t = module().ones::<f64>(&[LEN as u32])?;
         let heavy = || (0..80).fold(t.expr(), |sum, _| sum + 1.0);
@@ -206,7 +206,7 @@ fn a_deep_typed_expression_holds_a_few_arrays() {
 #[test]
 fn results_that_are_kept_do_not_keep_their_inputs() {
     const BLOCK: usize = 1 << 19;
-    let blocks = if is_emulated() { 24 } else { 100 };
+    let blocks = if is_reduced() { 24 } else { 100 };
     let held = peak_arrays(BLOCK, || {
         let head = |block| filled(BLOCK, f64::from(block)).slicing(s![..LEN])?.add(1);
         let heads = (0..blocks).map(head).collect::<Result<Vec<_>>>()?;
@@ -219,7 +219,7 @@ fn results_that_are_kept_do_not_keep_their_inputs() {
 #[test]
 fn results_that_are_kept_do_not_keep_inputs_that_were_computed_later() {
     const BLOCK: usize = 1 << 19;
-    let blocks = if is_emulated() { 24 } else { 100 };
+    let blocks = if is_reduced() { 24 } else { 100 };
     let held = peak_arrays(BLOCK, || {
         let (x, mut totals) = (filled(BLOCK, 1.0).reshape(&[-1, 512])?, Vec::new());
         for block in 0..blocks {

@@ -14,7 +14,7 @@ macro_rules! kinds {
         #[test]
         #[ignore = "needs NumPy and SciPy"]
         fn $test() {
-            check($kind, if gpu_conformance::is_emulated() { $every } else { 1 });
+            check($kind, if gpu_conformance::is_reduced() { $every } else { 1 });
         }
     )*};
 }

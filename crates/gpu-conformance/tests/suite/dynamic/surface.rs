@@ -1,7 +1,7 @@
 //! Ports of NumPy's idioms, as a user first writes them, and arrays past the typed ones' limit.
 
 use gpu_accel::prelude::*;
-use gpu_conformance::{assert_error, is_emulated};
+use gpu_conformance::{assert_error, is_reduced};
 
 use super::{Result, module};
 use crate::array::process::alone;
@@ -148,7 +148,7 @@ fn flatten_and_meshgrid_copy_and_ravel_does_not() -> Result {
 fn kernels_with_wide_indices_give_the_same_results() {
     alone("GPU_CONFORMANCE_CASE", &["wide"], || {
         gpu_array::use_wide_indices();
-        use_bytes(if is_emulated() { 6000 } else { 1 << 20 }).unwrap();
+        use_bytes(if is_reduced() { 6000 } else { 1 << 20 }).unwrap();
         let work = || -> Result {
             let x = DynArray::arange(&module(), 4200, 0, -1, DType::F64)?;
             assert_eq!(x.sort(0)?.cumsum(0)?.index(&[99])?.item::<f64>()?, 5050.0);

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use fastrand::Rng;
 use gpu_array::linalg::*;
 use gpu_array::ndarray::{Array1, Array2, ArrayRef1, Axis, s};
-use gpu_conformance::is_emulated;
+use gpu_conformance::is_reduced;
 
 use super::{Precision, upload, values};
 
@@ -108,7 +108,7 @@ fn kahan(order: usize, angle: f64) -> Array2<f64> {
 fn problems<T: Precision>() -> Vec<Problem> {
     let digits = -T::EPSILON.log10();
     let mut problems = Vec::new();
-    for seed in 0..if is_emulated() { 2 } else { 12 } {
+    for seed in 0..if is_reduced() { 2 } else { 12 } {
         let mut rng = Rng::with_seed(seed);
         let (m, n) = (rng.usize(10..150), rng.usize(8..40));
         let degree = (digits * (1.0 + 1.5 * rng.f64())) as usize;
@@ -121,7 +121,7 @@ fn problems<T: Precision>() -> Vec<Problem> {
         problems.push(Problem::new::<T>(format!("{m} × {n} exponentials"), a, b));
 
         let (order, angle) =
-            (rng.usize(20..if is_emulated() { 50 } else { 180 }), 0.9 + 0.4 * rng.f64());
+            (rng.usize(20..if is_reduced() { 50 } else { 180 }), 0.9 + 0.4 * rng.f64());
         let mut uniform =
             |rows, columns| Array2::from_shape_simple_fn((rows, columns), || 2.0 * rng.f64() - 1.0);
         let decay = Array1::from_shape_fn(n, |j| 10f64.powf(-1.5 * digits * j as f64 / n as f64));

@@ -3,7 +3,7 @@
 use gpu_array::linalg::*;
 use gpu_array::ndarray::{Array2, Axis, concatenate};
 use gpu_array::s;
-use gpu_conformance::{assert_error, is_emulated};
+use gpu_conformance::{assert_error, is_reduced};
 
 use super::{Precision, array, assert_near, matrix, random, upload, values};
 
@@ -83,7 +83,7 @@ fn a_difference_of_large_columns_gets_the_least_norm<T: Precision>() {
 /// The first and last rows are the same and their targets differ, so rounding error in the least
 /// singular value offers a false fit. The true one leaves the two targets' distance from their mean.
 fn an_exactly_singular_square_gets_the_least_norm_for_any_target<T: Precision>() {
-    let n = if is_emulated() { 12 } else { 60 };
+    let n = if is_reduced() { 12 } else { 60 };
     for seed in 0..20 {
         let mut a = random(seed, n, n) + 30.0;
         a.row_mut(n - 1).assign(&(&random(seed, 1, n).row(0) + 30.0));
@@ -109,7 +109,7 @@ fn the_residual_is_that_of_the_rounded_solution<T: Precision>() {
 /// Two indicators sum to the constant, and the last column is within 1% of it.
 #[test]
 fn rank_is_right_for_a_million_rows_of_f32() {
-    let m = if is_emulated() { 600 } else { 1_000_000 };
+    let m = if is_reduced() { 600 } else { 1_000_000 };
     let a = Array2::from_shape_fn((m, 4), |(i, j)| {
         [1.0, f64::from(i % 3 == 0), f64::from(i % 3 != 0), 1.0 + (i % 2) as f64 / 64.0][j]
     });
@@ -155,3 +155,37 @@ fn merged_weighted_blocks_give_the_textbook_statistics<T: Precision>() {
         assert_near(&ridge.coefficients, &[1.2, 1.0], 45.0 * T::EPSILON);
     }
 }
+
+/// Small problems are solved together, and those of them that lack full rank apart.
+fn each_problem_of_a_batch_has_the_fit_that_it_has_alone<T: Precision>() {
+    let (count, m, n, sides) = (7, 9, 4, 2);
+    let (mut a, b) = (random(1, count * m, n), random(2, count * m, sides));
+    for (row, mut values) in a.rows_mut().into_iter().enumerate() {
+        match row / m {
+            2 => values[3] = values[0],
+            4 => values[1] *= 1e-9,
+            5 => values.fill(0.0),
+            _ => {}
+        }
+    }
+    let batch = |rows: &Array2<f64>| {
+        array::<T>(rows.as_slice().unwrap(), &[count as u32, m as u32, rows.ncols() as u32])
+    };
+    let (a, b) = (batch(&a), batch(&b));
+    let together = lstsq(&a, &b).unwrap();
+    assert_eq!(together.ranks, [4, 4, 3, 4, 4, 0, 4]);
+    let norms = together.residual_norms.cast::<f64>().unwrap();
+    for problem in 0..count {
+        let alone = lstsq(&a.index(&[problem]).unwrap(), &b.index(&[problem]).unwrap()).unwrap();
+        let solution = together.solution.index(&[problem]).unwrap();
+        assert_near(&values(&solution), &values(&alone.solution), 200.0 * T::EPSILON);
+        let expected = alone.residual_norms.cast::<f64>().unwrap();
+        assert_near(
+            &values(&norms.index(&[problem]).unwrap()),
+            &values(&expected),
+            200.0 * T::EPSILON,
+        );
+    }
+}
+
+in_both_precisions!(each_problem_of_a_batch_has_the_fit_that_it_has_alone);

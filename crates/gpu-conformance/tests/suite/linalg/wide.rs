@@ -2,7 +2,7 @@
 
 use gpu_array::linalg::*;
 use gpu_array::ndarray::{Array2, Axis, concatenate, s};
-use gpu_conformance::is_emulated;
+use gpu_conformance::is_reduced;
 
 use super::{Precision, assert_near, random, upload};
 
@@ -11,7 +11,7 @@ in_both_precisions!(a_wide_fit_agrees_with_one_padded_by_weightless_rows);
 /// An array cannot hold the square of this many columns, so none can have been made.
 #[test]
 fn a_wide_table_never_becomes_a_square() {
-    let (m, n) = (if is_emulated() { 2 } else { 6 }, 70_000);
+    let (m, n) = (if is_reduced() { 2 } else { 6 }, 70_000);
     let (a, dual) = (random(0, m, n), random(1, m, 1));
     let x = a.t().dot(&dual);
     for ridge in [0.0, 5e5] {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use fastrand::Rng;
 use gpu_accel::ndarray::{Array1, Array2, ArrayView1, s};
 use gpu_accel::prelude::*;
-use gpu_conformance::{assert_error, for_seeds, is_emulated};
+use gpu_conformance::{assert_error, for_seeds, is_reduced};
 use tempfile::NamedTempFile;
 
 use super::{METRICS, awkward_rows, distance, ids, line};
@@ -22,7 +22,7 @@ fn random(seed: u64, rows: usize, dim: usize) -> Array2<f32> {
 
 /// The emulator multiplies a thousand times more slowly.
 fn some_rows() -> usize {
-    if is_emulated() { 200 } else { 1500 }
+    if is_reduced() { 200 } else { 1500 }
 }
 
 fn exact() -> SearchParams<'static> {
@@ -58,7 +58,7 @@ fn reopened<I: Kind>(index: &I) -> I {
 
 fn updates_by_key_agree_with_a_plain_map_and_old_snapshots_stay_as_they_were<I: Kind>() {
     let mut metrics = METRICS.into_iter();
-    for_seeds(if is_emulated() { 1 } else { 3 }, |rng| {
+    for_seeds(if is_reduced() { 1 } else { 3 }, |rng| {
         let (count, dim) = (some_rows() / 3, 33);
         let rows = awkward_rows(rng, 0, (count, dim));
         let (mut index, mut model) = (I::of(&rows, metrics.next().unwrap()), BTreeMap::new());
@@ -77,7 +77,7 @@ fn updates_by_key_agree_with_a_plain_map_and_old_snapshots_stay_as_they_were<I: 
         };
 
         let mut snapshots = Vec::new();
-        for step in 0..if is_emulated() { 9 } else { 60 } {
+        for step in 0..if is_reduced() { 9 } else { 60 } {
             let keys =
                 rng.choose_multiple((0..count + 60).map(|at| format!("k{at}")), 1 + step % 12);
             let (present, absent): (Vec<_>, Vec<_>) =

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use gpu_accel::ndarray::{Array2, ArrayView1, Axis, array};
 use gpu_accel::ops::{BlockSearch, misranked_in_f32};
 use gpu_accel::prelude::*;
-use gpu_conformance::{for_seeds, is_emulated};
+use gpu_conformance::{for_seeds, is_reduced};
 
 use super::METRICS;
 
@@ -39,7 +39,7 @@ fn clusters(rng: &mut Rng, places: &Array2<f64>, rows: usize) -> Array2<f64> {
 
 #[test]
 fn the_hits_are_those_of_a_brute_force_in_f64() {
-    for_seeds(if is_emulated() { 2 } else { 20 }, |rng| {
+    for_seeds(if is_reduced() { 2 } else { 20 }, |rng| {
         let (dim, k, step) = (rng.usize(2..5), rng.usize(1..12), rng.usize(20..300));
         let places =
             Array2::from_shape_simple_fn((rng.usize(1..4), dim), || 1e7 * (rng.f64() - 0.3));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use gpu_accel::ndarray::{Array2, ArrayView2, s};
 use gpu_accel::prelude::*;
-use gpu_conformance::{assert_error, for_seeds, is_emulated};
+use gpu_conformance::{assert_error, for_seeds, is_reduced};
 
 use super::{METRICS, assert_exact, awkward_rows, distance, ids, line};
 
@@ -29,7 +29,7 @@ fn check(base: ArrayView2<f32>, queries: ArrayView2<f32>, k: usize, metric: Metr
 
 #[test]
 fn random_searches_match_brute_force() {
-    let (cases, most_queries) = if is_emulated() { (21, 12) } else { (210, 40) };
+    let (cases, most_queries) = if is_reduced() { (21, 12) } else { (210, 40) };
     let mut case = 0;
     for_seeds(cases, |rng| {
         let dim = [1, 3, 8, 32, 45, 130][rng.usize(..6)];
@@ -45,9 +45,9 @@ fn random_searches_match_brute_force() {
 /// two tight clusters, and so the search turns to floats on its way.
 #[test]
 fn many_rows_spread_out_or_in_tight_clusters() {
-    let (mut rng, batch) = (Rng::with_seed(1), if is_emulated() { 9 } else { 70 });
+    let (mut rng, batch) = (Rng::with_seed(1), if is_reduced() { 9 } else { 70 });
     for (kind, metric) in [(0, Metric::InnerProduct), (2, Metric::L2), (1, Metric::Cosine)] {
-        let rows = if is_emulated() { 2100 } else { 20_000 };
+        let rows = if is_reduced() { 2100 } else { 20_000 };
         let [base, queries] = [rows, batch].map(|rows| awkward_rows(&mut rng, kind, (rows, 64)));
         check(base.view(), queries.view(), 2, metric);
     }
@@ -91,7 +91,7 @@ fn any_run_of_updates_agrees_with_a_plain_map() {
     for_seeds(3, |rng| {
         let (metric, dim) = (metrics.next().unwrap(), 33);
         let (mut index, mut model) = (FlatIndex::new(dim, metric).unwrap(), BTreeMap::new());
-        for step in 0..if is_emulated() { 21 } else { 90 } {
+        for step in 0..if is_reduced() { 21 } else { 90 } {
             let most = [3, 60][rng.usize(..2)];
             let chosen = rng.choose_multiple((0..400).map(|id| u64::MAX - 7 * id), most);
             let (present, absent): (Vec<u64>, Vec<u64>) =

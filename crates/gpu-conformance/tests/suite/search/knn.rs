@@ -4,7 +4,7 @@ use fastrand::Rng;
 use gpu_accel::ndarray::{self, Array2, ArrayView2, ShapeBuilder, array};
 use gpu_accel::ops::cosine_similarities;
 use gpu_accel::prelude::*;
-use gpu_conformance::{assert_error, for_seeds, is_emulated};
+use gpu_conformance::{assert_error, for_seeds, is_reduced};
 
 use super::{METRICS, assert_exact, awkward_rows, distance, ids, line};
 
@@ -30,7 +30,7 @@ fn checked_knn(
 
 #[test]
 fn random_searches_match_brute_force() {
-    let (cases, most_queries) = if is_emulated() { (21, 6) } else { (210, 150) };
+    let (cases, most_queries) = if is_reduced() { (21, 6) } else { (210, 150) };
     let mut case = 0;
     for_seeds(cases, |rng| {
         let (dim, rows, queries) =
@@ -49,7 +49,7 @@ fn random_searches_match_brute_force() {
 
 #[test]
 fn a_querys_result_does_not_depend_on_its_batch() {
-    let (mut rng, batch) = (Rng::with_seed(3), if is_emulated() { 5 } else { 700 });
+    let (mut rng, batch) = (Rng::with_seed(3), if is_reduced() { 5 } else { 700 });
     let (base, queries) =
         (awkward_rows(&mut rng, 2, (9000, 24)), awkward_rows(&mut rng, 2, (batch, 24)));
     for metric in METRICS {
@@ -62,9 +62,26 @@ fn a_querys_result_does_not_depend_on_its_batch() {
     }
 }
 
+/// Halves round each coordinate of these rows the same way, so the errors of a product all add up.
+#[test]
+fn rounding_to_halves_hides_no_neighbour() {
+    let (dim, rows) = (64, 400);
+    let tilt = |row: usize| 4e-4 * (1.0 - row as f32 / rows as f32);
+    let value = |row: usize, axis: usize| {
+        (1.0 + 1e-6 * row as f32) * if axis == 0 { 1.0 + 32.0 * tilt(row) } else { 1.0 + tilt(row) }
+    };
+    let base = Array2::from_shape_fn((rows, dim), |(row, axis)| {
+        value(row, axis) / (1.0 + 1.5 * tilt(row))
+    });
+    let queries = Array2::from_shape_fn((9, dim), |(query, axis)| {
+        1.0 + f32::from(axis == 1) * 0.01 * query as f32
+    });
+    checked_knn(base.view(), queries.view(), 3, Metric::InnerProduct);
+}
+
 #[test]
 fn points_far_from_the_origin_keep_their_distances() {
-    for batch in [1, if is_emulated() { 20 } else { 1000 }] {
+    for batch in [1, if is_reduced() { 20 } else { 1000 }] {
         let neighbors = checked_knn(
             line([1e6, 1e6 + 1.0, 1e6 + 3.0]).view(),
             line(vec![1e6 + 2.75; batch]).view(),

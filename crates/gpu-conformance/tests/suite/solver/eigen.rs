@@ -1,6 +1,6 @@
 //! `syevd`.
 
-use gpu_conformance::is_emulated;
+use gpu_conformance::is_reduced;
 use gpu_solver::{Eigenvectors, NOT_FINITE, Triangle, syevd, syevd_strided_batched};
 
 use super::reference::{Matrix, Precision};
@@ -68,7 +68,7 @@ fn the_decomposition_rebuilds_a<T: Precision>() {
 }
 
 fn clusters_keep_their_vectors_orthogonal<T: Precision>() {
-    let n = if is_emulated() { 42 } else { 210 };
+    let n = if is_reduced() { 42 } else { 210 };
     check::<T>(Triangle::Lower, &clustered::<T>(n, true), n);
 }
 

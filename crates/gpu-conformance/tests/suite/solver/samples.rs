@@ -1,7 +1,7 @@
 //! The matrices that every routine is tried on.
 
 use fastrand::Rng;
-use gpu_conformance::{context, is_emulated};
+use gpu_conformance::{context, is_reduced};
 use gpu_solver::{DnHandle, Transpose, Triangle};
 
 use super::reference::{Matrix, Precision};
@@ -84,7 +84,7 @@ fn mirrored(a: Matrix) -> Matrix {
 }
 
 /// Runs `case` on each shape, with batches of `kinds`, and names the case if it fails. Large shapes
-/// are there to cross the CPU's block sizes and to wake its threads, so the emulator skips them.
+/// are there to cross the CPU's block sizes and to wake its threads, so reduced runs skip them.
 pub fn for_shapes(
     shapes: &[(usize, usize)],
     kinds: &[Kind],
@@ -93,9 +93,11 @@ pub fn for_shapes(
     for (seed, &(m, n)) in (0..).zip(shapes) {
         let long: Vec<_> = kinds.iter().copied().cycle().take(131).collect();
         let batches = match m * n {
-            0..=64 => vec![&kinds[..0], &kinds[..1], &long[..if is_emulated() { 9 } else { 131 }]],
+            0..=64 => vec![&kinds[..0], &kinds[..1], &long[..if is_reduced() { 9 } else { 131 }]],
+            // A GPU takes this many together even if they do not fit its shared memory.
+            65..=2500 if m.max(n) >= 40 => vec![&kinds[..1], &long[..17]],
             65..=2500 => vec![&kinds[..1], kinds],
-            _ if is_emulated() => vec![],
+            _ if is_reduced() => vec![],
             2501..=50_000 => kinds.chunks(1).collect(),
             _ => vec![&kinds[..1]],
         };

@@ -1,6 +1,6 @@
 //! `gesvd`.
 
-use gpu_conformance::is_emulated;
+use gpu_conformance::is_reduced;
 use gpu_solver::SingularVectors::{self, Full, None, Thin};
 use gpu_solver::{NOT_FINITE, gesvd, gesvd_strided_batched};
 
@@ -96,6 +96,7 @@ fn the_decomposition_rebuilds_a<T: Precision>() {
         (7, 9),
         (33, 30),
         (9, 50),
+        (41, 40),
         (75, 75),
         (150, 140),
         (60, 200),
@@ -107,7 +108,7 @@ fn the_decomposition_rebuilds_a<T: Precision>() {
 }
 
 fn clusters_keep_their_vectors_orthogonal<T: Precision>() {
-    let n = if is_emulated() { 24 } else { 147 };
+    let n = if is_reduced() { 24 } else { 147 };
     check::<T>(&clustered::<T>(n, false), n, n);
 }
 

@@ -34,11 +34,25 @@ extern "C" fn cublasSetStream_v2(handle: Handle, stream: Handle) -> Code {
     session::set_stream(Cublas, "cublasSetStream_v2", handle, stream)
 }
 
+/// The one mode that is emulated: sums are never rounded to a half type.
+#[unsafe(no_mangle)]
+extern "C" fn cublasSetMathMode(handle: Handle, mode: c_uint) -> Code {
+    const DISALLOW_REDUCED_PRECISION_REDUCTION: c_uint = 16;
+    call(Cublas, "cublasSetMathMode", handle, |_| {
+        require!(
+            mode == DISALLOW_REDUCED_PRECISION_REDUCTION,
+            InvalidValue,
+            "mode {mode} is not emulated"
+        );
+        Ok(())
+    })
+}
+
 /// A matrix argument: its address, its leading dimension and its stride within a batch.
 type Strided = (usize, c_int, c_longlong);
 
 /// On real numbers, the conjugate transpose is the transpose.
-fn is_transposed(operation: c_uint) -> Result<bool> {
+pub fn is_transposed(operation: c_uint) -> Result<bool> {
     choose("trans", operation, &[false, true, true])
 }
 

@@ -115,6 +115,15 @@ extern "C" fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> Code {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn cuCtxGetCurrent(context: Out<Handle>) -> Code {
+    enter(Driver, "cuCtxGetCurrent", || {
+        let machine = Machine::lock();
+        machine.check_initialized()?;
+        put(context, CURRENT.get().map_or(0, |device| machine.devices[device].context))
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn cuCtxSetCurrent(context: Handle) -> Code {
     enter(Driver, "cuCtxSetCurrent", || {
         let machine = Machine::lock();

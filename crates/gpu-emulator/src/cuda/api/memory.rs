@@ -41,7 +41,10 @@ extern "C" fn cuMemAlloc_v2(pointer: Out<usize>, bytes: usize) -> Code {
             return Err(Status::OutOfMemory.into());
         }
         pointer.write(machine.memory.allocate(device, bytes)?);
-        machine.count(device, |counters| counters.allocations += 1);
+        machine.count(device, |counters| {
+            counters.allocations += 1;
+            counters.allocated_bytes += bytes as u64;
+        });
         Ok(())
     })
 }
@@ -104,7 +107,10 @@ unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
     transfer("cuMemcpyHtoDAsync_v2", &[to], bytes, stream, |machine, device| {
         let is_pinned = machine.memory.check_host(from, bytes)?;
         let staged = (!is_pinned).then(|| source().to_vec());
-        machine.count(device, |counters| counters.uploads += 1);
+        machine.count(device, |counters| {
+            counters.uploads += 1;
+            counters.uploaded_bytes += bytes as u64;
+        });
         Ok(move |memory: &mut Memory| {
             let source = staged.as_deref().unwrap_or_else(|| source());
             memory.bytes(device, to, bytes).map(|to| to.copy_from_slice(source))
@@ -122,7 +128,10 @@ unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
 ) -> Code {
     transfer("cuMemcpyDtoHAsync_v2", &[from], bytes, stream, |machine, device| {
         machine.memory.check_host(to, bytes)?;
-        machine.count(device, |counters| counters.downloads += 1);
+        machine.count(device, |counters| {
+            counters.downloads += 1;
+            counters.downloaded_bytes += bytes as u64;
+        });
         Ok(move |memory: &mut Memory| {
             let source = memory.bytes(device, from, bytes)?;
             // SAFETY: The destination has room for `bytes` bytes until the copy has run.
@@ -136,7 +145,10 @@ unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
 extern "C" fn cuMemcpyDtoDAsync_v2(to: usize, from: usize, bytes: usize, stream: Handle) -> Code {
     transfer("cuMemcpyDtoDAsync_v2", &[to, from], bytes, stream, |machine, device| {
         require!(to.abs_diff(from) >= bytes, InvalidValue, "the source overlaps the destination");
-        machine.count(device, |counters| counters.device_copies += 1);
+        machine.count(device, |counters| {
+            counters.device_copies += 1;
+            counters.copied_bytes += bytes as u64;
+        });
         Ok(move |memory: &mut Memory| {
             let source = memory.bytes(device, from, bytes)?.to_vec();
             memory.bytes(device, to, bytes).map(|to| to.copy_from_slice(&source))

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint};
 
 use super::{Code, Out, in_context, non_null};
-use crate::cuda::linalg::{Operand, Real, Side};
+use crate::cuda::linalg::{Operand, Side};
 use crate::cuda::machine::{Machine, Plan, Session};
 use crate::cuda::memory::Memory;
 use crate::cuda::status::{Library, Result, require, violation};
@@ -107,7 +107,7 @@ impl Call<'_> {
 
     /// Checks that the operands lie in the device's memory, and that no output overlaps another
     /// operand.
-    pub fn uses<T: Real>(&mut self, inputs: &[Operand<T>], outputs: &[Operand<T>]) -> Result {
+    pub fn uses<T>(&mut self, inputs: &[Operand<T>], outputs: &[Operand<T>]) -> Result {
         for operand in inputs.iter().chain(outputs) {
             operand.check(&self.machine.memory)?;
             self.addresses.extend(operand.first_address());

@@ -32,6 +32,10 @@ const CODE: &str = "-O1 -pipe -ffp-contract=off -fno-strict-aliasing -fno-math-e
 
 /// Returns the shared library for `source`, or the compiler's log.
 pub fn compile(source: &str, architecture: i32) -> Result<PathBuf, String> {
+    let source = SETTINGS
+        .fault
+        .as_ref()
+        .map_or(source.into(), |(right, wrong)| source.replace(right, wrong));
     let source =
         format!("#define __CUDA_ARCH__ {architecture}0\n#line 1 \"kernel.cu\"\n{source}\n");
     let stem = SETTINGS.cache.join(digest(&[LANGUAGE, CODE, PRELUDE, &source].concat()));

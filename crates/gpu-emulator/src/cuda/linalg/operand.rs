@@ -27,9 +27,7 @@ impl<T> Operand<T> {
     ) -> Self {
         Self { name, device, address, shape, leading, element: PhantomData }
     }
-}
 
-impl<T: Real> Operand<T> {
     /// Member `index` of a batch whose members are `stride` elements apart.
     pub fn shifted(self, index: i32, stride: i64) -> Self {
         let offset = stride.saturating_mul(i64::from(index) * size_of::<T>() as i64);
@@ -88,7 +86,10 @@ impl<T: Real> Operand<T> {
         Ok(())
     }
 
-    fn columns<'a>(&self, memory: &'a mut Memory) -> Result<impl Iterator<Item = &'a mut [u8]>> {
+    pub fn columns<'a>(
+        &self,
+        memory: &'a mut Memory,
+    ) -> Result<impl Iterator<Item = &'a mut [u8]>> {
         let bytes = match self.extent() {
             Some(extent) => memory.bytes(self.device, self.address, extent)?,
             None => &mut [],
@@ -96,7 +97,9 @@ impl<T: Real> Operand<T> {
         let height = self.height();
         Ok(bytes.chunks_mut(self.pitch()).map(move |column| &mut column[..height]))
     }
+}
 
+impl<T: Real> Operand<T> {
     pub fn load(&self, memory: &mut Memory) -> Result<Matrix<T>> {
         let mut matrix = Matrix::zeros(self.shape);
         for (j, column) in self.columns(memory)?.enumerate() {

@@ -1,19 +1,23 @@
-//! Tasks on GPUs, in batches of one shape: the host gathers their codes, a kernel widens them, cuBLAS
+//! Tasks on GPUs, in batches of one shape: their codes are gathered, a kernel widens them, cuBLAS
 //! multiplies, and a kernel keeps the nearest.
 //!
-//! Only two batches are on a GPU at once, so the rows need not fit it. While it computes one, the host
-//! takes in the results of the one before and uploads the next. Several GPUs draw from one queue.
+//! Where the points do not fit a GPU, the host gathers the codes, and several GPUs draw from one queue. Only
+//! two batches are on a GPU at once. While it computes one, the host takes in the results of the one before
+//! and uploads the next.
 
 use std::mem::{replace, swap};
 use std::sync::Mutex;
+use std::time::Duration;
 
-use super::{Devices, Nearest, POSITION, Selector, Sink, Task};
+use super::{Devices, MOST_TARGETS, Nearest, POSITION, Selector, Sink, Task};
 use crate::Result;
 use crate::build::progress::Span;
+use crate::build::resident::{Codes, Offers, Reservoirs};
 use crate::driver::cpu::{threads, zeroed_vec};
 use crate::driver::{Context, DeviceBuffer, Dim3, Event, Kernel, Launch, Stream, lock};
+use crate::graph::NONE;
 use crate::ops::on_each_device;
-use crate::solver::{DnHandle, Transpose, gemm_strided_batched, half_products};
+use crate::solver::{DnHandle, Half, Transpose, gemm_strided_batched, half_products};
 use crate::space::Points;
 use crate::space::frame::BIAS;
 
@@ -22,12 +26,24 @@ const THREADS: usize = 128;
 const ROUNDING: usize = 32;
 /// Enough for a GPU to run at full speed, and little enough for the stages to overlap.
 const MOST_BATCH_BYTES: usize = 512 << 20;
+/// The most that one query's nearest take, with the offers that are made of them.
+const RESULT_BYTES: usize = 32 * 28;
 /// A grid has at most this many rows of blocks.
 const MOST_TASKS: usize = 65_535;
 
 pub struct Cuda<'a> {
     pub points: &'a Points,
+    /// Their codes, if those are on the one GPU that is used.
+    pub resident: Option<&'a Codes>,
     pub devices: &'a Devices,
+}
+
+/// Where each task's nearest go.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    Host(Sink<'a>),
+    /// For leaves of resident points.
+    Reservoirs(&'a Reservoirs<'a>),
 }
 
 /// The room that each task of a batch has. `Shape` in `nearest.cu` is this and `k`.
@@ -54,6 +70,18 @@ type Batch<'a> = &'a [(Shape, usize)];
 
 impl Selector for Cuda<'_> {
     fn nearest(&self, tasks: &[Task<'_>], k: usize, span: Span<'_>, sink: Sink<'_>) -> Result<()> {
+        self.run(tasks, k, span, Destination::Host(sink))
+    }
+}
+
+impl Cuda<'_> {
+    pub fn run(
+        &self,
+        tasks: &[Task<'_>],
+        k: usize,
+        span: Span<'_>,
+        destination: Destination<'_>,
+    ) -> Result<()> {
         let mut sorted: Vec<_> = tasks.iter().map(|&task| Shape::of(task)).zip(0..).collect();
         sorted.sort_unstable();
         let (queue, gpus) = (Mutex::new(&sorted[..]), &self.devices.gpus);
@@ -61,18 +89,17 @@ impl Selector for Cuda<'_> {
         let firsts: Vec<_> = gpus.iter().map(|gpu| self.draw(&queue, gpu)).collect();
         let work = |index: usize| -> Result<()> {
             let Some(first) = firsts[index] else { return Ok(()) };
-            let before = gpus[index].memory_info()?.in_use;
-            let lane = || Lane::new(self, &gpus[index], (tasks, k), before);
+            let lane = || Lane::new(self, index, (tasks, k), destination);
             let [mut busy, mut free] = [lane()?, lane()?];
             let mut running = busy.start(first, None)?;
             while let Some(batch) = self.draw(&queue, &gpus[index]) {
                 let next = free.start(batch, Some(&running))?;
-                busy.finish(replace(&mut running, next), sink)?;
+                busy.finish(replace(&mut running, next))?;
                 swap(&mut busy, &mut free);
                 let left = lock(&queue).len();
                 span.report(1.0 - left as f32 / tasks.len() as f32)?;
             }
-            busy.finish(running, sink)
+            busy.finish(running)
         };
         // One GPU's failure ends the others' work too.
         let devices: Vec<_> = gpus.iter().map(|gpu| gpu.device().clone()).collect();
@@ -80,16 +107,14 @@ impl Selector for Cuda<'_> {
         // A cancellation is no device's fault, so it is reported first.
         span.report(1.0).and(outcome.map(drop))
     }
-}
 
-impl Cuda<'_> {
     /// As many tasks from the front of `queue` as suit `gpu`, and at least one.
     fn draw<'a>(&self, queue: &Mutex<Batch<'a>>, gpu: &Context) -> Option<Batch<'a>> {
         let mut queue = lock(queue);
         let &(shape, _) = queue.first()?;
         let memory = gpu.device().gpu_properties().map_or(0, |gpu| gpu.memory_bytes);
-        let bytes =
-            5 * shape.points * self.points.frame.code_len() + 4 * shape.queries * shape.targets;
+        let bytes = 5 * shape.points * self.points.frame.code_len()
+            + shape.queries * (4 * shape.targets + RESULT_BYTES);
         let most = ((memory / 8).min(MOST_BATCH_BYTES) / bytes).clamp(1, MOST_TASKS);
         let count = queue.iter().take(most).take_while(|task| task.0 == shape).count();
         queue.split_off(..count)
@@ -104,6 +129,7 @@ struct Lane<'a> {
     k: usize,
     handle: DnHandle,
     stream: Stream,
+    destination: Destination<'a>,
     bytes_before: usize,
 }
 
@@ -112,7 +138,7 @@ struct Running<'a> {
     batch: Batch<'a>,
     nearest: DeviceBuffer<Nearest>,
     /// Kept from the pool, where the other lane would take them and have to wait for this one.
-    _operands: (DeviceBuffer<u8>, DeviceBuffer<[f32; 2]>, [DeviceBuffer<f32>; 2]),
+    _operands: (Codes, Option<DeviceBuffer<u32>>, [DeviceBuffer<f32>; 2], Option<Offers>),
     uploading: [Event; 2],
     computing: [Event; 2],
 }
@@ -129,13 +155,14 @@ fn timed<T>(stream: &Stream, work: impl FnOnce() -> Result<T>) -> Result<(T, [Ev
 impl<'a> Lane<'a> {
     fn new(
         cuda: &'a Cuda<'_>,
-        context: &'a Context,
+        gpu: usize,
         (tasks, k): (&'a [Task<'_>], usize),
-        bytes_before: usize,
+        destination: Destination<'a>,
     ) -> Result<Self> {
-        let (handle, stream) = (DnHandle::on(context)?, Stream::new(context)?);
+        let (context, bytes_before) = (&cuda.devices.gpus[gpu], cuda.devices.bytes_before[gpu]);
+        let (handle, stream) = (DnHandle::unopened(context), Stream::new(context)?);
         handle.set_stream(&stream)?;
-        Ok(Self { cuda, context, tasks, k, handle, stream, bytes_before })
+        Ok(Self { cuda, context, tasks, k, handle, stream, destination, bytes_before })
     }
 
     fn kernel(&self, name: &str, (define, value): (&str, usize)) -> Result<Launch<'_>> {
@@ -149,53 +176,78 @@ impl<'a> Lane<'a> {
         Ok(Kernel::cached(self.context, key.as_bytes(), name, source)?.on(&self.stream))
     }
 
-    /// The codes of a batch's points, and each one's square and step.
-    fn gather(&self, batch: Batch<'_>) -> Result<(Vec<u8>, Vec<[f32; 2]>)> {
-        let (points, shape) = (self.cuda.points, batch[0].0);
-        let len = points.frame.code_len();
-        let mut codes = zeroed_vec(batch.len() * shape.points * len)?;
-        let mut scalars = vec![[f32::INFINITY, 0.0]; batch.len() * shape.points];
-        let threads = threads::for_bytes(codes.len());
-        let rooms = codes.chunks_mut(shape.points * len).zip(scalars.chunks_mut(shape.points));
-        threads::for_each(threads, batch.iter().zip(rooms), |(&(_, task), (codes, scalars))| {
+    /// The slots of a batch's points, with [`NONE`] where a task leaves room over.
+    fn slots(&self, batch: Batch<'_>) -> Vec<u32> {
+        let shape = batch[0].0;
+        let mut slots = vec![NONE; batch.len() * shape.points];
+        for (&(_, task), room) in batch.iter().zip(slots.chunks_mut(shape.points)) {
             let (queries, targets) = self.tasks[task].queries_and_targets();
-            let targets = (shape.queries..shape.points).zip(targets);
-            for (place, &slot) in queries.iter().enumerate().chain(targets) {
-                let code = points.link_code(slot);
-                codes[place * len..][..len].copy_from_slice(code.bytes);
-                scalars[place] = [code.norms.square, code.norms.step];
-            }
-        });
-        Ok((codes, scalars))
+            room[..queries.len()].copy_from_slice(queries);
+            room[shape.points - shape.targets..][..targets.len()].copy_from_slice(targets);
+        }
+        slots
+    }
+
+    /// Fills `codes` with those of `slots`, from the host.
+    fn upload(&self, slots: &[u32], codes: &mut Codes) -> Result<[Event; 2]> {
+        let (points, len) = (self.cuda.points, self.cuda.points.frame.code_len());
+        let mut bytes = zeroed_vec(slots.len() * len)?;
+        let mut scalars = vec![[f32::INFINITY, 0.0]; slots.len()];
+        let threads = threads::for_bytes(bytes.len());
+        let rooms = bytes.chunks_mut(MOST_TARGETS * len).zip(scalars.chunks_mut(MOST_TARGETS));
+        threads::for_each(
+            threads,
+            slots.chunks(MOST_TARGETS).zip(rooms),
+            |(slots, (bytes, scalars))| {
+                for (place, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
+                    let code = points.link_code(slot);
+                    bytes[place * len..][..len].copy_from_slice(code.bytes);
+                    scalars[place] = [code.norms.square, code.norms.step];
+                }
+            },
+        );
+        let copy = || {
+            codes.bytes.as_slice_mut().copy_from_host(&bytes, &self.stream)?;
+            Ok(codes.scalars.as_slice_mut().copy_from_host(&scalars, &self.stream)?)
+        };
+        Ok(timed(&self.stream, copy)?.1)
     }
 
     fn start<'b>(&self, batch: Batch<'b>, previous: Option<&Running<'_>>) -> Result<Running<'b>> {
         let (Shape { queries, targets, points }, count) = (batch[0].0, batch.len());
-        let (host_codes, host_scalars) = self.gather(batch)?;
+        let host_slots = self.slots(batch);
         let half = self.cuda.devices.mixed_precision;
         let factor_size = if half { 2 } else { 4 };
-        let mut codes = DeviceBuffer::<u8>::scratch(self.context, host_codes.len())?;
-        let mut scalars = DeviceBuffer::<[f32; 2]>::scratch(self.context, host_scalars.len())?;
+        let mut codes =
+            Codes::new(self.context, host_slots.len(), self.cuda.points.frame.code_len())?;
         let mut factors =
-            DeviceBuffer::<f32>::scratch(self.context, codes.len() * factor_size / 4)?;
+            DeviceBuffer::<f32>::scratch(self.context, codes.bytes.len() * factor_size / 4)?;
         let mut products = DeviceBuffer::<f32>::scratch(self.context, count * queries * targets)?;
         let mut nearest = DeviceBuffer::scratch(self.context, count * queries * self.k)?;
-        let in_use = self.context.memory_info()?.in_use.saturating_sub(self.bytes_before);
         // Compiling must not count as the GPU's time.
         let widen = self.kernel("widen", ("HALF", half.into()))?;
         let keep_least = self.kernel("keep_least", ("KEPT", self.k.max(4).next_power_of_two()))?;
 
-        let ((), uploading) = timed(&self.stream, || {
-            codes.as_slice_mut().copy_from_host(&host_codes, &self.stream)?;
-            Ok(scalars.as_slice_mut().copy_from_host(&host_scalars, &self.stream)?)
-        })?;
+        let mut slots = None;
+        let uploading = if self.cuda.resident.is_some() {
+            let slots = slots.insert(DeviceBuffer::scratch(self.context, host_slots.len())?);
+            timed(&self.stream, || {
+                Ok(slots.as_slice_mut().copy_from_host(&host_slots, &self.stream)?)
+            })?
+            .1
+        } else {
+            self.upload(&host_slots, &mut codes)?
+        };
         if let Some(previous) = previous {
             // Kernels of both lanes at once would be no quicker, and their times would count twice.
             self.stream.wait(&previous.computing[1])?;
         }
-        let ((), computing) = timed(&self.stream, || {
-            let words = codes.len() / 4;
-            let widen = widen.read(&codes).write(&mut factors).value(words as u32);
+        let (offers, computing) = timed(&self.stream, || {
+            if let Some((resident, slots)) = self.cuda.resident.zip(slots.as_ref()) {
+                resident.gather(slots, &mut codes, &self.stream)?;
+            }
+            let words = codes.bytes.len() / 4;
+            let widen = widen.read(&codes.bytes).write(&mut factors).value(words as u32);
             // SAFETY: the arguments are the kernel's, and each buffer has four values for each word.
             unsafe { widen.launch(words.div_ceil(THREADS) as u32, THREADS as u32) }?;
 
@@ -203,14 +255,22 @@ impl<'a> Lane<'a> {
 
             let shape = [queries, targets, points, self.k].map(|size| size as u32);
             let keep_least =
-                keep_least.read(&products).read(&scalars).write(&mut nearest).value(shape);
+                keep_least.read(&products).read(&codes.scalars).write(&mut nearest).value(shape);
             let grid = Dim3([queries.div_ceil(THREADS) as u32, count as u32, 1]);
             // SAFETY: the arguments are the kernel's and have that shape. A thread writes only its own keys.
-            Ok(unsafe { keep_least.launch(grid, THREADS as u32) }?)
+            unsafe { keep_least.launch(grid, THREADS as u32) }?;
+
+            match (self.destination, &slots) {
+                (Destination::Reservoirs(all), Some(slots)) => {
+                    all.merge((slots, points), &nearest, &self.stream).map(Some)
+                }
+                _ => Ok(None),
+            }
         })?;
+        let in_use = self.context.memory_info()?.in_use.saturating_sub(self.bytes_before);
         let usage = &mut *lock(&self.cuda.devices.usage);
         usage.peak_bytes = usage.peak_bytes.max(in_use);
-        let _operands = (codes, scalars, [factors, products]);
+        let _operands = (codes, slots, [factors, products], offers);
         Ok(Running { batch, nearest, _operands, uploading, computing })
     }
 
@@ -227,13 +287,16 @@ impl<'a> Lane<'a> {
         let (stride, first_target) = ((points * len) as i64, (points - targets) * len);
         if self.cuda.devices.mixed_precision {
             let a = factors.as_slice().cast::<u16>()?;
+            let (b, product) = (a.slice(first_target..)?, (products, m, i64::from(m * n)));
+            let (transposes, sizes) = ([Transpose::Yes, Transpose::No], [m, n, k, count]);
             half_products(
                 &self.handle,
-                [m, n, k, count],
-                &a,
-                &a.slice(first_target..)?,
-                stride,
-                products,
+                Half::F16,
+                transposes,
+                sizes,
+                (&a, k, stride),
+                (&b, k, stride),
+                product,
             )?;
         } else {
             let (b, stride_c) = (factors.slice(first_target..)?, (queries * targets) as i64);
@@ -246,13 +309,16 @@ impl<'a> Lane<'a> {
         Ok(())
     }
 
-    fn finish(&self, running: Running<'_>, sink: Sink<'_>) -> Result<()> {
-        let Running { batch, nearest, uploading, computing, .. } = &running;
+    /// Hands a batch's results to `sink`, and gives the time of their download.
+    fn download(
+        &self,
+        Running { batch, nearest, .. }: &Running<'_>,
+        sink: Sink<'_>,
+    ) -> Result<Duration> {
         let mut host = zeroed_vec(nearest.len())?;
-        let ((), downloading) = timed(&self.stream, || {
+        let ((), [start, end]) = timed(&self.stream, || {
             Ok(nearest.as_slice().copy_to_host(&mut host, &self.stream)?)
         })?;
-
         let results = batch.iter().zip(host.chunks(batch[0].0.queries * self.k));
         threads::for_each(
             threads::for_flops(256 * host.len()),
@@ -261,10 +327,17 @@ impl<'a> Lane<'a> {
                 sink(task, &nearest[..self.tasks[task].queries_and_targets().0.len() * self.k]);
             },
         );
+        Ok(end.elapsed_since(&start)?)
+    }
 
+    fn finish(&self, running: Running<'_>) -> Result<()> {
+        let downloading = match self.destination {
+            Destination::Host(sink) => self.download(&running, sink)?,
+            Destination::Reservoirs(_) => Duration::ZERO,
+        };
         let elapsed = |[start, end]: &[Event; 2]| end.elapsed_since(start);
-        let (copying, computing) =
-            (elapsed(uploading)? + elapsed(&downloading)?, elapsed(computing)?);
+        let (computing, copying) =
+            (elapsed(&running.computing)?, elapsed(&running.uploading)? + downloading);
         let (half, gpu) =
             (self.cuda.devices.mixed_precision, self.context.device().gpu_properties());
         let usage = &mut *lock(&self.cuda.devices.usage);

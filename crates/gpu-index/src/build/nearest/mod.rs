@@ -12,7 +12,9 @@ use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
 
+pub use self::cuda::{Cuda, Destination};
 use super::progress::Span;
+use super::resident::Codes;
 use crate::Result;
 use crate::driver::Context;
 use crate::ops::{Work, gpus_for};
@@ -20,7 +22,7 @@ use crate::space::{Points, Precision};
 
 /// A target's position takes the last ten bits of its distance.
 pub const MOST_TARGETS: usize = 1024;
-const POSITION: u32 = MOST_TARGETS as u32 - 1;
+pub const POSITION: u32 = MOST_TARGETS as u32 - 1;
 
 /// Slots to compare. Neither list is empty, or longer than [`MOST_TARGETS`].
 #[derive(Clone, Copy)]
@@ -85,6 +87,8 @@ pub struct Devices {
     pub gpus: Vec<Context>,
     mixed_precision: bool,
     pub usage: Mutex<Usage>,
+    /// What each GPU had in use before the build.
+    bytes_before: Vec<usize>,
 }
 
 impl Devices {
@@ -92,17 +96,31 @@ impl Devices {
         // Roughly: each code goes to a score of tasks, and meets some hundreds of others in each.
         let bytes = (points.len() * points.frame.code_len()).saturating_mul(20);
         let work = Work { values: bytes / size_of::<f32>(), flops: bytes as f64 * 500.0 };
-        Ok(Self { gpus: gpus_for(work)?, mixed_precision, usage: Mutex::default() })
+        let gpus = gpus_for(work)?;
+        let bytes_before =
+            gpus.iter().map(|gpu| Ok(gpu.memory_info()?.in_use)).collect::<Result<_>>()?;
+        Ok(Self { gpus, mixed_precision, usage: Mutex::default(), bytes_before })
+    }
+
+    /// The points' codes on the first GPU, if that has room for the whole build. It then needs no help: the
+    /// others could only be fed from the host, which is slower.
+    pub fn upload(&mut self, points: &Points) -> Result<Option<Codes>> {
+        let Some(first) = self.gpus.first() else { return Ok(None) };
+        let codes = Codes::upload(first, points)?;
+        if codes.is_some() {
+            self.gpus.truncate(1);
+        }
+        Ok(codes)
     }
 
     /// Products cannot tell close rows apart, so rows are compared by their differences, on the CPU.
     pub fn selector<'a>(
         &'a self,
-        points: &'a Points,
+        (points, resident): (&'a Points, Option<&'a Codes>),
         precision: Precision,
     ) -> Box<dyn Selector + 'a> {
         if precision == Precision::Codes && !self.gpus.is_empty() {
-            Box::new(cuda::Cuda { points, devices: self })
+            Box::new(Cuda { points, resident, devices: self })
         } else {
             Box::new(cpu::Cpu { points, precision, usage: &self.usage })
         }

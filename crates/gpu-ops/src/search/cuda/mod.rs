@@ -2,8 +2,10 @@
 
 mod feed;
 mod nearest;
+mod prepared;
 
 pub(crate) use nearest::{Search, Stretch};
+pub(crate) use prepared::{Precision, Preparation, Prepared};
 
 use super::rows::Matrix;
 use super::screen::Screen;
@@ -33,7 +35,7 @@ impl Backend for Cuda {
         let centre = self.centre(base, screen)?;
         let search = Search::new(&self.0, screen, &centre, out.k())?;
         let (rows, values) = (0..base.rows, base.slice(0..base.rows)?);
-        let stretch = Stretch { rows, values, codes: None, allowed: None };
+        let stretch = Stretch { rows, values, codes: None, prepared: None, allowed: None };
         search.offer(&stretch, &queries.slice(0..queries.rows)?, out)?;
         out.finish_with(&[], 1);
         Ok(())

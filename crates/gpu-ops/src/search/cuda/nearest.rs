@@ -3,13 +3,17 @@
 //! A tile of rows is scored against a block of queries: by cuBLAS, or from the rows' codes where the GPU
 //! has them and the queries are few. A kernel then screens the scores into lists of the nearest. If the
 //! queries are too few to fill the GPU, each has a list for each of several segments of the tile.
+//!
+//! Products are of halves where the GPU has tensor cores. If those rule out too little of the first tile, as
+//! in tight clusters that lie far apart, the other tiles are multiplied in `f32`.
 
 use std::ops::Range;
 
 use super::feed::for_each_tile;
-use super::{SCANNED, THREADS, kernel, warps};
+use super::prepared::{ALIGNMENT, Precision, Preparation, PreparedRows, margins};
+use super::{SCANNED, THREADS, kernel};
 use crate::driver::cpu::threads::pieces;
-use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Launch, Pod};
+use crate::driver::{DeviceBuffer, DeviceSlice, Launch, Pod};
 use crate::error::{GpuError, Result};
 use crate::placement::Place;
 use crate::search::allowed::Allowed;
@@ -17,11 +21,15 @@ use crate::search::codes::{CodedQueries, PANEL, Terms, groups};
 use crate::search::neighbors::Nearest;
 use crate::search::screen::Screen;
 use crate::search::{Hit, Neighbors, RowSlice};
-use crate::solver::Transpose::{No, Yes};
-use crate::solver::gemm;
 
 /// Enough for the products to run at full speed, and for a block of threads each to fill the GPU.
-const BLOCK_QUERIES: usize = 4096;
+const BLOCK_QUERIES: usize = 1024;
+/// As halves, this many scores stay in the cache of a large GPU until they are screened.
+const MOST_SCORES: usize = 1 << 24;
+/// An exact distance takes about as long as this many products of rows in `f32`.
+const PRODUCTS_PER_DISTANCE: usize = 128;
+/// A list ranks up to about this many times its length before its screen is tight, whatever the precision.
+const RANKED_PER_HIT: usize = 16;
 /// Enough blocks of threads to have one on each multiprocessor.
 const FEWEST_LISTS: usize = 128;
 /// Each segment must find a nearest `k` of its own, which is wasted unless it has many more rows.
@@ -38,6 +46,8 @@ pub(crate) struct Stretch<'a> {
     pub values: DeviceSlice<'a, f32>,
     /// On the GPU.
     pub codes: Option<(DeviceSlice<'a, u8>, DeviceSlice<'a, Terms>)>,
+    /// On the GPU, in its quickest precision.
+    pub prepared: Option<PreparedRows<'a>>,
     pub allowed: Option<&'a Allowed>,
 }
 
@@ -61,12 +71,8 @@ struct Batch<'a> {
     /// A sorted list of `k` for each query and segment.
     keys: DeviceBuffer<u64>,
     spare: DeviceBuffer<u64>,
-}
-
-/// Rows as the screen needs them.
-struct Prepared {
-    values: DeviceBuffer<f32>,
-    squares: DeviceBuffer<f32>,
+    /// How many rows have passed a screen of halves.
+    ranked: DeviceBuffer<u32>,
 }
 
 impl<'a> Search<'a> {
@@ -116,7 +122,7 @@ impl<'a> Search<'a> {
         // Rows that are scored by their codes need no room of their own.
         let tile_rows = match slab.codes {
             Some(_) if count <= SCANNED => (self.place.piece_len() / block).next_multiple_of(PANEL),
-            _ => self.place.piece_len() / block.max(self.dim),
+            _ => (self.place.piece_len() / block.max(self.dim)).min(MOST_SCORES / block),
         };
         let tile_rows = tile_rows.clamp(1, slab.rows.len());
         let segments = (FEWEST_LISTS / count).min(tile_rows / SEGMENT_ROWS_PER_HIT / self.k).max(1);
@@ -127,10 +133,11 @@ impl<'a> Search<'a> {
             values,
             allowed: allowed.transpose()?,
             tile_rows,
-            scores: DeviceBuffer::scratch(context, tile_rows * block)?,
+            scores: DeviceBuffer::scratch(context, tile_rows.next_multiple_of(ALIGNMENT) * block)?,
             segments,
             keys: DeviceBuffer::scratch(context, count * segments * self.k)?,
             spare: DeviceBuffer::scratch(context, count * segments * self.k)?,
+            ranked: DeviceBuffer::zeros(context, 1)?,
         })
     }
 
@@ -161,7 +168,7 @@ impl<'a> Search<'a> {
             // SAFETY: the arguments are the kernel's and have these sizes, and the tile starts on a panel.
             // A thread writes only its own row's scores.
             unsafe { launch.launch(tile.len().div_ceil(THREADS) as u32, THREADS as u32) }?;
-            self.keep_nearest(batch, 0..count, &squares, tile, rows, None)
+            self.keep_nearest(batch, (0..count, squares.as_slice()), (tile, rows), None)
         })
     }
 
@@ -172,38 +179,57 @@ impl<'a> Search<'a> {
         slab: &Stretch<'_>,
     ) -> Result<()> {
         let Self { place, dim, .. } = *self;
-        let (handle, ld) = (place.module()?.solver()?, dim.max(1) as i32);
-        let centre = DeviceBuffer::from_slice(&place.0, self.centre)?;
+        let (preparation, count) =
+            (Preparation::new(place, self.screen, self.centre)?, batch.count);
         // The first query, and the first row, that is not finite.
         let mut faults = DeviceBuffer::from_slice(&place.0, &[u32::MAX; 2])?;
-        let queries =
-            self.prepare(batch.values.clone(), 0..batch.count, &centre, faults.slice_mut(0..1)?)?;
+        let values = batch.values.clone();
+        let mut queries = preparation.to_new(
+            Precision::quickest(place, dim),
+            values.clone(),
+            0..count,
+            faults.slice_mut(0..1)?,
+        )?;
 
         let shape = [slab.rows.len(), dim];
         for_each_tile(place, &slab.values, shape, batch.tile_rows, |tile, raw| {
-            let rows = self.prepare(raw.clone(), tile.clone(), &centre, faults.slice_mut(1..2)?)?;
-            for block in pieces(0..batch.count, BLOCK_QUERIES) {
-                let (m, n) = (tile.len() as i32, block.len() as i32);
-                let (a, b) =
-                    (&rows.values, queries.values.slice(block.start * dim..block.end * dim)?);
-                gemm(
-                    handle,
-                    Yes,
-                    No,
-                    m,
-                    n,
-                    dim as i32,
-                    1.0,
-                    a,
-                    ld,
-                    &b,
-                    ld,
-                    0.0,
+            let precision = queries.precision;
+            let fresh;
+            let rows = match &slab.prepared {
+                Some(kept) if kept.precision() == precision => kept.part(tile.clone()),
+                _ => {
+                    fresh = preparation.to_new(
+                        precision,
+                        raw.clone(),
+                        tile.clone(),
+                        faults.slice_mut(1..2)?,
+                    )?;
+                    fresh.all()
+                }
+            };
+            for block in pieces(0..count, BLOCK_QUERIES) {
+                let asked = queries.all().part(block.clone());
+                rows.multiply(
+                    place,
+                    &asked,
                     &mut batch.scores,
-                    m,
+                    tile.len().next_multiple_of(ALIGNMENT),
                 )?;
-                let (tile, squares) = (tile.clone(), Some(&rows.squares));
-                self.keep_nearest(batch, block, &queries.squares, tile, raw.clone(), squares)?;
+                self.keep_nearest(
+                    batch,
+                    (block, asked.squares()?),
+                    (tile.clone(), raw.clone()),
+                    Some(&rows),
+                )?;
+            }
+            let is_trial = precision == Precision::Halves && tile.start == 0 && tile.end < shape[0];
+            if is_trial && self.ranks_too_many(batch)? {
+                queries = preparation.to_new(
+                    Precision::Floats,
+                    values.clone(),
+                    0..count,
+                    faults.slice_mut(0..1)?,
+                )?;
             }
             Ok(())
         })?;
@@ -218,46 +244,40 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn prepare(
-        &self,
-        raw: DeviceSlice<'_, f32>,
-        rows: Range<usize>,
-        centre: &DeviceBuffer<f32>,
-        fault: DeviceSliceMut<'_, u32>,
-    ) -> Result<Prepared> {
-        let mut values = DeviceBuffer::scratch(&self.place.0, raw.len())?;
-        let mut squares = DeviceBuffer::scratch(&self.place.0, rows.len())?;
-        let launch = (kernel(self.place, "prepare", self.screen.metric)?.read(raw).read(centre))
-            .write(&mut values)
-            .write(&mut squares)
-            .write(fault)
-            .value(self.sizes(&rows))
-            .value(self.screen.bounded);
-        // SAFETY: the arguments are the kernel's and have these sizes. A warp writes only its own row.
-        unsafe { launch.launch(warps(rows.len()), THREADS as u32) }?;
-        Ok(Prepared { values, squares })
+    /// Whether products in `f32` would have cost less than the distances that halves left in the first tile.
+    fn ranks_too_many(&self, batch: &Batch<'_>) -> Result<bool> {
+        let unavoidable = batch.segments * (PANEL + RANKED_PER_HIT * self.k);
+        let affordable = unavoidable + batch.tile_rows / PRODUCTS_PER_DISTANCE;
+        Ok(batch.ranked.to_vec()?[0] as usize > batch.count * affordable)
     }
 
-    /// Screens the batch's scores, which are those of the queries of `block` with the rows of `tile`.
+    /// Screens the batch's scores, which are those of the queries of `block` with the rows of `tile`. They are
+    /// products with the `prepared` rows, or else bounds.
     fn keep_nearest(
         &self,
         batch: &mut Batch<'_>,
-        block: Range<usize>,
-        query_squares: &DeviceBuffer<f32>,
-        tile: Range<usize>,
-        rows: DeviceSlice<'_, f32>,
-        row_squares: Option<&DeviceBuffer<f32>>,
+        (block, query_squares): (Range<usize>, DeviceSlice<'_, f32>),
+        (tile, rows): (Range<usize>, DeviceSlice<'_, f32>),
+        prepared: Option<&PreparedRows<'_>>,
     ) -> Result<()> {
         let span = |each: usize| block.start * each..block.end * each;
-        let launch = kernel(self.place, "keep_nearest", self.screen.metric)?;
-        let launch = read_or_null(launch.read(&batch.scores).read(rows), row_squares)
-            .read(batch.values.slice(span(self.dim))?)
-            .read(query_squares.slice(span(1))?);
-        let launch = read_or_null(launch, batch.allowed.as_ref())
+        let (name, pitch) = match prepared.map(PreparedRows::precision) {
+            Some(Precision::Floats) => ("screen_floats", tile.len().next_multiple_of(ALIGNMENT)),
+            Some(Precision::Halves) => ("screen_halves", tile.len().next_multiple_of(ALIGNMENT)),
+            None => ("screen_bounds", tile.len()),
+        };
+        let launch =
+            kernel(self.place, name, self.screen.metric)?.read(&batch.scores).value(pitch as u32);
+        let launch =
+            read_or_null(launch.read(rows), prepared.map(PreparedRows::squares).transpose()?)
+                .read(batch.values.slice(span(self.dim))?)
+                .read(query_squares);
+        let launch = read_or_null(launch, batch.allowed.as_ref().map(DeviceBuffer::as_slice))
             .write(batch.keys.slice_mut(span(batch.segments * self.k))?)
             .write(batch.spare.slice_mut(span(batch.segments * self.k))?)
+            .write(&mut batch.ranked)
             .value(self.sizes(&tile))
-            .value([self.screen.slack, self.screen.tiny]);
+            .value(margins(self.screen, self.dim));
         // SAFETY: the arguments are the kernel's and have these sizes. A block of threads writes only its
         // own list.
         Ok(unsafe { launch.launch([block.len() as u32, batch.segments as u32], THREADS as u32) }?)
@@ -279,11 +299,12 @@ impl Stretch<'_> {
             None => None,
         };
         let values = self.values.slice(skipped * dim..(skipped + rows.len()) * dim)?;
-        Ok(Self { rows, values, codes, allowed: self.allowed })
+        let prepared = self.prepared.as_ref().map(|kept| kept.part(skipped..skipped + rows.len()));
+        Ok(Self { rows, values, codes, prepared, allowed: self.allowed })
     }
 }
 
-fn read_or_null<'a, T: Pod>(launch: Launch<'a>, buffer: Option<&'a DeviceBuffer<T>>) -> Launch<'a> {
+fn read_or_null<'a, T: Pod>(launch: Launch<'a>, buffer: Option<DeviceSlice<'a, T>>) -> Launch<'a> {
     match buffer {
         Some(buffer) => launch.read(buffer),
         None => launch.value(0u64),

@@ -12,6 +12,9 @@
 // Ranks after every hit.
 #define NO_HIT (~0ull)
 
+// A row of halves has this length, so its products fit a half too.
+#define HALF_LENGTH 128.0f
+
 typedef unsigned long long u64;
 
 enum Metric { L2, Cosine, InnerProduct };
@@ -19,7 +22,8 @@ enum Metric { L2, Cosine, InnerProduct };
 // `first` numbers the first of `rows`.
 struct Sizes { unsigned first, rows, dim, k; };
 struct Bounded { float least, most; };
-struct Margins { float slack, tiny; };
+// `rounding` bounds the error of a cosine that is computed in halves.
+struct Margins { float slack, tiny, rounding; };
 struct Query { float step, length, error, weight; };
 struct Terms { float steps[32], lengths[32], errors[32], bonuses[32]; };
 
@@ -53,14 +57,27 @@ similarities(const float* __restrict__ vectors, const float* __restrict__ query,
     if (threadIdx.x % 32 == 0) scores[row] = (float)cosine;
 }
 
-// A warp for each row. `fault` falls to the number of any row that is not finite.
+// For a number well within the range of halves, to the nearest even.
+INLINE unsigned short to_half(float value) {
+    const unsigned all = __float_as_uint(value), x = all & 0x7fffffffu;
+    const unsigned bits = x < 0x38800000u ? __float_as_uint(__uint_as_float(x) + 0.5f) - 0x3f000000u
+                                          : (x - 0x38000000u + 0xfffu + (x >> 13 & 1u)) >> 13;
+    return (unsigned short)(bits | (all >> 16 & 0x8000u));
+}
+
+INLINE float from_half(unsigned short bits) { return __uint_as_float((bits & 0x8000u) << 16 | (bits & 0x7fffu) << 13) * 0x1p112f; }
+
+// At least the length of a prepared row, however much of its square was lost to underflow.
+INLINE float length_of(const Margins& m, float square) { return sqrt(square + m.tiny); }
+
+// A warp for each row. Rows become `pitch` floats, or that many halves of their direction.
+// `fault` falls to the number of any row that is not finite.
 extern "C" __global__ void __launch_bounds__(THREADS)
-prepare(const float* __restrict__ raw, const float* __restrict__ centre, float* __restrict__ prepared, float* squares,
-        unsigned* fault, const Sizes sizes, const Bounded bounded) {
+prepare(const float* __restrict__ raw, const float* __restrict__ centre, void* prepared, unsigned pitch, unsigned in_halves,
+        float* squares, unsigned* fault, const Sizes sizes, const Bounded bounded, const Margins margins) {
     const unsigned row = blockIdx.x * WARPS + threadIdx.x / 32, lane = threadIdx.x % 32;
     if (row >= sizes.rows) return;
     raw += (u64)row * sizes.dim;
-    prepared += (u64)row * sizes.dim;
 
     float square = 0;
     bool finite = true;
@@ -74,13 +91,16 @@ prepare(const float* __restrict__ raw, const float* __restrict__ centre, float* 
 
     const bool has_bound = square >= bounded.least && square <= bounded.most;
     const float scale = METRIC == Cosine ? 1 / sqrt(square) : 1.0f;
+    const auto value = [&](unsigned i) { return has_bound && i < sizes.dim ? raw[i] * scale - centre[i] : 0.0f; };
     square = 0;
-    for (unsigned i = lane; i < sizes.dim; i += 32) {
-        const float value = has_bound ? raw[i] * scale - centre[i] : 0.0f;
-        square = fma(value, value, square);
-        prepared[i] = value;
-    }
+    for (unsigned i = lane; i < sizes.dim; i += 32) square = fma(value(i), value(i), square);
     square = warp_sum(square);
+
+    const float to_direction = HALF_LENGTH / length_of(margins, square);
+    for (unsigned i = lane; i < pitch; i += 32) {
+        if (in_halves) ((unsigned short*)prepared)[(u64)row * pitch + i] = to_half(value(i) * to_direction);
+        else ((float*)prepared)[(u64)row * pitch + i] = value(i);
+    }
     if (lane == 0) squares[row] = has_bound ? square : INFINITE;
 }
 
@@ -156,18 +176,34 @@ INLINE void merge(const u64* kept, unsigned k, const u64* found, unsigned count,
     }
 }
 
+// A score is a product of floats, a product of halves, or the whole left side of the screen's test.
+enum Scores { Floats, Halves, Bounds };
+
 // A block for each query and segment of a tile of rows, which brings its own sorted `keys` up to date.
-// Without `row_squares`, the scores have their bonuses already. Without `allowed`, every row is.
-extern "C" __global__ void __launch_bounds__(THREADS)
-keep_nearest(const float* __restrict__ scores, const float* __restrict__ rows, const float* __restrict__ row_squares,
+// A query's scores are `pitch` apart from the next one's. Without `allowed`, every row is. `ranked` grows
+// by the rows that pass.
+template <Scores KIND> INLINE void
+keep_nearest(const void* __restrict__ scores, unsigned pitch, const float* __restrict__ rows, const float* __restrict__ row_squares,
              const float* __restrict__ queries, const float* __restrict__ query_squares, const unsigned* __restrict__ allowed,
-             u64* keys, u64* spare, const Sizes sizes, const Margins margins) {
+             u64* keys, u64* spare, unsigned* ranked, const Sizes sizes, const Margins margins) {
     __shared__ u64 found[ROUND], lists[2][SHARED_K];
     __shared__ unsigned passed;
     const unsigned k = sizes.k;
     const float* const query = queries + (u64)blockIdx.x * sizes.dim;
     const float square = query_squares[blockIdx.x], query_weight = weight(margins, square);
-    scores += (u64)blockIdx.x * sizes.rows;
+    const float query_length = length_of(margins, square);
+    const auto left_side = [&](unsigned row) {
+        const u64 at = (u64)blockIdx.x * pitch + row;
+        if constexpr (KIND == Bounds) {
+            return ((const float*)scores)[at];
+        } else if constexpr (KIND == Floats) {
+            return ((const float*)scores)[at] + query_weight * bonus(margins, row_squares[row]);
+        } else {
+            const float cosine = from_half(((const unsigned short*)scores)[at]) * (1 / (HALF_LENGTH * HALF_LENGTH));
+            const float lengths = query_length * length_of(margins, row_squares[row]);
+            return (cosine + margins.rounding) * lengths + query_weight * bonus(margins, row_squares[row]);
+        }
+    };
     const u64 list = (u64)blockIdx.x * gridDim.y + blockIdx.y;
     keys += list * k;
 
@@ -183,9 +219,16 @@ keep_nearest(const float* __restrict__ scores, const float* __restrict__ rows, c
         // A round as long as all before it passes about k rows, so the first ones are short.
         end = min(stop, start + min(max(sizes.first / gridDim.y + start - begin, 32u), ROUND));
         const float least = limit(margins, square, kept[k - 1]);
+        float sides[ROUND / THREADS];
+#pragma unroll
+        for (unsigned i = 0; i < ROUND / THREADS; i++) {
+            if (start + i * THREADS < end) sides[i] = left_side(min(start + i * THREADS + threadIdx.x, end - 1));
+        }
         bool any = false;
-        for (unsigned row = start + threadIdx.x; row < end; row += THREADS) {
-            if (scores[row] + (row_squares ? query_weight * bonus(margins, row_squares[row]) : 0.0f) < least) continue;
+#pragma unroll
+        for (unsigned i = 0; i < ROUND / THREADS; i++) {
+            const unsigned row = start + i * THREADS + threadIdx.x;
+            if (row >= end || sides[i] < least) continue;
             if (allowed && !(allowed[(sizes.first + row) / 32] >> (sizes.first + row) % 32 & 1)) continue;
             found[atomicAdd(&passed, 1u)] = row;
             any = true;
@@ -204,8 +247,24 @@ keep_nearest(const float* __restrict__ scores, const float* __restrict__ rows, c
         u64* const merged = next;
         next = kept;
         kept = merged;
-        if (threadIdx.x == 0) passed = 0;
+        if (threadIdx.x == 0) {
+            passed = 0;
+            if (KIND == Halves) atomicAdd(ranked, count);
+        }
         __syncthreads();
     }
     for (unsigned i = threadIdx.x; i < k; i += THREADS) keys[i] = kept[i];
 }
+
+#define KEEP_NEAREST(name, kind)                                                                                            \
+    extern "C" __global__ void __launch_bounds__(THREADS, 2)                                                                \
+    name(const void* scores, unsigned pitch, const float* rows, const float* row_squares, const float* queries,             \
+         const float* query_squares, const unsigned* allowed, u64* keys, u64* spare, unsigned* ranked, const Sizes sizes,   \
+         const Margins margins) {                                                                                           \
+        keep_nearest<kind>(scores, pitch, rows, row_squares, queries, query_squares, allowed, keys, spare, ranked, sizes,   \
+                           margins);                                                                                        \
+    }
+
+KEEP_NEAREST(screen_floats, Floats)
+KEEP_NEAREST(screen_halves, Halves)
+KEEP_NEAREST(screen_bounds, Bounds)

@@ -1,7 +1,7 @@
 //! A flat index's rows, shared out among the GPUs.
 //!
-//! Each GPU has a run of the slots. It keeps as many of their rows and codes as it has room for, and the
-//! rest pass through it from the host in each search. All search at once, and the host merges their hits.
+//! Each GPU has a run of the slots. It keeps as many of their rows, codes and halves as it has room for, and
+//! the rest pass through it from the host in each search. All search at once, and the host merges their hits.
 //!
 //! An index and its snapshots share these copies. Rows are only appended, so each uses a prefix of them.
 
@@ -16,7 +16,10 @@ use crate::driver::cpu::threads::pieces;
 use crate::driver::{Context, DeviceBuffer, Pod};
 use crate::error::Result;
 use crate::placement::{Place, Work, gpus_for};
-use crate::search::{Codes, Corpus, PANEL, RowSlice, Search, Stretch, Terms, panel_len};
+use crate::search::{
+    Codes, Corpus, PANEL, Precision, Preparation, Prepared, RowSlice, Search, Stretch, Terms,
+    panel_len,
+};
 use crate::store::pages::Paged;
 
 /// The last GPU takes the rows that are added, until they are one in this many. Then all are shared out
@@ -35,6 +38,8 @@ pub(super) struct Shard {
     panels: Range<usize>,
     /// How many of them it keeps.
     room: usize,
+    /// Whether it has tensor cores, and room for all its rows in halves as well.
+    keeps_halves: bool,
     kept: RwLock<Option<Kept>>,
 }
 
@@ -43,6 +48,7 @@ struct Kept {
     values: DeviceBuffer<f32>,
     bytes: DeviceBuffer<u8>,
     terms: DeviceBuffer<Terms>,
+    halves: Option<Prepared>,
 }
 
 impl Shards {
@@ -88,8 +94,9 @@ pub(super) fn search(
 /// Equal shares finish together. If a GPU has no room for one, each gets a share in step with its room.
 fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
     let panels = base.len().div_ceil(PANEL);
-    let each =
-        PANEL * base.width() * size_of::<f32>() + panel_len(base.width()) + size_of::<Terms>();
+    let dim = base.width();
+    let each = PANEL * dim * size_of::<f32>() + panel_len(dim) + size_of::<Terms>();
+    let with_halves = each + PANEL * (Precision::Halves.row_bytes(dim) + size_of::<f32>());
     let rooms = gpus.iter().map(|gpu| Ok(Place(gpu.clone()).room_to_keep()? / each));
     let rooms = rooms.collect::<Result<Vec<usize>>>()?;
     let all_fit = rooms.iter().all(|&room| room >= panels.div_ceil(gpus.len()));
@@ -103,8 +110,16 @@ fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
         before += weight(room);
         if !own.is_empty() {
             own.end += if own.end == panels { panels / SLOTS_PER_SPARE } else { 0 };
-            let (place, room) = (Place(gpu.clone()), room.min(own.len()));
-            shards.push(Shard { place, panels: own, room, kept: RwLock::default() });
+            let place = Place(gpu.clone());
+            let keeps_halves = Precision::quickest(&place, dim) == Precision::Halves
+                && own.len() * with_halves <= room * each;
+            shards.push(Shard {
+                place,
+                room: room.min(own.len()),
+                panels: own,
+                keeps_halves,
+                kept: RwLock::default(),
+            });
         }
     }
     Ok(shards)
@@ -133,16 +148,18 @@ impl Shard {
         let queries = queries.values.into();
 
         if !resident.is_empty()
-            && let Some(kept) = &*self.up_to_date(base, codes, resident.len())?
+            && let Some(kept) = &*self.up_to_date(corpus, base, codes, resident.len())?
         {
             let (values, codes) =
                 (kept.values.as_slice(), (kept.bytes.as_slice(), kept.terms.as_slice()));
-            let stretch = Stretch { rows: resident, values, codes: Some(codes), allowed };
+            let prepared = kept.halves.as_ref().map(Prepared::all);
+            let stretch = Stretch { rows: resident, values, codes: Some(codes), prepared, allowed };
             search.offer(&stretch, &queries, &mut found)?;
         }
         for rows in pieces(streamed, gathered_rows(base)) {
             let values = base.contiguous(rows.clone())?;
-            let stretch = Stretch { rows, values: values[..].into(), codes: None, allowed };
+            let stretch =
+                Stretch { rows, values: values[..].into(), codes: None, prepared: None, allowed };
             search.offer(&stretch, &queries, &mut found)?;
         }
         Ok(found)
@@ -151,6 +168,7 @@ impl Shard {
     /// What the GPU keeps, once that has the shard's first `rows`.
     fn up_to_date(
         &self,
+        corpus: Corpus<'_>,
         base: &Paged<f32>,
         codes: &Codes,
         rows: usize,
@@ -172,9 +190,17 @@ impl Shard {
                     values: DeviceBuffer::scratch(context, self.room * PANEL * dim)?,
                     bytes: DeviceBuffer::scratch(context, self.room * panel_len(dim))?,
                     terms: DeviceBuffer::scratch(context, self.room)?,
+                    halves: (self.keeps_halves)
+                        .then(|| {
+                            Prepared::new(&self.place, Precision::Halves, [self.room * PANEL, dim])
+                        })
+                        .transpose()?,
                 }),
             };
             let first = self.panels.start;
+            let preparation = Preparation::new(&self.place, corpus.screen, corpus.centre)?;
+            // An index's rows are finite, so this is never written.
+            let mut fault = DeviceBuffer::scratch(context, 1)?;
             for part in pieces(kept.rows..rows, gathered_rows(base)) {
                 let panel = part.start / PANEL;
                 let panels = first + panel..first + part.end.div_ceil(PANEL);
@@ -184,6 +210,15 @@ impl Shard {
                 upload(&values, &mut kept.values, part.start * dim)?;
                 upload(&bytes, &mut kept.bytes, panel * panel_len(dim))?;
                 upload(bytemuck::cast_slice(&terms), &mut kept.terms, panel)?;
+                if let Some(halves) = &mut kept.halves {
+                    let raw = kept.values.slice(part.start * dim..part.end * dim)?;
+                    preparation.run(
+                        raw,
+                        part.clone(),
+                        (halves, part.start),
+                        fault.as_slice_mut(),
+                    )?;
+                }
                 kept.rows = part.end;
             }
         }

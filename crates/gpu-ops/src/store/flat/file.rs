@@ -1,5 +1,7 @@
 //! A flat index's file. The codes are not in it: making them again is as quick as reading them.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use super::FlatIndex;
@@ -44,6 +46,18 @@ impl FlatIndex {
             file.named(LABELS_TEXT, text.into_bytes());
         }
         file.save(FORMAT, path.as_ref())
+    }
+
+    /// Whether the file at `path` starts as a flat index does, for a program that takes any kind of index.
+    /// It is false if the file cannot be read.
+    ///
+    /// ```
+    /// assert!(!gpu_ops::FlatIndex::is_stored_at("Cargo.toml"));
+    /// ```
+    pub fn is_stored_at(path: impl AsRef<Path>) -> bool {
+        let mut start = [0; 8];
+        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == FORMAT.signature
     }
 
     /// Reads what [`save`](Self::save) wrote. A damaged file is refused.

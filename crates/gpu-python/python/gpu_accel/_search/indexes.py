@@ -27,8 +27,6 @@ from .rows import (
 File = str | os.PathLike[str]
 Names = list[int] | list[str]
 
-# How a flat index's file starts.
-_FLAT_SIGNATURE = b"GPUAFLAT"
 # Copying an element into an index takes as long as this many multiplications.
 _WORK_OF_AN_ELEMENT = 64
 # However few hits are asked for, a graph ranks about this many.
@@ -347,9 +345,8 @@ class GraphIndex(Index):
 
 def load_index(path: File) -> FlatIndex | GraphIndex:
     """Opens a saved index, from Python, Rust or the command. A damaged file is refused."""
-    with Path(path).open("rb") as file:
-        is_flat = file.read(len(_FLAT_SIGNATURE)) == _FLAT_SIGNATURE
-    return (FlatIndex if is_flat else GraphIndex)(_core.Index.load(path, is_flat))
+    core = _core.Index.load(path)
+    return (FlatIndex if core.is_flat else GraphIndex)(core)
 
 
 def _unpickle(data: bytes, is_keyed: bool) -> Index:

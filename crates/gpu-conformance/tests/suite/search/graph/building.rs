@@ -9,7 +9,7 @@ use super::*;
 
 /// Large enough for the partition to split it.
 fn base() -> Array2<f32> {
-    clustered(if is_emulated() { 1100 } else { 9000 }, 40, 30, 0.7)
+    clustered(if is_reduced() { 1100 } else { 9000 }, 40, 30, 0.7)
 }
 
 /// A file's sections, but for the summary, which has the timings.
@@ -21,8 +21,10 @@ fn graph(index: &GraphIndex) -> Vec<u8> {
 fn a_seed_gives_the_graph_that_one_thread_of_the_cpu_builds() {
     const REFERENCE: &str = "GPU_CONFORMANCE_REFERENCE";
     const ROWS: &str = "GPU_CONFORMANCE_ROWS";
-    let base = std::env::var(ROWS)
+    let mut base = std::env::var(ROWS)
         .map_or_else(|_| base(), |rows| clustered(rows.parse().unwrap(), 40, 30, 0.7));
+    // Codes cannot tell these apart, so their links come from the rows.
+    base.slice_mut(gpu_array::ndarray::s![..60, ..]).mapv_inplace(|value| 3.0 + 1e-4 * value);
     let config = GpuIndexBuilderConfig::default().seed(5);
     let updated = |config| {
         let mut index = builder(base.view(), config).build().unwrap();

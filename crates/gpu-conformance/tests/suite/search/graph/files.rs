@@ -187,7 +187,7 @@ fn a_forged_file_with_right_checksums_is_refused_or_is_safe_to_use() {
         for params in [SearchParams::default(), SearchParams::ef(8).filter(|id| id % 2 == 0)] {
             drop(index.search_batch(&rows, rng.usize(..30), &params));
         }
-        if !is_emulated() {
+        if !is_reduced() {
             drop((
                 index.add_rows(&rows),
                 index.remove(some),

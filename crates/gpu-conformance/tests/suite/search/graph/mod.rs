@@ -12,13 +12,13 @@ use fastrand::Rng;
 use gpu_accel::driver::cpu::simd::Level;
 use gpu_accel::ndarray::{Array2, ArrayView2};
 use gpu_accel::prelude::*;
-use gpu_conformance::is_emulated;
+use gpu_conformance::is_reduced;
 
 use super::{METRICS, distance, ids, line};
 
 /// The emulator multiplies a thousand times more slowly, and unoptimised portable vectors twenty times.
 fn is_slow() -> bool {
-    is_emulated() || matches!(Level::current(), Level::Portable(_))
+    is_reduced() || matches!(Level::current(), Level::Portable(_))
 }
 
 fn affordable(rows: usize) -> usize {

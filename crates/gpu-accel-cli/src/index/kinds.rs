@@ -1,0 +1,105 @@
+//! An index of whichever kind a file holds.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use gpu_accel::prelude::*;
+
+use crate::{input, progress};
+
+pub enum Index {
+    Flat(Box<FlatIndex>),
+    Graph(Box<GraphIndex>),
+}
+
+/// Evaluates an expression that is right for any [`VectorIndex`].
+macro_rules! any {
+    (&mut $any:expr, |$index:ident| $body:expr) => { any!(@ &mut $any, as_mut, $index, $body) };
+    (&$any:expr, |$index:ident| $body:expr) => { any!(@ &$any, as_ref, $index, $body) };
+    (@ $any:expr, $borrow:ident, $index:ident, $body:expr) => {
+        match $any {
+            Index::Flat(boxed) => { let $index = boxed.$borrow(); $body }
+            Index::Graph(boxed) => { let $index = boxed.$borrow(); $body }
+        }
+    };
+}
+pub(super) use any;
+
+impl Index {
+    pub fn load(path: &Path) -> Result<Self, GpuError> {
+        Ok(match FlatIndex::is_stored_at(path) {
+            true => Self::Flat(FlatIndex::load(path)?.into()),
+            false => Self::Graph(GraphIndex::load(path)?.into()),
+        })
+    }
+
+    /// The index at `path`, which may be a pipe, and the length of its file. It is mapped where that can be done.
+    pub fn open(path: &Path) -> Result<(Self, u64)> {
+        let _spinner = progress::spinner("reading");
+        if is_pipe(path) {
+            return open_pipe(path);
+        }
+        // SAFETY: our commands replace an index by renaming, and never write into one. Like every program
+        // that maps a file, this one must trust others to do the same.
+        let mapped =
+            (!FlatIndex::is_stored_at(path)).then(|| unsafe { GraphIndex::load_mapped(path) });
+        let index = match mapped {
+            None | Some(Err(GpuError::Io { action: "map", .. })) => Self::load(path)?,
+            Some(outcome) => Self::Graph(outcome?.into()),
+        };
+        Ok((index, path.metadata()?.len()))
+    }
+
+    pub fn graph(&self) -> Option<&GraphIndex> {
+        match self {
+            Self::Flat(_) => None,
+            Self::Graph(graph) => Some(graph),
+        }
+    }
+
+    /// For a command that only a graph has a use for.
+    pub fn expect_graph(&mut self, path: &Path, verb: &str) -> Result<&mut GraphIndex> {
+        match self {
+            Self::Flat(_) => bail!(
+                "{} is a flat index, which is exact and has nothing to {verb}",
+                path.display()
+            ),
+            Self::Graph(graph) => Ok(graph),
+        }
+    }
+
+    /// The width of a search, or `None` for a scan.
+    pub fn width(&self, k: usize, params: &SearchParams) -> Result<Option<usize>, GpuError> {
+        self.graph().map_or(Ok(None), |graph| graph.width(k, params))
+    }
+}
+
+pub fn is_pipe(path: &Path) -> bool {
+    #[cfg(unix)]
+    if path
+        .metadata()
+        .is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type()))
+    {
+        return true;
+    }
+    input::is_stdin(path)
+}
+
+/// The library opens an index by name, and must know its length.
+fn open_pipe(path: &Path) -> Result<(Index, u64)> {
+    let mut copy = tempfile::NamedTempFile::new()?;
+    let bytes = if input::is_stdin(path) {
+        io::copy(&mut io::stdin().lock(), &mut copy)?
+    } else {
+        io::copy(&mut File::open(path)?, &mut copy)?
+    };
+    match Index::load(copy.path()) {
+        Ok(index) => Ok((index, bytes)),
+        Err(GpuError::BadIndexFile { reason, .. }) => {
+            Err(GpuError::BadIndexFile { path: path.into(), reason }.into())
+        }
+        Err(error) => Err(error.into()),
+    }
+}

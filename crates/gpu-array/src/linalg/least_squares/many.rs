@@ -1,0 +1,100 @@
+//! A batch of small problems, solved together on their device.
+//!
+//! One factorisation reduces them all. Those whose triangles are clearly regular are then solved by
+//! substitution, by the rule of [`small`](super::small). Only the others go to the host, one by one.
+
+use ndarray::{ArrayView3, s};
+
+use super::host::{column_norms, copy};
+use super::reduction::Reduced;
+use super::small::{Tolerance, if_in_range};
+use super::{Solved, solve_one};
+use crate::error::Result;
+use crate::linalg::Triangle;
+use crate::linalg::batch::Batch;
+use crate::linalg::qr::Reflections;
+use crate::{DType, DynArray, Selector};
+
+/// A taller problem repays a reduction of its own, and in `f32` needs one to keep its accuracy.
+const MOST_ROWS: i32 = 512;
+const MOST_COLUMNS: i32 = 128;
+
+/// `a` and `b` have the same batch axes. It gives `None` for a batch that must be solved in turn.
+pub fn solve(a: &DynArray, b: &DynArray, tolerance: Tolerance) -> Result<Option<Solved>> {
+    let (Batch { count, m, n, .. }, sides) = (Batch::of("lstsq", a)?, Batch::of("lstsq", b)?.n);
+    if count < 2
+        || !(1..=m).contains(&n)
+        || m > MOST_ROWS
+        || !(1..=MOST_COLUMNS - n).contains(&sides)
+    {
+        return Ok(None);
+    }
+    let joined = DynArray::concatenate(&[a.local(), b.local()], -1)?;
+    let joined = joined.to_shape(&[count, m, n + sides].map(|size| size as usize))?;
+    let batch = Batch::of("lstsq", &joined)?;
+    let triangles =
+        Reflections::new(&batch, &joined)?.r(batch.order())?.local().packed(DType::F64)?;
+    // What is not finite, at any step, is found and named by the other way.
+    if_in_range(
+        batch
+            .expect_in_range(&triangles)
+            .and_then(|()| solve_triangles(&triangles, n as usize, tolerance)),
+    )
+}
+
+fn solve_triangles(triangles: &DynArray, n: usize, tolerance: Tolerance) -> Result<Solved> {
+    let &[count, height, width] = triangles.shape() else { unreachable!("it is a batch") };
+    let (top, below) = (triangles.part(1, 0..n), triangles.part(1, n..height));
+    let (r, c) = (top.part(2, 0..n), top.part(2, n..width));
+    let identity = DynArray::eye(triangles.module(), n, n, 0, DType::F64)?.local();
+    let or_identity = |is_kept: &DynArray, matrices: &DynArray| {
+        is_kept.to_shape(&[count, 1, 1])?.select(matrices, &identity)
+    };
+
+    let scaled = (&r / r.vector_norm(1, 2.0)?.unsqueeze(1)?).computed_copy()?;
+    let has_pivots = scaled.diagonal(0)?.abs()?.greater(tolerance.cutoff())?.all(1)?;
+    let inverses = or_identity(&has_pivots, &scaled)?
+        .solve_triangular(&identity.unsqueeze(0)?, Triangle::Upper)?;
+    let condition = inverses.to_shape(&[count, n * n])?.vector_norm(1, 2.0)? * (n as f64).sqrt();
+    let is_regular = (has_pivots & (condition * tolerance.cutoff()).less(1.0)?).computed_copy()?;
+
+    let r = or_identity(&is_regular, &r)?.computed_copy()?;
+    let x = r.solve_triangular(&c, Triangle::Upper)?.local();
+    let mut norms = below.part(2, n..width).vector_norm(1, 2.0)?.local();
+    if tolerance.epsilon > f64::EPSILON {
+        let rounding = x.converted(DType::F32)?.converted(DType::F64)? - &x;
+        norms = norms.hypot(r.matmul(&rounding)?.vector_norm(1, 2.0)?)?;
+    }
+    let mut solved = Solved { solutions: x, norms: norms.computed_copy()?, ranks: vec![n; count] };
+
+    let others = (!is_regular).flatnonzero()?;
+    if !others.is_empty() {
+        solve_on_host(&triangles.take(&others, 0)?, &others, tolerance, &mut solved)?;
+    }
+    Ok(solved)
+}
+
+/// Replaces the results at `positions` with those of their `triangles`.
+fn solve_on_host(
+    triangles: &DynArray,
+    positions: &DynArray,
+    tolerance: Tolerance,
+    solved: &mut Solved,
+) -> Result<()> {
+    let &[_, n, sides] = solved.solutions.shape() else { unreachable!("it is a batch") };
+    let (count, values) = (positions.len(), triangles.to_vec::<f64>()?);
+    let on_host = ArrayView3::from_shape((count, triangles.shape()[1], n + sides), &values)
+        .expect("that is its shape");
+    let (mut solutions, mut norms) = (Vec::new(), Vec::new());
+    for (triangle, position) in on_host.outer_iter().zip(positions.to_vec::<i64>()?) {
+        let (r, c) = (copy(&triangle.slice(s![..n, ..n]))?, copy(&triangle.slice(s![..n, n..]))?);
+        let reduced = Reduced { r, c, rest: column_norms(&triangle.slice(s![n.., n..])) };
+        let (x, residual_norms, rank) = solve_one(&reduced, tolerance, None)?;
+        solutions.extend(&x);
+        norms.extend(residual_norms);
+        solved.ranks[position as usize] = rank;
+    }
+    let (factory, index) = (triangles.factory(), [Selector::from(positions)]);
+    solved.solutions.set_at(&index, factory.upload::<f64>(&solutions, &[count, n, sides])?)?;
+    solved.norms.set_at(&index, factory.upload::<f64>(&norms, &[count, sides])?)
+}

@@ -1,0 +1,80 @@
+//! Plants a fault in each kernel of the GPU's quick paths, and expects the suite to fail.
+//!
+//! The emulator replaces the text as it compiles, so nothing is built again.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+
+use crate::cargo::Scope;
+use crate::emulate::Emulator;
+
+/// The file under `crates`, its text, what that becomes, and the tests that should notice.
+type Fault = (&'static str, &'static str, &'static str, &'static str);
+
+const RADIX: &str = "gpu-array/src/kernels/sort/radix.cu";
+const NETWORK: &str = "gpu-array/src/kernels/sort/network.cu";
+const SMALL: &str = "gpu-solver/src/cuda/small.cu";
+const TSQR: &str = "gpu-solver/src/tsqr/tsqr.cu";
+const SEARCH: &str = "gpu-ops/src/search/cuda/search.cu";
+const RESIDENT: &str = "gpu-index/src/build/resident/resident.cu";
+
+const SORTING: &str = "sorting_is_right_at_every_boundary";
+const FILTERING: &str = "long_rows_of_wide_keys";
+const TRIANGLES: &str = "the_triangle_has_the_gram_matrix_of_all_rows::f64";
+const BUILDING: &str = "a_seed_gives_the_graph";
+
+#[rustfmt::skip]
+const FAULTS: &[Fault] = &[
+    ("gpu-array/src/kernels/map/flat.cu", "* THREADS * PACKS +", "* THREADS +", SORTING),
+    ("gpu-array/src/kernels/reduce/reduce.cu", "row + step <= rows ? merged : states[lane]", "merged", "array::reductions"),
+    (RADIX, "if (start + i * THREADS < end) atomicAdd", "atomicAdd", SORTING),
+    (RADIX, "= sum - count;", "= sum;", SORTING),
+    (RADIX, "__syncthreads();\n        for (unsigned at", "for (unsigned at", SORTING),
+    (RADIX, "__syncwarp();\n            if (peers", "if (peers", SORTING),
+    (NETWORK, "__syncthreads();\n    sort_runs(tile, slots", "sort_runs(tile, slots", SORTING),
+    (NETWORK, "limit = tile[k - 1];", "limit = tile[k / 2];", FILTERING),
+    (NETWORK, "slot >= TILE - ROUND - 1", "slot >= TILE - 1", FILTERING),
+    ("gpu-solver/src/cuda/kernels.cu", "int(row + 1) : 0", "int(row) : 0", "solver::lu"),
+    (SMALL, "__syncthreads();\n\n        for (int row = j +", "for (int row = j +", "solver::qr"),
+    (SMALL, "1 - tau : row > j", "tau - 1 : row > j", "solver::qr"),
+    (SMALL, "__syncthreads();\n        if (rotates) {\n            for", "if (rotates) {\n for", "solver::eigen"),
+    (SMALL, "tolerance = 2 * EPSILON", "tolerance = 2000 * EPSILON", "solver::svd"),
+    (TSQR, "atomicMax(largest + column, own);", "", TRIANGLES),
+    (TSQR, "__syncthreads();\n\n                double square", "double square", TRIANGLES),
+    (TSQR, "__syncwarp();", "", TRIANGLES),
+    (TSQR, "stacked[row * order + column]", "stacked[row / 2 * order + column]", TRIANGLES),
+    (TSQR, "largest[row] >= INFINITE", "largest[column] >= INFINITE", "solver::tsqr"),
+    (SEARCH, "i < sizes.dim ? raw[i] * scale", "true ? raw[i] * scale", "random_searches_match_brute_force"),
+    (SEARCH, "cosine + margins.rounding", "cosine", "rounding_to_halves"),
+    (RESIDENT, "codes.scalars[slot];", "codes.scalars[point % 32];", BUILDING),
+    (RESIDENT, "projections[0] > projections[1]", "projections[0] < projections[1]", BUILDING),
+    (RESIDENT, "first_offers[slot] = 0;", "", BUILDING),
+    (RESIDENT, "= ~reservoirs[entry_at(slots[blockIdx.x]", "= ~reservoirs[entry_at(blockIdx.x", BUILDING),
+    (RESIDENT, "__syncthreads();\n    }\n    const bool is_spare", "}\n    const bool is_spare", BUILDING),
+];
+
+pub fn run(scope: Scope) -> Result<()> {
+    let (emulator, mut unnoticed) = (Emulator::build(scope)?, Vec::new());
+    let passes = |filter: &str, fault: &str| {
+        ["forward", "reverse"].into_iter().all(|order| {
+            let mut test = scope.cargo("test", "gpu-conformance");
+            test.args(["--quiet", "--test", "suite", filter]).env("GPU_EMULATOR_ORDER", order);
+            emulator.passes_quietly(test.env("GPU_EMULATOR_FAULT", fault))
+        })
+    };
+    let mut sound_filters = Vec::new();
+    for &(file, right, wrong, filter) in FAULTS {
+        let text = fs::read_to_string(crate::root().join("crates").join(file))?;
+        ensure!(text.matches(right).count() == 1, "{file} does not have {right:?} exactly once");
+        if !sound_filters.contains(&filter) {
+            ensure!(passes(filter, ""), "{filter} fails with no fault planted");
+            sound_filters.push(filter);
+        }
+        let is_noticed = !passes(filter, &format!("{right} => {wrong}"));
+        eprintln!("{} {file}: {right:?}", if is_noticed { "noticed  " } else { "UNNOTICED" });
+        unnoticed.extend((!is_noticed).then_some(right));
+    }
+    ensure!(unnoticed.is_empty(), "no test noticed a change of {unnoticed:?}");
+    Ok(())
+}
