@@ -38,7 +38,7 @@ const FAULTS: &[Fault] = &[
     ("gpu-solver/src/cuda/kernels.cu", "int(row + 1) : 0", "int(row) : 0", "solver::lu"),
     (SMALL, "__syncthreads();\n\n        for (int row = j +", "for (int row = j +", "solver::qr"),
     (SMALL, "1 - tau : row > j", "tau - 1 : row > j", "solver::qr"),
-    (SMALL, "__syncthreads();\n        if (rotates) {\n            for", "if (rotates) {\n for", "solver::eigen"),
+    (SMALL, "a(q, p) = 0;\n        }\n        __syncthreads();", "a(q, p) = 0; }", "solver::eigen"),
     (SMALL, "tolerance = 2 * EPSILON", "tolerance = 2000 * EPSILON", "solver::svd"),
     (TSQR, "atomicMax(largest + column, own);", "", TRIANGLES),
     (TSQR, "__syncthreads();\n\n                double square", "double square", TRIANGLES),

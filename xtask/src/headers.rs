@@ -43,16 +43,29 @@ pub fn check(environment: &Environment) -> Result<()> {
 
     let mut compiler = Command::new("g++");
     for wheel in fs::read_dir(environment.site_packages()?.join("nvidia"))? {
-        compiler.arg("-isystem").arg(wheel?.path().join("include"));
+        let headers = wheel?.path().join("include");
+        if headers.is_dir() {
+            compiler.arg("-isystem").arg(headers);
+        }
     }
     compiler.args(["-std=c++17", "-fsyntax-only"]).arg(file).run()?;
     println!("All {} entry points agree with NVIDIA's headers", entries.len());
     Ok(())
 }
 
+/// The headers overload some names for C++. `pick` takes the one whose parameters, pointers aside, are ours.
 fn assertion(Entry { symbol, parameters }: &Entry, status: &str) -> String {
-    let types = Vec::from_iter(parameters.iter().map(|(_, rust)| c_type(rust))).join(", ");
-    format!("static_assert(agree<decltype({symbol}), {status}({types})>, \"{symbol}\");\n")
+    let types = Vec::from_iter(parameters.iter().map(|(_, rust)| c_type(rust)));
+    let (mut deduced, mut pattern) = (vec!["class R".to_owned()], types.clone());
+    for (at, pointer) in pattern.iter_mut().enumerate().filter(|(_, it)| it.ends_with('*')) {
+        *pointer = format!("P{at}");
+        deduced.push(format!("class P{at}"));
+    }
+    let [types, deduced, pattern] = [types, deduced, pattern].map(|list| list.join(", "));
+    format!(
+        "template <{deduced}> auto pick_{symbol}(R (*function)({pattern})) -> decltype(function);\n\
+         static_assert(agree<decltype(pick_{symbol}({symbol})), {status} (*)({types})>, \"{symbol}\");\n"
+    )
 }
 
 fn c_type(rust: &str) -> String {

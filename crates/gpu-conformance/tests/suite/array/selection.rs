@@ -67,7 +67,14 @@ fn long_rows_of_wide_keys_are_sorted_and_filtered_in_any_order() -> Result {
         // Each element of a rising row displaces one of the greatest so far.
         let rising = Vec::from_iter((0..rows * len).map(|at| (at % len / 3) as i32));
         let narrow = Vec::from_iter(random.iter().map(|&key| key as i32));
-        for (values, k) in [(&rising, 512), (&narrow, 1), (&narrow, 513)] {
+        // The best come first, and the next best only after those have been sorted.
+        let step = |at: usize| match at % len {
+            0..300 => 2,
+            1500..1800 => 1,
+            _ => 0,
+        };
+        let late = Vec::from_iter((0..rows * len).map(step));
+        for (values, k) in [(&rising, 512), (&late, 512), (&narrow, 1), (&narrow, 513)] {
             let greatest = |row: &[i32]| {
                 let mut order = Vec::from_iter(0..len as u32);
                 order.sort_by_key(|&at| std::cmp::Reverse(row[at as usize]));

@@ -62,19 +62,15 @@ fn a_querys_result_does_not_depend_on_its_batch() {
     }
 }
 
-/// Halves round each coordinate of these rows the same way, so the errors of a product all add up.
+/// The rows lie on one line, so halves round all of a query's products the same way, and by more than each
+/// row is better than those before it.
 #[test]
 fn rounding_to_halves_hides_no_neighbour() {
-    let (dim, rows) = (64, 400);
-    let tilt = |row: usize| 4e-4 * (1.0 - row as f32 / rows as f32);
-    let value = |row: usize, axis: usize| {
-        (1.0 + 1e-6 * row as f32) * if axis == 0 { 1.0 + 32.0 * tilt(row) } else { 1.0 + tilt(row) }
-    };
-    let base = Array2::from_shape_fn((rows, dim), |(row, axis)| {
-        value(row, axis) / (1.0 + 1.5 * tilt(row))
+    let base = Array2::from_shape_fn((200, 64), |(row, _)| {
+        (1.0 + 5e-7 * row as f32) * if row % 7 < 3 { -1.0 } else { 1.0 }
     });
-    let queries = Array2::from_shape_fn((9, dim), |(query, axis)| {
-        1.0 + f32::from(axis == 1) * 0.01 * query as f32
+    let queries = Array2::from_shape_fn((20, 64), |(query, axis)| {
+        1.0 + f32::from(axis == 1) * 0.37 * query as f32
     });
     checked_knn(base.view(), queries.view(), 3, Metric::InnerProduct);
 }
