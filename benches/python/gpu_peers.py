@@ -185,7 +185,9 @@ def factorisations(peer: Peer) -> None:
 
 def search(peer: Peer) -> None:
     rows, count = ROWS // 2, max(-(-ROWS // 1000), 10)
-    base, queries = (peer.upload(uniform(seed, n, 128).copy()) for seed, n in [(1, rows), (2, count)])
+    base, queries = (
+        peer.upload(uniform(seed, n, 128).copy()) for seed, n in [(1, rows), (2, count)]
+    )
     kept_norms = (base * base).sum(1)
 
     def nearest(norms: Any) -> Any:
@@ -208,7 +210,9 @@ def starting(peer: Peer) -> None:
 
 def peers() -> list[Peer]:
     found = [Peer(numpy)] if IS_REDUCED else []
-    kinds: dict[str, type[Peer]] = {"torch": PyTorch} if IS_REDUCED else {"torch": PyTorch, "cupy": CuPy}
+    kinds: dict[str, type[Peer]] = (
+        {"torch": PyTorch} if IS_REDUCED else {"torch": PyTorch, "cupy": CuPy}
+    )
     for module, kind in kinds.items():
         try:
             found.append(kind(importlib.import_module(module)))

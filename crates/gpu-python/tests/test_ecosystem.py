@@ -33,7 +33,7 @@ def array_api_estimators():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("estimator", array_api_estimators())
+@pytest.mark.parametrize("estimator", list(array_api_estimators()))
 def test_scikit_learns_estimators_take_our_arrays(estimator, dtype):
     estimator_checks.check_array_api_input(
         type(estimator).__name__, estimator, "gpu_accel", dtype_name=dtype

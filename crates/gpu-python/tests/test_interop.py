@@ -174,3 +174,12 @@ def test_an_assigned_list_takes_the_targets_type():
     x = xp.zeros(2, "u8")
     x[:] = [2**64 - 1, 1]
     assert x.tolist() == [2**64 - 1, 1]
+
+
+@pytest.mark.cpu
+def test_a_long_chain_of_loans_is_freed():
+    x = xp.zeros(4)
+    for _ in range(100_000):
+        x = xp.asarray(numpy.asarray(x), copy=False)
+    assert x.tolist() == [0] * 4
+    del x

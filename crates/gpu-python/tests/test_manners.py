@@ -145,6 +145,8 @@ def test_a_forked_child_computes():
     ],
 )
 def test_ctrl_c_ends_a_job_early(job):
+    # A shell has its background jobs ignore the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     shares = []
 
     def interrupt(share):

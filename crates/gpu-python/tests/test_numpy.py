@@ -298,7 +298,8 @@ def test_operators_on_single_elements_are_numpys(name):
             with pytest.raises(type(error) if isinstance(error, OverflowError) else TypeError):
                 getattr(operator, name)(x, y)
         except ValueError:
-            assert name == "pow" and their_y < 0
+            with pytest.raises(ValueError, match="negative"):
+                getattr(operator, name)(x, y)
         else:
             found = numpy.asarray(getattr(operator, name)(x, y))
             assert found.dtype == expected.dtype, (their_x, their_y)

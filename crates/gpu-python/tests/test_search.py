@@ -196,7 +196,7 @@ def test_the_command_opens_our_files_and_we_open_its(kind, tmp_path):
     numpy.save(tmp_path / "rows.npy", ROWS)
     expected = brute_force(ROWS, QUERIES, 3)
     found = json.loads(command("search", "ours.index", "queries.npy", "-k3", "--recall=1"))
-    assert found["ids"] == expected[0].tolist()
+    assert [[hit["id"] for hit in hits] for hits in found["neighbors"]] == expected[0].tolist()
     command("remove", "ours.index", "--key", "row 5")
     assert "row 5" not in xp.load_index(tmp_path / "ours.index")
     command("build", "rows.npy", "--out", "its.index")

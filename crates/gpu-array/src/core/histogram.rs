@@ -95,7 +95,7 @@ impl DynArray {
             low -= 0.5;
             high += 0.5;
         }
-        if !(1..i32::MAX as usize).contains(&count) || !(low < high && (high - low).is_finite()) {
+        if !((1..i32::MAX as usize).contains(&count) && low < high && (high - low).is_finite()) {
             return refuse(format!("there cannot be {count} bins from {low} to {high}"));
         }
         let dtype = self.dtype.for_means();

@@ -199,6 +199,11 @@ impl Elimination {
         let batch = own.as_real()?;
         let factors = Self::new(&batch, &complex::as_real(own, a)?)?;
         let packed = factors.packed.local();
+        // No `l` is above 1, so a column's sum bounds that noise, and clears most matrices in one pass.
+        let bound = packed.abs()?.sum(-1)? * (2.0 * batch.dtype.epsilon());
+        if first_true(&packed.diagonal(0)?.abs()?.less_equal(bound)?)?.is_none() {
+            return Ok(factors);
+        }
         let l = packed.matrix_transpose()?.tril(-1)?.computed_copy()?;
         let noise = ((l * &packed).abs()? * batch.dtype.epsilon()).sum(-1)?;
         let mut vanishes = packed.diagonal(0)?.abs()?.less_equal(noise)?;

@@ -47,7 +47,7 @@ impl DynArray {
                 let x = substitute(&batch, &a, &(b.unsqueeze(1)? * turns), triangle)?;
                 return x.to_shape(&batch.shape(&[batch.n]));
             }
-            b = b * turns;
+            b = &b * turns;
         }
         substitute(&batch, &a, &b, triangle)
     }

@@ -28,15 +28,15 @@ pub struct Owned<T>(PhantomData<T>);
 
 /// The storage of a [`GpuArrayView`](super::GpuArrayView).
 #[derive(Debug)]
-pub struct Borrowed<'a, A>(PhantomData<(&'a (), fn() -> A)>);
+pub struct Borrowed<'a, A>(PhantomData<&'a ()>, PhantomData<fn() -> A>);
 
 /// The storage of a [`GpuArrayViewMut`](super::GpuArrayViewMut).
 #[derive(Debug)]
-pub struct BorrowedMut<'a, A>(PhantomData<(&'a mut (), fn() -> A)>);
+pub struct BorrowedMut<'a, A>(PhantomData<&'a mut ()>, PhantomData<fn() -> A>);
 
 impl<A> Clone for Borrowed<'_, A> {
     fn clone(&self) -> Self {
-        Self(PhantomData)
+        Self(PhantomData, PhantomData)
     }
 }
 

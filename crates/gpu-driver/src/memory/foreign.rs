@@ -1,6 +1,8 @@
 //! Device memory that another library allocated.
 
+use std::cell::RefCell;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::sync::{Mutex, PoisonError};
 
 use super::DeviceSlice;
@@ -49,8 +51,34 @@ impl Drop for ForeignMemory {
         self.history.drain();
         let deleter = self.deleter.get_mut().unwrap_or_else(PoisonError::into_inner);
         if let Some(deleter) = deleter.take() {
-            deleter();
+            call_in_turn(deleter);
         }
+    }
+}
+
+/// A deleter may drop more foreign memory, as when two libraries have lent it to and fro in a loop. Nested
+/// calls would overflow the stack, so those deleters wait for the one that is running.
+fn call_in_turn(deleter: Deleter) {
+    thread_local! {
+        /// Those behind this thread's running deleter. It needs no drop, so it works while the thread ends too.
+        static WAITING: RefCell<Option<ManuallyDrop<Vec<Deleter>>>> = const { RefCell::new(None) };
+    }
+    struct Turn;
+    impl Drop for Turn {
+        fn drop(&mut self) {
+            drop(WAITING.take().map(ManuallyDrop::into_inner));
+        }
+    }
+
+    let mut next = Some(deleter);
+    WAITING.with_borrow_mut(|waiting| match waiting {
+        Some(waiting) => waiting.extend(next.take()),
+        None => *waiting = Some(ManuallyDrop::default()),
+    });
+    let _turn = next.is_some().then(|| Turn);
+    while let Some(deleter) = next {
+        deleter();
+        next = WAITING.with_borrow_mut(|waiting| waiting.as_mut()?.pop());
     }
 }
 

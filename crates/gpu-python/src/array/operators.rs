@@ -43,7 +43,8 @@ pub fn apply<'py>(py: Python<'py>, op: Op, operands: &[Operand<'_>]) -> Result<O
 
 /// As in NumPy, since `10 ** -n` is meant to be a fraction.
 fn expect_whole_power(py: Python<'_>, operands: &[Operand<'_>]) -> Result<()> {
-    if !Operand::common_dtype(operands).is_integer() {
+    if !matches!(Operand::common_dtype(operands), DType::I8 | DType::I16 | DType::I32 | DType::I64)
+    {
         return Ok(());
     }
     let least = match &operands[1] {

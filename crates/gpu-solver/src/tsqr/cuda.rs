@@ -32,7 +32,7 @@ impl<T: Real> Tsqr<T> for Cuda {
 /// The columns, and the rows of each, that one thread holds.
 fn tile(order: usize) -> (usize, usize) {
     let slots = order.div_ceil(WARP).next_power_of_two();
-    (slots, if slots <= 2 { 16 } else { 8 })
+    (slots, if slots == 1 { 16 } else { 8 })
 }
 
 fn kernel<'a, T>(stream: &'a Stream, name: &str, order: usize) -> Result<Launch<'a>> {

@@ -34,9 +34,11 @@ pub(super) struct Lowering {
     inputs: Vec<Input>,
     scalars: Vec<u64>,
     steps: Vec<Step>,
-    /// The pending arrays that are a part of it, each with its step if it has one.
-    inlined: SmallVec<[(Arc<Storage>, Arc<Node>, Option<usize>); 4]>,
+    inlined: SmallVec<[Inlined; 4]>,
 }
+
+/// A pending array that is a part of a program, with its step if it has one.
+type Inlined = (Arc<Storage>, Arc<Node>, Option<usize>);
 
 enum Input {
     Array(DynArray),

@@ -80,7 +80,7 @@ impl DynArray {
         let (rows, len) = (over.rows(&self.local())?, over.count(self));
         let last = rows.dim() - 1;
         let (mut counts, mut has_nan) = (rows.factory().constant(len, DType::I64)?, None);
-        let mut ranks = vec![0..len];
+        let mut ranks = Vec::from_iter(std::iter::once(0..len));
         if nan == Nan::IsMissing && self.dtype.is_float() {
             counts = rows.equal(&rows)?.count_nonzero(Axes::keep(-1))?;
         } else {

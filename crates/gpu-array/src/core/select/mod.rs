@@ -128,7 +128,7 @@ impl DynArray {
         let mut positions = indices.clone();
         if indices.dtype.kind() == Kind::Signed {
             let indices = indices.converted(DType::I64)?;
-            outside = outside | indices.less(-(len as i64))?;
+            outside = indices.less(-(len as i64))? | outside;
             positions = indices.less(0)?.select(&indices + len, &indices)?;
         }
         if outside.any(..)?.item()? {

@@ -103,7 +103,7 @@ impl<'p> Variant<'p> {
         match steps.len() {
             _ if steps.iter().any(is_slow) || self.lanes > 4 => 1,
             ..=4 => 4,
-            ..=MOST_REPEATED_STEPS => 2,
+            5..=MOST_REPEATED_STEPS => 2,
             _ => 1,
         }
     }

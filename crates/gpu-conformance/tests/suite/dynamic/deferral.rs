@@ -54,7 +54,7 @@ fn a_sum_of_rows_has_the_same_bits_fused_and_stored() -> Result {
         let x = DynArray::from_slice(&module(), &generator(rows * len), &[rows, len])?;
         let y = DynArray::from_slice(&module(), &generator(rows * len), &[len, rows])?;
         let total = (&x * y.transpose()?).sum(Axes::keep(-1))?;
-        let fused = (&x * 0 + &total).to_vec::<f32>()?;
+        let fused = (&x * 0.0 + &total).to_vec::<f32>()?;
         assert!(total.is_deferred());
         let stored = total.to_vec::<f32>()?;
         assert!(fused.iter().step_by(len).eq(&stored), "{rows} rows of {len}");
@@ -180,7 +180,7 @@ fn a_long_loop_holds_a_few_arrays() {
     let held = peak_arrays(LEN, || {
         let (t, mut left, mut right) = (filled(LEN, 1.0), filled(LEN, 0.0), filled(LEN, 0.0));
         for _ in 0..steps {
-            left = left + &t;
+            left = &left + &t;
             right = &t + right;
         }
         assert_eq!([&left, &right].map(level), [f64::from(steps); 2]);

@@ -133,12 +133,14 @@ struct Lane<'a> {
     bytes_before: usize,
 }
 
+type Operands = (Codes, Option<DeviceBuffer<u32>>, [DeviceBuffer<f32>; 2], Option<Offers>);
+
 /// A batch that has been queued.
 struct Running<'a> {
     batch: Batch<'a>,
     nearest: DeviceBuffer<Nearest>,
     /// Kept from the pool, where the other lane would take them and have to wait for this one.
-    _operands: (Codes, Option<DeviceBuffer<u32>>, [DeviceBuffer<f32>; 2], Option<Offers>),
+    _operands: Operands,
     uploading: [Event; 2],
     computing: [Event; 2],
 }
