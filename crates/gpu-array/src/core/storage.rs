@@ -20,14 +20,30 @@ use crate::module::DeviceState;
 
 pub(super) struct Storage {
     pub device: &'static DeviceState,
-    /// Unset while the elements are pending. Those of a `bool` array are all 0 or 1.
-    memory: OnceLock<Memory>,
+    /// The elements of a `bool` array are all 0 or 1.
+    memory: Slot,
     /// Keeps a writer apart from other users of the memory, while their work runs or is queued.
     access: RwLock<()>,
     state: Mutex<State>,
     /// These spare the common case the mutex.
     has_error: AtomicBool,
     has_readers: AtomicBool,
+}
+
+/// Filling a `OnceLock` costs a small operation a tenth of its time, so only pending arrays have one.
+enum Slot {
+    Given(Memory),
+    Pending(OnceLock<Memory>),
+}
+
+impl Slot {
+    #[inline(always)]
+    fn get(&self) -> Option<&Memory> {
+        match self {
+            Self::Given(memory) => Some(memory),
+            Self::Pending(memory) => memory.get(),
+        }
+    }
 }
 
 pub(super) enum Memory {
@@ -60,19 +76,15 @@ pub(super) struct Readership {
 impl Storage {
     #[inline(always)]
     pub fn with_memory(device: &'static DeviceState, memory: Memory) -> Arc<Self> {
-        Self::new(device, memory.into(), None)
+        Self::new(device, Slot::Given(memory), None)
     }
 
     pub fn pending(device: &'static DeviceState, node: Node) -> Arc<Self> {
-        Self::new(device, OnceLock::new(), Some(Arc::new(node)))
+        Self::new(device, Slot::Pending(OnceLock::new()), Some(Arc::new(node)))
     }
 
     #[inline(always)]
-    fn new(
-        device: &'static DeviceState,
-        memory: OnceLock<Memory>,
-        node: Option<Arc<Node>>,
-    ) -> Arc<Self> {
+    fn new(device: &'static DeviceState, memory: Slot, node: Option<Arc<Node>>) -> Arc<Self> {
         Arc::new(Self {
             device,
             memory,
@@ -100,7 +112,9 @@ impl Storage {
 
     /// Takes the node's result, unless another thread was quicker, and lets go of its arguments.
     pub fn complete(&self, buffer: DeviceBuffer<u8>) {
-        let _ = self.memory.set(Memory::Owned(buffer));
+        if let Slot::Pending(memory) = &self.memory {
+            let _ = memory.set(Memory::Owned(buffer));
+        }
         let node = lock(&self.state).node.take();
         // Dropping it may call a foreign deleter, which must not find a lock held.
         drop(node);

@@ -6,6 +6,8 @@ use crate::core::DynArray;
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::reduce::Fold;
 
+const LONG_ROW: usize = 128;
+
 /// Statistics. Integers give `f64`, and the spread of complex numbers is real.
 impl DynArray {
     /// The mean.
@@ -108,7 +110,13 @@ impl DynArray {
 
     /// Two passes, so that a large mean costs no digits.
     fn wide_variance(&self, over: Over, ddof: f64) -> Result<Self> {
-        let deviations = self.widened()? - self.wide_mean(over.keeping())?;
+        let mut mean = self.wide_mean(over.keeping())?;
+        // Fused, its division would be made again for each element, except along a long row.
+        let has_long_rows = over.count(self) >= LONG_ROW && mean.shape().last() == Some(&1);
+        if !has_long_rows && !self.device().is_gpu() {
+            mean = mean.computed_copy()?;
+        }
+        let deviations = self.widened()? - mean;
         deviations
             .abs_squared()?
             .fold(Fold::Sum, over)?
