@@ -294,8 +294,13 @@ def test_operators_on_single_elements_are_numpys(name):
             continue
         try:
             expected = getattr(operator, name)(their_x, their_y)
-        except (TypeError, OverflowError) as error:
-            with pytest.raises(type(error) if isinstance(error, OverflowError) else TypeError):
+        except TypeError:
+            with pytest.raises(TypeError):
+                getattr(operator, name)(x, y)
+        except OverflowError:
+            # 300 ** int8(-1) has two faults, and either may be named.
+            is_negative_power = name == "pow" and their_y < 0
+            with pytest.raises((OverflowError, ValueError) if is_negative_power else OverflowError):
                 getattr(operator, name)(x, y)
         except ValueError:
             with pytest.raises(ValueError, match="negative"):

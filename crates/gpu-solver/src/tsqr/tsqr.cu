@@ -69,6 +69,7 @@ template <class Element> INLINE void fold(Element element, Index count, Index sh
         }
 #pragma unroll
         for (int first = 0; first < SLOTS; ++first) {
+#pragma unroll 1
             for (int j = 32 * first; j < min(order, 32 * first + 32); ++j) {
                 if (lane == j % 32) {
 #pragma unroll
