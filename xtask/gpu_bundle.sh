@@ -20,6 +20,7 @@ parts=("${@:2}")
 python=${PYTHON:-python3}
 mkdir -p "$out" || exit
 rm -f "$out"/*.log "$out"/*.verdict "$out/timings.json"
+tar -xzf "$here/bin.tar.gz" -C "$here" || exit
 export GPU_ACCEL_DEVICE=${GPU_ACCEL_DEVICE:-cuda} GPU_ACCEL_COMMAND=$here/bin/gpu-accel
 
 timeout 30 "$GPU_ACCEL_COMMAND" info >"$out/info.log" 2>&1 || { cat "$out/info.log"; exit 1; }
@@ -55,7 +56,7 @@ each_module() { # NAME FILTER LIMIT_IN_SECONDS [PREFIX..]
     shift 3
     tests=$("$here/bin/suite" --list | sed -n 's/: test$//p' | grep -F -- "$filter")
     [[ $tests ]] || { record "$name" 0 "FAILED: no test matches $filter"; return; }
-    for module in $(sed -E 's/^(search::graph::\w+|\w+::\w+)::.*/\1/; t; s/::.*//' <<<"$tests" | uniq); do
+    for module in $(sed -E 's/^(search::(graph|ivf)::\w+|\w+::\w+)::.*/\1/; t; s/::.*//' <<<"$tests" | uniq); do
         while (($(jobs -pr | wc -l) >= at_once)); do wait -n; done
         mapfile -t names < <(grep "^$module::" <<<"$tests")
         step "$name-${module//::/-}" "$limit" "$@" "$here/bin/suite" --nocapture --test-threads=1 --exact "${names[@]}" &

@@ -39,12 +39,12 @@ pub fn run() -> Result<()> {
     for folder in ["", "bin", "python"] {
         empty_folder(&bundle.join(folder))?;
     }
-    let mut bytes = 0;
     for (name, program) in programs {
-        let stripped = bundle.join("bin").join(name);
-        Command::new("strip").arg("-o").arg(&stripped).arg(program).run()?;
-        bytes += fs::metadata(stripped)?.len();
+        Command::new("strip").arg("-o").arg(bundle.join("bin").join(name)).arg(program).run()?;
     }
+    Command::new("tar").args(["-czf", "bin.tar.gz", "bin"]).current_dir(&bundle).run()?;
+    fs::remove_dir_all(bundle.join("bin"))?;
+    let mut bytes = fs::metadata(bundle.join("bin.tar.gz"))?.len();
     for (name, script) in SCRIPTS {
         bytes += fs::copy(crate::root().join(script), bundle.join(name)).context(script)?;
     }
