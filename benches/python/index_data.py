@@ -16,6 +16,7 @@ QUERIES = 2000
 # Where queries are unlike the rows, this many more are kept apart, for a contender to learn from.
 SAMPLE = 3000
 NEIGHBOURS = 10
+LARGE_QUERIES = 200
 TOPICS = 100
 
 
@@ -38,12 +39,17 @@ def bert() -> tuple[Matrix, Matrix]:
     return np.delete(table, held_out, axis=0), table[held_out]
 
 
-def clusters(rows: int, dim: int) -> tuple[Matrix, Matrix]:
-    """A thousand Gaussian clusters, each with a decaying spectrum along axes of its own."""
+def clusters(rows: int, dim: int, part: int | None = None) -> tuple[Matrix, Matrix]:
+    """A thousand Gaussian clusters, each with a decaying spectrum along axes of its own.
+
+    Each `part` has other rows of the same clusters.
+    """
     random, count = np.random.default_rng(2), 1000
     spectrum = (1 + np.arange(dim, dtype=np.float32) / 4) ** -0.5
     centres = random.standard_normal((count, dim), np.float32) * spectrum
     spreads = 0.6 * random.permuted(np.tile(spectrum, (count, 1)), axis=1)
+    if part is not None:
+        random = np.random.default_rng([2, part])
     cluster = random.integers(count, size=rows + QUERIES)
     points = random.standard_normal((len(cluster), dim), np.float32) * spreads[cluster]
     points += centres[cluster]
@@ -81,7 +87,24 @@ SETS: dict[str, Callable[[], tuple[Matrix, Matrix]]] = {
 }
 
 
+def large(folder: Path, metric: str) -> None:
+    """Five million rows of 384 in ten files, with a few queries."""
+    (folder / "base").mkdir(parents=True, exist_ok=True)
+    queries, ids, rows = clusters(0, 384, 10)[1][:LARGE_QUERIES], [], []
+    for part in range(10):
+        base = clusters(500_000, 384, part)[0]
+        np.save(folder / "base" / f"{part}.npy", base)
+        nearest = np.unique(true_neighbours(base, queries, metric))
+        ids.append(nearest + part * len(base))
+        rows.append(base[nearest])
+    np.save(folder / "queries.npy", queries)
+    nearest = true_neighbours(np.concatenate(rows), queries, metric)
+    np.save(folder / "neighbours.npy", np.concatenate(ids)[nearest])
+
+
 def main(folder: Path, metric: str) -> None:
+    if folder.name == "large":
+        return large(folder, metric)
     base, queries = SETS[folder.name]()
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "base.npy", base)

@@ -4,6 +4,8 @@
 
 #[cfg(feature = "ours")]
 mod bandwidth;
+#[cfg(feature = "ours")]
+pub mod index;
 mod inputs;
 mod matrices;
 #[cfg(feature = "ours")]

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use gpu_array::{ArrOgpuErr, ArrOgpuModule, DType, DynArray};
 use gpu_benches::{Suite, array, is_emulated, note, uniform};
-use gpu_index::{GpuIndexBuilder, GpuIndexBuilderConfig};
-use gpu_ops::{FlatIndex, Metric, SearchParams};
+use gpu_index::{GpuIndexBuilder, GpuIndexBuilderConfig, IvfBuilder};
+use gpu_ops::{FlatIndex, KMeansOptions, Metric, SearchParams, kmeans};
 use gpu_solver::driver::Context;
 
 const F32: usize = size_of::<f32>();
@@ -207,6 +207,19 @@ fn search(suite: &mut Suite, Sizes { rows, .. }: Sizes) {
         let queries = array(2, &[queries, 128]).to_ndarray().unwrap();
         row.ours(|| index.search_batch(&queries, 10, &SearchParams::default()))
             .goal(3.0, "PyTorch");
+    });
+    suite.row(format!("kmeans {half} x 128"), |row| {
+        let (base, options) = (array(1, &[half, 128]), KMeansOptions::default().iterations(5));
+        let clusters = (half as usize / 500).max(2);
+        row.ours(|| kmeans(&base, clusters, &options).map(|fit| fit.inertia as f32));
+    });
+    suite.row(format!("ivf search {rows} x 128, {queries} queries"), |row| {
+        let mut builder = IvfBuilder::new(Default::default()).unwrap();
+        builder.add_rows(&array(1, &[rows, 128])).unwrap();
+        let (index, queries) =
+            (builder.build().unwrap(), array(2, &[queries, 128]).to_ndarray().unwrap());
+        note(format!("{:?}", index.stats()));
+        row.ours(|| index.search_batch(&queries, 10, &SearchParams::probes(index.lists() / 20)));
     });
     suite.row(format!("index build {rows} x 128"), |row| {
         // A build is too long to repeat, so a small one pays for compiling the kernels.

@@ -2,28 +2,22 @@
 //!
 //! It prints the records of `python/index_peers.py`, and more for the promises that no peer makes.
 
-use std::path::{Path, PathBuf};
+use std::ops::Deref;
 use std::time::Instant;
 
-use gpu_index::array::ArrOgpuModule;
+use gpu_benches::index::{NEIGHBOURS, Result, Set, fastest, load, search_all, status_bytes};
 use gpu_index::array::ndarray::{Array2, ArrayView2, Axis, s};
-use gpu_index::driver::Device;
 use gpu_index::ops::FlatIndex;
 use gpu_index::{
-    GpuError, GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex, Hit, IdSet, Metric, SearchParams,
+    GpuError, GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex, Hit, IdSet, SearchParams,
     VectorIndex,
 };
 use serde_json::json;
-
-type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
-
-const NEIGHBOURS: usize = 10;
 
 // The sweep, as in python/index_peers.py.
 const WIDTH_STEP: f64 = 1.3;
 const WIDEST: usize = 5000;
 const ENOUGH_RECALL: f64 = 0.99;
-const SECONDS_PER_WIDTH: f64 = 0.5;
 
 // The filters, as there.
 const FILTER_SHARES: [f64; 5] = [0.5, 0.1, 0.01, 0.001, 0.0001];
@@ -36,28 +30,11 @@ const CHURN_ROUNDS: usize = 10;
 /// A round replaces one row in this many, which is done in place.
 const CHURN_SHARE: usize = 40;
 
-struct Set {
-    folder: PathBuf,
-    metric: Metric,
-    queries: Array2<f32>,
-    truth: Array2<i64>,
-}
-
 fn main() -> Result<()> {
-    let [_, folder, metric] = &std::env::args().collect::<Vec<_>>()[..] else {
-        return Err("run this through `cargo xtask bench index`".into());
-    };
-    let folder = PathBuf::from(folder);
-    let (queries, truth) =
-        (load(&folder.join("queries.npy"))?, load(&folder.join("neighbours.npy"))?);
-    let set = Set { folder, metric: metric.parse()?, queries, truth };
-    let simd = gpu_index::driver::cpu::simd::Level::current().name();
-    let (device, threads) = (Device::get(0)?.name()?, gpu_index::driver::cpu::threads::count());
-    println!("{}", json!({"version": format!("on {device}, {threads} threads, {simd}")}));
-
+    let set = Contest(Set::from_arguments()?);
     let (mut index, seconds) = set.build(1, None)?;
     println!("{}", json!({"build": seconds, "rows": index.len(), "dim": index.dim()}));
-    println!("{}", json!({"peak": peak_bytes()}));
+    println!("{}", json!({"peak": status_bytes("VmHWM")}));
     set.sweep(&index, "")?;
     for asked in [0.95, 0.99] {
         let params = SearchParams::recall(asked as f32);
@@ -80,29 +57,18 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn load<T: gpu_index::array::Element>(path: &Path) -> Result<Array2<T>> {
-    let array = ArrOgpuModule::on(&Device::cpu())?.load_as::<T>(path)?;
-    let shape = (array.shape()[0] as usize, array.shape()[1] as usize);
-    let values = array.to_vec()?;
-    // The pool would keep the array's memory, which would count towards the peak.
-    let context = array.module().context()?.clone();
-    drop(array);
-    context.trim_pool();
-    Ok(Array2::from_shape_vec(shape, values)?)
-}
+/// The graph's measurements on a set.
+struct Contest(Set);
 
-/// The most memory that this process has held, on Linux.
-fn peak_bytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(peak.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
-}
+impl Deref for Contest {
+    type Target = Set;
 
-impl Set {
-    fn base(&self) -> Result<Array2<f32>> {
-        load(&self.folder.join("base.npy"))
+    fn deref(&self) -> &Set {
+        &self.0
     }
+}
 
+impl Contest {
     /// An index of one row in `share`, and the seconds from the matrix to that.
     fn build(&self, share: usize, sample: Option<&Array2<f32>>) -> Result<(GraphIndex, f64)> {
         let base = self.base()?;
@@ -115,18 +81,6 @@ impl Set {
         drop(base);
         let start = Instant::now();
         Ok((builder.build()?, (adding + start.elapsed()).as_secs_f64()))
-    }
-
-    fn recall<'a>(&self, hits: impl Iterator<Item = &'a [Hit]>) -> f64 {
-        let right = hits.zip(self.truth.rows()).map(|(hits, truth)| {
-            hits.iter().filter(|hit| truth.iter().any(|&id| id as u64 == hit.id)).count()
-        });
-        right.sum::<usize>() as f64 / self.truth.len() as f64
-    }
-
-    /// The recall of one batch of all the queries.
-    fn batch(&self, index: &GraphIndex, params: &SearchParams<'_>) -> Result<f64> {
-        Ok(self.recall(index.search_batch(&self.queries, NEIGHBOURS, params)?.iter()))
     }
 
     /// Widens the search until it finds enough. A width's rate is that of its fastest pass.
@@ -256,34 +210,6 @@ impl Set {
             json!({"fresh": before.0, "churned": after.0, "growth": after.1 / before.1})
         );
         Ok(())
-    }
-}
-
-/// The hits of all `queries` one after another, searched `batch` at a time.
-fn search_all(
-    index: &impl VectorIndex,
-    queries: ArrayView2<'_, f32>,
-    batch: usize,
-    params: &SearchParams<'_>,
-) -> Result<Vec<Hit>> {
-    let mut hits = Vec::new();
-    for queries in queries.axis_chunks_iter(Axis(0), batch) {
-        hits.extend(index.search_batch(queries, NEIGHBOURS, params)?.iter().flatten());
-    }
-    Ok(hits)
-}
-
-/// What `work` gives, and the seconds of its fastest pass.
-fn fastest<R>(work: impl Fn() -> Result<R>) -> Result<(R, f64)> {
-    let (mut spent, mut least) = (0.0, f64::INFINITY);
-    loop {
-        let start = Instant::now();
-        let result = work()?;
-        let seconds = start.elapsed().as_secs_f64();
-        (spent, least) = (spent + seconds, least.min(seconds));
-        if spent >= SECONDS_PER_WIDTH {
-            return Ok((result, least));
-        }
     }
 }
 

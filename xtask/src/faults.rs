@@ -18,11 +18,13 @@ const SMALL: &str = "gpu-solver/src/cuda/small.cu";
 const TSQR: &str = "gpu-solver/src/tsqr/tsqr.cu";
 const SEARCH: &str = "gpu-ops/src/search/cuda/search.cu";
 const RESIDENT: &str = "gpu-index/src/build/resident/resident.cu";
+const LISTS: &str = "gpu-index/src/ivf/search/lists.cu";
 
 const SORTING: &str = "sorting_is_right_at_every_boundary";
 const FILTERING: &str = "long_rows_of_wide_keys";
 const TRIANGLES: &str = "the_triangle_has_the_gram_matrix_of_all_rows::f64";
 const BUILDING: &str = "a_seed_gives_the_graph";
+const PROBING: &str = "search::ivf::searching";
 
 #[rustfmt::skip]
 const FAULTS: &[Fault] = &[
@@ -52,6 +54,9 @@ const FAULTS: &[Fault] = &[
     (RESIDENT, "first_offers[slot] = 0;", "", BUILDING),
     (RESIDENT, "= ~reservoirs[entry_at(slots[blockIdx.x]", "= ~reservoirs[entry_at(blockIdx.x", BUILDING),
     (RESIDENT, "__syncthreads();\n    }\n    const bool is_spare", "}\n    const bool is_spare", BUILDING),
+    (LISTS, "lane % 8 * 4 + lane / 8", "lane", PROBING),
+    (LISTS, "sizes.is_filtered &&", "false &&", PROBING),
+    (LISTS, "- error * visit.reach", "", PROBING),
 ];
 
 pub fn run(scope: Scope) -> Result<()> {

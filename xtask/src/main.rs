@@ -50,11 +50,13 @@ Usage: cargo xtask COMMAND
       Loads NVIDIA's CUDA 12 and CUDA 13 wheels through our loader. They take 3.3 GB of disk.
   bench [--no-run] [all | SUITE [FILTER..]]
       Times us beside our peers and the machine's ceilings, in the rows whose names contain a filter.
-      With no suite, runs all the CPU's but `index`, and writes docs/benchmarks.md. --no-run only builds.
+      With no suite, runs all the CPU's but the indexes', and writes docs/benchmarks.md. --no-run only builds.
   bench page [--mixed]
       Writes that page again from the saved results. --mixed lets them be of different runs.
   bench index [page | SET.. PEER..]
       Times the graph index beside its peers. A whole run writes docs/index-benchmarks.md.
+  bench ivf [page | SET.. PEER..]
+      The same for the IVF index and k-means, and docs/ivf-benchmarks.md.
   table FILE..
       Prints the table for results that the benchmark programs wrote, and saves it as JSON.
   wheel [ARGUMENT..]

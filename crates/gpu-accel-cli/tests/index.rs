@@ -235,3 +235,74 @@ fn a_flat_index_that_a_program_saved_is_searched_and_changed() {
             .contains("flat index, which is exact and has nothing to rebuild")
     );
 }
+
+#[test]
+fn an_ivf_index_is_built_from_a_folder_and_changed_where_it_lies() {
+    let folder = folder();
+    let write = |name: &str, text: String| std::fs::write(folder.path().join(name), text).unwrap();
+    std::fs::create_dir_all(folder.path().join("shards/later")).unwrap();
+    for (name, rows) in [
+        ("shards/_SUCCESS", 0..0),
+        ("shards/9.csv", 0..700),
+        ("shards/10.csv", 700..1500),
+        ("shards/later/1.csv", 1500..2000),
+    ] {
+        write(name, rows.fold("x\n".into(), |text, row| text + &format!("{row}.0\n")));
+    }
+    assert_eq!(
+        report(&folder, "build shards --out line.index --kind ivf --half")["vectors_indexed"],
+        2000
+    );
+    assert_eq!(nearest(&folder), [12, 1999]);
+    let info = report(&folder, "info line.index");
+    assert_eq!(
+        [&info["kind"], &info["half"], &info["column_names"]],
+        [&json!("ivf"), &json!(true), &json!(["x"])]
+    );
+    assert_eq!(report(&folder, "search line.index two.npy --probes 9999")["probes"], info["lists"]);
+
+    assert_eq!(report(&folder, "add line.index two.npy")["first_id"], 2000);
+    printed(&folder, "remove line.index 2000 12");
+    for change in ["tune line.index two.npy", "rebuild line.index"] {
+        printed(&folder, change);
+        assert_eq!(nearest(&folder), [13, 2001]);
+    }
+    assert_eq!(report(&folder, "eval line.index two.npy")["recall"], 1.0);
+
+    write("ids.txt", "1\n2\n".into());
+    write("shards/later/2.csv", "x\n1.5\n1e9\n".into());
+    for (arguments, words) in [
+        ("search line.index two.npy --ef 5", "--probes, not --ef"),
+        ("build shards --out line.index", "only --kind ivf"),
+        ("build line.npy --out line.index --half", "for --kind ivf"),
+        (
+            "build shards --out line.index --kind ivf --ids ids.txt",
+            "has 2 ids, and shards has at least 700 rows",
+        ),
+        (
+            "build shards --out line.index --kind ivf --half",
+            "2.csv: row 1 of the vectors is too large",
+        ),
+    ] {
+        let output = command(&folder, arguments).output().unwrap();
+        assert!(
+            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains(words),
+            "{output:?}"
+        );
+    }
+    assert_eq!(nearest(&folder), [13, 2001]);
+}
+
+#[test]
+fn commands_that_change_an_ivf_index_at_once_lose_nothing_and_never_disturb_its_readers() {
+    let folder = folder();
+    printed(&folder, "build line.npy --out line.index --kind ivf");
+    let run = |arguments: String| command(&folder, &arguments).spawn().unwrap();
+    let pairs = (5..13).map(|id| {
+        [run(format!("remove line.index {id}")), run("search line.index two.npy -k 30".into())]
+    });
+    for child in Vec::from_iter(pairs.flatten()) {
+        assert!(child.wait_with_output().unwrap().status.success());
+    }
+    assert_eq!(report(&folder, "info line.index")["rows"], 1992);
+}

@@ -49,11 +49,12 @@ pub mod prelude {
     };
     pub use crate::driver::{Context, Device, DeviceBuffer, Event, Stream, init};
     pub use crate::index::{
-        GpuIndexBuildStats, GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex,
+        GpuIndexBuildStats, GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex, IvfBuilder,
+        IvfConfig, IvfIndex,
     };
     pub use crate::ops::{
-        ActivationFunction, FlatIndex, GpuArrayOps, GpuError, Hit, IdSet, IndexReader, Metric,
-        Neighbors, SearchParams, VectorIndex, knn,
+        ActivationFunction, FlatIndex, GpuArrayOps, GpuError, Hit, IdSet, IndexReader,
+        KMeansOptions, Metric, Neighbors, SearchParams, VectorIndex, kmeans, knn,
     };
     pub use crate::solver::{DnHandle, geqrf};
     #[cfg(feature = "candle")]

@@ -4,13 +4,14 @@ use std::borrow::Borrow;
 use std::mem::{replace, take};
 use std::ops::ControlFlow;
 
-use crate::build::progress::Reporter;
 use crate::driver::{Device, DeviceChoice};
-use crate::index::{GraphIndex, Tuning};
+use crate::index::GraphIndex;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;
+use crate::progress::Reporter;
+use crate::recall::tuning::Tuning;
 use crate::{Metric, Result, Rows};
 
 /// How an index is built. Start from the default, which suits any data.
@@ -126,7 +127,8 @@ impl GpuIndexBuilder {
         const OPERATION: &str = "sample_queries";
         let queries = HostRows::new(&queries, OPERATION)?;
         let dim = if self.is_empty() { queries.dim } else { self.rows.width() };
-        self.tuning = Some(Tuning::new(OPERATION, &queries, dim, &self.config)?);
+        self.tuning =
+            Some(Tuning::new(OPERATION, &queries, dim, self.config.metric, self.config.seed)?);
         if self.is_empty() {
             self.rows = Paged::new(dim);
         }

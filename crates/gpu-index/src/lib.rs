@@ -1,5 +1,6 @@
-//! Approximate nearest-neighbour search on a graph that is built from matrix products: on NVIDIA GPUs
-//! where there are any, and on the CPU elsewhere. The index is searched on any machine.
+//! Approximate nearest-neighbour search. A [`GraphIndex`] is the quickest, and lies in memory. An
+//! [`IvfIndex`] keeps only a bit of each coordinate there, and its rows on disk. Both use NVIDIA GPUs where
+//! there are any, and the CPU elsewhere.
 //!
 //! ```
 //! use gpu_index::{GpuIndexBuilder, GpuIndexBuilderConfig, SearchParams};
@@ -18,13 +19,16 @@
 //! # Ok::<(), gpu_index::GpuError>(())
 //! ```
 
-// From the bottom up: `space` holds the rows and their codes, `graph` the links between them, `search`
-// walks or scans those, `recall` says how widely, `build` makes them, `update` changes them, and `index`
-// is what users hold.
+// From the bottom up: `space` codes rows, and `recall` says how widely to search. For the graph, `graph`
+// holds the links, `search` walks or scans, `build` and `update` make and change it, and `index` is what
+// users hold. `ivf` has all of that for the other index.
 mod build;
 mod builder;
 mod graph;
 mod index;
+mod ivf;
+mod lock;
+mod progress;
 mod random;
 mod recall;
 mod search;
@@ -39,7 +43,10 @@ pub use gpu_ops::{
 };
 
 pub use builder::{GpuIndexBuilder, GpuIndexBuilderConfig};
-pub use index::{GraphIndex, IndexFileLock, MeasuredRecall};
+pub use index::GraphIndex;
+pub use ivf::{IvfBuilder, IvfConfig, IvfIndex};
+pub use lock::IndexFileLock;
+pub use recall::planner::MeasuredRecall;
 pub use stats::GpuIndexBuildStats;
 
 type Result<T, E = GpuError> = std::result::Result<T, E>;

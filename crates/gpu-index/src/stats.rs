@@ -1,5 +1,6 @@
 //! What a build measured.
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 /// What a build measured. After a build on the CPU, the GPU's fields are zero and false.
@@ -15,7 +16,8 @@ pub struct GpuIndexBuildStats {
     pub gpu_compute_time_ms: u64,
     /// The copies to and from the GPU for that work, timed by events.
     pub transfer_time_ms: u64,
-    /// The CPU's pruning of the candidates, and its connecting and encoding of the links.
+    /// The CPU's pruning of the candidates, and its connecting and encoding of the links. In an
+    /// `IvfIndex`, its placing and coding of the rows.
     pub graph_assembly_time_ms: u64,
     /// The batches of products, whether the GPU ran them or the CPU in its place.
     pub batches_processed: usize,
@@ -29,4 +31,51 @@ pub struct GpuIndexBuildStats {
     pub used_mixed_precision: bool,
     /// Whether they did so on a GPU with tensor cores, which cuBLAS uses for such products.
     pub used_tensor_cores: bool,
+}
+
+/// The statistics' numbers, as a file holds them.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct StatsRecord {
+    /// The integers, in the order of their fields.
+    counts: [u64; 7],
+    utilization: f64,
+    throughput: f64,
+}
+
+impl From<&GpuIndexBuildStats> for StatsRecord {
+    fn from(stats: &GpuIndexBuildStats) -> Self {
+        let counts = [
+            stats.vectors_indexed as u64,
+            stats.build_time_ms,
+            stats.gpu_compute_time_ms,
+            stats.transfer_time_ms,
+            stats.graph_assembly_time_ms,
+            stats.batches_processed as u64,
+            stats.peak_gpu_memory_bytes as u64,
+        ];
+        Self {
+            counts,
+            utilization: stats.gpu_utilization_pct.into(),
+            throughput: stats.throughput_vps,
+        }
+    }
+}
+
+impl StatsRecord {
+    pub fn read(self, used_mixed_precision: bool, used_tensor_cores: bool) -> GpuIndexBuildStats {
+        GpuIndexBuildStats {
+            vectors_indexed: self.counts[0] as usize,
+            build_time_ms: self.counts[1],
+            gpu_compute_time_ms: self.counts[2],
+            transfer_time_ms: self.counts[3],
+            graph_assembly_time_ms: self.counts[4],
+            batches_processed: self.counts[5] as usize,
+            peak_gpu_memory_bytes: self.counts[6] as usize,
+            gpu_utilization_pct: self.utilization as f32,
+            throughput_vps: self.throughput,
+            used_mixed_precision,
+            used_tensor_cores,
+        }
+    }
 }

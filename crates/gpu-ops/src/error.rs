@@ -66,6 +66,39 @@ pub enum GpuError {
     #[error("the recall asked for is {0}, and must be above 0 and at most 1")]
     InvalidRecall(f32),
 
+    #[error(
+        "kmeans: there must be from 1 cluster to one for each of the {rows} rows, not {clusters}"
+    )]
+    InvalidClusters { clusters: usize, rows: usize },
+
+    #[error(
+        "row {row} of the vectors is too large or too small for f16: scale the rows, or store f32"
+    )]
+    BeyondHalf { row: usize },
+
+    #[error(
+        "an index holds f32, in which {percent}% of these rows' neighbours are wrong: subtract a common \
+         origin from all rows and queries"
+    )]
+    BeyondSingle { percent: u32 },
+
+    #[error("the memory budget is {found} bytes, and must be at least {least}")]
+    TooLittleMemory { found: usize, least: usize },
+
+    #[error("{}: {cause}", path.display())]
+    InFile {
+        path: PathBuf,
+        #[source]
+        cause: Box<Self>,
+    },
+
+    #[error(
+        "another writer has changed {} since this index was opened: open it again, and take turns by \
+         `lock_file`",
+        path.display()
+    )]
+    IndexChanged { path: PathBuf },
+
     #[error("the build was cancelled")]
     Cancelled,
 
@@ -112,7 +145,8 @@ impl GpuError {
         Err(Self::ShapeMismatch { operation, what: what.to_string(), expected, found })
     }
 
-    pub(crate) fn expect_at_most(
+    #[doc(hidden)]
+    pub fn expect_at_most(
         operation: &'static str,
         what: &'static str,
         found: u128,

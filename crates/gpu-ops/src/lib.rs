@@ -1,5 +1,5 @@
-//! Whole operations that choose their own device: exact nearest-neighbour search, and arithmetic on
-//! plain slices.
+//! Whole operations that choose their own device: exact nearest-neighbour search, k-means, and
+//! arithmetic on plain slices.
 //!
 //! ```
 //! use gpu_ops::array::ndarray::array;
@@ -18,6 +18,7 @@
 
 mod devices;
 mod error;
+mod kmeans;
 mod placement;
 mod search;
 mod slices;
@@ -27,6 +28,7 @@ pub use gpu_array as array;
 pub use gpu_array::{driver, solver};
 
 pub use error::GpuError;
+pub use kmeans::{KMeans, KMeansOptions, kmeans};
 pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
 
 pub use search::{BlockSearch, Floats, misranked_in_f32};
@@ -40,6 +42,7 @@ pub use store::snapshot::{IndexReader, Snapshot};
 #[doc(hidden)]
 pub use {
     devices::{on_each_device, split_over_devices},
+    kmeans::{GpuUsage, kmeans_with_progress},
     placement::{Work, gpus_for},
     search::{HostRows, cosine_similarities_on},
 };

@@ -4,10 +4,13 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use crate::array::ArrOgpuModule;
 use crate::driver::cpu::{threads, zeroed_vec};
-use crate::driver::{Context, Device, DeviceBuffer, DeviceChoice, DeviceSlice, DeviceSliceMut};
+use crate::driver::{
+    Context, Device, DeviceBuffer, DeviceChoice, DeviceSlice, DeviceSliceMut, Event,
+};
 use crate::error::Result;
 
 // Round figures for ordinary hardware. They decide only where a job runs, and near the break-even
@@ -74,6 +77,19 @@ pub fn gpus_for(work: Work) -> Result<Vec<Context>> {
         return Ok(Vec::new());
     }
     Device::all()?.iter().map(|device| Ok(Context::of(device)?)).collect()
+}
+
+/// Runs `work`, and gives the time that it took on the default stream of `context`.
+pub(crate) fn timed<T>(
+    context: &Context,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(T, Duration)> {
+    let (start, end) = (Event::new(context)?, Event::new(context)?);
+    start.record(context.default_stream())?;
+    let result = work()?;
+    end.record(context.default_stream())?;
+    end.synchronize()?;
+    Ok((result, end.elapsed_since(&start)?))
 }
 
 /// The device that a job runs on.

@@ -77,12 +77,15 @@ impl From<GpuError> for Error {
     fn from(error: GpuError) -> Self {
         use GpuError::*;
         let message = error.to_string().replace("`upsert_keyed`", "`upsert`");
+        let message = message.replace(", and take turns by `lock_file`", "");
         Self::from(match error {
             Array(error) => return error.into(),
             Driver(error) => return error.into(),
             UnknownId { .. } | UnknownKey { .. } => PyKeyError::new_err(message),
             Io { source, .. } => of_io(&source, message),
-            OnDevice { .. } | WorkerLost { .. } | Cancelled => PyRuntimeError::new_err(message),
+            OnDevice { .. } | WorkerLost { .. } | Cancelled | IndexChanged { .. } => {
+                PyRuntimeError::new_err(message)
+            }
             _ => PyValueError::new_err(message),
         })
     }

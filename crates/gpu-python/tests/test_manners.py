@@ -133,6 +133,8 @@ def test_a_forked_child_computes():
     "job",
     [
         lambda progress: xp.GraphIndex.build(numpy.tile(ROWS, 4), progress=progress),
+        lambda progress: xp.IvfIndex.build(numpy.tile(ROWS, (16, 4)), progress=progress),
+        lambda progress: xp.kmeans(numpy.tile(ROWS, 4), 3000, progress=progress),
         lambda progress: xp.knn(ROWS, ROWS, 5, progress=progress),
         lambda progress: xp.FlatIndex.build(ROWS).search(ROWS, 5, progress=progress),
         lambda progress: xp.knn(ROWS[:1500, :2], ROWS[:8000, :2], 900, progress=progress),
@@ -187,7 +189,7 @@ FUNCTIONS = {
 
 
 def test_everything_has_a_docstring():
-    documented = {**FUNCTIONS, **public(xp.ndarray), **public(xp.GraphIndex), **public(xp.ufunc)}
+    documented = {**FUNCTIONS, **public(xp.ndarray), **public(xp.IvfIndex), **public(xp.ufunc)}
     assert [
         name for name, member in documented.items() if not member.__doc__ and "Result" not in name
     ] == []

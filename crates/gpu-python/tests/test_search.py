@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 import gpu_accel as xp
 from gpu_accel._search import exact, pacing
 
-KINDS = [xp.FlatIndex, xp.GraphIndex]
+KINDS = [xp.FlatIndex, xp.GraphIndex, xp.IvfIndex]
 RNG = numpy.random.default_rng(1)
 ROWS, QUERIES = RNG.normal(size=(600, 12)).astype("f4"), RNG.normal(size=(20, 12)).astype("f4")
 KEYS = [f"row {number}" for number in range(len(ROWS))]
@@ -201,3 +201,35 @@ def test_the_command_opens_our_files_and_we_open_its(kind, tmp_path):
     assert "row 5" not in xp.load_index(tmp_path / "ours.index")
     command("build", "rows.npy", "--out", "its.index")
     assert_hits(xp.load_index(tmp_path / "its.index").search(QUERIES, 3, recall=1), expected)
+
+
+def test_an_ivf_index_streams_a_folder_and_follows_another_writer(tmp_path):
+    (tmp_path / "shards").mkdir()
+    for number, part in enumerate(numpy.split(ROWS, 12)):
+        numpy.save(tmp_path / "shards" / f"part-{number}.npy", part)
+    writer, path = xp.IvfIndex.build(tmp_path / "shards"), tmp_path / "saved.index"
+    assert_hits(writer.search(QUERIES, 5, probes=10**30), brute_force(ROWS, QUERIES, 5))
+    with pytest.raises(TypeError, match="ef is no setting of IvfIndex"):
+        writer.search(QUERIES, 5, ef=10)
+
+    writer = xp.IvfIndex.build(ROWS, ids=KEYS)
+    writer.save(path)
+    reader, inode = xp.load_index(path), path.stat().st_ino
+    writer.remove(KEYS[3])
+    writer.add(ROWS[3], "new")
+    writer.save(path)
+    assert path.stat().st_ino == inode and 1 < reader.lists == writer.lists
+    assert reader.search(ROWS[3], 1)[0].tolist() == ["new"] and KEYS[3] not in reader
+    assert not reader.refresh()
+
+
+def test_kmeans_gives_each_row_its_nearest_centroid():
+    centroids, labels, inertia = xp.kmeans(ROWS, 7, seed=3, iterations=300, tolerance=0)
+    table = cdist(ROWS, centroids)
+    assert labels.tolist() == table.argmin(1).tolist() and labels.dtype == numpy.int64
+    assert inertia == pytest.approx((table.min(1) ** 2).sum(), rel=1e-6)
+    means = [ROWS[labels == cluster].mean(0) for cluster in range(7)]
+    numpy.testing.assert_allclose(centroids, means, atol=1e-6)
+    assert type(xp.kmeans(xp.asarray(ROWS), 2).centroids) is xp.ndarray
+    with pytest.raises(ValueError, match="600 rows, not 601"):
+        xp.kmeans(ROWS, 601)

@@ -15,14 +15,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use self::index::ivf;
 use self::programs::{Inputs, Program};
 pub use self::programs::{build_command, build_ours};
 use self::results::Results;
 use self::saved::{Log, Origin, Saved};
 use crate::cargo;
 
-/// The suites of a whole run, which compare CPU with CPU. The index suite takes longer than all of them, so
-/// it has a run and a page of its own.
+/// The suites of a whole run, which compare CPU with CPU. Those of the indexes take longer than all of
+/// them, so each has a run and a page of its own.
 const SUITES: [&str; 10] = [
     PROGRAMS_SUITE,
     PYTHON_SUITE,
@@ -61,14 +62,15 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         ["page"] => return write_page(false),
         ["page", "--mixed"] => return write_page(true),
         [index::SUITE, "page"] => return index::write_page(),
+        [ivf::SUITE, "page"] => return ivf::write_page(),
         [] | ["all"] => (&SUITES[..], &[][..]),
         [suite, filters @ ..]
-            if SUITES.contains(suite) || [index::SUITE, GPU_SUITE].contains(suite) =>
+            if SUITES.contains(suite) || [index::SUITE, ivf::SUITE, GPU_SUITE].contains(suite) =>
         {
             (&words[..1], filters)
         }
         _ => bail!(
-            "the suites are {}, index and {GPU_SUITE}, not {}",
+            "the suites are {}, index, ivf and {GPU_SUITE}, not {}",
             SUITES.join(", "),
             words.join(" ")
         ),
@@ -86,8 +88,9 @@ pub fn run(arguments: &[&str]) -> Result<()> {
             clean_build::SUITE => {
                 prepared.push((name, clean_build::prepare().map(|()| Prepared::CleanBuild)?))
             }
-            index::SUITE => {
-                let sets = index::programs(filters)?.into_iter();
+            index::SUITE | ivf::SUITE => {
+                let programs = if suite == ivf::SUITE { ivf::programs } else { index::programs };
+                let sets = programs(filters)?.into_iter();
                 prepared
                     .extend(sets.map(|(name, programs)| (name.into(), Prepared::Index(programs))));
             }
@@ -113,6 +116,8 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         write_page(false)?;
     } else if words == [index::SUITE] {
         index::write_page()?;
+    } else if words == [ivf::SUITE] {
+        ivf::write_page()?;
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
@@ -128,6 +133,10 @@ fn measure(prepared: Prepared, log: &mut Log) -> Result<()> {
 }
 
 fn report(suite: &str, records: &str) -> Result<()> {
+    if suite.starts_with(ivf::SUITE) {
+        println!("\n{}", ivf::markdown(records)?);
+        return Ok(());
+    }
     if suite.starts_with(index::SUITE) {
         println!("\n{}", index::Contests::parse(records)?.markdown());
         return Ok(());

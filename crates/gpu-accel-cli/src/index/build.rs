@@ -2,33 +2,47 @@
 
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use gpu_accel::array::Format;
+use anyhow::{Result, bail, ensure};
+use gpu_accel::array::{Format, VectorFile};
 use gpu_accel::prelude::*;
+use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::precision;
-use super::vectors::{Vectors, copy_column_names, copy_labels};
+use super::vectors::{Vectors, copy_column_names, copy_labels, explain};
 use crate::input::{self, Inputs, Reading};
 use crate::output::{self, Omissions};
 use crate::progress;
 
 const BAR_STEPS: u64 = 1000;
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Kind {
+    /// The quickest to search. It takes two or three times the rows' size in memory.
+    Graph,
+    /// Lists of one-bit codes. They take a twentieth of the rows' size in memory, and the rows stay on disk.
+    Ivf,
+}
+
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gpu-accel index build corpus.npy --out corpus.index
   gpu-accel index build glove.txt --out words.index --metric cosine
-  gpu-accel index build rows.fbin --ids ids.txt --out rows.index --json")]
+  gpu-accel index build rows.fbin --ids ids.txt --out rows.index --json
+  gpu-accel index build shards/ --out all.index --kind ivf")]
 pub struct Arguments {
-    /// The rows to index, in any format that `search` reads.
+    /// The rows to index, in any format that `search` reads. With `--kind ivf`, a folder of such files too.
     base: PathBuf,
 
     /// The file to write.
     #[arg(long, value_name = "INDEX")]
     out: PathBuf,
+
+    /// The kind of index.
+    #[arg(long, default_value = "graph", ignore_case = true)]
+    kind: Kind,
 
     /// l2 (Euclidean), cosine (1 - cos) or ip (the inner product, negated). Lower is nearer.
     #[arg(long, default_value = "l2")]
@@ -43,13 +57,21 @@ pub struct Arguments {
     #[arg(long, value_name = "SAMPLE")]
     queries: Option<PathBuf>,
 
-    /// The same rows and seed give the same graph.
+    /// The same rows and seed give the same index.
     #[arg(long, default_value_t = 0)]
     seed: u64,
 
-    /// On a GPU, multiply in float32 and not on tensor cores.
+    /// For a graph on a GPU, multiply in float32 and not on tensor cores.
     #[arg(long)]
     no_mixed_precision: bool,
+
+    /// With `--kind ivf`, store the rows as float16, which halves the file.
+    #[arg(long)]
+    half: bool,
+
+    /// With `--kind ivf`, the memory that the build may use beside the index itself [default: 512]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(16..))]
+    memory: Option<u32>,
 
     #[command(flatten)]
     reading: Reading,
@@ -59,62 +81,176 @@ pub struct Arguments {
     query_tensor: Option<String>,
 }
 
+/// What there is to say of an index that has been saved.
+struct Built {
+    stats: GpuIndexBuildStats,
+    /// Whether its rows have labels, and had no ids.
+    is_numbered: bool,
+    omissions: Vec<Omissions>,
+}
+
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
-    let inputs = Vec::from_iter(
-        [&arguments.base]
-            .into_iter()
-            .chain(&arguments.ids)
-            .chain(&arguments.queries)
-            .map(PathBuf::as_path),
+    let Arguments { base, kind, half, memory, .. } = arguments;
+    ensure!(
+        *kind == Kind::Ivf || !half && memory.is_none(),
+        "--half and --memory are for --kind ivf"
     );
-    output::check_paths(&[&arguments.out], &inputs)?;
+    ensure!(
+        *kind == Kind::Ivf || !base.is_dir(),
+        "{} is a folder, which only --kind ivf takes",
+        base.display()
+    );
+    let files = IvfBuilder::files_in(base)?;
+    let inputs = files.iter().chain(&arguments.ids).chain(&arguments.queries);
+    output::check_paths(&[&arguments.out], &Vec::from_iter(inputs.map(PathBuf::as_path)))?;
     let name = arguments.out.display();
     ensure!(
         !Format::is_promised_by(&arguments.out),
         "cannot write {name} in that format: name an index .index"
     );
-    let config = GpuIndexBuilderConfig::default().metric(arguments.metric).seed(arguments.seed);
-    let mut builder = GpuIndexBuilder::new(config.mixed_precision(!arguments.no_mixed_precision))?;
 
-    let (mut inputs, ids_file) = (Inputs::default(), arguments.ids.as_deref());
-    let base = Vectors::read(inputs.vectors(&arguments.base, &arguments.reading.options())?)?;
-    let given = base.ids(ids_file, &mut inputs)?;
-    let numbering = match (&given, base.file.labels()) {
-        (None, Some(_)) => "; its ids count from 0, and --key finds a row by its label",
-        _ => "",
+    let Built { stats, is_numbered, omissions } = match kind {
+        Kind::Graph => arguments.graph()?,
+        Kind::Ivf => arguments.ivf(&files)?,
     };
-    let ids = given.unwrap_or_else(|| (0..base.file.rows() as u64).collect());
-    builder.add(&ids, base.rows.view()).map_err(|error| base.explain(error, ids_file))?;
-    let mut omissions = Vec::from_iter(Omissions::of("", &base.file));
-    if let Some(path) = &arguments.queries {
-        let Vectors { file, rows, .. } = Vectors::read(inputs.queries(
-            path,
-            &base.file,
-            &arguments.reading,
-            arguments.query_tensor.as_deref(),
-        )?)?;
-        builder.sample_queries(rows.view()).map_err(|error| input::in_file(error, &file, 0))?;
-        omissions.extend(Omissions::of("query_", &file));
-    }
-    inputs.expect_unchanged()?;
-    let Vectors { file, rows, exact } = base;
-    drop(rows);
-    if let Some(exact) = exact {
-        precision::check_rows(&exact, arguments.metric, &file)?;
-    }
+    let numbering =
+        if is_numbered { "; its ids count from 0, and --key finds a row by its label" } else { "" };
+    let summary = format!("Indexed {} into {name}{numbering}", super::info::build(&stats));
+    Ok(output::print_result(json, json!(stats), &summary, &omissions, out)?)
+}
 
-    let bar = progress::bar("building", BAR_STEPS);
-    let mut index = builder.build_with_progress(|done| {
+/// A callback that moves `bar` to the share that is done.
+fn moving(bar: &ProgressBar) -> impl Fn(f32) -> ControlFlow<()> {
+    |done| {
         bar.set_position((done * BAR_STEPS as f32) as u64);
         ControlFlow::Continue(())
-    })?;
-    drop(bar);
-    copy_labels(&mut index, &ids, &file)?;
-    copy_column_names(&mut index, &file)?;
-    // An update that is under way would otherwise put the old index back.
-    let _turn = arguments.out.is_file().then(|| GraphIndex::lock_file(&arguments.out));
-    progress::uninterrupted(|| index.save(&arguments.out))?;
+    }
+}
 
-    let summary = format!("Indexed {} into {name}{numbering}", super::info::build(&index));
-    Ok(output::print_result(json, json!(index.stats()), &summary, &omissions, out)?)
+impl Arguments {
+    fn graph(&self) -> Result<Built> {
+        let config = GpuIndexBuilderConfig::default().metric(self.metric).seed(self.seed);
+        let mut builder = GpuIndexBuilder::new(config.mixed_precision(!self.no_mixed_precision))?;
+
+        let (mut inputs, ids_file) = (Inputs::default(), self.ids.as_deref());
+        let base = Vectors::read(inputs.vectors(&self.base, &self.reading.options())?)?;
+        let given = base.ids(ids_file, &mut inputs)?;
+        let is_numbered = given.is_none() && base.file.labels().is_some();
+        let ids = given.unwrap_or_else(|| (0..base.file.rows() as u64).collect());
+        builder
+            .add(&ids, base.rows.view())
+            .map_err(|error| explain(error, &base.file, ids_file))?;
+        let mut omissions = Vec::from_iter(Omissions::of("", &base.file));
+        omissions.extend(self.sample(&mut inputs, &base.file, |sample| {
+            builder.sample_queries(sample.rows.view())
+        })?);
+        inputs.expect_unchanged()?;
+        let Vectors { file, rows, exact } = base;
+        drop(rows);
+        if let Some(exact) = exact {
+            precision::check_rows(&exact, self.metric, &file)?;
+        }
+
+        let mut index =
+            builder.build_with_progress(moving(&progress::bar("building", BAR_STEPS)))?;
+        copy_labels(&mut index, &ids, &file)?;
+        copy_column_names(&mut index, &file)?;
+        self.save(&index)?;
+        Ok(Built { stats: index.stats().clone(), is_numbered, omissions })
+    }
+
+    fn ivf(&self, files: &[PathBuf]) -> Result<Built> {
+        let mut config =
+            IvfConfig::default().metric(self.metric).seed(self.seed).half_rows(self.half);
+        config.memory_budget =
+            self.memory.map_or(config.memory_budget, |mebibytes| (mebibytes as usize) << 20);
+        // The temporary folder may be small, or in memory.
+        let mut builder = IvfBuilder::new(
+            config.scratch_folder(Path::new(".").join(self.out.with_file_name(""))),
+        )?;
+
+        let mut inputs = Inputs::default();
+        let ids = self.ids.as_ref().map(|path| inputs.ids(path)).transpose()?;
+        let (mut is_numbered, mut omissions, bar) =
+            (false, Vec::new(), progress::bar("reading", BAR_STEPS));
+        for (at, path) in files.iter().enumerate() {
+            // A folder may have more files than can be open at once.
+            let mut own_inputs = Inputs::default();
+            let inputs = if at == 0 { &mut inputs } else { &mut own_inputs };
+            let mut file =
+                inputs.vectors(path, &self.reading.options_matching(builder.column_names()))?;
+            let rows = builder.len()..builder.len() + file.rows();
+            let own_ids = ids
+                .as_ref()
+                .map(|ids| self.ids_of(ids, rows, at + 1 == files.len()))
+                .transpose()?;
+            is_numbered |= file.has_labels() && own_ids.is_none() && file.read_ids()?.is_none();
+            let report = |share| moving(&bar)((at as f32 + share) / files.len() as f32);
+            builder.add_file(&mut file, own_ids, report).map_err(|error| match error {
+                GpuError::InFile { cause, .. } => explain(*cause, &file, self.ids.as_deref()),
+                other => other.into(),
+            })?;
+            omissions.extend(Omissions::of("", &file));
+            if at == 0 {
+                omissions.extend(
+                    self.sample(inputs, &file, |sample| {
+                        builder.sample_queries(sample.rows.view())
+                    })?,
+                );
+            }
+            inputs.expect_unchanged()?;
+        }
+        drop((bar, ids));
+
+        let index = builder.build_with_progress(moving(&progress::bar("building", BAR_STEPS)))?;
+        self.save(&index)?;
+        Ok(Built { stats: index.stats().clone(), is_numbered, omissions })
+    }
+
+    /// The part of `ids` for the `rows` of one file.
+    fn ids_of<'a>(
+        &self,
+        ids: &'a [u64],
+        rows: std::ops::Range<usize>,
+        is_last: bool,
+    ) -> Result<&'a [u64]> {
+        if let Some(path) =
+            self.ids.as_ref().filter(|_| rows.end > ids.len() || is_last && rows.end < ids.len())
+        {
+            let more = if is_last { "" } else { "at least " };
+            bail!(
+                "{} has {} ids, and {} has {more}{} rows",
+                path.display(),
+                ids.len(),
+                self.base.display(),
+                rows.end
+            );
+        }
+        Ok(&ids[rows])
+    }
+
+    /// Has `take` take the sample queries, if there are any.
+    fn sample(
+        &self,
+        inputs: &mut Inputs,
+        base: &VectorFile,
+        take: impl FnOnce(&Vectors) -> Result<(), GpuError>,
+    ) -> Result<Option<Omissions>> {
+        let Some(path) = &self.queries else { return Ok(None) };
+        let sample = Vectors::read(inputs.queries(
+            path,
+            base,
+            &self.reading,
+            self.query_tensor.as_deref(),
+        )?)?;
+        take(&sample).map_err(|error| input::in_file(error, &sample.file, 0))?;
+        Ok(Omissions::of("query_", &sample.file))
+    }
+
+    fn save(&self, index: &impl VectorIndex) -> Result<()> {
+        // An update that is under way would otherwise put the old index back.
+        let _turn = self.out.is_file().then(|| GraphIndex::lock_file(&self.out));
+        let _spinner = progress::spinner("saving");
+        Ok(progress::uninterrupted(|| index.save(&self.out))?)
+    }
 }

@@ -47,16 +47,16 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
         let seconds = start.elapsed().as_secs_f64().max(1e-9);
         Ok(json!({
             "asked": asked.map(|asked| asked.to_string().parse::<f64>()).transpose()?,
-            "ef": index.width(found.k(), &params)?,
+            index.width_name(): index.width(found.k(), &params)?,
             "recall": recall(&found, &truth),
             "seconds": seconds,
             "queries_per_second": found.len() as f64 / seconds,
         }))
     };
-    let asked = query.ef.is_none().then(|| query.recall.unwrap_or(0.95));
+    let asked = query.width().is_none().then(|| query.recall.unwrap_or(0.95));
     let mut report = measure(asked, query.effort())?;
     let mut lines = vec![report.clone()];
-    if query.ef.is_none() && query.recall.is_none() {
+    if query.width().is_none() && query.recall.is_none() {
         let [lower, higher] = OTHER_RECALLS.map(|it| measure(Some(it), SearchParams::recall(it)));
         lines = vec![lower?, report.clone(), higher?];
     }
@@ -70,7 +70,7 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
         return Ok(writeln!(out, "{report}")?);
     }
     writeln!(out, "Recall at {} over {} queries, against exact search:", truth.k(), truth.len())?;
-    writeln!(out, "{:>6} {:>7} {:>7} {:>10}", "asked", "ef", "recall", "queries/s")?;
+    writeln!(out, "{:>6} {:>7} {:>7} {:>10}", "asked", index.width_name(), "recall", "queries/s")?;
     for line in &lines {
         let or =
             |key: &str, absent: &str| line[key].as_f64().map_or(absent.into(), |it| it.to_string());
@@ -80,7 +80,7 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
             out,
             "{:>6} {:>7} {recall:>7.4} {rate:>10.0}",
             or("asked", "-"),
-            or("ef", "scan")
+            or(index.width_name(), "scan")
         )?;
     }
     Ok(omissions.iter().try_for_each(|omissions| omissions.print(out))?)

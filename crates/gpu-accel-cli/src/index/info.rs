@@ -7,7 +7,7 @@ use anyhow::Result;
 use gpu_accel::prelude::*;
 use serde_json::json;
 
-use super::kinds::{Index, any};
+use super::kinds::{Index, any, approximate};
 
 const NEIGHBOURS: usize = 10;
 const RECALLS: [f64; 3] = [0.9, 0.95, 0.99];
@@ -25,7 +25,13 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     let (index, bytes) = Index::open(&arguments.index)?;
     let (rows, dim, names, metric) =
         any!(&index, |index| (index.len(), index.dim(), index.column_names(), index.metric()));
-    let kind = if index.graph().is_some() { "graph" } else { "flat" };
+    let (kind, ivf) = (index.kind(), if let Index::Ivf(ivf) = &index { Some(ivf) } else { None });
+    // The other kinds were checked whole as they were opened.
+    if let Some(ivf) = ivf {
+        let _spinner = crate::progress::spinner("checking");
+        ivf.verify()?;
+    }
+    let state = approximate!(&index, |index| (index.stats(), index.is_tuned(), index.is_frozen()));
     let mut widths = Vec::new();
     for recall in RECALLS {
         widths.push((recall, index.width(NEIGHBOURS, &SearchParams::recall(recall as f32))?));
@@ -39,12 +45,16 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
             "metric": metric.to_string(),
             "bytes": bytes,
         });
-        if let Some(graph) = index.graph() {
-            let width = |(recall, width)| json!({"k": NEIGHBOURS, "recall": recall, "ef": width});
-            report["tuned"] = graph.is_tuned().into();
-            report["frozen"] = graph.is_frozen().into();
+        if let Some((stats, is_tuned, is_frozen)) = state {
+            let width = |(recall, width)| json!({"k": NEIGHBOURS, "recall": recall, index.width_name(): width});
+            report["tuned"] = is_tuned.into();
+            report["frozen"] = is_frozen.into();
             report["calibration"] = widths.into_iter().map(width).collect();
-            report["build"] = json!(graph.stats());
+            report["build"] = json!(stats);
+        }
+        if let Some(ivf) = ivf {
+            report["lists"] = ivf.lists().into();
+            report["half"] = ivf.has_half_rows().into();
         }
         return Ok(writeln!(out, "{report}")?);
     }
@@ -56,21 +66,33 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     }
     writeln!(out, "metric      {metric}")?;
     writeln!(out, "file        {bytes} bytes, checksums right")?;
-    let Some(index) = index.graph() else { return Ok(()) };
-    writeln!(out, "last build  {}", build(index))?;
-    let queries = if index.is_tuned() { "sample queries" } else { "its own rows" };
-    let audits = if index.is_frozen() { "and frozen" } else { "and audited in each search" };
+    let Some((stats, is_tuned, is_frozen)) = state else { return Ok(()) };
+    if let Some(ivf) = ivf {
+        writeln!(out, "lists       {}", ivf.lists())?;
+        writeln!(out, "stored as   {}", if ivf.has_half_rows() { "float16" } else { "float32" })?;
+    }
+    writeln!(out, "last build  {}", build(stats))?;
+    if ivf.is_some() && !is_tuned {
+        let way = if is_frozen {
+            "never: it is frozen, and searches every list"
+        } else {
+            "by the audits of each search"
+        };
+        return Ok(writeln!(out, "calibrated  {way}")?);
+    }
+    let queries = if is_tuned { "sample queries" } else { "its own rows" };
+    let audits = if is_frozen { "and frozen" } else { "and audited in each search" };
     writeln!(out, "calibrated  on {queries}, {audits}")?;
     for (recall, width) in widths {
-        let width = width.map_or("a scan".into(), |width| format!("ef {width}"));
+        let width =
+            width.map_or("a scan".into(), |width| format!("{} {width}", index.width_name()));
         writeln!(out, "recall {recall:<4} {width}, for k = {NEIGHBOURS}")?;
     }
     Ok(())
 }
 
 /// The last build, in words.
-pub fn build(index: &GraphIndex) -> String {
-    let stats = index.stats();
+pub fn build(stats: &GpuIndexBuildStats) -> String {
     let device = match stats.peak_gpu_memory_bytes {
         0 => "the CPU".into(),
         _ => format!("a GPU ({:.0}% busy)", stats.gpu_utilization_pct),

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use gpu_accel::prelude::*;
 
 use crate::{input, progress};
@@ -12,6 +12,7 @@ use crate::{input, progress};
 pub enum Index {
     Flat(Box<FlatIndex>),
     Graph(Box<GraphIndex>),
+    Ivf(Box<IvfIndex>),
 }
 
 /// Evaluates an expression that is right for any [`VectorIndex`].
@@ -22,29 +23,44 @@ macro_rules! any {
         match $any {
             Index::Flat(boxed) => { let $index = boxed.$borrow(); $body }
             Index::Graph(boxed) => { let $index = boxed.$borrow(); $body }
+            Index::Ivf(boxed) => { let $index = boxed.$borrow(); $body }
         }
     };
 }
-pub(super) use any;
+
+/// Evaluates an expression that is right for both approximate indexes. For a flat one it is `None`.
+macro_rules! approximate {
+    ($any:expr, |$index:ident| $body:expr) => {
+        match $any {
+            Index::Flat(_) => None,
+            Index::Graph($index) => Some($body),
+            Index::Ivf($index) => Some($body),
+        }
+    };
+}
+pub(super) use {any, approximate};
 
 impl Index {
     pub fn load(path: &Path) -> Result<Self, GpuError> {
-        Ok(match FlatIndex::is_stored_at(path) {
-            true => Self::Flat(FlatIndex::load(path)?.into()),
-            false => Self::Graph(GraphIndex::load(path)?.into()),
+        Ok(if FlatIndex::is_stored_at(path) {
+            Self::Flat(FlatIndex::load(path)?.into())
+        } else if IvfIndex::is_stored_at(path) {
+            Self::Ivf(IvfIndex::load(path)?.into())
+        } else {
+            Self::Graph(GraphIndex::load(path)?.into())
         })
     }
 
-    /// The index at `path`, which may be a pipe, and the length of its file. It is mapped where that can be done.
+    /// The index at `path`, which may be a pipe, and the length of its file. A graph is mapped where that can be done.
     pub fn open(path: &Path) -> Result<(Self, u64)> {
         let _spinner = progress::spinner("reading");
         if is_pipe(path) {
             return open_pipe(path);
         }
-        // SAFETY: our commands replace an index by renaming, and never write into one. Like every program
+        let is_graph = !FlatIndex::is_stored_at(path) && !IvfIndex::is_stored_at(path);
+        // SAFETY: our commands replace a graph by renaming, and never write into one. Like every program
         // that maps a file, this one must trust others to do the same.
-        let mapped =
-            (!FlatIndex::is_stored_at(path)).then(|| unsafe { GraphIndex::load_mapped(path) });
+        let mapped = is_graph.then(|| unsafe { GraphIndex::load_mapped(path) });
         let index = match mapped {
             None | Some(Err(GpuError::Io { action: "map", .. })) => Self::load(path)?,
             Some(outcome) => Self::Graph(outcome?.into()),
@@ -52,27 +68,26 @@ impl Index {
         Ok((index, path.metadata()?.len()))
     }
 
-    pub fn graph(&self) -> Option<&GraphIndex> {
+    pub fn kind(&self) -> &'static str {
         match self {
-            Self::Flat(_) => None,
-            Self::Graph(graph) => Some(graph),
+            Self::Flat(_) => "flat",
+            Self::Graph(_) => "graph",
+            Self::Ivf(_) => "ivf",
         }
     }
 
-    /// For a command that only a graph has a use for.
-    pub fn expect_graph(&mut self, path: &Path, verb: &str) -> Result<&mut GraphIndex> {
-        match self {
-            Self::Flat(_) => bail!(
-                "{} is a flat index, which is exact and has nothing to {verb}",
-                path.display()
-            ),
-            Self::Graph(graph) => Ok(graph),
-        }
+    /// What its width is called.
+    pub fn width_name(&self) -> &'static str {
+        if matches!(self, Self::Ivf(_)) { "probes" } else { "ef" }
     }
 
     /// The width of a search, or `None` for a scan.
     pub fn width(&self, k: usize, params: &SearchParams) -> Result<Option<usize>, GpuError> {
-        self.graph().map_or(Ok(None), |graph| graph.width(k, params))
+        match self {
+            Self::Flat(_) => Ok(None),
+            Self::Graph(graph) => graph.width(k, params),
+            Self::Ivf(ivf) => ivf.probes(k, params),
+        }
     }
 }
 

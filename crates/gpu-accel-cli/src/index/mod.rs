@@ -1,4 +1,4 @@
-//! `gpu-accel index`: approximate search, on a graph that is built once and kept in a file.
+//! `gpu-accel index`: approximate search, on an index that is built once and kept in a file.
 
 mod build;
 mod eval;
@@ -14,7 +14,7 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gpu_accel::prelude::*;
 use kinds::{Index, any};
 use vectors::Vectors;
@@ -71,9 +71,13 @@ struct Query {
     #[arg(long, value_name = "R", value_parser = share)]
     recall: Option<f32>,
 
-    /// The search's width, in place of a recall.
+    /// The width of a graph's search, in place of a recall.
     #[arg(long, value_name = "N", conflicts_with = "recall")]
     ef: Option<NonZeroUsize>,
+
+    /// The lists of an IVF index to search, in place of a recall. More than it has means all of them.
+    #[arg(long, value_name = "N", conflicts_with_all = ["recall", "ef"])]
+    probes: Option<NonZeroUsize>,
 
     /// A file of ids. Only those rows are searched.
     #[arg(long, value_name = "IDS")]
@@ -100,8 +104,12 @@ struct Opened {
 }
 
 impl Query {
+    fn width(&self) -> Option<NonZeroUsize> {
+        self.ef.or(self.probes)
+    }
+
     fn effort(&self) -> SearchParams<'static> {
-        match self.ef {
+        match self.width() {
             Some(width) => SearchParams::ef(width.get()),
             None => self.recall.map(SearchParams::recall).unwrap_or_default(),
         }
@@ -113,6 +121,15 @@ impl Query {
 
     fn open(&self) -> Result<Opened> {
         let ((index, _), mut inputs) = (Index::open(&self.index)?, Inputs::default());
+        match (&index, self.index.display()) {
+            (Index::Graph(_), name) if self.probes.is_some() => {
+                bail!("{name} is a graph, whose width is --ef, not --probes")
+            }
+            (Index::Ivf(_), name) if self.ef.is_some() => {
+                bail!("{name} is an IVF index, whose width is --probes, not --ef")
+            }
+            _ => {}
+        }
         let queries = any!(&index, |index| Vectors::read_for(
             index,
             &self.index,
@@ -142,6 +159,20 @@ impl Opened {
     /// `effort`, with the filter if there is one.
     fn params(&self, effort: SearchParams<'static>) -> SearchParams<'static> {
         self.only.iter().fold(effort, SearchParams::only)
+    }
+
+    /// [`search`](Self::search), until the hits are of the same state of the file as the index's labels.
+    fn search_latest(&mut self, path: &Path, k: usize, params: &SearchParams) -> Result<Neighbors> {
+        let mut turn = None;
+        loop {
+            let found = self.search(k, params)?;
+            let Index::Ivf(ivf) = &mut self.index else { return Ok(found) };
+            if !ivf.is_outdated() {
+                return Ok(found);
+            }
+            turn.get_or_insert_with(|| IvfIndex::lock_file(path));
+            ivf.refresh()?;
+        }
     }
 
     fn search(&self, k: usize, params: &SearchParams) -> Result<Neighbors> {

@@ -58,8 +58,8 @@ fn append_neighbours(
     let except: HashSet<_> = except.iter().collect();
     let ids: BTreeSet<_> =
         found.iter().flatten().map(|hit| hit.id).filter(|id| !except.contains(id)).collect();
-    for row in ids.into_iter().filter_map(|id| index.get(id)) {
-        rows.push_row(ArrayView1::from(row).mapv(f64::from).view())?;
+    for id in ids {
+        rows.push_row(ArrayView1::from(&*index.row(id)?).mapv(f64::from).view())?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Query;
-use super::kinds::{Index, any};
+use super::kinds::{Index, any, approximate};
 use crate::output::{Found, Omissions, Outputs};
 use crate::progress;
 
@@ -30,18 +30,18 @@ pub fn run(
     out: &mut impl Write,
 ) -> Result<()> {
     outputs.check(&query.paths())?;
-    let opened = query.open()?;
-    let (index, file, params) =
-        (&opened.index, &opened.queries.file, opened.params(query.effort()));
+    let mut opened = query.open()?;
+    let params = opened.params(query.effort());
 
     let (spinner, start) = (progress::spinner("searching"), Instant::now());
-    let neighbors = opened.search(query.k.get(), &params)?;
+    let neighbors = opened.search_latest(&query.index, query.k.get(), &params)?;
     let seconds = start.elapsed().as_secs_f64();
     drop(spinner);
 
+    let (index, file) = (&opened.index, &opened.queries.file);
     let (rows, dim, metric) =
         any!(&opened.index, |index| (index.len(), index.dim(), index.metric()));
-    let measured = index.graph().map(|graph| graph.measured_recall(query.k.get(), &params));
+    let measured = approximate!(index, |index| index.measured_recall(query.k.get(), &params));
     let report = json!({
         "seconds": seconds,
         "rows": rows,
@@ -49,7 +49,7 @@ pub fn run(
         "dimension": dim,
         "k": neighbors.k(),
         "metric": metric.to_string(),
-        "ef": index.width(neighbors.k(), &params)?,
+        index.width_name(): index.width(neighbors.k(), &params)?,
         "measured_recall": measured.transpose()?.flatten(),
     });
     let label = |id| any!(&opened.index, |index| index.label(id));

@@ -1,12 +1,12 @@
 //! `gpu-accel index tune` and `rebuild`, which change how an index is searched and none of its rows.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Error, Result, anyhow};
 use serde_json::json;
 
-use super::kinds::Index;
+use super::kinds::{Index, any, approximate};
 use super::update::update;
 use super::vectors::Vectors;
 use crate::input::{self, Inputs, Reading};
@@ -45,11 +45,14 @@ pub fn tune(arguments: &Tune, json: bool, out: &mut impl Write) -> Result<()> {
     let mut inputs = Inputs::default();
     inputs.open(queries)?;
     let (file, total) = update(path, |index| {
-        let index = index.expect_graph(path, "tune")?;
         let Vectors { file, rows, .. } =
-            Vectors::read_for(index, path, &mut inputs, queries, reading)?;
-        index.tune(rows.view()).map_err(|error| input::in_file(error, &file, 0))?;
-        index.set_frozen(*freeze);
+            any!(&*index, |index| Vectors::read_for(index, path, &mut inputs, queries, reading))?;
+        let tuned = approximate!(index, |index| index
+            .tune(rows.view())
+            .map(|()| index.set_frozen(*freeze)));
+        tuned
+            .ok_or_else(|| is_flat(path, "tune"))?
+            .map_err(|error| input::in_file(error, &file, 0))?;
         inputs.expect_unchanged()?;
         Ok(file)
     })?;
@@ -61,10 +64,14 @@ pub fn tune(arguments: &Tune, json: bool, out: &mut impl Write) -> Result<()> {
 
 pub fn rebuild(Rebuild { index: path }: &Rebuild, json: bool, out: &mut impl Write) -> Result<()> {
     let rebuild = |index: &mut Index| {
-        let index = index.expect_graph(path, "rebuild")?;
-        index.rebuild()?;
-        Ok((json!(index.stats()), format!("Rebuilt {}", super::info::build(index))))
+        let rebuilt = approximate!(index, |index| index.rebuild().map(|()| index.stats().clone()));
+        let stats = rebuilt.ok_or_else(|| is_flat(path, "rebuild"))??;
+        Ok((json!(stats), format!("Rebuilt {}", super::info::build(&stats))))
     };
     let ((report, summary), _) = update(path, rebuild)?;
     Ok(print_result(json, report, &summary, &[], out)?)
+}
+
+fn is_flat(path: &Path, verb: &str) -> Error {
+    anyhow!("{} is a flat index, which is exact and has nothing to {verb}", path.display())
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::kinds::{Index, any, is_pipe};
 use super::precision;
-use super::vectors::{Vectors, copy_column_names, copy_labels};
+use super::vectors::{Vectors, copy_column_names, copy_labels, explain};
 use crate::input::{Inputs, Reading};
 use crate::output::{Omissions, print_result};
 use crate::progress;
@@ -128,7 +128,7 @@ fn add_to(
         }
         (None, None, false) => index.add_rows(rows).map(Vec::from_iter),
     };
-    let ids = ids.map_err(|error| added.explain(error, ids_file))?;
+    let ids = ids.map_err(|error| explain(error, &added.file, ids_file))?;
     inputs.expect_unchanged()?;
     let Vectors { file, exact, .. } = added;
     if let Some(exact) = exact {

@@ -53,25 +53,33 @@ impl Vectors {
         ensure!(ids.len() == rows, "{path} has {} ids, and {vectors} has {rows} rows", ids.len());
         Ok(Some(ids))
     }
+}
 
-    /// An error from adding these rows, in the command's terms. `ids` is the file that gave their ids.
-    pub fn explain(&self, error: GpuError, ids: Option<&Path>) -> anyhow::Error {
-        match (error, ids) {
-            (GpuError::IdExists { id }, _) => {
-                anyhow!("the id {id} is in the index already: give --upsert to replace its row")
-            }
-            (GpuError::KeyExists { key }, _) => {
-                anyhow!("the key {key:?} is in the index already: give --upsert to replace its row")
-            }
-            (GpuError::RepeatedId { id }, Some(path)) => {
-                anyhow!("{}: it has the id {id} twice", path.display())
-            }
-            (GpuError::RepeatedId { id }, None) => anyhow!(
-                "{}: its column \"id\" has {id} twice; give each row its own, or rename the column, or see --ids",
-                self.file.path().display()
-            ),
-            (other, _) => input::in_file(other, &self.file, 0),
+/// An error from adding the rows of `file`, in the command's terms. `ids` is the file that gave their ids.
+pub fn explain(error: GpuError, file: &VectorFile, ids: Option<&Path>) -> anyhow::Error {
+    match (error, ids) {
+        (GpuError::IdExists { id }, _) => {
+            anyhow!("the id {id} is in the index already: give --upsert to replace its row")
         }
+        (GpuError::KeyExists { key }, _) => {
+            anyhow!("the key {key:?} is in the index already: give --upsert to replace its row")
+        }
+        (GpuError::RepeatedId { id }, Some(path)) => {
+            anyhow!("{}: it has the id {id} twice", path.display())
+        }
+        (GpuError::RepeatedId { id }, None) => anyhow!(
+            "{}: its column \"id\" has {id} twice; give each row its own, or rename the column, or see --ids",
+            file.path().display()
+        ),
+        (GpuError::BeyondSingle { percent }, _) => anyhow!(
+            "{}: an index holds float32, and that would make {percent}% of the neighbours of these rows wrong; \
+                 subtract a common origin from all rows and queries, or use `search`, which keeps float64",
+            file.path().display()
+        ),
+        (cause @ (GpuError::BeyondHalf { .. } | GpuError::ShapeMismatch { .. }), _) => {
+            anyhow!("{}: {cause}", file.path().display())
+        }
+        (other, _) => input::in_file(other, file, 0),
     }
 }
 

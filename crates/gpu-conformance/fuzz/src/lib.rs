@@ -1,5 +1,10 @@
 //! What the fuzz targets of the file formats share.
 
+#[cfg(feature = "layers")]
+mod index;
+
+#[cfg(feature = "layers")]
+pub use index::exercise;
 use gpu_formats::{Contents, DecimalMark, Format, Input, Kind, LabelColumn, ReadOptions, Scalar};
 
 /// Deflate's best ratio. Without it, no format holds more elements than it has bytes.

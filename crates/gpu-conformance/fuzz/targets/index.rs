@@ -8,7 +8,7 @@
 
 use std::io::Write;
 
-use gpu_index::{GraphIndex, SearchParams, VectorIndex, ops::FlatIndex};
+use gpu_index::{GraphIndex, ops::FlatIndex};
 use twox_hash::XxHash3_128;
 
 // The bits of an input's last byte.
@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
     if is(FLAT) {
         let Ok(mut index) = FlatIndex::load(&file) else { return };
-        exercise(&mut index);
+        gpu_fuzz::exercise(&mut index);
     } else {
         let opened = match is(MAPPED) {
             // SAFETY: the file is this run's own, and is not written again.
@@ -45,34 +45,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             false => GraphIndex::load(&file),
         };
         let Ok(mut index) = opened else { return };
-        exercise(&mut index);
+        gpu_fuzz::exercise(&mut index);
         drop(index.add_rows(&vec![1.0; index.dim()]));
         drop(is(REBUILT).then(|| index.rebuild()));
     }
 });
-
-fn exercise(index: &mut impl VectorIndex) {
-    let dim = index.dim();
-    let rows = [0.5, -3.0, 0.0, 1e20]
-        .map(|scale| Vec::from_iter((0..dim).map(|at| scale * (1 + at % 3) as f32)));
-    for (k, params) in [
-        (1, SearchParams::ef(1)),
-        (2, SearchParams::ef(2).filter(|id| id % 3 != 0)),
-        (1, SearchParams::default()),
-        (20, SearchParams::recall(0.5)),
-        (3, SearchParams::recall(1.0)),
-    ] {
-        let Ok(found) = index.search_batch(&rows, k, &params) else { continue };
-        assert!(found.len() == rows.len() && found.k() <= k);
-    }
-    let some = Vec::from_iter(index.ids().take(2));
-    assert!(some.iter().all(|&id| index.get(id).unwrap().len() == dim));
-    drop(index.add([1 << 40, 1 << 41], &rows[..2]));
-    drop(index.upsert(some.first(), &rows[0]));
-    drop(index.remove(some.last()));
-    drop(index.search(&rows[1], 1, &SearchParams::ef(1)));
-    drop(index.save(tempfile::NamedTempFile::new().unwrap()));
-}
 
 /// A section's recipe is its length in two bytes, that of a pattern in one, and the pattern to repeat.
 fn sections(mut recipe: &[u8]) -> Vec<Vec<u8>> {

@@ -59,7 +59,7 @@ fn readings(counters: Counters) -> [u64; 8] {
 type Workload = fn(usize) -> Counted;
 type Counted = (Box<dyn FnOnce()>, Budget);
 
-const WORKLOADS: [(&str, [usize; 2], Workload); 18] = [
+const WORKLOADS: [(&str, [usize; 2], Workload); 20] = [
     ("auto", [1000, 20_000], auto),
     ("matmul f16", [16, 200], |side| matmul(side, F16)),
     ("matmul bf16", [16, 200], |side| matmul(side, BF16)),
@@ -74,6 +74,8 @@ const WORKLOADS: [(&str, [usize; 2], Workload); 18] = [
     ("knn", [2000, 30_000], search),
     ("knn in an index", [2000, 30_000], search_in_an_index),
     ("index build", [1100, 3000], index_build),
+    ("kmeans", [5000, 20_000], clustering),
+    ("ivf search", [2000, 30_000], search_in_lists),
     ("upload", [1 << 16, 10 << 20], upload),
     ("download", [1 << 16, 10 << 20], download),
     ("fused chain", [1000, 400_000], |len| fused(len, 1, |chain| chain)),
@@ -218,6 +220,47 @@ fn index_build(rows: usize) -> Counted {
         allocated: rows * (2 * dim + 700) + (96 << 20),
     };
     (Box::new(move || drop(builder.build().unwrap())), budget)
+}
+
+/// The rows are uploaded once, and so are the 4,096 that the start is drawn from. Each of a few searches of those,
+/// and the three of all, then sends centroids and gets back a hit for each row.
+fn clustering(rows: usize) -> Counted {
+    const SEARCHES: usize = 8;
+    let (base, options) = (host(rows, DIM), KMeansOptions::default().iterations(2));
+    let batches = SEARCHES * rows.div_ceil(4096);
+    let budget = Budget {
+        launches: 3 * batches,
+        calls: batches,
+        waits: 5 * batches,
+        compilations: 1,
+        uploaded: 4 * (rows + 4096) * DIM + SEARCHES * SCRAPS,
+        downloaded: SEARCHES * (8 * rows + SCRAPS),
+        copied: 0,
+        allocated: SEARCHES * rows * (8 * DIM + 64) + ROUNDING,
+    };
+    (Box::new(move || drop(kmeans(&base, 8, &options).unwrap())), budget)
+}
+
+/// The codes stay after the first search. A query sends its tables and its visits, the scores are filled in, computed
+/// and selected from, and a hundred or two of them come back.
+fn search_in_lists(rows: usize) -> Counted {
+    const PROBES: usize = 4;
+    let mut builder = IvfBuilder::new(Default::default()).unwrap();
+    builder.add_rows(&host(rows, DIM)).unwrap();
+    let index = builder.build().unwrap();
+    let search = move || {
+        drop(index.search_batch(&host(QUERIES, DIM), 10, &SearchParams::probes(PROBES)).unwrap())
+    };
+    search();
+    let budget = Budget {
+        launches: 2 + 6,
+        waits: 8,
+        uploaded: QUERIES * (4 * 64 + 8 + 52 * PROBES) + SCRAPS,
+        downloaded: QUERIES * 200 * 8,
+        allocated: ROUNDING,
+        ..Budget::default()
+    };
+    (Box::new(search), budget)
 }
 
 /// The host waits only for a buffer of 8 MiB to come free.

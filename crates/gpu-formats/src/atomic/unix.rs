@@ -23,7 +23,7 @@ pub fn open_descriptor(path: &Path) -> Option<io::Result<File>> {
 /// A file that is to replace another is private until it has that one's permissions.
 pub fn create_new(path: &Path, existing: Option<&Metadata>) -> io::Result<File> {
     let mode = if existing.is_some() { 0o600 } else { 0o666 };
-    File::options().write(true).create_new(true).mode(mode).open(path)
+    File::options().read(true).write(true).create_new(true).mode(mode).open(path)
 }
 
 /// Whether `path` still leads to `file`.

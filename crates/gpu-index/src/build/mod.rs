@@ -13,7 +13,6 @@
 mod connect;
 mod nearest;
 mod partition;
-pub mod progress;
 mod reservoir;
 mod resident;
 mod twins;
@@ -21,7 +20,6 @@ mod twins;
 use std::time::{Duration, Instant};
 
 use self::nearest::{Cuda, Destination, Devices, Selector, Task};
-use self::progress::Span;
 use self::reservoir::{Reservoir, Reservoirs};
 use self::resident::Codes;
 use crate::driver::cpu::Aligned;
@@ -31,6 +29,7 @@ use crate::graph::{DEGREE, Graph, Layer, Links, sketch};
 use crate::ops::HostRows;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;
+use crate::progress::Span;
 use crate::random::mix;
 use crate::recall::calibration::Calibration;
 use crate::search::SearchSpace;
@@ -126,8 +125,8 @@ fn link(
 
     let (space, seed) = (SearchSpace::new(points, &graph, ids), build.next_seed());
     let calibration = match queries {
-        Some(queries) => Calibration::of_queries(space, queries, seed, span.part(0.9, 1.0))?,
-        None => Calibration::of_rows(space, &nodes, seed, span.part(0.9, 1.0))?,
+        Some(queries) => Calibration::of_queries(&space, queries, seed, span.part(0.9, 1.0))?,
+        None => space.calibrate_on_rows(&nodes, seed, span.part(0.9, 1.0))?,
     };
     span.report(1.0)?;
     Ok((graph, calibration))

@@ -4,9 +4,9 @@
 use std::sync::OnceLock;
 
 use super::nearest::{MOST_TARGETS, Nearest, Selector, Task};
-use super::progress::Span;
 use crate::Result;
 use crate::driver::cpu::threads;
+use crate::progress::Span;
 use crate::random::{mix, sample};
 
 /// How many leaders a point goes to at the first depths. Deeper down it goes to one.

@@ -73,7 +73,7 @@ fn check(
     });
     let is_level = twice.0 > fresh.0 - 0.02 && twice.1 < 1.15 * once.1 && twice.1 < 2.0 * fresh.1;
     assert!(is_level, "{metric}: {fresh:?}, {once:?}, {twice:?}");
-    assert!(index.len() == ROWS as usize && index.changes > 0);
+    assert!(index.len() == ROWS as usize && index.planner.changes > 0);
     assert!(index.points.len() < index.len() * 9 / 8, "{}", index.points.len());
 }
 

@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{GraphIndex, Tuning};
+use super::GraphIndex;
 use crate::graph::{Graph, Layer, Links, NONE, Twins, sketch};
-use crate::ops::HostRows;
 use crate::ops::store::catalog::Catalog;
 use crate::ops::store::column::Column;
 use crate::ops::store::column_names::ColumnNames;
@@ -20,16 +19,13 @@ use crate::ops::store::index::Structure;
 use crate::ops::store::labels::Labels;
 use crate::ops::store::pages::Paged;
 use crate::ops::store::rows::MOST_DIMENSIONS;
-use crate::recall::calibration::{Calibration, MOST_QUERIES};
-use crate::recall::drift::Spread;
-use crate::space::whitening::Whitening;
+use crate::recall::planner::Planner;
+use crate::recall::tuning::Tuning;
 use crate::space::{Frame, Points};
-use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Result};
+use crate::stats::StatsRecord;
+use crate::{GpuIndexBuilderConfig, IndexFileLock, Result};
 
 const FORMAT: Format = Format { signature: *b"GPUACGRF", version: 2, name: "a graph index" };
-const WHITENING: &str = "Whitening";
-const SAMPLE_QUERIES: &str = "sample queries";
-const SAMPLE_SIGNALS: &str = "sample signals";
 
 // The bits of the summary's flags.
 const MIXED_PRECISION: u32 = 1;
@@ -48,18 +44,7 @@ struct Summary {
     layers: u32,
     unit: f32,
     flags: u32,
-    /// The statistics' integers, in the order of their fields.
-    counts: [u64; 7],
-    utilization: f64,
-    throughput: f64,
-}
-
-/// The section [`SAMPLE_SIGNALS`].
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct SampleSignals {
-    spread: Spread,
-    changes: u64,
+    stats: StatsRecord,
 }
 
 impl GraphIndex {
@@ -84,7 +69,7 @@ impl GraphIndex {
     }
 
     fn write(&self, path: &Path) -> Result<()> {
-        let Self { catalog, points, graph, calibration, .. } = self;
+        let Self { catalog, points, graph, planner, .. } = self;
         let numberings = Numbering::of_layers(graph, &catalog.ids);
         let (bottom, top) = (&numberings[0], &numberings[numberings.len() - 1]);
         let mut file = Writer::default();
@@ -121,21 +106,16 @@ impl GraphIndex {
             None => file.section(Vec::from_iter(entries)),
             Some(_) => file.section([0u32; 0]),
         }
-        file.section(&calibration.table);
+        file.section(&planner.calibration.table);
         let (labels, text) = catalog.labels.flatten();
         file.section(labels);
         file.section(text.into_bytes());
 
         catalog.column_names.write(&mut file);
-        if let Some(whitening) = &points.frame.whitening {
-            file.named(WHITENING, &whitening.0[..]);
-        }
         if let Some(tuning) = &self.tuning {
-            file.named(SAMPLE_QUERIES, &tuning.queries.values[..]);
+            tuning.write(&mut file);
         }
-        if let Some(spread) = calibration.sample {
-            file.named(SAMPLE_SIGNALS, [SampleSignals { spread, changes: self.changes }]);
-        }
+        planner.write_signals(&mut file);
         file.save(FORMAT, path)
     }
 
@@ -156,6 +136,27 @@ impl GraphIndex {
         Self::read(unsafe { Reader::map(FORMAT, path.as_ref()) }?, true)
     }
 
+    /// Waits until nobody else holds this lock on the index at `path`, in any process.
+    ///
+    /// Writers that each lock, load, change and save, once for each lock, lose none of each other's
+    /// changes. Readers need no lock, and never wait.
+    ///
+    /// ```
+    /// # use gpu_index::GraphIndex;
+    /// # let path = std::env::temp_dir().join(format!("shared-{}.index", std::process::id()));
+    /// # gpu_index::GpuIndexBuilder::new(Default::default())?.build()?.save(&path)?;
+    /// let turn = GraphIndex::lock_file(&path)?;
+    /// let mut index = GraphIndex::load(&path)?;
+    /// index.add_rows(&[1.0, 2.0])?;
+    /// index.save(&path)?;
+    /// drop(turn);
+    /// # std::fs::remove_file(path)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn lock_file(path: impl AsRef<Path>) -> Result<IndexFileLock> {
+        IndexFileLock::new(path.as_ref())
+    }
+
     fn summary(&self, layers: usize) -> Summary {
         let Self { config, stats, .. } = self;
         let flags = [
@@ -163,7 +164,7 @@ impl GraphIndex {
             (USED_MIXED_PRECISION, stats.used_mixed_precision),
             (USED_TENSOR_CORES, stats.used_tensor_cores),
             (INVERTED, self.points.frame.is_inverted),
-            (FROZEN, self.is_frozen),
+            (FROZEN, self.planner.is_frozen),
         ];
         Summary {
             seed: config.seed,
@@ -172,39 +173,17 @@ impl GraphIndex {
             layers: layers as u32,
             unit: self.points.frame.unit,
             flags: flags.iter().map(|&(bit, is_set)| if is_set { bit } else { 0 }).sum(),
-            counts: [
-                stats.vectors_indexed as u64,
-                stats.build_time_ms,
-                stats.gpu_compute_time_ms,
-                stats.transfer_time_ms,
-                stats.graph_assembly_time_ms,
-                stats.batches_processed as u64,
-                stats.peak_gpu_memory_bytes as u64,
-            ],
-            utilization: stats.gpu_utilization_pct.into(),
-            throughput: stats.throughput_vps,
+            stats: stats.into(),
         }
     }
 
     fn read(mut file: Reader, is_mapped: bool) -> Result<Self> {
-        let Summary { seed, next_id, metric, layers, unit, flags, counts, utilization, throughput } =
+        let Summary { seed, next_id, metric, layers, unit, flags, stats } =
             file.section::<Summary>("summary", Some(1))?[0];
         let metric = file.metric(metric.into())?;
         let config =
             GpuIndexBuilderConfig { metric, seed, mixed_precision: flags & MIXED_PRECISION != 0 };
-        let stats = GpuIndexBuildStats {
-            vectors_indexed: counts[0] as usize,
-            build_time_ms: counts[1],
-            gpu_compute_time_ms: counts[2],
-            transfer_time_ms: counts[3],
-            graph_assembly_time_ms: counts[4],
-            batches_processed: counts[5] as usize,
-            peak_gpu_memory_bytes: counts[6] as usize,
-            gpu_utilization_pct: utilization as f32,
-            throughput_vps: throughput,
-            used_mixed_precision: flags & USED_MIXED_PRECISION != 0,
-            used_tensor_cores: flags & USED_TENSOR_CORES != 0,
-        };
+        let stats = stats.read(flags & USED_MIXED_PRECISION != 0, flags & USED_TENSOR_CORES != 0);
         let ids = Ids::read(&mut file)?;
         let slots = ids.slots();
 
@@ -227,15 +206,9 @@ impl GraphIndex {
 
         let column_names = ColumnNames::read(&mut file, dim)?;
         frame.is_inverted = flags & INVERTED != 0;
-        frame.whitening = file.named::<f32>(WHITENING)?.map(|records| Whitening(records.into()));
-        let fits = |it: &Whitening| metric == Metric::InnerProduct && it.is_sound(dim);
-        file.require(frame.whitening.as_ref().is_none_or(fits), "its whitening is wrong")?;
-        let tuning = read_sample(&mut file, dim)?.map(|queries| Tuning {
-            queries: Arc::new(queries),
-            whitening: frame.whitening.clone(),
-        });
-        let signals =
-            file.named::<SampleSignals>(SAMPLE_SIGNALS)?.and_then(|all| all.first().copied());
+        let tuning = Tuning::read(&mut file, metric, dim)?;
+        frame.whitening = tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
+        let planner = Planner::read(&mut file, table, flags & FROZEN != 0)?;
         file.finish()?;
 
         let mut index = Self {
@@ -244,11 +217,8 @@ impl GraphIndex {
             points: Points { frame: Arc::new(frame), rows, codes, norms },
             graph,
             sweep: Default::default(),
-            calibration: Arc::new(Calibration { table, sample: signals.map(|it| it.spread) }),
+            planner,
             tuning,
-            is_frozen: flags & FROZEN != 0,
-            monitor: Arc::default(),
-            changes: signals.map_or(0, |it| it.changes),
             stats,
             is_mapped,
             publisher: Default::default(),
@@ -333,14 +303,4 @@ fn read_graph(file: &mut Reader, slots: usize, code_len: usize, layers: u32) -> 
     graph.entries.sort_unstable();
     file.require(all_below(&graph.entries, count), "an entry is out of range")?;
     Ok(graph)
-}
-
-fn read_sample(file: &mut Reader, dim: usize) -> Result<Option<HostRows<'static>>> {
-    let Some(values) = file.named::<f32>(SAMPLE_QUERIES)? else { return Ok(None) };
-    let count = values.len().checked_div(dim).unwrap_or(0);
-    let is_sound = (1..=MOST_QUERIES).contains(&count)
-        && count * dim == values.len()
-        && HostRows::is_finite(&values);
-    file.require(is_sound, "its sample queries are wrong")?;
-    Ok(Some(HostRows { values: values.into(), count, dim }))
 }

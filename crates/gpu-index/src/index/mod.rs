@@ -3,23 +3,17 @@
 #[cfg(test)]
 mod churn;
 mod file;
-mod job;
-mod lock;
 mod search;
 mod tuning;
 mod update;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::mem::replace;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use lock::IndexFileLock;
-pub use search::MeasuredRecall;
-pub use tuning::Tuning;
-
 use crate::build::Built;
-use crate::build::progress::Span;
 use crate::graph::Graph;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
@@ -28,8 +22,9 @@ use crate::ops::store::ids::Ids;
 use crate::ops::store::index::Structure;
 use crate::ops::store::pages::Paged;
 use crate::ops::store::snapshot::Publisher;
-use crate::recall::calibration::Calibration;
-use crate::recall::monitor::Monitor;
+use crate::progress::Span;
+use crate::recall::planner::Planner;
+use crate::recall::tuning::Tuning;
 use crate::search::SearchSpace;
 use crate::space::{Frame, Points};
 use crate::update::sweep::Sweep;
@@ -61,13 +56,8 @@ pub struct GraphIndex {
     points: Points,
     graph: Graph,
     sweep: Sweep,
-    calibration: Arc<Calibration>,
+    planner: Planner,
     tuning: Option<Tuning>,
-    is_frozen: bool,
-    /// What searches have learnt. Snapshots share it.
-    monitor: Arc<Monitor>,
-    /// The rows that have been added and removed since the calibration.
-    changes: u64,
     /// Those of the last whole build.
     stats: GpuIndexBuildStats,
     /// Whether some of its memory may be a mapped file.
@@ -104,11 +94,8 @@ impl GraphIndex {
             points,
             graph,
             sweep: Sweep::default(),
-            calibration: Arc::new(calibration),
+            planner: Planner::new(calibration),
             tuning,
-            is_frozen: false,
-            monitor: Arc::default(),
-            changes: 0,
             stats,
             is_mapped: false,
             publisher: Publisher::default(),
@@ -120,6 +107,11 @@ impl GraphIndex {
     }
 
     crate::ops::everyday_index_methods!();
+
+    /// The row with `id`, as it was given.
+    pub fn get(&self, id: u64) -> Option<&[f32]> {
+        self.catalog.ids.slot(id).map(|slot| self.points.row(slot))
+    }
 
     /// What was measured when the graph was last built whole.
     pub fn stats(&self) -> &GpuIndexBuildStats {
@@ -136,8 +128,12 @@ impl Structure for GraphIndex {
         &mut self.catalog
     }
 
-    fn rows(&self) -> &Paged<f32> {
-        &self.points.rows
+    fn row_len(&self) -> usize {
+        self.points.rows.width()
+    }
+
+    fn read_row(&self, id: u64) -> Result<Option<Cow<'_, [f32]>>> {
+        Ok(self.get(id).map(Cow::Borrowed))
     }
 
     fn fixed_dim(&self) -> Option<usize> {
@@ -155,9 +151,8 @@ impl Structure for GraphIndex {
             points: self.points.clone(),
             graph: self.graph.clone(),
             sweep: self.sweep.clone(),
-            calibration: self.calibration.clone(),
+            planner: self.planner.clone(),
             tuning: self.tuning.clone(),
-            monitor: self.monitor.clone(),
             stats: self.stats.clone(),
             publisher: Publisher::default(),
             ..*self

@@ -1,47 +1,13 @@
 //! Fits an index to a sample of its queries, and freezes it.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
-
 use super::GraphIndex;
-use crate::build::progress::Reporter;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
-use crate::ops::store::rows::expect_dim;
 use crate::ops::store::snapshot::publish;
-use crate::random::sample;
-use crate::recall::calibration::{Calibration, MOST_QUERIES};
-use crate::space::whitening::Whitening;
-use crate::{GpuError, GpuIndexBuilderConfig, Metric, Result, Rows};
-
-/// What an index keeps of its sample queries, so that a rebuild suits them too.
-#[derive(Clone, Debug)]
-pub struct Tuning {
-    /// Those that it calibrates by.
-    pub queries: Arc<HostRows<'static>>,
-    pub whitening: Option<Whitening>,
-}
-
-impl Tuning {
-    pub fn new(
-        operation: &'static str,
-        queries: &HostRows<'_>,
-        dim: usize,
-        config: &GpuIndexBuilderConfig,
-    ) -> Result<Self> {
-        if queries.count == 0 || queries.dim == 0 {
-            return Err(GpuError::EmptyInput { operation });
-        }
-        expect_dim(operation, dim)?;
-        queries.check(operation, "queries", dim)?;
-        let whitening = match config.metric {
-            Metric::InnerProduct => Whitening::fit(queries, config.seed)?,
-            _ => None,
-        };
-        let kept = queries.select(sample(config.seed, queries.count, MOST_QUERIES));
-        Ok(Self { queries: Arc::new(kept), whitening })
-    }
-}
+use crate::progress::Span;
+use crate::recall::calibration::Calibration;
+use crate::recall::tuning::Tuning;
+use crate::{Metric, Result, Rows};
 
 impl GraphIndex {
     /// Calibrates the index on a sample of the queries that it will get. A thousand or more are best.
@@ -62,7 +28,7 @@ impl GraphIndex {
     pub fn tune(&mut self, queries: impl Rows) -> Result<()> {
         let queries = HostRows::new(&queries, "tune")?;
         let dim = if self.dim() == 0 { queries.dim } else { self.dim() };
-        let tuning = Tuning::new("tune", &queries, dim, &self.config)?;
+        let tuning = Tuning::new("tune", &queries, dim, self.config.metric, self.config.seed)?;
         let frame = &self.points.frame;
         // A graph of format version 1 was not linked for the inner product.
         let suits_metric = frame.is_inverted || frame.metric != Metric::InnerProduct;
@@ -73,17 +39,10 @@ impl GraphIndex {
         {
             self.rebuild_with(&[], &Batch::empty(dim), Some(tuning))?;
         } else {
-            let silent = Reporter::new(|_| ControlFlow::Continue(()));
-            let calibration = Calibration::of_queries(
-                self.space(),
-                &tuning.queries,
-                self.config.seed,
-                silent.whole(),
-            )?;
-            self.calibration = Arc::new(calibration);
+            let (space, seed) = (self.space(), self.config.seed);
+            let calibration = Calibration::of_queries(&space, &tuning.queries, seed, Span::SILENT)?;
+            self.planner.recalibrate(calibration);
             self.tuning = Some(tuning);
-            self.monitor = Arc::default();
-            self.changes = 0;
         }
         publish(self);
         Ok(())
@@ -99,12 +58,12 @@ impl GraphIndex {
     /// A frozen index takes its widths from its calibration alone, so a query's result depends on no other
     /// query. The recall then holds only for queries like those that it was [tuned](Self::tune) on.
     pub fn set_frozen(&mut self, is_frozen: bool) {
-        self.is_frozen = is_frozen;
+        self.planner.is_frozen = is_frozen;
         publish(self);
     }
 
     /// Whether it is [frozen](Self::set_frozen).
     pub fn is_frozen(&self) -> bool {
-        self.is_frozen
+        self.planner.is_frozen
     }
 }

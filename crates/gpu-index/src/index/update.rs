@@ -1,16 +1,17 @@
 //! Chooses between changing the graph in place and building it again.
 
 use std::mem::take;
-use std::ops::ControlFlow;
 
-use super::{GraphIndex, Tuning};
-use crate::build::progress::Reporter;
+use super::GraphIndex;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::catalog::Catalog;
 use crate::ops::store::index::Structure;
 use crate::ops::store::rows::Stored;
 use crate::ops::store::snapshot::publish;
+use crate::progress::Span;
+use crate::recall::planner::Planner;
+use crate::recall::tuning::Tuning;
 use crate::update::Editor;
 use crate::{GpuError, Result};
 
@@ -44,9 +45,7 @@ impl GraphIndex {
         let backup = (self.is_mapped || self.publisher.has_readers()).then(|| self.share());
         let outcome = self.editor().change(removed, added);
         match (&outcome, backup) {
-            (Ok(()), _) => {
-                self.changes = self.changes.saturating_add((removed.len() + count) as u64)
-            }
+            (Ok(()), _) => self.planner.note_changes(removed.len() + count),
             (Err(_), Some(backup)) => self.replace_with(backup),
             (Err(_), None) => {}
         }
@@ -70,10 +69,10 @@ impl GraphIndex {
         if let Some(row) = (0..rows.len()).find(|&row| !HostRows::is_finite(rows.get(row))) {
             return Err(GpuError::NotFinite { matrix: "index", row });
         }
-        let silent = Reporter::new(|_| ControlFlow::Continue(()));
-        let built = Self::build(&self.config, &mut rows, &ids, tuning, silent.whole())?;
+        let built = Self::build(&self.config, &mut rows, &ids, tuning, Span::SILENT)?;
         let catalog = Catalog { ids: built.catalog.ids, ..take(&mut self.catalog) };
-        self.replace_with(Self { catalog, is_frozen: self.is_frozen, ..built });
+        let planner = Planner { is_frozen: self.planner.is_frozen, ..built.planner };
+        self.replace_with(Self { catalog, planner, ..built });
         Ok(())
     }
 

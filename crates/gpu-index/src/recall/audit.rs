@@ -2,7 +2,8 @@
 
 use super::NARROWEST;
 use super::drift::Signal;
-use crate::search::{Scratch, Search};
+use super::method::{Attempt, Method, Request};
+use crate::Result;
 
 /// A width is chosen so that the mean recall, less this many standard errors, is enough. Audits are few,
 /// and a few queries have most of the misses, so it is more than a calibration takes.
@@ -10,8 +11,6 @@ const CAUTION: f32 = 2.0;
 /// The widths that are tried are numbered from 0, and each is this many times the last.
 const WIDTH_STEP: f32 = 1.5;
 const STEPS: usize = 20;
-/// A walk visits about this many nodes more than its width, on its way to the query.
-const APPROACH: usize = 20;
 /// Recall jumps where walks start to be given up, so it is not interpolated across a rise of this much.
 const SUDDEN_GIVING_UP: f32 = 0.05;
 
@@ -50,33 +49,37 @@ pub struct Audit {
 
 impl Audit {
     /// `radius` is the distance of the last true hit. Any hit within it is right, so ties do not matter.
-    pub fn of(search: Search<'_>, query: &[f32], radius: f32, scratch: &mut Scratch) -> Self {
+    pub fn of(
+        method: &impl Method,
+        request: Request<'_>,
+        query: &[f32],
+        radius: f32,
+    ) -> Result<Self> {
+        let k = request.selection.k;
         let (recall, given_up, signals) = ([1.0; STEPS], [1.0; STEPS], [None; STEPS]);
         let mut audit =
             Self { recall, cost: [0.0; STEPS], given_up, signals, spent: 0.0, ranking: 0.0 };
         for step in 0..STEPS {
-            let search = Search { width: width(search.k, step as f32), ..search };
-            let hits = search.run(query, scratch);
-            let right = hits.map(|hits| hits.iter().filter(|hit| hit.distance <= radius).count());
-            let cost = scratch.walker.cost;
+            let request = Request { width: width(k, step as f32), ..request };
+            let Attempt { right, cost, signal } = method.attempt(request, query, radius, None)?;
             audit.spent += cost;
-            audit.signals[step] = scratch.signal;
+            audit.signals[step] = signal;
             audit.cost[step..].fill(cost);
             let Some(right) = right else { break };
-            audit.recall[step] = right as f32 / search.k as f32;
+            audit.recall[step] = right as f32 / k as f32;
             audit.given_up[step] = 0.0;
-            if right == search.k {
+            if right == k {
                 for wider in step + 1..STEPS {
-                    let visits = |step: usize| (width(search.k, step as f32) + APPROACH) as f32;
-                    let cost = cost * visits(wider) / visits(step);
-                    audit.cost[wider] = cost.min(search.budget);
-                    audit.given_up[wider] = f32::from(cost > search.budget);
-                    audit.signals[wider] = scratch.signal;
+                    let extent = |step: usize| method.extent(k, width(k, step as f32));
+                    let cost = cost * extent(wider) / extent(step);
+                    audit.cost[wider] = cost.min(request.budget);
+                    audit.given_up[wider] = f32::from(cost > request.budget);
+                    audit.signals[wider] = signal;
                 }
                 break;
             }
         }
-        audit
+        Ok(audit)
     }
 
     pub fn recall(&self, step: f32) -> f32 {

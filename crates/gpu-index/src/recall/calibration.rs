@@ -1,22 +1,22 @@
 //! The recall that each width gives, measured when the index is built or tuned.
 //!
-//! The queries are the caller's sample, or else some of the index's own rows. The search for a row keeps
-//! off its node, whose links would lead straight to the answer, and so behaves as it would for a new one.
+//! The queries are the caller's sample, or else some of the index's own rows, each searched for as if it
+//! were not there.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::drift::{Signal, Spread};
+use super::method::{Method, Request};
 use super::{NARROWEST, mean_and_error};
-use crate::build::progress::Span;
 use crate::ops::HostRows;
-use crate::ops::store::filter::Filter;
+use crate::ops::store::filter::{Filter, Selection};
+use crate::ops::store::ids::Ids;
+use crate::progress::Span;
 use crate::random::sample;
-use crate::search::scan::Scan;
-use crate::search::{Scratch, Search, SearchSpace};
 use crate::{Hit, Result};
 
 /// The rows that stand in for queries, and the most sample queries that are used.
-const OWN_ROWS: usize = 512;
+pub const OWN_ROWS: usize = 512;
 pub const MOST_QUERIES: usize = 1024;
 /// Fewer sample queries do not spare a search any audits.
 const TRUSTED_QUERIES: usize = 256;
@@ -31,11 +31,6 @@ const WIDTH_STEP: f32 = 1.4;
 const ENOUGH: f32 = 0.998;
 /// It can say nothing about one above this, even if it had no misses.
 const MOST_CONFIRMED: f32 = 0.9995;
-/// No walk is wider than one for this many rows.
-pub const ROWS_PER_WIDTH: usize = 8;
-/// For each `k`, the widths of all searches add up to at most this many a row, and `SPARE_VISITS` more.
-const VISITS_PER_ROW: usize = 8;
-const SPARE_VISITS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -55,66 +50,49 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// `nodes` are the slots that are linked.
-    pub fn of_rows(
-        space: SearchSpace<'_>,
-        nodes: &[u32],
-        seed: u64,
-        span: Span<'_>,
-    ) -> Result<Self> {
-        let slots = Vec::from_iter(sample(seed, nodes.len(), OWN_ROWS).map(|at| nodes[at]));
-        let values = slots.iter().flat_map(|&slot| space.points.row(slot)).copied().collect();
-        let queries = HostRows { values, count: slots.len(), dim: space.points.frame.dim() };
-        Self::measure(space, &queries, Some(&slots), seed, span)
-    }
-
     /// There are at most [`MOST_QUERIES`], and they are finite.
     pub fn of_queries(
-        space: SearchSpace<'_>,
+        method: &impl Method,
         queries: &HostRows<'_>,
         seed: u64,
         span: Span<'_>,
     ) -> Result<Self> {
-        Self::measure(space, queries, None, seed, span)
+        Self::measure(method, queries, None, seed, span)
     }
 
     /// `slots` are those of the queries, if they are rows.
-    fn measure(
-        space: SearchSpace<'_>,
+    pub fn measure(
+        method: &impl Method,
         queries: &HostRows<'_>,
         slots: Option<&[u32]>,
         seed: u64,
         span: Span<'_>,
     ) -> Result<Self> {
-        let (rows, mut calibration) = (space.ids.live(), Self::default());
-        if queries.count == 0 || rows / ROWS_PER_WIDTH <= 1 {
+        let (ids, mut calibration) = (method.ids(), Self::default());
+        if queries.count == 0 || method.calibration_limits(1).widest <= 1 {
             return Ok(calibration);
         }
-        let allowed = Filter::default().allowed(space.ids);
-        let scan =
-            Scan { space, allowed: allowed.as_deref(), k: rows.min(PLAN[PLAN.len() - 1].0 + 1) };
-        let truth = scan.run(queries, &Vec::from_iter(0..queries.count))?;
+        let open = Filter::default();
+        let most_hits = Selection::new(&open, ids, PLAN[PLAN.len() - 1].0 + 1);
+        let truth = method.scan(&most_hits, queries, &Vec::from_iter(0..queries.count))?;
 
         for (index, (k, thinning)) in PLAN.into_iter().enumerate() {
+            let (selection, limits) =
+                (&Selection::new(&open, ids, k), method.calibration_limits(k));
             let trial = |at: usize| {
-                Trial::new(space, queries.row(at), slots.map(|it| it[at]), &truth[at].hits, k)
+                Trial::new(ids, queries.row(at), slots.map(|it| it[at]), &truth[at].hits, k)
             };
             let count = (queries.count / thinning).max(OWN_ROWS / thinning);
             let mut trials = Vec::from_iter(sample(seed, queries.count, count).filter_map(trial));
-            let (mut width, mut budget) = (k, VISITS_PER_ROW * rows + SPARE_VISITS);
-            while width < rows / ROWS_PER_WIDTH {
+            let (mut width, mut budget) = (k, limits.total_width);
+            while width < limits.widest {
                 // A query whose neighbours have all been found is not asked again.
                 let open = Vec::from_iter(trials.iter_mut().filter(|trial| trial.found < k));
                 let Some(left) = budget.checked_sub(open.len() * width) else { break };
                 let done = (index + 1) as f32 / (PLAN.len() + 1) as f32;
-                span.part(done, done).for_each(
-                    open.into_iter(),
-                    Scratch::default,
-                    |scratch, trial| {
-                        trial.run(Search::unlimited(space, k, width), scratch);
-                        Ok(())
-                    },
-                )?;
+                let request = Request { selection, width, budget: f32::INFINITY };
+                let run = |(): &mut (), trial: &mut Trial<'_>| trial.run(method, request);
+                span.part(done, done).for_each(open.into_iter(), || (), run)?;
                 let (mean, mut error) =
                     mean_and_error(trials.iter().map(|it| it.found as f32 / k as f32));
                 if slots.is_none() {
@@ -182,32 +160,21 @@ struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     fn new(
-        space: SearchSpace<'_>,
+        ids: &Ids,
         query: &'a [f32],
         slot: Option<u32>,
         truth: &[Hit],
         k: usize,
     ) -> Option<Self> {
-        let own = slot.and_then(|slot| space.ids.id(slot));
+        let own = slot.and_then(|slot| ids.id(slot));
         let last = truth.iter().filter(|hit| Some(hit.id) != own).nth(k - 1)?;
         Some(Self { query, slot, radius: last.distance, found: 0, signal: None })
     }
 
-    fn run(&mut self, mut search: Search<'_>, scratch: &mut Scratch) {
-        let others;
-        match self.slot {
-            // The node of a row with twins would be there without it, so only the row itself is left out.
-            Some(slot) if search.space.graph.twins.next(slot).is_some() => {
-                let own = search.space.ids.id(slot);
-                others = Some(Filter::default().and(move |id| Some(id) != own));
-            }
-            slot => (search.space.avoided, others) = (slot, None),
-        }
+    fn run(&mut self, method: &impl Method, request: Request<'_>) -> Result<()> {
+        let attempt = method.attempt(request, self.query, self.radius, self.slot)?;
         // A query that no walk can answer is scanned for, and gets all its hits.
-        let right = |hits: &[Hit]| hits.iter().filter(|hit| hit.distance <= self.radius).count();
-        self.found = Search { filter: others.as_ref(), ..search }
-            .run(self.query, scratch)
-            .map_or(search.k, right);
-        self.signal = scratch.signal;
+        (self.found, self.signal) = (attempt.right.unwrap_or(request.selection.k), attempt.signal);
+        Ok(())
     }
 }

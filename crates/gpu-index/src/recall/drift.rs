@@ -6,7 +6,6 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{NARROWEST, mean_and_error};
-use crate::search::walk::Walker;
 
 pub const FEATURES: usize = 4;
 /// A shift of a feature's mean by less than this many deviations is let pass.
@@ -29,12 +28,11 @@ const TOLERATED_RUN: f32 = 3.0;
 /// nearest stands out from them, the visits that it took to find, and the share that passed the filter.
 pub type Signal = [f32; FEATURES];
 
-/// That of the walk that `walker` has just made.
-pub fn signal(walker: &Walker, passed_share: f32) -> Signal {
-    let score = |rank| walker.ranked(rank).map_or(0.0, |found| found.score());
+/// That of a search whose hits have a `score` by their rank, and that took so many `visits` to the nearest.
+pub fn signal(score: impl Fn(usize) -> f32, visits: usize, passed_share: f32) -> Signal {
     let (first, last) = (score(0), score(NARROWEST - 1));
     let contrast = (last - first) / last.abs() + 0.01;
-    let features = [last.abs(), contrast, (1 + walker.visits_to_nearest) as f32, passed_share];
+    let features = [last.abs(), contrast, (1 + visits) as f32, passed_share];
     features.map(f32::ln).map(|feature| if feature.is_finite() { feature } else { 0.0 })
 }
 

@@ -1,4 +1,7 @@
-//! Turns a recall that is asked for into the width of a walk.
+//! Turns a recall that is asked for into the width of a search, for any index that has a [`method`].
+//!
+//! A *walk* is a search that looks at some of the rows: along a graph's links, or through the nearest lists.
+//! A *scan* looks at them all. The [`planner`] chooses between them for each [`job`].
 //!
 //! A [`calibration`] is measured once, on sample queries or on rows, and is saved. But the queries that
 //! are really asked may be harder. So some of them get an [`audit`] against a scan. The [`monitor`] has a
@@ -9,12 +12,16 @@ pub mod audit;
 pub mod calibration;
 pub mod census;
 pub mod drift;
+pub mod job;
+pub mod method;
 pub mod monitor;
 pub mod plan;
+pub mod planner;
 pub mod track;
+pub mod tuning;
 
 /// A narrower walk saves next to nothing.
-const NARROWEST: usize = 10;
+pub const NARROWEST: usize = 10;
 
 /// The mean of `values`, and its standard error.
 fn mean_and_error(values: impl ExactSizeIterator<Item = f32> + Clone) -> (f32, f32) {

@@ -26,8 +26,7 @@ const AUDITS_TOGETHER: usize = 32;
 const MOST_AUDITS_AT_ONCE: usize = 256;
 /// The cost of summing up, for each audit.
 const SUMMING_COST: f32 = 40.0;
-/// The queries have drifted if this many of the latest audits fall short by so many standard errors.
-const RECENT_AUDITS: usize = CHECKING_AUDITS;
+/// The queries have drifted if the latest [`CHECKING_AUDITS`] fall short by so many standard errors.
 const SURE_SHORTFALL: f32 = 3.0;
 
 /// What is known of one kind of search.
@@ -154,7 +153,7 @@ impl Track {
     /// Takes in the `audits` that an allowance led to, and says whether they show drift.
     pub fn record(&self, goal: &Goal, audits: Vec<Audit>) -> bool {
         let Ok(mut state) = self.state.try_lock() else { return false };
-        let (plan, recent) = (self.plan(goal), RECENT_AUDITS.max(audits.len()));
+        let (plan, recent) = (self.plan(goal), CHECKING_AUDITS.max(audits.len()));
         let spent = audits.iter().map(|audit| audit.spent).sum::<f32>();
         state.credit = (state.credit - spent).min(0.0);
         state.count += audits.len() as u64;

@@ -4,19 +4,19 @@
 
 mod beam;
 pub mod cost;
-pub mod probe;
+pub mod method;
 pub mod scan;
 pub mod walk;
 
 use std::cell::Cell;
 
-use self::probe::Forms;
 use self::walk::{SURE, Walker};
 use crate::driver::cpu::simd::{dispatch, prefetch_all};
 use crate::graph::{Graph, Scored};
 use crate::ops::store::filter::Filter;
 use crate::ops::store::ids::Ids;
 use crate::recall::drift::{self, Signal};
+use crate::space::probe::Forms;
 use crate::space::{Points, Precision};
 use crate::{Hit, Metric};
 
@@ -91,6 +91,7 @@ impl Scratch {
 
 impl<'a> Search<'a> {
     /// A search with no filter, which is never given up for its cost.
+    #[cfg(test)]
     pub fn unlimited(space: SearchSpace<'a>, k: usize, width: usize) -> Self {
         Self { space, filter: None, share: 1.0, k, width, budget: f32::INFINITY }
     }
@@ -158,7 +159,8 @@ impl<'a> Search<'a> {
                 Some(_) => near.iter().filter(has_row).count(),
             };
             let share = passed.max(1) as f32 / near.len() as f32;
-            *signal = Some(drift::signal(walker, share));
+            let score = |rank| walker.ranked(rank).map_or(0.0, |found| found.score());
+            *signal = Some(drift::signal(score, walker.visits_to_nearest, share));
             let shortfall = self.width as f32 / (width as f32 * share);
             let is_enough = passed >= self.k.min(near.len()) && shortfall < TOLERATED_SHORTFALL;
             if is_enough && self.choose(walker, precision, shortlist) {

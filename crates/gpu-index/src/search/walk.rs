@@ -1,11 +1,12 @@
 //! Walks a graph towards a query: best candidate first, from the top layer down.
 
 use super::beam::{Beam, Seen};
-use super::probe::Probe;
 use super::{SearchSpace, cost};
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Simd, dispatch, prefetch_all};
+use crate::graph::sketch;
 use crate::graph::{DEGREE, Layer, Scored};
+use crate::space::probe::Probe;
 use crate::space::{Points, Precision, RESOLVING_RANK};
 
 /// Two scores from codes that differ by more than this many standard errors are in the right order.
@@ -233,8 +234,14 @@ impl Walker {
             let score = probe.score_code(tokens, points.code(layer.slot(node)));
             found.push(Scored::new(score, node));
             let (bounds, ahead) = ([score, beam.limit()], sketch_of(next.unwrap_or(node)));
-            let mut below =
-                probe.tables.estimate(tokens.0, sketch_of(node), bounds, &mut estimates, ahead);
+            let mut below = sketch::estimate(
+                tokens.0,
+                &probe.tables,
+                sketch_of(node),
+                bounds,
+                &mut estimates,
+                ahead,
+            );
             let links = layer.links(node);
             while below != 0 {
                 let index = below.trailing_zeros() as usize % DEGREE;

@@ -24,7 +24,8 @@ pub const FARTHEST: f32 = 1e15;
 /// A row at the very centre is inverted as if it were this far out.
 const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
 
-const CENTRE_SAMPLE: usize = 1024;
+/// The rows that a frame is fitted to.
+pub const CENTRE_SAMPLE: usize = 1024;
 
 /// What goes with a code.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -169,7 +170,7 @@ pub fn inverse_length<S: Simd>(simd: S, row: &[f32]) -> f32 {
 /// Byte `4·lane + quarter` of a chunk holds its coordinate `16·quarter + lane`, so that shifts alone
 /// pack and unpack it.
 #[inline(always)]
-fn round<S: Simd>(simd: S, values: &[f32], code: &mut [u8]) -> Norms {
+pub fn round<S: Simd>(simd: S, values: &[f32], code: &mut [u8]) -> Norms {
     let mut largest = f32x16::splat(simd, 0.0);
     for values in values.as_chunks::<16>().0 {
         largest = largest.max(f32x16::load_array_ref(simd, values).abs());

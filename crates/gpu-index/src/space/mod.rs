@@ -9,7 +9,9 @@
 mod centre;
 mod distance;
 pub mod frame;
+pub mod probe;
 mod rotation;
+pub mod signs;
 pub mod whitening;
 
 use std::sync::Arc;

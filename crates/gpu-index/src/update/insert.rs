@@ -9,9 +9,9 @@ use crate::driver::cpu::threads;
 use crate::graph::prune::Pruner;
 use crate::graph::{DEGREE, Layer, Links, Scored};
 use crate::ops::store::pages::Paged;
-use crate::search::probe::Forms;
 use crate::search::{Scratch, SearchSpace};
 use crate::space::Precision;
+use crate::space::probe::Forms;
 use crate::{Metric, Result};
 
 /// A group's rows find each other by brute force, which at this size costs less than a search.

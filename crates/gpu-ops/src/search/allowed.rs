@@ -54,6 +54,25 @@ impl Allowed {
         self.count
     }
 
+    /// Whether `slot` is one of them.
+    #[inline(always)]
+    pub fn contains(&self, slot: u32) -> bool {
+        self.panels[slot as usize / PANEL] >> (slot as usize % PANEL) & 1 == 1
+    }
+
+    /// The slots in the set, rising.
+    pub fn slots(&self) -> impl Iterator<Item = u32> {
+        let panels = self.panels.iter().enumerate();
+        panels.flat_map(|(panel, &bits)| {
+            set_bits(bits).map(move |lane| (panel * PANEL + lane) as u32)
+        })
+    }
+
+    /// Bit `n % 32` of word `n / 32` stands for the slot `n`.
+    pub fn words(&self) -> &[u32] {
+        &self.panels
+    }
+
     /// The first of `pages` that has a slot in the set.
     #[inline(always)]
     pub fn next_page(&self, pages: Range<usize>) -> Option<usize> {

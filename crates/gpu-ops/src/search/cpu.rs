@@ -48,7 +48,7 @@ pub(crate) struct Corpus<'a> {
 impl Corpus<'_> {
     #[inline]
     pub(super) fn allows(&self, row: usize) -> bool {
-        self.allowed.is_none_or(|allowed| allowed.panels[row / PANEL] >> (row % PANEL) & 1 == 1)
+        self.allowed.is_none_or(|allowed| allowed.contains(row as u32))
     }
 
     /// Fills `out`, whose `k` is at least 1 and at most the rows that are allowed.

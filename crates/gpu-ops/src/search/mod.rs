@@ -32,12 +32,13 @@ pub use distance::Metric;
 pub use host::HostRows;
 pub(crate) use host::RowSlice;
 pub use neighbors::{Hit, Neighbors};
-use rows::Matrix;
 pub use rows::Rows;
+use rows::{Matrix, Values};
 pub(crate) use screen::Screen;
 
 use crate::array::ArrOgpuErr;
 use crate::driver::cpu::zeroed_vec;
+use crate::driver::{Context, DeviceSlice};
 use crate::error::{GpuError, Result};
 use crate::placement::{Place, Work};
 
@@ -87,6 +88,27 @@ fn search(base: &Matrix<'_>, queries: &Matrix<'_>, k: usize, metric: Metric) -> 
         backend.knn(base, queries, metric, &mut neighbors)?;
     }
     Ok(neighbors)
+}
+
+/// The device that `rows` must be searched on, if they are an array of ours.
+pub(crate) fn home_of(rows: &impl Rows, operation: &'static str) -> Result<Option<Context>> {
+    Ok(rows.matrix(operation)?.home)
+}
+
+/// For each row of `queries`, which are at `place` or on the host, the nearest row of `base` by L2.
+pub(crate) fn nearest_row(
+    place: &Place,
+    base: &[f32],
+    queries: DeviceSlice<'_, f32>,
+    dim: usize,
+) -> Result<Vec<Hit>> {
+    let [base, queries] = [base.into(), queries].map(|values: DeviceSlice<'_, f32>| Matrix {
+        rows: values.len() / dim,
+        dim,
+        values: Values::Borrowed(values),
+        home: Some(place.0.clone()),
+    });
+    Ok(search(&base, &queries, 1, Metric::L2)?.into_hits())
 }
 
 /// The cosine of the angle between the one row of `query` and each row of `vectors`.

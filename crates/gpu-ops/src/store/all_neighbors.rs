@@ -2,7 +2,7 @@
 
 use super::index::Structure;
 use super::params::{Effort, SearchParams};
-use crate::error::Result;
+use crate::error::{GpuError, Result};
 use crate::{HostRows, Neighbors};
 
 /// The most values that are copied out of the index at a time, to be its queries.
@@ -13,7 +13,7 @@ pub(super) fn search(
     k: usize,
     params: &SearchParams<'_>,
 ) -> Result<Neighbors> {
-    let (rows, dim) = (Vec::from_iter(index.catalog().ids.iter()), index.rows().width());
+    let (rows, dim) = (Vec::from_iter(index.catalog().ids.iter()), index.row_len());
     let k = k.min(rows.len());
     let params = match params.effort()? {
         // A row nearly always finds itself, which must not count towards the recall.
@@ -29,8 +29,11 @@ pub(super) fn search(
     let mut all = Neighbors::new(0, 0)?;
     for batch in 0..batches {
         let members = (batch..rows.len()).step_by(batches);
-        let values = members.clone().flat_map(|at| index.rows().get(rows[at].0 as usize)).copied();
-        let queries = HostRows { values: values.collect(), count: members.len(), dim };
+        let mut values = Vec::with_capacity(members.len() * dim);
+        for id in members.clone().map(|at| rows[at].1) {
+            values.extend_from_slice(&index.read_row(id)?.ok_or(GpuError::UnknownId { id })?);
+        }
+        let queries = HostRows { values: values.into(), count: members.len(), dim };
         let found = index.nearest("all_neighbors", &queries, k + 1, &params)?;
         if batch == 0 {
             all = Neighbors::new(rows.len(), found.k().saturating_sub(1))?;

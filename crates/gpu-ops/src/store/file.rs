@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -43,12 +43,22 @@ pub struct Format {
     pub name: &'static str,
 }
 
+impl Format {
+    /// Whether the file at `path` starts with the signature. It is false if the file cannot be read.
+    pub fn is_stored_at(self, path: &Path) -> bool {
+        let mut start = [0; 8];
+        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == self.signature
+    }
+}
+
 /// What [`Reader::metric`] turns back into `metric`.
 pub fn metric_number(metric: Metric) -> u32 {
     METRICS.iter().take_while(|&&other| other != metric).count() as u32
 }
 
-fn checksum(bytes: &[u8]) -> u64 {
+/// The low 64 bits of XXH3-128.
+pub fn checksum(bytes: &[u8]) -> u64 {
     XxHash3_128::oneshot(bytes) as u64
 }
 
@@ -62,7 +72,7 @@ pub fn io_error(action: &'static str, path: &Path) -> impl Fn(io::Error) -> GpuE
 }
 
 /// The arrays are written and mapped as they lie in memory.
-fn expect_little_endian() -> io::Result<()> {
+pub fn expect_little_endian() -> io::Result<()> {
     if cfg!(target_endian = "big") {
         return Err(io::Error::other("index files need a little-endian processor"));
     }
@@ -114,6 +124,26 @@ impl<'a> Writer<'a> {
 
     /// Writes the file. One that exists is replaced only once the new one is whole and on the disk.
     pub fn save(self, format: Format, path: &Path) -> Result<()> {
+        let sections = self.with_header(format);
+        let write = |file: &mut File| {
+            expect_little_endian()?;
+            let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
+            sections.iter().try_for_each(|section| write_padded(&mut file, section))?;
+            file.flush()
+        };
+        write_atomically(path, |error| error, write).map_err(io_error("write", path))
+    }
+
+    /// What the file would hold, to be a part of another.
+    pub fn into_bytes(self, format: Format) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for section in self.with_header(format) {
+            write_padded(&mut bytes, &section).expect("a vector takes any write");
+        }
+        bytes
+    }
+
+    fn with_header(self, format: Format) -> Vec<Source<'a>> {
         let mut sections = self.fixed;
         sections.push(source(join_strings(self.named.keys().copied())));
         sections.extend(self.named.into_values());
@@ -130,14 +160,7 @@ impl<'a> Writer<'a> {
         }
         header.extend(checksum(&header).to_le_bytes());
         sections.insert(0, source(header));
-
-        let write = |file: &mut File| {
-            expect_little_endian()?;
-            let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
-            sections.iter().try_for_each(|section| write_padded(&mut file, section))?;
-            file.flush()
-        };
-        write_atomically(path, |error| error, write).map_err(io_error("write", path))
+        sections
     }
 }
 
@@ -158,11 +181,15 @@ fn write_padded(file: &mut impl Write, section: &Source<'_>) -> io::Result<()> {
     outcome.and_then(|()| file.write_all(&[0; ALIGNMENT][..padding(len)]))
 }
 
+trait Input: Read + std::fmt::Debug {}
+
+impl<T: Read + std::fmt::Debug> Input for T {}
+
 /// A file whose header is sound, and whose sections are read in order.
 #[derive(Debug)]
 pub struct Reader {
     path: PathBuf,
-    file: File,
+    file: Box<dyn Input>,
     map: Option<Arc<Mmap>>,
     /// The length and the checksum of each section still to be read.
     sections: std::vec::IntoIter<[u64; 2]>,
@@ -175,9 +202,17 @@ pub struct Reader {
 impl Reader {
     /// Opens a file whose sections will be copied into memory.
     pub fn open(format: Format, path: &Path) -> Result<Self> {
-        let failed = io_error("read", path);
-        let file = expect_little_endian().and_then(|()| File::open(path)).map_err(&failed)?;
-        let size = file.metadata().map_err(&failed)?.len();
+        let (file, size) = open(path)?;
+        Self::new(format, path, Box::new(file), size)
+    }
+
+    /// Opens what [`Writer::into_bytes`] gave, as a part of the file at `path`.
+    pub fn of_bytes(format: Format, path: &Path, bytes: Vec<u8>) -> Result<Self> {
+        let size = bytes.len() as u64;
+        Self::new(format, path, Box::new(Cursor::new(bytes)), size)
+    }
+
+    fn new(format: Format, path: &Path, file: Box<dyn Input>, size: u64) -> Result<Self> {
         let mut this = Self {
             path: path.into(),
             file,
@@ -226,9 +261,11 @@ impl Reader {
     ///
     /// Nothing may write to the file or truncate it while any of its columns lives.
     pub unsafe fn map(format: Format, path: &Path) -> Result<Self> {
-        let mut this = Self::open(format, path)?;
+        let (file, size) = open(path)?;
+        let file = Arc::new(file);
+        let mut this = Self::new(format, path, Box::new(file.clone()), size)?;
         // SAFETY: the caller promises that the file stays as it is.
-        let map = unsafe { Mmap::map(&this.file) }.map_err(io_error("map", path))?;
+        let map = unsafe { Mmap::map(&*file) }.map_err(io_error("map", path))?;
         this.map = Some(Arc::new(map));
         Ok(this)
     }
@@ -321,11 +358,19 @@ impl Reader {
         GpuError::BadIndexFile { path: self.path.clone(), reason: reason.to_string() }
     }
 
-    fn read_up_to(&self, len: usize) -> Result<Vec<u8>> {
+    fn read_up_to(&mut self, len: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        let read = (&self.file).take(len as u64).read_to_end(&mut bytes);
+        let read = (&mut self.file).take(len as u64).read_to_end(&mut bytes);
         read.map(|_| bytes).map_err(io_error("read", &self.path))
     }
+}
+
+/// The file at `path`, and its length.
+pub fn open(path: &Path) -> Result<(File, u64)> {
+    let failed = io_error("read", path);
+    let file = expect_little_endian().and_then(|()| File::open(path)).map_err(&failed)?;
+    let size = file.metadata().map_err(&failed)?.len();
+    Ok((file, size))
 }
 
 /// Each string as its length in eight bytes, and then its text.

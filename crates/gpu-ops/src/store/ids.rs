@@ -58,7 +58,8 @@ pub(super) fn expect_slots(operation: &'static str, found: u128) -> Result<()> {
 }
 
 impl Ids {
-    fn new(ids: Paged<u64>, removed: Bits) -> Self {
+    /// The `ids` of each slot, which are distinct but for those that are `removed`.
+    pub fn new(ids: Paged<u64>, removed: Bits) -> Self {
         Self { ids, removed, slots: OnceLock::new(), version: new_version() }
     }
 

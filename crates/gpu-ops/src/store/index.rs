@@ -1,6 +1,6 @@
 //! The methods that every kind of index has, written once, and the few that each kind supplies.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::fmt::Debug;
 use std::ops::Range;
 use std::path::Path;
@@ -10,7 +10,6 @@ use super::catalog::{Catalog, distinct_keys};
 use super::column_names::ColumnNames;
 use super::filter::IdSet;
 use super::ids::distinct;
-use super::pages::Paged;
 use super::params::SearchParams;
 use super::snapshot::{self, IndexReader, Publisher, publish};
 use super::{all_neighbors, radius};
@@ -25,8 +24,11 @@ pub trait Structure: Debug + Send + Sync + Sized {
     /// The same, to change.
     fn catalog_mut(&mut self) -> &mut Catalog;
 
-    /// A row for each slot.
-    fn rows(&self) -> &Paged<f32>;
+    /// The length of a row.
+    fn row_len(&self) -> usize;
+
+    /// The row with `id`, if there is one.
+    fn read_row(&self, id: u64) -> Result<Option<Cow<'_, [f32]>>>;
 
     /// The length that a new row must have, or none if the first row is still to fix it.
     fn fixed_dim(&self) -> Option<usize>;
@@ -51,7 +53,7 @@ pub trait Structure: Debug + Send + Sync + Sized {
     fn change(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()>;
 }
 
-/// An index of vectors: a [`FlatIndex`](crate::FlatIndex), or `gpu-index`'s `GraphIndex`.
+/// An index of vectors: a [`FlatIndex`](crate::FlatIndex), or `gpu-index`'s `GraphIndex` or `IvfIndex`.
 ///
 /// Every row has a number for its id, and may have a label. A label that only one row has is its *key*.
 /// An update that fails changes nothing.
@@ -69,11 +71,11 @@ pub trait VectorIndex: Structure {
     /// How distances are measured.
     fn metric(&self) -> Metric;
 
-    /// Writes the index to a file, which holds nothing of any removed or replaced row. One that exists
-    /// is replaced only once the new one is whole and on the disk.
+    /// Writes the index to a file, which holds nothing of any removed or replaced row. A crash or a full
+    /// disk leaves the old index there, or the new.
     fn save(&self, path: impl AsRef<Path>) -> Result<()>;
 
-    /// Reads what [`save`](Self::save) wrote. A damaged file is refused.
+    /// Reads what [`save`](Self::save) wrote. Damage is an error.
     fn load(path: impl AsRef<Path>) -> Result<Self>;
 
     /// The number of rows.
@@ -88,7 +90,7 @@ pub trait VectorIndex: Structure {
 
     /// The length of a row.
     fn dim(&self) -> usize {
-        self.rows().width()
+        self.row_len()
     }
 
     /// The ids of the rows: in the order of adding in a `FlatIndex`, and in none in particular elsewhere.
@@ -101,9 +103,9 @@ pub trait VectorIndex: Structure {
         self.catalog().ids.slot(id).is_some()
     }
 
-    /// The row with `id`, as it was given.
-    fn get(&self, id: u64) -> Option<&[f32]> {
-        self.catalog().ids.slot(id).map(|slot| self.rows().get(slot as usize))
+    /// The row with `id`, as it was given. It is an error if there is none.
+    fn row(&self, id: u64) -> Result<Cow<'_, [f32]>> {
+        self.read_row(id)?.ok_or(GpuError::UnknownId { id })
     }
 
     /// The `k` rows nearest to `query`, nearest first. If fewer pass the filter, all of them are given.

@@ -18,8 +18,8 @@ macro_rules! everyday_index_methods {
             ids() -> impl Iterator<Item = u64> + Clone;
             /// Whether there is a row with `id`.
             contains(id: u64) -> bool;
-            /// The row with `id`, as it was given.
-            get(id: u64) -> Option<&[f32]>;
+            /// The row with `id`, as it was given. It is an error if there is none.
+            row(id: u64) -> Result<std::borrow::Cow<'_, [f32]>, $crate::GpuError>;
             /// The label of the row with `id`, if it has one.
             label(id: u64) -> Option<&str>;
             /// The name of each element of a vector, if they have been set.

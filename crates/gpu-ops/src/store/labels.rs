@@ -52,6 +52,11 @@ impl Labels {
         }
     }
 
+    /// The ids whose labels have been set or removed since an `earlier` clone, some of them twice.
+    pub fn changed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = u64> + 'a {
+        self.by_id.changed_since(&earlier.by_id).copied()
+    }
+
     /// As a file holds them: each one's id and length, in the order of the ids, and all their text.
     pub fn flatten(&self) -> (Vec<[u64; 2]>, String) {
         let mut all = Vec::from_iter(self.by_id.iter());

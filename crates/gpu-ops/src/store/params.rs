@@ -45,6 +45,12 @@ impl<'a> SearchParams<'a> {
         Self { effort: Effort::Width(width), filter: Filter::default() }
     }
 
+    /// Searches so many of an `IvfIndex`'s lists, or all if it has fewer. It is that index's width, and so
+    /// the same as [`ef`](Self::ef).
+    pub fn probes(lists: usize) -> Self {
+        Self::ef(lists)
+    }
+
     /// Returns only rows whose id passes `filter`, and any filter set before it. There are still `k`
     /// hits if `k` rows pass.
     ///

@@ -49,6 +49,16 @@ impl<K: Clone + Eq + Hash, V: Clone> SharedMap<K, V> {
         self.shards.iter().flat_map(|shard| shard.iter())
     }
 
+    /// The keys whose values differ from those in an `earlier` clone, some of them twice. Shards that the
+    /// two still share are skipped.
+    pub fn changed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a K>
+    where
+        V: PartialEq,
+    {
+        let pairs = self.shards.iter().zip(&*earlier.shards).filter(|(a, b)| !Arc::ptr_eq(a, b));
+        pairs.flat_map(|(a, b)| a.keys().chain(b.keys()).filter(|&key| a.get(key) != b.get(key)))
+    }
+
     #[inline]
     fn shard_of<Q: Hash + ?Sized>(&self, key: &Q) -> usize {
         self.hasher.hash_one(key) as usize % SHARDS

@@ -1,10 +1,10 @@
-//! An index of either kind. Updates take turns, and searches use snapshots, so they never wait.
+//! An index of any kind. Updates take turns, and searches use snapshots, so they never wait.
 
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use gpu_accel::driver::lock;
-use gpu_accel::index::GraphIndex;
+use gpu_accel::index::{GraphIndex, IvfIndex};
 use gpu_accel::ops::{self, FlatIndex, IdSet, IndexReader, SearchParams, VectorIndex};
 use pyo3::prelude::*;
 
@@ -14,18 +14,35 @@ use crate::array::{Array, cpu};
 use crate::error::{Result, type_error};
 use crate::interpreter::{detach, items};
 
-enum Kind<F, G> {
+enum Kind<F, G, I> {
     Flat(F),
     Graph(G),
+    Ivf(I),
 }
 
-macro_rules! either {
+macro_rules! any_kind {
     ($kind:expr, $index:pat => $body:expr) => {
         match $kind {
             Kind::Flat($index) => $body,
             Kind::Graph($index) => $body,
+            Kind::Ivf($index) => $body,
         }
     };
+}
+
+/// Evaluates an expression that is right for both approximate indexes, or `$flat` for the exact one.
+macro_rules! approximate {
+    ($kind:expr, $index:pat => $body:expr, $flat:expr) => {
+        match $kind {
+            Kind::Flat(_) => $flat,
+            Kind::Graph($index) => $body,
+            Kind::Ivf($index) => $body,
+        }
+    };
+}
+
+fn only_approximate() -> Result<()> {
+    Err(type_error("an exact index has no use for that"))
 }
 
 struct Shared<I> {
@@ -48,20 +65,15 @@ enum Names {
 }
 
 #[pyclass(module = "gpu_accel._core", frozen)]
-pub struct Index(Kind<Shared<FlatIndex>, Shared<GraphIndex>>);
+pub struct Index(Kind<Shared<FlatIndex>, Shared<GraphIndex>, Shared<IvfIndex>>);
 
 impl Index {
     pub fn of_graph(graph: GraphIndex) -> Self {
         Self(Kind::Graph(Shared::new(graph)))
     }
 
-    fn change_graph(
-        &self,
-        py: Python<'_>,
-        change: impl FnOnce(&mut GraphIndex) -> Result<()> + Send,
-    ) -> Result<()> {
-        let Kind::Graph(graph) = &self.0 else { return Err(type_error("only a graph has that")) };
-        detach(py, || change(&mut lock(&graph.writer)))
+    pub fn of_ivf(ivf: IvfIndex) -> Self {
+        Self(Kind::Ivf(Shared::new(ivf)))
     }
 }
 
@@ -81,22 +93,43 @@ impl Index {
     }
 
     #[getter]
-    fn is_flat(&self) -> bool {
-        matches!(self.0, Kind::Flat(_))
+    fn kind(&self) -> &'static str {
+        match self.0 {
+            Kind::Flat(_) => "flat",
+            Kind::Graph(_) => "graph",
+            Kind::Ivf(_) => "ivf",
+        }
     }
 
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
-        detach(py, || match FlatIndex::is_stored_at(&path) {
-            true => Ok(Self(Kind::Flat(Shared::new(FlatIndex::load(path)?)))),
-            false => Ok(Self::of_graph(GraphIndex::load(path)?)),
+        detach(py, || {
+            Ok(if FlatIndex::is_stored_at(&path) {
+                Self(Kind::Flat(Shared::new(FlatIndex::load(path)?)))
+            } else if IvfIndex::is_stored_at(&path) {
+                Self::of_ivf(IvfIndex::load(path)?)
+            } else {
+                Self::of_graph(GraphIndex::load(path)?)
+            })
         })
+    }
+
+    /// An IVF index remembers its file, so its writer saves it. The others are saved while updates go on.
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        let Kind::Ivf(ivf) = &self.0 else { return self.snapshot().save(py, path) };
+        Ok(detach(py, || lock(&ivf.writer).save(path))?)
+    }
+
+    fn refresh(&self, py: Python<'_>) -> Result<bool> {
+        let Kind::Ivf(ivf) = &self.0 else { return Ok(false) };
+        Ok(detach(py, || lock(&ivf.writer).refresh())?)
     }
 
     fn snapshot(&self) -> Snapshot {
         Snapshot(match &self.0 {
             Kind::Flat(flat) => Kind::Flat(flat.reader.snapshot()),
             Kind::Graph(graph) => Kind::Graph(graph.reader.snapshot()),
+            Kind::Ivf(ivf) => Kind::Ivf(ivf.reader.snapshot()),
         })
     }
 
@@ -110,7 +143,7 @@ impl Index {
     ) -> Result<Vec<u64>> {
         let rows = rows.view()?;
         detach(py, || {
-            either!(&self.0, index => {
+            any_kind!(&self.0, index => {
                 let index = &mut *lock(&index.writer);
                 Ok(match (names, may_replace) {
                     (None, _) => index.add_rows(rows)?.collect(),
@@ -125,7 +158,7 @@ impl Index {
 
     fn remove(&self, py: Python<'_>, names: Names) -> Result<()> {
         Ok(detach(py, || {
-            either!(&self.0, index => match names {
+            any_kind!(&self.0, index => match names {
                 Names::Ids(ids) => lock(&index.writer).remove(ids),
                 Names::Keys(keys) => lock(&index.writer).remove_keys(keys),
             })
@@ -135,7 +168,7 @@ impl Index {
     /// Labels the rows whose ids count from 0.
     fn label_all(&self, py: Python<'_>, keys: Vec<String>) -> Result<()> {
         Ok(detach(py, || {
-            either!(&self.0, index => {
+            any_kind!(&self.0, index => {
                 let index = &mut *lock(&index.writer);
                 (0..).zip(&keys).try_for_each(|(id, key)| index.set_label(id, key))
             })
@@ -144,16 +177,22 @@ impl Index {
 
     fn tune(&self, py: Python<'_>, queries: HostRows) -> Result<()> {
         let queries = queries.view()?;
-        self.change_graph(py, |graph| Ok(graph.tune(queries)?))
+        detach(
+            py,
+            || approximate!(&self.0, index => Ok(lock(&index.writer).tune(queries)?), only_approximate()),
+        )
     }
 
     fn rebuild(&self, py: Python<'_>) -> Result<()> {
-        self.change_graph(py, |graph| Ok(graph.rebuild()?))
+        detach(
+            py,
+            || approximate!(&self.0, index => Ok(lock(&index.writer).rebuild()?), only_approximate()),
+        )
     }
 
     fn set_frozen(&self, py: Python<'_>, is_frozen: bool) -> Result<()> {
-        self.change_graph(py, |graph| {
-            graph.set_frozen(is_frozen);
+        detach(py, || {
+            approximate!(&self.0, index => lock(&index.writer).set_frozen(is_frozen), only_approximate()?);
             Ok(())
         })
     }
@@ -164,55 +203,67 @@ impl Index {
 pub struct Params(SearchParams<'static>);
 
 #[pyclass(module = "gpu_accel._core", frozen)]
-pub struct Snapshot(Kind<ops::Snapshot<FlatIndex>, ops::Snapshot<GraphIndex>>);
+pub struct Snapshot(
+    Kind<ops::Snapshot<FlatIndex>, ops::Snapshot<GraphIndex>, ops::Snapshot<IvfIndex>>,
+);
 
 #[pymethods]
 impl Snapshot {
     fn __len__(&self) -> usize {
-        either!(&self.0, index => index.len())
+        any_kind!(&self.0, index => index.len())
     }
 
     #[getter]
     fn dim(&self) -> usize {
-        either!(&self.0, index => index.dim())
+        any_kind!(&self.0, index => index.dim())
     }
 
     #[getter]
     fn metric(&self) -> String {
-        either!(&self.0, index => index.metric().to_string())
+        any_kind!(&self.0, index => index.metric().to_string())
     }
 
     #[getter]
     fn is_frozen(&self) -> bool {
-        matches!(&self.0, Kind::Graph(graph) if graph.is_frozen())
+        approximate!(&self.0, index => index.is_frozen(), false)
+    }
+
+    #[getter]
+    fn is_outdated(&self) -> bool {
+        matches!(&self.0, Kind::Ivf(ivf) if ivf.is_outdated())
+    }
+
+    #[getter]
+    fn lists(&self) -> usize {
+        if let Kind::Ivf(ivf) = &self.0 { ivf.lists() } else { 0 }
     }
 
     /// Whether there are rows, and each has a key.
     fn is_keyed(&self, py: Python<'_>) -> bool {
         detach(
             py,
-            || either!(&self.0, index => !index.is_empty() && index.ids().all(|id| index.key(id).is_some())),
+            || any_kind!(&self.0, index => !index.is_empty() && index.ids().all(|id| index.key(id).is_some())),
         )
     }
 
     fn ids(&self) -> Vec<u64> {
-        either!(&self.0, index => index.ids().collect())
+        any_kind!(&self.0, index => index.ids().collect())
     }
 
     fn labels(&self, ids: Vec<u64>) -> Vec<Option<&str>> {
-        either!(&self.0, index => ids.into_iter().map(|id| index.label(id)).collect())
+        any_kind!(&self.0, index => ids.into_iter().map(|id| index.label(id)).collect())
     }
 
     /// The named rows. One that is not there is a `KeyError`.
     fn rows(&self, names: Names) -> Result<Array> {
-        either!(&self.0, index => {
+        any_kind!(&self.0, index => {
             let ids = match names {
                 Names::Ids(ids) => ids,
                 Names::Keys(keys) => keys.iter().map(|key| index.id_of(key)).collect::<Result<_, _>>()?,
             };
             let mut values = gpu_accel::driver::cpu::vec_with_capacity(ids.len().saturating_mul(index.dim()))?;
             for &id in &ids {
-                values.extend_from_slice(index.get(id).ok_or(ops::GpuError::UnknownId { id })?);
+                values.extend_from_slice(&index.row(id)?);
             }
             Ok(Array::new(gpu_accel::array::DynArray::from_slice(&cpu()?, &values, &[ids.len(), index.dim()])?))
         })
@@ -223,7 +274,9 @@ impl Snapshot {
         Ok(Params(match only {
             None => effort,
             Some(Names::Ids(ids)) => effort.only(&IdSet::from_iter(ids)),
-            Some(Names::Keys(keys)) => effort.only(&either!(&self.0, index => index.ids_of(keys)?)),
+            Some(Names::Keys(keys)) => {
+                effort.only(&any_kind!(&self.0, index => index.ids_of(keys)?))
+            }
         }))
     }
 
@@ -237,7 +290,7 @@ impl Snapshot {
         params: &Params,
     ) -> Result<(Array, Array)> {
         let (queries, params) = (queries.view()?, &params.0);
-        let search = || either!(&self.0, index => index.search_batch(queries, k, params));
+        let search = || any_kind!(&self.0, index => index.search_batch(queries, k, params));
         table(&detach(py, search).map_err(|error| counted_from(first, error))?)
     }
 
@@ -251,17 +304,19 @@ impl Snapshot {
     ) -> Result<Vec<(Array, Array)>> {
         let (queries, params) = (queries.view()?, &params.0);
         let search =
-            || either!(&self.0, index => index.search_batch_within(queries, radius, params));
+            || any_kind!(&self.0, index => index.search_batch_within(queries, radius, params));
         let found = detach(py, search).map_err(|error| counted_from(first, error))?;
         found.iter().map(|hits| to_arrays(hits.iter(), &[hits.len()])).collect()
     }
 
     fn measured_recall(&self, k: usize, recall: f32) -> Result<Option<f32>> {
-        let Kind::Graph(graph) = &self.0 else { return Ok(Some(1.0)) };
-        Ok(graph.measured_recall(k, &SearchParams::recall(recall))?.map(|measured| measured.recall))
+        let params = &SearchParams::recall(recall);
+        Ok(
+            approximate!(&self.0, index => index.measured_recall(k, params)?.map(|measured| measured.recall), Some(1.0)),
+        )
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        Ok(detach(py, || either!(&self.0, index => index.save(path)))?)
+        Ok(detach(py, || any_kind!(&self.0, index => index.save(path)))?)
     }
 }

@@ -1,12 +1,15 @@
-//! Exact search and the indexes. The package cuts long jobs into short calls, between which Python can
+//! Exact search, the indexes and k-means. The package cuts long jobs into short calls, between which Python can
 //! be interrupted.
 
 mod build;
 mod index;
 mod rows;
 
-use gpu_accel::array::{DType, GpuArray};
-use gpu_accel::ops::{BlockSearch, Floats, Hit, Neighbors, misranked_in_f32};
+use gpu_accel::array::{DType, DynArray, GpuArray};
+use gpu_accel::ops::{
+    BlockSearch, Floats, GpuError, Hit, KMeansOptions, Neighbors, kmeans_with_progress,
+    misranked_in_f32,
+};
 use pyo3::prelude::*;
 
 use self::rows::HostRows;
@@ -19,8 +22,8 @@ use crate::interpreter::{detach, items};
 fn to_arrays<'a>(hits: impl Iterator<Item = &'a Hit>, shape: &[usize]) -> Result<(Array, Array)> {
     let (ids, distances): (Vec<u64>, Vec<f32>) = hits.map(|hit| (hit.id, hit.distance)).unzip();
     let (ids, distances) = (
-        gpu_accel::array::DynArray::from_slice(&cpu()?, &ids, shape)?,
-        gpu_accel::array::DynArray::from_slice(&cpu()?, &distances, shape)?,
+        DynArray::from_slice(&cpu()?, &ids, shape)?,
+        DynArray::from_slice(&cpu()?, &distances, shape)?,
     );
     Ok((Array::new(ids), Array::new(distances)))
 }
@@ -82,11 +85,35 @@ fn misranked(py: Python<'_>, rows: HostRows, queries: HostRows, metric: &str) ->
     detach(py, || Ok(misranked_in_f32(rows, queries, metric.parse()?)?))
 }
 
+/// The centroids, the labels and the inertia.
+#[pyfunction]
+fn kmeans(
+    rows: HostRows,
+    clusters: usize,
+    seed: u64,
+    iterations: usize,
+    tolerance: f64,
+    report: &Bound<'_, PyAny>,
+) -> Result<(Array, Array, f64)> {
+    let rows = rows.view::<f32>()?;
+    let options = KMeansOptions::default().seed(seed).iterations(iterations).tolerance(tolerance);
+    let (fit, _) = build::watched(report, |progress| {
+        let progress = |share| progress(share).continue_value().ok_or(GpuError::Cancelled);
+        kmeans_with_progress(rows, clusters, &options, &progress)
+    })?;
+    let values = Vec::from_iter(fit.centroids.iter().copied());
+    let centroids = DynArray::from_slice(&cpu()?, &values, fit.centroids.shape())?;
+    let labels = DynArray::from_slice(&cpu()?, &fit.labels, &[fit.labels.len()])?;
+    Ok((Array::new(centroids), Array::new(labels), fit.inertia))
+}
+
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(search_blocks, module)?)?;
     module.add_function(wrap_pyfunction!(misranked, module)?)?;
+    module.add_function(wrap_pyfunction!(kmeans, module)?)?;
     module.add_class::<ResidentRows>()?;
     module.add_class::<build::GraphBuilder>()?;
+    module.add_class::<build::ListBuilder>()?;
     module.add_class::<index::Index>()?;
     module.add_class::<index::Snapshot>()?;
     module.add_class::<index::Params>()

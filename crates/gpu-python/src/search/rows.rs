@@ -50,6 +50,7 @@ pub fn counted_from(first: usize, error: GpuError) -> Error {
         GpuError::NotFinite { matrix, row } => {
             GpuError::NotFinite { matrix, row: first + row }.into()
         }
+        GpuError::BeyondHalf { row } => GpuError::BeyondHalf { row: first + row }.into(),
         other => other.into(),
     }
 }

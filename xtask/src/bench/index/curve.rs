@@ -44,12 +44,20 @@ impl Curve {
         rate_among(&self.points, recall)
     }
 
-    /// The same for an index that was given sample queries.
+    /// The figure `key` at `recall`, under the best of its settings. Both names have the `prefix`.
+    pub fn best(&self, prefix: &str, key: &str, recall: f64) -> Option<f64> {
+        let number = |record: &Value, key: &str| record[format!("{prefix}{key}")].as_f64();
+        let point = |record: &Value| number(record, "recall").zip(number(record, key));
+        let settings = self.records.chunk_by(|a, b| a["setting"] == b["setting"]);
+        let at_recall = |records: &[Value]| {
+            rate_among(&Vec::from_iter(records.iter().filter_map(point)), recall)
+        };
+        settings.filter_map(at_recall).reduce(f64::max)
+    }
+
+    /// The queries a second of an index that was given sample queries.
     pub fn tuned_rate(&self, recall: f64) -> Option<f64> {
-        rate_among(
-            &Vec::from_iter(self.numbers("tuned_recall").zip(self.numbers("tuned_rate"))),
-            recall,
-        )
+        self.best("tuned_", "rate", recall)
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod chart;
 mod curve;
+pub mod ivf;
 mod report;
 
 use std::path::PathBuf;
@@ -134,18 +135,22 @@ pub fn write_page() -> Result<()> {
     super::write_docs(page(&Saved::load(&cargo::target("bench")?, &SETS.map(|set| set.0))?)?)
 }
 
-fn page(saved: &[Saved]) -> Result<Vec<(&'static str, String)>> {
-    let last = saved.last().context("no results are saved: run `cargo xtask bench index`")?;
+/// Where a page's figures come from.
+fn source(saved: &[Saved]) -> Result<String> {
+    let last = saved.last().context("no results are saved")?;
     ensure!(
         saved.iter().all(Saved::is_finished),
         "a saved run did not finish, so it may lack peers"
     );
-    let contests = Contests::parse(&String::from_iter(saved.iter().map(|it| it.records.as_str())))?;
     let run = |saved: &Saved| format!("- `{}`, at {}", saved.origin.command, saved.origin.commit);
     let mut runs = Vec::from_iter(saved.iter().map(run));
     runs.dedup();
-    let source =
-        format!("Each set is from one run, on {}:\n\n{}", last.origin.system, runs.join("\n"));
+    Ok(format!("Each set is from one run, on {}:\n\n{}", last.origin.system, runs.join("\n")))
+}
+
+fn page(saved: &[Saved]) -> Result<Vec<(&'static str, String)>> {
+    let source = source(saved).context("run `cargo xtask bench index`")?;
+    let contests = Contests::parse(&String::from_iter(saved.iter().map(|it| it.records.as_str())))?;
     let page =
         TEMPLATE.replace("{tables}", contests.markdown().trim_end()).replace("{source}", &source);
     Ok(vec![("index-benchmarks.md", page), ("index-benchmarks.svg", chart::svg(&contests.0)?)])

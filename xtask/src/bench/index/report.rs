@@ -12,15 +12,10 @@ const BEST: &str = "the best peer";
 
 pub fn markdown(contests: &[Contest]) -> String {
     let columns: Vec<_> = contests.iter().map(goals).collect();
-    let figure = |it: &Option<Verdict>| match it {
-        Some(Verdict { outcome: Some((figure, false)), .. }) => format!("{figure} MISSED"),
-        Some(verdict) => verdict.figure().into(),
-        None => "-".into(),
-    };
     let mut goals = vec![line("Goal", contests.iter().map(|contest| contest.title.into()))];
     for at in 0..columns[0].len() {
         if let Some(verdict) = columns.iter().find_map(|column| column[at].as_ref()) {
-            goals.push(line(&verdict.aim, columns.iter().map(|column| figure(&column[at]))));
+            goals.push(line(&verdict.aim, columns.iter().map(|column| verdict_cell(&column[at]))));
         }
     }
     let delivered = |contest: &Contest| {
@@ -63,7 +58,15 @@ pub fn markdown(contests: &[Contest]) -> String {
     )
 }
 
-fn line(first: &str, rest: impl Iterator<Item = String>) -> Vec<String> {
+pub fn verdict_cell(verdict: &Option<Verdict>) -> String {
+    match verdict {
+        Some(Verdict { outcome: Some((figure, false)), .. }) => format!("{figure} MISSED"),
+        Some(verdict) => verdict.figure().into(),
+        None => "-".into(),
+    }
+}
+
+pub fn line(first: &str, rest: impl Iterator<Item = String>) -> Vec<String> {
     [first.into()].into_iter().chain(rest).collect()
 }
 

@@ -37,7 +37,7 @@ fn brute_force(
 ) -> Vec<Hit> {
     let hit = |id| Hit {
         id,
-        distance: distance(index.metric(), query, index.get(id).unwrap().into()) as f32,
+        distance: distance(index.metric(), query, index.row(id).unwrap()[..].into()) as f32,
     };
     let mut hits = Vec::from_iter(index.ids().filter(|&id| passes(id)).map(hit));
     hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
@@ -70,7 +70,10 @@ fn updates_by_key_agree_with_a_plain_map_and_old_snapshots_stay_as_they_were<I: 
             assert_eq!((index.len(), index.ids().count()), (model.len(), model.len()));
             for (key, row) in model {
                 let id = index.id_of(key).unwrap();
-                assert_eq!((index.key(id), index.get(id)), (Some(&key[..]), row.as_slice()));
+                assert_eq!(
+                    (index.key(id), index.row(id).unwrap().to_vec()),
+                    (Some(&key[..]), row.to_vec())
+                );
             }
             let hits = index.search(&query.to_vec(), 5, &exact()).unwrap();
             assert_eq!(ids(&hits), ids(&brute_force(index, query, |_| true)[..5]));
@@ -198,7 +201,8 @@ fn every_row_gets_its_neighbours_and_never_itself<I: Kind>() {
             let (found, mut right) = (index.all_neighbors(3, &params).unwrap(), 0);
             assert_eq!((found.len(), found.k()), (index.len(), 3));
             for (id, hits) in index.ids().zip(&found) {
-                let truth = brute_force(&index, index.get(id).unwrap().into(), |other| other != id);
+                let truth =
+                    brute_force(&index, index.row(id).unwrap()[..].into(), |other| other != id);
                 assert!(hits.iter().all(|hit| hit.id != id));
                 right += hits.iter().filter(|hit| hit.distance <= truth[2].distance + 1e-7).count();
             }
@@ -245,10 +249,13 @@ fn readers_search_while_a_writer_updates_and_see_each_update_whole<I: Kind>() {
     let (reader, is_done) = (index.reader(), AtomicBool::new(false));
     let search = || {
         let snapshot = reader.snapshot();
-        let row = snapshot.get(0).unwrap();
+        let row = &snapshot.row(0).unwrap();
         let mut hits = ids(&snapshot.search(row, 2, &SearchParams::ef(40)).unwrap());
         hits.sort_unstable();
-        assert_eq!((snapshot.len(), snapshot.get(1), hits), (some_rows(), Some(row), vec![0, 1]));
+        assert_eq!(
+            (snapshot.len(), &snapshot.row(1).unwrap(), hits),
+            (some_rows(), row, vec![0, 1])
+        );
         assert_eq!(snapshot.search(row, 3, &SearchParams::default()).unwrap().len(), 3);
     };
     std::thread::scope(|scope| {
@@ -267,7 +274,7 @@ fn readers_search_while_a_writer_updates_and_see_each_update_whole<I: Kind>() {
     });
     drop(index);
     search();
-    assert_eq!(reader.snapshot().get(1), point(updates).as_slice());
+    assert_eq!(reader.snapshot().row(1).unwrap(), point(updates).as_slice().unwrap());
 }
 
 macro_rules! test_kind {
@@ -308,3 +315,10 @@ impl Kind for GraphIndex {
     }
 }
 test_kind!(graph: super::GraphIndex);
+
+impl Kind for IvfIndex {
+    fn of(rows: &Array2<f32>, metric: Metric) -> Self {
+        super::ivf::build(rows.view(), metric)
+    }
+}
+test_kind!(ivf: super::IvfIndex);

@@ -4,7 +4,10 @@ mod any_index;
 mod blocks;
 mod flat_index;
 mod graph;
+mod ivf;
+mod kmeans;
 mod knn;
+mod trials;
 
 use fastrand::Rng;
 use gpu_accel::ndarray::{self, Array2, ArrayView1, ArrayView2};

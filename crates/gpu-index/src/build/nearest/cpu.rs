@@ -10,11 +10,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{Nearest, POSITION, Selector, Sink, Task, Usage};
 use crate::Result;
-use crate::build::progress::Span;
 use crate::driver::cpu::Aligned;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::*;
 use crate::driver::lock;
+use crate::progress::Span;
 use crate::space::frame::BIAS;
 use crate::space::{Points, Precision};
 

@@ -13,11 +13,11 @@ use std::time::Duration;
 use bytemuck::{Pod, Zeroable};
 
 pub use self::cuda::{Cuda, Destination};
-use super::progress::Span;
 use super::resident::Codes;
 use crate::Result;
 use crate::driver::Context;
 use crate::ops::{Work, gpus_for};
+use crate::progress::Span;
 use crate::space::{Points, Precision};
 
 /// A target's position takes the last ten bits of its distance.

@@ -21,7 +21,6 @@ use self::bounds::Bounds;
 use self::products::{CodedQueries, GROUP_QUERIES};
 use self::shortlist::Shortlists;
 use self::tile::{Gathered, Page};
-use super::probe::{Forms, Probe};
 use super::{SearchSpace, cost, rank};
 use crate::driver::cpu::bytes::dispatch_dot;
 use crate::driver::cpu::threads;
@@ -29,6 +28,7 @@ use crate::ops::HostRows;
 use crate::ops::store::filter::Allowed;
 use crate::ops::store::pages::PAGE;
 use crate::ops::store::rows::Stored;
+use crate::space::probe::{Forms, Probe};
 use crate::{Hit, Result};
 
 /// Up to this many queries would leave most of a vector's lanes idle, so each meets a row by itself.

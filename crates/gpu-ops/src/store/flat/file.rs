@@ -1,7 +1,5 @@
 //! A flat index's file. The codes are not in it: making them again is as quick as reading them.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use super::FlatIndex;
@@ -55,9 +53,7 @@ impl FlatIndex {
     /// assert!(!gpu_ops::FlatIndex::is_stored_at("Cargo.toml"));
     /// ```
     pub fn is_stored_at(path: impl AsRef<Path>) -> bool {
-        let mut start = [0; 8];
-        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
-        read.is_ok() && start == FORMAT.signature
+        FORMAT.is_stored_at(path.as_ref())
     }
 
     /// Reads what [`save`](Self::save) wrote. A damaged file is refused.

@@ -6,6 +6,7 @@
 mod cuda;
 mod file;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
@@ -90,6 +91,11 @@ impl FlatIndex {
 
     crate::everyday_index_methods!();
 
+    /// The row with `id`, as it was given.
+    pub fn get(&self, id: u64) -> Option<&[f32]> {
+        self.catalog.ids.slot(id).map(|slot| self.rows.get(slot as usize))
+    }
+
     /// Chooses the centre, and makes all the codes from it. A failure changes nothing.
     fn encode_all(&mut self) -> Result<()> {
         let base = Base::paged(&self.rows);
@@ -123,8 +129,12 @@ impl Structure for FlatIndex {
         &mut self.catalog
     }
 
-    fn rows(&self) -> &Paged<f32> {
-        &self.rows
+    fn row_len(&self) -> usize {
+        self.rows.width()
+    }
+
+    fn read_row(&self, id: u64) -> Result<Option<Cow<'_, [f32]>>> {
+        Ok(self.get(id).map(Cow::Borrowed))
     }
 
     fn fixed_dim(&self) -> Option<usize> {

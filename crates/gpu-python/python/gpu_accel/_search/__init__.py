@@ -1,6 +1,8 @@
-"""Nearest neighbours: exact search, and the indexes."""
+"""Nearest neighbours: exact search, the indexes, and k-means."""
 
+from .clusters import KMeans, kmeans
 from .exact import knn
-from .indexes import FlatIndex, GraphIndex, Index, load_index
+from .indexes import Index
+from .kinds import FlatIndex, GraphIndex, IvfIndex, load_index
 
-__all__ = ["FlatIndex", "GraphIndex", "Index", "knn", "load_index"]
+__all__ = ["FlatIndex", "GraphIndex", "Index", "IvfIndex", "KMeans", "kmeans", "knn", "load_index"]

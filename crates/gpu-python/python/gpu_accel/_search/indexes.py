@@ -1,18 +1,18 @@
-"""The indexes, which share all but how they are built."""
+"""What every index does."""
 
 import collections
 import operator
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy
 
 from .. import _core
 from .._typing import ArrayLike
-from .pacing import WORK_OF_A_HIT, Progress, Report, paced, part_of, reporting
+from .pacing import WORK_OF_A_HIT, Progress, Report, paced, reporting
 from .rows import (
     Host,
     checked_count,
@@ -26,6 +26,7 @@ from .rows import (
 
 File = str | os.PathLike[str]
 Names = list[int] | list[str]
+_T = TypeVar("_T")
 
 # Copying an element into an index takes as long as this many multiplications.
 _WORK_OF_AN_ELEMENT = 64
@@ -71,7 +72,7 @@ def _are_keys(names: Names | None) -> bool:
     return bool(names) and isinstance(names[0], str)  # type: ignore[index]
 
 
-def _checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names | None]:
+def checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names | None]:
     values, names = matrix(rows, "rows"), None if ids is None else _names(_in_order(ids))
     if names is not None and len(names) != len(values):
         raise ValueError(f"there are {len(values)} rows, and {len(names)} ids")
@@ -83,7 +84,7 @@ def _checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names |
     return values, names
 
 
-def _blocks(rows: Host, names: Any, report: Report) -> Iterator[tuple[Host, list[int]]]:
+def blocks(rows: Host, names: Any, report: Report) -> Iterator[tuple[Host, list[int]]]:
     """The rows with their ids. Those with keys are numbered, and labelled afterwards."""
     ids = range(len(rows)) if names is None or _are_keys(names) else names
     for run in paced(len(rows), rows.shape[1] * _WORK_OF_AN_ELEMENT, report):
@@ -133,8 +134,15 @@ class Index:
     def __reduce__(self) -> tuple[Any, ...]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "pickled.index")
-            self.save(path)
-            return _unpickle, (path.read_bytes(), self.is_keyed)
+            self._core.snapshot().save(path)
+            return type(self)._unpickle, (path.read_bytes(), self.is_keyed)
+
+    @classmethod
+    def _unpickle(cls, data: bytes, is_keyed: bool) -> Self:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "pickled.index")
+            path.write_bytes(data)
+            return cls(_core.Index.load(path), is_keyed)
 
     @property
     def dim(self) -> int:
@@ -153,7 +161,8 @@ class Index:
 
     def get(self, ids: Any) -> Host:
         """The rows with those ids or keys, as they were added."""
-        rows = numpy.asarray(self._core.snapshot().rows(self._own_names(_in_order(ids))))
+        names = self._own_names(_in_order(ids))
+        rows = numpy.asarray(self._on_one_state(lambda snapshot: snapshot.rows(names)))
         return rows[0] if _is_single(ids) else rows
 
     def _own_names(self, given: Any) -> Names:
@@ -172,17 +181,23 @@ class Index:
         keys[:] = snapshot.labels(numbers.ravel().tolist())
         return keys.reshape(numbers.shape)
 
-    def _prepare(
-        self, queries: ArrayLike, recall: float, ef: int | None, only: Any
-    ) -> tuple[_core.Snapshot, Host, _core.Params]:
-        snapshot = self._core.snapshot()
-        if ef is not None and ef < 1:
-            raise ValueError(f"ef is {ef}, and must be at least 1")
-        return (
-            snapshot,
-            matrix(queries, "queries"),
-            snapshot.params(recall, ef, None if only is None else self._own_names(only)),
-        )
+    def _width(self, ef: int | None, probes: int | None) -> int | None:
+        for name, width, kind in ("ef", ef, "graph"), ("probes", probes, "ivf"):
+            if width is not None and self._core.kind not in (kind, "flat"):
+                raise TypeError(f"{name} is no setting of {type(self).__name__}")
+            if width is not None and width < 1:
+                raise ValueError(f"{name} is {width}, and must be at least 1")
+        width = ef or probes
+        return width and min(width, 1 << 62)
+
+    def _on_one_state(self, read: Callable[[_core.Snapshot], _T]) -> _T:
+        """`read`, again whenever another process has changed the index's file under it."""
+        while True:
+            snapshot = self._core.snapshot()
+            result = read(snapshot)
+            if not snapshot.is_outdated:
+                return result
+            self._core.refresh()
 
     def search(
         self,
@@ -192,22 +207,28 @@ class Index:
         only: Any = None,
         *,
         ef: int | None = None,
+        probes: int | None = None,
         progress: Progress = False,
     ) -> tuple[Any, Any]:
         """For each query, the ids of the `k` nearest rows, nearest first, and their true distances.
 
-        A graph finds the share `recall` of the true neighbours, on average over the queries that it
-        is asked, or else searches at the width `ef`. With `only`, just those ids or keys are
-        searched. If fewer than `k` rows can be given, all of them are.
+        It finds the share `recall` of the true neighbours, on average over the queries that it is
+        asked. In place of that, a graph takes the width `ef`, and an IVF index the lists to search
+        as `probes`. With `only`, just those ids or keys are searched. If fewer than `k` rows can be
+        given, all of them are.
         """
-        count = checked_count(k)
-        snapshot, asked, params = self._prepare(queries, recall, ef, only)
-        parts = []
-        with reporting(progress, "search") as report, naming_overflow(queries=asked):
+        count, width = checked_count(k), self._width(ef, probes)
+        asked, names = matrix(queries, "queries"), None if only is None else self._own_names(only)
+
+        def search(snapshot: _core.Snapshot) -> list[tuple[Host, Host]]:
+            params, parts = snapshot.params(recall, width, names), []
             for run in _runs(snapshot, asked, max(count, ef or 0), report):
                 hits = snapshot.search(singles(asked[run]), run.start, count, params)
                 parts.append((self._shown(snapshot, hits[0]), numpy.asarray(hits[1])))
-        ids, distances = map(numpy.concatenate, zip(*parts, strict=True))
+            return parts
+
+        with reporting(progress, "search") as report, naming_overflow(queries=asked):
+            ids, distances = map(numpy.concatenate, zip(*self._on_one_state(search), strict=True))
         if numpy.ndim(queries) == 1:
             ids, distances = ids[0], distances[0]
         return like(queries, ids), like(queries, distances)
@@ -223,18 +244,23 @@ class Index:
     ) -> tuple[list[Any], list[Any]]:
         """For each query, the ids of the rows within `radius`, nearest first, and their
         distances."""
-        snapshot, asked, params = self._prepare(queries, recall, None, only)
-        found = []
-        with reporting(progress, "search") as report, naming_overflow(queries=asked):
+        asked, names = matrix(queries, "queries"), None if only is None else self._own_names(only)
+
+        def search(snapshot: _core.Snapshot) -> list[tuple[Host, Any]]:
+            params, found = snapshot.params(recall, None, names), []
             for run in _runs(snapshot, asked, len(snapshot), report):
                 found += snapshot.search_within(singles(asked[run]), run.start, radius, params)
+            return [(self._shown(snapshot, ids), distances) for ids, distances in found]
+
+        with reporting(progress, "search") as report, naming_overflow(queries=asked):
+            found = self._on_one_state(search)
         return (
-            [like(queries, self._shown(snapshot, ids)) for ids, _ in found],
+            [like(queries, ids) for ids, _ in found],
             [like(queries, numpy.asarray(distances)) for _, distances in found],
         )
 
     def _add(self, rows: ArrayLike, ids: Any, may_replace: bool) -> Host:
-        values, names = _checked_rows(rows, ids, self.metric)
+        values, names = checked_rows(rows, ids, self.metric)
         if len(values) == 0:
             return self.ids()[:0]
         if len(self) > 0 and self.is_keyed != _are_keys(names):
@@ -259,100 +285,5 @@ class Index:
         self._core.remove(self._own_names(ids))
 
     def save(self, path: File) -> None:
-        """Writes the index to a file. One that exists is replaced only once the new one is
-        whole."""
-        self._core.snapshot().save(path)
-
-
-class FlatIndex(Index):
-    """An index whose searches are exact."""
-
-    @classmethod
-    def build(
-        cls,
-        rows: ArrayLike,
-        metric: str = "l2",
-        ids: Any = None,
-        queries: ArrayLike = None,
-        *,
-        progress: Progress = False,
-    ) -> Self:
-        """An index of `rows`, under `ids`, which may be strings, or else under their numbers.
-
-        It has no use for sample `queries`, and takes them so that any index is built alike.
-        """
-        values, names = _checked_rows(rows, ids, metric)
-        with reporting(progress, "build") as report, naming_overflow(vectors=values):
-            return cls._named(
-                _core.Index.flat(_blocks(values, names, report), values.shape[1], metric), names
-            )
-
-
-class GraphIndex(Index):
-    """An index for approximate search, which checks its own recall against exact search."""
-
-    @classmethod
-    def build(
-        cls,
-        rows: ArrayLike,
-        metric: str = "l2",
-        ids: Any = None,
-        queries: ArrayLike = None,
-        *,
-        seed: int = 0,
-        progress: Progress = False,
-    ) -> Self:
-        """An index of `rows`, under `ids`, which may be strings, or else under their numbers.
-
-        A sample of the `queries` to come spares the first searches most of their checks.
-        """
-        builder = _core.GraphBuilder(metric, seed)
-        values, names = _checked_rows(rows, ids, metric)
-        with (
-            reporting(progress, "build") as report,
-            naming_overflow(vectors=values, queries=queries),
-        ):
-            for block, numbers in _blocks(values, names, part_of(report, 0, 0.02)):
-                builder.add(block, numbers)
-            if queries is not None:
-                builder.sample_queries(singles(matrix(queries, "queries")))
-            core = builder.build(part_of(report, 0.02, 1))
-            report(1.0)
-        return cls._named(core, names)
-
-    def tune(self, queries: ArrayLike) -> None:
-        """Calibrates the index on a sample of the queries to come."""
-        with naming_overflow(queries=queries):
-            self._core.tune(singles(matrix(queries, "queries")))
-
-    def rebuild(self) -> None:
-        """Builds it anew from the rows that it has, which gives back the memory of removed ones."""
-        self._core.rebuild()
-
-    def measured_recall(self, k: int, recall: float = 0.95) -> float | None:
-        """The recall that its checks have found for such searches, or None before there are any."""
-        return self._core.snapshot().measured_recall(checked_count(k), recall)
-
-    @property
-    def is_frozen(self) -> bool:
-        """A frozen index makes no checks, so a query's hits depend on no other query."""
-        return self._core.snapshot().is_frozen
-
-    @is_frozen.setter
-    def is_frozen(self, is_frozen: bool) -> None:
-        self._core.set_frozen(is_frozen)
-
-
-def load_index(path: File) -> FlatIndex | GraphIndex:
-    """Opens a saved index, from Python, Rust or the command. A damaged file is refused."""
-    core = _core.Index.load(path)
-    return (FlatIndex if core.is_flat else GraphIndex)(core)
-
-
-def _unpickle(data: bytes, is_keyed: bool) -> Index:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "pickled.index")
-        path.write_bytes(data)
-        index = load_index(path)
-    index.is_keyed = is_keyed
-    return index
+        """Writes the index to a file. A crash leaves the old index there, or the new."""
+        self._core.save(path)

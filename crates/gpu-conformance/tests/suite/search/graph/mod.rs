@@ -9,30 +9,12 @@ mod unlike_queries;
 mod updates;
 
 use fastrand::Rng;
-use gpu_accel::driver::cpu::simd::Level;
 use gpu_accel::ndarray::{Array2, ArrayView2};
 use gpu_accel::prelude::*;
 use gpu_conformance::is_reduced;
 
+use super::trials::{affordable, clustered, is_slow};
 use super::{METRICS, distance, ids, line};
-
-/// The emulator multiplies a thousand times more slowly, and unoptimised portable vectors twenty times.
-fn is_slow() -> bool {
-    is_reduced() || matches!(Level::current(), Level::Portable(_))
-}
-
-fn affordable(rows: usize) -> usize {
-    if is_slow() { rows / 8 } else { rows }
-}
-
-/// Rows in `clusters` groups that have unit distances between them, and `spread` within them.
-fn clustered(rows: usize, dim: usize, clusters: usize, spread: f32) -> Array2<f32> {
-    let mut rng = Rng::with_seed((rows * dim) as u64);
-    let centres = Array2::from_shape_simple_fn((clusters, dim), || rng.f32() - 0.5);
-    Array2::from_shape_fn((rows, dim), |(row, at)| {
-        centres[[row % clusters, at]] + spread * (rng.f32() - 0.5)
-    })
-}
 
 fn builder(base: ArrayView2<f32>, config: GpuIndexBuilderConfig) -> GpuIndexBuilder {
     let mut builder = GpuIndexBuilder::new(config).unwrap();

@@ -1,10 +1,10 @@
-//! A query, in the forms that a walk scores rows with. A lower score is nearer.
+//! A query, in the forms that rows are scored with. A lower score is nearer.
 
 use crate::Metric;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Simd, dispatch};
-use crate::graph::sketch::Tables;
 use crate::space::frame::{Rotated, inverse_length};
+use crate::space::signs::Tables;
 use crate::space::{Code, Frame, Norms, Points, Scaled};
 
 /// Sketches serve a query whose products with so many rows are at least this share of the usual size.
@@ -23,6 +23,8 @@ pub enum Forms {
 pub struct Probe {
     /// Whether a score is twice an inner product, negated, and not a squared distance.
     pub by_product: bool,
+    /// What the query has been multiplied by.
+    pub factor: f32,
     scaled: Vec<f32>,
     rotated: Rotated,
     code: Vec<u8>,
@@ -39,6 +41,7 @@ impl Probe {
         dispatch!(simd => {
             let by_direction = by_product || frame.metric == Metric::Cosine;
             let factor = if by_direction { inverse_length(simd, query) } else { frame.unit };
+            self.factor = factor;
             self.scaled.resize(query.len(), 0.0);
             self.scaled.iter_mut().zip(query).for_each(|(scaled, value)| *scaled = value * factor);
             if forms >= Forms::Code {
@@ -51,6 +54,11 @@ impl Probe {
             }
             factor != 0.0 && Frame::holds(&self.scaled)
         })
+    }
+
+    /// The query as it is scored: times [`factor`](Self::factor).
+    pub fn scaled(&self) -> &[f32] {
+        &self.scaled
     }
 
     #[inline(always)]

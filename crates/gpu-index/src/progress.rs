@@ -36,6 +36,14 @@ impl<F: FnMut(f32) -> ControlFlow<()> + Send> Report for Reporter<F> {
     }
 }
 
+struct Silent;
+
+impl Report for Silent {
+    fn report(&self, _: f32) -> Result<()> {
+        Ok(())
+    }
+}
+
 /// The part of a build that one step takes.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
@@ -45,6 +53,9 @@ pub struct Span<'a> {
 }
 
 impl Span<'_> {
+    /// For work that nobody watches.
+    pub const SILENT: Self = Self { reporter: &Silent, from: 0.0, to: 1.0 };
+
     /// The stretch between two fractions of this one.
     pub fn part(self, from: f32, to: f32) -> Self {
         Self { from: self.at(from), to: self.at(to), ..self }

@@ -1,0 +1,227 @@
+//! The lists' centroids, and finding the nearest of them.
+//!
+//! A centroid is the vector that a seven-bit code stands for, exactly. So rows and queries meet all the
+//! centroids by products of bytes.
+
+use crate::Result;
+use crate::array::ndarray::{Array2, ArrayView2};
+use crate::driver::cpu::bytes::Dot;
+use crate::driver::cpu::simd::*;
+use crate::ops::{KMeansOptions, kmeans};
+use crate::space::frame::{self, CHUNK};
+use crate::space::{Code, Norms};
+
+/// A row meets about this many centroids, if there are many more.
+const CANDIDATES: usize = 640;
+const CENTROIDS_PER_GROUP: usize = 32;
+/// Grouping the centroids is repaid by this many rows for each.
+const ROWS_TO_GROUP_FOR: usize = 8;
+
+#[derive(Clone, Debug)]
+pub struct Centroids {
+    code_len: usize,
+    pub codes: Vec<u8>,
+    /// A `factor` of 0 marks the number of a list that has gone, which a new one may take.
+    pub norms: Vec<Norms>,
+}
+
+impl Centroids {
+    pub fn new(code_len: usize, codes: Vec<u8>, norms: Vec<Norms>) -> Self {
+        Self { code_len, codes, norms }
+    }
+
+    /// The codes of `points`, which are in the frame.
+    pub fn of(points: ArrayView2<'_, f32>) -> Self {
+        let mut centroids = Self::new(points.ncols(), Vec::new(), Vec::new());
+        for (number, point) in (0..).zip(points.rows()) {
+            centroids.set(number, &point.to_vec());
+        }
+        centroids
+    }
+
+    pub fn len(&self) -> usize {
+        self.norms.len()
+    }
+
+    pub fn is_vacant(&self, number: u32) -> bool {
+        self.norms[number as usize].factor == 0.0
+    }
+
+    /// Those that are not vacant.
+    pub fn numbers(&self) -> impl Iterator<Item = u32> + use<'_> {
+        (0..self.len() as u32).filter(|&number| !self.is_vacant(number))
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.numbers().count()
+    }
+
+    /// The first that is vacant, or else the next.
+    pub fn free_number(&self) -> u32 {
+        self.norms.iter().take_while(|norms| norms.factor != 0.0).count() as u32
+    }
+
+    #[inline(always)]
+    pub fn code(&self, number: u32) -> Code<'_> {
+        let bytes = &self.codes[number as usize * self.code_len..][..self.code_len];
+        Code { bytes, norms: self.norms[number as usize] }
+    }
+
+    /// `number` is at most the next.
+    fn code_mut(&mut self, number: u32) -> (&mut [u8], &mut Norms) {
+        let (number, len) = (number as usize, self.len().max(number as usize + 1));
+        self.codes.resize(len * self.code_len, 0);
+        self.norms.resize(len, Norms::default());
+        (&mut self.codes[number * self.code_len..][..self.code_len], &mut self.norms[number])
+    }
+
+    pub fn set(&mut self, number: u32, point: &[f32]) {
+        let (bytes, norms) = self.code_mut(number);
+        *norms = Norms { factor: 1.0, ..dispatch!(simd => frame::round(simd, point, bytes)) };
+    }
+
+    pub fn copy(&mut self, from: u32, to: u32) {
+        let (from_bytes, from_norms) = (self.code(from).bytes.to_vec(), self.code(from).norms);
+        let (bytes, norms) = self.code_mut(to);
+        bytes.copy_from_slice(&from_bytes);
+        *norms = from_norms;
+    }
+
+    pub fn vacate(&mut self, number: u32) {
+        let (bytes, norms) = self.code_mut(number);
+        bytes.fill(0);
+        *norms = Norms::default();
+    }
+
+    /// Writes twice the product of `code` with each centroid.
+    #[inline(always)]
+    pub fn twice_products<S: Simd>(
+        &self,
+        tokens: (S, impl Dot<S>),
+        code: Code<'_>,
+        out: &mut Vec<f32>,
+    ) {
+        out.resize(self.len(), 0.0);
+        let (fours, rest) = out.as_chunks_mut::<4>();
+        let first_of_rest = 4 * fours.len() as u32;
+        for (at, products) in (0..).step_by(4).zip(fours) {
+            let four = [self.code(at), self.code(at + 1), self.code(at + 2), self.code(at + 3)];
+            *products = code.twice_products(tokens, four);
+        }
+        for (at, product) in (first_of_rest..).zip(rest) {
+            [*product] = code.twice_products(tokens, [self.code(at)]);
+        }
+    }
+
+    /// The nearest of `best` and the `candidates`, with its squared distance less the square of `code`.
+    #[inline(always)]
+    fn nearest<S: Simd>(
+        &self,
+        tokens: (S, impl Dot<S>),
+        code: Code<'_>,
+        candidates: &[u32],
+        mut best: (f32, u32),
+    ) -> (f32, u32) {
+        for some in candidates.chunks(4) {
+            let numbers: [u32; 4] =
+                some.try_into().unwrap_or_else(|_| std::array::from_fn(|at| some[at % some.len()]));
+            let four = [
+                self.code(numbers[0]),
+                self.code(numbers[1]),
+                self.code(numbers[2]),
+                self.code(numbers[3]),
+            ];
+            let products = code.twice_products(tokens, four);
+            for at in 0..4 {
+                let score = four[at].norms.square - products[at];
+                if score < best.0 {
+                    best = (score, numbers[at]);
+                }
+            }
+        }
+        best
+    }
+
+    /// A row of coordinates for each of `numbers`.
+    fn points(&self, numbers: &[u32]) -> Array2<f32> {
+        let mut points = Array2::zeros((numbers.len(), self.code_len));
+        let all = points.as_slice_mut().expect("a new array is contiguous");
+        dispatch!(simd => for (point, &number) in all.chunks_mut(self.code_len).zip(numbers) {
+            let code = self.code(number);
+            for (values, chunk) in point.chunks_mut(CHUNK).zip(code.bytes.as_chunks().0) {
+                for (quarter, values) in (0..).zip(values.as_chunks_mut().0) {
+                    (frame::unpack(simd, chunk, quarter) * code.norms.step).store_array(values);
+                }
+            }
+        });
+        points
+    }
+}
+
+/// Chooses a list for each row.
+///
+/// Lists grow in number with the rows, so meeting all their centroids would make a build grow faster than
+/// its rows do. Many centroids are therefore put in groups, and a row meets those of its nearest groups.
+pub struct Router {
+    /// The groups' own centroids, if there are several.
+    centres: Option<Centroids>,
+    groups: Vec<Vec<u32>>,
+}
+
+/// Reused from row to row.
+#[derive(Default)]
+pub struct Route {
+    products: Vec<f32>,
+    order: Vec<(f32, usize)>,
+}
+
+impl Router {
+    /// There is at least one of `lists`.
+    pub fn among(lists: Vec<u32>) -> Self {
+        Self { centres: None, groups: vec![lists] }
+    }
+
+    /// One that suits so many `rows`. Some centroid is in use.
+    pub fn new(centroids: &Centroids, rows: usize, seed: u64) -> Result<Self> {
+        let lists = Vec::from_iter(centroids.numbers());
+        if 2 * lists.len() <= 3 * CANDIDATES || rows < ROWS_TO_GROUP_FOR * lists.len() {
+            return Ok(Self::among(lists));
+        }
+        let mut groups = vec![Vec::new(); lists.len() / CENTROIDS_PER_GROUP];
+        let fit =
+            kmeans(&centroids.points(&lists), groups.len(), &KMeansOptions::default().seed(seed))?;
+        lists.iter().zip(fit.labels).for_each(|(&list, group)| groups[group as usize].push(list));
+        Ok(Self { centres: Some(Centroids::of(fit.centroids.view())), groups })
+    }
+
+    #[inline(always)]
+    pub fn list_for<S: Simd>(
+        &self,
+        tokens: (S, impl Dot<S>),
+        centroids: &Centroids,
+        code: Code<'_>,
+        route: &mut Route,
+    ) -> u32 {
+        let mut best = (f32::INFINITY, self.groups[0][0]);
+        let Some(centres) = &self.centres else {
+            return centroids.nearest(tokens, code, &self.groups[0], best).1;
+        };
+        let Route { products, order } = route;
+        centres.twice_products(tokens, code, products);
+        order.clear();
+        order.extend(
+            centres
+                .norms
+                .iter()
+                .zip(&*products)
+                .map(|(norms, product)| norms.square - product)
+                .zip(0..),
+        );
+        let nearest = CANDIDATES / CENTROIDS_PER_GROUP;
+        order.select_nth_unstable_by(nearest, |a, b| a.0.total_cmp(&b.0));
+        for &(_, group) in &order[..nearest] {
+            best = centroids.nearest(tokens, code, &self.groups[group], best);
+        }
+        best.1
+    }
+}

@@ -1,0 +1,203 @@
+//! Saves and opens an index. `docs/index-format.md` has the layout.
+
+mod commit;
+#[cfg(test)]
+mod crashes;
+pub mod disk;
+mod layout;
+mod open;
+mod version;
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use same_file::Handle;
+pub use version::Version;
+
+use self::commit::{Prepared, Target};
+use self::disk::Disk;
+use self::layout::FORMAT;
+use self::version::Home;
+use super::IvfIndex;
+use super::reload::patiently;
+use super::storage::Storage;
+use crate::array::write_atomically;
+use crate::lock::exclusively;
+use crate::ops::store::bits::Bits;
+use crate::ops::store::file::{self, expect_little_endian, io_error};
+use crate::ops::store::snapshot::publish;
+use crate::progress::Span;
+use crate::{IndexFileLock, Result};
+
+impl IvfIndex {
+    /// Opens a saved index. It reads the ids and labels now, each list when a search first needs it, and a row
+    /// whenever one does. Damage is an error when it is met.
+    ///
+    /// Updates leave the file as it is until they are [saved](Self::save).
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let home = Home::new(file::open(path)?.0, path);
+        patiently(path, || open::read(&home, None))
+    }
+
+    /// Writes the index to a file. A crash or a full disk leaves the old index there, or the new.
+    ///
+    /// Into the file that it was last read from or saved to, it writes only what has changed, and then erases the
+    /// rows, codes and labels that have gone. Any other file, or one that another writer has changed since, is
+    /// replaced whole. The index reads its rows from `path` from then on.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        expect_little_endian().map_err(io_error("write", path))?;
+        let is_worth_keeping =
+            |saved: &Arc<Version>| 2 * self.len() > saved.contents.directory.capacity() as usize;
+        let home = self
+            .storage
+            .load()
+            .saved
+            .clone()
+            .filter(is_worth_keeping)
+            .map(|saved| saved.home.clone());
+        if let Some(home) = home.filter(|home| open_to_commit(home, path).is_some()) {
+            // The name may have been given to another file while this waited for its turn.
+            let commit =
+                || open_to_commit(&home, path).map_or(Ok(false), |file| self.commit(&home, &file));
+            if exclusively(path, commit).map_err(io_error("lock", path))?? {
+                return Ok(());
+            }
+        }
+        self.write_whole(path)
+    }
+
+    /// Reads every list and row, and so finds any damage now.
+    pub fn verify(&self) -> Result<()> {
+        self.with_latest(|index| {
+            let (storage, slots) = (index.storage.load_full(), index.catalog.ids.live_slots());
+            let lists = index.partition.lists.iter().enumerate();
+            Span::SILENT.for_each(
+                lists,
+                || (),
+                |(), (number, list)| storage.codes(number as u32, list).map(drop),
+            )?;
+            Span::SILENT.for_each(slots.chunks(storage.piece_len()), Vec::new, |rows, slots| {
+                rows.resize(slots.len() * storage.record_len(), 0);
+                storage.read_bytes(slots, rows)
+            })
+        })
+    }
+
+    /// Whether the file at `path` starts as an IVF index does, for a program that takes any kind of index. It is
+    /// false if the file cannot be read.
+    pub fn is_stored_at(path: impl AsRef<Path>) -> bool {
+        FORMAT.is_stored_at(path.as_ref())
+    }
+
+    /// Waits until nobody else holds this lock on the index at `path`, as
+    /// [`GraphIndex::lock_file`](crate::GraphIndex::lock_file) does.
+    pub fn lock_file(path: impl AsRef<Path>) -> Result<IndexFileLock> {
+        IndexFileLock::new(path.as_ref())
+    }
+
+    /// The latest state of its file, which it is as it was read from or saved to.
+    pub(super) fn read_again(&self) -> Result<Self> {
+        let saved = self.storage.load().saved.clone().expect("an index that is saved has a file");
+        let mut latest =
+            open::read(&saved.home, Some((&self.partition, &saved.contents.directory)))?;
+        // Audits still hold while few rows have changed. A save that changes many seldom keeps most lists.
+        let lists = self.partition.lists.iter().zip(&*latest.partition.lists);
+        let kept: usize =
+            lists.filter(|(old, new)| Arc::ptr_eq(old, new)).map(|(list, _)| list.len).sum();
+        if latest.tuning.is_none() && self.tuning.is_none() {
+            (latest.planner.monitor, latest.planner.changes) =
+                (self.planner.monitor.clone(), self.planner.changes);
+            latest.planner.note_changes(self.len().max(latest.len()) - kept);
+        }
+        Ok(latest)
+    }
+
+    fn write_whole(&self, path: &Path) -> Result<()> {
+        let (storage, mut written) = (self.storage.load_full(), None);
+        write_atomically(path, io_error("write", path), |file| {
+            let failed = io_error("write", path);
+            if !file.metadata().map_err(&failed)?.is_file() {
+                return Err(failed(io::Error::other(
+                    "an IVF index reads from its file, so that cannot be a pipe or a device",
+                )));
+            }
+            let target = Target { disk: &*file, path, len: 0 };
+            let Prepared { contents, .. } = target.prepare(self, &storage, None)?;
+            target.switch_to(&contents.directory)?;
+            target.erase(&contents.directory, [].into_iter())?;
+            let home = Home::new(file.try_clone().map_err(failed)?, path);
+            home.header()?;
+            written = Some(Version::new(home, contents));
+            Ok(())
+        })?;
+        let written = written.expect("the file has been written");
+        // The lock that marked it as a save in progress would keep every writer waiting.
+        let _ = written.home.file.unlock();
+        self.adopt(&storage, written);
+        Ok(())
+    }
+
+    /// Writes what has changed into `home`, unless that has had another commit meanwhile.
+    fn commit(&self, home: &Arc<Home>, disk: &impl Disk) -> Result<bool> {
+        let storage = self.storage.load_full();
+        let Some(base) = storage.saved.as_ref().filter(|base| Arc::ptr_eq(&base.home, home)) else {
+            return Ok(false);
+        };
+        let (header, is_settled) = home.header()?;
+        if header != base.contents.directory.header {
+            return Ok(false);
+        }
+        let len = home.file.metadata().map_err(io_error("read", &home.path))?.len();
+        let target = Target { disk, path: &home.path, len };
+        if !is_settled {
+            target.recover(&base.contents)?;
+        }
+        let Prepared { contents, doomed, replaced } =
+            target.prepare(self, &storage, Some(&base.contents))?;
+        // Snapshots may still have lists that are being replaced, and not have read them yet.
+        for (number, old) in base.contents.lists.iter().enumerate() {
+            let is_kept = contents.lists.get(number).is_some_and(|new| new.ptr_eq(old));
+            if let Some(list) = old.upgrade().filter(|_| !is_kept) {
+                storage.codes(number as u32, &list)?;
+            }
+        }
+        target.switch_to(&contents.directory)?;
+
+        let latest = Version::new(home.clone(), contents);
+        self.adopt(&storage, latest.clone());
+        drop(storage);
+        let mut earlier =
+            home.versions().into_iter().filter(|version| !Arc::ptr_eq(version, &latest));
+        earlier.try_for_each(|version| version.rescue(&doomed))?;
+        target.erase(&latest.contents.directory, replaced.into_iter()).map(|()| true)
+    }
+
+    /// Reads its rows from `saved` from now on.
+    fn adopt(&self, storage: &Storage, saved: Arc<Version>) {
+        let (records, spooled) = (saved.contents.records.clone(), Bits::default());
+        let storage =
+            Storage { records, spooled, spool: None, saved: Some(saved), ..storage.clone() };
+        self.storage.store(Arc::new(storage));
+        self.is_saved.store(true, Relaxed);
+        publish(self);
+    }
+}
+
+/// The file at `path`, if it is `home` and may be written into. One with a second name may not: whoever has that
+/// name expects it to stay as it is, as with any other index.
+fn open_to_commit(home: &Home, path: &Path) -> Option<File> {
+    let metadata =
+        path.metadata().ok().filter(|it| it.is_file() && !it.permissions().readonly())?;
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(&metadata) > 1 {
+        return None;
+    }
+    let file = File::options().read(true).write(true).open(path).ok()?;
+    let handle = |file: &File| file.try_clone().and_then(Handle::from_file).ok();
+    (metadata.len() > 0 && handle(&file)? == handle(&home.file)?).then_some(file)
+}

@@ -1,0 +1,183 @@
+//! Streams files of vectors into a builder.
+
+use std::ffi::OsStr;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::IvfBuilder;
+use crate::array::ndarray::{Array2, s};
+use crate::array::{ReadOptions, VectorFile};
+use crate::ops::misranked_in_f32;
+use crate::ops::store::batch::expect_count;
+use crate::ops::store::column_names::ColumnNames;
+use crate::ops::store::file::io_error;
+use crate::progress::Reporter;
+use crate::{GpuError, Result};
+
+/// A file is read this many values at a time, or fewer under a small budget.
+const BLOCK_VALUES: usize = 1 << 22;
+/// So many of a block's rows show whether `f32` tells their neighbours apart.
+const TESTED_ROWS: usize = 128;
+/// Less than this is small beside what the default recall gives up.
+const MOST_WRONG: f64 = 0.02;
+
+impl IvfBuilder {
+    /// Adds the rows of a file in any format that [`VectorFile`] reads, or of all [the files](Self::files_in) of a
+    /// folder, as [`add_file`](Self::add_file) does.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// std::fs::write(folder.path().join("part-1.csv"), "id,x,y\n7,0.5,0\n")?;
+    /// std::fs::write(folder.path().join("part-2.csv"), "id,y,x\n9,4,3.5\n")?;
+    ///
+    /// let mut builder = gpu_index::IvfBuilder::new(Default::default())?;
+    /// builder.add_path(folder.path())?;
+    /// assert_eq!(*builder.build()?.row(9)?, [3.5, 4.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn add_path(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.add_path_with_progress(path, |_| ControlFlow::Continue(()))
+    }
+
+    /// [`add_path`](Self::add_path), calling `progress` as [`build_with_progress`](Self::build_with_progress) does.
+    pub fn add_path_with_progress(
+        &mut self,
+        path: impl AsRef<Path>,
+        mut progress: impl FnMut(f32) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        let (files, mut copy) = (Self::files_in(path)?, self.clone());
+        for (at, path) in files.iter().enumerate() {
+            let options =
+                copy.column_names().into_iter().fold(ReadOptions::default(), ReadOptions::matching);
+            let progress = |share| progress((at as f32 + share) / files.len() as f32);
+            copy.add_file(&mut VectorFile::open_with(path, &options)?, None, progress)?;
+        }
+        *self = copy;
+        Ok(())
+    }
+
+    /// The files in a folder and the folders in it, in the order of their names, with 2 before 10. Names that start
+    /// with `.` or `_` are left out. For anything but a folder, it is just that path.
+    pub fn files_in(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let (path, mut files) = (path.as_ref(), Vec::new());
+        gather(path, &mut files)?;
+        if files.is_empty() {
+            return Err(in_file(path, GpuError::EmptyInput { operation: "add_path" }));
+        }
+        Ok(files)
+    }
+
+    /// The names of the columns of the first file that was added, if it had any.
+    pub fn column_names(&self) -> Option<&[String]> {
+        self.catalog.column_names.get()
+    }
+
+    /// Adds all the rows of a file that has just been opened, a block at a time, with their labels.
+    ///
+    /// Their ids are `ids` if those are given, or else a table's column `id`, or else follow the highest so far.
+    /// Values of more precision than `f32` are refused if rounding them would change their neighbours.
+    pub fn add_file(
+        &mut self,
+        file: &mut VectorFile,
+        ids: Option<&[u64]>,
+        progress: impl FnMut(f32) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        let mut copy = self.clone();
+        copy.stream(file, ids, progress).map_err(|error| in_file(file.path(), error))?;
+        *self = copy;
+        Ok(())
+    }
+
+    fn stream(
+        &mut self,
+        file: &mut VectorFile,
+        ids: Option<&[u64]>,
+        progress: impl FnMut(f32) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        const OPERATION: &str = "add_file";
+        let (reporter, count, is_first) = (Reporter::new(progress), file.rows(), self.is_empty());
+        let ids = match ids.map_or_else(|| file.read_ids(), |ids| Ok(Some(ids.to_vec())))? {
+            Some(ids) => ids,
+            None => self.catalog.unused_ids(OPERATION, count)?.collect(),
+        };
+        expect_count(OPERATION, "ids", ids.len(), count)?;
+
+        let values = BLOCK_VALUES.min(self.config.memory_budget / 4 / size_of::<f64>());
+        let mut first = 0;
+        for block in ids.chunks((values / file.dim().max(1)).max(1)) {
+            let rows = match file.fits_f32() {
+                true => file.read_host(block.len())?,
+                false => self.rounded(file.read_host_as(block.len())?, first == 0)?,
+            };
+            self.add(block, &rows).map_err(|error| match error {
+                GpuError::NotFinite { matrix, row } => {
+                    GpuError::NotFinite { matrix, row: first + row }
+                }
+                GpuError::BeyondHalf { row } => GpuError::BeyondHalf { row: first + row },
+                GpuError::IdExists { id } => GpuError::RepeatedId { id },
+                other => other,
+            })?;
+            first += block.len();
+            reporter.whole().report(first as f32 / count as f32)?;
+        }
+        for (&id, label) in ids.iter().zip(file.labels().unwrap_or_default()) {
+            self.catalog.labels.set(id, label);
+        }
+        if let Some(names) =
+            file.column_names().filter(|names| is_first && Some(names.len()) == self.fixed_dim())
+        {
+            self.catalog.column_names = ColumnNames::new(names.to_vec(), names.len())?;
+        }
+        Ok(())
+    }
+
+    fn rounded(&self, exact: Array2<f64>, is_tested: bool) -> Result<Array2<f32>> {
+        let rows = exact.mapv(|value| value as f32);
+        let is_changed =
+            rows.iter().zip(&exact).any(|(&single, &double)| f64::from(single) != double);
+        if is_tested && is_changed && rows.iter().all(|value| value.is_finite()) {
+            let queries = exact.slice(s![..;exact.nrows().div_ceil(TESTED_ROWS), ..]).to_owned();
+            let wrong = misranked_in_f32(exact.view(), queries.view(), self.config.metric)?;
+            if wrong > MOST_WRONG {
+                return Err(GpuError::BeyondSingle { percent: (100.0 * wrong).round() as u32 });
+            }
+        }
+        Ok(rows)
+    }
+}
+
+/// Names the file in an error about its rows.
+fn in_file(path: &Path, error: GpuError) -> GpuError {
+    match error {
+        GpuError::Cancelled | GpuError::Array(_) | GpuError::Driver(_) | GpuError::Io { .. } => {
+            error
+        }
+        cause => GpuError::InFile { path: path.into(), cause: Box::new(cause) },
+    }
+}
+
+fn gather(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+    if !path.is_dir() {
+        files.push(path.into());
+        return Ok(());
+    }
+    let names =
+        path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+    let mut names: Vec<_> = names.map_err(io_error("read", path))?;
+    names.retain(|name| !matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')));
+    names.sort_by_cached_key(|name| (natural_order(name), name.clone()));
+    names.iter().try_for_each(|name| gather(&path.join(name), files))
+}
+
+/// A name as runs of digits and of other bytes. Numbers are ordered by their lengths first.
+fn natural_order(name: &OsStr) -> Vec<(usize, Vec<u8>)> {
+    let runs = name.as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let key = |run: &[u8]| match run[0].is_ascii_digit() {
+        true => {
+            let digits = Vec::from_iter(run.iter().copied().skip_while(|&digit| digit == b'0'));
+            (digits.len(), digits)
+        }
+        false => (usize::MAX, run.to_vec()),
+    };
+    runs.map(key).collect()
+}

@@ -1,0 +1,75 @@
+//! What an index does when another writer has changed its file.
+//!
+//! A commit erases what it replaces. An index that was opened before it goes on answering from the state that
+//! it read, until it needs something that has been erased. It then opens the file's latest state, and does the
+//! whole call again on that. So no answer is a mixture of two states.
+
+use std::mem::take;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::IvfIndex;
+use crate::lock::exclusively;
+use crate::ops::store::snapshot::publish;
+use crate::{GpuError, Result};
+
+impl IvfIndex {
+    /// Takes on the latest state of the file that it was opened from or saved to, and says whether that is
+    /// another than it had. Changes that have not been saved are an error then, and are kept.
+    ///
+    /// It follows what other writers save into that file. For a new file under the same name, use
+    /// [`load`](Self::load).
+    pub fn refresh(&mut self) -> Result<bool> {
+        let Some(saved) = self.storage.load().saved.clone() else { return Ok(false) };
+        if saved.is_latest()? {
+            return Ok(false);
+        }
+        if !*self.is_saved.get_mut() {
+            return Err(saved.changed());
+        }
+        let latest = patiently(saved.path(), || self.read_again())?;
+        *self = Self { publisher: take(&mut self.publisher), ..latest };
+        publish(self);
+        Ok(true)
+    }
+
+    /// Whether searches have moved on to a later state of its file, because another writer has erased
+    /// something that they needed. [`refresh`](Self::refresh) then brings its ids and labels up to date too.
+    pub fn is_outdated(&self) -> bool {
+        self.successor.load().is_some()
+    }
+
+    pub(super) fn expect_current(&self) -> Result<()> {
+        match &self.storage.load().saved {
+            Some(saved) if self.is_outdated() => Err(saved.changed()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs `read` on this index, or on a later state of its file if that has overtaken it.
+    pub(super) fn with_latest<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let successor = self.successor.load_full();
+        let latest = successor.as_deref().unwrap_or(self);
+        match read(latest) {
+            Err(GpuError::IndexChanged { path }) if self.is_saved.load(Relaxed) => {
+                patiently(&path, || {
+                    let next = Arc::new(latest.read_again()?);
+                    self.successor.store(Some(next.clone()));
+                    read(&next)
+                })
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// Runs `read` until no commit gets in its way. After two tries, writers wait for it.
+pub fn patiently<T>(path: &std::path::Path, read: impl Fn() -> Result<T>) -> Result<T> {
+    for _ in 0..2 {
+        match read() {
+            Err(GpuError::IndexChanged { .. }) => {}
+            outcome => return outcome,
+        }
+    }
+    exclusively(path, &read).unwrap_or_else(|_| read())
+}

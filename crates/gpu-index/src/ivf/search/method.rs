@@ -1,0 +1,182 @@
+//! The lists' walks and scans, as the planner asks for them, and what they cost.
+//!
+//! The costs are a model, in nanoseconds of one thread with the rows in the page cache. Nothing is timed, so
+//! that the same calls always give the same results.
+
+use super::{Outcome, Pass, Searcher};
+use crate::ops::HostRows;
+use crate::ops::store::filter::{Allowed, Selection};
+use crate::ops::store::ids::Ids;
+use crate::recall::NARROWEST;
+use crate::recall::method::{
+    Answer, Attempt, Limits, Method, Progress, Request, Scanned, count_right,
+};
+use crate::{Hit, Result};
+
+/// The margin of a scan, in standard errors. A row is beyond it three times in ten million.
+const SURE_MARGIN: f32 = 5.0;
+/// That of a walk through one list, and what each doubling of the lists adds. Wide walks are for high recalls,
+/// and beside their screening, the rows that a wider margin reads cost little.
+const LEAST_MARGIN: f32 = 1.2;
+const MARGIN_PER_DOUBLING: f32 = 0.2;
+/// A search reads about this many rows for each hit.
+const READ_PER_HIT: f32 = 2.5;
+/// Above this many hits, the lists of a width grow with the hits.
+const MOST_WIDTH_PER_LIST: usize = 100;
+/// Asking a caller's predicate about one row.
+const QUESTION: f32 = 1.5;
+
+/// The planner's narrowest width for `k` hits is one list.
+fn width_per_list(k: usize) -> usize {
+    k.clamp(NARROWEST, MOST_WIDTH_PER_LIST)
+}
+
+pub fn width(k: usize, probes: usize) -> usize {
+    probes.saturating_mul(width_per_list(k))
+}
+
+pub fn probes(k: usize, width: usize) -> f32 {
+    (width as f32 / width_per_list(k) as f32).max(1.0)
+}
+
+impl<'a> Searcher<'a> {
+    /// Reading one row, by a call to the system, and taking its distance.
+    pub(super) fn row_cost(&self) -> f32 {
+        500.0 + self.storage.record_len() as f32 / 4.0
+    }
+
+    /// Coding a query, ranking the centroids, and screening so many `lists` of so many `rows` in all.
+    pub(super) fn screening_cost(&self, lists: f32, rows: f32) -> f32 {
+        let code_len = self.partition.frame.code_len() as f32;
+        let ranking = 500.0 + 3.0 * code_len + self.lists as f32 * (2.5 + code_len / 100.0);
+        ranking + 60.0 * lists + rows * (0.25 + code_len / 400.0)
+    }
+
+    pub(super) fn pass_cost(&self, k: usize, probes: f32) -> f32 {
+        let probes = probes.min(self.lists as f32);
+        let rows = probes * self.ids.live() as f32 / self.lists.max(1) as f32;
+        self.screening_cost(probes, rows) + READ_PER_HIT * k as f32 * self.row_cost()
+    }
+
+    /// Each query's part of an exact search of so many `rows`.
+    pub(super) fn exact_cost(&self, rows: usize, queries: usize) -> f32 {
+        let reading = if 2 * rows > self.ids.live() {
+            self.storage.record_len() as f32 / 2.0
+        } else {
+            self.row_cost()
+        };
+        rows as f32 * (reading / queries as f32 + 1.0 + self.storage.dim as f32 / 30.0) + 2000.0
+    }
+
+    /// Whether so few rows pass that a search of the lists would read most of them anyway.
+    pub(super) fn would_read_all(&self, selection: &Selection<'_>) -> bool {
+        selection.passing as f32 <= READ_PER_HIT * selection.k as f32
+    }
+
+    /// Under a filter, it visits enough lists to meet as many rows that pass.
+    fn pass_for(self, Request { selection, width, budget }: Request<'a>) -> Pass<'a> {
+        let probes = probes(selection.k, width);
+        let margin = SURE_MARGIN.min(LEAST_MARGIN + MARGIN_PER_DOUBLING * probes.log2());
+        let probes = probes * self.ids.live() as f32 / selection.passing as f32;
+        Pass { searcher: self, selection, allowed: None, probes, margin, budget }
+    }
+}
+
+impl Method for Searcher<'_> {
+    fn ids(&self) -> &Ids {
+        self.ids
+    }
+
+    fn walk_cost(&self, k: usize, width: usize) -> f32 {
+        self.pass_cost(k, probes(k, width))
+    }
+
+    fn extent(&self, k: usize, width: usize) -> f32 {
+        self.walk_cost(k, width)
+    }
+
+    fn scan_cost(&self, selection: &Selection<'_>, queries: usize) -> f32 {
+        let scanning = self
+            .pass_cost(selection.k, f32::INFINITY)
+            .min(self.exact_cost(selection.passing, queries));
+        scanning + selection.questions as f32 * QUESTION / queries as f32
+    }
+
+    /// The widths end at half the lists, so that all of them together cost a few scans.
+    fn calibration_limits(&self, k: usize) -> Limits {
+        Limits { widest: width(k, self.lists / 2), total_width: usize::MAX }
+    }
+
+    fn walk(
+        &self,
+        request: Request<'_>,
+        queries: &HostRows<'_>,
+        hits: &mut [Hit],
+        progress: &mut [Progress],
+    ) -> Result<()> {
+        let chosen = Vec::from_iter(
+            (0..queries.count).filter(|&query| progress[query].answer != Answer::Scanned),
+        );
+        let k = request.selection.k;
+        for (&query, outcome) in chosen.iter().zip(self.pass_for(request).run(queries, &chosen)?) {
+            let out = &mut hits[query * k..][..k];
+            progress[query] =
+                Progress::of_walk(outcome.hits.as_deref(), out, outcome.signal, outcome.cost);
+        }
+        Ok(())
+    }
+
+    /// A row has no links that would lead to it, and the lists are calibrated on sample queries only.
+    fn attempt(
+        &self,
+        request: Request<'_>,
+        query: &[f32],
+        radius: f32,
+        _: Option<u32>,
+    ) -> Result<Attempt> {
+        let Outcome { hits, cost, signal, .. } =
+            self.pass_for(request).on_cpu(&[query])?.swap_remove(0);
+        Ok(Attempt { right: hits.map(|hits| count_right(&hits, radius)), cost, signal })
+    }
+
+    fn scan(
+        &self,
+        selection: &Selection<'_>,
+        queries: &HostRows<'_>,
+        chosen: &[usize],
+    ) -> Result<Vec<Scanned>> {
+        let (k, allowed) = (selection.k, selection.allowed());
+        let exact_cost =
+            self.exact_cost(allowed.map_or(self.ids.live(), Allowed::count), chosen.len());
+        let mut outcomes = Vec::new();
+        if self.pass_cost(k, f32::INFINITY) < exact_cost {
+            let allowed = allowed.filter(|_| !selection.filter.is_open());
+            let (probes, margin, budget) = (f32::INFINITY, SURE_MARGIN, exact_cost);
+            outcomes = Pass { searcher: *self, selection, allowed, probes, margin, budget }
+                .run(queries, chosen)?;
+        }
+        let usual = if outcomes.is_empty() { 0.0 } else { exact_cost };
+        outcomes.resize_with(chosen.len(), Outcome::default);
+
+        let failed = Vec::from_iter(
+            chosen
+                .iter()
+                .zip(&outcomes)
+                .filter(|(_, it)| it.hits.is_none())
+                .map(|(&query, _)| query),
+        );
+        let exact = match failed.is_empty() {
+            true => crate::Neighbors::new(0, k)?,
+            false => self.exact(&queries.select(failed.into_iter()), k, allowed)?,
+        };
+        let mut exact = exact.iter();
+        let scanned = |Outcome { hits, rows_read, .. }| match hits {
+            Some(hits) => Scanned {
+                hits,
+                cost: (rows_read as f32 - READ_PER_HIT * k as f32).max(0.0) * self.row_cost(),
+            },
+            None => Scanned { hits: exact.next().unwrap_or_default().to_vec(), cost: usual },
+        };
+        Ok(outcomes.into_iter().map(scanned).collect())
+    }
+}

@@ -1,0 +1,160 @@
+//! A query in the forms that lists are scored with, and the lists that it visits.
+//!
+//! A score is a squared distance in the frame, or twice an inner product there, negated.
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+
+use super::Pass;
+use super::shortlist::ordered;
+use crate::Metric;
+use crate::driver::cpu::bytes::dispatch_dot;
+use crate::driver::cpu::simd::dispatch;
+use crate::ivf::centroids::Centroids;
+use crate::ops::store::file::checksum;
+use crate::random::uniform;
+use crate::space::probe::{Forms, Probe};
+
+/// Keeps margins above whatever underflow has lost.
+const LEAST_MARGIN: f32 = 1e-18;
+
+/// The terms of a list's scores that come from the query and the centroid.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Visit {
+    pub list: u32,
+    /// The centroid's own score, less `slack`.
+    pub base: f32,
+    /// The most that rounding the query has moved that score.
+    pub slack: f32,
+    /// What a row's offset is multiplied by.
+    pub weight: f32,
+    /// What its error is multiplied by.
+    pub reach: f32,
+}
+
+#[derive(Default)]
+pub struct Query {
+    pub probe: Probe,
+    /// It is empty if codes cannot tell rows apart by this query.
+    pub visits: Vec<Visit>,
+    /// For an inner product, the score of the origin.
+    origin: f64,
+}
+
+/// Reused from query to query.
+#[derive(Default)]
+pub struct Ranking {
+    products: Vec<f32>,
+    scores: Vec<f32>,
+    least: Vec<f32>,
+    keys: Vec<u64>,
+}
+
+impl Query {
+    /// Takes on `row`. The first so many of its visits are `in_order`, nearest first.
+    pub fn set(&mut self, pass: Pass<'_>, row: &[f32], ranking: &mut Ranking, in_order: usize) {
+        let (frame, centroids) =
+            (&*pass.searcher.partition.frame, &*pass.searcher.partition.centroids);
+        self.visits.clear();
+        if !self.probe.set(frame, row, Forms::Tables) {
+            return;
+        }
+        if self.probe.by_product {
+            self.origin = -2.0
+                * dispatch!(simd => Metric::InnerProduct.between(simd, self.probe.scaled(), &frame.centre));
+        }
+        // A query's own bits round the probes up or down, so the recall rises steadily between whole numbers.
+        let probes = pass.probes + uniform(checksum(cast_slice(&row[..row.len().min(16)])), 0);
+        ranking.rank(
+            &self.probe,
+            centroids,
+            (probes as usize).clamp(1, pass.searcher.lists),
+            in_order,
+        );
+
+        let (code, len, margin) = (self.probe.code(), frame.code_len() as f32, pass.margin);
+        let (noise, own) = (code.noise(), code.norms.square);
+        // Rounding for the tables, and for the code, each act as a part of the query that nothing accounts for.
+        let rounding = len * (self.probe.tables.gain.powi(2) / 12.0 + noise);
+        self.visits.extend(ranking.keys.iter().map(|&key| {
+            let list = key as u32;
+            let (product, square) =
+                (ranking.products[list as usize], centroids.norms[list as usize].square);
+            let (score, weight, unexplained, slack) = if self.probe.by_product {
+                let weight = product / 2.0 / square.max(LEAST_MARGIN);
+                (
+                    -product,
+                    weight,
+                    own - weight * product / 2.0,
+                    2.0 * margin * (noise * square).sqrt(),
+                )
+            } else {
+                let score = own + square - product;
+                (
+                    score,
+                    1.0,
+                    score,
+                    2.0 * margin * (noise * score.max(0.0)).sqrt() + 2.0 * noise * len,
+                )
+            };
+            let (reach, slack) = (
+                margin * (unexplained.max(0.0) + rounding).sqrt() + LEAST_MARGIN,
+                slack + LEAST_MARGIN.powi(2),
+            );
+            Visit { list, base: score - slack, slack, weight, reach }
+        }));
+    }
+
+    /// The greatest score of a row whose distance rounds to `distance`.
+    pub fn score_of(&self, pass: Pass<'_>, distance: f32) -> f32 {
+        let (frame, distance) = (&pass.searcher.partition.frame, f64::from(distance.next_up()));
+        let unit = f64::from(frame.unit);
+        let score = match frame.metric {
+            Metric::Cosine => 2.0 * distance,
+            Metric::InnerProduct => {
+                // Scaling the query has rounded its product with the centre.
+                let rounding = self.origin.abs() * f64::from(f32::EPSILON);
+                2.0 * distance * unit * f64::from(self.probe.factor) + self.origin + rounding
+            }
+            _ => (distance * unit).powi(2),
+        };
+        (score as f32).next_up()
+    }
+}
+
+impl Ranking {
+    /// Leaves the numbers of the `count` nearest lists in the low halves of `keys`.
+    fn rank(&mut self, probe: &Probe, centroids: &Centroids, count: usize, in_order: usize) {
+        let Self { products, scores, least, keys } = self;
+        let weight = f32::from(!probe.by_product);
+        // Each of some groups has a least score, so at least `count` lists are within that of the `count`th group.
+        let groups = (2 * count).next_multiple_of(16).min(centroids.len());
+        dispatch_dot!((simd, dot) => {
+            centroids.twice_products((simd, dot), probe.code(), products);
+            scores.clear();
+            scores.extend(centroids.norms.iter().zip(&*products).map(|(norms, product)| match norms.factor {
+                0.0 => f32::INFINITY,
+                _ => (weight * norms.square - product).min(f32::MAX),
+            }));
+            least.clear();
+            least.resize(groups, f32::INFINITY);
+            for scores in scores.chunks(groups) {
+                least.iter_mut().zip(scores).for_each(|(least, &score)| *least = if score < *least { score } else { *least });
+            }
+        });
+        let bound =
+            least.select_nth_unstable_by_key(count - 1, |&score| ordered(score)).1.min(f32::MAX);
+        keys.clear();
+        let near = (0..).zip(&*scores).filter(|(_, score)| **score <= bound);
+        keys.extend(near.map(|(list, &score): (u64, _)| u64::from(ordered(score)) << 32 | list));
+        if count < keys.len() {
+            keys.select_nth_unstable(count);
+            keys.truncate(count);
+        }
+        let first = in_order.min(keys.len());
+        if first < keys.len() {
+            keys.select_nth_unstable(first);
+        }
+        keys[..first].sort_unstable();
+    }
+}

@@ -1,0 +1,210 @@
+//! The rows that may be among one query's hits, and the reading of them.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::query::Query;
+use super::{Outcome, Pass};
+use crate::array::f16;
+use crate::driver::cpu::simd::dispatch;
+use crate::recall::drift;
+use crate::{Hit, Result};
+
+/// A shortlist is looked through once it has this many rows for each hit, and `SPARE_ROWS` more.
+const ROWS_PER_HIT: usize = 8;
+const SPARE_ROWS: usize = 1024;
+/// It then reads this many for each hit to lower its limit, and all of them if it has doubled so many times.
+const READ_PER_HIT: usize = 2;
+const MOST_DOUBLINGS: u32 = 4;
+
+/// Bits that are in the order of the numbers.
+#[inline(always)]
+pub fn ordered(score: f32) -> u32 {
+    let bits = score.to_bits();
+    bits ^ ((bits.cast_signed() >> 31).cast_unsigned() | 1 << 31)
+}
+
+#[inline(always)]
+fn unordered(bits: u32) -> f32 {
+    f32::from_bits(bits ^ ((!bits).cast_signed() >> 31).cast_unsigned() ^ (bits & 1 << 31))
+}
+
+/// The least `k` of some numbers.
+#[derive(Default)]
+struct Least(BinaryHeap<u32>);
+
+impl Least {
+    /// Takes in `value`, and gives the `k`th least if there are so many.
+    #[inline(always)]
+    fn offer(&mut self, value: f32, k: usize) -> Option<f32> {
+        if self.0.len() < k {
+            self.0.push(ordered(value));
+        } else if let Some(mut last) = self.0.peek_mut().filter(|last| ordered(value) < **last) {
+            *last = ordered(value);
+        }
+        self.0.peek().filter(|_| self.0.len() == k).map(|&last| unordered(last))
+    }
+}
+
+/// Reused from row to row.
+#[derive(Default)]
+pub struct Buffers {
+    row: Vec<f32>,
+    halves: Vec<f16>,
+}
+
+#[derive(Default)]
+pub struct Shortlist {
+    k: usize,
+    /// No row with a higher score can be a hit.
+    pub limit: f32,
+    /// The unread rows: each one's least score above its slot.
+    rows: Vec<Reverse<u64>>,
+    doublings: u32,
+    /// The most that the best rows' scores can be, and the distances of the best that have been read.
+    ceilings: Least,
+    distances: Least,
+    hits: Vec<(Hit, u32)>,
+    rows_read: usize,
+    /// Of all but the reading.
+    cost: f32,
+}
+
+impl Shortlist {
+    pub fn start(&mut self, pass: Pass<'_>, query: &Query) {
+        let lists = &pass.searcher.partition.lists;
+        let rows = query.visits.iter().map(|visit| lists[visit.list as usize].len).sum::<usize>();
+        self.cost = pass.searcher.screening_cost(query.visits.len() as f32, rows as f32);
+        (self.k, self.limit, self.doublings, self.rows_read) =
+            (pass.selection.k, f32::INFINITY, 0, 0);
+        self.rows.clear();
+        self.ceilings.0.clear();
+        self.distances.0.clear();
+        self.hits.clear();
+    }
+
+    fn cost(&self, pass: Pass<'_>) -> f32 {
+        self.cost + self.rows_read as f32 * pass.searcher.row_cost()
+    }
+
+    pub fn is_given_up(&self, pass: Pass<'_>) -> bool {
+        self.cost(pass) > pass.budget
+    }
+
+    /// Takes in a row whose score lies between `least` and `most`.
+    #[inline(always)]
+    pub fn offer(&mut self, slot: u32, least: f32, most: f32) {
+        self.rows.push(Reverse(u64::from(ordered(least)) << 32 | u64::from(slot)));
+        if most < self.limit
+            && let Some(ceiling) = self.ceilings.offer(most, self.k)
+        {
+            self.limit = self.limit.min(ceiling);
+        }
+    }
+
+    /// Keeps its memory bounded.
+    #[inline]
+    pub fn shorten(
+        &mut self,
+        pass: Pass<'_>,
+        query: &Query,
+        row: &[f32],
+        buffers: &mut Buffers,
+    ) -> Result<()> {
+        let room = (ROWS_PER_HIT * self.k + SPARE_ROWS) << self.doublings;
+        if self.rows.len() > room {
+            let most =
+                if self.doublings < MOST_DOUBLINGS { READ_PER_HIT * self.k } else { usize::MAX };
+            self.read(pass, query, row, most, buffers)?;
+            self.doublings += u32::from(self.rows.len() > room / 2);
+        }
+        Ok(())
+    }
+
+    fn drop_hopeless(&mut self) {
+        let limit = ordered(self.limit);
+        self.rows.retain(|row| (row.0 >> 32) as u32 <= limit);
+    }
+
+    /// Reads up to `most` rows, the most hopeful first, until none is left that could be a hit.
+    pub fn read(
+        &mut self,
+        pass: Pass<'_>,
+        query: &Query,
+        query_row: &[f32],
+        most: usize,
+        buffers: &mut Buffers,
+    ) -> Result<()> {
+        self.drop_hopeless();
+        let (mut rows, searcher) =
+            (BinaryHeap::from(std::mem::take(&mut self.rows)), pass.searcher);
+        let (Buffers { row, halves }, metric) = (buffers, searcher.partition.frame.metric);
+        row.resize(query_row.len(), 0.0);
+        for _ in 0..most {
+            let is_hopeful = |row: &Reverse<u64>| unordered((row.0 >> 32) as u32) <= self.limit;
+            let Some(Reverse(key)) =
+                rows.pop().filter(is_hopeful).filter(|_| !self.is_given_up(pass))
+            else {
+                rows.clear();
+                break;
+            };
+            let slot = key as u32;
+            searcher.ids.prefetch(slot);
+            searcher.storage.read_into(&[slot], row, halves)?;
+            self.rows_read += 1;
+            let Some(id) = searcher.ids.id(slot) else { continue };
+            // Adding zero turns −0 into 0.
+            let distance = dispatch!(simd => metric.between(simd, query_row, row)) as f32 + 0.0;
+            let last = self.distances.offer(distance, self.k);
+            if last.is_none_or(|last| distance <= last) {
+                self.hits.push((Hit { id, distance }, slot));
+            }
+            if let Some(last) = last {
+                self.limit = self.limit.min(query.score_of(pass, last));
+            }
+            if self.hits.len() / 2 > self.k.max(SPARE_ROWS) {
+                self.keep_nearest();
+            }
+        }
+        self.rows = rows.into_vec();
+        self.drop_hopeless();
+        Ok(())
+    }
+
+    fn keep_nearest(&mut self) {
+        self.hits.sort_unstable_by(|a, b| a.0.rank(&b.0));
+        self.hits.truncate(self.k);
+    }
+
+    /// Once it has been read to its end.
+    pub fn outcome(&mut self, pass: Pass<'_>, query: &Query) -> Outcome {
+        let outcome =
+            Outcome { cost: self.cost(pass), rows_read: self.rows_read, ..Outcome::default() };
+        if self.is_given_up(pass) || self.hits.len() < self.k {
+            return outcome;
+        }
+        self.keep_nearest();
+        let score = |rank: usize| query.score_of(pass, self.hits[rank.min(self.k - 1)].0.distance);
+        let list = *pass.searcher.partition.list_of.at(self.hits[0].1 as usize);
+        let own =
+            query.visits.iter().find(|visit| visit.list == list).map_or(0.0, |visit| visit.base);
+        let nearer_lists = query.visits.iter().filter(|visit| visit.base < own).count();
+        let signal = Some(drift::signal(score, nearer_lists, 1.0));
+        Outcome { hits: Some(self.hits.iter().map(|hit| hit.0).collect()), signal, ..outcome }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bits_keep_the_order_of_numbers_and_give_them_back() {
+        let numbers = [f32::NEG_INFINITY, -2.5, -1e-40, -0.0, 0.0, 1e-40, 3.0, f32::INFINITY];
+        assert!(numbers.map(ordered).is_sorted_by(|a, b| a < b));
+        assert_eq!(
+            numbers.map(|number| unordered(ordered(number)).to_bits()),
+            numbers.map(f32::to_bits)
+        );
+    }
+}

@@ -1,0 +1,79 @@
+//! Turns at changing an index's file.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, Weak};
+
+use same_file::Handle;
+
+use crate::Result;
+use crate::driver;
+use crate::ops::store::file::io_error;
+
+/// The turns that this process has. A save that is made during one must not wait for it.
+static HELD: Mutex<Vec<Weak<Turn>>> = Mutex::new(Vec::new());
+
+/// A turn at changing an index's file, from [`GraphIndex::lock_file`](crate::GraphIndex::lock_file) or
+/// [`IvfIndex::lock_file`](crate::IvfIndex::lock_file). It ends when this is dropped.
+#[derive(Debug)]
+#[must_use = "the turn ends when this is dropped"]
+pub struct IndexFileLock {
+    _turn: Arc<Turn>,
+}
+
+#[derive(Debug)]
+struct Turn {
+    _lock: File,
+    index: Handle,
+    /// Held by whichever of this process's threads is using the turn.
+    in_use: Mutex<()>,
+}
+
+impl Turn {
+    fn wait_for(path: &Path) -> io::Result<Arc<Self>> {
+        let _lock = lock(path)?;
+        Ok(Arc::new(Self { _lock, index: Handle::from_path(path)?, in_use: Mutex::default() }))
+    }
+}
+
+impl IndexFileLock {
+    pub(crate) fn new(path: &Path) -> Result<Self> {
+        let turn = Turn::wait_for(path).map_err(io_error("open", path))?;
+        let mut held = driver::lock(&HELD);
+        held.retain(|turn| turn.strong_count() > 0);
+        held.push(Arc::downgrade(&turn));
+        Ok(Self { _turn: turn })
+    }
+}
+
+/// Runs `work` while nobody else writes into the file at `path`.
+pub fn exclusively<T>(path: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
+    let index = Handle::from_path(path)?;
+    let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(|turn| turn.index == index);
+    let turn = own.map_or_else(|| Turn::wait_for(path), Ok)?;
+    let _in_use = driver::lock(&turn.in_use);
+    Ok(work())
+}
+
+/// Waits for the lock on the file that `path` names. A save puts a new file there, so a lock that was
+/// long in coming may be on one that has been replaced.
+#[cfg(unix)]
+fn lock(path: &Path) -> io::Result<File> {
+    use std::os::unix::fs::MetadataExt;
+    loop {
+        let file = File::options().read(true).write(true).open(path)?;
+        file.lock()?;
+        let (locked, named) = (file.metadata()?, path.metadata()?);
+        if (locked.dev(), locked.ino()) == (named.dev(), named.ino()) {
+            return Ok(file);
+        }
+    }
+}
+
+/// Here a lock would shut readers out, so it is on a file beside the index.
+#[cfg(not(unix))]
+fn lock(path: &Path) -> io::Result<File> {
+    let file = File::create(path.canonicalize()?.with_added_extension("lock"))?;
+    file.lock().map(|()| file)
+}

@@ -1,0 +1,202 @@
+//! Chooses between a walk of some width and a scan, whichever gives the recall that was asked for sooner.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::audit;
+use super::calibration::{Calibration, Measurement};
+use super::census::Walks;
+use super::drift::Spread;
+use super::job::Job;
+use super::method::Method;
+use super::monitor::{Kind, Monitor};
+use super::plan::{self, Goal, Plan};
+use super::track::{Findings, Track};
+use crate::ops::store::file::{Reader, Writer};
+use crate::ops::store::params::Effort;
+use crate::{Result, SearchParams};
+
+/// A batch that is in doubt is walked again if its width has grown by more than this share.
+const WIDENING_TO_REPEAT_FOR: f32 = 0.05;
+const SAMPLE_SIGNALS: &str = "sample signals";
+
+/// What audits of real queries have shown, from an index's `measured_recall`.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct MeasuredRecall {
+    /// The share of their true neighbours that the audited queries get at the width now in use. It is 1
+    /// while every row is scanned.
+    pub recall: f32,
+    /// The standard error of that.
+    pub standard_error: f32,
+    /// The queries that it rests on.
+    pub audits: usize,
+}
+
+/// The section [`SAMPLE_SIGNALS`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct SampleSignals {
+    spread: Spread,
+    changes: u64,
+}
+
+/// What an index knows of its own recall. Clones share what searches learn.
+#[derive(Clone, Debug, Default)]
+pub struct Planner {
+    pub calibration: Arc<Calibration>,
+    /// Whether widths come from the calibration alone, and there are no audits.
+    pub is_frozen: bool,
+    pub monitor: Arc<Monitor>,
+    /// The rows that have been added and removed since the calibration.
+    pub changes: u64,
+}
+
+impl Planner {
+    pub fn new(calibration: Calibration) -> Self {
+        Self { calibration: Arc::new(calibration), ..Self::default() }
+    }
+
+    /// Forgets all that it has learnt, and starts from `calibration`.
+    pub fn recalibrate(&mut self, calibration: Calibration) {
+        *self = Self { is_frozen: self.is_frozen, ..Self::new(calibration) };
+    }
+
+    pub fn note_changes(&mut self, rows: usize) {
+        self.changes = self.changes.saturating_add(rows as u64);
+    }
+
+    pub fn write_signals(&self, file: &mut Writer<'_>) {
+        if let Some(spread) = self.calibration.sample {
+            file.named(SAMPLE_SIGNALS, [SampleSignals { spread, changes: self.changes }]);
+        }
+    }
+
+    /// From a calibration's `table`, and what [`write_signals`](Self::write_signals) added.
+    pub fn read(file: &mut Reader, table: Vec<Measurement>, is_frozen: bool) -> Result<Self> {
+        let signals =
+            file.named::<SampleSignals>(SAMPLE_SIGNALS)?.and_then(|all| all.first().copied());
+        let calibration = Calibration { table, sample: signals.map(|signals| signals.spread) };
+        let changes = signals.map_or(0, |signals| signals.changes);
+        Ok(Self { is_frozen, changes, ..Self::new(calibration) })
+    }
+
+    /// The width for `recall` among `k` hits, or none for a scan. Before any such search, it is the
+    /// calibration's.
+    pub fn width(
+        &self,
+        method: &impl Method,
+        k: usize,
+        recall: f32,
+        params: &SearchParams<'_>,
+    ) -> Option<usize> {
+        match self.latest_plan(method, k, recall, params) {
+            None => self.calibration.width(k, recall),
+            Some((_, plan)) => plan.width(k),
+        }
+    }
+
+    pub fn measured_recall(
+        &self,
+        method: &impl Method,
+        k: usize,
+        params: &SearchParams<'_>,
+    ) -> Result<Option<MeasuredRecall>> {
+        let Effort::Recall(recall) = params.effort()? else { return Ok(None) };
+        let Some((track, plan)) = self.latest_plan(method, k, recall, params) else {
+            return Ok(None);
+        };
+        let (audits, (recall, standard_error)) = track.measured(plan);
+        Ok((audits > 0).then_some(MeasuredRecall { recall, standard_error, audits }))
+    }
+
+    /// The track of the latest searches of this kind, and what it would do now.
+    fn latest_plan(
+        &self,
+        method: &impl Method,
+        k: usize,
+        recall: f32,
+        params: &SearchParams<'_>,
+    ) -> Option<(Arc<Track>, Plan)> {
+        if self.is_frozen || recall == 1.0 {
+            return None;
+        }
+        let (k, is_filtered) = (k.min(method.ids().live()), !params.row_filter().is_open());
+        let track = self.monitor.find(k, is_filtered)?;
+        let plan = track.plan(&self.goal(method, recall, k, is_filtered, track.scan_cost()));
+        Some((track, plan))
+    }
+
+    fn goal(
+        &self,
+        method: &impl Method,
+        recall: f32,
+        k: usize,
+        is_filtered: bool,
+        scan_cost: f32,
+    ) -> Goal {
+        let (changes, rows) = (self.changes, method.ids().live());
+        let mut sampled = None;
+        if self.calibration.sample.is_some() && !is_filtered && plan::is_current(changes, rows) {
+            sampled = self.calibration.width(k, recall).map(|width| {
+                let is_quicker = 1.5 * method.walk_cost(k, width) < scan_cost;
+                if is_quicker { Plan::Walk(audit::step(k, width)) } else { Plan::Scan }
+            });
+        }
+        Goal { recall, k, scan_cost, changes, rows, sampled }
+    }
+
+    /// Follows the plan of the job's track, with any audits that are due. If the job's own walks show that
+    /// the queries have changed, it learns from them, and is done again.
+    pub fn search(&self, job: &mut Job<'_, impl Method>, recall: f32) -> Result<()> {
+        let (method, selection, count) = (job.method, job.selection, job.queries.count);
+        let scan_cost = method.scan_cost(selection, count);
+        let share = selection.passing as f32 / method.ids().live() as f32;
+        let share = (!selection.filter.is_open()).then_some(share);
+        let goal = self.goal(method, recall, selection.k, share.is_some(), scan_cost);
+        let sample = goal.sampled.and(self.calibration.sample);
+        let track_for = |scan_cost| self.monitor.track(Kind::new(goal.k, share, scan_cost), sample);
+        let mut track = track_for(scan_cost);
+        // Where codes are too coarse for the queries, a scan costs far more, and so a walk may too.
+        if track.ranking_cost() > 2.0 * scan_cost {
+            track = track_for(scan_cost + track.ranking_cost());
+        }
+
+        let Plan::Walk(step) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
+        let (width, budget) = (audit::width(goal.k, step), track.kind.budget());
+        let cost = job.walk(width, budget)?;
+        let walks = Walks { step, queries: count, signals: job.signals(), cost };
+        let Findings { are_in_doubt, nominees } = track.observe(&goal, &walks);
+        if !nominees.is_empty() {
+            let queries = nominees.iter().map(|nominee| nominee.query).collect();
+            let audits = job.audit(queries, f32::INFINITY, budget)?;
+            track.record_nominees(&goal, step, &nominees, audits);
+        }
+        if are_in_doubt {
+            let plan = audit_and_plan(job, &track, &goal)?;
+            let Some(wider) = plan.width(goal.k) else { return job.scan_all() };
+            if wider as f32 > (1.0 + WIDENING_TO_REPEAT_FOR) * width as f32 {
+                job.walk(wider, budget)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes the audits that are due, and gives the plan for the other queries.
+fn audit_and_plan(job: &mut Job<'_, impl Method>, track: &Track, goal: &Goal) -> Result<Plan> {
+    let mut plan = track.plan(goal);
+    while let Some(allowance) = track.allowance(goal, plan, job.queries.count) {
+        if plan == Plan::Scan {
+            job.scan_all()?;
+        }
+        let has_drifted = track.record(goal, job.audit_some(allowance, track.kind.budget())?);
+        plan = track.plan(goal);
+        // If these audits have shown drift, the job's other queries can make the next ones.
+        if !has_drifted {
+            break;
+        }
+    }
+    Ok(plan)
+}

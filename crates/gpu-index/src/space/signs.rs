@@ -1,0 +1,157 @@
+//! One bit for each coordinate of a step from a known point: the quantiser of every index (RaBitQ, arXiv
+//! 2405.12497).
+//!
+//! For a step `r` with signs `b`, and any `v`, `⟨v, r⟩ ≈ f·⟨v, b⟩` with `f = ‖r‖² / ‖r‖₁`. The error grows
+//! with `‖v‖`, so for a distance `v` is the query less the point `c` that the step starts from. The score of
+//! `c + r` is then that of `c` plus `‖r‖² + 2f·⟨c, b⟩ − 2f·⟨q, b⟩`. Only the last term depends on the query,
+//! and it is a sum of lookups in tables of 16 bytes: one shuffle instruction does 32 of them.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use crate::driver::cpu::simd::*;
+
+/// The steps whose bits lie together. Each eight coordinates have a byte for each of them.
+pub const LANES: usize = 32;
+
+/// Which of those bytes belongs to the step `lane`. It is the order in which the sums come out.
+#[inline(always)]
+pub const fn place(lane: usize) -> usize {
+    lane % 8 * 4 + lane / 8
+}
+
+/// Takes in a step, sixteen coordinates at a time.
+pub struct Quantiser<S: Simd> {
+    square: f32x16<S>,
+    length: f32x16<S>,
+    start_rising: f32x16<S>,
+}
+
+/// What goes with a step's bits.
+pub struct Step {
+    /// `‖r‖²`.
+    pub square: f32,
+    /// `2f`.
+    pub slope: f32,
+    /// `⟨c, b⟩`.
+    pub start_product: f32,
+}
+
+impl<S: Simd> Quantiser<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        let zero = f32x16::splat(simd, 0.0);
+        Self { square: zero, length: zero, start_rising: zero }
+    }
+
+    /// The bits of these coordinates of the `step` from `start`.
+    #[inline(always)]
+    pub fn add(&mut self, simd: S, start: f32x16<S>, step: f32x16<S>) -> [u8; 2] {
+        let rises = step.simd_gt(0.0);
+        self.square = step.mul_add(step, self.square);
+        self.length += step.abs();
+        self.start_rising += rises.select(start, f32x16::splat(simd, 0.0));
+        (rises.to_bitmask() as u16).to_le_bytes()
+    }
+
+    /// `start_sum` is the sum of all that `add` was given as the start.
+    #[inline(always)]
+    pub fn finish(self, start_sum: f32x16<S>) -> Step {
+        let square = self.square.reduce_sum();
+        let slope = 2.0 * square / self.length.reduce_sum().max(f32::MIN_POSITIVE);
+        Step { square, slope, start_product: (self.start_rising * 2.0 - start_sum).reduce_sum() }
+    }
+}
+
+/// For each four coordinates of a query, the sum of each subset of them.
+#[derive(Debug, Default)]
+pub struct Tables {
+    /// In steps, and raised so that the least is 0.
+    pub sums: Vec<[u32; 4]>,
+    /// `⟨q, b⟩` is `gain` times the total of the lookups, less `bias`.
+    pub gain: f32,
+    pub bias: f32,
+}
+
+impl Tables {
+    /// An entry is below 128 with rounding, so two add up in a byte.
+    const MOST_ENTRY: f32 = 125.0;
+    /// All of them add up in 16 bits, with room for half a step of rounding in each coordinate.
+    const MOST_TOTAL: f32 = 32_000.0;
+
+    #[inline(always)]
+    pub fn fill<S: Simd>(&mut self, simd: S, query: &[f32]) {
+        let query = query.as_chunks::<64>().0;
+        let (mut largest, mut total) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
+        for chunk in query {
+            let [a, b, c, d] = fours(simd, chunk);
+            let range = a.abs() + b.abs() + c.abs() + d.abs();
+            (largest, total) = (largest.max(range), total + range);
+        }
+        let step = (largest.reduce_max() / Self::MOST_ENTRY)
+            .max(total.reduce_sum() / Self::MOST_TOTAL)
+            .max(f32::MIN_POSITIVE);
+
+        self.sums.resize(query.len() * 16, [0; 4]);
+        let mut total = i32x16::splat(simd, 0);
+        for (chunk, tables) in query.iter().zip(self.sums.as_chunks_mut::<16>().0) {
+            let mut steps = [i32x16::splat(simd, 0); 4];
+            let mut raise = i32x16::splat(simd, 0);
+            for (steps, values) in steps.iter_mut().zip(fours(simd, chunk)) {
+                *steps = (values * step.recip()).round_ties_even().to_int();
+                raise -= steps.min(0);
+                total += steps.abs();
+            }
+            // A word holds four entries. Borrows between its bytes cancel, as each ends up in range.
+            let first = raise * 0x0101_0101 + steps[0] * 0x0100_0100 + steps[1] * 0x0101_0000;
+            let (third, fourth) = (steps[2] * 0x0101_0101, steps[3] * 0x0101_0101);
+            let (a, b) = first.interleave(first + fourth);
+            let (c, d) = (first + third).interleave(first + third + fourth);
+            let ((a, c), (b, d)) = (a.interleave(c), b.interleave(d));
+            for (words, tables) in [a, c, b, d].iter().zip(tables.as_chunks_mut::<4>().0) {
+                words.store_slice(cast_slice_mut(tables));
+            }
+        }
+        (self.gain, self.bias) = (2.0 * step, total.reduce_sum() as f32 * step);
+    }
+
+    /// `⟨q, b⟩` for each of [`LANES`] steps.
+    ///
+    /// It fetches the bits that are read `next` as it goes: asking for all of those at once would stall.
+    #[inline(always)]
+    pub fn products<S: Simd>(&self, simd: S, bits: &[u8], next: &[u8]) -> [f32x8<S>; 4] {
+        let tables = cast_slice::<_, [u8; 16]>(&self.sums).as_chunks::<4>().0;
+        let (mut both, mut odd) = (u16x16::splat(simd, 0), u16x16::splat(simd, 0));
+        let lines = bits.as_chunks::<LANES>().0.as_chunks::<2>().0;
+        for ((line, tables), next) in lines.iter().zip(tables).zip(next.as_chunks::<64>().0) {
+            prefetch(next);
+            for (bits, tables) in line.iter().zip(tables.as_chunks::<2>().0) {
+                let bits = u8x32::load_array_ref(simd, bits);
+                let low = u8x32::block_splat(u8x16::load_array_ref(simd, &tables[0]));
+                let high = u8x32::block_splat(u8x16::load_array_ref(simd, &tables[1]));
+                let high_bits = (bits.bitcast::<u16x16<S>>() >> 4).bitcast::<u8x32<S>>();
+                let sums = low.swizzle_dyn_within_blocks(bits & 15)
+                    + high.swizzle_dyn_within_blocks(high_bits & 15);
+                both += sums.bitcast::<u16x16<S>>();
+                odd += sums.bitcast::<u16x16<S>>() >> 8;
+            }
+        }
+        let (even, odd) = ((both - (odd << 8)).bitcast::<u32x8<S>>(), odd.bitcast::<u32x8<S>>());
+        let mut products = [f32x8::splat(simd, 0.0); 4];
+        for (product, totals) in
+            products.iter_mut().zip([even & 0xffff, odd & 0xffff, even >> 16, odd >> 16])
+        {
+            *product = totals.cast_signed().to_float::<f32x8<S>>() * self.gain - self.bias;
+        }
+        products
+    }
+}
+
+/// The first, second, third and fourth of each four values.
+#[inline(always)]
+fn fours<S: Simd>(simd: S, chunk: &[f32; 64]) -> [f32x16<S>; 4] {
+    let parts = chunk.as_chunks::<16>().0;
+    let (a, b) = f32x16::load_array_ref(simd, &parts[0]).deinterleave(parts[1]);
+    let (c, d) = f32x16::load_array_ref(simd, &parts[2]).deinterleave(parts[3]);
+    let ((first, third), (second, fourth)) = (a.deinterleave(c), b.deinterleave(d));
+    [first, second, third, fourth]
+}

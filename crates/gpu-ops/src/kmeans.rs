@@ -1,0 +1,364 @@
+//! k-means: Lloyd's iterations from a k-means++ start.
+//!
+//! Nearly all of the work is finding each row's nearest centroid, which is an exact search. So it runs on
+//! either device, and gives the same clusters on both and on any number of threads.
+
+use std::time::Duration;
+
+use crate::array::ndarray::Array2;
+use crate::driver::cpu::simd::dispatch;
+use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::zeroed_vec;
+use crate::driver::{Context, DeviceBuffer, DeviceSlice};
+use crate::error::{GpuError, Result};
+use crate::placement::{Place, Work, timed};
+use crate::search::{Precision, home_of, nearest_row};
+use crate::{Hit, HostRows, Metric, Rows};
+
+/// The first centroids are chosen among this many rows for each, or among `FEWEST_CANDIDATES`.
+const CANDIDATES_PER_CLUSTER: usize = 8;
+const FEWEST_CANDIDATES: usize = 4096;
+/// The most centroids that are drawn before all the candidates' distances are brought up to date.
+const MOST_DRAWN_AT_ONCE: usize = 512;
+/// The products between two reports of progress: a fraction of a second on one core.
+const PRODUCTS_PER_PIECE: usize = 1 << 34;
+
+/// How [`kmeans`] runs. Start from the default.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct KMeansOptions {
+    /// The same rows and seed give the same clusters.
+    pub seed: u64,
+    /// The most times that the centroids move. The default is 25.
+    pub iterations: usize,
+    /// It stops once a move lowers the inertia by no more than this share. The default is 10⁻⁴.
+    pub tolerance: f64,
+}
+
+impl Default for KMeansOptions {
+    fn default() -> Self {
+        Self { seed: 0, iterations: 25, tolerance: 1e-4 }
+    }
+}
+
+impl KMeansOptions {
+    /// Sets [`seed`](field@Self::seed).
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets [`iterations`](field@Self::iterations).
+    #[must_use]
+    pub fn iterations(self, iterations: usize) -> Self {
+        Self { iterations, ..self }
+    }
+
+    /// Sets [`tolerance`](field@Self::tolerance).
+    #[must_use]
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+}
+
+/// What [`kmeans`] finds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct KMeans {
+    /// A row for each cluster.
+    pub centroids: Array2<f32>,
+    /// Each row's cluster. No centroid is nearer to the row than that one's.
+    pub labels: Vec<u32>,
+    /// The sum of the squared distances from the rows to their centroids.
+    pub inertia: f64,
+    /// The times that the centroids moved.
+    pub iterations: usize,
+}
+
+/// What a fit asked of a GPU. After one on the CPU, all but `searches` is zero.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GpuUsage {
+    /// The searches for nearest centroids.
+    pub searches: usize,
+    /// Whether they were screened in `f16`.
+    pub used_tensor_cores: bool,
+    /// Uploading the rows.
+    pub copying: Duration,
+    /// Searching.
+    pub computing: Duration,
+    /// The most memory that it had in use between searches, over what was before.
+    pub peak_bytes: usize,
+}
+
+/// Groups `rows` into so many `clusters`, by Euclidean distance. No cluster is empty.
+///
+/// The arguments and the choice of device are as for [`knn`](crate::knn). There must be from one cluster to
+/// as many as there are rows.
+///
+/// ```
+/// use gpu_ops::{KMeansOptions, kmeans};
+///
+/// let fit = kmeans(&[[0.0], [2.0], [10.0], [12.0]], 2, &KMeansOptions::default().seed(7))?;
+/// assert_eq!(fit.centroids[[fit.labels[3] as usize, 0]], 11.0);
+/// assert_eq!(fit.inertia, 4.0);
+/// # Ok::<(), gpu_ops::GpuError>(())
+/// ```
+pub fn kmeans(rows: impl Rows, clusters: usize, options: &KMeansOptions) -> Result<KMeans> {
+    Ok(kmeans_with_progress(rows, clusters, options, &|_| Ok(()))?.0)
+}
+
+/// [`kmeans`], calling `progress` often with the share that is done. An error from that ends it.
+pub fn kmeans_with_progress(
+    rows: impl Rows,
+    clusters: usize,
+    options: &KMeansOptions,
+    progress: &dyn Fn(f32) -> Result<()>,
+) -> Result<(KMeans, GpuUsage)> {
+    const OPERATION: &str = "kmeans";
+    let (home, rows) = (home_of(&rows, OPERATION)?, HostRows::new(&rows, OPERATION)?);
+    if rows.dim == 0 && rows.count > 0 {
+        return Err(GpuError::EmptyInput { operation: OPERATION });
+    }
+    if clusters == 0 || clusters > rows.count {
+        return Err(GpuError::InvalidClusters { clusters, rows: rows.count });
+    }
+    GpuError::blas_size(OPERATION, "the number of clusters", clusters)?;
+    rows.check(OPERATION, "rows", rows.dim)?;
+
+    let passes = options.iterations.saturating_add(1);
+    let mut search = Search::new(&rows, home, clusters, passes)?;
+    let first = first_centroids(&search.place, &rows, clusters, options.seed, progress)?;
+    let mut fit = Fit::new(&rows, first)?;
+    let (mut iterations, mut inertia_before) = (0usize, f64::INFINITY);
+    loop {
+        let report = |share: f32| progress(((iterations as f32 + share) / passes as f32).min(1.0));
+        let mut nearest: Vec<Hit> = search.run(&fit.centroids, &report)?;
+        // A centroid that has moved onto a row keeps it, so this ends.
+        while fit.fill_empty_clusters(&mut nearest) {
+            nearest = search.run(&fit.centroids, &report)?;
+        }
+        fit.relabel(&nearest);
+        let inertia: f64 = nearest.iter().map(square).sum();
+        let is_settled = inertia >= inertia_before * (1.0 - options.tolerance);
+        if is_settled || iterations == options.iterations {
+            let centroids = Array2::from_shape_vec((clusters, rows.dim), fit.centroids)
+                .expect("there is a centroid for each cluster");
+            let found = KMeans { centroids, labels: fit.labels, inertia, iterations };
+            return Ok((found, search.usage));
+        }
+        fit.move_centroids();
+        (iterations, inertia_before) = (iterations + 1, inertia);
+    }
+}
+
+/// A distance that has overflowed counts as the largest number.
+fn square(hit: &Hit) -> f64 {
+    f64::from(hit.distance.min(f32::MAX)).powi(2)
+}
+
+/// Finds the nearest centroids of rows that are uploaded once, if a GPU has room for them.
+struct Search<'a> {
+    rows: &'a HostRows<'a>,
+    place: Place,
+    resident: Option<DeviceBuffer<f32>>,
+    usage: GpuUsage,
+    bytes_before: usize,
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        rows: &'a HostRows<'a>,
+        home: Option<Context>,
+        clusters: usize,
+        passes: usize,
+    ) -> Result<Self> {
+        let values = rows.values.len();
+        let work = Work { values, flops: 2.0 * values as f64 * clusters as f64 * passes as f64 };
+        let place = home.map_or_else(|| Place::choose(0, work), |home| Ok(Place(home)))?;
+        let bytes_before = place.0.memory_info()?.in_use;
+        let (mut resident, mut usage) = (None, GpuUsage::default());
+        if place.is_gpu() && size_of_val(&*rows.values) <= place.room_to_keep()? {
+            let upload = || Ok(Some(DeviceBuffer::from_slice(&place.0, &rows.values)?));
+            (resident, usage.copying) = timed(&place.0, upload)?;
+        }
+        Ok(Self { rows, place, resident, usage, bytes_before })
+    }
+
+    fn run(&mut self, centroids: &[f32], report: &dyn Fn(f32) -> Result<()>) -> Result<Vec<Hit>> {
+        let (HostRows { values, count, dim }, place) = (self.rows, &self.place);
+        let all: DeviceSlice<'_, f32> =
+            self.resident.as_ref().map_or(values[..].into(), DeviceBuffer::as_slice);
+        let mut nearest = crate::driver::cpu::vec_with_capacity(*count)?;
+        let piece =
+            if place.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
+        for part in pieces(0..*count, piece) {
+            let rows = all.slice(part.start * dim..part.end * dim)?;
+            let (hits, time) = timed(&place.0, || nearest_row(place, centroids, rows, *dim))?;
+            nearest.extend(hits);
+            self.usage.searches += 1;
+            if place.is_gpu() {
+                self.usage.used_tensor_cores =
+                    Precision::quickest(place, *dim) == Precision::Halves;
+                let in_use = place.0.memory_info()?.in_use.saturating_sub(self.bytes_before);
+                self.usage.peak_bytes = self.usage.peak_bytes.max(in_use);
+                self.usage.computing += time;
+            }
+            report(part.end as f32 / *count as f32)?;
+        }
+        Ok(nearest)
+    }
+}
+
+/// k-means++: each centroid is a row, drawn in proportion to its squared distance from those before it.
+///
+/// Several are drawn by the same distances. One that an earlier of them has come nearer to is kept only
+/// with the chance that is left to it, which gives the odds of drawing them one at a time.
+fn first_centroids(
+    place: &Place,
+    rows: &HostRows<'_>,
+    clusters: usize,
+    seed: u64,
+    progress: &dyn Fn(f32) -> Result<()>,
+) -> Result<Vec<f32>> {
+    let (mut rng, dim) = (fastrand::Rng::with_seed(seed), rows.dim);
+    let count = FEWEST_CANDIDATES.max(CANDIDATES_PER_CLUSTER.saturating_mul(clusters));
+    let candidates =
+        rows.select(rng.choose_multiple(0..rows.count, count.min(rows.count)).into_iter());
+    let on_device = place.input(&candidates.values[..])?;
+    let mut squares = vec![f64::INFINITY; candidates.count];
+    let mut centroids = candidates.row(rng.usize(..candidates.count)).to_vec();
+    let mut measured = 0;
+    while centroids.len() < clusters * dim {
+        let nearest = nearest_row(place, &centroids[measured..], on_device.slice(), dim)?;
+        squares.iter_mut().zip(&nearest).for_each(|(least, hit)| *least = least.min(square(hit)));
+        measured = centroids.len();
+        let mut total = 0.0;
+        let totals = Vec::from_iter(squares.iter().map(|square| {
+            total += square;
+            total
+        }));
+        if total == 0.0 {
+            // Every candidate is a centroid. The rest will be empty, and move to the farthest rows.
+            return Ok(centroids.iter().copied().cycle().take(clusters * dim).collect());
+        }
+        let chosen = measured / dim;
+        for _ in 0..chosen.min(clusters - chosen).min(MOST_DRAWN_AT_ONCE) {
+            let mark = rng.f64() * total;
+            let drawn = totals.partition_point(|&total| total <= mark).min(totals.len() - 1);
+            let (row, least) = (candidates.row(drawn), (rng.f64() * squares[drawn]).sqrt());
+            let is_apart =
+                |other: &[f32]| dispatch!(simd => Metric::L2.between(simd, row, other)) > least;
+            if centroids[measured..].chunks(dim).all(is_apart) {
+                centroids.extend_from_slice(row);
+            }
+        }
+        progress(0.0)?;
+    }
+    Ok(centroids)
+}
+
+/// The clusters as they stand. Each has the sum of its rows, which only those that move change.
+struct Fit<'a> {
+    rows: &'a HostRows<'a>,
+    centroids: Vec<f32>,
+    labels: Vec<u32>,
+    sums: Vec<f64>,
+    /// The largest element that has been taken from each sum.
+    taken: Vec<f32>,
+    counts: Vec<usize>,
+}
+
+impl<'a> Fit<'a> {
+    const UNLABELLED: u32 = u32::MAX;
+
+    fn new(rows: &'a HostRows<'a>, centroids: Vec<f32>) -> Result<Self> {
+        let (clusters, sums) = (centroids.len() / rows.dim, zeroed_vec(centroids.len())?);
+        let labels = vec![Self::UNLABELLED; rows.count];
+        Ok(Self {
+            rows,
+            centroids,
+            labels,
+            sums,
+            taken: vec![0.0; clusters],
+            counts: vec![0; clusters],
+        })
+    }
+
+    /// Gives each cluster that has no row one of those that are farthest from their centroids, and counts
+    /// the clusters. It says whether other rows may now be nearer to one of these.
+    fn fill_empty_clusters(&mut self, nearest: &mut [Hit]) -> bool {
+        self.counts.fill(0);
+        nearest.iter().for_each(|hit| self.counts[hit.id as usize] += 1);
+        let mut empty = Vec::from_iter((0..self.counts.len()).filter(|&at| self.counts[at] == 0));
+        if empty.is_empty() {
+            return false;
+        }
+        let mut farthest = Vec::from_iter(0..nearest.len());
+        farthest.sort_by(|&a, &b| nearest[b].distance.total_cmp(&nearest[a].distance));
+        let (dim, mut has_moved) = (self.rows.dim, false);
+        for row in farthest {
+            let Some(&cluster) = empty.last() else { break };
+            let Hit { id, distance } = nearest[row];
+            if self.counts[id as usize] > 1 {
+                empty.pop();
+                self.counts[id as usize] -= 1;
+                self.counts[cluster] = 1;
+                self.centroids[cluster * dim..][..dim].copy_from_slice(self.rows.row(row));
+                nearest[row] = Hit { id: cluster as u64, distance: 0.0 };
+                has_moved |= distance > 0.0;
+            }
+        }
+        has_moved
+    }
+
+    fn relabel(&mut self, nearest: &[Hit]) {
+        let dim = self.rows.dim;
+        dispatch!(_simd => for (at, (label, hit)) in self.labels.iter_mut().zip(nearest).enumerate() {
+            let (row, old) = (self.rows.row(at), std::mem::replace(label, hit.id as u32));
+            if old != *label {
+                add(&mut self.sums[*label as usize * dim..][..dim], row, 1.0);
+                if old != Self::UNLABELLED {
+                    add(&mut self.sums[old as usize * dim..][..dim], row, -1.0);
+                    self.taken[old as usize] = self.taken[old as usize].max(largest(row));
+                }
+            }
+        });
+    }
+
+    fn move_centroids(&mut self) {
+        /// Taking a row from a sum leaves its rounding behind, which shows if the row is this much larger.
+        const DWARFING: f32 = 65536.0;
+        let dim = self.rows.dim;
+        let is_spoilt = |(centroid, &taken): (&[f32], &f32)| taken > DWARFING * largest(centroid);
+        self.divide_sums();
+        if self.centroids.chunks(dim).zip(&self.taken).any(is_spoilt) {
+            self.sums.fill(0.0);
+            self.taken.fill(0.0);
+            for (at, &label) in self.labels.iter().enumerate() {
+                add(&mut self.sums[label as usize * dim..][..dim], self.rows.row(at), 1.0);
+            }
+            self.divide_sums();
+        }
+    }
+
+    fn divide_sums(&mut self) {
+        let dim = self.rows.dim;
+        let clusters = self.centroids.chunks_mut(dim).zip(self.sums.chunks(dim)).zip(&self.counts);
+        for ((centroid, sums), &count) in clusters {
+            for (value, sum) in centroid.iter_mut().zip(sums) {
+                *value = ((sum / count as f64) as f32).clamp(f32::MIN, f32::MAX);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add(sums: &mut [f64], row: &[f32], sign: f64) {
+    sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += sign * f64::from(value));
+}
+
+/// As integers, the bits of magnitudes have the same order, and their maximum is vectorised.
+#[inline(always)]
+fn largest(row: &[f32]) -> f32 {
+    f32::from_bits(row.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))
+}
