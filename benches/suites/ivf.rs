@@ -38,12 +38,17 @@ fn main() -> Result<()> {
 fn measure_memory(path: &str) -> Result<()> {
     let before = status_bytes("RssAnon");
     let index = IvfIndex::load(path)?;
-    index.search(&vec![1.0; index.dim()], NEIGHBOURS, &SearchParams::probes(usize::MAX))?;
+    index.verify()?;
     println!(
         "{}",
         json!({"memory": status_bytes("RssAnon").zip(before).map(|(after, before)| after - before)})
     );
     Ok(())
+}
+
+fn mapped(path: &Path) -> Result<IvfIndex> {
+    // SAFETY: the file is this program's own, which only ever replaces it.
+    Ok(unsafe { IvfIndex::load_mapped(path) }?)
 }
 
 fn builder(set: &Set) -> Result<IvfBuilder> {
@@ -66,21 +71,22 @@ fn within_memory(set: &Set, path: &Path) -> Result<()> {
         json!({"build": seconds, "rows": built.len(), "dim": built.dim(), "file": path.metadata()?.len()})
     );
 
-    let index = IvfIndex::load(path)?;
     // A process of its own has no freed memory to take.
     print!(
         "{}",
         String::from_utf8(Command::new(std::env::current_exe()?).arg(path).output()?.stdout)?
     );
-    sweep(set, &index, "")?;
+    sweep(set, &mapped(path)?, "")?;
+    let index = IvfIndex::load(path)?;
+    sweep(set, &index, "read_")?;
     for asked in [0.95, 0.99] {
         let params = SearchParams::recall(asked as f32);
         println!("{}", json!({"asked": asked, "delivered": set.batch(&index, &params)?}));
     }
     if let Ok(sample) = load(&set.folder.join("sample.npy")) {
-        let (index, seconds) = build(Some(&sample))?;
+        let (_, seconds) = build(Some(&sample))?;
         println!("{}", json!({"tuned_build": seconds}));
-        sweep(set, &index, "tuned_")?;
+        sweep(set, &mapped(path)?, "tuned_")?;
     }
 
     let (rows, start) = (base.slice(s![..CLUSTERED_ROWS, ..]), Instant::now());

@@ -3,9 +3,11 @@
 //! Each was built of `row(id)` for the ids below its count, with rows 1 and 2 equal to row 0. Then rows 1
 //! and 9 were removed, row 5000 was added, and in a graph row 4 was labelled. From version 2 on, the
 //! columns were named `x0`, `x1` and so on, a flat index had the label too, and a graph was frozen and tuned.
+//! An IVF index had all of that, and was saved before the changes as well as after.
 
+use gpu_index::array::f16;
 use gpu_index::ops::FlatIndex;
-use gpu_index::{GraphIndex, Metric, SearchParams, VectorIndex};
+use gpu_index::{GraphIndex, IvfIndex, Metric, SearchParams, VectorIndex};
 
 /// The first has sketches, and the second an upper layer.
 const FILES: [(&str, u64, usize, Metric); 4] = [
@@ -80,5 +82,41 @@ fn a_flat_index_opens_with_its_rows_in_their_order() {
         assert!(error.contains("the number of names is 1, and must be 5"), "{error}");
         index.remove(&ids[1..]).unwrap();
         assert_eq!(index.column_names(), column_names(name, 5).as_deref());
+    }
+}
+
+#[test]
+fn an_ivf_index_opens_with_its_rows_and_its_codes_still_lead_to_them() {
+    for (name, metric, is_half) in [
+        ("ivf1-cosine.index", Metric::Cosine, false),
+        ("ivf1-whitened.index", Metric::InnerProduct, true),
+    ] {
+        let (mut index, ids) = (IvfIndex::load(path(name)).unwrap(), ids(260));
+        index.verify().unwrap();
+        assert_eq!((index.len(), index.dim(), index.metric()), (ids.len(), 32, metric));
+        assert_eq!(
+            (index.has_half_rows(), index.is_tuned(), index.is_frozen()),
+            (is_half, true, true)
+        );
+        assert_eq!(
+            (index.id_of("four").unwrap(), index.lists(), index.stats().vectors_indexed),
+            (4, 4, 260)
+        );
+        assert_eq!(index.column_names(), column_names(name, 32).as_deref());
+        let stored = |value: f32| if is_half { f16::from_f32(value).to_f32() } else { value };
+        assert!(ids.iter().all(|&id| {
+            index.row(id).unwrap().iter().copied().eq(row(id, 32).into_iter().map(stored))
+        }));
+
+        // It reads a few of the rows, and would read the wrong ones if codes were misread.
+        let finds = |index: &IvfIndex, id| {
+            let mut query = row(id, 32);
+            query[0] += if is_half { 30_000.0 } else { 0.0 };
+            let nearest = |params| index.search(&query, 1, &params).unwrap();
+            nearest(SearchParams::probes(4)) == nearest(SearchParams::recall(1.0))
+        };
+        assert!(ids.iter().all(|&id| finds(&index, id)), "{name}");
+        assert_eq!(index.add_rows(&row(5001, 32)).unwrap(), 5001..5002);
+        assert!(finds(&index, 5001));
     }
 }

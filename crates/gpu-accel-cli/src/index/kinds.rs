@@ -51,19 +51,23 @@ impl Index {
         })
     }
 
-    /// The index at `path`, which may be a pipe, and the length of its file. A graph is mapped where that can be done.
+    /// The index at `path`, which may be a pipe, and the length of its file. It is mapped where that can be done.
     pub fn open(path: &Path) -> Result<(Self, u64)> {
         let _spinner = progress::spinner("reading");
         if is_pipe(path) {
             return open_pipe(path);
         }
-        let is_graph = !FlatIndex::is_stored_at(path) && !IvfIndex::is_stored_at(path);
-        // SAFETY: our commands replace a graph by renaming, and never write into one. Like every program
+        // SAFETY: our commands never truncate an index, and replace a graph by renaming. Like every program
         // that maps a file, this one must trust others to do the same.
-        let mapped = is_graph.then(|| unsafe { GraphIndex::load_mapped(path) });
+        let mapped = (!FlatIndex::is_stored_at(path)).then(|| unsafe {
+            match IvfIndex::is_stored_at(path) {
+                true => IvfIndex::load_mapped(path).map(|ivf| Self::Ivf(ivf.into())),
+                false => GraphIndex::load_mapped(path).map(|graph| Self::Graph(graph.into())),
+            }
+        });
         let index = match mapped {
             None | Some(Err(GpuError::Io { action: "map", .. })) => Self::load(path)?,
-            Some(outcome) => Self::Graph(outcome?.into()),
+            Some(outcome) => outcome?,
         };
         Ok((index, path.metadata()?.len()))
     }

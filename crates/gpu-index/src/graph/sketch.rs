@@ -11,6 +11,8 @@ use crate::space::frame::{CHUNK, unpack};
 use crate::space::signs::{self, Quantiser, Step, Tables};
 use crate::space::{Points, Precision};
 
+/// Steps between neighbours are short beside a query, so its tables must be precise.
+pub const LOOKUPS: usize = 2;
 /// A sketch starts with each link's offset and then its slope, as `f32`.
 const FACTORS: usize = 2 * DEGREE * size_of::<f32>();
 
@@ -82,7 +84,8 @@ pub fn estimate<S: Simd>(
         (sketch.split_at(FACTORS), next.split_at(FACTORS));
     prefetch_all(next_factors);
     let (factors, mut below) = (cast_slice::<_, [f32; 8]>(factors), 0);
-    for (part, products) in tables.products(simd, bits, next_bits).into_iter().enumerate() {
+    let [products] = Tables::products::<S, 1, LOOKUPS>(simd, [tables], bits, next_bits);
+    for (part, products) in products.into_iter().enumerate() {
         let offsets = f32x8::load_array_ref(simd, &factors[part]) + score;
         let scores = offsets - f32x8::load_array_ref(simd, &factors[4 + part]) * products;
         scores.store_slice(&mut estimates[8 * part..][..8]);

@@ -15,6 +15,7 @@ use super::list::{Codes, List};
 use super::spool::Spool;
 use crate::array::f16;
 use crate::driver::cpu::Aligned;
+use crate::driver::cpu::simd::prefetch;
 use crate::driver::cpu::threads::pieces;
 use crate::ops::store::bits::Bits;
 use crate::ops::store::file::checksum;
@@ -80,6 +81,21 @@ impl Storage {
             (Some(codes), _) => Ok(codes),
             (None, Some(saved)) => saved.read_list(number, list),
             (None, None) => unreachable!("only a list from a file is unread"),
+        }
+    }
+
+    /// Starts to bring into the cache what reading the row in `slot` needs first.
+    #[inline]
+    pub fn prefetch_entry(&self, slot: u32) {
+        prefetch(self.records.at(slot as usize));
+        prefetch(self.checksums.at(slot as usize));
+    }
+
+    /// The same for the row itself.
+    #[inline]
+    pub fn prefetch_row(&self, slot: u32) {
+        if let Some(saved) = self.saved.as_ref().filter(|_| !self.spooled.contains(slot)) {
+            saved.prefetch(*self.records.at(slot as usize));
         }
     }
 

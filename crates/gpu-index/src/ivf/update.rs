@@ -9,6 +9,7 @@ use super::{IvfIndex, train};
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::index::Structure;
+use crate::ops::store::params::Effort;
 use crate::ops::store::snapshot::publish;
 use crate::progress::Span;
 use crate::recall::calibration::Calibration;
@@ -116,7 +117,7 @@ impl IvfIndex {
         let storage = self.storage.load_full();
         let calibration = match &self.tuning {
             Some(tuning) => Calibration::of_queries(
-                &self.searcher(&storage),
+                &self.searcher(&storage, Effort::Width(1)),
                 &tuning.queries,
                 self.config.seed,
                 span,

@@ -19,6 +19,11 @@ pub fn threads_for(cost: f32) -> usize {
 pub trait Method: Sync {
     fn ids(&self) -> &Ids;
 
+    /// Which of its ways of walking this is, if it has several. Each has audits of its own.
+    fn variant(&self) -> usize {
+        0
+    }
+
     /// About the least that a walk for `k` hits costs at `width`.
     fn walk_cost(&self, k: usize, width: usize) -> f32;
 

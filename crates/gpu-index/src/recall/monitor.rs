@@ -8,9 +8,10 @@ use arc_swap::ArcSwap;
 use super::drift::Spread;
 use super::track::Track;
 
-/// Searches that need the same width for the same recall. Each field is a rounded logarithm.
+/// Searches that need the same width for the same recall. All but `variant` are rounded logarithms.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kind {
+    variant: usize,
     k: i32,
     /// Of the share that a filter passes.
     share: Option<i32>,
@@ -20,8 +21,9 @@ pub struct Kind {
 impl Kind {
     const BUDGET_STEP: f32 = 3.0;
 
-    pub fn new(k: usize, share: Option<f32>, scan_cost: f32) -> Self {
+    pub fn new(variant: usize, k: usize, share: Option<f32>, scan_cost: f32) -> Self {
         Self {
+            variant,
             k: (k as f32).log(1.2) as i32,
             share: share.map(|share| share.log(4.0) as i32),
             budget: scan_cost.log(Self::BUDGET_STEP).round() as i32,
@@ -60,11 +62,13 @@ impl Monitor {
     }
 
     /// A track for `k` hits, with a filter or without: the one used last, or else the best audited.
-    pub fn find(&self, k: usize, is_filtered: bool) -> Option<Arc<Track>> {
-        let (tracks, k) = (self.tracks.load(), Kind::new(k, None, 1.0).k);
+    pub fn find(&self, variant: usize, k: usize, is_filtered: bool) -> Option<Arc<Track>> {
+        let (tracks, k) = (self.tracks.load(), Kind::new(variant, k, None, 1.0).k);
         let latest = self.latest.load(Relaxed);
-        let matches =
-            |track: &Track| track.kind.k == k && track.kind.share.is_some() == is_filtered;
+        let matches = |track: &Track| {
+            (track.kind.variant, track.kind.k) == (variant, k)
+                && track.kind.share.is_some() == is_filtered
+        };
         let matching = tracks.iter().enumerate().filter(|(_, track)| matches(track));
         let best = matching.max_by_key(|(at, track)| (*at == latest, track.audits()));
         best.map(|(_, track)| track.clone())

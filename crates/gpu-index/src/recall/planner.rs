@@ -123,7 +123,7 @@ impl Planner {
             return None;
         }
         let (k, is_filtered) = (k.min(method.ids().live()), !params.row_filter().is_open());
-        let track = self.monitor.find(k, is_filtered)?;
+        let track = self.monitor.find(method.variant(), k, is_filtered)?;
         let plan = track.plan(&self.goal(method, recall, k, is_filtered, track.scan_cost()));
         Some((track, plan))
     }
@@ -156,7 +156,9 @@ impl Planner {
         let share = (!selection.filter.is_open()).then_some(share);
         let goal = self.goal(method, recall, selection.k, share.is_some(), scan_cost);
         let sample = goal.sampled.and(self.calibration.sample);
-        let track_for = |scan_cost| self.monitor.track(Kind::new(goal.k, share, scan_cost), sample);
+        let track_for = |scan_cost| {
+            self.monitor.track(Kind::new(method.variant(), goal.k, share, scan_cost), sample)
+        };
         let mut track = track_for(scan_cost);
         // Where codes are too coarse for the queries, a scan costs far more, and so a walk may too.
         if track.ranking_cost() > 2.0 * scan_cost {
@@ -191,10 +193,13 @@ fn audit_and_plan(job: &mut Job<'_, impl Method>, track: &Track, goal: &Goal) ->
         if plan == Plan::Scan {
             job.scan_all()?;
         }
+        let is_first = track.audits() == 0;
         let has_drifted = track.record(goal, job.audit_some(allowance, track.kind.budget())?);
         plan = track.plan(goal);
         // If these audits have shown drift, the job's other queries can make the next ones.
-        if !has_drifted {
+        // So they can if the first have shown that scans cost far more than their credit allowed for.
+        let was_underpaid = is_first && track.ranking_cost() > goal.scan_cost;
+        if !has_drifted && !was_underpaid {
             break;
         }
     }

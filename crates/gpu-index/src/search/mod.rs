@@ -12,6 +12,7 @@ use std::cell::Cell;
 
 use self::walk::{SURE, Walker};
 use crate::driver::cpu::simd::{dispatch, prefetch_all};
+use crate::graph::sketch;
 use crate::graph::{Graph, Scored};
 use crate::ops::store::filter::Filter;
 use crate::ops::store::ids::Ids;
@@ -140,7 +141,7 @@ impl<'a> Search<'a> {
             width = (width as f32 / self.share) as usize;
         }
         let mut coded = self.space.graph.has_sketches();
-        let forms = if coded { Forms::Tables } else { Forms::Row };
+        let forms = if coded { Forms::Tables(sketch::LOOKUPS) } else { Forms::Row };
         if !self.can_afford(width, 0.0) || !walker.probe.set(&self.space.points.frame, query, forms)
         {
             return false;

@@ -16,7 +16,8 @@ const LEAST_SPREAD: f32 = 0.4;
 pub enum Forms {
     Row,
     Code,
-    Tables,
+    /// With so many lookups to a byte.
+    Tables(usize),
 }
 
 #[derive(Debug, Default)]
@@ -49,8 +50,8 @@ impl Probe {
                 let vector = (query, factor, !by_product);
                 self.norms = frame.encode(simd, vector, &mut self.rotated, &mut self.code);
             }
-            if forms == Forms::Tables {
-                self.tables.fill(simd, &self.rotated.values);
+            if let Forms::Tables(lookups) = forms {
+                self.tables.fill(simd, &self.rotated.values, lookups);
             }
             factor != 0.0 && Frame::holds(&self.scaled)
         })

@@ -73,13 +73,14 @@ pub struct Tables {
 }
 
 impl Tables {
-    /// An entry is below 128 with rounding, so two add up in a byte.
-    const MOST_ENTRY: f32 = 125.0;
     /// All of them add up in 16 bits, with room for half a step of rounding in each coordinate.
     const MOST_TOTAL: f32 = 32_000.0;
 
+    /// So many lookups, 2 or 4, must add up in a byte. Fewer are more precise, and more are quicker.
     #[inline(always)]
-    pub fn fill<S: Simd>(&mut self, simd: S, query: &[f32]) {
+    pub fn fill<S: Simd>(&mut self, simd: S, query: &[f32], lookups: usize) {
+        // Rounding four coordinates can add two steps.
+        let most_entry = (256 / lookups - 3) as f32;
         let query = query.as_chunks::<64>().0;
         let (mut largest, mut total) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
         for chunk in query {
@@ -87,7 +88,7 @@ impl Tables {
             let range = a.abs() + b.abs() + c.abs() + d.abs();
             (largest, total) = (largest.max(range), total + range);
         }
-        let step = (largest.reduce_max() / Self::MOST_ENTRY)
+        let step = (largest.reduce_max() / most_entry)
             .max(total.reduce_sum() / Self::MOST_TOTAL)
             .max(f32::MIN_POSITIVE);
 
@@ -114,36 +115,64 @@ impl Tables {
         (self.gain, self.bias) = (2.0 * step, total.reduce_sum() as f32 * step);
     }
 
-    /// `⟨q, b⟩` for each of [`LANES`] steps.
+    /// `⟨q, b⟩` for each of [`LANES`] steps and each of the `queries`, which were filled for so many `LOOKUPS`.
     ///
     /// It fetches the bits that are read `next` as it goes: asking for all of those at once would stall.
     #[inline(always)]
-    pub fn products<S: Simd>(&self, simd: S, bits: &[u8], next: &[u8]) -> [f32x8<S>; 4] {
-        let tables = cast_slice::<_, [u8; 16]>(&self.sums).as_chunks::<4>().0;
-        let (mut both, mut odd) = (u16x16::splat(simd, 0), u16x16::splat(simd, 0));
+    pub fn products<S: Simd, const N: usize, const LOOKUPS: usize>(
+        simd: S,
+        queries: [&Self; N],
+        bits: &[u8],
+        next: &[u8],
+    ) -> [[f32x8<S>; 4]; N] {
         let lines = bits.as_chunks::<LANES>().0.as_chunks::<2>().0;
-        for ((line, tables), next) in lines.iter().zip(tables).zip(next.as_chunks::<64>().0) {
+        let mut tables = [&[][..]; N];
+        for at in 0..N {
+            tables[at] = &cast_slice::<_, [[u8; 16]; 4]>(&queries[at].sums)[..lines.len()];
+        }
+        let (mut both, mut odd) = ([u16x16::splat(simd, 0); N], [u16x16::splat(simd, 0); N]);
+        for (line, (bits, next)) in
+            lines.iter().zip(&next.as_chunks::<64>().0[..lines.len()]).enumerate()
+        {
             prefetch(next);
-            for (bits, tables) in line.iter().zip(tables.as_chunks::<2>().0) {
-                let bits = u8x32::load_array_ref(simd, bits);
-                let low = u8x32::block_splat(u8x16::load_array_ref(simd, &tables[0]));
-                let high = u8x32::block_splat(u8x16::load_array_ref(simd, &tables[1]));
-                let high_bits = (bits.bitcast::<u16x16<S>>() >> 4).bitcast::<u8x32<S>>();
-                let sums = low.swizzle_dyn_within_blocks(bits & 15)
-                    + high.swizzle_dyn_within_blocks(high_bits & 15);
-                both += sums.bitcast::<u16x16<S>>();
-                odd += sums.bitcast::<u16x16<S>>() >> 8;
+            let ([a, b], [c, d]) = (nibbles(simd, &bits[0]), nibbles(simd, &bits[1]));
+            for at in 0..N {
+                let tables = &tables[at][line];
+                let first = look_up(simd, &tables[0], a) + look_up(simd, &tables[1], b);
+                let second = look_up(simd, &tables[2], c) + look_up(simd, &tables[3], d);
+                let sums: &[u8x32<S>] =
+                    if LOOKUPS == 4 { &[first + second] } else { &[first, second] };
+                for sums in sums {
+                    both[at] += sums.bitcast::<u16x16<S>>();
+                    odd[at] += sums.bitcast::<u16x16<S>>() >> 8;
+                }
             }
         }
-        let (even, odd) = ((both - (odd << 8)).bitcast::<u32x8<S>>(), odd.bitcast::<u32x8<S>>());
-        let mut products = [f32x8::splat(simd, 0.0); 4];
-        for (product, totals) in
-            products.iter_mut().zip([even & 0xffff, odd & 0xffff, even >> 16, odd >> 16])
-        {
-            *product = totals.cast_signed().to_float::<f32x8<S>>() * self.gain - self.bias;
+        let mut products = [[f32x8::splat(simd, 0.0); 4]; N];
+        for at in 0..N {
+            let (even, odd) =
+                ((both[at] - (odd[at] << 8)).bitcast::<u32x8<S>>(), odd[at].bitcast::<u32x8<S>>());
+            for (product, totals) in
+                products[at].iter_mut().zip([even & 0xffff, odd & 0xffff, even >> 16, odd >> 16])
+            {
+                *product = totals.cast_signed().to_float::<f32x8<S>>() * queries[at].gain
+                    - queries[at].bias;
+            }
         }
         products
     }
+}
+
+/// The low and the high four bits of each byte.
+#[inline(always)]
+fn nibbles<S: Simd>(simd: S, bytes: &[u8; LANES]) -> [u8x32<S>; 2] {
+    let bytes = u8x32::load_array_ref(simd, bytes);
+    [bytes & 15, (bytes.bitcast::<u16x16<S>>() >> 4).bitcast::<u8x32<S>>() & 15]
+}
+
+#[inline(always)]
+fn look_up<S: Simd>(simd: S, table: &[u8; 16], nibbles: u8x32<S>) -> u8x32<S> {
+    u8x32::block_splat(u8x16::load_array_ref(simd, table)).swizzle_dyn_within_blocks(nibbles)
 }
 
 /// The first, second, third and fourth of each four values.

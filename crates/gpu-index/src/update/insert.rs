@@ -7,6 +7,7 @@
 use super::Editor;
 use crate::driver::cpu::threads;
 use crate::graph::prune::Pruner;
+use crate::graph::sketch;
 use crate::graph::{DEGREE, Layer, Links, Scored};
 use crate::ops::store::pages::Paged;
 use crate::search::{Scratch, SearchSpace};
@@ -189,7 +190,7 @@ fn arrive(space: SearchSpace<'_>, node: u32, group: &[u32]) -> Arrival {
             walker.probe.set(
                 &points.frame,
                 points.row(slot),
-                if coded { Forms::Tables } else { Forms::Row },
+                if coded { Forms::Tables(sketch::LOOKUPS) } else { Forms::Row },
             );
             walker.walk(space, WIDTH, coded)
         };

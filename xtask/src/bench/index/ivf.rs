@@ -173,7 +173,9 @@ fn goals(ours: &Curve, peers: &[Curve]) -> Vec<Option<Verdict>> {
         file.map(|it| (format!("{it:.2}×"), it <= 1.3)),
     );
 
-    for (prefix, with) in [("", ""), ("tuned_", " with sample queries")] {
+    for (prefix, with) in
+        [("", ", mapped"), ("tuned_", ", mapped and tuned"), ("read_", ", not mapped")]
+    {
         for (what, key, recalls, least) in [
             ("Batches", "rate", &RECALLS[..], 2.0),
             ("Single queries", "single", &RECALLS[..], 1.0),
@@ -268,6 +270,9 @@ mod tests {
             point(0, 150)
         );
         let page = markdown(&records).unwrap();
-        assert!(page.contains("Batches at 0.95, 2× the best peer | 1.50× MISSED |"), "{page}");
+        assert!(
+            page.contains("Batches at 0.95, mapped, 2× the best peer | 1.50× MISSED |"),
+            "{page}"
+        );
     }
 }

@@ -43,6 +43,20 @@ impl IvfIndex {
         patiently(path, || open::read(&home, None))
     }
 
+    /// [`load`](Self::load), but rows are copied from a memory map, which spares a call to the system for each.
+    /// Searches of rows that are in the page cache are then up to twice as quick.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may truncate the file while the index lives, as copying another over it does. [`save`](Self::save)
+    /// never does, in any process. A disk that fails to read a mapped row ends the process with a signal.
+    pub unsafe fn load_mapped(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        // SAFETY: the caller's promise is the one that this needs.
+        let home = unsafe { Home::mapped(file::open(path)?.0, path) }?;
+        patiently(path, || open::read(&home, None))
+    }
+
     /// Writes the index to a file. A crash or a full disk leaves the old index there, or the new.
     ///
     /// Into the file that it was last read from or saved to, it writes only what has changed, and then erases the

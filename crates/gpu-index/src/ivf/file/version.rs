@@ -2,14 +2,17 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 use std::{fmt, io};
 
 use bytemuck::{Zeroable, bytes_of_mut};
+use memmap2::{MmapOptions, MmapRaw};
 
 use super::disk::read_at;
 use super::layout::{Block, Directory, FORMAT, HEADERS, Header};
+use crate::driver::cpu::simd::prefetch;
 use crate::driver::cpu::zeroed_vec;
 use crate::driver::lock;
 use crate::ivf::list::{Codes, List};
@@ -25,13 +28,33 @@ use crate::{GpuError, Result};
 pub struct Home {
     pub file: File,
     pub path: PathBuf,
+    /// The file as long as it was when it was opened, if rows are to be copied from a map.
+    map: Option<MmapRaw>,
     /// The states of it that they still read.
     versions: Mutex<Vec<Weak<Version>>>,
 }
 
 impl Home {
     pub fn new(file: File, path: &Path) -> Arc<Self> {
-        Arc::new(Self { file, path: path.into(), versions: Mutex::default() })
+        Arc::new(Self { file, path: path.into(), map: None, versions: Mutex::default() })
+    }
+
+    /// # Safety
+    ///
+    /// Nothing may make the file shorter than its latest state while this lives.
+    pub unsafe fn mapped(file: File, path: &Path) -> Result<Arc<Self>> {
+        let map = MmapOptions::new().map_raw_read_only(&file).map_err(io_error("map", path))?;
+        // Without this, a row that is not in the page cache brings dozens of others with it.
+        #[cfg(unix)]
+        let _ = map.advise(memmap2::Advice::Random);
+        Ok(Arc::new(Self { file, path: path.into(), map: Some(map), versions: Mutex::default() }))
+    }
+
+    /// Where `extent` starts in the map, if that has all of it.
+    #[inline]
+    fn in_map(&self, extent: &Range<u64>) -> Option<*const u8> {
+        let map = self.map.as_ref().filter(|map| extent.end <= map.len() as u64)?;
+        Some(map.as_ptr().wrapping_add(extent.start as usize))
     }
 
     pub fn bad(&self, reason: impl fmt::Display) -> GpuError {
@@ -211,9 +234,36 @@ impl Version {
         let directory = &self.contents.directory;
         for extent in directory.extents_of(first, rows.len() as u64 / directory.record_len) {
             let part = rows.split_off_mut(..(extent.end - extent.start) as usize);
-            self.home.read(part.expect("the extents add up to the rows"), extent.start)?;
+            let part = part.expect("the extents add up to the rows");
+            // Long runs are better left to the system's reading ahead.
+            match self.home.in_map(&extent).filter(|_| part.len() as u64 == directory.record_len) {
+                // SAFETY: the extent is within the map, and within the file by the promise of `Home::mapped`. No
+                // reference to it is made. A commit may be writing there, and the copy then fails its checksum.
+                Some(start) => unsafe {
+                    start.copy_to_nonoverlapping(part.as_mut_ptr(), part.len())
+                },
+                None => self.home.read(part, extent.start)?,
+            }
         }
         Ok(())
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        self.home.map.is_some()
+    }
+
+    /// Starts to bring a record into the cache, if it is mapped.
+    #[inline]
+    pub fn prefetch(&self, record: u32) {
+        for extent in
+            self.contents.directory.extents_of(record.into(), 1).take(self.is_mapped().into())
+        {
+            if let Some(start) = self.home.in_map(&extent) {
+                (0..(extent.end - extent.start) as usize)
+                    .step_by(64)
+                    .for_each(|at| prefetch(start.wrapping_add(at)));
+            }
+        }
     }
 
     fn read_rescued(&self, record: u64, row: &mut [u8]) -> Result<bool> {

@@ -119,7 +119,7 @@ pub fn run(
     Ok(outcomes)
 }
 
-/// Reads what has been `selected`. It is none if a row that was not might be a hit.
+/// Reads what has been `selected`. It is none if a row that was not might be a hit, or there are too few.
 fn settle<'a>(
     pass: Pass<'_>,
     query: &Query,
@@ -133,7 +133,8 @@ fn settle<'a>(
         floor = floor.min(selected.floor);
     }
     shortlist.read(pass, query, row, usize::MAX, &mut Buffers::default())?;
-    Ok((floor == f32::INFINITY || shortlist.limit < floor).then(|| shortlist.outcome(pass, query)))
+    let is_whole = floor == f32::INFINITY || shortlist.limit < floor;
+    Ok((is_whole && !shortlist.is_short(pass, query)).then(|| shortlist.outcome(pass, query)))
 }
 
 /// One GPU's part of a pass.

@@ -7,18 +7,34 @@ use super::{Outcome, Pass, Searcher};
 use crate::ops::HostRows;
 use crate::ops::store::filter::{Allowed, Selection};
 use crate::ops::store::ids::Ids;
+use crate::ops::store::params::Effort;
 use crate::recall::NARROWEST;
 use crate::recall::method::{
     Answer, Attempt, Limits, Method, Progress, Request, Scanned, count_right,
 };
 use crate::{Hit, Result};
 
-/// The margin of a scan, in standard errors. A row is beyond it three times in ten million.
-const SURE_MARGIN: f32 = 5.0;
-/// That of a walk through one list, and what each doubling of the lists adds. Wide walks are for high recalls,
-/// and beside their screening, the rows that a wider margin reads cost little.
-const LEAST_MARGIN: f32 = 1.2;
-const MARGIN_PER_DOUBLING: f32 = 0.2;
+/// Margins are in standard errors. That of a walk through one list loses about one hit in a hundred, and each doubling
+/// of the lists adds to it.
+const LEAST_MARGIN: f32 = 1.7;
+const MARGIN_PER_DOUBLING: f32 = 0.04;
+
+struct Margins {
+    /// The highest recall that they are for.
+    recall: f32,
+    /// The least that a walk has.
+    walk: f32,
+    /// A row is beyond 3.5 twice in ten thousand times, and beyond 5 three times in ten million.
+    scan: f32,
+}
+
+/// The first are for a set number of probes.
+const MARGINS: [Margins; 4] = [
+    Margins { recall: 0.0, walk: 0.0, scan: 5.0 },
+    Margins { recall: 0.97, walk: 0.0, scan: 3.5 },
+    Margins { recall: 0.993, walk: 2.4, scan: 4.0 },
+    Margins { recall: 1.0, walk: 3.3, scan: 5.0 },
+];
 /// A search reads about this many rows for each hit.
 const READ_PER_HIT: f32 = 2.5;
 /// Above this many hits, the lists of a width grow with the hits.
@@ -31,6 +47,12 @@ fn width_per_list(k: usize) -> usize {
     k.clamp(NARROWEST, MOST_WIDTH_PER_LIST)
 }
 
+/// Which of the [`MARGINS`] suits `effort`.
+pub fn variant(effort: Effort) -> usize {
+    let Effort::Recall(recall) = effort else { return 0 };
+    MARGINS.iter().position(|margins| recall <= margins.recall).unwrap_or(0)
+}
+
 pub fn width(k: usize, probes: usize) -> usize {
     probes.saturating_mul(width_per_list(k))
 }
@@ -40,9 +62,10 @@ pub fn probes(k: usize, width: usize) -> f32 {
 }
 
 impl<'a> Searcher<'a> {
-    /// Reading one row, by a call to the system, and taking its distance.
+    /// Reading one row and taking its distance. Most of it is the call to the system, unless the file is mapped.
     pub(super) fn row_cost(&self) -> f32 {
-        500.0 + self.storage.record_len() as f32 / 4.0
+        let is_mapped = self.storage.saved.as_ref().is_some_and(|saved| saved.is_mapped());
+        (if is_mapped { 150.0 } else { 700.0 }) + self.storage.record_len() as f32 / 4.0
     }
 
     /// Coding a query, ranking the centroids, and screening so many `lists` of so many `rows` in all.
@@ -73,11 +96,14 @@ impl<'a> Searcher<'a> {
         selection.passing as f32 <= READ_PER_HIT * selection.k as f32
     }
 
-    /// Under a filter, it visits enough lists to meet as many rows that pass.
-    fn pass_for(self, Request { selection, width, budget }: Request<'a>) -> Pass<'a> {
+    /// Under a filter, it visits enough lists to meet as many rows that pass. A scan would read all that it does and
+    /// more, so it is given up only for an exact search.
+    fn pass_for(self, Request { selection, width, .. }: Request<'a>) -> Pass<'a> {
         let probes = probes(selection.k, width);
-        let margin = SURE_MARGIN.min(LEAST_MARGIN + MARGIN_PER_DOUBLING * probes.log2());
+        let margin =
+            MARGINS[self.variant].walk.max(LEAST_MARGIN + MARGIN_PER_DOUBLING * probes.log2());
         let probes = probes * self.ids.live() as f32 / selection.passing as f32;
+        let budget = self.exact_cost(selection.passing, 1);
         Pass { searcher: self, selection, allowed: None, probes, margin, budget }
     }
 }
@@ -85,6 +111,10 @@ impl<'a> Searcher<'a> {
 impl Method for Searcher<'_> {
     fn ids(&self) -> &Ids {
         self.ids
+    }
+
+    fn variant(&self) -> usize {
+        self.variant
     }
 
     fn walk_cost(&self, k: usize, width: usize) -> f32 {
@@ -151,7 +181,7 @@ impl Method for Searcher<'_> {
         let mut outcomes = Vec::new();
         if self.pass_cost(k, f32::INFINITY) < exact_cost {
             let allowed = allowed.filter(|_| !selection.filter.is_open());
-            let (probes, margin, budget) = (f32::INFINITY, SURE_MARGIN, exact_cost);
+            let (probes, margin, budget) = (f32::INFINITY, MARGINS[self.variant].scan, exact_cost);
             outcomes = Pass { searcher: *self, selection, allowed, probes, margin, budget }
                 .run(queries, chosen)?;
         }

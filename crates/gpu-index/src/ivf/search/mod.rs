@@ -1,7 +1,7 @@
 //! Searches the lists.
 //!
-//! A [`query`] ranks the centroids, and visits the nearest lists. There each row gets a least score that it can
-//! be trusted to have, and goes on a [`shortlist`] if that might make it a hit. The shortlist's rows are read in
+//! A [`query`] ranks the centroids, and visits the nearest lists. There a [`screen`] gives each row a least score that it can
+//! be trusted to have, and puts it on a [`shortlist`] if that might make it a hit. The shortlist's rows are read in
 //! the order of those scores, until the next could not beat the last hit.
 //!
 //! To the planner, a walk is such a search of some lists, and a scan one of them all with a wide margin. What
@@ -11,18 +11,11 @@ mod cuda;
 mod exact;
 mod method;
 mod query;
+mod screen;
 mod shortlist;
 
-use std::cell::Cell;
-
-use bytemuck::cast_slice;
-
-use self::query::{Query, Visit};
-use self::shortlist::Shortlist;
-use super::list::{BITS, Codes, FACTORS, OFFSETS, SLOTS, block_len};
 use super::storage::Storage;
 use super::{IvfIndex, Partition};
-use crate::driver::cpu::simd::*;
 use crate::driver::cpu::threads;
 use crate::ops::HostRows;
 use crate::ops::store::filter::{Allowed, Selection};
@@ -31,7 +24,6 @@ use crate::ops::store::params::Effort;
 use crate::recall::drift::Signal;
 use crate::recall::job::Job;
 use crate::recall::method::threads_for;
-use crate::space::signs::LANES;
 use crate::{Hit, MeasuredRecall, Neighbors, Result, SearchParams};
 
 /// A thread's queries go through the lists together, so that each list comes from memory once. The tables of
@@ -39,8 +31,8 @@ use crate::{Hit, MeasuredRecall, Neighbors, Result, SearchParams};
 const TABLE_BYTES_PER_TASK: usize = 256 << 10;
 /// Tasks for each thread, so that one slow thread does not leave the others idle for long.
 const TASKS_EACH: usize = 4;
-/// Each query first visits this many of its nearest lists by itself, which gives it a tight limit.
-const FIRST_VISITS: usize = 2;
+/// The lookups in a query's tables that add up in a byte.
+const LOOKUPS: usize = 4;
 
 impl IvfIndex {
     /// The lists that `params` stand for now among `k` hits, before a filter adds to them, or none if all would
@@ -48,9 +40,13 @@ impl IvfIndex {
     pub fn probes(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
         Ok(match params.effort()? {
             Effort::Width(probes) => Some(probes.max(1).min(self.lists())),
-            Effort::Recall(recall) => {
-                let width =
-                    self.planner.width(&self.searcher(&self.storage.load()), k, recall, params);
+            effort @ Effort::Recall(recall) => {
+                let width = self.planner.width(
+                    &self.searcher(&self.storage.load(), effort),
+                    k,
+                    recall,
+                    params,
+                );
                 width.map(|width| (method::probes(k, width).ceil() as usize).min(self.lists()))
             }
         })
@@ -63,15 +59,20 @@ impl IvfIndex {
         k: usize,
         params: &SearchParams<'_>,
     ) -> Result<Option<MeasuredRecall>> {
-        self.planner.measured_recall(&self.searcher(&self.storage.load()), k, params)
+        self.planner.measured_recall(
+            &self.searcher(&self.storage.load(), params.effort()?),
+            k,
+            params,
+        )
     }
 
-    pub(super) fn searcher<'a>(&'a self, storage: &'a Storage) -> Searcher<'a> {
+    pub(super) fn searcher<'a>(&'a self, storage: &'a Storage, effort: Effort) -> Searcher<'a> {
         Searcher {
             partition: &self.partition,
             ids: &self.catalog.ids,
             storage,
             lists: self.lists(),
+            variant: method::variant(effort),
         }
     }
 
@@ -88,8 +89,10 @@ impl IvfIndex {
             "queries",
             if self.dim() == 0 { queries.dim } else { self.dim() },
         )?;
-        let (searcher, selection) =
-            (self.searcher(&storage), Selection::new(params.row_filter(), &self.catalog.ids, k));
+        let (searcher, selection) = (
+            self.searcher(&storage, effort),
+            Selection::new(params.row_filter(), &self.catalog.ids, k),
+        );
         if queries.count == 0 || selection.k == 0 {
             return Neighbors::new(queries.count, selection.k);
         }
@@ -111,7 +114,7 @@ impl IvfIndex {
             Effort::Recall(recall) => self.planner.search(&mut job, recall).map(|()| None)?,
         };
         if let Some(width) = width.filter(|_| !searcher.would_read_all(&selection)) {
-            job.walk(width, searcher.exact_cost(selection.passing, 1))?;
+            job.walk(width, f32::INFINITY)?;
         }
         job.finish()
     }
@@ -125,6 +128,7 @@ pub struct Searcher<'a> {
     storage: &'a Storage,
     /// Those that are not vacant.
     lists: usize,
+    variant: usize,
 }
 
 /// One search of the lists, for any number of queries.
@@ -150,31 +154,6 @@ struct Outcome {
     cost: f32,
     rows_read: usize,
     signal: Option<Signal>,
-}
-
-/// What a thread reuses from task to task.
-#[derive(Default)]
-struct Scratch {
-    queries: Vec<(Query, Shortlist)>,
-    ranking: query::Ranking,
-    buffers: shortlist::Buffers,
-    /// The numbers of the queries that visit each list, with their visits.
-    visits: Vec<(u32, Visit)>,
-    starts: Vec<usize>,
-}
-
-impl Scratch {
-    /// Lends this thread's scratch space. A filter that searches too gets a new one.
-    fn with<R>(body: impl FnOnce(&mut Self) -> R) -> R {
-        thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
-        let mut scratch = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        let result = body(&mut scratch);
-        // A batch's is too large to keep.
-        if scratch.queries.len() <= 1 {
-            let _ = SPARE.try_with(|spare| spare.set(Some(scratch)));
-        }
-        result
-    }
 }
 
 impl Pass<'_> {
@@ -203,39 +182,11 @@ impl Pass<'_> {
         let tasks = Vec::from_iter(
             queries.chunks(queries.len().div_ceil(tasks.next_multiple_of(threads)).max(1)),
         );
-        let found = threads::map(threads, tasks.len(), |task| {
-            Scratch::with(|scratch| self.task(tasks[task], scratch))
-        });
+        let found = threads::map(threads, tasks.len(), |task| screen::run(self, tasks[task]));
         found.into_iter().try_fold(Vec::new(), |mut all, outcomes| {
             all.extend(outcomes?);
             Ok(all)
         })
-    }
-
-    fn task(self, rows: &[&[f32]], scratch: &mut Scratch) -> Result<Vec<Outcome>> {
-        let Scratch { queries, ranking, buffers, visits, starts } = scratch;
-        queries.resize_with(rows.len(), Default::default);
-        let alone = if rows.len() == 1 { usize::MAX } else { FIRST_VISITS };
-        for ((query, shortlist), row) in queries.iter_mut().zip(rows) {
-            query.set(self, row, ranking, alone);
-            shortlist.start(self, query);
-            for visit in query.visits.iter().take(alone) {
-                self.visit(query, row, visit, shortlist, buffers)?;
-            }
-        }
-
-        if rows.len() > 1 {
-            group_by_list(queries, self.searcher.partition.lists.len(), starts, visits);
-            for (at, visit) in visits.iter() {
-                let (query, shortlist) = &mut queries[*at as usize];
-                self.visit(query, rows[*at as usize], visit, shortlist, buffers)?;
-            }
-        }
-        let finish = |((query, shortlist), row): (&mut (Query, Shortlist), &&[f32])| {
-            shortlist.read(self, query, row, usize::MAX, buffers)?;
-            Ok(shortlist.outcome(self, query))
-        };
-        queries.iter_mut().zip(rows).map(finish).collect()
     }
 
     #[inline(always)]
@@ -247,92 +198,5 @@ impl Pass<'_> {
                 filter.is_open() || self.searcher.ids.id(slot).is_some_and(|id| filter.passes(id))
             }
         }
-    }
-
-    fn visit(
-        self,
-        query: &Query,
-        row: &[f32],
-        visit: &Visit,
-        shortlist: &mut Shortlist,
-        buffers: &mut shortlist::Buffers,
-    ) -> Result<()> {
-        if !shortlist.is_given_up(self) {
-            let Searcher { partition, storage, .. } = self.searcher;
-            let codes = storage.codes(visit.list, &partition.lists[visit.list as usize])?;
-            dispatch!(simd => self.screen(simd, query, visit, codes, shortlist));
-            shortlist.shorten(self, query, row, buffers)?;
-        }
-        Ok(())
-    }
-
-    /// Offers the rows of a list whose least scores are within the shortlist's limit. `lists.cu` is the same.
-    #[inline(always)]
-    fn screen<S: Simd>(
-        &self,
-        simd: S,
-        query: &Query,
-        visit: &Visit,
-        codes: &Codes,
-        shortlist: &mut Shortlist,
-    ) {
-        let (lines, block_len) =
-            (codes.lines(), block_len(self.searcher.partition.frame.code_len()));
-        for (at, block) in lines.chunks_exact(block_len).enumerate() {
-            let next = lines.get((at + 1) * block_len..(at + 2) * block_len).unwrap_or(block);
-            let products = query.probe.tables.products(
-                simd,
-                cast_slice(&block[BITS..]),
-                cast_slice(&next[BITS..]),
-            );
-            prefetch_all(&next[..SLOTS]);
-            let (offsets, factors) =
-                (cast_slice::<_, [f32; 8]>(&block[OFFSETS].0), block[FACTORS].0.as_chunks::<8>().0);
-            let (mut scores, mut within) = ([[0.0; 8]; 4], 0);
-            for part in 0..4 {
-                let factors = u32x8::load_array_ref(simd, &factors[part]);
-                let (slopes, errors) = (
-                    (factors & 0xffff_0000).bitcast::<f32x8<S>>(),
-                    (factors << 16).bitcast::<f32x8<S>>(),
-                );
-                let own = f32x8::load_array_ref(simd, &offsets[part]) * visit.weight + visit.base;
-                let least = own - errors * visit.reach - slopes * products[part];
-                least.store_array(&mut scores[part]);
-                within |= (least.simd_le(shortlist.limit).to_bitmask() as u32) << (8 * part);
-            }
-            within &= u32::MAX >> LANES.saturating_sub(codes.len() - at * LANES);
-            while within != 0 {
-                let lane = within.trailing_zeros() as usize % LANES;
-                within &= within - 1;
-                let (slot, least) = (block[SLOTS].0[lane], scores.as_flattened()[lane]);
-                if self.passes(slot) {
-                    let error = f32::from_bits(block[FACTORS].0[lane] << 16);
-                    shortlist.offer(slot, least, least + 2.0 * (error * visit.reach + visit.slack));
-                }
-            }
-        }
-    }
-}
-
-/// Sorts the visits that `queries` have still to make by their lists, by counting.
-fn group_by_list(
-    queries: &[(Query, Shortlist)],
-    lists: usize,
-    starts: &mut Vec<usize>,
-    visits: &mut Vec<(u32, Visit)>,
-) {
-    let all = || {
-        (0..).zip(queries).flat_map(|(at, (query, _))| {
-            query.visits.iter().skip(FIRST_VISITS).map(move |visit| (at, *visit))
-        })
-    };
-    starts.clear();
-    starts.resize(lists + 1, 0);
-    all().for_each(|(_, visit)| starts[visit.list as usize + 1] += 1);
-    (0..lists).for_each(|list| starts[list + 1] += starts[list]);
-    visits.resize(starts[lists], Default::default());
-    for pair @ (_, visit) in all() {
-        visits[starts[visit.list as usize]] = pair;
-        starts[visit.list as usize] += 1;
     }
 }

@@ -4,8 +4,8 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use super::Pass;
 use super::shortlist::ordered;
+use super::{LOOKUPS, Pass};
 use crate::Metric;
 use crate::driver::cpu::bytes::dispatch_dot;
 use crate::driver::cpu::simd::dispatch;
@@ -56,7 +56,7 @@ impl Query {
         let (frame, centroids) =
             (&*pass.searcher.partition.frame, &*pass.searcher.partition.centroids);
         self.visits.clear();
-        if !self.probe.set(frame, row, Forms::Tables) {
+        if !self.probe.set(frame, row, Forms::Tables(LOOKUPS)) {
             return;
         }
         if self.probe.by_product {

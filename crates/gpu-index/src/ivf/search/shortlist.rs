@@ -149,15 +149,18 @@ impl Shortlist {
                 break;
             };
             let slot = key as u32;
-            searcher.ids.prefetch(slot);
+            // The next row is at the top of the heap, and the one after it just below.
+            rows.iter().take(3).for_each(|next| searcher.storage.prefetch_entry(next.0 as u32));
+            if let Some(next) = rows.peek().filter(|next| is_hopeful(next)) {
+                searcher.storage.prefetch_row(next.0 as u32);
+            }
             searcher.storage.read_into(&[slot], row, halves)?;
             self.rows_read += 1;
-            let Some(id) = searcher.ids.id(slot) else { continue };
             // Adding zero turns −0 into 0.
             let distance = dispatch!(simd => metric.between(simd, query_row, row)) as f32 + 0.0;
             let last = self.distances.offer(distance, self.k);
             if last.is_none_or(|last| distance <= last) {
-                self.hits.push((Hit { id, distance }, slot));
+                self.hits.extend(searcher.ids.id(slot).map(|id| (Hit { id, distance }, slot)));
             }
             if let Some(last) = last {
                 self.limit = self.limit.min(query.score_of(pass, last));
@@ -174,6 +177,13 @@ impl Shortlist {
     fn keep_nearest(&mut self) {
         self.hits.sort_unstable_by(|a, b| a.0.rank(&b.0));
         self.hits.truncate(self.k);
+    }
+
+    /// Whether it has too few hits, and more lists might make them up.
+    pub fn is_short(&self, pass: Pass<'_>, query: &Query) -> bool {
+        let could_visit_more = (1..pass.searcher.lists).contains(&query.visits.len())
+            && pass.probes <= query.visits.len() as f32 + 1.0;
+        self.hits.len() < self.k && could_visit_more && !self.is_given_up(pass)
     }
 
     /// Once it has been read to its end.

@@ -160,6 +160,22 @@ fn sample_queries_fit_the_codes_and_calibrate_a_frozen_index_through_a_save() {
     assert_eq!(index.measured_recall(10, &params).unwrap(), None);
 }
 
+/// The greatest products are with outliers, whose lists have a row or two.
+#[test]
+fn the_recall_holds_where_the_nearest_lists_have_fewer_rows_than_hits() {
+    if is_slow() {
+        return;
+    }
+    let mut maker = maker();
+    let base = concatenate![Axis(0), maker.clustered(20_000, 32), maker.noise(150, 32) * 12.0];
+    let trial = Trial::new(base.view(), maker.noise(QUERIES, 32), 20, Metric::InnerProduct);
+    let mut index = build(base.view(), Metric::InnerProduct);
+    assert_recall(&index, &trial, &SearchParams::default(), LEAST_RECALL);
+    index.tune(&maker.noise(QUERIES, 32)).unwrap();
+    index.set_frozen(true);
+    assert_recall(&index, &trial, &SearchParams::default(), LEAST_RECALL);
+}
+
 #[test]
 fn mistakes_are_named() {
     let index = build(clustered(100, 4, 3, 0.1).view(), Metric::L2);
