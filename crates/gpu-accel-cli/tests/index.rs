@@ -273,7 +273,6 @@ fn an_ivf_index_is_built_from_a_folder_and_changed_where_it_lies() {
     write("shards/later/2.csv", "x\n1.5\n1e9\n".into());
     for (arguments, words) in [
         ("search line.index two.npy --ef 5", "--probes, not --ef"),
-        ("build shards --out line.index", "only --kind ivf"),
         ("build line.npy --out line.index --half", "for --kind ivf"),
         (
             "build shards --out line.index --kind ivf --ids ids.txt",

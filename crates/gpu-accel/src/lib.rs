@@ -18,8 +18,8 @@
 //!
 //! | module | what it is for |
 //! | --- | --- |
-//! | [`index`] | approximate search on a graph |
-//! | [`ops`] | exact search, and operations on slices |
+//! | [`index`] | approximate search, on a graph or in lists over rows on disk |
+//! | [`ops`] | exact search, k-means, and operations on slices |
 //! | [`array`](mod@array) | arrays, fused expressions, `linalg` and files |
 //! | [`solver`] | LAPACK-style routines on device buffers |
 //! | [`driver`] | devices, streams, buffers and your own kernels |

@@ -16,4 +16,5 @@ pages! {
     LinearAlgebra: "docs/linear-algebra.md",
     Search: "docs/search.md",
     Index: "docs/index.md",
+    Ivf: "docs/ivf.md",
 }

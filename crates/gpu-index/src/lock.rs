@@ -24,7 +24,9 @@ pub struct IndexFileLock {
 
 #[derive(Debug)]
 struct Turn {
-    _lock: File,
+    lock: File,
+    /// A forked child inherits the lock, and must neither use it nor end it.
+    process: u32,
     index: Handle,
     /// Held by whichever of this process's threads is using the turn.
     in_use: Mutex<()>,
@@ -32,8 +34,22 @@ struct Turn {
 
 impl Turn {
     fn wait_for(path: &Path) -> io::Result<Arc<Self>> {
-        let _lock = lock(path)?;
-        Ok(Arc::new(Self { _lock, index: Handle::from_path(path)?, in_use: Mutex::default() }))
+        let (lock, process) = (lock(path)?, std::process::id());
+        Ok(Arc::new(Self {
+            lock,
+            process,
+            index: Handle::from_path(path)?,
+            in_use: Mutex::default(),
+        }))
+    }
+}
+
+impl Drop for Turn {
+    /// Closing the file would not be enough while a child has it open too.
+    fn drop(&mut self) {
+        if self.process == std::process::id() {
+            let _ = self.lock.unlock();
+        }
     }
 }
 
@@ -50,7 +66,8 @@ impl IndexFileLock {
 /// Runs `work` while nobody else writes into the file at `path`.
 pub fn exclusively<T>(path: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
     let index = Handle::from_path(path)?;
-    let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(|turn| turn.index == index);
+    let is_own = |turn: &Arc<Turn>| turn.index == index && turn.process == std::process::id();
+    let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own);
     let turn = own.map_or_else(|| Turn::wait_for(path), Ok)?;
     let _in_use = driver::lock(&turn.in_use);
     Ok(work())

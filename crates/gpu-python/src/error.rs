@@ -77,7 +77,7 @@ impl From<GpuError> for Error {
     fn from(error: GpuError) -> Self {
         use GpuError::*;
         let message = error.to_string().replace("`upsert_keyed`", "`upsert`");
-        let message = message.replace(", and take turns by `lock_file`", "");
+        let message = message.replace("`lock_file`", "`lock_index`");
         Self::from(match error {
             Array(error) => return error.into(),
             Driver(error) => return error.into(),

@@ -215,9 +215,11 @@ def test_an_ivf_index_streams_a_folder_and_follows_another_writer(tmp_path):
     writer = xp.IvfIndex.build(ROWS, ids=KEYS)
     writer.save(path)
     reader, inode = xp.load_index(path), path.stat().st_ino
-    writer.remove(KEYS[3])
-    writer.add(ROWS[3], "new")
-    writer.save(path)
+    assert len(pickle.loads(pickle.dumps(reader))) == len(pickle.loads(pickle.dumps(writer))) == 600
+    with xp.lock_index(path):
+        writer.remove(KEYS[3])
+        writer.add(ROWS[3], "new")
+        writer.save(path)
     assert path.stat().st_ino == inode and 1 < reader.lists == writer.lists
     assert reader.search(ROWS[3], 1)[0].tolist() == ["new"] and KEYS[3] not in reader
     assert not reader.refresh()

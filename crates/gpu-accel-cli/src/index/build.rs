@@ -95,12 +95,7 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
         *kind == Kind::Ivf || !half && memory.is_none(),
         "--half and --memory are for --kind ivf"
     );
-    ensure!(
-        *kind == Kind::Ivf || !base.is_dir(),
-        "{} is a folder, which only --kind ivf takes",
-        base.display()
-    );
-    let files = IvfBuilder::files_in(base)?;
+    let files = if *kind == Kind::Ivf { IvfBuilder::files_in(base)? } else { vec![base.clone()] };
     let inputs = files.iter().chain(&arguments.ids).chain(&arguments.queries);
     output::check_paths(&[&arguments.out], &Vec::from_iter(inputs.map(PathBuf::as_path)))?;
     let name = arguments.out.display();

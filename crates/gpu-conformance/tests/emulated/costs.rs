@@ -227,12 +227,12 @@ fn index_build(rows: usize) -> Counted {
 fn clustering(rows: usize) -> Counted {
     const SEARCHES: usize = 8;
     let (base, options) = (host(rows, DIM), KMeansOptions::default().iterations(2));
-    let batches = SEARCHES * rows.div_ceil(4096);
+    let batches = SEARCHES * rows.div_ceil(1024);
     let budget = Budget {
         launches: 3 * batches,
         calls: batches,
-        waits: 5 * batches,
-        compilations: 1,
+        waits: 5 * SEARCHES,
+        compilations: 2,
         uploaded: 4 * (rows + 4096) * DIM + SEARCHES * SCRAPS,
         downloaded: SEARCHES * (8 * rows + SCRAPS),
         copied: 0,

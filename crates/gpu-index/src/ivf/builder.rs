@@ -33,7 +33,7 @@ const LEAST_MEMORY_BUDGET: usize = 16 << 20;
 pub struct IvfConfig {
     /// How distances are measured. The default is [`Metric::L2`].
     pub metric: Metric,
-    /// The same rows and seed give the same lists, on any number of threads and on either device.
+    /// The same rows, seed and budget give the same lists, on any number of threads and on either device.
     pub seed: u64,
     /// Whether rows are rounded to `f16`, which halves the file. Distances are then to the rounded rows, and a
     /// row that `f16` cannot hold is refused.

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::IvfBuilder;
+use super::{IvfBuilder, IvfIndex};
 use crate::array::ndarray::{Array2, s};
 use crate::array::{ReadOptions, VectorFile};
 use crate::ops::misranked_in_f32;
@@ -57,7 +57,7 @@ impl IvfBuilder {
     }
 
     /// The files in a folder and the folders in it, in the order of their names, with 2 before 10. Names that start
-    /// with `.` or `_` are left out. For anything but a folder, it is just that path.
+    /// with `.` or `_` are left out, and so are IVF indexes. For anything but a folder, it is just that path.
     pub fn files_in(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let (path, mut files) = (path.as_ref(), Vec::new());
         gather(path, &mut files)?;
@@ -165,6 +165,7 @@ fn gather(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
         path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
     let mut names: Vec<_> = names.map_err(io_error("read", path))?;
     names.retain(|name| !matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')));
+    names.retain(|name| !(path.join(name).is_file() && IvfIndex::is_stored_at(path.join(name))));
     names.sort_by_cached_key(|name| (natural_order(name), name.clone()));
     names.iter().try_for_each(|name| gather(&path.join(name), files))
 }

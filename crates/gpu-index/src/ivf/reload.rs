@@ -17,17 +17,20 @@ impl IvfIndex {
     /// Takes on the latest state of the file that it was opened from or saved to, and says whether that is
     /// another than it had. Changes that have not been saved are an error then, and are kept.
     ///
-    /// It follows what other writers save into that file. For a new file under the same name, use
-    /// [`load`](Self::load).
+    /// It follows the name, should a new file have taken that.
     pub fn refresh(&mut self) -> Result<bool> {
         let Some(saved) = self.storage.load().saved.clone() else { return Ok(false) };
-        if saved.is_latest()? {
+        let replacement = saved.home.replacement();
+        if replacement.is_none() && saved.is_latest()? {
             return Ok(false);
         }
         if !*self.is_saved.get_mut() {
             return Err(saved.changed());
         }
-        let latest = patiently(saved.path(), || self.read_again())?;
+        let latest = match replacement {
+            Some(path) => Self::load(path)?,
+            None => patiently(saved.path(), || self.read_again())?,
+        };
         *self = Self { publisher: take(&mut self.publisher), ..latest };
         publish(self);
         Ok(true)

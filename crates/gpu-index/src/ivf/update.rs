@@ -57,7 +57,7 @@ impl IvfIndex {
     /// Stops the audits, or starts them again. This is saved with the index.
     ///
     /// A frozen index probes as many lists as its [tuning](Self::tune) called for, so a query's result depends
-    /// on no other query. Without tuning it probes them all.
+    /// on no other query. Without tuning, or under a filter, it probes them all.
     pub fn set_frozen(&mut self, is_frozen: bool) {
         self.planner.is_frozen = is_frozen;
         *self.is_saved.get_mut() = false;

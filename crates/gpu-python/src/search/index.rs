@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use gpu_accel::driver::lock;
-use gpu_accel::index::{GraphIndex, IvfIndex};
+use gpu_accel::index::{GraphIndex, IndexFileLock, IvfIndex};
 use gpu_accel::ops::{self, FlatIndex, IdSet, IndexReader, SearchParams, VectorIndex};
 use pyo3::prelude::*;
 
@@ -317,6 +317,25 @@ impl Snapshot {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        Ok(detach(py, || any_kind!(&self.0, index => index.save(path)))?)
+        Ok(detach(py, || match &self.0 {
+            Kind::Ivf(ivf) => ivf.save_copy(path),
+            other => any_kind!(other, index => index.save(path)),
+        })?)
+    }
+}
+
+/// A turn at changing an index's file.
+#[pyclass(module = "gpu_accel._core")]
+pub struct Turn(Option<IndexFileLock>);
+
+#[pymethods]
+impl Turn {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        Ok(Self(Some(detach(py, || IvfIndex::lock_file(path))?)))
+    }
+
+    fn end(&mut self) {
+        self.0.take();
     }
 }

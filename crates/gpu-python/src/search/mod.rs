@@ -116,5 +116,6 @@ pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<build::ListBuilder>()?;
     module.add_class::<index::Index>()?;
     module.add_class::<index::Snapshot>()?;
+    module.add_class::<index::Turn>()?;
     module.add_class::<index::Params>()
 }

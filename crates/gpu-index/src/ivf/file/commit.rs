@@ -2,12 +2,13 @@
 //!
 //! | Step | After a crash in it, the file has |
 //! | --- | --- |
+//! | 0. Mark the second header as changing. Sync | the old state |
 //! | 1. Write the rows and blocks that have changed, in free space. Sync | the old state |
 //! | 2. Write the first header. Sync | the old state if it is torn, and else the new |
 //! | 3. Write zeros over what has been replaced. Sync | the new state, and some of that |
 //! | 4. Write the second header | the new state |
 //!
-//! A second header that differs from the first shows that a commit was cut off. The next then starts by
+//! Headers that differ show that a commit was cut off. The next then starts by
 //! erasing all the free space.
 
 use std::collections::{BTreeSet, HashSet};
@@ -48,6 +49,11 @@ impl<D: Disk> Target<'_, D> {
 
     fn sync(&self) -> Result<()> {
         self.disk.sync().map_err(io_error("write", self.path))
+    }
+
+    /// Step 0.
+    pub fn begin(&self, current: &Directory) -> Result<()> {
+        self.write(bytes_of(&current.header.changing()), HEADERS[1]).and_then(|()| self.sync())
     }
 
     /// Step 1. If it fails, the file gives back the room that it took.

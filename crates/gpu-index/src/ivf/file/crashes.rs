@@ -12,6 +12,7 @@ use crate::{IvfBuilder, IvfIndex, SearchParams, VectorIndex};
 
 const DIM: usize = 8;
 const SECRET: &str = "the label of a removed row";
+const NEIGHBOUR: &str = "another label on its page";
 
 #[derive(Clone)]
 enum Call {
@@ -92,6 +93,7 @@ fn old_file(path: &Path) -> Vec<u8> {
     builder.add_rows(&Vec::from_iter((0..260).map(row))).unwrap();
     let mut index = builder.build().unwrap();
     index.set_label(7, SECRET).unwrap();
+    index.set_label(11, NEIGHBOUR).unwrap();
     index.save(path).unwrap();
     index.remove([100, 200]).unwrap();
     index.save(path).unwrap();
@@ -114,11 +116,14 @@ fn writable(path: &Path) -> File {
     File::options().write(true).open(path).unwrap()
 }
 
+fn holds(path: &Path, part: &[u8]) -> bool {
+    fs::read(path).unwrap().windows(part.len()).any(|window| window == part)
+}
+
+/// Of the rows that [`update`] removes.
 fn has_traces(path: &Path) -> bool {
-    let file = fs::read(path).unwrap();
-    let holds = |part: &[u8]| file.windows(part.len()).any(|window| window == part);
-    holds(SECRET.as_bytes())
-        || [7, 8, 9, 50].into_iter().any(|id| holds(bytemuck::cast_slice(&row(id)[DIM / 2..])))
+    let holds_row = |id| holds(path, bytemuck::cast_slice(&row(id)[DIM / 2..]));
+    holds(path, SECRET.as_bytes()) || [7, 8, 9, 50].into_iter().any(holds_row)
 }
 
 #[test]
@@ -170,12 +175,20 @@ fn a_kill_or_a_power_cut_after_any_call_leaves_the_old_state_or_the_new() {
                     _ => {}
                 }
             }
-            let survivor = IvfIndex::load(path).unwrap();
+            let mut survivor = IvfIndex::load(path).unwrap();
             let found = state(&survivor);
             assert!(found == old && made < calls.len() || found == new, "{made}, {seed}");
+            survivor.remove([11]).unwrap();
             survivor.save(path).unwrap();
             assert_eq!(has_traces(path), found == old, "{made}, {seed}");
-            assert!(state(&IvfIndex::load(path).unwrap()) == found);
+            assert!(state(&IvfIndex::load(path).unwrap()) == state(&survivor));
+            // The commit that was cut off had copied that label, and may have written rows that never came to be.
+            assert!(!holds(path, NEIGHBOUR.as_bytes()), "{made}, {seed}");
+            assert_eq!(
+                holds(path, bytemuck::cast_slice(&row(901))),
+                found == new,
+                "{made}, {seed}"
+            );
         }
     }
 }

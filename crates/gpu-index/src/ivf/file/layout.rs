@@ -47,7 +47,9 @@ impl Block {
 #[repr(C)]
 pub struct Header {
     pub signature: [u8; 8],
-    pub version: u64,
+    pub version: u32,
+    /// 1 from before a commit writes anything else.
+    is_changing: u32,
     /// The commits that the file has had.
     pub generation: u64,
     pub root: Block,
@@ -58,11 +60,18 @@ impl Header {
     pub fn new(generation: u64, root: Block) -> Self {
         let header = Self {
             signature: FORMAT.signature,
-            version: FORMAT.version.into(),
+            version: FORMAT.version,
+            is_changing: 0,
             generation,
             root,
             checksum: 0,
         };
+        Self { checksum: header.sum(), ..header }
+    }
+
+    /// The same state, marked as being changed.
+    pub fn changing(self) -> Self {
+        let header = Self { is_changing: 1, ..self };
         Self { checksum: header.sum(), ..header }
     }
 

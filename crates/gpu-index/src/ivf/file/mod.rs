@@ -14,7 +14,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use same_file::Handle;
 pub use version::Version;
 
 use self::commit::{Prepared, Target};
@@ -60,11 +59,14 @@ impl IvfIndex {
     /// Writes the index to a file. A crash or a full disk leaves the old index there, or the new.
     ///
     /// Into the file that it was last read from or saved to, it writes only what has changed, and then erases the
-    /// rows, codes and labels that have gone. Any other file, or one that another writer has changed since, is
-    /// replaced whole. The index reads its rows from `path` from then on.
+    /// rows, codes and labels that have gone. Any other file is replaced whole. The index reads its rows from `path`
+    /// from then on.
+    ///
+    /// Writers take turns through [`lock_file`](Self::lock_file). Changes to a state that another writer has
+    /// overtaken replace the file whole too, or fail with [`IndexChanged`](crate::GpuError::IndexChanged) if it has
+    /// erased something that they need. A snapshot counts as another writer.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        expect_little_endian().map_err(io_error("write", path))?;
         let is_worth_keeping =
             |saved: &Arc<Version>| 2 * self.len() > saved.contents.directory.capacity() as usize;
         let home = self
@@ -82,7 +84,17 @@ impl IvfIndex {
                 return Ok(());
             }
         }
-        self.write_whole(path)
+        self.with_latest(|index| {
+            let storage = index.storage.load_full();
+            index.write_whole(&storage, path).map(|written| index.adopt(&storage, written))
+        })
+    }
+
+    /// Writes the whole index to another file, such as a backup, and goes on reading from its own.
+    pub fn save_copy(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.with_latest(|index| {
+            index.write_whole(&index.storage.load_full(), path.as_ref()).map(drop)
+        })
     }
 
     /// Reads every list and row, and so finds any damage now.
@@ -131,8 +143,9 @@ impl IvfIndex {
         Ok(latest)
     }
 
-    fn write_whole(&self, path: &Path) -> Result<()> {
-        let (storage, mut written) = (self.storage.load_full(), None);
+    fn write_whole(&self, storage: &Storage, path: &Path) -> Result<Arc<Version>> {
+        expect_little_endian().map_err(io_error("write", path))?;
+        let mut written = None;
         write_atomically(path, io_error("write", path), |file| {
             let failed = io_error("write", path);
             if !file.metadata().map_err(&failed)?.is_file() {
@@ -141,7 +154,7 @@ impl IvfIndex {
                 )));
             }
             let target = Target { disk: &*file, path, len: 0 };
-            let Prepared { contents, .. } = target.prepare(self, &storage, None)?;
+            let Prepared { contents, .. } = target.prepare(self, storage, None)?;
             target.switch_to(&contents.directory)?;
             target.erase(&contents.directory, [].into_iter())?;
             let home = Home::new(file.try_clone().map_err(failed)?, path);
@@ -152,8 +165,7 @@ impl IvfIndex {
         let written = written.expect("the file has been written");
         // The lock that marked it as a save in progress would keep every writer waiting.
         let _ = written.home.file.unlock();
-        self.adopt(&storage, written);
-        Ok(())
+        Ok(written)
     }
 
     /// Writes what has changed into `home`, unless that has had another commit meanwhile.
@@ -162,15 +174,19 @@ impl IvfIndex {
         let Some(base) = storage.saved.as_ref().filter(|base| Arc::ptr_eq(&base.home, home)) else {
             return Ok(false);
         };
-        let (header, is_settled) = home.header()?;
+        let (header, is_current) = home.header()?;
         if header != base.contents.directory.header {
             return Ok(false);
         }
         let len = home.file.metadata().map_err(io_error("read", &home.path))?.len();
         let target = Target { disk, path: &home.path, len };
-        if !is_settled {
+        if !is_current[0] {
+            target.switch_to(&base.contents.directory)?;
+        }
+        if is_current != [true; 2] {
             target.recover(&base.contents)?;
         }
+        target.begin(&base.contents.directory)?;
         let Prepared { contents, doomed, replaced } =
             target.prepare(self, &storage, Some(&base.contents))?;
         // Snapshots may still have lists that are being replaced, and not have read them yet.
@@ -212,6 +228,5 @@ fn open_to_commit(home: &Home, path: &Path) -> Option<File> {
         return None;
     }
     let file = File::options().read(true).write(true).open(path).ok()?;
-    let handle = |file: &File| file.try_clone().and_then(Handle::from_file).ok();
-    (metadata.len() > 0 && handle(&file)? == handle(&home.file)?).then_some(file)
+    (metadata.len() > 0 && home.is_same_file(&file)).then_some(file)
 }

@@ -55,7 +55,7 @@ pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Resu
     let mut frame = Frame::new(metric, unit, centre.to_vec(), seed);
     frame.whitening = tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
 
-    let folder = std::path::absolute(&home.path).ok().and_then(|path| Some(path.parent()?.into()));
+    let folder = home.absolute.parent().map(Into::into);
     let mut storage = Storage::new(dim, half_rows, folder.clone());
     root.require(slots < NONE.into(), "it has too many rows")?;
     let directory = Directory {

@@ -9,6 +9,7 @@ use std::{fmt, io};
 
 use bytemuck::{Zeroable, bytes_of_mut};
 use memmap2::{MmapOptions, MmapRaw};
+use same_file::Handle;
 
 use super::disk::read_at;
 use super::layout::{Block, Directory, FORMAT, HEADERS, Header};
@@ -28,6 +29,8 @@ use crate::{GpuError, Result};
 pub struct Home {
     pub file: File,
     pub path: PathBuf,
+    /// The same, whatever becomes of the working directory.
+    pub absolute: PathBuf,
     /// The file as long as it was when it was opened, if rows are to be copied from a map.
     map: Option<MmapRaw>,
     /// The states of it that they still read.
@@ -36,7 +39,23 @@ pub struct Home {
 
 impl Home {
     pub fn new(file: File, path: &Path) -> Arc<Self> {
-        Arc::new(Self { file, path: path.into(), map: None, versions: Mutex::default() })
+        Self::with_map(file, path, None)
+    }
+
+    fn with_map(file: File, path: &Path, map: Option<MmapRaw>) -> Arc<Self> {
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        Arc::new(Self { file, path: path.into(), absolute, map, versions: Mutex::default() })
+    }
+
+    pub fn is_same_file(&self, other: &File) -> bool {
+        let handle = |file: &File| file.try_clone().and_then(Handle::from_file).ok();
+        handle(other).is_some_and(|other| handle(&self.file) == Some(other))
+    }
+
+    /// Its name, if another file has that now.
+    pub fn replacement(&self) -> Option<&Path> {
+        let named = self.absolute.is_file().then(|| File::open(&self.absolute))?.ok()?;
+        (!self.is_same_file(&named)).then_some(&self.absolute)
     }
 
     /// # Safety
@@ -47,7 +66,7 @@ impl Home {
         // Without this, a row that is not in the page cache brings dozens of others with it.
         #[cfg(unix)]
         let _ = map.advise(memmap2::Advice::Random);
-        Ok(Arc::new(Self { file, path: path.into(), map: Some(map), versions: Mutex::default() }))
+        Ok(Self::with_map(file, path, Some(map)))
     }
 
     /// Where `extent` starts in the map, if that has all of it.
@@ -68,8 +87,8 @@ impl Home {
         })
     }
 
-    /// The header of the latest state, and whether the commit of that went on to its end.
-    pub fn header(&self) -> Result<(Header, bool)> {
+    /// The header of the latest state, and whether each of the two in the file is that.
+    pub fn header(&self) -> Result<(Header, [bool; 2])> {
         let mut headers = [Header::zeroed(); 2];
         let mut read = |at: usize| self.read(bytes_of_mut(&mut headers[at]), HEADERS[at]);
         let outcome = read(0).and_then(|()| read(1));
@@ -85,15 +104,15 @@ impl Home {
         let latest =
             headers.into_iter().filter(Header::is_intact).max_by_key(|header| header.generation);
         let latest = latest.ok_or_else(|| self.bad("its header is damaged"))?;
-        if latest.version > FORMAT.version.into() {
-            let found = latest.version.try_into().unwrap_or(u32::MAX);
+        if latest.version > FORMAT.version {
             return Err(GpuError::NewerIndexFile {
                 path: self.path.clone(),
-                found,
+                found: latest.version,
                 newest: FORMAT.version,
             });
         }
-        Ok((latest, headers[1] == latest))
+        let latest = Header::new(latest.generation, latest.root);
+        Ok((latest, headers.map(|header| header == latest)))
     }
 
     /// The error for something that is not as the state under `header` says.
@@ -283,9 +302,8 @@ impl Version {
         for record in doomed.iter().filter(is_own).map(|&(_, record)| u64::from(record)) {
             let (spool, places) = match &mut *rescued {
                 Some(rescued) if !rescued.0.is_inherited() => rescued,
-                other => {
-                    other.insert((Spool::new(self.path().parent(), row.len())?, HashMap::new()))
-                }
+                other => other
+                    .insert((Spool::new(self.home.absolute.parent(), row.len())?, HashMap::new())),
             };
             if let Entry::Vacant(place) = places.entry(record) {
                 self.read_unchecked(record, &mut row)?;

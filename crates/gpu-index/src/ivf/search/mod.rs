@@ -40,6 +40,7 @@ impl IvfIndex {
     pub fn probes(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
         Ok(match params.effort()? {
             Effort::Width(probes) => Some(probes.max(1).min(self.lists())),
+            Effort::Recall(_) if self.planner.is_frozen && !params.row_filter().is_open() => None,
             effort @ Effort::Recall(recall) => {
                 let width = self.planner.width(
                     &self.searcher(&self.storage.load(), effort),
@@ -108,6 +109,8 @@ impl IvfIndex {
             Effort::Width(probes) => {
                 (probes < searcher.lists).then(|| method::width(selection.k, probes))
             }
+            // The rows that pass may lie far from the query, which a calibration knows nothing of.
+            Effort::Recall(_) if self.planner.is_frozen && !selection.filter.is_open() => None,
             Effort::Recall(recall) if self.planner.is_frozen => {
                 self.planner.calibration.width(selection.k, recall)
             }

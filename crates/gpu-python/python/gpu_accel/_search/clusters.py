@@ -39,7 +39,8 @@ def kmeans(
     values = matrix(rows, "rows")
     if not 1 <= operator.index(clusters) <= len(values):
         raise ValueError(
-            f"there must be from 1 cluster to one for each of the {len(values)} rows, not {clusters}"
+            f"there must be from 1 cluster to one for each of the {len(values)} rows, "
+            f"not {clusters}"
         )
     expect_float32_to_do(values, "l2")
     with reporting(progress, "kmeans") as report, naming_overflow(rows=values):

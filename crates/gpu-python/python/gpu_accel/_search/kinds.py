@@ -1,6 +1,8 @@
 """The kinds of index, which differ in how they are built."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy
@@ -128,7 +130,9 @@ class IvfIndex(ApproximateIndex):
         builder = _core.ListBuilder(metric, seed, half, memory_budget, scratch_folder)
         if is_path := isinstance(rows, str | os.PathLike):
             if ids is not None:
-                raise TypeError("the ids of a file's rows come from its column 'id', or count from 0")
+                raise TypeError(
+                    "the ids of a file's rows come from its column 'id', or count from 0"
+                )
             values, names = numpy.empty((0, 0)), None
         else:
             values, names = checked_rows(rows, ids, metric)
@@ -163,3 +167,14 @@ def load_index(path: File) -> FlatIndex | GraphIndex | IvfIndex:
     if core.kind == "ivf":
         return IvfIndex(core)
     return (FlatIndex if core.kind == "flat" else GraphIndex)(core)
+
+
+@contextlib.contextmanager
+def lock_index(path: File) -> Iterator[None]:
+    """A turn at changing a saved index. Processes that each load, change and save it within
+    `with lock_index(path):` lose none of each other's changes."""
+    turn = _core.Turn(path)
+    try:
+        yield
+    finally:
+        turn.end()

@@ -122,6 +122,19 @@ fn a_reader_that_meets_an_erased_row_looks_again_and_a_stale_writer_is_told() {
         assert_error(outcome, &["another writer", "saved.index"]);
     }
     assert_eq!(nearest(&IvfIndex::load(&path).unwrap()).unwrap(), 500);
+
+    // So many removals make the writer put a new file in the old one's place.
+    writer.remove(100..450).unwrap();
+    writer.save(&path).unwrap();
+    assert!(reader.refresh().unwrap() && reader.len() == 150 && !reader.refresh().unwrap());
+    writer.save_copy(path.with_extension("backup")).unwrap();
+    writer.remove([500]).unwrap();
+    writer.save(&path).unwrap();
+    reader.save_copy(path.with_extension("copy")).unwrap();
+    assert_eq!(
+        ["backup", "copy"].map(|name| IvfIndex::load(path.with_extension(name)).unwrap().len()),
+        [150, 149]
+    );
 }
 
 /// Each save moves two rows to one new place, so a reader that saw half of one would find them apart.
