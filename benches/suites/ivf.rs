@@ -95,27 +95,29 @@ fn within_memory(set: &Set, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Probes more lists until it finds enough.
+/// Probes more lists until it finds enough. Where that is slower than exact search, it ends with that.
 fn sweep(set: &Set, index: &IvfIndex, prefix: &str) -> Result<()> {
     let (mut probes, mut recall) = (1, 0.0);
+    let (start, exact) = (Instant::now(), SearchParams::recall(1.0));
+    index.search_batch(set.queries.slice(s![..SINGLE_QUERIES, ..]), NEIGHBOURS, &exact)?;
+    let (exact_rate, mut rate) =
+        (SINGLE_QUERIES as f64 / start.elapsed().as_secs_f64(), f64::INFINITY);
     while recall < ENOUGH_RECALL {
-        let params = SearchParams::probes(probes);
+        let is_exact = rate < exact_rate;
+        let params = if is_exact { exact.clone() } else { SearchParams::probes(probes) };
         let (found, seconds) =
             fastest(|| Ok(index.search_batch(&set.queries, NEIGHBOURS, &params)?))?;
-        recall = set.recall(found.iter());
+        (recall, rate) = (set.recall(found.iter()), set.queries.nrows() as f64 / seconds);
         let (_, singly) =
             fastest(|| search_all(index, set.queries.slice(s![..SINGLE_QUERIES, ..]), 1, &params))?;
-        let figures = [
-            ("recall", recall),
-            ("rate", set.queries.nrows() as f64 / seconds),
-            ("single", SINGLE_QUERIES as f64 / singly),
-        ];
-        let mut record = json!({"width": probes});
+        let figures =
+            [("recall", recall), ("rate", rate), ("single", SINGLE_QUERIES as f64 / singly)];
+        let mut record = json!({"width": probes, "setting": is_exact});
         figures
             .into_iter()
             .for_each(|(name, figure)| record[format!("{prefix}{name}")] = figure.into());
         println!("{record}");
-        if probes >= index.lists() {
+        if is_exact || probes >= index.lists() {
             break;
         }
         probes = (probes as f64 * PROBES_STEP).ceil() as usize;

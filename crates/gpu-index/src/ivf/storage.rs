@@ -23,7 +23,7 @@ use crate::ops::store::pages::Paged;
 use crate::{GpuError, Result};
 
 /// Rows are moved this many bytes at a time.
-const PIECE_BYTES: usize = 1 << 20;
+const PIECE_BYTES: usize = 1 << 18;
 /// A spool is copied without the rows that have gone once they outnumber the others by this many bytes.
 const SPARE_SPOOL_BYTES: u64 = 16 << 20;
 /// Rounding a row to `f16` may move it by this share of its length, which is twice what normal numbers lose.
