@@ -22,7 +22,7 @@ const BAR_STEPS: u64 = 1000;
 enum Kind {
     /// The quickest to search. It takes two or three times the rows' size in memory.
     Graph,
-    /// Lists of one-bit codes. They take a twentieth of the rows' size in memory, and the rows stay on disk.
+    /// Lists of one-bit codes. They take about a sixteenth of the rows' size in memory, and the rows stay on disk.
     Ivf,
 }
 

@@ -3,9 +3,9 @@
 #[cfg(feature = "layers")]
 mod index;
 
+use gpu_formats::{Contents, DecimalMark, Format, Input, Kind, LabelColumn, ReadOptions, Scalar};
 #[cfg(feature = "layers")]
 pub use index::exercise;
-use gpu_formats::{Contents, DecimalMark, Format, Input, Kind, LabelColumn, ReadOptions, Scalar};
 
 /// Deflate's best ratio. Without it, no format holds more elements than it has bytes.
 const MOST_ELEMENTS_A_BYTE: u64 = 1032;

@@ -21,7 +21,8 @@ struct Sound {
     sums: Vec<(usize, Range<usize>)>,
 }
 
-static FILES: LazyLock<[Sound; 2]> = LazyLock::new(|| [Metric::L2, Metric::InnerProduct].map(sound));
+static FILES: LazyLock<[Sound; 2]> =
+    LazyLock::new(|| [Metric::L2, Metric::InnerProduct].map(sound));
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (changes, choice) = gpu_fuzz::split(input);
@@ -50,7 +51,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 fn sound(metric: Metric) -> Sound {
     let config = IvfConfig::default().metric(metric).half_rows(metric == Metric::L2);
     let mut builder = IvfBuilder::new(config).unwrap();
-    builder.add_rows(&Vec::from_iter((0..130u16).map(|at| [at % 13, at / 13].map(f32::from)))).unwrap();
+    builder
+        .add_rows(&Vec::from_iter((0..130u16).map(|at| [at % 13, at / 13].map(f32::from))))
+        .unwrap();
     builder.sample_queries(&[[90.0, 1.0]; 16]).unwrap();
     let (mut index, file) = (builder.build().unwrap(), tempfile::NamedTempFile::new().unwrap());
     index.set_label(3, "three").unwrap();

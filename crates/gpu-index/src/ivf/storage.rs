@@ -91,12 +91,11 @@ impl Storage {
         prefetch(self.checksums.at(slot as usize));
     }
 
-    /// The same for the row itself.
+    /// The file and the record of the row in `slot`, unless it is in the spool.
     #[inline]
-    pub fn prefetch_row(&self, slot: u32) {
-        if let Some(saved) = self.saved.as_ref().filter(|_| !self.spooled.contains(slot)) {
-            saved.prefetch(*self.records.at(slot as usize));
-        }
+    pub fn in_file(&self, slot: u32) -> Option<(&Version, u32)> {
+        let saved = self.saved.as_ref().filter(|_| !self.spooled.contains(slot))?;
+        Some((saved, *self.records.at(slot as usize)))
     }
 
     pub fn read(&self, slots: &[u32]) -> Result<Aligned<f32>> {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 
 /// All that a save does to a file. The tests fail and cut it off at each call.
 pub trait Disk {
@@ -42,6 +43,18 @@ pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
 #[cfg(windows)]
 pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     io::Read::read_exact(&mut At(file, offset), bytes)
+}
+
+/// Has the system start to read `extent` into its cache, where it takes such a hint.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn read_ahead(file: &File, extent: Range<u64>) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(
+        file,
+        extent.start,
+        (extent.end - extent.start).try_into().ok(),
+        rustix::fs::Advice::WillNeed,
+    );
 }
 
 /// A file, with a position of its own.

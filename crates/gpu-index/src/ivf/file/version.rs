@@ -11,7 +11,7 @@ use bytemuck::{Zeroable, bytes_of_mut};
 use memmap2::{MmapOptions, MmapRaw};
 use same_file::Handle;
 
-use super::disk::read_at;
+use super::disk::{read_ahead, read_at};
 use super::layout::{Block, Directory, FORMAT, HEADERS, Header};
 use crate::driver::cpu::simd::prefetch;
 use crate::driver::cpu::zeroed_vec;
@@ -283,6 +283,14 @@ impl Version {
                     .for_each(|at| prefetch(start.wrapping_add(at)));
             }
         }
+    }
+
+    /// Starts to bring a record from the disk.
+    pub fn read_ahead(&self, record: u32) {
+        self.contents
+            .directory
+            .extents_of(record.into(), 1)
+            .for_each(|extent| read_ahead(&self.home.file, extent));
     }
 
     fn read_rescued(&self, record: u64, row: &mut [u8]) -> Result<bool> {

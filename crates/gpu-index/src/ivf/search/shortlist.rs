@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::time::{Duration, Instant};
 
 use super::query::Query;
 use super::{Outcome, Pass};
@@ -16,6 +17,11 @@ const SPARE_ROWS: usize = 1024;
 /// It then reads this many for each hit to lower its limit, and all of them if it has doubled so many times.
 const READ_PER_HIT: usize = 2;
 const MOST_DOUBLINGS: u32 = 4;
+/// If one of the first few rows takes this long, rows are coming from the disk, and are asked for this many at a
+/// time. That changes when they arrive, and never which are read.
+const TIMED_ROWS: usize = 3;
+const SLOW_READ: Duration = Duration::from_micros(20);
+const READ_AHEAD: usize = 24;
 
 /// Bits that are in the order of the numbers.
 #[inline(always)]
@@ -140,7 +146,9 @@ impl Shortlist {
             (BinaryHeap::from(std::mem::take(&mut self.rows)), pass.searcher);
         let (Buffers { row, halves }, metric) = (buffers, searcher.partition.frame.metric);
         row.resize(query_row.len(), 0.0);
-        for _ in 0..most {
+        // How many of the next rows have been asked for, once rows have proved slow.
+        let mut asked = None;
+        for count in 0..most {
             let is_hopeful = |row: &Reverse<u64>| unordered((row.0 >> 32) as u32) <= self.limit;
             let Some(Reverse(key)) =
                 rows.pop().filter(is_hopeful).filter(|_| !self.is_given_up(pass))
@@ -151,10 +159,22 @@ impl Shortlist {
             let slot = key as u32;
             // The next row is at the top of the heap, and the one after it just below.
             rows.iter().take(3).for_each(|next| searcher.storage.prefetch_entry(next.0 as u32));
-            if let Some(next) = rows.peek().filter(|next| is_hopeful(next)) {
-                searcher.storage.prefetch_row(next.0 as u32);
+            let in_file = |next: &Reverse<u64>| {
+                searcher.storage.in_file(next.0 as u32).filter(|_| is_hopeful(next))
+            };
+            if let Some((file, record)) = rows.peek().and_then(in_file) {
+                file.prefetch(record);
             }
+            if asked == Some(0) {
+                let next = Vec::from_iter(std::iter::from_fn(|| rows.pop()).take(READ_AHEAD));
+                next.iter().filter_map(in_file).for_each(|(file, record)| file.read_ahead(record));
+                rows.extend(next);
+                asked = Some(READ_AHEAD);
+            }
+            let start = (count < TIMED_ROWS).then(Instant::now);
             searcher.storage.read_into(&[slot], row, halves)?;
+            let is_slow = start.is_some_and(|start| start.elapsed() > SLOW_READ);
+            asked = asked.map(|asked| asked - 1).or(is_slow.then_some(0));
             self.rows_read += 1;
             // Adding zero turns −0 into 0.
             let distance = dispatch!(simd => metric.between(simd, query_row, row)) as f32 + 0.0;
