@@ -105,7 +105,7 @@ impl Storage {
 
     /// `halves` is scratch space.
     pub fn read_into(&self, slots: &[u32], rows: &mut [f32], halves: &mut Vec<f16>) -> Result<()> {
-        if !self.is_half {
+        if !self.is_half || slots.is_empty() {
             return self.read_bytes(slots, cast_slice_mut(rows));
         }
         for (slots, rows) in
