@@ -4,6 +4,8 @@ mod index;
 mod info;
 mod input;
 mod lstsq;
+#[cfg(unix)]
+mod memory;
 mod output;
 mod progress;
 mod search;

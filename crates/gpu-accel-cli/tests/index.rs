@@ -305,3 +305,31 @@ fn commands_that_change_an_ivf_index_at_once_lose_nothing_and_never_disturb_its_
     }
     assert_eq!(report(&folder, "info line.index")["rows"], 1992);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_cap_on_memory_is_an_error_and_never_an_abort() {
+    let (folder, host) = (tempfile::tempdir().unwrap(), ArrOgpuModule::on(&Device::cpu()).unwrap());
+    for (name, columns) in [("a.npy", 32), ("b.npy", 1)] {
+        let array = host.random(1).normal::<f32>(&[30_000, columns]).unwrap();
+        array.save(folder.path().join(name)).unwrap();
+    }
+    let build = "index build a.npy --out a.index --kind";
+    for arguments in ["lstsq a.npy b.npy".into(), format!("{build} graph"), format!("{build} ivf")]
+    {
+        let fails = |kibibytes: &u32| {
+            let script = format!("ulimit -d {kibibytes}; exec \"$0\" {arguments} --device cpu");
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &script, env!("CARGO_BIN_EXE_gpu-accel")]).current_dir(&folder);
+            let output = shell.env("GPU_ACCEL_THREADS", "1").output().unwrap();
+            let is_named = String::from_utf8_lossy(&output.stderr).contains("memory");
+            assert!(
+                output.status.success() || output.status.code() == Some(1) && is_named,
+                "{output:?}"
+            );
+            !output.status.success()
+        };
+        // Some sandboxes ignore the cap, and then the first run succeeds.
+        assert!((4000..200_000).step_by(2500).find(|cap| !fails(cap)).is_some());
+    }
+}
