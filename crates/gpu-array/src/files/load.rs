@@ -5,6 +5,7 @@ use gpu_formats::{Scalar, Tensor};
 
 use super::{CHUNK, Format, InputFile, ReadOptions, in_file};
 use crate::core::Factory;
+use crate::driver::cpu::zeroed_vec;
 use crate::error::{ArrOgpuErr, Result};
 use crate::{DType, DynArray};
 
@@ -61,7 +62,7 @@ impl Reader {
         // Text has only real numbers.
         let scalar = if self.tensor.scalar.is_none() { scalar_of(dtype.real()) } else { scalar };
         let size = scalar.size();
-        let mut buffer = vec![0u64; (array.len().min(CHUNK) * size).div_ceil(8)];
+        let mut buffer = zeroed_vec::<u64>((array.len().min(CHUNK) * size).div_ceil(8))?;
         let mut done = 0;
         in_order.layout()?.for_each_chunk(CHUNK, &mut |part| {
             let bytes = &mut cast_slice_mut::<u64, u8>(&mut buffer)[..part.len() * size];
