@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::cuda::{self, Gpu};
-use crate::{DeviceChoice, Error, GpuProperties, Result, cpu};
+use crate::{DeviceChoice, Error, GpuProperties, Result, cpu, settings};
 
 /// Reads the settings and looks for a GPU, so that a failure shows now and not at first use.
 ///
@@ -98,7 +98,12 @@ impl Device {
             DeviceChoice::CudaDevice(only) => return Ok(vec![Self::cuda(only)?]),
             DeviceChoice::Auto | DeviceChoice::Cuda => cuda::gpu_count()?,
         };
-        let usable: Vec<_> = (0..count).flat_map(Self::cuda).take(most).collect();
+        let (first, most) = match settings::active()?.local_rank {
+            Some(rank) => (rank % count.max(1), 1),
+            None => (0, most),
+        };
+        let ordinals = (first..count).chain(0..first);
+        let usable: Vec<_> = ordinals.flat_map(Self::cuda).take(most).collect();
         if usable.is_empty() { Ok(vec![Self::cuda(0)?]) } else { Ok(usable) }
     }
 

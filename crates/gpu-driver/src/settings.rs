@@ -81,6 +81,7 @@ impl fmt::Display for DeviceChoice {
 pub struct Settings {
     device: Option<DeviceChoice>,
     threads: Option<NonZeroUsize>,
+    local_rank: Option<u32>,
 }
 
 impl Settings {
@@ -92,6 +93,12 @@ impl Settings {
     /// Overrides `GPU_ACCEL_THREADS`, the cap on the CPU's threads.
     pub fn threads(self, threads: NonZeroUsize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// For one of several processes on a machine, numbered from 0. Its only device is GPU `rank` modulo the
+    /// number of GPUs, or the next that is usable. A choice of `cpu` or `cuda:N` comes before this.
+    pub fn local_rank(self, rank: u32) -> Self {
+        Self { local_rank: Some(rank), ..self }
     }
 
     /// Puts the settings in force. It must come before any other use of the library.
@@ -108,6 +115,7 @@ impl Settings {
                 .map_or_else(|| variable(DEVICE), |given| Ok(Some(given)))?
                 .unwrap_or_default(),
             threads: self.threads.map_or_else(|| variable(threads), |given| Ok(Some(given)))?,
+            local_rank: self.local_rank,
             pool_bytes: variable::<usize>(pool)?.map(|megabytes| megabytes.saturating_mul(1 << 20)),
             simd: variable((
                 "GPU_ACCEL_SIMD",
@@ -120,6 +128,7 @@ impl Settings {
 pub(crate) struct Active {
     pub device: DeviceChoice,
     pub threads: Option<NonZeroUsize>,
+    pub local_rank: Option<u32>,
     pub pool_bytes: Option<usize>,
     pub simd: Option<Level>,
 }

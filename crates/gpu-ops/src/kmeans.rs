@@ -151,6 +151,47 @@ pub fn kmeans_with_progress(
     }
 }
 
+/// What [`assign_clusters`] finds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Assignment {
+    /// Each row's nearest centroid, and its distance from that.
+    pub nearest: Vec<Hit>,
+    /// For each centroid, the sum of the rows that it is nearest to.
+    pub sums: Array2<f64>,
+}
+
+/// One pass of k-means over some of the rows, for data that lie on several machines or do not fit in memory. A centroid's
+/// next value is the total of its sums over the number of its rows.
+///
+/// ```
+/// let pass = gpu_ops::assign_clusters(&[[0.0], [2.0], [10.0]], &[[1.5], [8.0]])?;
+/// assert_eq!((pass.nearest[2].id, pass.nearest[2].distance), (1, 2.0));
+/// assert_eq!(pass.sums.as_slice().unwrap(), [2.0, 10.0]);
+/// # Ok::<(), gpu_ops::GpuError>(())
+/// ```
+pub fn assign_clusters(rows: impl Rows, centroids: impl Rows) -> Result<Assignment> {
+    const OPERATION: &str = "assign_clusters";
+    let home = home_of(&rows, OPERATION)?;
+    let rows = HostRows::new(&rows, OPERATION)?;
+    let centroids = HostRows::new(&centroids, OPERATION)?;
+    let (clusters, dim) = (centroids.count, centroids.dim);
+    if centroids.values.is_empty() {
+        return Err(GpuError::EmptyInput { operation: OPERATION });
+    }
+    centroids.check(OPERATION, "centroids", dim)?;
+    rows.check(OPERATION, "rows", dim)?;
+
+    let nearest = Search::new(&rows, home, clusters, 1)?.run(&centroids.values, &|_| Ok(()))?;
+    let mut sums = zeroed_vec(clusters * dim)?;
+    dispatch!(_simd => for (at, hit) in nearest.iter().enumerate() {
+        add(&mut sums[hit.id as usize * dim..][..dim], rows.row(at), 1.0);
+    });
+    let sums =
+        Array2::from_shape_vec((clusters, dim), sums).expect("there is a sum for each cluster");
+    Ok(Assignment { nearest, sums })
+}
+
 /// A distance that has overflowed counts as the largest number.
 fn square(hit: &Hit) -> f64 {
     f64::from(hit.distance.min(f32::MAX)).powi(2)

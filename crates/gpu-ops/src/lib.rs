@@ -28,7 +28,7 @@ pub use gpu_array as array;
 pub use gpu_array::{driver, solver};
 
 pub use error::GpuError;
-pub use kmeans::{KMeans, KMeansOptions, kmeans};
+pub use kmeans::{Assignment, KMeans, KMeansOptions, assign_clusters, kmeans};
 pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
 
 pub use search::{BlockSearch, Floats, misranked_in_f32};

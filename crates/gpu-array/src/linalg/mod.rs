@@ -61,7 +61,9 @@ mod truncated_svd;
 pub use cholesky::{CholeskyFactor, cho_factor, cholesky};
 pub use determinant::{Slogdet, det, slogdet};
 pub use eigen::{Eig, Eigh, eig, eigh, eigvals, eigvalsh};
-pub use least_squares::{LeastSquares, Lstsq, LstsqOptions, Model, Regression, lstsq, lstsq_with};
+pub use least_squares::{
+    LeastSquares, Lstsq, LstsqOptions, Model, Regression, RowSummary, lstsq, lstsq_with,
+};
 pub use lu::{Lu, LuFactors, inv, lu, lu_factor, solve};
 pub use norms::{MatrixNorm, matrix_norm, vector_norm, vector_norm_axis};
 pub use products::{cross, matrix_power, outer, trace};

@@ -48,6 +48,18 @@ pub struct LeastSquares {
     room: u64,
 }
 
+/// All that a fit needs of an accumulator's rows, as plain numbers that can be stored or sent to another machine.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowSummary {
+    /// Rows whose columns have the same inner products as those of `[a b 1]`: a triangle, once the data have as many
+    /// rows as that has columns.
+    pub factor: Array2<f64>,
+    /// How many rows of data it stands for.
+    pub rows: u64,
+    /// The machine epsilon of the coarsest block.
+    pub epsilon: f64,
+}
+
 impl LeastSquares {
     /// An accumulator for blocks in which `a` has `columns` columns and `b` has `targets`.
     pub fn new(columns: u32, targets: u32) -> Self {
@@ -110,6 +122,38 @@ impl LeastSquares {
         self.absorb(rows, other.rows, other.epsilon, kept)
     }
 
+    /// What another process needs to [merge](Self::merge_summary) the rows so far.
+    pub fn summary(&self) -> Result<RowSummary> {
+        let factor =
+            self.equivalent.to_matrix()?.unwrap_or_else(|| Array2::zeros((0, self.order())));
+        Ok(RowSummary { factor, rows: self.rows, epsilon: self.epsilon })
+    }
+
+    /// Adds the rows that `summary` stands for. It does not hold them, so the fit is no longer refined.
+    pub fn merge_summary(&mut self, summary: RowSummary) -> Result<()> {
+        const OPERATION: &str = "LeastSquares::merge_summary";
+        let RowSummary { factor, rows, epsilon } = summary;
+        if factor.ncols() != self.order() {
+            let reason = "they must have the same numbers of columns and targets";
+            return Err(ArrOgpuErr::mismatch(
+                OPERATION,
+                &[self.order(); 2],
+                factor.shape(),
+                reason,
+            ));
+        }
+        if !is_finite(&factor) || !(0.0..1.0).contains(&epsilon) {
+            let reason = format!("the factor must be finite, and epsilon, {epsilon}, from 0 to 1");
+            return Err(ArrOgpuErr::invalid(OPERATION, reason));
+        }
+        if factor.is_empty() { Ok(()) } else { self.absorb(factor, rows, epsilon, None) }
+    }
+
+    /// The columns of `[a b 1]`.
+    fn order(&self) -> usize {
+        self.columns as usize + self.targets as usize + 1
+    }
+
     /// Fits the rows so far, with no intercept and no penalty.
     pub fn solve(&self) -> Result<Regression> {
         self.solve_with(Model::default())
@@ -130,7 +174,7 @@ impl LeastSquares {
             let reason = format!("they must be [rows, {columns}] and [rows, {targets}]");
             return Err(ArrOgpuErr::mismatch(PUSH, a.shape(), b.shape(), reason));
         }
-        let order = columns + targets + 1;
+        let order = self.order();
         batch.factory.mode.checked_len(&[order.min(m), order])?;
         let listed = weights.map(|weights| checked_weights(a, weights)).transpose()?;
         if m == 0 {

@@ -24,7 +24,7 @@ mod wide;
 
 use ndarray::{Array1, Array2};
 
-pub use accumulator::LeastSquares;
+pub use accumulator::{LeastSquares, RowSummary};
 use reduction::Reduced;
 use refinement::{Rows, refine};
 pub use regression::{Model, Regression};

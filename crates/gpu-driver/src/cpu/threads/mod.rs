@@ -10,6 +10,7 @@ mod loops;
 use std::cell::Cell;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 #[cfg(unix)]
@@ -31,15 +32,25 @@ const FLOPS_PER_AWAKE_THREAD: usize = 85 << 10;
 
 /// The most threads that one job uses: the processor's, or `GPU_ACCEL_THREADS` if that is fewer.
 pub fn count() -> usize {
-    static COUNT: OnceLock<usize> = OnceLock::new();
-    *COUNT.get_or_init(|| {
-        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        settings::active()
-            .ok()
-            .and_then(|active| active.threads)
-            .map_or(cores, |cap| cap.min(cores))
-            .get()
+    cap().load(Relaxed)
+}
+
+/// Changes [`count`], for a process that learns its share of the cores only after it has started. The pool keeps the
+/// size that it had at the first job that was shared out.
+pub fn set_count(threads: NonZeroUsize) {
+    cap().store(threads.min(cores()).get(), Relaxed);
+}
+
+fn cap() -> &'static AtomicUsize {
+    static CAP: OnceLock<AtomicUsize> = OnceLock::new();
+    CAP.get_or_init(|| {
+        let setting = settings::active().ok().and_then(|active| active.threads);
+        setting.unwrap_or(NonZeroUsize::MAX).min(cores()).get().into()
     })
+}
+
+fn cores() -> NonZeroUsize {
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
 /// The threads worth using on a job that moves `bytes` through memory.

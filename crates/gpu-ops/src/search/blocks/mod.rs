@@ -99,6 +99,12 @@ impl<'a> BlockSearch<'a> {
         Ok(())
     }
 
+    /// Each query's hits so far, nearest first, as distances and ids. Distances in `f64` are not rounded, so the hits
+    /// of searches on other machines can be merged with these in the right order.
+    pub fn unrounded_hits(&self) -> impl ExactSizeIterator<Item = &[(f64, u64)]> + Clone {
+        self.nearest.iter().map(Vec::as_slice)
+    }
+
     /// The hits among all the rows that were pushed.
     pub fn finish(self) -> Result<Neighbors> {
         let mut neighbors = Neighbors::new(self.nearest.len(), self.k.min(self.rows))?;
