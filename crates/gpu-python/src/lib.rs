@@ -14,30 +14,23 @@ mod functions;
 mod input;
 mod interop;
 mod interpreter;
+mod least_squares;
 mod search;
+mod settings;
 mod ufunc;
 
-use std::num::NonZeroUsize;
-
-use gpu_accel::driver::Settings;
 use pyo3::prelude::*;
-
-/// Takes the settings that Python users expect to count. It must come before any other use.
-#[pyfunction]
-fn configure(threads: Option<NonZeroUsize>, path: Vec<std::path::PathBuf>) -> error::Result<()> {
-    gpu_accel::sys::set_python_path(path);
-    Ok(threads.map_or(Ok(()), |threads| Settings::default().threads(threads).apply())?)
-}
 
 /// Arrays rely on the global interpreter lock.
 #[pymodule(name = "_core", gil_used = true)]
 fn core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_function(wrap_pyfunction!(configure, module)?)?;
+    module.add_class::<least_squares::LeastSquares>()?;
     module.add_class::<device::Device>()?;
     module.add_class::<ufunc::Elementwise>()?;
     interpreter::watch_forks(module.py())?;
     dtype::load(module.py())?;
+    settings::add_to(module)?;
     device::add_to(module)?;
     input::add_to(module)?;
     functions::add_to(module)?;

@@ -107,11 +107,11 @@ _config.apply()
 _methods.attach()
 
 if TYPE_CHECKING:
-    from . import random, sklearn, testing, typing
+    from . import dask, random, sklearn, testing, typing
 else:
 
     def __getattr__(name):
         # These are seldom used, or take longer to import than all the rest.
-        if name in ("random", "sklearn", "testing", "typing"):
+        if name in ("dask", "random", "sklearn", "testing", "typing"):
             return importlib.import_module(f"{__name__}.{name}")
         return _missing.explain_missing(__name__)(name)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 import numpy
 
@@ -16,7 +17,23 @@ def apply() -> None:
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if outermost.isdecimal() and not os.environ.get("GPU_ACCEL_THREADS", "").strip():
         threads = min(int(outermost), sys.maxsize) or None
-    _core.configure(threads, [folder for folder in sys.path if isinstance(folder, str)])
+    folders = [folder for folder in sys.path if isinstance(folder, str)]
+    _core.configure(threads, _is_dask_worker(), folders)
+
+
+def _is_dask_worker() -> bool:
+    """Such a process keeps to one of the machine's GPUs, which is settled before any is opened."""
+    # A spawned process imports the main script, and so perhaps this, before it has a worker.
+    processes = sys.modules.get("multiprocessing")
+    if processes and processes.current_process().name.startswith("Dask Worker"):
+        return True
+    workers = getattr(sys.modules.get("distributed.worker"), "Worker", None)
+    return workers is not None and any(map(has_own_process, workers._instances))
+
+
+def has_own_process(worker: Any) -> bool:
+    """Whether a Dask worker is not merely some threads in its client's process."""
+    return not worker.scheduler.address.startswith("inproc:")
 
 
 def show_config() -> None:

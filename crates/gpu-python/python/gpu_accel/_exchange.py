@@ -146,7 +146,13 @@ def reduce_for_pickle(self: ndarray, protocol: SupportsIndex) -> tuple[Any, ...]
 def unpickle(
     data: Any, dtype: str, shape: tuple[int, ...], is_on_cpu: bool, is_scalar: bool
 ) -> ndarray:
-    """An array that was on a GPU goes to the default device."""
+    """An array that was on a GPU goes to the default device.
+
+    A buffer that came out of band is used where it lies, as another library's array would be.
+    """
     values = numpy.frombuffer(data, dtype).reshape(shape)
-    x = _core.asarray(values, None, Device("cpu") if is_on_cpu else None, True)
+    is_out_of_band = not isinstance(data, bytes | bytearray)
+    is_usable = values.flags.writeable and values.flags.aligned and values.dtype.isnative
+    is_shared = is_on_cpu and is_out_of_band and is_usable and not is_scalar
+    x = _core.asarray(values, None, Device("cpu") if is_on_cpu else None, not is_shared)
     return x[()] if is_scalar else x

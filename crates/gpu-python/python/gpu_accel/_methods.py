@@ -1,5 +1,6 @@
 """The methods of `ndarray` that are written in Python. `_core.pyi` declares them."""
 
+import math
 import sys
 from collections.abc import Iterator
 from types import GenericAlias, ModuleType
@@ -164,6 +165,13 @@ class Methods:
 
     def __trunc__(self: Any) -> int:
         return int(self)
+
+    def __sizeof__(self: Any) -> int:
+        """Dask spills by this. Deferred work is done first, since it holds its inputs' memory."""
+        _core.evaluate(self)
+        steps = zip(self.shape, self.strides, strict=True)
+        stored = math.prod(length if stride else min(length, 1) for length, stride in steps)
+        return int(object.__sizeof__(self) + stored * self.itemsize)
 
     def __copy__(self: Any) -> ndarray:
         return self.copy()  # type: ignore[no-any-return]

@@ -14,11 +14,13 @@ from ._core import ndarray
 from ._elementwise import abs, isnan
 from ._missing import explain_missing
 from ._products import matmul, tensordot, vecdot
+from ._regression import LeastSquares, Regression
 from ._shapes import broadcast_arrays, expand_dims, matrix_transpose, moveaxis
 from ._typing import ArrayLike, Axis, DTypeLike
 
 __all__ = [
-    "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
+    "LeastSquares", "LinAlgError", "Regression",
+    "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
     "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
     "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "qr", "slogdet", "solve",
     "solve_triangular", "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",

@@ -14,6 +14,8 @@ use gpu_accel::driver;
 pub(crate) use object::entry;
 pub use object::{Object, Pointer, slot};
 pub use operators::apply;
+use gpu_accel::array::Element;
+use gpu_accel::ndarray::{ArrayRef, Dimension};
 use pyo3::prelude::*;
 
 use crate::dtype::number_to_python;
@@ -120,6 +122,13 @@ pub fn run<T: Send>(py: Python<'_>, is_long: bool, work: impl FnOnce() -> T + Se
 }
 
 impl Array {
+    /// A copy of `values`, on the CPU.
+    pub fn from_ndarray<T: Element, D: Dimension>(values: &ArrayRef<T, D>) -> Result<Self> {
+        let by_rows = values.as_standard_layout();
+        let elements = by_rows.as_slice().expect("the layout is standard");
+        Ok(Self::new(DynArray::from_slice(&cpu()?, elements, values.shape())?))
+    }
+
     /// An array or a view, of any rank.
     #[inline(always)]
     pub fn new(array: DynArray) -> Self {

@@ -1,10 +1,11 @@
-//! An index of any kind. Updates take turns, and searches use snapshots, so they never wait.
+//! An index of any kind. Updates hold a lock, and searches use snapshots, so they never wait.
 
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use gpu_accel::driver::lock;
 use gpu_accel::index::{GraphIndex, IndexFileLock, IvfIndex};
+use gpu_accel::ops::store::index::Structure;
 use gpu_accel::ops::{self, FlatIndex, IdSet, IndexReader, SearchParams, VectorIndex};
 use pyo3::prelude::*;
 
@@ -133,6 +134,17 @@ impl Index {
         })
     }
 
+    /// An index with the same rows that changes on its own. The two share the memory that neither changes.
+    fn copy(&self, py: Python<'_>) -> Self {
+        detach(py, || {
+            Self(match &self.snapshot().0 {
+                Kind::Flat(flat) => Kind::Flat(Shared::new(flat.share())),
+                Kind::Graph(graph) => Kind::Graph(Shared::new(graph.share())),
+                Kind::Ivf(ivf) => Kind::Ivf(Shared::new(ivf.share())),
+            })
+        })
+    }
+
     /// Gives the rows' ids.
     fn add(
         &self,
@@ -254,6 +266,16 @@ impl Snapshot {
         any_kind!(&self.0, index => ids.into_iter().map(|id| index.label(id)).collect())
     }
 
+    /// For each name, whether a row has it.
+    fn contains(&self, py: Python<'_>, names: Names) -> Vec<bool> {
+        detach(py, || {
+            any_kind!(&self.0, index => match &names {
+                Names::Ids(ids) => ids.iter().map(|&id| index.contains(id)).collect(),
+                Names::Keys(keys) => keys.iter().map(|key| index.id_of(key).is_ok()).collect(),
+            })
+        })
+    }
+
     /// The named rows. One that is not there is a `KeyError`.
     fn rows(&self, names: Names) -> Result<Array> {
         any_kind!(&self.0, index => {
@@ -324,18 +346,18 @@ impl Snapshot {
     }
 }
 
-/// A turn at changing an index's file.
+/// An exclusive lock on an index file.
 #[pyclass(module = "gpu_accel._core")]
-pub struct Turn(Option<IndexFileLock>);
+pub struct FileLock(Option<IndexFileLock>);
 
 #[pymethods]
-impl Turn {
+impl FileLock {
     #[new]
     fn new(py: Python<'_>, path: PathBuf) -> Result<Self> {
         Ok(Self(Some(detach(py, || IvfIndex::lock_file(path))?)))
     }
 
-    fn end(&mut self) {
+    fn release(&mut self) {
         self.0.take();
     }
 }

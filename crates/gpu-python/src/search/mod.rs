@@ -2,6 +2,7 @@
 //! be interrupted.
 
 mod build;
+mod files;
 mod index;
 mod rows;
 
@@ -12,7 +13,7 @@ use gpu_accel::ops::{
 };
 use pyo3::prelude::*;
 
-use self::rows::HostRows;
+pub use self::rows::HostRows;
 use crate::array::{Array, cpu};
 use crate::error::{Result, value_error};
 use crate::input::Input;
@@ -33,6 +34,8 @@ fn table(neighbors: &Neighbors) -> Result<(Array, Array)> {
 }
 
 /// Exact search of the rows of each of `blocks` in turn. Taking the next block runs Python's code.
+///
+/// The distances are `float64`, so that hits can be merged with others in the right order.
 #[pyfunction]
 fn search_blocks(
     blocks: &Bound<'_, PyAny>,
@@ -51,7 +54,11 @@ fn search_blocks(
         detach(py, || search.push(rows)).map_err(|error| rows::counted_from(first_row, error))?;
         first_row += count;
     }
-    detach(py, || table(&search.finish()?))
+    let hits = search.unrounded_hits();
+    let shape = [hits.len(), k.min(first_row)];
+    let (distances, ids): (Vec<f64>, Vec<u64>) = hits.flatten().copied().unzip();
+    let ids = DynArray::from_slice(&cpu()?, &ids, &shape)?;
+    Ok((Array::new(ids), Array::new(DynArray::from_slice(&cpu()?, &distances, &shape)?)))
 }
 
 /// Rows of `float32` that stay on their GPU from search to search.
@@ -101,21 +108,32 @@ fn kmeans(
         let progress = |share| progress(share).continue_value().ok_or(GpuError::Cancelled);
         kmeans_with_progress(rows, clusters, &options, &progress)
     })?;
-    let values = Vec::from_iter(fit.centroids.iter().copied());
-    let centroids = DynArray::from_slice(&cpu()?, &values, fit.centroids.shape())?;
     let labels = DynArray::from_slice(&cpu()?, &fit.labels, &[fit.labels.len()])?;
-    Ok((Array::new(centroids), Array::new(labels), fit.inertia))
+    Ok((Array::from_ndarray(&fit.centroids)?, Array::new(labels), fit.inertia))
+}
+
+/// Each row's nearest centroid, its distance from that, and the sum of each centroid's rows.
+#[pyfunction]
+fn assign_clusters(py: Python<'_>, rows: HostRows, centroids: HostRows) -> Result<(Array, Array, Array)> {
+    let (rows, centroids) = (rows.view::<f32>()?, centroids.view::<f32>()?);
+    detach(py, || {
+        let found = gpu_accel::ops::assign_clusters(rows, centroids)?;
+        let (labels, distances) = to_arrays(found.nearest.iter(), &[found.nearest.len()])?;
+        Ok((labels, distances, Array::from_ndarray(&found.sums)?))
+    })
 }
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(search_blocks, module)?)?;
     module.add_function(wrap_pyfunction!(misranked, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans, module)?)?;
+    module.add_function(wrap_pyfunction!(assign_clusters, module)?)?;
+    module.add_class::<files::VectorFile>()?;
     module.add_class::<ResidentRows>()?;
     module.add_class::<build::GraphBuilder>()?;
     module.add_class::<build::ListBuilder>()?;
     module.add_class::<index::Index>()?;
     module.add_class::<index::Snapshot>()?;
-    module.add_class::<index::Turn>()?;
+    module.add_class::<index::FileLock>()?;
     module.add_class::<index::Params>()
 }

@@ -8,9 +8,9 @@ from .. import _core
 from .._core import ndarray
 from .._typing import ArrayLike
 from .pacing import Progress, Report, paced, part_of, reporting
-from .rows import Host, checked_count, exactly, like, matrix, naming_overflow, signed
+from .rows import Host, checked_count, exactly, like, matrix, naming_overflow, signed, singles
 
-# This many queries repay the preparing of a block of rows, and their hits take little memory.
+# This many queries make it worth preparing a block of rows, and their hits take little memory.
 _QUERIES_AT_ONCE = 8192
 # Under a large k they are fewer, since all their hits are merged in one call.
 _HITS_AT_ONCE = 1 << 20
@@ -27,19 +27,24 @@ def knn(
     (1 - cos) or `ip` (minus the inner product). If there are fewer than `k` rows, all are given.
     """
     count = checked_count(k)
-    with reporting(progress, "knn") as report, naming_overflow(base=base, queries=queries):
-        if _suits_a_gpu(base, queries):
-            parts = _search_resident(base, queries, count, metric, report)
-        else:
-            parts = _search_host(
-                matrix(base, "base"), matrix(queries, "queries"), count, metric, report
-            )
-    ids, distances = (
-        numpy.concatenate([numpy.asarray(part[which]) for part in parts]) for which in (0, 1)
-    )
+    with reporting(progress, "knn") as report:
+        ids, distances = nearest(base, queries, count, metric, report)
     if numpy.ndim(queries) == 1:
         ids, distances = ids[0], distances[0]
-    return like(queries, signed(ids)), like(queries, distances)
+    return like(queries, signed(ids)), like(queries, singles(distances))
+
+
+def nearest(
+    base: ArrayLike, queries: ArrayLike, k: int, metric: str, report: Report
+) -> tuple[Host, Host]:
+    """The hits of `knn` as two matrices, with the distances as precise as those that ranked them."""
+    with naming_overflow(base=base, queries=queries):
+        if _suits_a_gpu(base, queries):
+            parts = _search_resident(base, queries, k, metric, report)
+        else:
+            parts = _search_host(matrix(base, "base"), matrix(queries, "queries"), k, metric, report)
+    ids = numpy.concatenate([numpy.asarray(ids) for ids, _ in parts])
+    return ids, numpy.concatenate([numpy.asarray(distances) for _, distances in parts])
 
 
 def _suits_a_gpu(base: ArrayLike, queries: ArrayLike) -> bool:

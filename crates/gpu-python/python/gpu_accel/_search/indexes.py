@@ -1,10 +1,9 @@
 """What every index does."""
 
 import collections
-import operator
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,6 +11,7 @@ import numpy
 
 from .. import _core
 from .._typing import ArrayLike
+from .names import Names, are_keys, checked_names, in_order, is_single
 from .pacing import WORK_OF_A_HIT, Progress, Report, paced, reporting
 from .rows import (
     Host,
@@ -25,7 +25,6 @@ from .rows import (
 )
 
 File = str | os.PathLike[str]
-Names = list[int] | list[str]
 _T = TypeVar("_T")
 
 # Copying an element into an index takes as long as this many multiplications.
@@ -34,49 +33,11 @@ _WORK_OF_AN_ELEMENT = 64
 _FEWEST_RANKED = 16
 
 
-def _is_single(given: Any) -> bool:
-    return (
-        isinstance(given, str | bytes)
-        or not isinstance(given, Iterable)
-        or getattr(given, "ndim", 1) == 0
-    )
-
-
-def _in_order(given: Any) -> Any:
-    if isinstance(given, set | frozenset):
-        raise TypeError("these ids go with rows in order, and a set has no order; give a list")
-    return given
-
-
-def _names(given: Any) -> Names:
-    """Ids or keys, from one of them or from several."""
-    if _is_single(given):
-        given = [given]
-    listed = given.tolist() if hasattr(given, "tolist") else list(given)
-    if all(isinstance(name, str) for name in listed):
-        return listed
-    if any(isinstance(name, bool | numpy.bool) for name in listed):
-        raise TypeError("ids are integers, not booleans; for a mask, give numpy.flatnonzero(mask)")
-    try:
-        ids = [operator.index(name) for name in listed]
-    except TypeError as error:
-        raise TypeError(f"ids must be all integers or all strings: {error}") from None
-    if not 0 <= min(ids) <= max(ids) < 1 << 64:
-        raise ValueError(
-            f"ids are from 0 to 2**64 - 1, and these are from {min(ids)} to {max(ids)}"
-        )
-    return ids
-
-
-def _are_keys(names: Names | None) -> bool:
-    return bool(names) and isinstance(names[0], str)  # type: ignore[index]
-
-
 def checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names | None]:
-    values, names = matrix(rows, "rows"), None if ids is None else _names(_in_order(ids))
+    values, names = matrix(rows, "rows"), None if ids is None else checked_names(in_order(ids))
     if names is not None and len(names) != len(values):
         raise ValueError(f"there are {len(values)} rows, and {len(names)} ids")
-    if names and _are_keys(names) and len(set(names)) < len(names):
+    if names and are_keys(names) and len(set(names)) < len(names):
         raise ValueError(
             f"the key {collections.Counter(names).most_common(1)[0][0]!r} is given twice"
         )
@@ -86,9 +47,20 @@ def checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names | 
 
 def blocks(rows: Host, names: Any, report: Report) -> Iterator[tuple[Host, list[int]]]:
     """The rows with their ids. Those with keys are numbered, and labelled afterwards."""
-    ids = range(len(rows)) if names is None or _are_keys(names) else names
+    ids = range(len(rows)) if names is None or are_keys(names) else names
     for run in paced(len(rows), rows.shape[1] * _WORK_OF_AN_ELEMENT, report):
         yield singles(rows[run]), list(ids[run])
+
+
+def checked_width(kind: str, ef: int | None, probes: int | None) -> int | None:
+    """The width of a search, if the one that an index of that `kind` takes is given."""
+    for name, width, its_kind in ("ef", ef, "graph"), ("probes", probes, "ivf"):
+        if width is not None and kind not in (its_kind, "flat"):
+            raise TypeError(f"{name} is no setting of {kind.title()}Index")
+        if width is not None and width < 1:
+            raise ValueError(f"{name} is {width}, and must be at least 1")
+    width = ef or probes
+    return width and min(width, 1 << 62)
 
 
 def _runs(snapshot: _core.Snapshot, queries: Host, hits: int, report: Report) -> Iterator[slice]:
@@ -114,9 +86,9 @@ class Index:
 
     @classmethod
     def _named(cls, core: _core.Index, names: Any) -> Self:
-        if _are_keys(names):
+        if are_keys(names):
             core.label_all(names)
-        return cls(core, _are_keys(names))
+        return cls(core, are_keys(names))
 
     def __len__(self) -> int:
         return len(self._core.snapshot())
@@ -161,14 +133,14 @@ class Index:
 
     def get(self, ids: Any) -> Host:
         """The rows with those ids or keys, as they were added."""
-        names = self._own_names(_in_order(ids))
+        names = self._own_names(in_order(ids))
         rows = numpy.asarray(self._on_one_state(lambda snapshot: snapshot.rows(names)))
-        return rows[0] if _is_single(ids) else rows
+        return rows[0] if is_single(ids) else rows
 
     def _own_names(self, given: Any) -> Names:
         """Names of this index's kind. Rows with keys have numbers too, which are hidden."""
-        names = _names(given)
-        if names and self.is_keyed != _are_keys(names) and len(self) > 0:
+        names = checked_names(given)
+        if names and self.is_keyed != are_keys(names) and len(self) > 0:
             kind = "strings" if self.is_keyed else "integers"
             raise TypeError(f"the ids of this index are {kind}, unlike {names[0]!r}")
         return names
@@ -180,15 +152,6 @@ class Index:
         keys = numpy.empty(numbers.size, object)
         keys[:] = snapshot.labels(numbers.ravel().tolist())
         return keys.reshape(numbers.shape)
-
-    def _width(self, ef: int | None, probes: int | None) -> int | None:
-        for name, width, kind in ("ef", ef, "graph"), ("probes", probes, "ivf"):
-            if width is not None and self._core.kind not in (kind, "flat"):
-                raise TypeError(f"{name} is no setting of {type(self).__name__}")
-            if width is not None and width < 1:
-                raise ValueError(f"{name} is {width}, and must be at least 1")
-        width = ef or probes
-        return width and min(width, 1 << 62)
 
     def _on_one_state(self, read: Callable[[_core.Snapshot], _T]) -> _T:
         """`read`, again whenever another process has changed the index's file under it."""
@@ -217,7 +180,7 @@ class Index:
         as `probes`. With `only`, just those ids or keys are searched. If fewer than `k` rows can be
         given, all of them are.
         """
-        count, width = checked_count(k), self._width(ef, probes)
+        count, width = checked_count(k), checked_width(self._core.kind, ef, probes)
         asked, names = matrix(queries, "queries"), None if only is None else self._own_names(only)
 
         def search(snapshot: _core.Snapshot) -> list[tuple[Host, Host]]:
@@ -263,12 +226,12 @@ class Index:
         values, names = checked_rows(rows, ids, self.metric)
         if len(values) == 0:
             return self.ids()[:0]
-        if len(self) > 0 and self.is_keyed != _are_keys(names):
+        if len(self) > 0 and self.is_keyed != are_keys(names):
             wanted = "a string for each row" if self.is_keyed else "integers, or None"
             raise TypeError(f"the ids of this index are {wanted}")
         with naming_overflow(vectors=values):
             added = self._core.add(singles(values), names, may_replace)
-        self.is_keyed = _are_keys(names)
+        self.is_keyed = are_keys(names)
         return numpy.array(names, object) if self.is_keyed else signed(added)
 
     def add(self, rows: ArrayLike, ids: Any = None) -> Host:

@@ -104,6 +104,8 @@ class IvfIndex(ApproximateIndex):
     Saving it into the file that it came from writes only what has changed.
     """
 
+    DEFAULT_MEMORY_BUDGET = 512 << 20
+
     @classmethod
     def build(
         cls,
@@ -114,7 +116,7 @@ class IvfIndex(ApproximateIndex):
         *,
         seed: int = 0,
         half: bool = False,
-        memory_budget: int = 512 << 20,
+        memory_budget: int = DEFAULT_MEMORY_BUDGET,
         scratch_folder: File | None = None,
         progress: Progress = False,
     ) -> Self:
@@ -171,10 +173,10 @@ def load_index(path: File) -> FlatIndex | GraphIndex | IvfIndex:
 
 @contextlib.contextmanager
 def lock_index(path: File) -> Iterator[None]:
-    """A turn at changing a saved index. Processes that each load, change and save it within
+    """An exclusive lock on an index file. Processes that each load, change and save it within
     `with lock_index(path):` lose none of each other's changes."""
-    turn = _core.Turn(path)
+    lock = _core.FileLock(path)
     try:
         yield
     finally:
-        turn.end()
+        lock.release()

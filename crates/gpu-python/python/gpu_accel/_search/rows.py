@@ -73,12 +73,26 @@ def naming_overflow(**matrices: ArrayLike) -> Iterator[None]:
         found = re.match(r"row (\d+) of the (\w+) holds NaN", str(error))
         if found is None or found[2] not in matrices:
             raise
-        if not numpy.isfinite(matrix(matrices[found[2]], found[2])[int(found[1])]).all():
-            raise
-        raise ValueError(
-            f"row {found[1]} of the {found[2]} is beyond the range of float32, in which distances "
-            "are given; scale all rows and queries down"
-        ) from None
+        values = matrix(matrices[found[2]], found[2])
+        raise _not_finite(values, int(found[1]), found[2]) from None
+
+
+def _not_finite(rows: Host, row: int, name: str) -> ValueError:
+    if not numpy.isfinite(rows[row]).all():
+        return ValueError(f"row {row} of the {name} holds NaN or an infinity, which has no distance")
+    return ValueError(
+        f"row {row} of the {name} is beyond the range of float32, in which distances are given; "
+        "scale all rows and queries down"
+    )
+
+
+def finite_singles(rows: Host, name: str) -> Host:
+    """`singles`, for rows whose faults must be found before they reach the core."""
+    rounded = singles(rows)
+    is_finite = numpy.isfinite(rounded)
+    if not is_finite.all():
+        raise _not_finite(rows, int(is_finite.all(axis=1).argmin()), name)
+    return rounded
 
 
 def checked_count(k: Any) -> int:
