@@ -49,17 +49,25 @@ step() { # NAME LIMIT_IN_SECONDS COMMAND..
     esac
 }
 
+# The solver's tests are a program of their own. Here their names start with `solver::`.
+list_tests() {
+    "$here/bin/suite" --list | sed -n 's/: test$//p'
+    "$here/bin/solver" --list | sed -n 's/^\(.*\): test$/solver::\1/p'
+}
+
 # A test's output is not captured, so that a time-out loses none, and tests run one at a time, so that the
 # last that a log names is the one that hung.
 each_module() { # NAME FILTER LIMIT_IN_SECONDS [PREFIX..]
-    local name=$1 filter=$2 limit=$3 module tests names
+    local name=$1 filter=$2 limit=$3 module tests names program
     shift 3
-    tests=$("$here/bin/suite" --list | sed -n 's/: test$//p' | grep -F -- "$filter")
+    tests=$(list_tests | grep -F -- "$filter")
     [[ $tests ]] || { record "$name" 0 "FAILED: no test matches $filter"; return; }
     for module in $(sed -E 's/^(search::(graph|ivf)::\w+|\w+::\w+)::.*/\1/; t; s/::.*//' <<<"$tests" | uniq); do
         while (($(jobs -pr | wc -l) >= at_once)); do wait -n; done
         mapfile -t names < <(grep "^$module::" <<<"$tests")
-        step "$name-${module//::/-}" "$limit" "$@" "$here/bin/suite" --nocapture --test-threads=1 --exact "${names[@]}" &
+        program=suite
+        [[ $module == solver::* ]] && program=solver
+        step "$name-${module//::/-}" "$limit" "$@" "$here/bin/$program" --nocapture --test-threads=1 --exact "${names[@]#solver::}" &
     done
     wait
 }

@@ -25,10 +25,10 @@ pub fn run() -> Result<()> {
         "the bundle is for Linux on x86-64, and must be built there"
     );
     // The tests keep their overflow checks and debug assertions, and are those that `cargo test` built.
-    let tests =
-        Artifacts::of(Scope::Workspace.cargo("build", "gpu-conformance").arg("--test=suite"))?;
+    let tests = Artifacts::of(&mut Scope::Workspace.suite("build"))?;
     let programs = [
         ("suite", tests.executable("suite")?),
+        ("solver", tests.executable("solver")?),
         ("gpu-accel", bench::build_command()?),
         ("bench", bench::build_ours(bench::GPU_SUITE)?),
         // For its `table` command.

@@ -9,6 +9,11 @@ use serde_json::Value;
 
 use crate::process::Run;
 
+/// "The suite" is two test programs that run on every device: `suite` in gpu-conformance, and `solver`
+/// in gpu-solver, which builds without the layers above it.
+pub const SUITE_PACKAGES: [&str; 2] = ["gpu-conformance", "gpu-solver"];
+pub const SUITE_TARGETS: [&str; 2] = ["--test=suite", "--test=solver"];
+
 /// Which packages a command selects. Cargo unifies features over the selection, and builds the
 /// dependencies again for each new set, so a run of many commands keeps to one scope.
 #[derive(Clone, Copy)]
@@ -21,10 +26,24 @@ pub enum Scope {
 
 impl Scope {
     pub fn cargo(self, subcommand: &str, package: &str) -> Command {
+        self.cargo_for(subcommand, &[package])
+    }
+
+    /// Like [`cargo`](Self::cargo), for several packages.
+    pub fn cargo_for(self, subcommand: &str, packages: &[&str]) -> Command {
+        let mut command = cargo(&[subcommand]);
         match self {
-            Self::Package => cargo(&[subcommand, "--package", package]),
-            Self::Workspace => cargo(&[subcommand, "--workspace"]),
-        }
+            Self::Package => command.args(packages.iter().map(|name| format!("--package={name}"))),
+            Self::Workspace => command.arg("--workspace"),
+        };
+        command
+    }
+
+    /// Selects the test programs that run on every device.
+    pub fn suite(self, subcommand: &str) -> Command {
+        let mut command = self.cargo_for(subcommand, &SUITE_PACKAGES);
+        command.args(SUITE_TARGETS);
+        command
     }
 }
 

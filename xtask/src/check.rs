@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 
 use crate::cargo::Scope::Workspace;
-use crate::cargo::{self, Artifacts, cargo};
+use crate::cargo::{self, Artifacts, SUITE_TARGETS, cargo};
 use crate::emulate::{self, Emulator};
 use crate::process::Run;
 use crate::python::Environment;
@@ -129,8 +129,9 @@ fn signatures() -> Result<()> {
 
 /// The index's long runs of updates would take minutes, and use no kernel that the suite does not.
 fn portable() -> Result<()> {
-    let arguments = ["--lib", "--test", "suite", "--", "--skip", "index::churn"];
-    test(&arguments).env("GPU_ACCEL_SIMD", "portable").run()
+    let mut command = Workspace.suite("test");
+    command.args(["--lib", "--", "--skip", "index::churn"]);
+    command.env("GPU_ACCEL_SIMD", "portable").run()
 }
 
 /// A minute for each parser of files.
@@ -146,13 +147,14 @@ fn references() -> Result<()> {
         command.args(["--", "--ignored"]).args(REFERENCES).env("GPU_ACCEL_PYTHON", &python);
         command
     };
-    let suite = ["--test", "suite"];
-    ensure!(
-        compare(&suite).arg("--list").read_quietly()?.contains(": test"),
-        "no ignored test in the suite has one of {REFERENCES:?} in its name"
-    );
+    for target in SUITE_TARGETS {
+        ensure!(
+            compare(&[target]).arg("--list").read_quietly()?.contains(": test"),
+            "no ignored test of {target} has one of {REFERENCES:?} in its name"
+        );
+    }
     compare(&["--tests"]).env("GPU_ACCEL_DEVICE", "cpu").run()?;
-    Emulator::build(Workspace)?.run(&mut compare(&suite))
+    Emulator::build(Workspace)?.run(&mut compare(&SUITE_TARGETS))
 }
 
 /// The ignored tests that no other step runs.

@@ -6,14 +6,12 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cargo::{self, Artifacts, Scope};
+use crate::cargo::{self, Artifacts, SUITE_PACKAGES, Scope};
 use crate::process::{cannot_start, empty_folder, expect_success};
 
 // The emulator's own way to lay itself out. Depending on its crate would build all of it again.
 #[path = "../../crates/gpu-emulator/src/install.rs"]
 mod install;
-
-const CONFORMANCE: &str = "gpu-conformance";
 
 /// How the emulator starts the line that reports a violation.
 const VIOLATION: &str = "gpu-emulator: ";
@@ -28,7 +26,7 @@ pub fn everything(scope: Scope) -> Result<()> {
     emulator.forget_kernels()?;
     for settings in [FORWARD, REVERSE] {
         eprintln!("The suite, with {settings:?}");
-        emulator.run(scope.cargo("test", CONFORMANCE).args(["--test", "suite"]).envs(settings))?;
+        emulator.run(scope.suite("test").envs(settings))?;
     }
     eprintln!("The accelerator and the soak, on three GPUs");
     for (test, memory) in [("accelerator", "16M,1M,4M"), ("soak", "1G,256M,512M")] {
@@ -40,10 +38,8 @@ pub fn everything(scope: Scope) -> Result<()> {
 
 /// The suite at the sizes that a real device gets.
 pub fn at_full_size(scope: Scope) -> Result<()> {
-    let mut suite = scope.cargo("test", CONFORMANCE);
-    suite
-        .args(["--test", "suite"])
-        .envs([("GPU_CONFORMANCE_SIZES", "full"), ("GPU_EMULATOR_DEVICES", "8G")]);
+    let mut suite = scope.suite("test");
+    suite.envs([("GPU_CONFORMANCE_SIZES", "full"), ("GPU_EMULATOR_DEVICES", "8G")]);
     Emulator::build(scope)?.run(&mut suite)
 }
 
@@ -56,16 +52,16 @@ pub fn costs() -> Result<()> {
 pub fn collect_kernels() -> Result<()> {
     let emulator = Emulator::build(Scope::Package)?;
     emulator.forget_kernels()?;
-    emulator.run(Scope::Package.cargo("test", CONFORMANCE).args(["--test", "suite"]))
+    emulator.run(&mut Scope::Package.suite("test"))
 }
 
-/// One run of `cargo test`, on the conformance crate unless the arguments name another.
+/// One run of `cargo test`, on the suite's two crates unless the arguments name another.
 pub fn tests(scope: Scope, arguments: &[&str]) -> Result<()> {
     let emulator = Emulator::build(scope)?;
     let has = |words: &[&str]| arguments.iter().any(|argument| words.contains(argument));
     let mut test = match has(&["-p", "--package", "--workspace"]) {
         true => cargo::cargo(&["test"]),
-        false => scope.cargo("test", CONFORMANCE),
+        false => scope.cargo_for("test", &SUITE_PACKAGES),
     };
     test.args(arguments);
     if arguments.windows(2).any(|pair| pair == ["--test", "emulated"]) {
@@ -107,7 +103,7 @@ impl Emulator {
             "the emulated driver runs only on Linux for x86-64"
         );
         // Built alone it could get other features, and the tests that link it would be rebuilt.
-        let built = Artifacts::of(scope.cargo("build", CONFORMANCE).args(["--test", "suite"]))?;
+        let built = Artifacts::of(&mut scope.suite("build"))?;
         let libraries = cargo::target("emulator/lib")?;
         install::install(&built.shared_library("gpu_emulator")?, &libraries)?;
         Ok(Self { libraries, kernels: cargo::target("emulator/kernels")? })

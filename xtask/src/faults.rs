@@ -6,10 +6,12 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use crate::cargo::Scope;
+use crate::cargo::{SUITE_PACKAGES, Scope};
 use crate::emulate::Emulator;
 
-/// The file under `crates`, its text, what that becomes, and the tests that should notice.
+/// The file under `crates`, its correct text, the wrong text that replaces it, and a filter for the
+/// tests that should notice. Those are the solver's own tests for its files, and otherwise
+/// gpu-conformance's.
 type Fault = (&'static str, &'static str, &'static str, &'static str);
 
 const RADIX: &str = "gpu-array/src/kernels/sort/radix.cu";
@@ -37,16 +39,16 @@ const FAULTS: &[Fault] = &[
     (NETWORK, "__syncthreads();\n    sort_runs(tile, slots", "sort_runs(tile, slots", SORTING),
     (NETWORK, "limit = tile[k - 1];", "limit = tile[k / 2];", FILTERING),
     (NETWORK, "slot >= TILE - ROUND - 1", "slot >= TILE - 1", FILTERING),
-    ("gpu-solver/src/cuda/kernels.cu", "int(row + 1) : 0", "int(row) : 0", "solver::lu"),
-    (SMALL, "__syncthreads();\n\n        for (int row = j +", "for (int row = j +", "solver::qr"),
-    (SMALL, "1 - tau : row > j", "tau - 1 : row > j", "solver::qr"),
-    (SMALL, "a(q, p) = 0;\n        }\n        __syncthreads();", "a(q, p) = 0; }", "solver::eigen"),
-    (SMALL, "tolerance = 2 * EPSILON", "tolerance = 2000 * EPSILON", "solver::svd"),
+    ("gpu-solver/src/cuda/kernels.cu", "int(row + 1) : 0", "int(row) : 0", "lu::"),
+    (SMALL, "__syncthreads();\n\n        for (int row = j +", "for (int row = j +", "qr::"),
+    (SMALL, "1 - tau : row > j", "tau - 1 : row > j", "qr::"),
+    (SMALL, "a(q, p) = 0;\n        }\n        __syncthreads();", "a(q, p) = 0; }", "eigen::"),
+    (SMALL, "tolerance = 2 * EPSILON", "tolerance = 2000 * EPSILON", "svd::"),
     (TSQR, "atomicMax(largest + column, own);", "", TRIANGLES),
     (TSQR, "__syncthreads();\n\n                double square", "double square", TRIANGLES),
     (TSQR, "__syncwarp();", "", TRIANGLES),
     (TSQR, "stacked[row * order + column]", "stacked[row / 2 * order + column]", TRIANGLES),
-    (TSQR, "largest[row] >= INFINITE", "largest[column] >= INFINITE", "solver::tsqr"),
+    (TSQR, "largest[row] >= INFINITE", "largest[column] >= INFINITE", "tsqr::"),
     (SEARCH, "i < sizes.dim ? raw[i] * scale", "true ? raw[i] * scale", "random_searches_match_brute_force"),
     (SEARCH, "cosine + margins.rounding", "cosine", "rounding_to_halves"),
     (RESIDENT, "codes.scalars[slot];", "codes.scalars[point % 32];", BUILDING),
@@ -61,24 +63,27 @@ const FAULTS: &[Fault] = &[
 
 pub fn run(scope: Scope) -> Result<()> {
     let (emulator, mut unnoticed) = (Emulator::build(scope)?, Vec::new());
-    let passes = |filter: &str, fault: &str| {
+    let passes = |target: &str, filter: &str, fault: &str| {
         ["forward", "reverse"].into_iter().all(|order| {
-            let mut test = scope.cargo("test", "gpu-conformance");
-            test.args(["--quiet", "--test", "suite", filter]).env("GPU_EMULATOR_ORDER", order);
+            let mut test = scope.cargo_for("test", &SUITE_PACKAGES);
+            test.args(["--quiet", "--test", target, filter]).env("GPU_EMULATOR_ORDER", order);
             emulator.passes_quietly(test.env("GPU_EMULATOR_FAULT", fault))
         })
     };
-    let mut sound_filters = Vec::new();
+    let mut checked_filters = Vec::new();
     for &(file, right, wrong, filter) in FAULTS {
         let text = fs::read_to_string(crate::root().join("crates").join(file))?;
         ensure!(text.matches(right).count() == 1, "{file} does not have {right:?} exactly once");
-        if !sound_filters.contains(&filter) {
-            ensure!(passes(filter, ""), "{filter} fails with no fault planted");
-            sound_filters.push(filter);
+        let target = if file.starts_with("gpu-solver/") { "solver" } else { "suite" };
+        if !checked_filters.contains(&filter) {
+            ensure!(passes(target, filter, ""), "{filter} fails with no fault planted");
+            checked_filters.push(filter);
         }
-        let is_noticed = !passes(filter, &format!("{right} => {wrong}"));
+        let is_noticed = !passes(target, filter, &format!("{right} => {wrong}"));
         eprintln!("{} {file}: {right:?}", if is_noticed { "noticed  " } else { "UNNOTICED" });
-        unnoticed.extend((!is_noticed).then_some(right));
+        if !is_noticed {
+            unnoticed.push(right);
+        }
     }
     ensure!(unnoticed.is_empty(), "no test noticed a change of {unnoticed:?}");
     Ok(())

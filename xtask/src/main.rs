@@ -39,7 +39,7 @@ Usage: cargo xtask COMMAND
   layers
       Checks that each crate depends on no workspace crate but the one directly below it.
   emulate [ARGUMENT..]
-      Runs the conformance tests on the emulated driver: all of them in both thread orders, or
+      Runs the conformance and solver tests on the emulated driver: all of them in both thread orders, or
       once with these arguments for `cargo test`.
   emulate --run PROGRAM [ARGUMENT..]
       Runs any program on the emulated driver.

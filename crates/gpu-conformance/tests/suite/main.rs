@@ -1,21 +1,7 @@
 //! The conformance suite. Every case takes its expected values from outside the code under test.
 
-/// Makes a test of each generic function, for each precision.
-macro_rules! in_both_precisions {
-    ($($case:ident),* $(,)?) => {$(
-        mod $case {
-            #[test]
-            fn f32() {
-                super::$case::<f32>();
-            }
-
-            #[test]
-            fn f64() {
-                super::$case::<f64>();
-            }
-        }
-    )*};
-}
+#[macro_use(in_both_precisions)]
+extern crate gpu_conformance;
 
 mod array;
 mod driver;
@@ -23,4 +9,3 @@ mod dynamic;
 mod linalg;
 mod ops;
 mod search;
-mod solver;

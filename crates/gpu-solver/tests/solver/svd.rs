@@ -1,9 +1,9 @@
 //! `gesvd`.
 
-use gpu_conformance::is_reduced;
 use gpu_solver::SingularVectors::{self, Full, None, Thin};
 use gpu_solver::{NOT_FINITE, gesvd, gesvd_strided_batched};
 
+use super::harness::is_reduced;
 use super::reference::{Matrix, Precision};
 use super::samples::*;
 use super::stored::*;

@@ -1,4 +1,9 @@
 //! The solver's routines, judged as LAPACK's are: by residuals in units of n·ε.
+//!
+//! The tests run on whichever device `GPU_ACCEL_DEVICE` selects.
+
+#[macro_use]
+mod harness;
 
 mod arguments;
 mod cholesky;

@@ -1,6 +1,5 @@
 //! Every argument that a routine refuses, and that a refused call changes nothing.
 
-use gpu_conformance::{assert_error, context};
 use gpu_solver::Diagonal::Unit;
 use gpu_solver::SingularVectors::Full;
 use gpu_solver::Transpose::No;
@@ -8,6 +7,7 @@ use gpu_solver::Triangle::Lower;
 use gpu_solver::driver::DeviceBuffer;
 use gpu_solver::*;
 
+use super::harness::{assert_error, context};
 use super::samples::handle;
 
 /// Valid arguments for a batch of two 2 × 2 matrices, but for the one that is spoiled.

@@ -1,8 +1,8 @@
 //! `syevd`.
 
-use gpu_conformance::is_reduced;
 use gpu_solver::{Eigenvectors, NOT_FINITE, Triangle, syevd, syevd_strided_batched};
 
+use super::harness::is_reduced;
 use super::reference::{Matrix, Precision};
 use super::samples::*;
 use super::stored::*;

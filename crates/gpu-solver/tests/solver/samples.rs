@@ -1,9 +1,9 @@
 //! The matrices that every routine is tried on.
 
 use fastrand::Rng;
-use gpu_conformance::{context, is_reduced};
 use gpu_solver::{DnHandle, Transpose, Triangle};
 
+use super::harness::{context, is_reduced};
 use super::reference::{Matrix, Precision};
 
 pub const TRANSPOSES: [Transpose; 2] = [Transpose::No, Transpose::Yes];

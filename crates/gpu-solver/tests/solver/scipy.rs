@@ -12,13 +12,14 @@ use super::reference::Matrix;
 use super::samples::*;
 use super::stored::*;
 
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../gpu-conformance/python/lapack.py");
 const SHAPES: [(usize, usize); 3] = [(5, 5), (90, 50), (50, 90)];
 
 #[track_caller]
 fn assert_agrees(routine: &str, a: &Matrix, ours: &[Vec<f64>]) {
     let python = std::env::var_os("GPU_ACCEL_PYTHON").expect("GPU_ACCEL_PYTHON names a Python");
     let mut child = Command::new(python)
-        .args([concat!(env!("CARGO_MANIFEST_DIR"), "/python/lapack.py"), routine])
+        .args([SCRIPT, routine])
         .args([a.rows.to_string(), a.columns.to_string()])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -1,10 +1,10 @@
 //! `tsqr`.
 
-use gpu_conformance::context;
 use gpu_solver::Triangle::Upper;
 use gpu_solver::driver::cpu::threads;
 use gpu_solver::{Transpose, tsqr};
 
+use super::harness::context;
 use super::reference::{Matrix, Precision};
 use super::samples::*;
 use super::stored::*;

@@ -1,9 +1,9 @@
 //! The handle: its context, its stream, and the memory that it accepts.
 
-use gpu_conformance::{assert_error, context};
 use gpu_solver::driver::{self, Context, Device, DeviceBuffer, Stream};
 use gpu_solver::{DnHandle, Transpose, Triangle, gemm, geqrf, potrf};
 
+use super::harness::{assert_error, context};
 use super::samples::handle;
 use super::stored::{assert_succeeded, integers, unset};
 

@@ -1,8 +1,8 @@
 //! Matrices on the device, with padding that a routine must neither read nor write.
 
-use gpu_conformance::context;
 use gpu_solver::driver::DeviceBuffer;
 
+use super::harness::context;
 use super::reference::{Matrix, Precision};
 
 /// A batch whose columns and matrices are set apart by NaNs.
