@@ -1,4 +1,4 @@
-//! The seam between this layer and a kind of device.
+//! The back-end trait, which the CPU and CUDA both implement.
 //!
 //! A back end gives raw memory, queues and copies. Pooling, ordering between streams and all
 //! checking are written once, above it.
@@ -18,7 +18,7 @@ unsafe impl Send for Handle {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Handle {}
 
-/// A stretch of device memory. On a GPU its pointers are addresses that the host cannot follow.
+/// A block of device memory. On a GPU the host cannot dereference its pointers.
 #[derive(Debug)]
 pub(crate) struct Allocation {
     /// What the allocator returned.
@@ -42,10 +42,10 @@ pub(crate) trait Backend: Sync + RefUnwindSafe {
     fn allocate(&self, bytes: usize) -> Result<Option<Allocation>>;
     /// No queued work may use the allocation.
     unsafe fn free(&self, allocation: &Allocation);
-    /// The device's free and total bytes, where the system tells.
+    /// The device's free and total bytes, if the system reports them.
     fn capacity(&self) -> Result<Option<(u64, u64)>>;
 
-    /// Makes the device current on this thread.
+    /// Waits for the work on all of the device's streams.
     fn synchronize(&self) -> Result<()>;
 
     fn create_stream(&self) -> Result<Handle>;
@@ -57,14 +57,14 @@ pub(crate) trait Backend: Sync + RefUnwindSafe {
     unsafe fn destroy_event(&self, event: Handle);
     unsafe fn record(&self, event: Handle, stream: Handle) -> Result<()>;
     unsafe fn synchronize_event(&self, event: Handle) -> Result<()>;
-    /// Both events are timed and have happened.
+    /// The time between two events, which must both be timed and complete.
     unsafe fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration>;
 
-    /// Has finished with `from` when it returns, though the copy may still be queued.
+    /// Copies from the host. `from` may be reused on return, though the copy may still be queued.
     unsafe fn upload(&self, from: &[u8], to: *mut u8, stream: Handle) -> Result<()>;
-    /// Returns when `to` is filled.
+    /// Copies to the host, and returns when `to` is filled.
     unsafe fn download(&self, from: *const u8, to: &mut [u8], stream: Handle) -> Result<()>;
-    /// The two ranges do not overlap.
+    /// Copies within the device. The two ranges must not overlap.
     unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize, stream: Handle)
     -> Result<()>;
     unsafe fn zero(&self, to: *mut u8, bytes: usize, stream: Handle) -> Result<()>;

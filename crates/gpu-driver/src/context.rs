@@ -35,20 +35,23 @@ pub(crate) struct Shared {
 }
 
 thread_local! {
-    static LAST_MADE: RefCell<Option<Context>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<Context>> = const { RefCell::new(None) };
 }
 
 impl Context {
     /// The context of `device`, which also becomes this thread's [`current`](Self::current) one.
     pub fn new(device: &Device) -> Result<Self> {
         let context = Self::of(device)?;
-        LAST_MADE.set(Some(context.clone()));
+        CURRENT.set(Some(context.clone()));
         Ok(context)
     }
 
     /// The context last made by [`new`](Self::new) on this thread, else the default device's.
     pub fn current() -> Result<Self> {
-        LAST_MADE.with_borrow(Clone::clone).map_or_else(|| Self::of(&Device::get(0)?), Ok)
+        match CURRENT.with_borrow(Clone::clone) {
+            Some(context) => Ok(context),
+            None => Self::of(&Device::get(0)?),
+        }
     }
 
     /// Like [`new`](Self::new), for the layers above, which must not change the user's current context.
@@ -75,12 +78,13 @@ impl Context {
     pub(crate) fn cpu() -> Self {
         static CPU: OnceLock<Context> = OnceLock::new();
         let start = || {
-            crate::cpu::fork::watch();
+            crate::cpu::fork::register_handlers();
             Self::leak(Device::cpu(), &Cpu, Pool::for_cpu(), Cpu::STREAM)
         };
         CPU.get_or_init(start).clone()
     }
 
+    /// Creates a device's context, which lives until the process ends.
     fn leak(
         device: Device,
         backend: &'static dyn Backend,
@@ -113,13 +117,17 @@ impl Context {
     /// Makes this the calling thread's CUDA context, as raw CUDA calls need. Our own calls do not need
     /// it, and leave the thread's context as they found it.
     pub fn bind(&self) -> Result<()> {
-        self.enter().map(|current| current.map_or((), Current::keep))
+        if let Some(current) = self.enter()? {
+            current.keep();
+        }
+        Ok(())
     }
 
-    /// [`bind`](Self::bind), for as long as the result lives. The CPU gives none.
+    /// Like [`bind`](Self::bind), but only until the returned guard is dropped. The CPU needs no
+    /// guard.
     #[doc(hidden)]
     pub fn enter(&self) -> Result<Option<Current>> {
-        self.device().0.map(|gpu| gpu.bound()).transpose()
+        self.device().0.map(|gpu| gpu.make_current()).transpose()
     }
 
     /// How much memory the device has, and how much of it this library holds.
@@ -131,7 +139,7 @@ impl Context {
             free,
             in_use: pool.in_use(),
             peak_in_use: pool.peak(),
-            pooled: pool.held(),
+            pooled: pool.idle_bytes(),
         })
     }
 

@@ -70,27 +70,28 @@ impl Device {
         Self::first(usize::MAX)
     }
 
-    /// Why no GPU is usable, with the cure; `None` if one is.
+    /// Why no GPU is usable, and how to fix that; `None` if one is.
     pub fn why_no_gpu() -> Option<Error> {
         Self::first_gpus(1).err()
     }
 
-    /// Whether the process has paid for opening a GPU already. Asking opens none.
+    /// Whether the process has opened a GPU already, which is slow the first time. This call opens
+    /// none.
     #[doc(hidden)]
     pub fn has_opened_a_gpu() -> bool {
         cuda::has_opened_a_gpu()
     }
 
-    fn first(most: usize) -> Result<Vec<Self>> {
+    fn first(limit: usize) -> Result<Vec<Self>> {
         let choice = DeviceChoice::current()?;
-        match Self::first_gpus(most) {
+        match Self::first_gpus(limit) {
             Err(_) if !choice.requires_gpu() => Ok(vec![Self::cpu()]),
             gpus => gpus,
         }
     }
 
-    /// Trying a GPU creates its context, which takes time and memory, so this stops at `most`.
-    fn first_gpus(most: usize) -> Result<Vec<Self>> {
+    /// Trying a GPU creates its context, which takes time and memory, so this stops at `limit`.
+    fn first_gpus(limit: usize) -> Result<Vec<Self>> {
         let count = match DeviceChoice::current()? {
             choice @ DeviceChoice::Cpu => {
                 return Err(Error::Hidden { choice, hidden: "every GPU".into() });
@@ -98,12 +99,12 @@ impl Device {
             DeviceChoice::CudaDevice(only) => return Ok(vec![Self::cuda(only)?]),
             DeviceChoice::Auto | DeviceChoice::Cuda => cuda::gpu_count()?,
         };
-        let (first, most) = match settings::active()?.local_rank {
+        let (first, limit) = match settings::active()?.local_rank {
             Some(rank) => (rank % count.max(1), 1),
-            None => (0, most),
+            None => (0, limit),
         };
         let ordinals = (first..count).chain(0..first);
-        let usable: Vec<_> = ordinals.flat_map(Self::cuda).take(most).collect();
+        let usable: Vec<_> = ordinals.flat_map(Self::cuda).take(limit).collect();
         if usable.is_empty() { Ok(vec![Self::cuda(0)?]) } else { Ok(usable) }
     }
 
@@ -118,7 +119,7 @@ impl Device {
         self.0.is_some()
     }
 
-    /// What the GPU is; `None` for the CPU.
+    /// The GPU's properties; `None` for the CPU.
     #[inline]
     pub fn gpu_properties(&self) -> Option<&GpuProperties> {
         self.0.map(|gpu| &gpu.properties)

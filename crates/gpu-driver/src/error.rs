@@ -47,10 +47,10 @@ pub enum Error {
     #[error("cannot allocate {bytes} bytes on {device}: out of memory")]
     OutOfMemory { bytes: usize, device: Device },
 
-    #[error("cannot copy {from} elements into {to}: the lengths differ")]
+    #[error("cannot copy {} into {to}: the lengths differ", elements(*from))]
     LengthMismatch { from: usize, to: usize },
 
-    #[error("the range {start}..{end} is not within a buffer of {len} elements")]
+    #[error("the range {start}..{end} is not within a buffer of {}", elements(*len))]
     OutOfRange { start: usize, end: usize, len: usize },
 
     #[error(
@@ -75,4 +75,8 @@ pub enum Error {
 
     #[error(transparent)]
     Cuda(#[from] CallError),
+}
+
+fn elements(count: usize) -> String {
+    if count == 1 { "1 element".into() } else { format!("{count} elements") }
 }

@@ -42,13 +42,13 @@ impl FromStr for DeviceChoice {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
+        let choice = match text.to_ascii_lowercase().as_str() {
             "auto" => Some(Self::Auto),
             "cpu" => Some(Self::Cpu),
             "cuda" => Some(Self::Cuda),
             other => other.strip_prefix("cuda:").and_then(|n| n.parse().ok()).map(Self::CudaDevice),
-        }
-        .ok_or_else(|| Error::InvalidSetting {
+        };
+        choice.ok_or_else(|| Error::InvalidSetting {
             name: DEVICE.0,
             value: text.into(),
             expected: DEVICE.1,
@@ -109,18 +109,24 @@ impl Settings {
     fn resolve(self) -> Result<Active> {
         let threads = ("GPU_ACCEL_THREADS", "a whole number from 1 up");
         let pool = ("GPU_ACCEL_POOL_MB", "a whole number of megabytes");
+        let simd =
+            ("GPU_ACCEL_SIMD", "portable, or one of avx2, avx512 and neon that this processor has");
+        let device = match self.device {
+            Some(device) => device,
+            None => variable(DEVICE)?.unwrap_or_default(),
+        };
+        let threads = match self.threads {
+            Some(threads) => Some(threads),
+            None => variable(threads)?,
+        };
+        let pool_bytes =
+            variable::<usize>(pool)?.map(|megabytes| megabytes.saturating_mul(1 << 20));
         Ok(Active {
-            device: self
-                .device
-                .map_or_else(|| variable(DEVICE), |given| Ok(Some(given)))?
-                .unwrap_or_default(),
-            threads: self.threads.map_or_else(|| variable(threads), |given| Ok(Some(given)))?,
+            device,
+            threads,
             local_rank: self.local_rank,
-            pool_bytes: variable::<usize>(pool)?.map(|megabytes| megabytes.saturating_mul(1 << 20)),
-            simd: variable((
-                "GPU_ACCEL_SIMD",
-                "portable, or one of avx2, avx512 and neon that this processor has",
-            ))?,
+            pool_bytes,
+            simd: variable(simd)?,
         })
     }
 }
@@ -140,7 +146,8 @@ pub(crate) fn active() -> Result<&'static Active> {
     ACTIVE.get_or_init(|| Settings::default().resolve()).as_ref().map_err(Error::clone)
 }
 
-/// An empty variable counts as unset, as it does in a shell.
+/// Parses the variable `name`. `expected` describes its values, for the error. An empty variable
+/// counts as unset, as it does in a shell.
 fn variable<T: FromStr>((name, expected): (&'static str, &'static str)) -> Result<Option<T>> {
     let value = env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
     match value.trim() {

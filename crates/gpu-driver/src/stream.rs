@@ -16,7 +16,7 @@ use crate::{Context, Event, Result};
 /// let context = Context::current()?;
 /// let (stream, mut buffer) = (Stream::new(&context)?, DeviceBuffer::new(&context, 2)?);
 /// buffer.as_slice_mut().copy_from_host(&[1, 2], &stream)?;
-/// // This reads on the default stream, which the buffer holds back until the copy is done.
+/// // This reads on the default stream, which the buffer makes wait for the copy.
 /// assert_eq!(buffer.to_vec()?, [1, 2]);
 /// # Ok::<(), gpu_driver::Error>(())
 /// ```
@@ -51,15 +51,15 @@ impl Stream {
         unsafe { self.context().backend().synchronize_stream(self.handle()) }
     }
 
-    /// Holds back what is queued from now on until `event` has happened. The host does not wait.
+    /// Makes the work queued from now on wait until `event` has happened. The host does not wait.
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.context().expect_same(event.context())?;
         // SAFETY: both are alive, and are this back end's.
         unsafe { self.context().backend().wait(self.handle(), event.handle()) }
     }
 
-    /// Holds back what is queued from now on until all that `earlier` has queued is done.
-    pub(crate) fn follow(&self, earlier: &Self) -> Result<()> {
+    /// Makes the work queued from now on wait until all that `earlier` has queued is done.
+    pub(crate) fn wait_for_stream(&self, earlier: &Self) -> Result<()> {
         if self == earlier {
             return Ok(());
         }

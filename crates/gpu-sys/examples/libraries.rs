@@ -8,7 +8,9 @@ use gpu_sys::{Library, Loaded, Unavailable};
 fn report<A>(library: Library, outcome: Result<&Loaded<A>, Unavailable>, symbols: &[&str]) -> bool {
     match &outcome {
         Ok(loaded) => {
-            let (version, count, path) = (loaded.version(), symbols.len(), loaded.path().display());
+            let version = loaded.version();
+            let count = symbols.len();
+            let path = loaded.path().display();
             println!("{library} {version}: {count} entry points from {path}");
         }
         Err(reason) => println!("{reason}"),

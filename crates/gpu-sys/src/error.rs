@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::{Library, Version};
 
-/// Why a library cannot be used. The message ends with the cure.
+/// Why a library cannot be used. The message ends with how to fix that.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields are")]
@@ -17,14 +17,14 @@ pub enum Unavailable {
 
     #[error(
         "{library} not found: looked for {} in {}. {}",
-        files.join(" or "), places.join(", "), library.cure()
+        files.join(" or "), places.join(", "), library.remedy()
     )]
     NotFound { library: Library, files: Vec<String>, places: Vec<String> },
 
-    #[error("{library} at {} does not load: {}. {}", path.display(), detail(&**source), library.cure())]
+    #[error("{library} at {} does not load: {}. {}", path.display(), root_cause(&**source), library.remedy())]
     Broken { library: Library, path: PathBuf, source: Arc<dyn std::error::Error + Send + Sync> },
 
-    #[error("{library} at {} lacks `{symbol}`, so it is too old or damaged. {}", path.display(), library.cure())]
+    #[error("{library} at {} lacks `{symbol}`, so it is too old or damaged. {}", path.display(), library.remedy())]
     MissingSymbol { library: Library, path: PathBuf, symbol: &'static str },
 
     #[error(
@@ -53,8 +53,8 @@ pub enum Unavailable {
 }
 
 /// The system loader's own words, which libloading keeps at the end of the chain of causes.
-fn detail(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), detail)
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 /// A status other than success, from a call into one of the libraries.
@@ -77,12 +77,12 @@ impl CallError {
 
     /// Whether the library could not allocate memory.
     pub fn is_out_of_memory(&self) -> bool {
-        self.status
-            == match self.library {
-                Library::Nvrtc => 1,
-                Library::Driver | Library::Cusolver | Library::Cufft => 2,
-                Library::Cublas => 3,
-            }
+        let out_of_memory = match self.library {
+            Library::Nvrtc => 1,
+            Library::Driver | Library::Cusolver | Library::Cufft => 2,
+            Library::Cublas => 3,
+        };
+        self.status == out_of_memory
     }
 
     fn meaning(&self) -> Option<&'static str> {

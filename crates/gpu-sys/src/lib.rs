@@ -2,7 +2,7 @@
 //!
 //! [`driver()`], [`nvrtc()`], [`cublas()`], [`cusolver()`] and [`cufft()`] each find their library once,
 //! verify every entry point that the project calls, and return a table of checked wrappers. A library
-//! that cannot be used is an [`Unavailable`] value that names the cause and the cure, never a panic.
+//! that cannot be used is an [`Unavailable`] value that names the cause and the fix, never a panic.
 //!
 //! ```
 //! match gpu_sys::nvrtc() {

@@ -38,13 +38,17 @@ impl Library {
         }
     }
 
-    /// How the names start of the files that the library opens in turn, in the order to load them.
-    /// A pip wheel is on no search path, so they are found only if we open them first.
-    pub(crate) fn companions(self, major: u32) -> Vec<String> {
-        let file = |stem: &str, number: u32| match cfg!(windows) {
-            true if stem == "nvJitLink" => format!("{stem}_{number}"),
-            true => format!("{stem}64_{number}"),
-            false => format!("lib{stem}.so.{number}"),
+    /// The prefixes of the file names of the libraries that this one loads, in the order to open
+    /// them. A pip wheel is on no search path, so they are found only if we open them first.
+    pub(crate) fn dependencies(self, major: u32) -> Vec<String> {
+        let file = |stem: &str, number: u32| {
+            if !cfg!(windows) {
+                format!("lib{stem}.so.{number}")
+            } else if stem == "nvJitLink" {
+                format!("{stem}_{number}")
+            } else {
+                format!("{stem}64_{number}")
+            }
         };
         match self {
             Self::Driver => vec![],
@@ -61,7 +65,7 @@ impl Library {
     }
 
     /// How to get the library.
-    pub(crate) fn cure(self) -> String {
+    pub(crate) fn remedy(self) -> String {
         let wheel = match self {
             Self::Driver => {
                 return "Install NVIDIA's driver; in a container, start it with `--gpus all`"

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::library::CUDA_MAJORS;
-use crate::search_path::{Place, places};
+use crate::search_path::{Installation, installations};
 use crate::types::cublas::libraryPropertyType;
 use crate::types::driver::CUresult;
 use crate::{CallError, Cublas, Cufft, Cusolver, Driver, Library, Nvrtc, Unavailable, Version};
@@ -41,7 +41,7 @@ impl<A> Deref for Loaded<A> {
 
 type Outcome<A> = Result<&'static Loaded<A>, Unavailable>;
 
-/// The CUDA driver, initialised, of version 12 or later, and with at least one GPU in sight.
+/// The CUDA driver, initialised, of version 12 or later, and with at least one visible GPU.
 pub fn driver() -> Outcome<Driver> {
     static READY: OnceLock<Outcome<Driver>> = OnceLock::new();
     READY.get_or_init(|| uninitialised_driver().and_then(initialise)).clone()
@@ -63,7 +63,8 @@ pub fn cublas() -> Outcome<Cublas> {
     static CUBLAS: OnceLock<Outcome<Cublas>> = OnceLock::new();
     load_once(&CUBLAS, |api| {
         // SAFETY: the pointer is to a live integer.
-        let property = |which| integer(|value| unsafe { api.cublasGetProperty(which, value) });
+        let property =
+            |which| query_integer(|value| unsafe { api.cublasGetProperty(which, value) });
         Ok((
             property(libraryPropertyType::MAJOR_VERSION)?,
             property(libraryPropertyType::MINOR_VERSION)?,
@@ -76,7 +77,7 @@ pub fn cusolver() -> Outcome<Cusolver> {
     static CUSOLVER: OnceLock<Outcome<Cusolver>> = OnceLock::new();
     load_once(&CUSOLVER, |api| {
         // SAFETY: the pointer is to a live integer.
-        let version = integer(|value| unsafe { api.cusolverGetVersion(value) })?;
+        let version = query_integer(|value| unsafe { api.cusolverGetVersion(value) })?;
         Ok((version / 1000, version % 1000 / 100))
     })
 }
@@ -88,50 +89,55 @@ pub fn cufft() -> Outcome<Cufft> {
     static CUFFT: OnceLock<Outcome<Cufft>> = OnceLock::new();
     load_once(&CUFFT, |api| {
         // SAFETY: the pointer is to a live integer.
-        let property = |which| integer(|value| unsafe { api.cufftGetProperty(which, value) });
+        let property = |which| query_integer(|value| unsafe { api.cufftGetProperty(which, value) });
         Ok((property(MAJOR_VERSION)?, property(MINOR_VERSION)?))
     })
 }
 
-/// Checks that cuBLAS and cuSOLVER are installed. They take some tenths of a second to open, so one is
-/// opened only if nothing else can tell.
+/// Checks that cuBLAS and cuSOLVER are installed. Each takes some tenths of a second to open, so it
+/// is opened only if its files are not found in a known folder.
 pub fn find_solvers() -> Result<(), Unavailable> {
-    if !is_in_a_folder(Library::Cublas) {
+    if !is_installed_in_a_folder(Library::Cublas) {
         cublas()?;
     }
-    if !is_in_a_folder(Library::Cusolver) {
+    if !is_installed_in_a_folder(Library::Cusolver) {
         cusolver()?;
     }
     Ok(())
 }
 
 /// Whether a folder has the library and all that it needs.
-fn is_in_a_folder(library: Library) -> bool {
-    let is_whole = |place: &Place, major| {
-        place.locate(&library.file_name(major)).is_some()
-            && library.companions(major).iter().all(|start| place.locate_by_start(start).is_some())
+fn is_installed_in_a_folder(library: Library) -> bool {
+    let is_complete = |installation: &Installation, major| {
+        installation.locate(&library.file_name(major)).is_some()
+            && library
+                .dependencies(major)
+                .iter()
+                .all(|prefix| installation.locate_by_prefix(prefix).is_some())
     };
-    let has_one =
-        |place: &Place| usable_majors(library).iter().any(|&major| is_whole(place, major));
-    places(library).iter().any(has_one)
+    let has_one = |installation: &Installation| {
+        usable_majors(library).iter().any(|&major| is_complete(installation, major))
+    };
+    installations(library).iter().any(has_one)
 }
 
 pub(crate) fn uninitialised_driver() -> Outcome<Driver> {
     static DRIVER: OnceLock<Outcome<Driver>> = OnceLock::new();
     load_once(&DRIVER, |api| {
         // SAFETY: the pointer is to a live integer, and the call needs no `cuInit`.
-        let version = integer(|value| unsafe { api.cuDriverGetVersion(value) })?;
+        let version = query_integer(|value| unsafe { api.cuDriverGetVersion(value) })?;
         Ok((version / 1000, version % 1000 / 10))
     })
 }
 
 fn initialise(driver: &'static Loaded<Driver>) -> Outcome<Driver> {
     // SAFETY: zero is the only flag there is, and the pointer is to a live integer.
-    let count =
-        integer(|count| unsafe { driver.cuInit(0).and_then(|()| driver.cuDeviceGetCount(count)) });
+    let count = query_integer(|count| unsafe {
+        driver.cuInit(0).and_then(|()| driver.cuDeviceGetCount(count))
+    });
     let count = match count {
         Err(error) if error.status == CUresult::CUDA_ERROR_NO_DEVICE as u32 => 0,
-        count => count.map_err(|error| refusal(error, &driver.path))?,
+        count => count.map_err(|error| explain_failure(error, &driver.path))?,
     };
     if CUDA_MAJORS.iter().all(|&major| driver.version.major < major) {
         return Err(Unavailable::DriverTooOld { found: driver.version });
@@ -143,8 +149,8 @@ fn initialise(driver: &'static Loaded<Driver>) -> Outcome<Driver> {
     }
 }
 
-/// The toolkit's stub has every symbol, and gives itself away at the first call.
-fn refusal(error: CallError, path: &Path) -> Unavailable {
+/// Recognises the toolkit's stub driver, which has every symbol but fails at the first call.
+fn explain_failure(error: CallError, path: &Path) -> Unavailable {
     if error.library == Library::Driver && error.status == CUresult::CUDA_ERROR_STUB_LIBRARY as u32
     {
         Unavailable::Stub { path: path.to_owned() }
@@ -153,7 +159,9 @@ fn refusal(error: CallError, path: &Path) -> Unavailable {
     }
 }
 
-fn integer(query: impl FnOnce(&mut c_int) -> Result<(), CallError>) -> Result<c_int, CallError> {
+fn query_integer(
+    query: impl FnOnce(&mut c_int) -> Result<(), CallError>,
+) -> Result<c_int, CallError> {
     let mut value = 0;
     query(&mut value).map(|()| value)
 }
@@ -171,33 +179,30 @@ fn load_once<A: Api>(cell: &OnceLock<Outcome<A>>, version: VersionQuery<A>) -> O
     cell.get_or_init(|| load(version).map(|loaded| &*Box::leak(Box::new(loaded)))).clone()
 }
 
-/// Takes the first copy that works. If none does, a faulty copy explains more than an absent one.
+/// Loads the first copy that works. If none does, it reports the first copy that failed, which says
+/// more than "not found".
 fn load<A: Api>(version: VersionQuery<A>) -> Result<Loaded<A>, Unavailable> {
     if !cfg!(feature = "gpu") {
         return Err(Unavailable::Disabled);
     }
     let library = A::LIBRARY;
-    let (places, majors) = (places(library), usable_majors(library));
-    let mut fault = None;
-    for (place, &major) in
-        places.iter().flat_map(|place| majors.iter().map(move |major| (place, major)))
+    let installations = installations(library);
+    let majors = usable_majors(library);
+    let mut first_error = None;
+    for (installation, &major) in installations
+        .iter()
+        .flat_map(|installation| majors.iter().map(move |major| (installation, major)))
     {
-        let Some(opened) = Opened::new(library, place, major).transpose() else { continue };
-        let loaded = opened.and_then(|opened| {
-            let api = A::resolve(&opened)?;
-            let (major, minor) = version(&api).map_err(|error| refusal(error, &opened.path))?;
-            let version = Version { major: major as u32, minor: minor as u32 };
-            Ok(Loaded { api, path: opened.path, version })
-        });
-        match loaded {
+        let Some(opened) = Opened::new(library, installation, major).transpose() else { continue };
+        match opened.and_then(|opened| opened.resolve(version)) {
             Ok(loaded) => return Ok(loaded),
-            Err(error) => fault = fault.or(Some(error)),
+            Err(error) => first_error = first_error.or(Some(error)),
         }
     }
-    Err(fault.unwrap_or_else(|| Unavailable::NotFound {
+    Err(first_error.unwrap_or_else(|| Unavailable::NotFound {
         library,
         files: majors.iter().map(|&major| library.file_name(major)).collect(),
-        places: places.iter().map(|place| place.name().to_owned()).collect(),
+        places: installations.iter().map(|installation| installation.name().to_owned()).collect(),
     }))
 }
 
@@ -218,20 +223,34 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
-    /// `None` if `place` has no such file.
-    fn new(library: Library, place: &Place, major: u32) -> Result<Option<Self>, Unavailable> {
-        let Some(path) = place.locate(&library.file_name(major)) else { return Ok(None) };
-        for companion in
-            library.companions(major).iter().filter_map(|start| place.locate_by_start(start))
+    /// `None` if `installation` has no such file.
+    fn new(
+        library: Library,
+        installation: &Installation,
+        major: u32,
+    ) -> Result<Option<Self>, Unavailable> {
+        let Some(path) = installation.locate(&library.file_name(major)) else { return Ok(None) };
+        for dependency in library
+            .dependencies(major)
+            .iter()
+            .filter_map(|prefix| installation.locate_by_prefix(prefix))
         {
-            // If the library needs a companion that fails here, its own error will say so.
-            let _ = open(&companion);
+            // If the library needs a dependency that fails here, its own error will say so.
+            let _ = open(&dependency);
         }
         match open(&path) {
             Ok(handle) => Ok(Some(Self { library, handle, path })),
-            Err(_) if *place == Place::System => Ok(None),
+            Err(_) if *installation == Installation::System => Ok(None),
             Err(error) => Err(Unavailable::Broken { library, path, source: Arc::new(error) }),
         }
+    }
+
+    /// Resolves every entry point, and asks the library for its version.
+    fn resolve<A: Api>(self, version: VersionQuery<A>) -> Result<Loaded<A>, Unavailable> {
+        let api = A::resolve(&self)?;
+        let (major, minor) = version(&api).map_err(|error| explain_failure(error, &self.path))?;
+        let version = Version { major: major as u32, minor: minor as u32 };
+        Ok(Loaded { api, path: self.path, version })
     }
 
     /// # Safety

@@ -19,7 +19,7 @@ pub fn set_python_path(folders: Vec<PathBuf>) {
 
 /// One installation of CUDA, whose libraries belong together.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum Installation {
     /// Wherever the system's loader looks: `LD_LIBRARY_PATH`, its cache, or `PATH` on Windows.
     System,
     Folders {
@@ -28,7 +28,7 @@ pub(crate) enum Place {
     },
 }
 
-impl Place {
+impl Installation {
     fn under(root: &Path, folders: impl IntoIterator<Item = PathBuf>) -> Self {
         Self::Folders { name: root.display().to_string(), folders: folders.into_iter().collect() }
     }
@@ -48,7 +48,8 @@ impl Place {
             .filter_map(|site| Self::wheels_in(&site))
     }
 
-    /// Those in one folder of packages: a folder each for CUDA 12, and one for all in CUDA 13.
+    /// NVIDIA's wheels in one `site-packages` folder. CUDA 12 has a folder for each library, and
+    /// CUDA 13 has one for all.
     fn wheels_in(site: &Path) -> Option<Self> {
         let nvidia = site.join("nvidia");
         let inside = |wheel: PathBuf| ["lib", "bin", "bin/x86_64"].map(|folder| wheel.join(folder));
@@ -73,22 +74,23 @@ impl Place {
         }
     }
 
-    /// The first file here whose name begins with `start`.
-    pub fn locate_by_start(&self, start: &str) -> Option<PathBuf> {
+    /// The first file here whose name begins with `prefix`.
+    pub fn locate_by_prefix(&self, prefix: &str) -> Option<PathBuf> {
         let Self::Folders { folders, .. } = self else { return None };
-        folders.iter().flat_map(|folder| entries(folder, start)).next()
+        folders.iter().flat_map(|folder| entries(folder, prefix)).next()
     }
 }
 
-/// The places to look for `library`: what the user chose comes before what the system has.
-pub(crate) fn places(library: Library) -> Vec<Place> {
+/// The installations to search for `library`, in order: the user's choices come before the
+/// system's.
+pub(crate) fn installations(library: Library) -> Vec<Installation> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let chosen = variable(OVERRIDE).map(|list| Place::Folders {
+    let chosen = variable(OVERRIDE).map(|list| Installation::Folders {
         name: format!("{OVERRIDE}={}", list.display()),
         folders: env::split_paths(&list).collect(),
     });
     if library == Library::Driver {
-        return chosen.into_iter().chain([Place::System]).collect();
+        return chosen.into_iter().chain([Installation::System]).collect();
     }
     if let Some(chosen) = chosen {
         return vec![chosen];
@@ -101,25 +103,27 @@ pub(crate) fn places(library: Library) -> Vec<Place> {
         .filter_map(|bin| Some(bin.parent()?.to_owned()))
         .chain(variable("HOME").map(|home| home.join(".local")));
 
-    let all = (PYTHON_PATH.get().into_iter().flatten().filter_map(|site| Place::wheels_in(site)))
-        .chain(toolkits.map(|root| Place::prefix(&root)))
-        .chain(active_pythons.flat_map(|prefix| Place::wheels(&prefix)))
-        .chain([Place::System])
-        .chain(cfg!(unix).then(|| Place::prefix(Path::new("/usr/local/cuda"))))
-        .chain(other_pythons.flat_map(|prefix| Place::wheels(&prefix)));
-    all.fold(Vec::new(), |mut places, place| {
-        if !places.contains(&place) {
-            places.push(place);
+    let all =
+        (PYTHON_PATH.get().into_iter().flatten().filter_map(|site| Installation::wheels_in(site)))
+            .chain(toolkits.map(|root| Installation::prefix(&root)))
+            .chain(active_pythons.flat_map(|prefix| Installation::wheels(&prefix)))
+            .chain([Installation::System])
+            .chain(cfg!(unix).then(|| Installation::prefix(Path::new("/usr/local/cuda"))))
+            .chain(other_pythons.flat_map(|prefix| Installation::wheels(&prefix)));
+    let mut distinct = Vec::new();
+    for installation in all {
+        if !distinct.contains(&installation) {
+            distinct.push(installation);
         }
-        places
-    })
+    }
+    distinct
 }
 
-/// The entries of `folder` whose names begin with `start`, sorted; none if it cannot be read.
-fn entries(folder: &Path, start: &str) -> Vec<PathBuf> {
+/// The entries of `folder` whose names begin with `prefix`, sorted; none if it cannot be read.
+fn entries(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let listing = folder.read_dir().into_iter().flatten().flatten();
     let mut paths: Vec<_> = listing
-        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()))
         .map(|entry| entry.path())
         .collect();
     paths.sort();
@@ -141,9 +145,9 @@ mod tests {
             std::fs::write(file, "").unwrap();
         }
 
-        let place = Place::wheels(prefix.path()).next().unwrap();
-        assert_eq!(place.locate("libcublas.so.12"), Some(cublas));
-        assert_eq!(place.locate("libcublas.so.13"), None);
-        assert_eq!(place.locate_by_start("libnvrtc-builtins.so.13"), Some(builtins));
+        let installation = Installation::wheels(prefix.path()).next().unwrap();
+        assert_eq!(installation.locate("libcublas.so.12"), Some(cublas));
+        assert_eq!(installation.locate("libcublas.so.13"), None);
+        assert_eq!(installation.locate_by_prefix("libnvrtc-builtins.so.13"), Some(builtins));
     }
 }

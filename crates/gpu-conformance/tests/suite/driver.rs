@@ -37,7 +37,8 @@ fn copies_of_any_size_arrive_whole() {
 
 #[test]
 fn uploads_do_not_depend_on_their_source_afterwards() {
-    let (context, mut source) = (context(), vec![0u32; 50_000]);
+    let context = context();
+    let mut source = vec![0u32; 50_000];
     let upload = |round| {
         source.fill(round);
         DeviceBuffer::from_slice(&context, &source).unwrap()
@@ -126,7 +127,8 @@ fn a_users_kernel_runs_on_a_gpu_and_is_refused_on_the_cpu() {
     const SOURCE: &str = r#"extern "C" __global__ void shift(const int* x, int* y, int by) {
         y[threadIdx.x] = x[threadIdx.x] + by;
     }"#;
-    let (context, cpu) = (context(), Context::new(&Device::cpu()).unwrap());
+    let context = context();
+    let cpu = Context::new(&Device::cpu()).unwrap();
     assert!(matches!(Kernel::compile(&cpu, SOURCE, "shift"), Err(Error::NotAGpu)));
     if !context.device().is_gpu() {
         return;

@@ -26,7 +26,7 @@ impl<T> Default for Aligned<T> {
     /// gpu_driver::cpu::Aligned::<Wide>::default();
     /// ```
     fn default() -> Self {
-        // Every buffer starts here.
+        // Every constructor goes through this one, so the check covers them all.
         const { assert!(align_of::<T>() <= CACHE_LINE) };
         Self { bytes: Vec::new(), len: 0, element: std::marker::PhantomData }
     }
@@ -84,7 +84,8 @@ impl<T: Pod> Deref for Aligned<T> {
 impl<T: Pod> DerefMut for Aligned<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        let start = self.bytes.as_mut_ptr().map_addr(|at| at.next_multiple_of(CACHE_LINE));
+        let start =
+            self.bytes.as_mut_ptr().map_addr(|address| address.next_multiple_of(CACHE_LINE));
         // SAFETY: as for `deref`, and `self` is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(start.cast(), self.len) }
     }

@@ -15,7 +15,7 @@ impl Cpu {
 }
 
 /// What an event's handle points to: when it was last recorded.
-type Clock = Mutex<Instant>;
+type EventTime = Mutex<Instant>;
 
 /// One huge page, so that no two threads fault in the same one.
 const COPY_CHUNK: usize = 2 << 20;
@@ -60,17 +60,17 @@ impl Backend for Cpu {
     }
 
     fn create_event(&self, _: bool) -> Result<Handle> {
-        Ok(Handle(Box::into_raw(Box::new(Clock::new(Instant::now()))).cast()))
+        Ok(Handle(Box::into_raw(Box::new(EventTime::new(Instant::now()))).cast()))
     }
 
     unsafe fn destroy_event(&self, event: Handle) {
         // SAFETY: `create_event` made the box, and the caller gives it up.
-        drop(unsafe { Box::from_raw(event.0.cast::<Clock>()) });
+        drop(unsafe { Box::from_raw(event.0.cast::<EventTime>()) });
     }
 
     unsafe fn record(&self, event: Handle, _: Handle) -> Result<()> {
-        // SAFETY: a live event of ours points to a clock.
-        *lock(unsafe { &*event.0.cast::<Clock>() }) = Instant::now();
+        // SAFETY: a live event of ours points to an `EventTime`.
+        *lock(unsafe { &*event.0.cast::<EventTime>() }) = Instant::now();
         Ok(())
     }
 
@@ -79,8 +79,9 @@ impl Backend for Cpu {
     }
 
     unsafe fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration> {
-        // SAFETY: a live event of ours points to a clock.
-        let [start, end] = [start, end].map(|event| *lock(unsafe { &*event.0.cast::<Clock>() }));
+        // SAFETY: a live event of ours points to an `EventTime`.
+        let [start, end] =
+            [start, end].map(|event| *lock(unsafe { &*event.0.cast::<EventTime>() }));
         Ok(end.saturating_duration_since(start))
     }
 

@@ -1,8 +1,8 @@
 //! Keeps the CPU usable in a forked child, which has only the thread that forked.
 
-/// Has the system tell us of each fork from now on.
+/// Registers the handlers that run around each `fork`. Later calls do nothing.
 #[cfg(unix)]
-pub fn watch() {
+pub fn register_handlers() {
     use std::any::Any;
     use std::cell::Cell;
 
@@ -10,7 +10,8 @@ pub fn watch() {
         static PAUSED_POOL: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) };
     }
 
-    /// A lock that another thread held at the fork would stay locked in the child for good.
+    /// Takes the pool's lock: if another thread held it at the fork, it would never be released in
+    /// the child.
     extern "C" fn before() {
         let pause = || Box::new(crate::Context::cpu().pool().pause());
         let _ = PAUSED_POOL.try_with(|paused| paused.set(Some(pause())));
@@ -25,8 +26,8 @@ pub fn watch() {
         super::threads::forget_helpers();
     }
 
-    static WATCHING: std::sync::Once = std::sync::Once::new();
-    WATCHING.call_once(|| {
+    static REGISTERED: std::sync::Once = std::sync::Once::new();
+    REGISTERED.call_once(|| {
         // SAFETY: the handlers do not unwind. The call fails only for want of memory, and then a
         // child merely works on one thread.
         unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
@@ -35,4 +36,4 @@ pub fn watch() {
 
 /// Only Unix forks.
 #[cfg(not(unix))]
-pub fn watch() {}
+pub fn register_handlers() {}

@@ -16,10 +16,8 @@ pub(crate) use backend::Cpu;
 pub use memory::{vec_with_capacity, zeroed_vec};
 
 pub(crate) fn name() -> String {
-    brand().map_or_else(
-        || format!("CPU ({})", std::env::consts::ARCH),
-        |brand| format!("CPU ({brand})"),
-    )
+    let model = brand().unwrap_or_else(|| std::env::consts::ARCH.into());
+    format!("CPU ({model})")
 }
 
 #[cfg(target_arch = "x86_64")]

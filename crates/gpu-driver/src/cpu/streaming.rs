@@ -1,10 +1,10 @@
 //! Writing an output that is too large for the caches.
 //!
-//! An ordinary store first reads its cache line from memory, only to overwrite it. Going past the
-//! cache saves that read: a quarter of the traffic of an addition.
+//! An ordinary store first reads its cache line from memory, only to overwrite it. A non-temporal
+//! store skips that read, which is a quarter of the traffic of an addition.
 
-/// From here on an output would push itself out of most last-level caches before it is read.
-const STREAMED_FROM: usize = 32 << 20;
+/// An output of this size evicts itself from most last-level caches before it is read.
+const MIN_STREAMED_BYTES: usize = 32 << 20;
 
 /// The longest block that [`write()`] takes.
 pub const MOST_BLOCK_BYTES: usize = 4096;
@@ -12,7 +12,7 @@ pub const MOST_BLOCK_BYTES: usize = 4096;
 /// Whether an output of `bytes` should go through [`write()`].
 #[inline]
 pub fn pays(bytes: usize) -> bool {
-    cfg!(target_arch = "x86_64") && bytes >= STREAMED_FROM
+    cfg!(target_arch = "x86_64") && bytes >= MIN_STREAMED_BYTES
 }
 
 /// Fills `out` in blocks of `block_bytes`. `fill` is given each block's offset, and space to write it in.
@@ -32,7 +32,8 @@ pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mu
         }
     }
 
-    let (mut block, _fence) = (Block([0; MOST_BLOCK_BYTES]), Fence);
+    let mut block = Block([0; MOST_BLOCK_BYTES]);
+    let _fence = Fence;
     for (index, out) in out.chunks_mut(block_bytes).enumerate() {
         let values = &mut block.0[..out.len()];
         fill(index * block_bytes, values);
@@ -47,7 +48,8 @@ pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mu
     }
 }
 
-/// Other processors notice a run of whole-line stores, and skip the read by themselves.
+/// Fills `out` with ordinary stores. Other processors detect a run of whole-line stores, and skip
+/// the read by themselves.
 #[cfg(not(target_arch = "x86_64"))]
 pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mut [u8])) {
     out.chunks_mut(block_bytes).enumerate().for_each(|(index, out)| fill(index * block_bytes, out));
@@ -60,13 +62,13 @@ mod tests {
         for skipped in [0, 3, 16] {
             let mut out = vec![0; 5000];
             super::write(&mut out[skipped..], 1024, |offset, block| {
-                (offset..).zip(block).for_each(|(place, byte)| *byte = (place % 251) as u8);
+                (offset..).zip(block).for_each(|(index, byte)| *byte = (index % 251) as u8);
             });
             assert!(
                 out[skipped..]
                     .iter()
                     .enumerate()
-                    .all(|(place, &byte)| usize::from(byte) == place % 251)
+                    .all(|(index, &byte)| usize::from(byte) == index % 251)
             );
         }
     }

@@ -14,20 +14,23 @@ use crate::sys::types::driver::CUcontext;
 #[must_use = "the GPU is current only while this lives"]
 pub struct Current {
     driver: &'static Driver,
-    /// `None` if it was this GPU, and null if it was none.
+    /// The context to restore: null if there was none, and `None` if this GPU's was current
+    /// already.
     previous: Option<CUcontext>,
 }
 
 impl Gpu {
     #[inline]
-    pub(crate) fn bound(&self) -> Result<Current> {
-        let (driver, ours, mut previous) = (self.driver, self.raw.0.cast(), ptr::null_mut());
+    pub(crate) fn make_current(&self) -> Result<Current> {
+        let driver = self.driver;
+        let ours = self.raw.0.cast();
+        let mut previous = ptr::null_mut();
         // SAFETY: the pointer is to a live handle.
         unsafe { driver.cuCtxGetCurrent(&mut previous) }?;
         if previous == ours {
             return Ok(Current { driver, previous: None });
         }
-        // SAFETY: the context is retained for good.
+        // SAFETY: the context is retained until the process ends.
         unsafe { driver.cuCtxSetCurrent(ours) }?;
         Ok(Current { driver, previous: Some(previous) })
     }
@@ -53,7 +56,7 @@ impl Drop for Current {
     #[inline]
     fn drop(&mut self) {
         if let Some(previous) = self.previous {
-            // SAFETY: it is null, or was current on this thread, which the pointer keeps this value on.
+            // SAFETY: it is null, or was current on this thread; the raw pointer makes the guard `!Send`.
             let _ = unsafe { self.driver.cuCtxSetCurrent(previous) };
         }
     }

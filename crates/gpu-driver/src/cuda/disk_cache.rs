@@ -13,12 +13,7 @@ pub(super) struct Entry(PathBuf);
 impl Entry {
     /// `None` if there is no folder to cache in.
     pub fn new(compiler: &str, source: &str) -> Option<Self> {
-        let variable =
-            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let folder = variable("GPU_ACCEL_CACHE_DIR").or_else(|| {
-            let caches = variable("XDG_CACHE_HOME").or_else(|| variable("LOCALAPPDATA"));
-            Some(caches.or_else(|| Some(variable("HOME")?.join(".cache")))?.join("gpu-accel"))
-        })?;
+        let folder = cache_folder()?;
         let key = XxHash3_128::oneshot(format!("{compiler}\n{source}").as_bytes());
         Some(Self(folder.join(format!("{key:032x}.kernel"))))
     }
@@ -37,6 +32,17 @@ impl Entry {
         file.persist(&self.0)?;
         Ok(())
     }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if let Some(chosen) = variable("GPU_ACCEL_CACHE_DIR") {
+        return Some(chosen);
+    }
+    let user_cache = variable("XDG_CACHE_HOME")
+        .or_else(|| variable("LOCALAPPDATA"))
+        .or_else(|| Some(variable("HOME")?.join(".cache")))?;
+    Some(user_cache.join("gpu-accel"))
 }
 
 fn checksum(image: &[u8]) -> [u8; 16] {

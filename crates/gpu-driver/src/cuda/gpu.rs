@@ -13,7 +13,7 @@ use crate::sys::types::driver::{CUdevice, CUdevice_attribute as Attribute};
 use crate::sys::{self, Driver};
 use crate::{Context, Error, Result};
 
-/// What a GPU is.
+/// A GPU's name, architecture and size.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct GpuProperties {
@@ -35,22 +35,23 @@ pub(crate) struct Gpu {
     pub(super) driver: &'static Driver,
     /// The primary context.
     pub(super) raw: Handle,
-    /// Those that no copy is using.
-    pub(super) stagings: Mutex<Vec<Staging>>,
+    /// The pinned staging buffers that no copy is using.
+    pub(super) idle_staging: Mutex<Vec<Staging>>,
     pub(super) kernels: Mutex<Kernels>,
 }
 
-type Verdicts = [OnceLock<Result<Gpu>>];
+/// For each GPU that the driver sees, the result of opening it, once that has been tried.
+type GpuSlots = [OnceLock<Result<Gpu>>];
 
-static VERDICTS: OnceLock<Result<Box<Verdicts>>> = OnceLock::new();
+static GPU_SLOTS: OnceLock<Result<Box<GpuSlots>>> = OnceLock::new();
 
 pub(crate) fn has_opened_a_gpu() -> bool {
-    let is_open = |verdict: &OnceLock<Result<Gpu>>| matches!(verdict.get(), Some(Ok(_)));
-    matches!(VERDICTS.get(), Some(Ok(verdicts)) if verdicts.iter().any(is_open))
+    let is_open = |slot: &OnceLock<Result<Gpu>>| matches!(slot.get(), Some(Ok(_)));
+    matches!(GPU_SLOTS.get(), Some(Ok(gpu_slots)) if gpu_slots.iter().any(is_open))
 }
 
-fn verdicts() -> Result<&'static Verdicts> {
-    let survey = || {
+fn gpu_slots() -> Result<&'static GpuSlots> {
+    let count_gpus = || {
         let mut count = 0;
         // SAFETY: the pointer is to a live integer.
         unsafe { sys::driver()?.cuDeviceGetCount(&mut count) }?;
@@ -58,20 +59,20 @@ fn verdicts() -> Result<&'static Verdicts> {
         sys::find_solvers()?;
         Ok((0..count).map(|_| OnceLock::new()).collect())
     };
-    VERDICTS.get_or_init(survey).as_deref().map_err(Error::clone)
+    GPU_SLOTS.get_or_init(count_gpus).as_deref().map_err(Error::clone)
 }
 
 /// How many GPUs the driver sees, usable or not.
 pub(crate) fn gpu_count() -> Result<u32> {
-    Ok(verdicts()?.len() as u32)
+    Ok(gpu_slots()?.len() as u32)
 }
 
 pub(crate) fn usable_gpu(ordinal: u32) -> Result<&'static Gpu> {
-    let verdicts = verdicts()?;
-    let verdict = verdicts
+    let gpu_slots = gpu_slots()?;
+    let slot = gpu_slots
         .get(ordinal as usize)
-        .ok_or(Error::NoSuchGpu { ordinal, count: verdicts.len() as u32 })?;
-    verdict.get_or_init(|| Gpu::open(ordinal)).as_ref().map_err(Error::clone)
+        .ok_or(Error::NoSuchGpu { ordinal, count: gpu_slots.len() as u32 })?;
+    slot.get_or_init(|| Gpu::open(ordinal)).as_ref().map_err(Error::clone)
 }
 
 impl Gpu {
@@ -82,7 +83,8 @@ impl Gpu {
         unsafe { driver.cuDeviceGet(&mut device, ordinal as c_int) }?;
         let properties = describe(driver, device, ordinal)?;
         let name = properties.name.clone();
-        // Older ones lack the products of bytes that search uses, and atomic sums of `f64`.
+        // Older GPUs lack the byte dot products (`dp4a`) that search uses, and atomic addition of
+        // `f64`.
         if properties.compute_capability < (6, 1) {
             return Err(Error::OldGpu { ordinal, name, capability: properties.compute_capability });
         }
@@ -98,10 +100,10 @@ impl Gpu {
             context: OnceLock::new(),
             driver,
             raw: Handle(raw.cast()),
-            stagings: Mutex::default(),
+            idle_staging: Mutex::default(),
             kernels: Mutex::default(),
         };
-        if let Err(error) = kernel::try_one(&gpu) {
+        if let Err(error) = kernel::load_trial_kernel(&gpu) {
             // SAFETY: this balances the retain above, and the context is not used again.
             let _ = unsafe { driver.cuDevicePrimaryCtxRelease_v2(device) };
             return Err(unusable(error));
@@ -116,7 +118,8 @@ fn describe(driver: &Driver, device: CUdevice, ordinal: u32) -> Result<GpuProper
         // SAFETY: the pointer is to a live integer.
         unsafe { driver.cuDeviceGetAttribute(&mut value, which, device) }.map(|()| value as u32)
     };
-    let (mut name, mut memory_bytes) = ([0u8; 256], 0);
+    let mut name = [0u8; 256];
+    let mut memory_bytes = 0;
     // SAFETY: the name's length is given, short of its last zero, and the size is a live integer.
     unsafe {
         driver.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int - 1, device)?;

@@ -56,8 +56,9 @@ impl Kernel {
         Self::find_or_build(context, &key, name, &[], &|| source.into())
     }
 
-    /// For the layers above: the source is written only if `key`, which starts with a letter and
-    /// determines source and name, is new. Products and sums round separately, as on the CPU.
+    /// Compiles a kernel for the layers above. `key` starts with a letter and determines the source
+    /// and the name, so `source` is called only for a new key. Multiplications and additions are
+    /// not fused, so they round as on the CPU.
     #[doc(hidden)]
     pub fn cached(
         context: &Context,
@@ -110,7 +111,8 @@ fn function_in(gpu: &Gpu, module: CUmodule, name: &str) -> Result<Handle> {
     let c_name = CString::new(name).map_err(|_| missing())?;
     let mut function = ptr::null_mut();
     // SAFETY: both callers have the module loaded, and the name ends in a zero.
-    match unsafe { gpu.bound()?.cuModuleGetFunction(&mut function, module, c_name.as_ptr()) } {
+    match unsafe { gpu.make_current()?.cuModuleGetFunction(&mut function, module, c_name.as_ptr()) }
+    {
         Ok(()) => Ok(Handle(function.cast())),
         Err(error) if error.status == CUresult::CUDA_ERROR_NOT_FOUND as u32 => Err(missing()),
         Err(error) => Err(error.into()),
@@ -118,7 +120,7 @@ fn function_in(gpu: &Gpu, module: CUmodule, name: &str) -> Result<Handle> {
 }
 
 /// Shows that NVRTC compiles for `gpu`, and that its driver accepts the result.
-pub(super) fn try_one(gpu: &Gpu) -> Result<()> {
+pub(super) fn load_trial_kernel(gpu: &Gpu) -> Result<()> {
     let module = Module::build(gpu, r#"extern "C" __global__ void trial() {}"#, "trial", &[])?;
     function_in(gpu, module.raw, "trial").map(drop)
 }
@@ -132,20 +134,22 @@ impl<'a> Module<'a> {
     fn build(gpu: &'a Gpu, source: &str, name: &str, options: &[&str]) -> Result<Self> {
         let compiler = Compiler::new(gpu.properties.compute_capability, options)?;
         let entry = Entry::new(&compiler.identity(), source);
-        if let Some(module) =
-            entry.as_ref().and_then(Entry::read).and_then(|image| Self::load(gpu, &image).ok())
+        if let Some(image) = entry.as_ref().and_then(Entry::read)
+            && let Ok(module) = Self::load(gpu, &image)
         {
             return Ok(module);
         }
         let image = compiler.compile(source, name)?;
-        let _ = entry.map(|entry| entry.write(&image));
+        if let Some(entry) = entry {
+            let _ = entry.write(&image);
+        }
         Self::load(gpu, &image)
     }
 
     fn load(gpu: &'a Gpu, image: &[u8]) -> Result<Self> {
         let mut raw = ptr::null_mut();
         // SAFETY: the image is NVRTC's whole output, fresh or with its checksum verified.
-        unsafe { gpu.bound()?.cuModuleLoadData(&mut raw, image.as_ptr().cast()) }?;
+        unsafe { gpu.make_current()?.cuModuleLoadData(&mut raw, image.as_ptr().cast()) }?;
         Ok(Self { gpu, raw })
     }
 }
@@ -153,6 +157,6 @@ impl<'a> Module<'a> {
 impl Drop for Module<'_> {
     fn drop(&mut self) {
         // SAFETY: a module whose function was handed out is forgotten, never dropped.
-        let _ = self.gpu.bound().map(|driver| unsafe { driver.cuModuleUnload(self.raw) });
+        let _ = self.gpu.make_current().map(|driver| unsafe { driver.cuModuleUnload(self.raw) });
     }
 }

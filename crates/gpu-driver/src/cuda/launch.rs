@@ -29,7 +29,7 @@ impl From<[u32; 3]> for Dim3 {
     }
 }
 
-/// A launch in the making, from [`Kernel::on`]. It keeps its buffers borrowed until it is queued,
+/// A launch being prepared, from [`Kernel::on`]. It keeps its buffers borrowed until it is queued,
 /// and orders it against their other uses.
 #[derive(Debug)]
 #[must_use = "nothing runs until `launch` is called"]
@@ -83,10 +83,12 @@ impl<'a> Launch<'a> {
 
     fn pointer(mut self, address: Result<usize>) -> Self {
         match address {
-            Ok(address) => return self.value(address as u64),
-            Err(error) => self.status = self.status.and(Err(error)),
+            Ok(address) => self.value(address as u64),
+            Err(error) => {
+                self.status = self.status.and(Err(error));
+                self
+            }
         }
-        self
     }
 
     /// Queues `grid` blocks of `block` threads. An empty grid does nothing.
@@ -99,7 +101,8 @@ impl<'a> Launch<'a> {
     /// - Its threads do not race.
     pub unsafe fn launch(mut self, grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Result<()> {
         self.status?;
-        let (Dim3([gx, gy, gz]), Dim3([bx, by, bz])) = (grid.into(), block.into());
+        let Dim3([gx, gy, gz]) = grid.into();
+        let Dim3([bx, by, bz]) = block.into();
         if [gx, gy, gz].contains(&0) {
             return Ok(());
         }
@@ -107,12 +110,14 @@ impl<'a> Launch<'a> {
         let words = self.words.as_mut_ptr();
         let mut arguments: SmallVec<[*mut c_void; 16]> =
             self.starts.iter().map(|&start| words.wrapping_add(start).cast()).collect();
-        let (function, stream) = (self.kernel.function.0.cast(), self.stream.as_raw().cast());
-        let (arguments, extra) = (arguments.as_mut_ptr(), std::ptr::null_mut());
+        let function = self.kernel.function.0.cast();
+        let stream = self.stream.as_raw().cast();
+        let arguments = arguments.as_mut_ptr();
+        let extra = std::ptr::null_mut();
         // SAFETY: the function and stream are this GPU's, the driver copies the arguments before it
         // returns, and the caller vouches for the kernel.
         Ok(unsafe {
-            gpu.bound()?
+            gpu.make_current()?
                 .cuLaunchKernel(function, gx, gy, gz, bx, by, bz, 0, stream, arguments, extra)
         }?)
     }

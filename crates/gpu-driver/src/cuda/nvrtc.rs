@@ -46,7 +46,8 @@ impl Compiler {
     pub fn compile(&self, source: &str, name: &str) -> Result<Vec<u8>> {
         let failure = |log: String| Error::Compile { name: name.into(), log };
         let c_string = |text: &str| CString::new(text).map_err(|error| failure(error.to_string()));
-        let (source, file) = (c_string(source)?, c_string(&format!("{name}.cu"))?);
+        let source = c_string(source)?;
+        let file = c_string(&format!("{name}.cu"))?;
         let options =
             self.options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
@@ -75,9 +76,10 @@ impl Compiler {
                 String::from_utf8_lossy(&log).trim_end_matches('\0')
             )));
         }
-        Ok(match self.machine_code {
-            true => program.output(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)?,
-            false => program.output(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?,
+        Ok(if self.machine_code {
+            program.output(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)?
+        } else {
+            program.output(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?
         })
     }
 }

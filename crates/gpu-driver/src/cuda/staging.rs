@@ -14,7 +14,7 @@ use crate::sys::types::driver::CUdeviceptr;
 use crate::{Result, lock};
 
 /// Long enough to hide a copy's fixed cost, and short enough to stay in the host's cache.
-const HALF_BYTES: usize = 8 << 20;
+const BUFFER_BYTES: usize = 8 << 20;
 /// What one thread copies at a time.
 const PIECE_BYTES: usize = 512 << 10;
 /// The copy engine is quickest from aligned addresses.
@@ -24,14 +24,14 @@ const ALIGNMENT: usize = 256;
 #[derive(Default)]
 pub(super) struct Staging {
     /// The one being filled comes first.
-    halves: Vec<Half>,
+    buffers: Vec<PinnedBuffer>,
 }
 
-struct Half {
+struct PinnedBuffer {
     memory: Handle,
-    /// Follows the last copy queued on this half.
+    /// Follows the last copy queued on this buffer.
     done: Handle,
-    /// Small uploads share a half, so that the host need not wait between them. They must be on one
+    /// Small uploads share a buffer, so that the host need not wait between them. They must be on one
     /// stream, for `done` to follow them all.
     stream: Option<Handle>,
     used: usize,
@@ -40,13 +40,13 @@ struct Half {
 impl Gpu {
     /// Threads that copy at the same time each get buffers of their own.
     pub(super) fn with_staging(&self, copy: impl FnOnce(&mut Staging) -> Result<()>) -> Result<()> {
-        let mut staging = lock(&self.stagings).pop().unwrap_or_default();
+        let mut staging = lock(&self.idle_staging).pop().unwrap_or_default();
         let outcome = staging.prepare(self).and_then(|()| copy(&mut staging));
         // A stream may have been destroyed meanwhile. A copy that succeeds remembers only its own.
         if outcome.is_err() {
-            staging.halves.iter_mut().for_each(|half| half.stream = None);
+            staging.buffers.iter_mut().for_each(|buffer| buffer.stream = None);
         }
-        lock(&self.stagings).push(staging);
+        lock(&self.idle_staging).push(staging);
         outcome
     }
 }
@@ -69,19 +69,24 @@ impl Staging {
         to: CUdeviceptr,
         stream: Handle,
     ) -> Result<()> {
-        for (chunk, to) in from.chunks(HALF_BYTES).zip((to..).step_by(HALF_BYTES)) {
-            let current = &self.halves[0];
-            if current.stream != Some(stream) || current.used + chunk.len() > HALF_BYTES {
+        for (chunk, to) in from.chunks(BUFFER_BYTES).zip((to..).step_by(BUFFER_BYTES)) {
+            let current = &self.buffers[0];
+            if current.stream != Some(stream) || current.used + chunk.len() > BUFFER_BYTES {
                 self.switch(gpu)?.stream = Some(stream);
             }
-            let half = &mut self.halves[0];
-            // SAFETY: the bytes from `used` on are in the half, and no queued copy reads them.
+            let buffer = &mut self.buffers[0];
+            // SAFETY: the bytes from `used` on are in the buffer, and no queued copy reads them.
             unsafe {
-                let pinned = half.memory.0.byte_add(half.used);
+                let pinned = buffer.memory.0.byte_add(buffer.used);
                 copy_on_threads(chunk, slice::from_raw_parts_mut(pinned.cast(), chunk.len()));
-                half.used += chunk.len().next_multiple_of(ALIGNMENT);
-                gpu.bound()?.cuMemcpyHtoDAsync_v2(to, pinned, chunk.len(), stream.0.cast())?;
-                gpu.record(half.done, stream)?;
+                buffer.used += chunk.len().next_multiple_of(ALIGNMENT);
+                gpu.make_current()?.cuMemcpyHtoDAsync_v2(
+                    to,
+                    pinned,
+                    chunk.len(),
+                    stream.0.cast(),
+                )?;
+                gpu.record(buffer.done, stream)?;
             }
         }
         Ok(())
@@ -98,61 +103,63 @@ impl Staging {
         stream: Handle,
     ) -> Result<()> {
         let mut in_flight = None;
-        for (chunk, from) in to.chunks_mut(HALF_BYTES).zip((from..).step_by(HALF_BYTES)) {
-            let half = self.switch(gpu)?;
-            // SAFETY: the half is idle and holds a chunk.
+        for (chunk, from) in to.chunks_mut(BUFFER_BYTES).zip((from..).step_by(BUFFER_BYTES)) {
+            let buffer = self.switch(gpu)?;
+            // SAFETY: the buffer is idle and holds a chunk.
             unsafe {
-                gpu.bound()?.cuMemcpyDtoHAsync_v2(
-                    half.memory.0,
+                gpu.make_current()?.cuMemcpyDtoHAsync_v2(
+                    buffer.memory.0,
                     from,
                     chunk.len(),
                     stream.0.cast(),
                 )?;
-                gpu.record(half.done, stream)?;
+                gpu.record(buffer.done, stream)?;
             }
             if let Some(previous) = in_flight.replace(chunk) {
-                self.halves[1].collect(gpu, previous)?;
+                self.buffers[1].finish_download(gpu, previous)?;
             }
         }
-        in_flight.map_or(Ok(()), |last| self.halves[0].collect(gpu, last))
+        in_flight.map_or(Ok(()), |last| self.buffers[0].finish_download(gpu, last))
     }
 
-    /// A new stream may get a destroyed one's handle, and must not be taken for it.
-    pub fn forget(&mut self, stream: Handle) {
-        for half in &mut self.halves {
-            half.stream.take_if(|last| *last == stream);
+    /// Forgets a destroyed stream, because a new one may be given the same handle.
+    pub fn forget_stream(&mut self, stream: Handle) {
+        for buffer in &mut self.buffers {
+            buffer.stream.take_if(|last| *last == stream);
         }
     }
 
-    /// Turns to the other half, once its copies are done.
-    fn switch(&mut self, gpu: &Gpu) -> Result<&mut Half> {
+    /// Switches to the other buffer, once its copies are done.
+    fn switch(&mut self, gpu: &Gpu) -> Result<&mut PinnedBuffer> {
         // SAFETY: the event is this GPU's, and is never destroyed.
-        unsafe { gpu.synchronize_event(self.halves[1].done) }?;
-        self.halves.swap(0, 1);
-        let half = &mut self.halves[0];
-        (half.stream, half.used) = (None, 0);
-        Ok(half)
+        unsafe { gpu.synchronize_event(self.buffers[1].done) }?;
+        self.buffers.swap(0, 1);
+        let buffer = &mut self.buffers[0];
+        buffer.stream = None;
+        buffer.used = 0;
+        Ok(buffer)
     }
 
     fn prepare(&mut self, gpu: &Gpu) -> Result<()> {
-        while self.halves.len() < 2 {
-            let (driver, done) = (gpu.bound()?, gpu.create_event(false)?);
+        while self.buffers.len() < 2 {
+            let driver = gpu.make_current()?;
+            let done = gpu.create_event(false)?;
             let mut memory = ptr::null_mut();
             // SAFETY: the pointer is to a live handle.
-            if let Err(error) = unsafe { driver.cuMemHostAlloc(&mut memory, HALF_BYTES, 0) } {
+            if let Err(error) = unsafe { driver.cuMemHostAlloc(&mut memory, BUFFER_BYTES, 0) } {
                 // SAFETY: nothing else knows the event.
                 unsafe { gpu.destroy_event(done) };
                 return Err(error.into());
             }
-            self.halves.push(Half { memory: Handle(memory), done, stream: None, used: 0 });
+            self.buffers.push(PinnedBuffer { memory: Handle(memory), done, stream: None, used: 0 });
         }
         Ok(())
     }
 }
 
-impl Half {
+impl PinnedBuffer {
     /// Waits for the download of `to.len()` bytes that was last queued here, and hands it over.
-    fn collect(&self, gpu: &Gpu, to: &mut [u8]) -> Result<()> {
+    fn finish_download(&self, gpu: &Gpu, to: &mut [u8]) -> Result<()> {
         // SAFETY: the event is this GPU's, and once it has happened the copy has written those bytes.
         unsafe {
             gpu.synchronize_event(self.done)?;

@@ -60,20 +60,21 @@ impl<T: Pod> DeviceBuffer<T> {
     pub fn scratch(context: &Context, len: usize) -> Result<Self> {
         const { assert!(align_of::<T>() <= 64, "device memory is aligned to 64 bytes") };
         let element_size = size_of::<T>();
-        let block =
-            match len.checked_mul(element_size).filter(|&bytes| bytes <= isize::MAX as usize / 2) {
-                None => return Err(Error::SizeOverflow { len, element_size }),
-                Some(0) => None,
-                Some(bytes) => Some(context.pool().take(context, bytes)?),
-            };
+        let bytes = len.checked_mul(element_size).filter(|&bytes| bytes <= isize::MAX as usize / 2);
+        let block = match bytes {
+            None => return Err(Error::SizeOverflow { len, element_size }),
+            Some(0) => None,
+            Some(bytes) => Some(context.pool().take(context, bytes)?),
+        };
         Ok(Self { context: context.clone(), block, len, element: PhantomData })
     }
 
     /// The same memory, as bytes.
     #[doc(hidden)]
     pub fn into_bytes(mut self) -> DeviceBuffer<u8> {
-        let (context, block, len) =
-            (self.context.clone(), self.block.take(), self.len * size_of::<T>());
+        let context = self.context.clone();
+        let block = self.block.take();
+        let len = self.len * size_of::<T>();
         DeviceBuffer { context, block, len, element: PhantomData }
     }
 
@@ -99,8 +100,8 @@ impl<T: Pod> DeviceBuffer<T> {
     #[inline]
     pub fn as_slice(&self) -> DeviceSlice<'_, T> {
         // Aligned for any element type, so that an empty slice can be cast like any other.
-        let nowhere = std::ptr::without_provenance_mut(64);
-        let start = self.block.as_ref().map_or(nowhere, |block| block.allocation.start);
+        let dangling = std::ptr::without_provenance_mut(64);
+        let start = self.block.as_ref().map_or(dangling, |block| block.allocation.start);
         let history = self.block.as_ref().and_then(|block| block.history.as_deref());
         // SAFETY: the block holds `len` elements on this context's device, and `self` is borrowed.
         unsafe { DeviceSlice::from_parts(self.context.clone(), start.cast(), self.len, history) }

@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{Mutex, PoisonError};
 
 use super::DeviceSlice;
-use super::history::History;
+use super::history::StreamHistory;
 use crate::Context;
 
 type Deleter = Box<dyn FnOnce() + Send>;
@@ -18,7 +18,7 @@ pub struct ForeignMemory {
     context: Context,
     start: *mut u8,
     len: usize,
-    history: History,
+    history: StreamHistory,
     /// The mutex only makes it `Sync`.
     deleter: Mutex<Option<Deleter>>,
 }
@@ -35,7 +35,7 @@ impl ForeignMemory {
     /// `deleter` is called. Nothing else writes them while a slice of them is in use.
     pub unsafe fn new(context: &Context, start: *mut u8, len: usize, deleter: Deleter) -> Self {
         let deleter = Mutex::new(Some(deleter));
-        Self { context: context.clone(), start, len, history: History::default(), deleter }
+        Self { context: context.clone(), start, len, history: StreamHistory::default(), deleter }
     }
 
     /// Borrows all of the bytes.
@@ -48,37 +48,42 @@ impl ForeignMemory {
 
 impl Drop for ForeignMemory {
     fn drop(&mut self) {
-        self.history.drain();
+        self.history.synchronize();
         let deleter = self.deleter.get_mut().unwrap_or_else(PoisonError::into_inner);
         if let Some(deleter) = deleter.take() {
-            call_in_turn(deleter);
+            call_without_nesting(deleter);
         }
     }
 }
 
-/// A deleter may drop more foreign memory, as when two libraries have lent it to and fro in a loop. Nested
-/// calls would overflow the stack, so those deleters wait for the one that is running.
-fn call_in_turn(deleter: Deleter) {
+/// Calls `deleter`, or queues it if another is running on this thread. A deleter may drop more
+/// foreign memory, as when two libraries have lent it back and forth in a loop, and nested calls
+/// would overflow the stack.
+fn call_without_nesting(deleter: Deleter) {
     thread_local! {
-        /// Those behind this thread's running deleter. It needs no drop, so it works while the thread ends too.
-        static WAITING: RefCell<Option<ManuallyDrop<Vec<Deleter>>>> = const { RefCell::new(None) };
+        /// The deleters that wait for the running one; `None` if none is running. It has no
+        /// destructor, so it is still usable while the thread exits.
+        static QUEUED: RefCell<Option<ManuallyDrop<Vec<Deleter>>>> = const { RefCell::new(None) };
     }
-    struct Turn;
-    impl Drop for Turn {
+    struct ClearQueueOnDrop;
+    impl Drop for ClearQueueOnDrop {
         fn drop(&mut self) {
-            drop(WAITING.take().map(ManuallyDrop::into_inner));
+            drop(QUEUED.take().map(ManuallyDrop::into_inner));
         }
     }
 
     let mut next = Some(deleter);
-    WAITING.with_borrow_mut(|waiting| match waiting {
-        Some(waiting) => waiting.extend(next.take()),
-        None => *waiting = Some(ManuallyDrop::default()),
+    QUEUED.with_borrow_mut(|queued| match queued {
+        Some(queued) => queued.extend(next.take()),
+        None => *queued = Some(ManuallyDrop::default()),
     });
-    let _turn = next.is_some().then(|| Turn);
+    if next.is_none() {
+        return;
+    }
+    let _clear = ClearQueueOnDrop;
     while let Some(deleter) = next {
         deleter();
-        next = WAITING.with_borrow_mut(|waiting| waiting.as_mut()?.pop());
+        next = QUEUED.with_borrow_mut(|queued| queued.as_mut()?.pop());
     }
 }
 

@@ -1,13 +1,13 @@
 //! Keeps freed memory for reuse, up to a bound.
 //!
-//! A fresh allocation is dear on both devices: `cuMemAlloc` takes tens of microseconds and
+//! A fresh allocation is slow on both devices: `cuMemAlloc` takes tens of microseconds and
 //! `cuMemFree` waits for the GPU, while on the CPU the page faults cost more than an addition.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::history::History;
+use super::history::StreamHistory;
 use crate::backend::Allocation;
 use crate::{Context, Error, Result, lock, settings};
 
@@ -18,13 +18,13 @@ const MAX_BLOCKS: usize = 1024;
 pub(super) struct Block {
     pub allocation: Allocation,
     /// `None` on the CPU, whose work is never left queued.
-    pub history: Option<Box<History>>,
+    pub history: Option<Box<StreamHistory>>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Pool {
     /// Blocks below this size bypass the pool.
-    smallest: usize,
+    min_block_bytes: usize,
     limit: usize,
     idle: Mutex<Idle>,
     in_use: AtomicUsize,
@@ -33,7 +33,7 @@ pub(crate) struct Pool {
 
 #[derive(Debug, Default)]
 struct Idle {
-    /// The longest unused first.
+    /// The least recently freed first.
     blocks: VecDeque<Block>,
     bytes: usize,
 }
@@ -49,16 +49,19 @@ impl Pool {
         Self::new(1, memory_bytes / 4)
     }
 
-    fn new(smallest: usize, default_limit: usize) -> Self {
+    fn new(min_block_bytes: usize, default_limit: usize) -> Self {
         let limit =
             settings::active().ok().and_then(|active| active.pool_bytes).unwrap_or(default_limit);
-        Self { smallest, limit, idle: Mutex::default(), in_use: 0.into(), peak: 0.into() }
+        Self { min_block_bytes, limit, idle: Mutex::default(), in_use: 0.into(), peak: 0.into() }
     }
 
     pub(super) fn take(&self, context: &Context, bytes: usize) -> Result<Block> {
         let class = size_class(bytes);
-        let block = if self.keeps(class) {
-            self.reuse(class).map_or_else(|| self.allocate(context, class), Ok)?
+        let block = if self.is_pooled(class) {
+            match self.reuse(class) {
+                Some(block) => block,
+                None => self.allocate(context, class)?,
+            }
         } else {
             self.allocate(context, bytes)?
         };
@@ -73,7 +76,7 @@ impl Pool {
     pub(super) fn give_back(&self, context: &Context, block: Block) {
         let bytes = block.allocation.bytes;
         self.in_use.fetch_sub(bytes, Relaxed);
-        if !self.keeps(size_class(bytes)) {
+        if !self.is_pooled(size_class(bytes)) {
             return release(context, block);
         }
         let mut evicted = Vec::new();
@@ -109,15 +112,15 @@ impl Pool {
         self.peak.load(Relaxed)
     }
 
-    pub fn held(&self) -> usize {
+    pub fn idle_bytes(&self) -> usize {
         lock(&self.idle).bytes
     }
 
-    fn keeps(&self, class: usize) -> bool {
-        (self.smallest..=self.limit).contains(&class)
+    fn is_pooled(&self, class: usize) -> bool {
+        (self.min_block_bytes..=self.limit).contains(&class)
     }
 
-    /// The newest block is the likeliest to be in the cache.
+    /// Takes the most recently freed block of this size, which is the likeliest to be in the cache.
     fn reuse(&self, bytes: usize) -> Option<Block> {
         let mut idle = lock(&self.idle);
         let position = idle.blocks.iter().rposition(|block| block.allocation.bytes == bytes)?;
@@ -140,7 +143,7 @@ impl Pool {
 
 fn release(context: &Context, block: Block) {
     if let Some(history) = &block.history {
-        history.drain();
+        history.synchronize();
     }
     // SAFETY: the block is this back end's, has no other owner, and has no work queued on it.
     unsafe { context.backend().free(&block.allocation) }
@@ -159,19 +162,20 @@ mod tests {
 
     #[test]
     fn freed_blocks_are_reused_and_the_oldest_leave_first() {
-        let (context, pool) = (Context::cpu(), Pool { limit: 3 << 20, ..Pool::for_cpu() });
+        let context = Context::cpu();
+        let pool = Pool { limit: 3 << 20, ..Pool::for_cpu() };
         let [a, b, c] =
             [1 << 20, 2 << 20, 1 << 19].map(|bytes| pool.take(&context, bytes).unwrap());
         let address = b.allocation.start;
         for block in [a, b, c] {
             pool.give_back(&context, block);
         }
-        assert_eq!((pool.in_use(), pool.peak(), pool.held()), (0, 7 << 19, 5 << 19));
+        assert_eq!((pool.in_use(), pool.peak(), pool.idle_bytes()), (0, 7 << 19, 5 << 19));
 
         let nearly_b = pool.take(&context, (2 << 20) - 1000).unwrap();
         assert_eq!(nearly_b.allocation.start, address);
         pool.give_back(&context, nearly_b);
         pool.trim(&context);
-        assert_eq!(pool.held(), 0);
+        assert_eq!(pool.idle_bytes(), 0);
     }
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
 use super::DeviceBuffer;
-use super::history::History;
+use super::history::StreamHistory;
 use crate::{Context, Error, Pod, Result, Stream, cpu};
 
 /// Borrowed elements in a device's memory: the device's `&[T]`.
@@ -15,7 +15,7 @@ pub struct DeviceSlice<'a, T> {
     context: Context,
     start: *mut T,
     len: usize,
-    history: Option<&'a History>,
+    history: Option<&'a StreamHistory>,
     borrow: PhantomData<&'a [T]>,
 }
 
@@ -34,7 +34,7 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
         context: Context,
         start: *mut T,
         len: usize,
-        history: Option<&'a History>,
+        history: Option<&'a StreamHistory>,
     ) -> Self {
         Self { context, start, len, history, borrow: PhantomData }
     }
@@ -57,7 +57,7 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
         &self.context
     }
 
-    /// Where the elements start, to compare or to test for alignment. It orders nothing.
+    /// Where the elements start, to compare or to test for alignment. It makes no stream wait.
     #[doc(hidden)]
     #[inline]
     pub fn address(&self) -> usize {
@@ -85,7 +85,8 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     /// The same bytes as elements of another type, if their size and alignment allow.
     #[inline]
     pub fn cast<U: Pod>(&self) -> Result<DeviceSlice<'a, U>> {
-        let (start, bytes) = (self.start.cast::<U>(), self.bytes());
+        let start = self.start.cast::<U>();
+        let bytes = self.bytes();
         match bytes.checked_rem(size_of::<U>()) {
             // SAFETY: the bytes are aligned for `U` and hold a whole number of them, and any are valid.
             Some(0) if start.is_aligned() => Ok(unsafe {
@@ -107,9 +108,11 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     /// The elements themselves if they are on the CPU; `None` on a GPU.
     #[inline]
     pub fn as_host(&self) -> Option<&'a [T]> {
+        if self.context.device().is_gpu() {
+            return None;
+        }
         // SAFETY: on the CPU the pointer is the host's, and `from_parts` gives the rest.
-        (!self.context.device().is_gpu())
-            .then(|| unsafe { std::slice::from_raw_parts(self.start, self.len) })
+        Some(unsafe { std::slice::from_raw_parts(self.start, self.len) })
     }
 
     /// The device's address of the elements, for work that reads them on `stream`.
@@ -119,7 +122,9 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     #[inline]
     pub fn device_ptr(&self, stream: &Stream) -> Result<*const T> {
         stream.context().expect_same(&self.context)?;
-        self.history.map_or(Ok(()), |history| history.read(stream))?;
+        if let Some(history) = self.history {
+            history.read(stream)?;
+        }
         Ok(self.start)
     }
 
@@ -193,7 +198,7 @@ impl<'a, T: Pod> DeviceSliceMut<'a, T> {
         self.0.clone()
     }
 
-    /// Lends the elements on, keeping this slice for later.
+    /// Borrows the elements again for a shorter time, so that this slice can be used afterwards.
     #[inline]
     pub fn reborrow(&mut self) -> DeviceSliceMut<'_, T> {
         DeviceSliceMut(self.0.clone(), PhantomData)
@@ -213,9 +218,11 @@ impl<'a, T: Pod> DeviceSliceMut<'a, T> {
     /// The elements themselves if they are on the CPU; `None` on a GPU.
     #[inline]
     pub fn into_host(self) -> Option<&'a mut [T]> {
+        if self.context().device().is_gpu() {
+            return None;
+        }
         // SAFETY: on the CPU the pointer is the host's, and the borrow is exclusive.
-        (!self.context().device().is_gpu())
-            .then(|| unsafe { std::slice::from_raw_parts_mut(self.0.start, self.0.len) })
+        Some(unsafe { std::slice::from_raw_parts_mut(self.0.start, self.0.len) })
     }
 
     /// The device's address of the elements, for work that writes them on `stream`.
@@ -225,11 +232,14 @@ impl<'a, T: Pod> DeviceSliceMut<'a, T> {
     #[inline]
     pub fn device_ptr_mut(&mut self, stream: &Stream) -> Result<*mut T> {
         stream.context().expect_same(self.context())?;
-        self.0.history.map_or(Ok(()), |history| history.write(stream))?;
+        if let Some(history) = self.0.history {
+            history.write(stream)?;
+        }
         Ok(self.0.start)
     }
 
-    /// Queues a copy of `values`, which must be of the same length, and may change at once.
+    /// Queues a copy of `values`, which must be of the same length. They may be changed as soon as
+    /// this returns.
     pub fn copy_from_host(&mut self, values: &[T], stream: &Stream) -> Result<()> {
         same_length(values.len(), self.len())?;
         let Some(to) = self.destination(stream)? else { return Ok(()) };
@@ -260,9 +270,10 @@ impl<'a, T: Pod> DeviceSliceMut<'a, T> {
         unsafe { self.context().backend().zero(to, self.0.bytes(), stream.handle()) }
     }
 
-    /// `None` when there is nothing to write.
+    /// Orders a write on `stream` and gives its address, or `None` when there is nothing to write.
     fn destination(&mut self, stream: &Stream) -> Result<Option<*mut u8>> {
-        Ok(Some(self.device_ptr_mut(stream)?.cast()).filter(|_| self.0.bytes() > 0))
+        let start = self.device_ptr_mut(stream)?;
+        Ok(if self.0.bytes() == 0 { None } else { Some(start.cast()) })
     }
 }
 

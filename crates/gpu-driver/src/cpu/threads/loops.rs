@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::helpers::{HOME, together};
+use super::helpers::{THREAD_INDEX, run_on_threads};
 use crate::lock;
 
 /// Cuts `range` into ranges of `len`, or of 1 if that is 0. The last may be shorter.
@@ -18,7 +18,8 @@ pub fn pieces(
     range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
 }
 
-/// Share `index` of `0..len` cut into `shares` that differ by at most 1.
+/// Part `index` of `0..len`, when that is cut into `shares` parts whose lengths differ by at most
+/// 1.
 pub fn share(len: usize, shares: usize, index: usize) -> Range<usize> {
     let boundary = |index: usize| len / shares * index + index.min(len % shares);
     boundary(index)..boundary(index + 1)
@@ -41,29 +42,29 @@ pub fn for_each_with<I: Iterator + Send, S>(
     let threads = threads.min(items.size_hint().1.unwrap_or(usize::MAX));
     let items = Mutex::new(items.fuse());
     let next = || lock(&items).next();
-    together(threads, &|| {
-        let mut own = None;
+    run_on_threads(threads, &|| {
+        let mut state = None;
         while let Some(item) = next() {
-            work(own.get_or_insert_with(&scratch), item);
+            work(state.get_or_insert_with(&scratch), item);
         }
     });
 }
 
 /// Runs `work` on the [`pieces`] of `0..len`, with scratch space that each thread makes once.
 ///
-/// Each thread starts on a share of its own, and then helps the others from the end of theirs. Where
-/// all threads take part, each has the same share from job to job, and finds in its own cache what it
-/// wrote the last time.
+/// Each thread starts on a share of its own, and then steals pieces from the end of the others'
+/// shares. If all threads take part, each has the same share from job to job, so what it wrote last
+/// time is still in its cache.
 pub fn for_each_piece<S>(
     threads: usize,
     (len, piece): (usize, usize),
     scratch: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, Range<usize>) + Sync,
 ) {
-    share_out(threads, len.div_ceil(piece), &|next| {
-        let mut own = None;
+    distribute(threads, len.div_ceil(piece), &|next| {
+        let mut state = None;
         while let Some(index) = next() {
-            work(own.get_or_insert_with(&scratch), index * piece..len.min((index + 1) * piece));
+            work(state.get_or_insert_with(&scratch), index * piece..len.min((index + 1) * piece));
         }
     });
 }
@@ -76,19 +77,19 @@ pub fn for_each_chunk<T: Send, S>(
     work: impl Fn(&mut S, usize, &mut [T]) + Sync,
 ) {
     let start = AtomicPtr::new(all.as_mut_ptr());
-    for_each_piece(threads, (all.len(), piece), scratch, |own, range| {
-        // SAFETY: the pieces are within `all` and apart, and each is handed out once.
+    for_each_piece(threads, (all.len(), piece), scratch, |state, range| {
+        // SAFETY: the pieces are within `all` and disjoint, and each is handed out once.
         let chunk = unsafe {
             std::slice::from_raw_parts_mut(start.load(Relaxed).add(range.start), range.len())
         };
-        work(own, range.start, chunk);
+        work(state, range.start, chunk);
     });
 }
 
 type Next<'a> = &'a mut dyn FnMut() -> Option<usize>;
 
 /// Runs `job` on each thread, and gives it a way to take the next of `0..count`.
-fn share_out(threads: usize, count: usize, job: &(dyn Fn(Next<'_>) + Sync)) {
+fn distribute(threads: usize, count: usize, job: &(dyn Fn(Next<'_>) + Sync)) {
     #[repr(align(128))]
     struct Share(Mutex<Range<usize>>);
 
@@ -99,16 +100,21 @@ fn share_out(threads: usize, count: usize, job: &(dyn Fn(Next<'_>) + Sync)) {
     }
     let shares: Vec<_> =
         (0..threads).map(|index| Share(share(count, threads, index).into())).collect();
-    together(threads, &|| {
-        let home = HOME.get().checked_sub(1).map_or(0, |helper| 1 + helper % (threads - 1));
-        let mut emptied = 0;
+    run_on_threads(threads, &|| {
+        let own_share = match THREAD_INDEX.get() {
+            0 => 0,
+            helper => 1 + (helper - 1) % (threads - 1),
+        };
+        let mut finished_shares = 0;
         job(&mut || {
-            while emptied < threads {
-                let mut left = lock(&shares[(home + emptied) % threads].0);
-                match if emptied == 0 { left.next() } else { left.next_back() } {
-                    None => emptied += 1,
-                    taken => return taken,
+            while finished_shares < threads {
+                let mut remaining = lock(&shares[(own_share + finished_shares) % threads].0);
+                let taken =
+                    if finished_shares == 0 { remaining.next() } else { remaining.next_back() };
+                if taken.is_some() {
+                    return taken;
                 }
+                finished_shares += 1;
             }
             None
         });

@@ -1,11 +1,11 @@
 //! When work is worth more than one thread, and how it is shared out.
 //!
 //! The calling thread always works too, so a job starts at once and the helpers join as they wake.
-//! Work inside a shared job is worth no further threads, so routines can call one another freely.
+//! Work inside a parallel job stays on its own thread, so routines can call one another freely.
 
-mod crew;
 mod helpers;
 mod loops;
+mod team;
 
 use std::cell::Cell;
 use std::num::NonZeroUsize;
@@ -16,7 +16,7 @@ use std::time::Instant;
 #[cfg(unix)]
 pub(super) use helpers::forget_helpers;
 pub use helpers::keeping_awake;
-use helpers::{KEEPING_AWAKE, LINGER, SHARING};
+use helpers::{IDLE_POLL_TIME, IN_PARALLEL_JOB, KEEPING_AWAKE};
 pub use loops::{for_each, for_each_chunk, for_each_piece, for_each_with, map, pieces, share};
 
 use crate::settings;
@@ -24,8 +24,8 @@ use crate::settings;
 /// Waking a helper takes some tens of microseconds, so each must have about that much to do.
 const BYTES_PER_THREAD: usize = 1 << 20;
 const FLOPS_PER_THREAD: usize = 2 << 20;
-/// One that still lingers after the last job starts in a few.
-const BYTES_PER_LINGERING_THREAD: usize = 192 << 10;
+/// A helper that is still polling after the last job starts in a few microseconds.
+const BYTES_PER_POLLING_THREAD: usize = 192 << 10;
 /// A helper that is kept awake starts in under a microsecond, so far less is worth sharing.
 const BYTES_PER_AWAKE_THREAD: usize = 21 << 10;
 const FLOPS_PER_AWAKE_THREAD: usize = 85 << 10;
@@ -56,33 +56,35 @@ fn cores() -> NonZeroUsize {
 /// The threads worth using on a job that moves `bytes` through memory.
 #[inline]
 pub fn for_bytes(bytes: usize) -> usize {
-    at_most(if KEEPING_AWAKE.get() {
+    allowed_threads(if KEEPING_AWAKE.get() {
         bytes / BYTES_PER_AWAKE_THREAD
     } else {
         bytes / BYTES_PER_THREAD
     })
 }
 
-/// [`for_bytes`], for a job that a user's loop may ask for again and again. If the last such job was
-/// only just now, the helpers will linger between them. Ask once for each job.
+/// Like [`for_bytes`], for a job that a user's loop may repeat. If the last such job was very
+/// recent, the helpers are still polling, so smaller jobs are worth sharing. Call it once for each
+/// job.
 #[inline]
 pub fn for_recurring_bytes(bytes: usize) -> usize {
     thread_local! {
         static LAST_ASKED: Cell<Option<Instant>> = const { Cell::new(None) };
     }
-    let shares = bytes / BYTES_PER_LINGERING_THREAD;
-    if shares < 2 || KEEPING_AWAKE.get() {
+    let wanted = bytes / BYTES_PER_POLLING_THREAD;
+    if wanted < 2 || KEEPING_AWAKE.get() {
         return for_bytes(bytes);
     }
     let now = Instant::now();
-    let is_recurring = LAST_ASKED.replace(Some(now)).is_some_and(|last| now - last < LINGER);
-    if is_recurring { at_most(shares) } else { for_bytes(bytes) }
+    let is_recurring =
+        LAST_ASKED.replace(Some(now)).is_some_and(|last| now - last < IDLE_POLL_TIME);
+    if is_recurring { allowed_threads(wanted) } else { for_bytes(bytes) }
 }
 
 /// The threads worth using on a job of `flops` vectorised operations.
 #[inline]
 pub fn for_flops(flops: usize) -> usize {
-    at_most(if KEEPING_AWAKE.get() {
+    allowed_threads(if KEEPING_AWAKE.get() {
         flops / FLOPS_PER_AWAKE_THREAD
     } else {
         flops / FLOPS_PER_THREAD
@@ -90,8 +92,8 @@ pub fn for_flops(flops: usize) -> usize {
 }
 
 #[inline]
-fn at_most(shares: usize) -> usize {
-    if shares < 2 || SHARING.get() { 1 } else { shares.min(count()) }
+fn allowed_threads(wanted: usize) -> usize {
+    if wanted < 2 || IN_PARALLEL_JOB.get() { 1 } else { wanted.min(count()) }
 }
 
 #[cfg(test)]
@@ -107,7 +109,7 @@ mod tests {
     }
 
     #[test]
-    fn crews_of_many_callers_finish_every_item_of_nested_jobs() {
+    fn teams_of_many_callers_finish_every_item_of_nested_jobs() {
         let rounds = || {
             for round in 0..2000 {
                 let sums = map(3, 5, |i| map(2, 2, |j| round + i + j).iter().sum::<usize>());
@@ -122,21 +124,21 @@ mod tests {
     #[test]
     fn every_chunk_is_visited_once() {
         for (threads, len, piece) in [(1, 10, 3), (2, 0, 4), (3, 1000, 7), (8, 5, 2), (2, 64, 64)] {
-            let mut places = vec![0; len];
+            let mut values = vec![0; len];
             for_each_chunk(
                 threads,
-                (&mut places, piece),
+                (&mut values, piece),
                 || (),
                 |(), start, chunk| {
-                    (start..).zip(chunk).for_each(|(index, place)| *place += index + 1);
+                    (start..).zip(chunk).for_each(|(index, value)| *value += index + 1);
                 },
             );
-            assert!(places.into_iter().eq(1..=len));
+            assert!(values.into_iter().eq(1..=len));
         }
     }
 
     #[test]
-    fn a_panic_in_a_crews_job_reaches_the_caller() {
+    fn a_panic_in_a_teams_job_reaches_the_caller() {
         let job = || for_each(2, 0..100, |item| assert_ne!(item, 70));
         assert!(std::panic::catch_unwind(|| keeping_awake(2, job)).is_err());
         assert_eq!(keeping_awake(2, || map(2, 3, |i| i)), [0, 1, 2]);
@@ -147,7 +149,8 @@ mod tests {
         use rayon::prelude::*;
 
         let users = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-        let (total, pause) = (Mutex::new(0), std::time::Duration::from_millis(2));
+        let total = Mutex::new(0);
+        let pause = std::time::Duration::from_millis(2);
         users.install(|| {
             (0..16).into_par_iter().with_max_len(1).for_each(|_| {
                 let mut total = total.try_lock().expect("another task ran inside our job");
