@@ -16,7 +16,7 @@ pub enum Error {
     #[error("{routine}: {name} is {value}, and must be {requirement}")]
     InvalidArgument { routine: &'static str, name: String, value: i64, requirement: String },
 
-    #[error("{routine}: {name} has {len} elements, and needs {needed} for {purpose}")]
+    #[error("{routine}: {name} has {len} {}, and needs {needed} for {purpose}", if *len == 1 { "element" } else { "elements" })]
     BufferTooShort {
         routine: &'static str,
         name: &'static str,

@@ -10,7 +10,7 @@ use crate::{Result, cusolverDnHandle_t};
 
 /// What every routine takes first. It serves one device, and queues its work on one stream.
 ///
-/// Threads may share a handle. On a GPU their calls then take turns.
+/// Threads may share a handle. On a GPU a lock then runs their calls one at a time.
 #[derive(Debug)]
 pub struct DnHandle {
     context: Context,
@@ -42,7 +42,7 @@ impl DnHandle {
         }
     }
 
-    /// The context that the handle serves, which tells where its work runs.
+    /// The context that the handle serves, which says where its work runs.
     pub fn context(&self) -> &Context {
         &self.context
     }
@@ -90,7 +90,8 @@ impl DnHandle {
     }
 }
 
-// The sessions are released by their own destructor; the contract names `Drop` for the handle.
+// The sessions release themselves. The handle still implements `Drop`, because that is part of its
+// public API.
 impl Drop for DnHandle {
     fn drop(&mut self) {}
 }

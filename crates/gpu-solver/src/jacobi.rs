@@ -7,10 +7,10 @@
 use crate::cpu::{MatMut, MatRef, Scalar};
 
 /// The largest order.
-pub const LARGEST: usize = 8;
+pub const MAX_ORDER: usize = 8;
 
 /// By columns, and padded with zeros.
-type Square = [[f64; LARGEST]; LARGEST];
+type Square = [[f64; MAX_ORDER]; MAX_ORDER];
 
 /// The ascending eigenvalues of the symmetric matrix whose lower triangle is `a`'s, and their
 /// vectors. Its largest element is near one.
@@ -29,17 +29,17 @@ pub fn singular_values<'a, T: Scalar>(
     let mut work = Rotated::new(a.nrows(), |i, j| a[(i, j)].widen());
     work.diagonalize(T::EPSILON, false);
     for j in (0..work.order).filter(|&j| work.a[j][j].is_sign_negative()) {
-        work.sides[0][j] = work.sides[0][j].map(|element| -element);
+        work.vectors[0][j] = work.vectors[0][j].map(|element| -element);
     }
     (0..work.order).for_each(|j| work.a[j][j] = work.a[j][j].abs());
     work.sorted(true, [u, v])
 }
 
-/// A matrix as `sides[0] · a · sides[1]ᵀ`.
+/// A matrix as `vectors[0] · a · vectors[1]ᵀ`.
 struct Rotated {
     order: usize,
     a: Square,
-    sides: [Square; 2],
+    vectors: [Square; 2],
 }
 
 impl Rotated {
@@ -49,14 +49,14 @@ impl Rotated {
             (0..order).for_each(|i| a[j][i] = element(i, j));
             identity[j][j] = 1.0;
         }
-        Self { order, a, sides: [identity; 2] }
+        Self { order, a, vectors: [identity; 2] }
     }
 
-    /// The left side of a symmetric matrix is the same as the right, and is not kept.
+    /// The left vectors of a symmetric matrix are the same as the right, and are not kept.
     fn diagonalize(&mut self, epsilon: f64, symmetric: bool) {
-        let Self { order, a, sides: [u, v] } = self;
+        let Self { order, a, vectors: [u, v] } = self;
         let squares: f64 = a[..*order].iter().flatten().map(|element| element * element).sum();
-        let negligible = squares * (epsilon / LARGEST as f64).powi(2);
+        let negligible = squares * (epsilon / MAX_ORDER as f64).powi(2);
         loop {
             let (mut largest, mut p, mut q) = (negligible, 0, 0);
             for (j, column) in a[..*order].iter().enumerate() {
@@ -69,14 +69,14 @@ impl Rotated {
                 return;
             }
             let [mut first, mut second] = [p, q].map(|i| [a[p][i], a[q][i]]);
-            let mut turn = Rotation::NONE;
+            let mut symmetrize = Rotation::NONE;
             if !symmetric {
-                turn = Rotation::toward(first[0] + second[1], first[1] - second[0]);
-                turn.apply(&mut first, &mut second);
+                symmetrize = Rotation::from_direction(first[0] + second[1], first[1] - second[0]);
+                symmetrize.apply(&mut first, &mut second);
             }
             let tangent = tangent(second[1] - first[0], first[1] + second[0]);
-            let right = Rotation::toward(1.0, tangent);
-            let left = turn.then(right);
+            let right = Rotation::from_direction(1.0, tangent);
+            let left = symmetrize.then(right);
 
             right.apply_to_columns(a, p, q);
             right.apply_to_columns(v, p, q);
@@ -84,22 +84,25 @@ impl Rotated {
                 left.apply_to_columns(u, p, q);
             }
             for column in &mut a[..*order] {
-                (column[p], column[q]) = left.of(column[p], column[q]);
+                (column[p], column[q]) = left.rotate(column[p], column[q]);
             }
             let shift = tangent * first[1].midpoint(second[0]);
-            (a[p][p], a[q][q], a[p][q], a[q][p]) = (first[0] - shift, second[1] + shift, 0.0, 0.0);
+            a[p][p] = first[0] - shift;
+            a[q][q] = second[1] + shift;
+            a[p][q] = 0.0;
+            a[q][p] = 0.0;
         }
     }
 
-    /// Gives the diagonal in order, and writes the sides in that order.
-    fn sorted<T: Scalar>(&self, descending: bool, sides: [Option<MatMut<'_, T>>; 2]) -> Vec<f64> {
+    /// Gives the diagonal in order, and writes the left and right vectors in that order.
+    fn sorted<T: Scalar>(&self, descending: bool, vectors: [Option<MatMut<'_, T>>; 2]) -> Vec<f64> {
         let key = |j: usize| (if descending { -self.a[j][j] } else { self.a[j][j] }, j);
-        let mut sources = [0; LARGEST];
+        let mut sources = [0; MAX_ORDER];
         for j in 0..self.order {
             sources[(0..self.order).filter(|&other| key(other) < key(j)).count()] = j;
         }
         let sources = &sources[..self.order];
-        for (side, out) in self.sides.iter().zip(sides) {
+        for (side, out) in self.vectors.iter().zip(vectors) {
             let Some(mut out) = out else { continue };
             for (j, &source) in sources.iter().enumerate() {
                 (0..self.order).for_each(|i| out[(i, j)] = T::narrow(side[source][i]));
@@ -128,22 +131,22 @@ struct Rotation {
 impl Rotation {
     const NONE: Self = Self { cosine: 1.0, sine: 0.0 };
 
-    fn toward(x: f64, y: f64) -> Self {
+    fn from_direction(x: f64, y: f64) -> Self {
         let length = (x * x + y * y).sqrt();
         if length > TINY { Self { cosine: x / length, sine: y / length } } else { Self::NONE }
     }
 
     fn then(self, other: Self) -> Self {
-        let (cosine, sine) = self.of(other.cosine, other.sine);
+        let (cosine, sine) = self.rotate(other.cosine, other.sine);
         Self { cosine, sine }
     }
 
-    fn of(self, x: f64, y: f64) -> (f64, f64) {
+    fn rotate(self, x: f64, y: f64) -> (f64, f64) {
         (self.cosine * x - self.sine * y, self.sine * x + self.cosine * y)
     }
 
     fn apply<const N: usize>(self, x: &mut [f64; N], y: &mut [f64; N]) {
-        x.iter_mut().zip(y).for_each(|(x, y)| (*x, *y) = self.of(*x, *y));
+        x.iter_mut().zip(y).for_each(|(x, y)| (*x, *y) = self.rotate(*x, *y));
     }
 
     /// `p` comes before `q`.

@@ -33,7 +33,7 @@ impl<D> Strided<D> {
         self.rows == 0 || self.columns == 0 || self.count == 0
     }
 
-    /// The elements from one matrix's first to its last.
+    /// The number of elements from one matrix's first to its last, padding included.
     pub fn span(&self) -> usize {
         if self.is_empty() { 0 } else { self.ld * (self.columns - 1) + self.rows }
     }
@@ -96,16 +96,23 @@ impl<'h> Call<'h> {
         Ok(Batch { count: self.size("count", count)?, stride })
     }
 
-    pub fn at_least(self, name: impl Display, value: i64, least: usize) -> Result<usize> {
-        let accepted = usize::try_from(value).ok().filter(|&value| value >= least);
-        accepted.ok_or_else(|| self.invalid(name, value, format!("at least {least}")))
+    pub fn at_least(self, name: impl Display, value: i64, minimum: usize) -> Result<usize> {
+        match usize::try_from(value) {
+            Ok(size) if size >= minimum => Ok(size),
+            _ => Err(self.invalid(name, value, format!("at least {minimum}"))),
+        }
     }
 
-    pub fn at_most(self, name: &str, value: i32, (bound, most): (&str, usize)) -> Result<usize> {
-        let accepted = Some(self.size(name, value)?).filter(|&value| value <= most);
-        accepted.ok_or_else(|| {
-            self.invalid(name, value.into(), format!("at most {bound}, which is {most}"))
-        })
+    pub fn at_most(self, name: &str, value: i32, (bound, limit): (&str, usize)) -> Result<usize> {
+        let size = self.size(name, value)?;
+        if size > limit {
+            return Err(self.invalid(
+                name,
+                value.into(),
+                format!("at most {bound}, which is {limit}"),
+            ));
+        }
+        Ok(size)
     }
 
     pub fn invalid(self, name: impl Display, value: i64, requirement: String) -> Error {
@@ -121,7 +128,7 @@ impl<'h> Call<'h> {
         batch: Batch,
     ) -> Result<Matrix<'a, T>> {
         let data = memory.device_slice();
-        Ok(self.place(name, &data, M::WHOLE, shape, ld, batch)?.with(data))
+        Ok(self.check_matrix(name, &data, M::WHOLE, shape, ld, batch)?.with(data))
     }
 
     pub fn matrix_mut<'a, T: Pod, M: DeviceMemoryMut<T>>(
@@ -133,12 +140,12 @@ impl<'h> Call<'h> {
         batch: Batch,
     ) -> Result<MatrixMut<'a, T>> {
         let data = memory.device_slice_mut();
-        let placed = self.place(name, &data.as_slice(), M::WHOLE, shape, ld, batch)?;
+        let checked = self.check_matrix(name, &data.as_slice(), M::WHOLE, shape, ld, batch)?;
         if batch.count > 1 {
             // Outputs may not overlap.
-            self.at_least(format_args!("stride_{name}"), batch.stride, placed.span())?;
+            self.at_least(format_args!("stride_{name}"), batch.stride, checked.span())?;
         }
-        Ok(placed.with(data))
+        Ok(checked.with(data))
     }
 
     /// The square `A` and the right-hand sides `B` of a batch of systems, each with its leading
@@ -164,7 +171,7 @@ impl<'h> Call<'h> {
         len: usize,
     ) -> Result<DeviceSlice<'a, T>> {
         let data = memory.device_slice();
-        self.holds(name, &data, len as u128, || "these sizes".into())?;
+        self.check_length(name, &data, len as u128, || "these sizes".into())?;
         Ok(data.slice(..len)?)
     }
 
@@ -175,20 +182,22 @@ impl<'h> Call<'h> {
         len: usize,
     ) -> Result<DeviceSliceMut<'a, T>> {
         let data = memory.device_slice_mut();
-        self.holds(name, &data.as_slice(), len as u128, || "these sizes".into())?;
+        self.check_length(name, &data.as_slice(), len as u128, || "these sizes".into())?;
         Ok(data.into_slice(..len)?)
     }
 
-    /// Ends a call that has nothing to compute.
+    /// Ends a call by setting every `info` to 0.
     pub fn succeed(self, mut info: DeviceSliceMut<'_, i32>) -> Result<()> {
         Ok(info.zero(&self.handle.bound_stream())?)
     }
 
-    fn place<T: Pod>(
+    /// Checks the leading dimension, the stride and the length of a matrix argument, and gives its
+    /// layout.
+    fn check_matrix<T: Pod>(
         self,
         name: &'static str,
         data: &DeviceSlice<'_, T>,
-        whole: bool,
+        is_whole_buffer: bool,
         (rows, columns): (usize, usize),
         ld: i32,
         Batch { count, stride }: Batch,
@@ -200,10 +209,10 @@ impl<'h> Call<'h> {
         let needed = if rows == 0 || columns == 0 || count == 0 {
             0
         } else {
-            let last_column = if whole { wide_ld } else { wide_rows };
+            let last_column = if is_whole_buffer { wide_ld } else { wide_rows };
             (wide_count - 1) * stride as u128 + (wide_columns - 1) * wide_ld + last_column
         };
-        self.holds(name, data, needed, || match count {
+        self.check_length(name, data, needed, || match count {
             1 => format!("a {rows} × {columns} matrix with ld{name} = {ld}"),
             _ => format!(
                 "{count} matrices of {rows} × {columns} with ld{name} = {ld}, {stride} apart"
@@ -214,7 +223,8 @@ impl<'h> Call<'h> {
         Ok(Strided { data: (), rows, columns, ld, stride, count })
     }
 
-    fn holds<T: Pod>(
+    /// Checks that `data` is on the handle's device and has at least `needed` elements.
+    fn check_length<T: Pod>(
         self,
         name: &'static str,
         data: &DeviceSlice<'_, T>,

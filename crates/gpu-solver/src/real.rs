@@ -1,4 +1,4 @@
-//! The element types, and the seam between this layer and a kind of device.
+//! The element types, and the back-end trait that the CPU and CUDA implement.
 
 use std::fmt::Debug;
 
@@ -19,8 +19,8 @@ pub trait Real: Pod + Debug + PartialOrd + From<i8> + Send + Sync + Sealed {}
 pub trait Sealed: Sized {
     const NOT_A_NUMBER: Self;
 
-    /// Being written for each type and never inlined, this has the kernels compiled here, once, and
-    /// not again in every crate that calls a routine.
+    /// This is implemented for each type and never inlined, so that the kernels are compiled once,
+    /// in this crate, and not again in every crate that calls a routine.
     fn backend(handle: &DnHandle) -> &dyn Backend<Self>;
 }
 

@@ -2,7 +2,7 @@
 //! view, so nothing here assumes that columns are contiguous.
 
 use super::{Cholesky, strips};
-use crate::cpu::batch::{self, ALONE, Cost};
+use crate::cpu::batch::{self, Cost, MAX_SERIAL_ORDER};
 use crate::cpu::{Cpu, MatMut, Scalar, column_blocks, host_mut, subtract_lower};
 use crate::driver::DeviceSliceMut;
 use crate::driver::cpu::threads;
@@ -11,7 +11,7 @@ use crate::triangular::Form;
 use crate::triangular::cpu::solve;
 use crate::{Diagonal, Result, Transpose, Triangle};
 
-/// A factorisation fails with the index of a pivot.
+/// The error is the index of the first pivot that is not positive and finite.
 pub(super) type Outcome = std::result::Result<(), usize>;
 
 /// Wider panels make the update's products more efficient, and leave more of the work to one thread.
@@ -26,7 +26,7 @@ impl<T: Scalar> Cholesky<T> for Cpu {
         a: MatrixMut<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let cost = Cost::cubic(&a, 1).alone_if_small(&a);
+        let cost = Cost::cubic(&a, 1).serial_if_small(&a);
         batch::for_each(cost, a.host_batch().zip(host_mut(info)), |(a, info)| {
             let outcome = factor(if triangle == Triangle::Upper { a.transpose() } else { a });
             *info = outcome.err().map_or(0, |pivot| pivot as i32 + 1);
@@ -36,8 +36,9 @@ impl<T: Scalar> Cholesky<T> for Cpu {
 }
 
 fn factor<T: Scalar>(mut a: MatMut<'_, T>) -> Outcome {
-    let (order, step) = (a.nrows(), panel_width(a.nrows()));
-    if order <= ALONE {
+    let order = a.nrows();
+    let step = panel_width(a.nrows());
+    if order <= MAX_SERIAL_ORDER {
         return strips::factor(a);
     }
     factor_panel(a.rb_mut().get(.., ..step))?;
@@ -45,15 +46,16 @@ fn factor<T: Scalar>(mut a: MatMut<'_, T>) -> Outcome {
         let (panel, rest) = a.rb_mut().get(start.., start - step..).split_at_col(step);
         let workers = threads::for_flops(rest.nrows() * rest.ncols() * step);
         let mut outcome = Ok(());
-        let mut ahead = Some(&mut outcome);
+        let mut look_ahead = Some(&mut outcome);
         let blocks = column_blocks(rest, step)
             .enumerate()
-            .map(|(index, block)| (index * step, block, ahead.take()));
-        threads::for_each(workers, blocks, |(top, block, ahead)| {
-            let (mut block, rows) = (block.get(top.., ..), panel.rb().get(top.., ..));
+            .map(|(index, block)| (index * step, block, look_ahead.take()));
+        threads::for_each(workers, blocks, |(top, block, look_ahead)| {
+            let mut block = block.get(top.., ..);
+            let rows = panel.rb().get(top.., ..);
             let columns = rows.get(..block.ncols(), ..).transpose();
             subtract_lower(block.rb_mut(), rows, columns);
-            if let Some(outcome) = ahead {
+            if let Some(outcome) = look_ahead {
                 *outcome = factor_panel(block);
             }
         });

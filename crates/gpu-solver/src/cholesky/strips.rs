@@ -1,16 +1,16 @@
 //! Cholesky of a matrix that fits a core's own cache, at nearly the speed of a product.
 //!
-//! The matrix is copied into the product kernel's strips, so that the factor is written in the form
-//! in which it is next read. It looks left: a tile gets all of its updates and its triangular solve
-//! in registers, and is stored once.
+//! The matrix is packed into the product kernel's strips of rows, so that the factor is written in
+//! the form in which it is next read. The algorithm is left-looking: a tile gets all of its updates
+//! and its triangular solve in registers, and is stored once.
 
 use super::cpu::Outcome;
-use crate::cpu::kernel::{copy_strips, sum_tile, with_scratch};
+use crate::cpu::kernel::{pack_strips, sum_tile, with_scratch};
 use crate::cpu::vector::{load, store};
 use crate::cpu::{MatMut, MatRef, Scalar, copy};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
 
-/// A tile's vectors in each column, and its columns. They divide the rows of a strip.
+/// A tile is `VECTORS` SIMD vectors tall and `COLUMNS` wide. `COLUMNS` divides its height.
 const VECTORS: usize = 2;
 const COLUMNS: usize = 4;
 
@@ -22,36 +22,40 @@ pub fn factor<T: Scalar>(a: MatMut<'_, T>) -> Outcome {
 
 #[inline(always)]
 fn factor_in<S: Simd, T: Scalar>(simd: S, mut a: MatMut<'_, T>, strips: &mut [T]) -> Outcome {
-    let (order, height) = (a.nrows(), VECTORS * <T::Native<S>>::LEN);
-    let pitch = height * order.next_multiple_of(COLUMNS);
-    let strips = &mut strips[..order.div_ceil(height) * pitch];
-    for (index, strip) in strips.chunks_exact_mut(pitch).enumerate() {
-        let (top, end) = (index * height, order.min((index + 1) * height));
-        copy_strips(&mut strip[..height * end], a.rb().get(top..end, ..end), height);
+    let order = a.nrows();
+    let height = VECTORS * <T::Native<S>>::LEN;
+    let strip_len = height * order.next_multiple_of(COLUMNS);
+    let strips = &mut strips[..order.div_ceil(height) * strip_len];
+    for (index, strip) in strips.chunks_exact_mut(strip_len).enumerate() {
+        let top = index * height;
+        let end = order.min((index + 1) * height);
+        pack_strips(&mut strip[..height * end], a.rb().get(top..end, ..end), height);
     }
 
     for j in (0..order).step_by(COLUMNS) {
-        let (own, below) = strips[j / height * pitch..].split_at_mut(pitch);
-        let ((known, tile), top) = (own.split_at_mut(j * height), j % height);
-        let known = &*known;
-        let rows = MatRef::new(known, (height, j), height).get(top..top + COLUMNS, ..).transpose();
+        let (diagonal_strip, below) = strips[j / height * strip_len..].split_at_mut(strip_len);
+        let (factored, tile) = diagonal_strip.split_at_mut(j * height);
+        let top = j % height;
+        let factored = &*factored;
+        let rows =
+            MatRef::new(factored, (height, j), height).get(top..top + COLUMNS, ..).transpose();
 
-        let rest = updated(simd, tile, known, rows);
+        let rest = updated_tile(simd, tile, factored, rows);
         for (column, rest) in tile.chunks_exact_mut(height).zip(rest) {
             store::<S, T, VECTORS>(rest, column);
         }
         let corner = MatRef::new(&tile[top..], (COLUMNS, COLUMNS), height);
-        let triangle = Corner::factor(corner, order - j).map_err(|pivot| j + pivot)?;
+        let triangle = DiagonalBlock::factor(corner, order - j).map_err(|pivot| j + pivot)?;
         triangle.solve(simd, rest, tile);
         (0..COLUMNS).for_each(|k| tile[k * height + top + k] = triangle.lower[k][k]);
 
-        for strip in below.chunks_exact_mut(pitch) {
-            let (known, tile) = strip.split_at_mut(j * height);
-            triangle.solve(simd, updated(simd, tile, known, rows), tile);
+        for strip in below.chunks_exact_mut(strip_len) {
+            let (factored, tile) = strip.split_at_mut(j * height);
+            triangle.solve(simd, updated_tile(simd, tile, factored, rows), tile);
         }
     }
 
-    for (top, strip) in (0..order).step_by(height).zip(strips.chunks_exact(pitch)) {
+    for (top, strip) in (0..order).step_by(height).zip(strips.chunks_exact(strip_len)) {
         let end = order.min(top + height);
         let from = MatRef::new(strip, (end - top, end), height);
         let mut to = a.rb_mut().get(top..end, ..end);
@@ -67,15 +71,15 @@ fn factor_in<S: Simd, T: Scalar>(simd: S, mut a: MatMut<'_, T>, strips: &mut [T]
     Ok(())
 }
 
-/// `tile − known · rows`.
+/// `tile − factored · rows`.
 #[inline(always)]
-fn updated<S: Simd, T: Scalar>(
+fn updated_tile<S: Simd, T: Scalar>(
     simd: S,
     tile: &[T],
-    known: &[T],
+    factored: &[T],
     rows: MatRef<'_, T>,
 ) -> [[T::Native<S>; VECTORS]; COLUMNS] {
-    let mut sums = sum_tile::<S, T, VECTORS, COLUMNS>(simd, known, rows, rows.row_stride());
+    let mut sums = sum_tile::<S, T, VECTORS, COLUMNS>(simd, factored, rows, rows.row_stride());
     for (k, sums) in sums.iter_mut().enumerate() {
         let column = load::<S, T, VECTORS>(simd, &tile[k * VECTORS * <T::Native<S>>::LEN..]);
         for index in 0..VECTORS {
@@ -85,17 +89,18 @@ fn updated<S: Simd, T: Scalar>(
     sums
 }
 
-/// The factor of a tile's square on the diagonal.
-struct Corner<T> {
+/// The Cholesky factor of the square where a tile meets the diagonal.
+struct DiagonalBlock<T> {
     /// By rows.
     lower: [[T; COLUMNS]; COLUMNS],
     reciprocals: [T; COLUMNS],
 }
 
-impl<T: Scalar> Corner<T> {
+impl<T: Scalar> DiagonalBlock<T> {
     /// Rows and columns from `order` on are padding.
     fn factor(a: MatRef<'_, T>, order: usize) -> Result<Self, usize> {
-        let (mut lower, mut reciprocals) = ([[T::ZERO; COLUMNS]; COLUMNS], [T::ZERO; COLUMNS]);
+        let mut lower = [[T::ZERO; COLUMNS]; COLUMNS];
+        let mut reciprocals = [T::ZERO; COLUMNS];
         for i in 0..COLUMNS.min(order) {
             for j in 0..=i {
                 let rest = (0..j).fold(a[(i, j)], |rest, k| rest - lower[i][k] * lower[j][k]);
@@ -117,8 +122,8 @@ impl<T: Scalar> Corner<T> {
         for j in 0..COLUMNS {
             for index in 0..VECTORS {
                 let mut rest = x[j][index];
-                for (known, &factor) in x.iter().zip(&self.lower[j][..j]) {
-                    rest = known[index].mul_add(<T::Native<S>>::splat(simd, -factor), rest);
+                for (factored, &factor) in x.iter().zip(&self.lower[j][..j]) {
+                    rest = factored[index].mul_add(<T::Native<S>>::splat(simd, -factor), rest);
                 }
                 x[j][index] = rest * <T::Native<S>>::splat(simd, self.reciprocals[j]);
             }

@@ -7,9 +7,9 @@ use crate::driver::cpu::threads;
 use crate::matrix::Strided;
 
 /// Up to this order, LU and Cholesky lose more by moving panels between cores than threads gain.
-pub const ALONE: usize = 320;
-/// Small matrices are handed out in runs of about this much work.
-const RUN_FLOPS: usize = 1 << 20;
+pub const MAX_SERIAL_ORDER: usize = 320;
+/// Small matrices are handed out in chunks of about this much work.
+const CHUNK_FLOPS: usize = 1 << 20;
 /// Loops over a small matrix are short, and cost about this many vectorised operations an element.
 const OVERHEAD_FLOPS: usize = 64;
 
@@ -41,9 +41,10 @@ impl Cost {
         Self { count: self.count.div_ceil(size), flops: self.flops * size, ..self }
     }
 
-    /// Keeps the work on each matrix to one thread, if it is no larger than a square of [`ALONE`].
-    pub fn alone_if_small<D>(self, a: &Strided<D>) -> Self {
-        Self { divisible: a.rows * a.columns > ALONE * ALONE, ..self }
+    /// Keeps the work on each matrix to one thread, if it is no larger than a square of order
+    /// [`MAX_SERIAL_ORDER`].
+    pub fn serial_if_small<D>(self, a: &Strided<D>) -> Self {
+        Self { divisible: a.rows * a.columns > MAX_SERIAL_ORDER * MAX_SERIAL_ORDER, ..self }
     }
 
     fn workers(self) -> usize {
@@ -58,14 +59,15 @@ pub fn for_each<X: Send>(
     mut items: impl Iterator<Item = X> + Send,
     work: impl Fn(X) + Sync,
 ) {
-    // Behind pointers, both are compiled once for the two ways of running them.
+    // As trait objects, both are compiled once for the two branches below.
     let (items, work): (Items<'_, X>, &(dyn Fn(X) + Sync)) = (&mut move || items.next(), &work);
     match cost.workers() {
         1 => {
-            let crew = if cost.divisible { threads::for_flops(cost.flops) } else { 1 };
-            threads::keeping_awake(crew, || std::iter::from_fn(items).for_each(work));
+            let threads_per_matrix =
+                if cost.divisible { threads::for_flops(cost.flops) } else { 1 };
+            threads::keeping_awake(threads_per_matrix, || std::iter::from_fn(items).for_each(work));
         }
-        workers => in_runs(workers, cost.flops, items, work),
+        workers => for_each_in_chunks(workers, cost.flops, items, work),
     }
 }
 
@@ -88,20 +90,22 @@ where
 }
 
 /// Runs `work` on `items` of `flops` each, on `workers` threads.
-pub fn in_runs<X: Send>(
+pub fn for_each_in_chunks<X: Send>(
     workers: usize,
     flops: usize,
     items: Items<'_, X>,
     work: &(dyn Fn(X) + Sync),
 ) {
-    let next_run = || {
-        let mut run = Vec::new();
-        while run.len() * flops < RUN_FLOPS
+    let next_chunk = || {
+        let mut chunk = Vec::new();
+        while chunk.len() * flops < CHUNK_FLOPS
             && let Some(item) = items()
         {
-            run.push(item);
+            chunk.push(item);
         }
-        (!run.is_empty()).then_some(run)
+        (!chunk.is_empty()).then_some(chunk)
     };
-    threads::for_each(workers, std::iter::from_fn(next_run), |run| run.into_iter().for_each(work));
+    threads::for_each(workers, std::iter::from_fn(next_chunk), |chunk| {
+        chunk.into_iter().for_each(work)
+    });
 }

@@ -1,5 +1,5 @@
-//! The matrix product on one thread (Goto and van de Geijn). Blocks of both factors are copied to
-//! where they stay in cache, and a tile of the result is summed in registers.
+//! The matrix product on one thread (Goto and van de Geijn). Blocks of both factors are packed into
+//! buffers that stay in cache, and a tile of the result is summed in registers.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -13,20 +13,22 @@ use crate::driver::cpu::simd::{self, Simd, SimdBase, SimdFloat, dispatch, prefet
 
 /// The columns of a tile. With two vectors of rows it fills 16 registers, and with four, 32.
 pub const TILE_COLUMNS: usize = 6;
-/// The bytes of each column of `B` that are summed at a time. A tile's then fill a third of the L1 cache.
+/// The block size along the inner dimension, in bytes. The columns of `B` for one tile then fill a
+/// third of the L1 cache.
 const DEPTH_BYTES: usize = 2048;
-/// What lies between the copied columns of `B`, to spread them over the cache's sets.
-const GAP: usize = 16;
-/// The copied block of `A` is to stay in the L2 cache, and that of `B` in the L3.
+/// The elements of padding between the packed columns of `B`, which spread them over the cache's
+/// sets.
+const PADDING: usize = 16;
+/// The packed block of `A` should stay in the L2 cache, and that of `B` in the L3.
 const A_BYTES: usize = 256 << 10;
 const B_COLUMNS: usize = 176 * TILE_COLUMNS;
-/// Up to this many rows or columns, a product waits for memory to deliver its larger factor, which
-/// it does best in long runs.
+/// With up to this many rows or columns, a product is limited by reading its larger factor from
+/// memory, which is quickest in long runs.
 const SKINNY: usize = 48;
-/// With up to this many rows, contiguous columns of `B` are read too seldom to repay a copy.
+/// With up to this many rows, contiguous columns of `B` are read too seldom to be worth packing.
 const FEW_ROWS: usize = 1024;
 /// A `B` within this many bytes stays in the L1 cache however it is stored.
-const NEAR_BYTES: usize = 16 << 10;
+const L1_BYTES: usize = 16 << 10;
 /// Up to this many multiplications take less time than setting up for vectors.
 const TINY: usize = 128;
 /// With fewer rows, columns or terms than this, a product is not limited by the width of vectors.
@@ -46,7 +48,7 @@ pub fn with_scratch<T: Scalar, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) 
     result
 }
 
-/// What becomes of the values that a product's result had.
+/// Whether a product is added to its destination, or replaces it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Accum {
     Add,
@@ -66,7 +68,8 @@ pub fn multiply<T: Scalar>(
     a: MatRef<'_, T>,
     b: MatRef<'_, T>,
 ) {
-    let ((m, n), k) = (c.shape(), a.ncols());
+    let (m, n) = c.shape();
+    let k = a.ncols();
     assert!(a.nrows() == m && b.shape() == (k, n));
     if (m * n).saturating_mul(k) <= TINY {
         for j in 0..n {
@@ -76,7 +79,7 @@ pub fn multiply<T: Scalar>(
                     alpha * sum + if accumulate == Accum::Add { c[(i, j)] } else { T::ZERO };
             }
         }
-    } else if thin::suits(a, b) {
+    } else if thin::is_suitable(a, b) {
         thin::multiply(c, accumulate, alpha, a, b);
     } else if m.min(n).min(k) >= LARGE && simd::may_be_outmatched() {
         let beta = if accumulate == Accum::Add { T::ONE } else { T::ZERO };
@@ -96,7 +99,7 @@ pub fn subtract_lower<T: Scalar>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'
     Update { accumulate: Accum::Add, alpha: -T::ONE, part: Some(Triangle::Lower) }.run(c, a, b);
 }
 
-/// What a product does to its result.
+/// How a product is written: its scale, and the triangle of the destination to update, if not all.
 #[derive(Clone, Copy)]
 struct Update<T> {
     accumulate: Accum,
@@ -111,19 +114,18 @@ impl<T: Scalar> Update<T> {
             return flipped.run(c.transpose(), b.transpose(), a.transpose());
         }
         let in_place = b.row_stride() == 1 && c.nrows() <= FEW_ROWS
-            || b.nrows() * b.row_stride() + b.ncols() * b.col_stride()
-                <= NEAR_BYTES / size_of::<T>();
+            || b.nrows() * b.row_stride() + b.ncols() * b.col_stride() <= L1_BYTES / size_of::<T>();
         let depth = depth(c.shape(), a, in_place);
         let a_len = A_BYTES / size_of::<T>();
-        let b_len = if in_place { 0 } else { pitch(depth) * c.ncols().min(B_COLUMNS) };
+        let b_len = if in_place { 0 } else { packed_ld(depth) * c.ncols().min(B_COLUMNS) };
         with_scratch(a_len + b_len, |scratch| {
             let copies = scratch.split_at_mut(a_len).into();
-            dispatch!(simd => self.by_fitting_tiles(simd, c, a, b, depth, copies));
+            dispatch!(simd => self.choose_tile_height(simd, c, a, b, depth, copies));
         });
     }
 
     #[inline(always)]
-    fn by_fitting_tiles<S: Simd>(
+    fn choose_tile_height<S: Simd>(
         self,
         simd: S,
         c: MatMut<'_, T>,
@@ -141,7 +143,7 @@ impl<T: Scalar> Update<T> {
         }
     }
 
-    /// A tile is `V` vectors tall. `B` is copied unless there is no space for it.
+    /// A tile is `V` vectors tall. `B` is packed, or read in place if its buffer is empty.
     #[inline(always)]
     fn by_blocks<S: Simd, const V: usize>(
         self,
@@ -150,36 +152,36 @@ impl<T: Scalar> Update<T> {
         a: MatRef<'_, T>,
         b: MatRef<'_, T>,
         depth: usize,
-        [a_copy, b_copy]: [&mut [T]; 2],
+        [a_packed, b_packed]: [&mut [T]; 2],
     ) {
         let height = V * <T::Native<S>>::LEN;
-        let most_rows = a_copy.len() / depth / height * height;
-        for columns in shares(c.ncols(), B_COLUMNS, TILE_COLUMNS) {
-            for terms in shares(a.ncols(), depth, 1) {
+        let max_rows = a_packed.len() / depth / height * height;
+        for columns in even_ranges(c.ncols(), B_COLUMNS, TILE_COLUMNS) {
+            for terms in even_ranges(a.ncols(), depth, 1) {
                 let update = Self {
                     accumulate: if terms.start == 0 { self.accumulate } else { Accum::Add },
                     ..self
                 };
                 let mut b = b.get(terms.clone(), columns.clone());
-                if !b_copy.is_empty() {
-                    copy(MatMut::new(b_copy, b.shape(), pitch(depth)), b);
-                    b = MatRef::new(b_copy, b.shape(), pitch(depth));
+                if !b_packed.is_empty() {
+                    copy(MatMut::new(b_packed, b.shape(), packed_ld(depth)), b);
+                    b = MatRef::new(b_packed, b.shape(), packed_ld(depth));
                 }
 
-                for rows in shares(c.nrows(), most_rows, height) {
-                    copy_strips(a_copy, a.get(rows.clone(), terms.clone()), height);
+                for rows in even_ranges(c.nrows(), max_rows, height) {
+                    pack_strips(a_packed, a.get(rows.clone(), terms.clone()), height);
                     for j in columns.clone().step_by(TILE_COLUMNS) {
                         let b = b.get(.., j - columns.start..);
-                        update.tiles::<S, V>(simd, c.rb_mut(), rows.clone(), j, a_copy, b);
+                        update.tiles::<S, V>(simd, c.rb_mut(), rows.clone(), j, a_packed, b);
                     }
                 }
             }
         }
     }
 
-    /// The rows that are written in column `j` of `rows`.
+    /// The rows to write in column `j` of a destination that has `rows` rows.
     #[inline(always)]
-    fn written(self, j: usize, rows: usize) -> Range<usize> {
+    fn written_rows(self, j: usize, rows: usize) -> Range<usize> {
         match self.part {
             None => 0..rows,
             Some(Triangle::Lower) => j..rows,
@@ -187,7 +189,8 @@ impl<T: Scalar> Update<T> {
         }
     }
 
-    /// The tiles in `rows` whose first column is `j`. `strips` has a strip of `A` for each.
+    /// Computes the tiles in `rows` whose first column is `j`. `strips` has a packed strip of `A`
+    /// for each.
     #[inline(always)]
     fn tiles<S: Simd, const V: usize>(
         self,
@@ -199,9 +202,12 @@ impl<T: Scalar> Update<T> {
         b: MatRef<'_, T>,
     ) {
         assert!(c.row_stride() == 1 && j < c.ncols());
-        let (lanes, width) = (<T::Native<S>>::LEN, TILE_COLUMNS.min(c.ncols() - j));
-        let (height, strip_len) = (V * lanes, V * lanes * b.nrows());
-        let [first, last] = [self.written(j, c.nrows()), self.written(j + width - 1, c.nrows())];
+        let lanes = <T::Native<S>>::LEN;
+        let width = TILE_COLUMNS.min(c.ncols() - j);
+        let height = V * lanes;
+        let strip_len = V * lanes * b.nrows();
+        let [first, last] =
+            [self.written_rows(j, c.nrows()), self.written_rows(j + width - 1, c.nrows())];
         let alpha = <T::Native<S>>::splat(simd, self.alpha);
         for (strip, i) in rows.step_by(height).enumerate() {
             if i + height <= first.start || i >= last.end {
@@ -228,14 +234,14 @@ impl<T: Scalar> Update<T> {
                     if offset < width && vector < whole {
                         let top = c.address(i + vector * lanes, j + offset);
                         // SAFETY: these rows and this column are within `c`, which is stored by columns.
-                        let place = unsafe { std::slice::from_raw_parts_mut(top, lanes) };
+                        let target = unsafe { std::slice::from_raw_parts_mut(top, lanes) };
                         let value = match self.accumulate {
                             Accum::Add => {
-                                sum.mul_add(alpha, <T::Native<S>>::from_slice(simd, place))
+                                sum.mul_add(alpha, <T::Native<S>>::from_slice(simd, target))
                             }
                             Accum::Replace => sum * alpha,
                         };
-                        value.store_slice(place);
+                        value.store_slice(target);
                     }
                 }
             }
@@ -245,14 +251,14 @@ impl<T: Scalar> Update<T> {
                 for (sums, spilled) in sums.into_iter().zip(&mut spilled) {
                     store::<S, T, V>(sums, spilled);
                 }
-                self.write(c.rb_mut(), rest, j, &spilled[..width], i);
+                self.write_edge(c.rb_mut(), rest, j, &spilled[..width], i);
             }
         }
     }
 
-    /// `rows` of a tile at an edge, whose `sums` start at `(top, j)`.
+    /// Writes `rows` of a partial tile, whose `sums` start at `(top, j)`.
     #[inline(never)]
-    fn write(
+    fn write_edge(
         self,
         mut c: MatMut<'_, T>,
         rows: Range<usize>,
@@ -261,8 +267,9 @@ impl<T: Scalar> Update<T> {
         top: usize,
     ) {
         for (j, sums) in (j..).zip(sums) {
-            let (written, column) = (self.written(j, c.nrows()), c.column_mut(j));
-            for i in rows.start.max(written.start)..rows.end.min(written.end) {
+            let written_rows = self.written_rows(j, c.nrows());
+            let column = c.column_mut(j);
+            for i in rows.start.max(written_rows.start)..rows.end.min(written_rows.end) {
                 let old = if self.accumulate == Accum::Add { column[i] } else { T::ZERO };
                 column[i] = self.alpha * sums[i - top] + old;
             }
@@ -270,8 +277,8 @@ impl<T: Scalar> Update<T> {
     }
 }
 
-/// The terms to sum at a time. Those of a factorisation's update are never cut by its width, which
-/// varies with the thread count.
+/// The block size along the inner dimension. For a factorisation's update it never depends on the
+/// update's width, which varies with the thread count.
 fn depth<T>((rows, columns): (usize, usize), a: MatRef<'_, T>, b_in_place: bool) -> usize {
     // The deepest block of `A` must still hold a strip of the tallest tile: four vectors of 64 bytes.
     const { assert!(A_BYTES / (2 * DEPTH_BYTES / size_of::<T>()) >= 4 * 64) };
@@ -286,13 +293,13 @@ fn depth<T>((rows, columns): (usize, usize), a: MatRef<'_, T>, b_in_place: bool)
     depth.min(a.ncols()).max(1)
 }
 
-/// The step between the copied columns of `B`.
-fn pitch(depth: usize) -> usize {
-    depth.next_multiple_of(2 * GAP) + GAP
+/// The leading dimension of the packed block of `B`.
+fn packed_ld(depth: usize) -> usize {
+    depth.next_multiple_of(2 * PADDING) + PADDING
 }
 
-/// A strip of `V` vectors times the first `N` columns of `b`, whose last stands in for any it lacks.
-/// `step` is the row stride of `b`.
+/// Multiplies a packed strip, `V` vectors tall, by the first `N` columns of `b`. If `b` has fewer,
+/// its last column is repeated. `step` is the row stride of `b`.
 #[inline(always)]
 pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize>(
     simd: S,
@@ -308,18 +315,19 @@ pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize>(
     for (j, column) in columns.iter_mut().enumerate() {
         *column = b.address(0, j.min(b.ncols() - 1));
     }
-    let (mut groups, mut place) = (a.chunks_exact(UNROLL * height), 0);
-    // SAFETY: `a` has a term for each row of `b`, so `place` is that of a row.
+    let mut groups = a.chunks_exact(UNROLL * height);
+    let mut offset = 0;
+    // SAFETY: `a` has a term for each row of `b`, so `offset` is that of a row.
     unsafe {
         for a in &mut groups {
             for term in 0..UNROLL {
-                add_term::<S, T, V, N>(simd, &mut sums, &a[term * height..], columns, place);
-                place += step;
+                add_term::<S, T, V, N>(simd, &mut sums, &a[term * height..], columns, offset);
+                offset += step;
             }
         }
         for a in groups.remainder().chunks_exact(height) {
-            add_term::<S, T, V, N>(simd, &mut sums, a, columns, place);
-            place += step;
+            add_term::<S, T, V, N>(simd, &mut sums, a, columns, offset);
+            offset += step;
         }
     }
     sums
@@ -327,29 +335,29 @@ pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize>(
 
 /// # Safety
 ///
-/// Each of `columns` can be read at `place`.
+/// Each of `columns` can be read at `offset`.
 #[inline(always)]
 unsafe fn add_term<S: Simd, T: Scalar, const V: usize, const N: usize>(
     simd: S,
     sums: &mut [[T::Native<S>; V]; N],
     a: &[T],
     columns: [*const T; N],
-    place: usize,
+    offset: usize,
 ) {
     let a = load::<S, T, V>(simd, a);
     for j in 0..N {
         // SAFETY: the caller's obligation.
-        let b = <T::Native<S>>::splat(simd, unsafe { *columns[j].add(place) });
+        let b = <T::Native<S>>::splat(simd, unsafe { *columns[j].add(offset) });
         for i in 0..V {
             sums[j][i] = a[i].mul_add(b, sums[j][i]);
         }
     }
 }
 
-/// Stores each strip of `height` rows by columns, one after another. Zeros pad the last, since
-/// what was there might be subnormal, and slow.
+/// Packs `a` as consecutive column-major strips of `height` rows. The last strip is padded with
+/// zeros, because stale values might be subnormal, which is slow.
 #[inline(always)]
-pub fn copy_strips<T: Scalar>(to: &mut [T], a: MatRef<'_, T>, height: usize) {
+pub fn pack_strips<T: Scalar>(to: &mut [T], a: MatRef<'_, T>, height: usize) {
     /// Columns read side by side: few enough for the processor to see each as a stream.
     const STREAMS: usize = 8;
     let (rows, depth) = a.shape();
@@ -368,15 +376,18 @@ pub fn copy_strips<T: Scalar>(to: &mut [T], a: MatRef<'_, T>, height: usize) {
         if top + height > rows {
             to.fill(T::ZERO);
         }
-        let (from, to) =
-            (a.get(top..rows.min(top + height), ..), MatMut::new(to, (height, depth), height));
+        let from = a.get(top..rows.min(top + height), ..);
+        let to = MatMut::new(to, (height, depth), height);
         copy(to.get(..from.nrows(), ..), from);
     }
 }
 
-/// Cuts `0..len` into nearly equal ranges of at most `most`, which start at multiples of `unit`.
-fn shares(len: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
-    let step =
-        if len <= most { most } else { len.div_ceil(len.div_ceil(most)).next_multiple_of(unit) };
+/// Cuts `0..len` into nearly equal ranges of at most `max_len`, which start at multiples of `alignment`.
+fn even_ranges(len: usize, max_len: usize, alignment: usize) -> impl Iterator<Item = Range<usize>> {
+    let step = if len <= max_len {
+        max_len
+    } else {
+        len.div_ceil(len.div_ceil(max_len)).next_multiple_of(alignment)
+    };
     (0..len).step_by(step).map(move |start| start..len.min(start + step))
 }

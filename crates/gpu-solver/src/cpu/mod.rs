@@ -1,83 +1,26 @@
 //! What the CPU's routines share: views of checked matrices, and the loops over them.
 
 pub mod batch;
+mod blocks;
 pub mod kernel;
 pub mod range;
+mod scalar;
 mod thin;
 mod transpose;
 pub mod vector;
 mod view;
 
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
-
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloatElement, f32x4, f64x4};
 use crate::driver::{Context, Device, DeviceSlice, DeviceSliceMut, Pod};
 use crate::matrix::{Matrix, MatrixMut, Scratch, Strided};
-use crate::{Real, Result, Transpose};
+use crate::{Result, Transpose};
 
+pub use blocks::{block_width, column_blocks, tapering_blocks};
 pub use kernel::{Accum, multiply, subtract_lower};
+pub use scalar::Scalar;
 pub use transpose::copy;
 pub use view::{Mat, MatMut, MatRef};
 
 pub struct Cpu;
-
-/// What the CPU's kernels need of an element.
-pub trait Scalar:
-    Real
-    + SimdFloatElement
-    + Into<f64>
-    + Neg<Output = Self>
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + AddAssign
-    + SubAssign
-    + MulAssign
-    + DivAssign
-{
-    type Quad<S: Simd>: SimdBase<S, Element = Self>;
-
-    const ZERO: Self;
-    const ONE: Self;
-    /// Sums of squares in this range have neither overflowed nor lost digits to underflow.
-    const SAFE_SQUARES: std::ops::Range<f64>;
-
-    const EPSILON: f64;
-    const LEAST_NORMAL: f64;
-    /// The product of the `matrixmultiply` crate.
-    const GEMM: kernel::Gemm<Self>;
-
-    fn narrow(value: f64) -> Self;
-
-    #[inline(always)]
-    fn widen(self) -> f64 {
-        self.into()
-    }
-}
-
-macro_rules! scalar {
-    ($($ty:ident: $quad:ident, $gemm:ident);*) => {$(
-        impl Scalar for $ty {
-            type Quad<S: Simd> = $quad<S>;
-
-            const ZERO: Self = 0.0;
-            const ONE: Self = 1.0;
-            const SAFE_SQUARES: std::ops::Range<f64> =
-                ($ty::MIN_POSITIVE / $ty::EPSILON / $ty::EPSILON) as f64..$ty::MAX as f64;
-            const EPSILON: f64 = $ty::EPSILON as f64;
-            const LEAST_NORMAL: f64 = $ty::MIN_POSITIVE as f64;
-            const GEMM: kernel::Gemm<Self> = matrixmultiply::$gemm;
-
-            #[inline(always)]
-            fn narrow(value: f64) -> Self {
-                value as $ty
-            }
-        }
-    )*};
-}
-
-scalar!(f32: f32x4, sgemm; f64: f64x4, dgemm);
 
 const ON_THE_CPU: &str = "the arguments were checked to be on the handle's device";
 
@@ -122,9 +65,9 @@ impl<'a, T: Pod + Send> MatrixMut<'a, T> {
 
 /// A matrix of workspace. It holds whatever its memory last held.
 pub enum Workspace<T> {
-    /// From the allocator, since threads that are on a batch would queue for the pool.
+    /// From the allocator, since the threads that share a batch would contend for the pool's lock.
     Small(Mat<T>),
-    /// From the pool, which spares it its page faults.
+    /// From the pool, which avoids the page faults of fresh memory.
     Large(Scratch<T>),
 }
 
@@ -134,7 +77,7 @@ impl<T: Scalar> Workspace<T> {
         if rows * columns <= SMALL {
             return Ok(Self::Small(Mat::zeros(rows, columns)));
         }
-        // Columns start on cache lines, an odd number apart so that a row's elements share no set.
+        // Columns start on cache lines, an odd number apart so that a row's elements share no cache set.
         let line = 64 / size_of::<T>();
         let ld = (rows.div_ceil(line) | 1) * line;
         let scratch = Scratch::new(&Context::of(&Device::cpu())?, (ld, columns), 1)?;
@@ -162,45 +105,4 @@ pub fn scale<T: Scalar>(mut matrix: MatMut<'_, T>, factor: T) {
 pub fn set_identity<T: Scalar>(mut matrix: MatMut<'_, T>, first: usize) {
     matrix.rb_mut().get(.., first..).fill(T::ZERO);
     (first..matrix.ncols()).for_each(|j| matrix[(j, j)] = T::ONE);
-}
-
-/// The width, at most about `widest`, that cuts `columns` into equal shares for `workers`.
-pub fn block_width(columns: usize, widest: usize, workers: usize) -> usize {
-    let blocks = columns.div_ceil(widest).max(1).next_multiple_of(workers);
-    columns.div_ceil(blocks).max(1).next_multiple_of(12)
-}
-
-/// Cuts `matrix` into blocks of columns for `workers` to take in turn. Each block of
-/// an update copies the panel again, so they are wide; the last ones narrow, so that all end together.
-pub fn tapering_blocks<T>(
-    matrix: MatMut<'_, T>,
-    workers: usize,
-) -> impl Iterator<Item = MatMut<'_, T>> {
-    const WIDEST: usize = 384;
-    const NARROWEST: usize = 48;
-    let mut rest = Some(matrix);
-    std::iter::from_fn(move || {
-        let matrix = rest.take().filter(|matrix| matrix.ncols() > 0)?;
-        let share =
-            (matrix.ncols() / workers).next_multiple_of(NARROWEST / 2).clamp(NARROWEST, WIDEST);
-        let width = if matrix.ncols() < share + NARROWEST / 2 { matrix.ncols() } else { share };
-        let (block, tail) = matrix.split_at_col(width);
-        rest = Some(tail);
-        Some(block)
-    })
-}
-
-/// Cuts `matrix` into blocks of `width` columns, the last of which may be narrower.
-pub fn column_blocks<T>(
-    matrix: MatMut<'_, T>,
-    width: usize,
-) -> impl Iterator<Item = MatMut<'_, T>> {
-    let mut rest = Some(matrix);
-    std::iter::from_fn(move || {
-        let matrix = rest.take().filter(|matrix| matrix.ncols() > 0)?;
-        let width = width.min(matrix.ncols());
-        let (block, tail) = matrix.split_at_col(width);
-        rest = Some(tail);
-        Some(block)
-    })
 }

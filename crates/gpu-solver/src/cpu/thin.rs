@@ -1,5 +1,5 @@
 //! Products whose result has very few rows or columns. They use each element of the larger factor
-//! too little to repay a copy, so they read it where it lies, in order.
+//! too seldom for packing to be worth it, so they read it in place, in order.
 
 use super::vector::{add_outer, axpy, dots};
 use super::{Accum, Mat, MatMut, MatRef, Scalar, copy};
@@ -7,18 +7,19 @@ use crate::driver::cpu::simd::{Simd, dispatch};
 use crate::driver::cpu::threads::pieces;
 
 /// With up to this many columns, most of a register tile would be wasted.
-const FEW: usize = 3;
-/// Long inner products are quickest as they are for up to this many columns.
-const FEW_IF_LONG: usize = 8;
-const LONG: usize = 64;
-/// The lines of the larger factor that are read side by side.
+const MAX_COLUMNS: usize = 3;
+/// If the inner products are long and contiguous, packing is not worth it for up to this many
+/// columns.
+const MAX_COLUMNS_IF_LONG: usize = 8;
+const MIN_LONG_LEN: usize = 64;
+/// The rows or columns of the larger factor that are read side by side.
 const STREAMS: usize = 4;
 /// The elements of each that are read at a time, so that they are in cache for all of the columns.
-const STRETCH: usize = 4096;
+const BLOCK_LEN: usize = 4096;
 
-pub fn suits<T>(a: MatRef<'_, T>, b: MatRef<'_, T>) -> bool {
-    let long = a.col_stride() == 1 && b.row_stride() == 1 && a.ncols() >= LONG;
-    a.nrows().min(b.ncols()) <= if long { FEW_IF_LONG } else { FEW }
+pub fn is_suitable<T>(a: MatRef<'_, T>, b: MatRef<'_, T>) -> bool {
+    let long = a.col_stride() == 1 && b.row_stride() == 1 && a.ncols() >= MIN_LONG_LEN;
+    a.nrows().min(b.ncols()) <= if long { MAX_COLUMNS_IF_LONG } else { MAX_COLUMNS }
 }
 
 pub fn multiply<T: Scalar>(
@@ -35,21 +36,23 @@ pub fn multiply<T: Scalar>(
         c.fill(T::ZERO);
     }
     if a.col_stride() == 1 && (a.row_stride() != 1 || a.nrows() < a.ncols()) {
-        for terms in pieces(0..a.ncols(), STRETCH) {
-            let (rows, b) = (a.get(.., terms.clone()).transpose(), b.get(terms, ..));
-            let spare = (b.row_stride() != 1).then(|| Mat::copy_of(b));
-            let b = spare.as_ref().map_or(b, Mat::rb);
+        for terms in pieces(0..a.ncols(), BLOCK_LEN) {
+            let rows = a.get(.., terms.clone()).transpose();
+            let b = b.get(terms, ..);
+            let contiguous = (b.row_stride() != 1).then(|| Mat::copy_of(b));
+            let b = contiguous.as_ref().map_or(b, Mat::rb);
             dispatch!(narrow simd => add_inner_products(simd, c.rb_mut(), alpha, rows, b));
         }
         return;
     }
-    for rows in pieces(0..a.nrows(), STRETCH) {
-        let (a, mut c) = (a.get(rows.clone(), ..), c.rb_mut().get(rows, ..));
-        let mut spare = (c.row_stride() != 1).then(|| Mat::copy_of(c.rb()));
-        let sums = spare.as_mut().map_or(c.rb_mut(), Mat::rb_mut);
+    for rows in pieces(0..a.nrows(), BLOCK_LEN) {
+        let a = a.get(rows.clone(), ..);
+        let mut c = c.rb_mut().get(rows, ..);
+        let mut contiguous = (c.row_stride() != 1).then(|| Mat::copy_of(c.rb()));
+        let sums = contiguous.as_mut().map_or(c.rb_mut(), Mat::rb_mut);
         dispatch!(narrow simd => add_columns(simd, sums, alpha, a, b));
-        if let Some(spare) = spare {
-            copy(c, spare.rb());
+        if let Some(contiguous) = contiguous {
+            copy(c, contiguous.rb());
         }
     }
 }
@@ -65,23 +68,23 @@ fn add_inner_products<S: Simd, T: Scalar>(
 ) {
     let (m, n) = c.shape();
     // Each stream runs on from one group's row to the next group's.
-    let apart = m.div_ceil(STREAMS);
-    for top in 0..apart {
-        let group = (top..m).step_by(apart);
+    let group_step = m.div_ceil(STREAMS);
+    for top in 0..group_step {
+        let group = (top..m).step_by(group_step);
         // A group that is short repeats a row.
-        let mut own = [rows.column(top); STREAMS];
-        for (i, own) in group.clone().zip(&mut own) {
-            *own = rows.column(i);
+        let mut group_rows = [rows.column(top); STREAMS];
+        for (i, row) in group.clone().zip(&mut group_rows) {
+            *row = rows.column(i);
         }
         for j in (1..n).step_by(2) {
-            let products = dots::<S, T, 2, STREAMS>(simd, b.get(.., j - 1..).columns(), own);
+            let products = dots::<S, T, 2, STREAMS>(simd, b.get(.., j - 1..).columns(), group_rows);
             for (i, [first, second]) in group.clone().zip(products) {
                 c[(i, j - 1)] += alpha * first;
                 c[(i, j)] += alpha * second;
             }
         }
         if n % 2 == 1 {
-            for (i, [product]) in group.zip(dots(simd, [b.column(n - 1)], own)) {
+            for (i, [product]) in group.zip(dots(simd, [b.column(n - 1)], group_rows)) {
                 c[(i, n - 1)] += alpha * product;
             }
         }

@@ -17,7 +17,9 @@ pub fn copy<T: Scalar>(mut to: MatMut<'_, T>, from: MatRef<'_, T>) {
 #[inline(always)]
 fn rows_to_columns<S: Simd, T: Scalar>(simd: S, mut to: MatMut<'_, T>, from: MatRef<'_, T>) {
     assert!(to.shape() == from.shape() && to.row_stride() == 1 && from.col_stride() == 1);
-    let (rows, columns, line) = (to.nrows() / 4 * 4, to.ncols() / 4 * 4, 64 / size_of::<T>());
+    let rows = to.nrows() / 4 * 4;
+    let columns = to.ncols() / 4 * 4;
+    let line = 64 / size_of::<T>();
     for top in (0..rows).step_by(line) {
         for j in (0..columns).step_by(4) {
             for i in (top..rows.min(top + line)).step_by(4) {

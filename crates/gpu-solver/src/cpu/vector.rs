@@ -4,8 +4,9 @@
 use super::Scalar;
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
 
-/// Runs of this length are summed in `f64`, so that a long `f32` column keeps its digits.
-const RUN: usize = 4096;
+/// The sums of blocks of this length are added in `f64`, so that a long `f32` column keeps its
+/// digits.
+const BLOCK_LEN: usize = 4096;
 
 /// The inner product.
 pub fn dot<T: Scalar>(x: &[T], y: &[T]) -> f64 {
@@ -14,17 +15,18 @@ pub fn dot<T: Scalar>(x: &[T], y: &[T]) -> f64 {
 
 #[inline(always)]
 fn dot_with<S: Simd, T: Scalar>(simd: S, x: &[T], y: &[T]) -> f64 {
-    const CHAINS: usize = 4;
+    const ACCUMULATORS: usize = 4;
     let lanes = <T::Native<S>>::LEN;
     let mut total = 0.0;
-    for (x, y) in x.chunks(RUN).zip(y.chunks(RUN)) {
-        let mut sums = [<T::Native<S>>::splat(simd, T::ZERO); CHAINS];
-        let (mut xs, mut ys) = (x.chunks_exact(CHAINS * lanes), y.chunks_exact(CHAINS * lanes));
+    for (x, y) in x.chunks(BLOCK_LEN).zip(y.chunks(BLOCK_LEN)) {
+        let mut sums = [<T::Native<S>>::splat(simd, T::ZERO); ACCUMULATORS];
+        let mut xs = x.chunks_exact(ACCUMULATORS * lanes);
+        let mut ys = y.chunks_exact(ACCUMULATORS * lanes);
         for (x, y) in (&mut xs).zip(&mut ys) {
-            for (chain, sum) in sums.iter_mut().enumerate() {
-                let x = <T::Native<S>>::from_slice(simd, &x[chain * lanes..][..lanes]);
+            for (index, sum) in sums.iter_mut().enumerate() {
+                let x = <T::Native<S>>::from_slice(simd, &x[index * lanes..][..lanes]);
                 *sum =
-                    x.mul_add(<T::Native<S>>::from_slice(simd, &y[chain * lanes..][..lanes]), *sum);
+                    x.mul_add(<T::Native<S>>::from_slice(simd, &y[index * lanes..][..lanes]), *sum);
             }
         }
         let mut sum = ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum();
@@ -43,19 +45,21 @@ pub fn dots<S: Simd, T: Scalar, const R: usize, const N: usize>(
     x: [&[T]; R],
     columns: [&[T]; N],
 ) -> [[T; R]; N] {
-    let (len, lanes) = (x[0].len(), <T::Native<S>>::LEN);
+    let len = x[0].len();
+    let lanes = <T::Native<S>>::LEN;
     assert!(x.iter().all(|x| x.len() == len) && columns.iter().all(|column| column.len() == len));
-    let (zero, whole) = (<T::Native<S>>::splat(simd, T::ZERO), len / lanes * lanes);
+    let zero = <T::Native<S>>::splat(simd, T::ZERO);
+    let whole = len / lanes * lanes;
     let mut totals = [[zero; R]; N];
-    for start in (0..whole).step_by(RUN / 4) {
+    for start in (0..whole).step_by(BLOCK_LEN / 4) {
         let mut sums = [[zero; R]; N];
-        for place in (start..whole.min(start + RUN / 4)).step_by(lanes) {
+        for offset in (start..whole.min(start + BLOCK_LEN / 4)).step_by(lanes) {
             for j in 0..N {
-                // SAFETY: `place + lanes` is at most `whole`, and so at most the slices' length.
-                let y = unsafe { load_at(simd, columns[j], place) };
+                // SAFETY: `offset + lanes` is at most `whole`, and so at most the slices' length.
+                let y = unsafe { load_at(simd, columns[j], offset) };
                 for i in 0..R {
                     // SAFETY: as above.
-                    sums[j][i] = unsafe { load_at(simd, x[i], place) }.mul_add(y, sums[j][i]);
+                    sums[j][i] = unsafe { load_at(simd, x[i], offset) }.mul_add(y, sums[j][i]);
                 }
             }
         }
@@ -71,10 +75,10 @@ pub fn dots<S: Simd, T: Scalar, const R: usize, const N: usize>(
             products[j][i] = totals[j][i].reduce_sum();
         }
     }
-    for place in whole..len {
+    for offset in whole..len {
         for j in 0..N {
             for i in 0..R {
-                products[j][i] += x[i][place] * columns[j][place];
+                products[j][i] += x[i][offset] * columns[j][offset];
             }
         }
     }
@@ -89,29 +93,30 @@ pub fn add_outer<S: Simd, T: Scalar, const R: usize, const N: usize>(
     x: [&[T]; R],
     weights: [[T; R]; N],
 ) {
-    let (len, lanes) = (x[0].len(), <T::Native<S>>::LEN);
+    let len = x[0].len();
+    let lanes = <T::Native<S>>::LEN;
     assert!(x.iter().all(|x| x.len() == len) && columns.iter().all(|column| column.len() == len));
     let whole = len / lanes * lanes;
-    for place in (0..whole).step_by(lanes) {
-        let mut own = [<T::Native<S>>::splat(simd, T::ZERO); R];
-        // SAFETY: `place + lanes` is at most `whole`, and so at most the slices' length.
+    for offset in (0..whole).step_by(lanes) {
+        let mut x_vectors = [<T::Native<S>>::splat(simd, T::ZERO); R];
+        // SAFETY: `offset + lanes` is at most `whole`, and so at most the slices' length.
         unsafe {
             for i in 0..R {
-                own[i] = load_at(simd, x[i], place);
+                x_vectors[i] = load_at(simd, x[i], offset);
             }
             for j in 0..N {
-                let mut y = load_at(simd, columns[j], place);
+                let mut y = load_at(simd, columns[j], offset);
                 for i in 0..R {
-                    y = own[i].mul_add(<T::Native<S>>::splat(simd, weights[j][i]), y);
+                    y = x_vectors[i].mul_add(<T::Native<S>>::splat(simd, weights[j][i]), y);
                 }
-                store_at::<S, T>(y, columns[j], place);
+                store_at::<S, T>(y, columns[j], offset);
             }
         }
     }
-    for place in whole..len {
+    for offset in whole..len {
         for j in 0..N {
             for i in 0..R {
-                columns[j][place] += weights[j][i] * x[i][place];
+                columns[j][offset] += weights[j][i] * x[i][offset];
             }
         }
     }
@@ -140,7 +145,8 @@ pub fn divide<T: Scalar>(x: &mut [T], divisor: T) {
 #[inline(always)]
 pub fn load<S: Simd, T: Scalar, const N: usize>(simd: S, x: &[T]) -> [T::Native<S>; N] {
     let lanes = <T::Native<S>>::LEN;
-    let (x, mut vectors) = (&x[..N * lanes], [<T::Native<S>>::splat(simd, T::ZERO); N]);
+    let x = &x[..N * lanes];
+    let mut vectors = [<T::Native<S>>::splat(simd, T::ZERO); N];
     for (index, vector) in vectors.iter_mut().enumerate() {
         *vector = <T::Native<S>>::from_slice(simd, &x[index * lanes..][..lanes]);
     }
@@ -156,22 +162,25 @@ pub fn store<S: Simd, T: Scalar, const N: usize>(vectors: [T::Native<S>; N], x: 
     }
 }
 
-/// For loops over so many slices that checking each would cost more than the arithmetic.
+/// Loads a vector with no bounds check, for loops over so many slices that the checks would cost
+/// more than the arithmetic.
 ///
 /// # Safety
 ///
-/// `x` has a whole vector from `place` on.
+/// `x` has a whole vector from `offset` on.
 #[inline(always)]
-pub unsafe fn load_at<S: Simd, T: Scalar>(simd: S, x: &[T], place: usize) -> T::Native<S> {
+pub unsafe fn load_at<S: Simd, T: Scalar>(simd: S, x: &[T], offset: usize) -> T::Native<S> {
     // SAFETY: the caller's obligation.
-    <T::Native<S>>::from_slice(simd, unsafe { x.get_unchecked(place..place + <T::Native<S>>::LEN) })
+    <T::Native<S>>::from_slice(simd, unsafe {
+        x.get_unchecked(offset..offset + <T::Native<S>>::LEN)
+    })
 }
 
 /// # Safety
 ///
 /// As for [`load_at`].
 #[inline(always)]
-pub unsafe fn store_at<S: Simd, T: Scalar>(vector: T::Native<S>, x: &mut [T], place: usize) {
+pub unsafe fn store_at<S: Simd, T: Scalar>(vector: T::Native<S>, x: &mut [T], offset: usize) {
     // SAFETY: the caller's obligation.
-    vector.store_slice(unsafe { x.get_unchecked_mut(place..place + <T::Native<S>>::LEN) });
+    vector.store_slice(unsafe { x.get_unchecked_mut(offset..offset + <T::Native<S>>::LEN) });
 }

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::driver::cpu::zeroed_vec;
 
 /// A block of a matrix that is stored by columns or by rows. `B` is the borrow that it stands for:
-/// every element within its shape has a place of its own, which that borrow covers.
+/// every element within its shape has an address of its own, which that borrow covers.
 #[derive(Clone, Copy, Debug)]
 pub struct View<T, B> {
     start: NonNull<T>,
@@ -30,7 +30,7 @@ unsafe impl<T, B: Sync> Sync for View<T, B> {}
 
 impl<T, B> View<T, B> {
     #[inline]
-    fn over(data: NonNull<[T]>, (rows, columns): (usize, usize), ld: usize) -> Self {
+    fn from_slice(data: NonNull<[T]>, (rows, columns): (usize, usize), ld: usize) -> Self {
         let fits = || (columns - 1).saturating_mul(ld).saturating_add(rows) <= data.len();
         assert!(rows == 0 || columns == 0 || rows <= ld && fits());
         Self {
@@ -43,6 +43,7 @@ impl<T, B> View<T, B> {
         }
     }
 
+    /// The same view with another borrow. The caller keeps the aliasing rules.
     #[inline]
     fn alias<C>(&self) -> View<T, C> {
         let &Self { start, rows, columns, row_stride, col_stride, .. } = self;
@@ -74,7 +75,7 @@ impl<T, B> View<T, B> {
         self.col_stride
     }
 
-    /// Where element `(i, j)` is, or would be if the view reached so far.
+    /// Where element `(i, j)` is, or would be if the view extended that far.
     #[inline]
     pub fn address(&self, i: usize, j: usize) -> *mut T {
         self.start.as_ptr().wrapping_add(i * self.row_stride + j * self.col_stride)
@@ -100,7 +101,7 @@ impl<T, B> View<T, B> {
 
     #[inline]
     pub fn get(self, rows: impl RangeBounds<usize>, columns: impl RangeBounds<usize>) -> Self {
-        self.block(within(rows, self.rows), within(columns, self.columns))
+        self.block(resolve_range(rows, self.rows), resolve_range(columns, self.columns))
     }
 
     #[inline]
@@ -117,11 +118,12 @@ impl<T, B> View<T, B> {
     #[inline]
     pub fn split_at(self, i: usize, j: usize) -> (Self, Self, Self, Self) {
         let (top, bottom) = self.split_at_row(i);
-        let ((a, b), (c, d)) = (top.split_at_col(j), bottom.split_at_col(j));
+        let (a, b) = top.split_at_col(j);
+        let (c, d) = bottom.split_at_col(j);
         (a, b, c, d)
     }
 
-    /// Callers give up `self`, and take only blocks that do not overlap.
+    /// A sub-block. Callers give up `self`, and take only blocks that do not overlap.
     #[inline]
     fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
         assert!(rows.start <= rows.end && rows.end <= self.rows);
@@ -145,7 +147,7 @@ impl<T, B> View<T, B> {
 }
 
 #[inline]
-fn within(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+fn resolve_range(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
         Bound::Excluded(&before) => before + 1,
@@ -162,7 +164,7 @@ impl<'a, T: Copy> MatRef<'a, T> {
     /// A matrix whose columns start `ld` elements apart.
     #[inline]
     pub fn new(data: &'a [T], shape: (usize, usize), ld: usize) -> Self {
-        Self::over(data.into(), shape, ld)
+        Self::from_slice(data.into(), shape, ld)
     }
 
     /// Column `j` of a matrix that is stored by columns.
@@ -176,8 +178,8 @@ impl<'a, T: Copy> MatRef<'a, T> {
     #[inline(always)]
     pub fn columns<const N: usize>(self) -> [&'a [T]; N] {
         let mut columns = [&[][..]; N];
-        for (j, own) in columns.iter_mut().enumerate() {
-            *own = self.column(j);
+        for (j, column) in columns.iter_mut().enumerate() {
+            *column = self.column(j);
         }
         columns
     }
@@ -187,7 +189,7 @@ impl<'a, T: Copy> MatMut<'a, T> {
     /// A matrix whose columns start `ld` elements apart.
     #[inline]
     pub fn new(data: &'a mut [T], shape: (usize, usize), ld: usize) -> Self {
-        Self::over(data.into(), shape, ld)
+        Self::from_slice(data.into(), shape, ld)
     }
 
     /// Borrows the view for writing.
@@ -217,8 +219,8 @@ impl<'a, T: Copy> MatMut<'a, T> {
     #[inline(always)]
     pub fn into_columns<const N: usize>(self) -> [&'a mut [T]; N] {
         let mut columns = [(); N].map(|()| &mut [][..]);
-        for (j, own) in columns.iter_mut().enumerate() {
-            *own = self.alias::<&'a mut T>().into_column(j);
+        for (j, column) in columns.iter_mut().enumerate() {
+            *column = self.alias::<&'a mut T>().into_column(j);
         }
         columns
     }
@@ -248,21 +250,21 @@ impl<T, B> Index<(usize, usize)> for View<T, B> {
     type Output = T;
 
     #[inline]
-    fn index(&self, place: (usize, usize)) -> &T {
+    fn index(&self, index: (usize, usize)) -> &T {
         // SAFETY: the element is the view's.
-        unsafe { &*self.element(place) }
+        unsafe { &*self.element(index) }
     }
 }
 
 impl<T> IndexMut<(usize, usize)> for MatMut<'_, T> {
     #[inline]
-    fn index_mut(&mut self, place: (usize, usize)) -> &mut T {
+    fn index_mut(&mut self, index: (usize, usize)) -> &mut T {
         // SAFETY: the element is the view's, and the view is the only way to it.
-        unsafe { &mut *self.element(place) }
+        unsafe { &mut *self.element(index) }
     }
 }
 
-/// A matrix of its own, stored by columns.
+/// An owned matrix, stored by columns.
 pub struct Mat<T> {
     elements: Vec<T>,
     shape: (usize, usize),

@@ -38,27 +38,27 @@ scale_and_shift(T* a, Layout layout, T factor, T shift) {
 extern "C" __global__ void __launch_bounds__(THREADS)
 find_scales(const T* a, Layout layout, int side, Index parts, T* scales) {
     __shared__ T largest[THREADS];
-    for (Index share = blockIdx.x; share < layout.count * parts; share += gridDim.x) {
-        const Index matrix = share / parts, size = layout.rows * layout.columns;
-        T own = 0, probe = 0;
-        for (Index item = share % parts * THREADS + threadIdx.x; item < size; item += parts * THREADS) {
+    for (Index task = blockIdx.x; task < layout.count * parts; task += gridDim.x) {
+        const Index matrix = task / parts, size = layout.rows * layout.columns;
+        T own_largest = 0, nan_if_not_finite = 0;
+        for (Index item = task % parts * THREADS + threadIdx.x; item < size; item += parts * THREADS) {
             const Index row = item % layout.rows, column = item / layout.rows;
             const T element = within(side, row, column) ? a[layout.at(row, column, matrix)] : T(0);
-            own = fmax(own, fabs(element));
-            probe += element - element;
+            own_largest = fmax(own_largest, fabs(element));
+            nan_if_not_finite += element - element;
         }
-        largest[threadIdx.x] = own + probe;
+        largest[threadIdx.x] = own_largest + nan_if_not_finite;
         __syncthreads();
         if (threadIdx.x == 0) {
             for (int thread = 0; thread < THREADS; ++thread) {
-                own = fmax(own, largest[thread]);
-                probe += largest[thread] - largest[thread];
+                own_largest = fmax(own_largest, largest[thread]);
+                nan_if_not_finite += largest[thread] - largest[thread];
             }
-            own = fmin(fmax(own, LEAST_NORMAL), 1 / LEAST_NORMAL);
+            own_largest = fmin(fmax(own_largest, LEAST_NORMAL), 1 / LEAST_NORMAL);
             T scale = 1;
-            while (own * scale >= 2) scale /= 2;
-            while (own * scale < 1) scale *= 2;
-            scales[share] = parts > 1 ? own + probe : is_finite(probe) ? scale : T(0);
+            while (own_largest * scale >= 2) scale /= 2;
+            while (own_largest * scale < 1) scale *= 2;
+            scales[task] = parts > 1 ? own_largest + nan_if_not_finite : is_finite(nan_if_not_finite) ? scale : T(0);
         }
         __syncthreads();
     }
@@ -76,7 +76,7 @@ unscale(const T* scales, Index count, T* values, Index len, int* info, int not_f
 
 // Fills each matrix whose scale is zero with `value`, and its diagonal with `diagonal`.
 extern "C" __global__ void __launch_bounds__(THREADS)
-fill_rejected(T* a, Layout layout, const T* scales, T value, T diagonal) {
+fill_not_finite(T* a, Layout layout, const T* scales, T value, T diagonal) {
     const Index size = layout.rows * layout.columns;
     for (Index item = first_item(); item < size * layout.count; item += item_step()) {
         const Index matrix = item / size;

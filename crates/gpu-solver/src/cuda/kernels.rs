@@ -7,9 +7,9 @@ use crate::{NOT_FINITE, Real, Result, Transpose, Triangle};
 
 const THREADS: usize = 128;
 /// Enough to fill any GPU. The kernels loop over whatever is beyond.
-const MOST_BLOCKS: usize = 1 << 14;
+const MAX_BLOCKS: usize = 1 << 14;
 /// The elements of one matrix that are worth a block of their own.
-const PART_ELEMENTS: usize = 16 * THREADS;
+const ELEMENTS_PER_BLOCK: usize = 16 * THREADS;
 pub const NULL: u64 = 0;
 
 /// For each matrix, the power of two that brings its largest element near one, or zero if it has a
@@ -26,14 +26,15 @@ impl Cuda {
         (from, transpose): (Matrix<'_, T>, Transpose),
         scales: Option<&Scales<T>>,
     ) -> Result<()> {
-        let (stream, target, source) =
-            (self.stream(), layout(&to, Transpose::No), layout(&from, transpose));
+        let stream = self.stream();
+        let target = layout(&to, Transpose::No);
+        let source = layout(&from, transpose);
         assert!((0..3).all(|size| target[size] <= source[size]), "the source is large enough");
         let items = to.rows * to.columns * to.count;
         let launch = kernel::<T>(&stream, "copy_matrices")?
             .write(to.data)
             .value(target)
-            .value(side(part))
+            .value(triangle_code(part))
             .read(from.data)
             .value(source);
         let launch = match scales {
@@ -47,26 +48,31 @@ impl Cuda {
     /// `a = factor · a + shift · I`. It stands in where an inner size is zero, since cuBLAS and cuSOLVER
     /// have been reported to return then without writing their result.
     pub fn scale_and_shift<T: Real>(&self, a: MatrixMut<'_, T>, factor: T, shift: T) -> Result<()> {
-        let (stream, layout, items) =
-            (self.stream(), layout(&a, Transpose::No), a.rows * a.columns * a.count);
+        let stream = self.stream();
+        let layout = layout(&a, Transpose::No);
+        let items = a.rows * a.columns * a.count;
         let launch = kernel::<T>(&stream, "scale_and_shift")?.write(a.data).value(layout);
         // SAFETY: the arguments are the kernel's, and the layout lies within its buffer.
         unsafe { run(launch.value(factor).value(shift), items) }
     }
 
-    /// Examines `part` of each matrix, or all of it.
+    /// Finds the scale of each matrix from one triangle of it, or from all of it.
     pub fn scales<T: Real>(&self, a: Matrix<'_, T>, part: Option<Triangle>) -> Result<Scales<T>> {
-        let (stream, layout, count) = (self.stream(), layout(&a, Transpose::No), a.count);
+        let stream = self.stream();
+        let layout = layout(&a, Transpose::No);
+        let count = a.count;
         let find =
             |data: DeviceSlice<'_, T>, layout: [usize; 6], part, parts: usize| -> Result<_> {
                 let mut found = DeviceBuffer::scratch(stream.context(), count * parts)?;
-                let launch =
-                    kernel::<T>(&stream, "find_scales")?.read(data).value(layout).value(side(part));
+                let launch = kernel::<T>(&stream, "find_scales")?
+                    .read(data)
+                    .value(layout)
+                    .value(triangle_code(part));
                 // SAFETY: the arguments are the kernel's, and there is a result for each part of each matrix.
                 unsafe { run(launch.value(parts).write(&mut found), count * parts * THREADS) }?;
                 Ok(found)
             };
-        let parts = (a.rows * a.columns / PART_ELEMENTS).clamp(1, MOST_BLOCKS);
+        let parts = (a.rows * a.columns / ELEMENTS_PER_BLOCK).clamp(1, MAX_BLOCKS);
         let found = find(a.data, layout, part, parts)?;
         Ok(Scales(if parts == 1 {
             found
@@ -82,7 +88,8 @@ impl Cuda {
         values: Option<DeviceSliceMut<'_, T>>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (stream, count) = (self.stream(), info.len());
+        let stream = self.stream();
+        let count = info.len();
         let len = values.as_ref().map_or(0, |values| values.len() / count);
         let launch = kernel::<T>(&stream, "unscale")?.read(scales).value(count);
         let launch = match values {
@@ -93,10 +100,10 @@ impl Cuda {
         unsafe { run(launch.value(len).write(info).value(NOT_FINITE), count) }
     }
 
-    /// Has `factor` factor a batch in place, with `diagonal` times the identity in place of each
-    /// matrix that is not finite. Those then become NaN, and their `info` says why. Given a NaN,
-    /// cuSOLVER's QR can loop for ever, and its LU can read it as zero.
-    pub fn screened<T: Real>(
+    /// Calls `factor` on a batch in place, after replacing each matrix that is not finite with
+    /// `diagonal` times the identity. Those matrices then become NaN, and their `info` becomes
+    /// `NOT_FINITE`. Given a NaN, cuSOLVER's QR can loop for ever, and its LU can read it as zero.
+    pub fn with_finite_input<T: Real>(
         &self,
         mut a: MatrixMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
@@ -104,21 +111,23 @@ impl Cuda {
         factor: impl FnOnce(MatrixMut<'_, T>, DeviceSliceMut<'_, i32>) -> Result<()>,
     ) -> Result<()> {
         let scales = self.scales(a.view(), None)?;
-        self.fill_rejected(a.view_mut(), &scales, T::from(0), diagonal)?;
+        self.fill_not_finite(a.view_mut(), &scales, T::from(0), diagonal)?;
         factor(a.view_mut(), info.reborrow())?;
-        self.fill_rejected(a, &scales, T::NOT_A_NUMBER, T::NOT_A_NUMBER)?;
+        self.fill_not_finite(a, &scales, T::NOT_A_NUMBER, T::NOT_A_NUMBER)?;
         self.unscale(&scales, None, info)
     }
 
-    fn fill_rejected<T: Real>(
+    /// Fills each matrix that was not finite with `value`, and its diagonal with `diagonal`.
+    fn fill_not_finite<T: Real>(
         &self,
         a: MatrixMut<'_, T>,
         Scales(scales): &Scales<T>,
         value: T,
         diagonal: T,
     ) -> Result<()> {
-        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
-        let launch = kernel::<T>(&stream, "fill_rejected")?.write(a.data).value(layout);
+        let stream = self.stream();
+        let layout = layout(&a, Transpose::No);
+        let launch = kernel::<T>(&stream, "fill_not_finite")?.write(a.data).value(layout);
         // SAFETY: the arguments are the kernel's, and there is a scale for each of these matrices.
         unsafe {
             run(launch.read(scales).value(value).value(diagonal), a.rows * a.columns * a.count)
@@ -131,22 +140,25 @@ impl Cuda {
         a: MatrixMut<'_, T>,
         triangle: Triangle,
     ) -> Result<()> {
-        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
+        let stream = self.stream();
+        let layout = layout(&a, Transpose::No);
         let launch = kernel::<T>(&stream, "make_indefinite")?.write(a.data).value(layout);
         // SAFETY: the arguments are the kernel's, and the matrices are square and within their buffer.
-        unsafe { run(launch.value(side(Some(triangle))), a.rows * a.columns * a.count) }
+        unsafe { run(launch.value(triangle_code(Some(triangle))), a.rows * a.columns * a.count) }
     }
 
-    /// There is a pivot for each row of each matrix, or one set for all.
+    /// Applies LU's row exchanges, in reverse order if transposed. There is a pivot for each row of
+    /// each matrix, or one set for all.
     pub fn exchange_rows<T: Real>(
         &self,
         b: MatrixMut<'_, T>,
         pivots: DeviceSlice<'_, i32>,
         transpose: Transpose,
     ) -> Result<()> {
-        let (stream, layout) = (self.stream(), layout(&b, Transpose::No));
-        let (step, reversed) =
-            (if pivots.len() == b.rows { 0 } else { b.rows }, transpose == Transpose::Yes);
+        let stream = self.stream();
+        let layout = layout(&b, Transpose::No);
+        let step = if pivots.len() == b.rows { 0 } else { b.rows };
+        let reversed = transpose == Transpose::Yes;
         let launch =
             kernel::<T>(&stream, "exchange_rows")?.write(b.data).value(layout).read(pivots);
         // SAFETY: the arguments are the kernel's, and it checks each pivot before it uses it.
@@ -159,11 +171,7 @@ impl Cuda {
         a: Matrix<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
-        let launch =
-            kernel::<T>(&stream, "find_zero_pivots")?.read(a.data).value(layout).write(info);
-        // SAFETY: the arguments are the kernel's, and `info` is that of these square matrices.
-        unsafe { run(launch, a.count) }
+        self.scan_diagonals("find_zero_pivots", a, info)
     }
 
     /// Lowers each `info` of a Cholesky factorisation to the first pivot that is not finite.
@@ -172,9 +180,19 @@ impl Cuda {
         a: Matrix<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (stream, layout) = (self.stream(), layout(&a, Transpose::No));
-        let launch =
-            kernel::<T>(&stream, "check_diagonals")?.read(a.data).value(layout).write(info);
+        self.scan_diagonals("check_diagonals", a, info)
+    }
+
+    /// Runs one of the two kernels above, which take the same arguments.
+    fn scan_diagonals<T: Real>(
+        &self,
+        name: &str,
+        a: Matrix<'_, T>,
+        info: DeviceSliceMut<'_, i32>,
+    ) -> Result<()> {
+        let stream = self.stream();
+        let layout = layout(&a, Transpose::No);
+        let launch = kernel::<T>(&stream, name)?.read(a.data).value(layout).write(info);
         // SAFETY: the arguments are the kernel's, and `info` is that of these square matrices.
         unsafe { run(launch, a.count) }
     }
@@ -201,18 +219,23 @@ fn kernel<'a, T>(stream: &'a Stream, name: &str) -> Result<Launch<'a>> {
 ///
 /// As for [`Launch::launch`].
 unsafe fn run(launch: Launch<'_>, threads: usize) -> Result<()> {
-    let blocks = threads.div_ceil(THREADS).min(MOST_BLOCKS);
+    let blocks = threads.div_ceil(THREADS).min(MAX_BLOCKS);
     // SAFETY: the caller's obligation.
     Ok(unsafe { launch.launch(blocks as u32, THREADS as u32) }?)
 }
 
 /// The kernels' `Layout` of `op(a)`.
 pub(super) fn layout<D>(a: &Strided<D>, transpose: Transpose) -> [usize; 6] {
-    let ((rows, columns), (row, column)) =
-        (transpose.stored(a.rows, a.columns), transpose.stored(1, a.ld));
+    let (rows, columns) = transpose.stored(a.rows, a.columns);
+    let (row, column) = transpose.stored(1, a.ld);
     [rows, columns, a.count, row, column, a.stride]
 }
 
-fn side(part: Option<Triangle>) -> i32 {
-    part.map_or(0, |triangle| if triangle == Triangle::Upper { 1 } else { -1 })
+/// The kernels' `side`: 1 for the upper triangle, -1 for the lower, and 0 for the whole matrix.
+pub(super) fn triangle_code(part: Option<Triangle>) -> i32 {
+    match part {
+        Some(Triangle::Upper) => 1,
+        Some(Triangle::Lower) => -1,
+        None => 0,
+    }
 }

@@ -15,22 +15,23 @@ use crate::matrix::Strided;
 use crate::{Diagonal, Eigenvectors, Result, Side, Transpose, Triangle};
 
 impl<D> Strided<D> {
-    /// Rows, columns and leading dimension, which came in as these types.
+    /// Rows, columns and leading dimension, as cuBLAS and cuSOLVER take them. The caller gave them
+    /// as `i32`, so they fit.
     pub fn sizes(&self) -> (c_int, c_int, c_int) {
         (self.rows as c_int, self.columns as c_int, self.ld as c_int)
     }
 
     /// The address of each matrix, given the first's.
-    pub fn members<T>(&self, first: *mut T) -> impl Iterator<Item = *mut T> {
+    pub fn matrix_pointers<T>(&self, first: *mut T) -> impl Iterator<Item = *mut T> {
         (0..self.count).map(move |index| first.wrapping_add(index * self.stride))
     }
 }
 
 /// Whether a batch suits the libraries' batched routines. They are made for matrices too small to
 /// occupy a GPU one at a time, and are slower than a loop on larger ones.
-pub fn is_many_small<D>(a: &Strided<D>) -> bool {
-    const LARGEST: usize = 256;
-    a.count > 1 && a.rows == a.columns && a.rows <= LARGEST
+pub fn suits_batched_routines<D>(a: &Strided<D>) -> bool {
+    const MAX_ORDER: usize = 256;
+    a.count > 1 && a.rows == a.columns && a.rows <= MAX_ORDER
 }
 
 /// Calls the entry point of `T`'s precision. Pointers to `T` are passed with `.cast()`.
@@ -66,8 +67,9 @@ option_codes! {
     Diagonal => cublas::cublasDiagType_t { NonUnit => CUBLAS_DIAG_NON_UNIT, Unit => CUBLAS_DIAG_UNIT }
 }
 
-/// cuSOLVER counts workspace in an `int`, and lets the count overflow.
-pub fn expect_countable(name: &str, value: i64) -> Result<()> {
+/// Refuses a size that does not fit an `int`. cuSOLVER counts workspace in one, and lets it
+/// overflow.
+pub fn check_fits_int(name: &str, value: i64) -> Result<()> {
     if (0..=i32::MAX.into()).contains(&value) {
         return Ok(());
     }

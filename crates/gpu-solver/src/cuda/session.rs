@@ -4,13 +4,14 @@ use std::ffi::c_int;
 use std::ptr;
 use std::sync::{Mutex, MutexGuard};
 
-use super::expect_countable;
+use super::check_fits_int;
 use crate::driver::sys::types::cublas::{cublasHandle_t, cublasMath_t};
 use crate::driver::sys::{self, CallError, Cublas, Cusolver};
 use crate::driver::{Context, Current, DeviceBuffer, Event, Pod, Stream, lock};
 use crate::{Result, cusolverDnHandle_t};
 
-/// A library handle is not for two threads at once, so calls take turns.
+/// The CUDA back end. A library handle is not for two threads at once, so the handles are behind a
+/// lock.
 #[derive(Debug)]
 pub struct Cuda(Mutex<Handles>);
 
@@ -25,13 +26,13 @@ struct Handles {
 // SAFETY: the handles belong to a device, not to a thread, and each use makes that device current.
 unsafe impl Send for Handles {}
 
-/// The sole use of one library's handle, with its device current on this thread.
+/// Exclusive use of one library's handle, with its device current on this thread.
 pub struct Session<'a, L: 'static, H> {
     pub library: &'static L,
     pub handle: H,
     pub stream: Stream,
     _current: Option<Current>,
-    _turn: MutexGuard<'a, Handles>,
+    _lock: MutexGuard<'a, Handles>,
 }
 
 impl Cuda {
@@ -41,8 +42,10 @@ impl Cuda {
     }
 
     pub fn blas(&self) -> Result<Session<'_, Cublas, cublasHandle_t>> {
-        let (library, mut handles): (&Cublas, _) = (sys::cublas()?, lock(&self.0));
-        let (stream, current) = (handles.stream.clone(), handles.stream.context().enter()?);
+        let library: &Cublas = sys::cublas()?;
+        let mut handles = lock(&self.0);
+        let stream = handles.stream.clone();
+        let current = handles.stream.context().enter()?;
         if handles.blas.is_null() {
             // Without this, a product of halves may add its partial sums as halves.
             let mode = cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
@@ -56,12 +59,14 @@ impl Cuda {
                 handles.blas = blas;
             }
         }
-        Ok(Session { library, handle: handles.blas, stream, _current: current, _turn: handles })
+        Ok(Session { library, handle: handles.blas, stream, _current: current, _lock: handles })
     }
 
     pub fn solver(&self) -> Result<Session<'_, Cusolver, cusolverDnHandle_t>> {
-        let (library, mut handles): (&Cusolver, _) = (sys::cusolver()?, lock(&self.0));
-        let (stream, current) = (handles.stream.clone(), handles.stream.context().enter()?);
+        let library: &Cusolver = sys::cusolver()?;
+        let mut handles = lock(&self.0);
+        let stream = handles.stream.clone();
+        let current = handles.stream.context().enter()?;
         if handles.solver.is_null() {
             // SAFETY: the device is current, and the stream is its own and is kept alive here.
             unsafe {
@@ -72,7 +77,7 @@ impl Cuda {
                 handles.solver = solver;
             }
         }
-        Ok(Session { library, handle: handles.solver, stream, _current: current, _turn: handles })
+        Ok(Session { library, handle: handles.solver, stream, _current: current, _lock: handles })
     }
 
     pub fn stream(&self) -> Stream {
@@ -124,7 +129,8 @@ impl Handles {
 impl Drop for Handles {
     fn drop(&mut self) {
         // Failures here mean that the context has failed, and then there is nothing to release.
-        let (_current, _) = (self.stream.context().enter(), self.stream.synchronize());
+        let _current = self.stream.context().enter();
+        let _ = self.stream.synchronize();
         // SAFETY: the handles are ours alone and idle, and their device is current.
         unsafe {
             if !self.solver.is_null() {
@@ -149,7 +155,7 @@ impl<L, H> Session<'_, L, H> {
     ) -> Result<()> {
         let mut len = 0;
         size(&mut len)?;
-        expect_countable("its workspace's length", len.into())?;
+        check_fits_int("its workspace's length", len.into())?;
         let mut workspace = DeviceBuffer::<T>::scratch(self.stream.context(), len.max(1) as usize)?;
         let work = workspace.as_slice_mut().device_ptr_mut(&self.stream)?;
         Ok(matrices.into_iter().enumerate().try_for_each(|(index, a)| run(index, a, work, len))?)

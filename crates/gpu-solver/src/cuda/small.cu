@@ -10,22 +10,22 @@
 constexpr int THREADS = 32;
 constexpr bool IS_DOUBLE = sizeof(T) == 8;
 constexpr T EPSILON = IS_DOUBLE ? 0x1p-53 : 0x1p-24;
-constexpr int MOST_SWEEPS = 60;
+constexpr int MAX_SWEEPS = 60;
 
-// Each team has `room` elements: of `spill`, or of shared memory if that is null.
-struct Teams { Index size, room; };
+// Each team has `workspace` elements: of `spill`, or of shared memory if that is null.
+struct Teams { Index size, workspace; };
 
 struct Team {
     int member, size;
     Index matrix;
-    T* room;
+    T* workspace;
 };
 
 INLINE Team join_team(Teams teams, T* spill) {
     __shared__ T shared[SHARED_ELEMENTS];
-    const int size = int(teams.size), place = threadIdx.x / size;
-    const Index matrix = Index(blockIdx.x) * (THREADS / size) + place;
-    return {int(threadIdx.x) % size, size, matrix, spill ? spill + matrix * teams.room : shared + place * teams.room};
+    const int size = int(teams.size), team_index = threadIdx.x / size;
+    const Index matrix = Index(blockIdx.x) * (THREADS / size) + team_index;
+    return {int(threadIdx.x) % size, size, matrix, spill ? spill + matrix * teams.workspace : shared + team_index * teams.workspace};
 }
 
 // A working copy. Its rows are contiguous and an odd distance apart, which keeps threads off each
@@ -111,7 +111,7 @@ INLINE void accumulate(Team team, Matrix a, const T* taus, int count) {
 extern "C" __global__ void __launch_bounds__(THREADS)
 factor_qr(Teams teams, T* spill, T* matrices, Layout layout, T* taus) {
     const Team team = join_team(teams, spill);
-    const Matrix a = {team.room, int(layout.rows), int(layout.columns)};
+    const Matrix a = {team.workspace, int(layout.rows), int(layout.columns)};
     const Index count = min(layout.rows, layout.columns);
     load(team, a, matrices, layout);
     triangularize(team, a, a.end(), int(count));
@@ -122,7 +122,7 @@ factor_qr(Teams teams, T* spill, T* matrices, Layout layout, T* taus) {
 extern "C" __global__ void __launch_bounds__(THREADS)
 form_q(Teams teams, T* spill, T* matrices, Layout layout, const T* taus, Index count) {
     const Team team = join_team(teams, spill);
-    const Matrix a = {team.room, int(layout.rows), int(layout.columns)};
+    const Matrix a = {team.workspace, int(layout.rows), int(layout.columns)};
     load(team, a, matrices, layout);
     accumulate(team, a, taus + min(team.matrix, layout.count - 1) * count, int(count));
     store(team, matrices, layout, a);
@@ -133,7 +133,7 @@ form_q(Teams teams, T* spill, T* matrices, Layout layout, const T* taus, Index c
 
 struct Pair { int p, q; };
 
-// In round-robin order, all the pairs of a round are apart. A `q` of `n` or more means none.
+// In round-robin order, all the pairs of a round are disjoint. A `q` of `n` or more means none.
 INLINE Pair pair_of(int round, int member, int n) {
     const int last = (n - 1) | 1;
     if (2 * member > last) return {0, n};
@@ -169,7 +169,7 @@ struct Rotation {
 template <class Step> INLINE void iterate(Team team, int n, Index count, int* info, Step step) {
     if (team.member == 0 && team.matrix < count) info[team.matrix] = 0;
     bool has_rotated = true;
-    for (int sweep = 0; sweep < MOST_SWEEPS && __syncthreads_or(has_rotated); ++sweep) {
+    for (int sweep = 0; sweep < MAX_SWEEPS && __syncthreads_or(has_rotated); ++sweep) {
         has_rotated = false;
         for (int round = 0; round < ((n - 1) | 1); ++round) has_rotated |= step(pair_of(round, team.member, n));
     }
@@ -192,7 +192,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 decompose_symmetric(Teams teams, T* spill, T* matrices, Layout layout, int side, Layout vectors, T* w, int* info) {
     const Team team = join_team(teams, spill);
     const int n = int(layout.rows);
-    const Matrix a = {team.room, n, n}, v = {a.end(), vectors.columns > 0 ? n : 0, n};
+    const Matrix a = {team.workspace, n, n}, v = {a.end(), vectors.columns > 0 ? n : 0, n};
     fill(team, a, [&](int i, int j) {
         const int row = side > 0 ? min(i, j) : max(i, j);
         return team.matrix < layout.count ? matrices[layout.at(row, i + j - row, team.matrix)] : T(0);
@@ -234,7 +234,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 decompose_tall(Teams teams, T* spill, const T* matrices, Layout layout, T* s, T* u, Layout left, T* v_out, Layout right, int* info) {
     const Team team = join_team(teams, spill);
     const int m = int(layout.rows), n = int(layout.columns);
-    const Matrix a = {team.room, m, n}, v = {a.end(), n, n};
+    const Matrix a = {team.workspace, m, n}, v = {a.end(), n, n};
     load(team, a, matrices, layout);
     fill(team, v, [](int i, int j) { return T(i == j); });
 
@@ -258,7 +258,7 @@ decompose_tall(Teams teams, T* spill, const T* matrices, Layout layout, T* s, T*
     });
 
     // The values are negated, so that the greatest ranks first.
-    T* const values = team.room + teams.room - 2 * n;
+    T* const values = team.workspace + teams.workspace - 2 * n;
     T* const sources = values + n;
     for (int j = team.member; j < n; j += team.size) {
         T square = 0;

@@ -2,7 +2,7 @@
 //!
 //! cuSOLVER's routines take one matrix a call, and a small one leaves nearly all of a GPU idle.
 
-use super::kernels::layout;
+use super::kernels::{layout, triangle_code};
 use super::{Cuda, NULL, element_name};
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Kernel, Launch, Pod, Stream};
 use crate::matrix::{Matrix, MatrixMut, Strided};
@@ -12,55 +12,63 @@ const THREADS: usize = 32;
 /// Room for two matrices of 32 × 32 and their values.
 const SHARED_ELEMENTS: usize = 2304;
 /// A thread's sums are plain ones, whose error grows with their length.
-const MOST_ROWS: usize = 512;
-const MOST_COLUMNS: usize = 128;
+const MAX_ROWS: usize = 512;
+const MAX_COLUMNS: usize = 128;
 /// Jacobi's methods need a thread for each pair of columns.
-const MOST_JACOBI_COLUMNS: usize = 2 * THREADS;
-/// A warp takes about as long over a matrix that is not in shared memory as cuSOLVER does over this many.
-const FEWEST_SPILLED: usize = 16;
+const MAX_JACOBI_COLUMNS: usize = 2 * THREADS;
+/// The smallest batch worth taking if the matrices do not fit shared memory: a warp then takes
+/// about as long over one as cuSOLVER does over this many.
+const MIN_SPILLED_BATCH: usize = 16;
 
-/// How a kernel shares a batch out: the threads for each matrix, and the elements that they work in.
+/// How a kernel divides a batch: each of `count` matrices gets a team of `size` threads, and
+/// `workspace` elements to work in.
 #[derive(Clone, Copy)]
 pub struct Teams {
     size: usize,
-    room: usize,
+    workspace: usize,
     count: usize,
 }
 
 /// The elements of a `Matrix` in `small.cu`.
-fn room_for(rows: usize, columns: usize) -> usize {
+fn padded_len(rows: usize, columns: usize) -> usize {
     rows * (columns | 1)
 }
 
 impl Teams {
     /// `None` if the batch is better left to cuSOLVER.
-    fn new<D>(a: &Strided<D>, threads: usize, room: usize) -> Option<Self> {
-        let fewest = if room <= SHARED_ELEMENTS { 2 } else { FEWEST_SPILLED };
-        if a.count < fewest || a.rows.max(a.columns) > MOST_ROWS {
+    fn new<D>(a: &Strided<D>, threads: usize, workspace: usize) -> Option<Self> {
+        let min_count = if workspace <= SHARED_ELEMENTS { 2 } else { MIN_SPILLED_BATCH };
+        if a.count < min_count || a.rows.max(a.columns) > MAX_ROWS {
             return None;
         }
-        let teams_that_fit = (SHARED_ELEMENTS / room).max(1);
+        let teams_that_fit = (SHARED_ELEMENTS / workspace).max(1);
         let size = threads.max(THREADS.div_ceil(teams_that_fit)).next_power_of_two().min(THREADS);
-        Some(Self { size, room, count: a.count })
+        Some(Self { size, workspace, count: a.count })
     }
 
     pub fn for_qr<D>(a: &Strided<D>) -> Option<Self> {
-        let teams = || Self::new(a, a.columns, room_for(a.rows, a.columns) + a.columns);
-        if a.columns <= MOST_COLUMNS { teams() } else { None }
+        if a.columns > MAX_COLUMNS {
+            return None;
+        }
+        Self::new(a, a.columns, padded_len(a.rows, a.columns) + a.columns)
     }
 
     pub fn for_eigen<D>(a: &Strided<D>) -> Option<Self> {
         let n = a.rows;
-        let teams = || Self::new(a, n.div_ceil(2), 2 * room_for(n, n) + 2 * n);
-        if n <= MOST_JACOBI_COLUMNS { teams() } else { None }
+        if n > MAX_JACOBI_COLUMNS {
+            return None;
+        }
+        Self::new(a, n.div_ceil(2), 2 * padded_len(n, n) + 2 * n)
     }
 
     /// For tall matrices, of whose left vectors `left` are wanted.
     pub fn for_svd<D>(a: &Strided<D>, left: usize) -> Option<Self> {
         let (m, n) = a.shape();
-        let vectors = if left == 0 { room_for(n, n) } else { room_for(m, left) };
-        let teams = || Self::new(a, n.div_ceil(2), room_for(m, n) + vectors + 2 * n);
-        if n <= MOST_JACOBI_COLUMNS && left <= MOST_COLUMNS { teams() } else { None }
+        if n > MAX_JACOBI_COLUMNS || left > MAX_COLUMNS {
+            return None;
+        }
+        let vectors = if left == 0 { padded_len(n, n) } else { padded_len(m, left) };
+        Self::new(a, n.div_ceil(2), padded_len(m, n) + vectors + 2 * n)
     }
 
     /// # Safety
@@ -83,34 +91,35 @@ impl Teams {
         let kernel = Kernel::cached(stream.context(), key.as_bytes(), name, source)?;
 
         let mut spill = None;
-        let mut launch = kernel.on(stream).value([self.size, self.room]);
-        launch = match self.room > SHARED_ELEMENTS {
-            true => launch.write(
-                spill.insert(DeviceBuffer::<T>::scratch(stream.context(), self.count * self.room)?),
-            ),
-            false => launch.value(NULL),
-        };
+        let mut launch = kernel.on(stream).value([self.size, self.workspace]);
+        if self.workspace > SHARED_ELEMENTS {
+            let buffer = DeviceBuffer::<T>::scratch(stream.context(), self.count * self.workspace)?;
+            launch = launch.write(spill.insert(buffer));
+        } else {
+            launch = launch.value(NULL);
+        }
         let blocks = self.count.div_ceil(THREADS / self.size);
-        // SAFETY: each team has its room, and the rest is the caller's promise.
+        // SAFETY: each team has its workspace, and the rest is the caller's promise.
         Ok(unsafe { arguments(launch).launch(blocks as u32, THREADS as u32) }?)
     }
 }
 
 /// Passes memory by its address, once it is ordered on the stream.
-fn output<T: Pod>(mut data: DeviceSliceMut<'_, T>, stream: &Stream) -> Result<usize> {
+fn output_address<T: Pod>(mut data: DeviceSliceMut<'_, T>, stream: &Stream) -> Result<usize> {
     Ok(data.device_ptr_mut(stream)?.addr())
 }
 
 impl Cuda {
-    /// The matrices are finite.
+    /// `geqrf` of finite matrices.
     pub fn factor_small_qr<T: Real>(
         &self,
         teams: Teams,
         a: MatrixMut<'_, T>,
         tau: DeviceSliceMut<'_, T>,
     ) -> Result<()> {
-        let (stream, layout) = (&self.stream(), layout(&a, Transpose::No));
-        let (a, tau) = (output(a.data, stream)?, output(tau, stream)?);
+        let stream = &self.stream();
+        let layout = layout(&a, Transpose::No);
+        let (a, tau) = (output_address(a.data, stream)?, output_address(tau, stream)?);
         // SAFETY: the arguments are the kernel's, and were checked against their buffers.
         unsafe {
             teams.run::<T>(stream, "factor_qr", |launch| launch.value(a).value(layout).value(tau))
@@ -123,9 +132,11 @@ impl Cuda {
         a: MatrixMut<'_, T>,
         tau: DeviceSlice<'_, T>,
     ) -> Result<()> {
-        let (stream, layout, count) =
-            (&self.stream(), layout(&a, Transpose::No), tau.len() / a.count);
-        let (a, tau) = (output(a.data, stream)?, tau.device_ptr(stream)?.addr());
+        let stream = &self.stream();
+        let layout = layout(&a, Transpose::No);
+        let count = tau.len() / a.count;
+        let a = output_address(a.data, stream)?;
+        let tau = tau.device_ptr(stream)?.addr();
         // SAFETY: the arguments are the kernel's, and were checked against their buffers.
         unsafe {
             teams.run::<T>(stream, "form_q", |launch| {
@@ -134,7 +145,7 @@ impl Cuda {
         }
     }
 
-    /// The matrices are finite, and their largest elements are near one.
+    /// `syevd` of finite matrices whose largest elements are near one.
     pub fn diagonalize_small<T: Real>(
         &self,
         teams: Teams,
@@ -143,11 +154,16 @@ impl Cuda {
         w: DeviceSliceMut<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (stream, whole) = (&self.stream(), layout(&a, Transpose::No));
+        let stream = &self.stream();
+        let whole = layout(&a, Transpose::No);
         let columns = if vectors == Eigenvectors::Yes { a.columns } else { 0 };
         let wanted = layout(&Strided { columns, ..a.view() }, Transpose::No);
-        let side: i32 = if triangle == Triangle::Upper { 1 } else { -1 };
-        let (a, w, info) = (output(a.data, stream)?, output(w, stream)?, output(info, stream)?);
+        let side = triangle_code(Some(triangle));
+        let (a, w, info) = (
+            output_address(a.data, stream)?,
+            output_address(w, stream)?,
+            output_address(info, stream)?,
+        );
         // SAFETY: the arguments are the kernel's, and were checked against their buffers.
         unsafe {
             teams.run::<T>(stream, "decompose_symmetric", |launch| {
@@ -156,7 +172,7 @@ impl Cuda {
         }
     }
 
-    /// The same holds of these, which are tall.
+    /// `gesvd` of tall, finite matrices whose largest elements are near one.
     pub fn decompose_small<T: Real>(
         &self,
         teams: Teams,
@@ -165,11 +181,13 @@ impl Cuda {
         [u, vt]: [MatrixMut<'_, T>; 2],
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (stream, whole) = (&self.stream(), layout(&a, Transpose::No));
+        let stream = &self.stream();
+        let whole = layout(&a, Transpose::No);
         let (left, right) = (layout(&u, Transpose::No), layout(&vt, Transpose::Yes));
-        let (a, s, info) =
-            (a.data.device_ptr(stream)?.addr(), output(s, stream)?, output(info, stream)?);
-        let (u, v) = (output(u.data, stream)?, output(vt.data, stream)?);
+        let a = a.data.device_ptr(stream)?.addr();
+        let s = output_address(s, stream)?;
+        let info = output_address(info, stream)?;
+        let (u, v) = (output_address(u.data, stream)?, output_address(vt.data, stream)?);
         // SAFETY: the arguments are the kernel's, and were checked against their buffers.
         unsafe {
             teams.run::<T>(stream, "decompose_tall", |launch| {

@@ -1,7 +1,7 @@
 //! Divide and conquer for a symmetric tridiagonal matrix's eigenvalues (Cuppen) and a bidiagonal
 //! one's singular values, both in the stable form of Gu and Eisenstat.
 //!
-//! Two solved halves leave a diagonal matrix with a change of rank one, whose values are the roots
+//! Two solved halves leave a diagonal matrix plus a rank-one update, whose values are the roots
 //! of a secular equation. That needs only the first and last rows of each half's vectors. These are
 //! kept in `f64`, apart from the vectors themselves, which are thus optional and may be `f32`.
 //!
@@ -18,21 +18,22 @@ use crate::driver::cpu::threads;
 /// The vectorised operations that finding the roots costs, for each pair of values.
 const FLOPS_PER_PAIR: usize = 128;
 
-/// A matrix with one diagonal beside the main one. The last of `couplings` is zero.
+/// A matrix with one diagonal beside the main one. The last of `off_diagonal` is zero.
 pub struct Band {
     pub values: Vec<f64>,
-    pub couplings: Vec<f64>,
+    pub off_diagonal: Vec<f64>,
 }
 
 impl Band {
     pub fn zeros(order: usize) -> Self {
-        Self { values: vec![0.0; order], couplings: vec![0.0; order] }
+        Self { values: vec![0.0; order], off_diagonal: vec![0.0; order] }
     }
 
     /// The ascending eigenvalues of the symmetric matrix, and their vectors.
     pub fn eigenvalues<T: Scalar>(mut self, vectors: Option<MatMut<'_, T>>) -> Result<Vec<f64>> {
-        // Each coupling will be a change of rank one, which also adds to the two values beside it.
-        for (index, coupling) in self.couplings.iter().enumerate() {
+        // Each off-diagonal element becomes a rank-one update, which also adds to the two diagonal
+        // elements beside it.
+        for (index, coupling) in self.off_diagonal.iter().enumerate() {
             self.values[index..].iter_mut().take(2).for_each(|value| *value -= coupling.abs());
         }
         self.solve(Problem::Eigenvalues, [vectors, None])
@@ -54,13 +55,14 @@ impl Band {
     ) -> Result<Vec<f64>> {
         let order = self.values.len();
         vectors.iter_mut().flatten().for_each(|vectors| set_identity(vectors.rb_mut(), 0));
-        let (values, couplings, ends) =
-            (&mut self.values, &self.couplings, &mut vec![[1.0; 2]; order]);
+        let values = &mut self.values;
+        let off_diagonal = &self.off_diagonal;
+        let end_rows = &mut vec![[1.0; 2]; order];
         let mut whole = Block {
             problem,
             values,
-            couplings,
-            ends,
+            off_diagonal,
+            end_rows,
             vectors: vectors.each_mut().map(|vectors| vectors.as_mut().map(MatMut::rb_mut)),
         };
 
@@ -92,9 +94,9 @@ enum Problem {
 struct Block<'a, T> {
     problem: Problem,
     values: &'a mut [f64],
-    couplings: &'a [f64],
+    off_diagonal: &'a [f64],
     /// The first and last elements of each right vector.
-    ends: &'a mut [[f64; 2]],
+    end_rows: &'a mut [[f64; 2]],
     /// The right vectors and the left ones.
     vectors: [Option<MatMut<'a, T>>; 2],
 }
@@ -105,8 +107,8 @@ impl<'a, T: Scalar> Block<'a, T> {
         Block {
             problem: self.problem,
             values: self.values,
-            couplings: self.couplings,
-            ends: self.ends,
+            off_diagonal: self.off_diagonal,
+            end_rows: self.end_rows,
             vectors,
         }
     }
@@ -116,41 +118,46 @@ impl<'a, T: Scalar> Block<'a, T> {
     }
 
     /// The first column of the second half. The row before it is where the halves are coupled.
-    fn seam(&self) -> usize {
+    fn split_index(&self) -> usize {
         self.values.len() / 2 + usize::from(self.problem == Problem::SingularValues)
     }
 
     fn halves(self) -> [Self; 2] {
-        let (problem, seam, len) = (self.problem, self.seam(), self.values.len() / 2);
-        let (values, later_values) = self.values.split_at_mut(seam);
-        let (ends, later_ends) = self.ends.split_at_mut(seam);
+        let problem = self.problem;
+        let split = self.split_index();
+        let len = self.values.len() / 2;
+        let (values, later_values) = self.values.split_at_mut(split);
+        let (end_rows, later_end_rows) = self.end_rows.split_at_mut(split);
         let [(right, later_right), (left, later_left)] = self.vectors.map(|vectors| {
-            vectors.map(|vectors| vectors.split_at(seam, seam)).map(|(a, _, _, d)| (a, d)).unzip()
+            vectors.map(|vectors| vectors.split_at(split, split)).map(|(a, _, _, d)| (a, d)).unzip()
         });
         let left = left.map(|left| left.get(..len, ..len));
         [
             Self {
                 problem,
                 values: &mut values[..len],
-                couplings: self.couplings,
-                ends,
+                off_diagonal: self.off_diagonal,
+                end_rows,
                 vectors: [right, left],
             },
             Self {
                 problem,
                 values: later_values,
-                couplings: &self.couplings[seam..],
-                ends: later_ends,
+                off_diagonal: &self.off_diagonal[split..],
+                end_rows: later_end_rows,
                 vectors: [later_right, later_left],
             },
         ]
     }
 
+    /// The blocks that are `depth` halvings below this one, without the leaves.
     fn at_depth(self, depth: u32) -> Vec<Self> {
-        match depth {
-            _ if self.is_leaf() => vec![],
-            0 => vec![self],
-            _ => self.halves().into_iter().flat_map(|half| half.at_depth(depth - 1)).collect(),
+        if self.is_leaf() {
+            vec![]
+        } else if depth == 0 {
+            vec![self]
+        } else {
+            self.halves().into_iter().flat_map(|half| half.at_depth(depth - 1)).collect()
         }
     }
 
@@ -162,6 +169,8 @@ impl<'a, T: Scalar> Block<'a, T> {
         merge::merge(self)
     }
 
+    /// Sorts the values, and moves the vectors with them by following each cycle of the
+    /// permutation.
     fn sort(mut self) {
         let mut sources: Vec<_> = (0..self.values.len()).collect();
         sources.sort_by(|&p, &q| self.values[p].total_cmp(&self.values[q]));
@@ -169,18 +178,18 @@ impl<'a, T: Scalar> Block<'a, T> {
             sources.reverse();
         }
         for start in 0..sources.len() {
-            let mut place = start;
+            let mut target = start;
             loop {
-                let source = std::mem::replace(&mut sources[place], place);
+                let source = std::mem::replace(&mut sources[target], target);
                 if source == start {
                     break;
                 }
-                self.values.swap(place, source);
+                self.values.swap(target, source);
                 for vectors in self.vectors.iter_mut().flatten() {
-                    let [x, y] = two_columns(vectors.rb_mut(), place, source);
+                    let [x, y] = two_columns(vectors.rb_mut(), target, source);
                     x.swap_with_slice(y);
                 }
-                place = source;
+                target = source;
             }
         }
     }
@@ -188,6 +197,7 @@ impl<'a, T: Scalar> Block<'a, T> {
 
 fn two_columns<T: Copy>(matrix: MatMut<'_, T>, p: usize, q: usize) -> [&mut [T]; 2] {
     let (before, after) = matrix.split_at_col(p.max(q));
-    let ([earlier], [later]) = (before.get(.., p.min(q)..).into_columns(), after.into_columns());
+    let [earlier] = before.get(.., p.min(q)..).into_columns();
+    let [later] = after.into_columns();
     if p < q { [earlier, later] } else { [later, earlier] }
 }

@@ -10,18 +10,19 @@ use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
 use crate::driver::cpu::threads;
 
 /// After this many steps of interpolation, every other step bisects.
-const PATIENCE: usize = 12;
+const INTERPOLATION_STEPS: usize = 12;
 /// Deflation keeps weights and gaps above ε, and so keeps roots further than this from the poles.
-const LEAST_OFFSET: f64 = 1e-100;
+const MIN_OFFSET: f64 = 1e-100;
 /// The roots that a thread takes at a time.
-const RUN: usize = 32;
+const CHUNK_LEN: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Root {
     /// The value of the nearest pole.
     origin: f64,
     offset: f64,
-    /// With `base`, makes the second factor of `(d − origin) · (d + origin)`, or else one.
+    /// `slope · d + base` is the second factor of a pole's distance: `d + origin` for singular
+    /// values, whose poles are squares, and 1 for eigenvalues.
     slope: f64,
     base: f64,
 }
@@ -56,23 +57,27 @@ pub fn solve(problem: Problem, poles: &mut [Pole], accuracy: f64) -> Vec<Root> {
     let workers = threads::for_flops(poles.len().pow(2) * FLOPS_PER_PAIR);
 
     let mut roots = vec![Root::new(problem, 0.0, 0.0); poles.len()];
-    threads::for_each(workers, roots.chunks_mut(RUN).enumerate(), |(run, roots)| {
-        dispatch!(simd => for (index, root) in (run * RUN..).zip(roots) {
+    threads::for_each(workers, roots.chunks_mut(CHUNK_LEN).enumerate(), |(chunk, roots)| {
+        dispatch!(simd => for (index, root) in (chunk * CHUNK_LEN..).zip(roots) {
             *root = equation.root(simd, index);
         });
     });
-    threads::for_each(workers, poles.chunks_mut(RUN).zip(values.chunks(RUN)), |(poles, own)| {
-        let mut products = [1.0; RUN];
-        dispatch!(_simd => for (root, &value) in roots.iter().zip(values) {
-            let pole = Root::new(problem, value, 0.0);
-            for (product, &own) in products.iter_mut().zip(own) {
-                *product *= root.distance(own) / if own == value { 1.0 } else { pole.distance(own) };
+    threads::for_each(
+        workers,
+        poles.chunks_mut(CHUNK_LEN).zip(values.chunks(CHUNK_LEN)),
+        |(poles, chunk_values)| {
+            let mut products = [1.0; CHUNK_LEN];
+            dispatch!(_simd => for (root, &value) in roots.iter().zip(values) {
+                let pole = Root::new(problem, value, 0.0);
+                for (product, &this_value) in products.iter_mut().zip(chunk_values) {
+                    *product *= root.distance(this_value) / if this_value == value { 1.0 } else { pole.distance(this_value) };
+                }
+            });
+            for (pole, product) in poles.iter_mut().zip(products) {
+                pole.weight = product.abs().sqrt().copysign(pole.weight);
             }
-        });
-        for (pole, product) in poles.iter_mut().zip(products) {
-            pole.weight = product.abs().sqrt().copysign(pole.weight);
-        }
-    });
+        },
+    );
     roots
 }
 
@@ -97,10 +102,12 @@ impl Equation<'_> {
         // The nearer of the model's poles, and the other, as offsets from `left`.
         let (mut near, mut far) = if is_last { (1, 0) } else { (0, 1) };
         let mut gap = Root::new(problem, values[left + near], 0.0).distance(values[left + far]);
-        let reach = if is_last { squares.iter().sum() } else { gap };
-        let mut root = Root::new(problem, values[index], reach / 2.0);
-        let (mut low, mut high) = (LEAST_OFFSET, if is_last { 2.0 * reach } else { reach });
-        let (mut previous, mut fixed_weight) = (f64::INFINITY, true);
+        let interval = if is_last { squares.iter().sum() } else { gap };
+        let mut root = Root::new(problem, values[index], interval / 2.0);
+        let mut low = MIN_OFFSET;
+        let mut high = if is_last { 2.0 * interval } else { interval };
+        let mut previous = f64::INFINITY;
+        let mut fixed_weight = true;
 
         for step in 0.. {
             let outer = [
@@ -112,12 +119,17 @@ impl Equation<'_> {
             let rest = 1.0 + outer[0].0 + outer[1].0;
             let residual = rest + terms[0] + terms[1];
             if step == 0 && !is_last && residual < 0.0 {
-                (near, far, gap) = (1, 0, -gap);
+                (near, far) = (1, 0);
+                gap = -gap;
                 root = Root::new(problem, values[index + 1], gap / 2.0);
             }
             let size = 1.0 - outer[0].0 + outer[1].0 + terms[0].abs() + terms[1].abs();
-            let now = root.offset.abs();
-            *(if (residual > 0.0) == (root.offset > 0.0) { &mut high } else { &mut low }) = now;
+            let distance_from_pole = root.offset.abs();
+            if (residual > 0.0) == (root.offset > 0.0) {
+                high = distance_from_pole;
+            } else {
+                low = distance_from_pole;
+            }
             if !(residual.abs() > accuracy * size && high - low > 4.0 * f64::EPSILON * high) {
                 break;
             }
@@ -133,7 +145,8 @@ impl Equation<'_> {
             let constant = rest - distances[near] * near_slope - distances[far] * far_slope;
             let near_weight = squares[left + near] + distances[near].powi(2) * near_slope;
             let far_weight = squares[left + far] + distances[far].powi(2) * far_slope;
-            let (a, b) = (constant * gap + near_weight + far_weight, near_weight * gap);
+            let a = constant * gap + near_weight + far_weight;
+            let b = near_weight * gap;
             let radical = (a * a - 4.0 * b * constant).abs().sqrt();
             let radical = if is_last { -radical } else { radical };
             let guess = if a * radical > 0.0 {
@@ -143,9 +156,10 @@ impl Equation<'_> {
             };
 
             let sign = root.offset.signum();
-            let trusted =
-                low < guess * sign && guess * sign < high && (step < PATIENCE || step % 2 == 0);
-            root.offset = if trusted { guess } else { sign * (low * high).sqrt() };
+            let use_guess = low < guess * sign
+                && guess * sign < high
+                && (step < INTERPOLATION_STEPS || step % 2 == 0);
+            root.offset = if use_guess { guess } else { sign * (low * high).sqrt() };
         }
         root
     }
@@ -154,8 +168,8 @@ impl Equation<'_> {
 /// The sum of some of the equation's terms, and its derivative.
 #[inline(always)]
 fn sums<S: Simd>(simd: S, root: Root, values: &[f64], squares: &[f64]) -> (f64, f64) {
-    let (mut values, mut squares) =
-        (values.chunks_exact(S::f64s::LEN), squares.chunks_exact(S::f64s::LEN));
+    let mut values = values.chunks_exact(S::f64s::LEN);
+    let mut squares = squares.chunks_exact(S::f64s::LEN);
     let (mut sum, mut slope) = (S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 0.0));
     for (value, square) in (&mut values).zip(&mut squares) {
         let value = S::f64s::from_slice(simd, value);
@@ -164,7 +178,8 @@ fn sums<S: Simd>(simd: S, root: Root, values: &[f64], squares: &[f64]) -> (f64, 
         let term = S::f64s::from_slice(simd, square) * reciprocal;
         (sum, slope) = (sum + term, term.mul_add(reciprocal, slope));
     }
-    let (mut sum, mut slope) = (sum.reduce_sum(), slope.reduce_sum());
+    let mut sum = sum.reduce_sum();
+    let mut slope = slope.reduce_sum();
     for (&value, square) in values.remainder().iter().zip(squares.remainder()) {
         let reciprocal = 1.0 / root.distance(value);
         (sum, slope) = (sum + square * reciprocal, slope + square * reciprocal * reciprocal);

@@ -17,7 +17,8 @@ impl<T: Scalar> Eigen<T> for Cpu {
         w: DeviceSliceMut<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (cost, values) = (Cost::cubic(&a, 16), host_mut(w).chunks_mut(a.rows));
+        let cost = Cost::cubic(&a, 16);
+        let values = host_mut(w).chunks_mut(a.rows);
         batch::try_for_each(
             cost,
             a.host_batch().zip(values).zip(host_mut(info)),
@@ -29,7 +30,7 @@ impl<T: Scalar> Eigen<T> for Cpu {
     }
 }
 
-/// Gives `info`.
+/// Decomposes one matrix, and gives its `info`.
 fn decompose<T: Scalar>(
     vectors: Eigenvectors,
     triangle: Triangle,
@@ -41,14 +42,15 @@ fn decompose<T: Scalar>(
     let mut lower = workspace.get();
     copy(lower.rb_mut(), if triangle == Triangle::Upper { a.rb().transpose() } else { a.rb() });
     (0..n).for_each(|j| lower.column_mut(j)[..j].fill(T::ZERO));
-    let Some(unit) = range::normalize(lower.rb_mut()) else { return Ok(NOT_FINITE) };
+    let Some(scale) = range::normalize(lower.rb_mut()) else { return Ok(NOT_FINITE) };
 
     let vectors = (vectors == Eigenvectors::Yes).then_some(a);
-    let values = match n <= jacobi::LARGEST {
-        true => jacobi::eigenvalues(lower.rb(), vectors),
-        false => by_reduction(lower, vectors)?,
+    let values = if n <= jacobi::MAX_ORDER {
+        jacobi::eigenvalues(lower.rb(), vectors)
+    } else {
+        by_reduction(lower, vectors)?
     };
-    w.iter_mut().zip(values).for_each(|(w, value)| *w = T::narrow(value) * unit);
+    w.iter_mut().zip(values).for_each(|(w, value)| *w = T::narrow(value) * scale);
     Ok(0)
 }
 

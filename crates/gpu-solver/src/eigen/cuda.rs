@@ -41,15 +41,18 @@ impl Cuda {
             return self.diagonalize_small(teams, (vectors, triangle), a, w, info);
         }
         let session = self.solver()?;
-        let (stream, (n, _, lda), order) = (&session.stream, a.sizes(), a.rows);
-        let (first, w) = (a.data.device_ptr_mut(stream)?, w.device_ptr_mut(stream)?);
+        let stream = &session.stream;
+        let (n, _, lda) = a.sizes();
+        let order = a.rows;
+        let first = a.data.device_ptr_mut(stream)?;
+        let w = w.device_ptr_mut(stream)?;
         let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.library, cusolverDnSsyevd_bufferSize | cusolverDnDsyevd_bufferSize,
                     session.handle, vectors.code(), triangle.code(), n, first.cast(), lda, w.cast(), len),
-                a.members(first),
+                a.matrix_pointers(first),
                 |index, a, work, len| by_precision!(T: session.library, cusolverDnSsyevd | cusolverDnDsyevd,
                     session.handle, vectors.code(), triangle.code(), n, a.cast(), lda,
                     w.wrapping_add(index * order).cast(), work.cast(), len, info.wrapping_add(index)),

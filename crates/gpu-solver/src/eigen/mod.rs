@@ -65,8 +65,8 @@ pub fn syevd_strided_batched<T: Real>(
     let call = Call::new("syevd", handle);
     let n = call.size("n", n)?;
     let a = call.matrix_mut("a", a, (n, n), lda, call.batch(count, stride_a)?)?;
-    let (w, info) =
-        (call.vector_mut("w", w, n * a.count)?, call.vector_mut("info", info, a.count)?);
+    let w = call.vector_mut("w", w, n * a.count)?;
+    let info = call.vector_mut("info", info, a.count)?;
     if a.is_empty() {
         return call.succeed(info);
     }

@@ -1,8 +1,8 @@
 //! Reduces a symmetric matrix to tridiagonal form by reflections.
 //!
-//! Each step must multiply all that is left of the matrix by a vector, and then change it by rank
-//! two. One pass does the change of one step and the product of the next, so each element is loaded
-//! once a step (Van Zee and others).
+//! Each step multiplies the trailing matrix by a vector, and then gives it a rank-two update. One
+//! pass does the update of one step and the product of the next, so each element is loaded once a
+//! step (Van Zee and others).
 
 use crate::cpu::vector::{axpy, dot, load_at, store_at};
 use crate::cpu::{MatMut, Scalar};
@@ -16,7 +16,7 @@ use crate::qr::householder::reflect_unless_negligible;
 pub fn reduce<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) -> Band {
     let n = a.nrows();
     let mut band = Band::zeros(n);
-    // The change that is still owed is `v · wᵀ + w · vᵀ`. All vectors are indexed by `a`'s rows.
+    // The pending update is `v · wᵀ + w · vᵀ`. All vectors are indexed by `a`'s rows.
     let [mut v, mut w, mut next] = [(); 3].map(|()| vec![T::ZERO; n]);
     let mut products = vec![vec![T::ZERO; n]; threads::for_flops(4 * n * n)];
     for k in 0..n {
@@ -27,7 +27,8 @@ pub fn reduce<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) -> Band {
         if let [_, first, tail @ ..] = current {
             let beta;
             (beta, tau[k]) = reflect_unless_negligible(*first, tail);
-            (band.couplings[k], *first) = (beta.widen(), T::ONE);
+            band.off_diagonal[k] = beta.widen();
+            *first = T::ONE;
         }
         band.values[k] = current[0].widen();
         if k + 1 == n {
@@ -36,21 +37,23 @@ pub fn reduce<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) -> Band {
         next[k + 1..].copy_from_slice(&current[1..]);
 
         // Parts of the triangle with equal areas.
-        let (len, mut rest) = (n - k - 1, Some(rest));
+        let len = n - k - 1;
+        let mut rest = Some(rest);
         let workers = threads::for_flops(4 * len * len).min(products.len());
         let remaining = |part| (len as f64 * (1.0 - part as f64 / workers as f64).sqrt()) as usize;
         let parts = products[..workers].iter_mut().enumerate().filter_map(|(part, product)| {
-            let (own, later) = rest.take()?.split_at_col(remaining(part) - remaining(part + 1));
+            let (columns, later) = rest.take()?.split_at_col(remaining(part) - remaining(part + 1));
             rest = Some(later);
-            Some((n - remaining(part), own, product))
+            Some((n - remaining(part), columns, product))
         });
-        threads::for_each(workers, parts, |(start, own, product)| {
+        threads::for_each(workers, parts, |(start, columns, product)| {
             product[k + 1..].fill(T::ZERO);
-            dispatch!(simd => sweep(simd, own, start, [&v, &w, &next], product));
+            dispatch!(simd => sweep(simd, columns, start, [&v, &w, &next], product));
         });
 
         std::mem::swap(&mut v, &mut next);
-        let (v, w) = (&v[k + 1..], &mut w[k + 1..]);
+        let v = &v[k + 1..];
+        let w = &mut w[k + 1..];
         w.fill(T::ZERO);
         for product in &products[..workers] {
             axpy(w, tau[k], &product[k + 1..]);
@@ -60,7 +63,7 @@ pub fn reduce<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) -> Band {
     band
 }
 
-/// Changes the columns from `start` on by `v` and `w`, and adds their part of `A · x` to `y`.
+/// Updates the columns from `start` on by `v` and `w`, and adds their part of `A · x` to `y`.
 #[inline(always)]
 fn sweep<S: Simd, T: Scalar>(
     simd: S,
@@ -98,12 +101,13 @@ fn sweep_columns<S: Simd, T: Scalar, const N: usize>(
     [v, w, x]: [&[T]; 3],
     y: &mut [T],
 ) {
-    let (n, lanes) = (y.len(), <T::Native<S>>::LEN);
+    let n = y.len();
+    let lanes = <T::Native<S>>::LEN;
     assert!([v, w, x].iter().all(|vector| vector.len() == n) && a.iter().all(|a| a.len() == n));
     let zero = <T::Native<S>>::splat(simd, T::ZERO);
-    let (mut own, mut sums) = ([[zero; 3]; N], [[zero; 2]; N]);
-    for (j, own) in (first..).zip(&mut own) {
-        *own = [
+    let (mut factors, mut sums) = ([[zero; 3]; N], [[zero; 2]; N]);
+    for (j, factors) in (first..).zip(&mut factors) {
+        *factors = [
             <T::Native<S>>::splat(simd, -v[j]),
             <T::Native<S>>::splat(simd, -w[j]),
             <T::Native<S>>::splat(simd, x[j]),
@@ -116,11 +120,12 @@ fn sweep_columns<S: Simd, T: Scalar, const N: usize>(
             let (v, w, x) = (load_at(simd, v, i), load_at(simd, w, i), load_at(simd, x, i));
             let mut total = load_at(simd, y, i);
             for j in 0..N {
-                let element = w.mul_add(own[j][0], v.mul_add(own[j][1], load_at(simd, a[j], i)));
+                let element =
+                    w.mul_add(factors[j][0], v.mul_add(factors[j][1], load_at(simd, a[j], i)));
                 store_at::<S, T>(element, a[j], i);
-                // Two sums take turns, so that neither waits for its last term.
+                // Two accumulators alternate, so that neither waits for its last term.
                 sums[j] = [sums[j][1], element.mul_add(x, sums[j][0])];
-                total = element.mul_add(own[j][2], total);
+                total = element.mul_add(factors[j][2], total);
             }
             store_at::<S, T>(total, y, i);
         }

@@ -13,8 +13,9 @@ use crate::matrix::{Matrix, MatrixMut};
 use crate::triangular::cpu::solve;
 use crate::{NOT_FINITE, Result, Transpose};
 
-/// The columns whose rows are exchanged together, which share the loading and checking of a pivot.
-const SIDE_BY_SIDE: usize = 4;
+/// The columns whose rows are exchanged together, so that they share the loading and checking of a
+/// pivot.
+const SWAP_COLUMNS: usize = 4;
 
 /// Wider panels make the update's products more efficient, and leave more of the work to one thread.
 fn panel_width(pivots: usize) -> usize {
@@ -32,21 +33,20 @@ impl<T: Scalar> Lu<T> for Cpu {
         pivots: DeviceSliceMut<'_, i32>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        if lanes::suits(&a) {
+        if lanes::is_suitable(&a) {
             lanes::factor_all(a, host_mut(pivots), host_mut(info));
             return Ok(());
         }
-        let (cost, pivots) = (
-            Cost::cubic(&a, 1).alone_if_small(&a),
-            host_mut(pivots).chunks_mut(a.rows.min(a.columns)),
-        );
+        let cost = Cost::cubic(&a, 1).serial_if_small(&a);
+        let pivots = host_mut(pivots).chunks_mut(a.rows.min(a.columns));
         batch::try_for_each(
             cost,
             a.host_batch().zip(pivots).zip(host_mut(info)),
             |((a, pivots), info)| {
-                *info = match range::is_finite(a.rb()) {
-                    true => factor(a, pivots)?,
-                    false => reject(a, pivots),
+                *info = if range::is_finite(a.rb()) {
+                    factor(a, pivots)?
+                } else {
+                    mark_not_finite(a, pivots)
                 };
                 Ok(())
             },
@@ -59,9 +59,10 @@ impl<T: Scalar> Lu<T> for Cpu {
         pivots: DeviceSlice<'_, i32>,
         b: MatrixMut<'_, T>,
     ) -> Result<()> {
-        let (cost, pivots) = (Cost::per_element(&b, 0), host(&pivots).chunks(b.rows).cycle());
+        let cost = Cost::per_element(&b, 0);
+        let pivots = host(&pivots).chunks(b.rows).cycle();
         batch::for_each(cost, b.host_batch().zip(pivots), |(b, pivots)| {
-            exchange(b, pivots, transpose)
+            swap_rows(b, pivots, transpose)
         });
         Ok(())
     }
@@ -72,21 +73,23 @@ impl<T: Scalar> Lu<T> for Cpu {
         b: MatrixMut<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        if lanes::suits(&a) && b.columns <= lanes::LARGEST {
+        if lanes::is_suitable(&a) && b.columns <= lanes::MAX_ORDER {
             lanes::solve_all(&a, transpose, b, host_mut(info));
             return Ok(());
         }
         let systems = b.host_batch().zip(host_mut(info)).enumerate();
         batch::try_for_each(Cost::cubic(&a, 1), systems, |(index, (mut b, info))| {
-            let (mut workspace, mut pivots) = (Workspace::new(a.rows, a.rows)?, vec![0; a.rows]);
+            let mut workspace = Workspace::new(a.rows, a.rows)?;
+            let mut pivots = vec![0; a.rows];
             let mut factors = workspace.get();
             copy(factors.rb_mut(), a.host(index, transpose));
-            *info = match range::is_finite(factors.rb()) && range::is_finite(b.rb()) {
-                true => factor(factors.rb_mut(), &mut pivots)?,
-                false => NOT_FINITE,
+            *info = if range::is_finite(factors.rb()) && range::is_finite(b.rb()) {
+                factor(factors.rb_mut(), &mut pivots)?
+            } else {
+                NOT_FINITE
             };
             if *info == 0 {
-                exchange(b.rb_mut(), &pivots, Transpose::No);
+                swap_rows(b.rb_mut(), &pivots, Transpose::No);
                 for form in triangles(Transpose::No) {
                     solve(form, factors.rb(), b.rb_mut());
                 }
@@ -96,25 +99,28 @@ impl<T: Scalar> Lu<T> for Cpu {
     }
 }
 
-/// Leaves what `getrf` does for a matrix that is not finite, and gives `info`.
-pub(super) fn reject<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) -> i32 {
+/// Writes `getrf`'s outputs for a matrix that is not finite, and gives its `info`.
+pub(super) fn mark_not_finite<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) -> i32 {
     a.fill(T::NOT_A_NUMBER);
     pivots.iter_mut().zip(1..).for_each(|(pivot, row)| *pivot = row);
     NOT_FINITE
 }
 
-/// Gives `info`. Until the end, a panel's pivots count from its own first row.
+/// Factors one matrix, and gives its `info`. Until the end, a panel's pivots count from its own
+/// first row.
 fn factor<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) -> Result<i32> {
     let workspace = &mut narrow::workspace(a.shape())?;
-    let (order, step) = (pivots.len(), panel_width(pivots.len()));
+    let order = pivots.len();
+    let step = panel_width(pivots.len());
     factor_panel(a.rb_mut().get(.., ..step.min(order)), &mut pivots[..step.min(order)], workspace);
     for start in (0..order).step_by(step) {
-        let (own, later) = pivots[start..].split_at_mut(step.min(order - start));
-        let (width, next_width) = (own.len(), step.min(later.len()));
+        let (panel_pivots, later) = pivots[start..].split_at_mut(step.min(order - start));
+        let width = panel_pivots.len();
+        let next_width = step.min(later.len());
         let (panel, mut rest) = a.rb_mut().get(start.., start..).split_at_col(width);
         let workers = threads::for_flops(2 * rest.nrows() * rest.ncols() * width);
         if workers == 1 {
-            eliminate(panel.rb(), own, rest.rb_mut());
+            eliminate(panel.rb(), panel_pivots, rest.rb_mut());
             factor_panel(rest.get(width.., ..next_width), &mut later[..next_width], workspace);
             continue;
         }
@@ -123,20 +129,20 @@ fn factor<T: Scalar>(mut a: MatMut<'_, T>, pivots: &mut [i32]) -> Result<i32> {
         let blocks = tapering_blocks(trailing, workers).map(|block| (block, None));
         let ahead = (ahead, Some((&mut later[..next_width], &mut *workspace)));
         threads::for_each(workers, [ahead].into_iter().chain(blocks), |(mut block, next)| {
-            eliminate(panel.rb(), own, block.rb_mut());
+            eliminate(panel.rb(), panel_pivots, block.rb_mut());
             if let Some((pivots, workspace)) = next {
                 factor_panel(block.get(width.., ..), pivots, workspace);
             }
         });
     }
 
-    // Each column of L meets all of the later exchanges at once, while it is in cache.
+    // Each column of L gets all of the later exchanges at once, while it is in cache.
     let workers = threads::for_bytes(a.nrows() * order * size_of::<T>());
     let panels = column_blocks(a.rb_mut().get(.., ..order), step).enumerate();
     threads::for_each(workers, panels, |(panel, columns)| {
-        for mut columns in column_blocks(columns, SIDE_BY_SIDE) {
+        for mut columns in column_blocks(columns, SWAP_COLUMNS) {
             for (later, pivots) in pivots.chunks(step).enumerate().skip(panel + 1) {
-                exchange(columns.rb_mut().get(later * step.., ..), pivots, Transpose::No);
+                swap_rows(columns.rb_mut().get(later * step.., ..), pivots, Transpose::No);
             }
         }
     });
@@ -155,18 +161,18 @@ fn factor_panel<T: Scalar>(panel: MatMut<'_, T>, pivots: &mut [i32], workspace: 
         return narrow::factor(panel, pivots, workspace);
     }
     let half = (panel.ncols() / 2).next_multiple_of(narrow::WIDEST);
-    let ((mut left, mut right), (first, second)) =
-        (panel.split_at_col(half), pivots.split_at_mut(half));
+    let (mut left, mut right) = panel.split_at_col(half);
+    let (first, second) = pivots.split_at_mut(half);
     factor_panel(left.rb_mut(), first, workspace);
     eliminate(left.rb(), first, right.rb_mut());
     factor_panel(right.get(half.., ..), second, workspace);
-    exchange(left.get(half.., ..), second, Transpose::No);
+    swap_rows(left.get(half.., ..), second, Transpose::No);
     second.iter_mut().for_each(|pivot| *pivot += half as i32);
 }
 
-/// Does to `block` what factoring `panel` did to its own rows.
+/// Applies a factored panel's row exchanges and eliminations to `block`.
 fn eliminate<T: Scalar>(panel: MatRef<'_, T>, pivots: &[i32], mut block: MatMut<'_, T>) {
-    exchange(block.rb_mut(), pivots, Transpose::No);
+    swap_rows(block.rb_mut(), pivots, Transpose::No);
     let (triangle, below) = panel.split_at_row(pivots.len());
     let (mut top, bottom) = block.split_at_row(pivots.len());
     solve(triangles(Transpose::No)[0], triangle, top.rb_mut());
@@ -174,19 +180,19 @@ fn eliminate<T: Scalar>(panel: MatRef<'_, T>, pivots: &[i32], mut block: MatMut<
 }
 
 /// Exchanges row `i` with row `pivots[i] − 1` for each `i`, in reverse order if transposed.
-fn exchange<T: Copy>(mut block: MatMut<'_, T>, pivots: &[i32], transpose: Transpose) {
-    let whole = block.ncols() / SIDE_BY_SIDE * SIDE_BY_SIDE;
-    for j in (0..whole).step_by(SIDE_BY_SIDE) {
-        exchange_in::<T, SIDE_BY_SIDE>(block.rb_mut().get(.., j..), pivots, transpose);
+fn swap_rows<T: Copy>(mut block: MatMut<'_, T>, pivots: &[i32], transpose: Transpose) {
+    let whole = block.ncols() / SWAP_COLUMNS * SWAP_COLUMNS;
+    for j in (0..whole).step_by(SWAP_COLUMNS) {
+        swap_rows_in::<T, SWAP_COLUMNS>(block.rb_mut().get(.., j..), pivots, transpose);
     }
     for j in whole..block.ncols() {
-        exchange_in::<T, 1>(block.rb_mut().get(.., j..), pivots, transpose);
+        swap_rows_in::<T, 1>(block.rb_mut().get(.., j..), pivots, transpose);
     }
 }
 
-/// Does the first `N` columns.
+/// [`swap_rows`] for the first `N` columns.
 #[inline(always)]
-fn exchange_in<T: Copy, const N: usize>(
+fn swap_rows_in<T: Copy, const N: usize>(
     block: MatMut<'_, T>,
     pivots: &[i32],
     transpose: Transpose,

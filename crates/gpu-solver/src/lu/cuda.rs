@@ -1,7 +1,7 @@
 //! LU through cuSOLVER, and through cuBLAS for many small matrices.
 
 use super::Lu;
-use crate::cuda::{Cuda, by_precision, is_many_small};
+use crate::cuda::{Cuda, by_precision, suits_batched_routines};
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut, Scratch};
 use crate::{Real, Result, Transpose};
@@ -13,16 +13,16 @@ impl<T: Real> Lu<T> for Cuda {
         pivots: DeviceSliceMut<'_, i32>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        if !is_many_small(&a) {
+        if !suits_batched_routines(&a) {
             // cuSOLVER is not told its workspace's length, so could not refuse one that overflowed.
-            crate::cuda::expect_countable("m · n", a.rows as i64 * a.columns as i64)?;
+            crate::cuda::check_fits_int("m · n", a.rows as i64 * a.columns as i64)?;
         }
         // The identity has no tie between pivots, so no row of it is exchanged.
-        self.screened(a, info, T::from(1), |mut a, mut info| {
-            if !is_many_small(&a) {
-                return self.factor_each_lu(a, pivots, info);
+        self.with_finite_input(a, info, T::from(1), |mut a, mut info| {
+            if !suits_batched_routines(&a) {
+                return self.getrf_each(a, pivots, info);
             }
-            self.factor_lu_together(a.view_mut(), pivots, info.reborrow())?;
+            self.getrf_batched(a.view_mut(), pivots, info.reborrow())?;
             // cuBLAS promises only some zero pivot.
             self.find_zero_pivots(a.view(), info)
         })
@@ -56,42 +56,48 @@ impl<T: Real> Lu<T> for Cuda {
 
 impl Cuda {
     /// The matrices are finite and square.
-    fn factor_lu_together<T: Real>(
+    fn getrf_batched<T: Real>(
         &self,
         mut a: MatrixMut<'_, T>,
         mut pivots: DeviceSliceMut<'_, i32>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let session = self.blas()?;
-        let (stream, (_, n, lda)) = (&session.stream, a.sizes());
-        let (first, pivots) = (a.data.device_ptr_mut(stream)?, pivots.device_ptr_mut(stream)?);
-        let (info, table) = (info.device_ptr_mut(stream)?, session.table(a.members(first))?);
-        let all = table.as_slice().device_ptr(stream)?;
+        let stream = &session.stream;
+        let (_, n, lda) = a.sizes();
+        let first = a.data.device_ptr_mut(stream)?;
+        let pivots = pivots.device_ptr_mut(stream)?;
+        let info = info.device_ptr_mut(stream)?;
+        let table = session.table(a.matrix_pointers(first))?;
+        let pointers = table.as_slice().device_ptr(stream)?;
         // SAFETY: the table points to matrices that were checked against their buffer, and all of the
         // buffers are ordered on the stream.
         Ok(unsafe {
             by_precision!(T: session.library, cublasSgetrfBatched | cublasDgetrfBatched,
-                session.handle, n, all.cast(), lda, pivots, info, a.count as i32)
+                session.handle, n, pointers.cast(), lda, pivots, info, a.count as i32)
         }?)
     }
 
     /// The matrices are finite.
-    fn factor_each_lu<T: Real>(
+    fn getrf_each<T: Real>(
         &self,
         mut a: MatrixMut<'_, T>,
         mut pivots: DeviceSliceMut<'_, i32>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let session = self.solver()?;
-        let (stream, (m, n, lda), order) = (&session.stream, a.sizes(), a.rows.min(a.columns));
-        let (first, pivots) = (a.data.device_ptr_mut(stream)?, pivots.device_ptr_mut(stream)?);
+        let stream = &session.stream;
+        let (m, n, lda) = a.sizes();
+        let order = a.rows.min(a.columns);
+        let first = a.data.device_ptr_mut(stream)?;
+        let pivots = pivots.device_ptr_mut(stream)?;
         let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.library, cusolverDnSgetrf_bufferSize | cusolverDnDgetrf_bufferSize,
                     session.handle, m, n, first.cast(), lda, len),
-                a.members(first),
+                a.matrix_pointers(first),
                 |index, a, work, _| by_precision!(T: session.library, cusolverDnSgetrf | cusolverDnDgetrf,
                     session.handle, m, n, a.cast(), lda, work.cast(),
                     pivots.wrapping_add(index * order), info.wrapping_add(index)),

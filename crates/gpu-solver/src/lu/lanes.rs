@@ -3,28 +3,36 @@
 //!
 //! A group is one column-major matrix whose elements are vectors.
 
-use super::cpu::reject;
+use super::cpu::mark_not_finite;
 use crate::cpu::batch::{self, Cost};
 use crate::cpu::{MatMut, Scalar, host, host_mut};
 use crate::driver::cpu::simd::{Select, Simd, SimdBase, SimdFloat, dispatch, prefetch};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{NOT_FINITE, Transpose};
 
-/// The largest order. Beyond it a group leaves the nearest cache, and columns fill vectors.
-pub const LARGEST: usize = 16;
+/// The largest order. Beyond it a group leaves the L1 cache, and columns fill vectors.
+pub const MAX_ORDER: usize = 16;
 /// The matrices that a thread takes at a time. Every vector's length divides it.
-const RUN: usize = 64;
+const CHUNK_LEN: usize = 64;
 
-pub fn suits<D>(a: &Strided<D>) -> bool {
-    a.rows == a.columns && a.rows <= LARGEST && a.count >= 4
+pub fn is_suitable<D>(a: &Strided<D>) -> bool {
+    a.rows == a.columns && a.rows <= MAX_ORDER && a.count >= 4
 }
 
 pub fn factor_all<T: Scalar>(a: MatrixMut<'_, T>, pivots: &mut [i32], info: &mut [i32]) {
-    let (cost, place, n) = (Cost::cubic(&a, 1), Place::of(&a, Transpose::No), a.rows);
-    let runs = host_mut(a.data).chunks_mut(RUN * place.matrix).zip(pivots.chunks_mut(RUN * n));
-    batch::for_each(cost.in_groups(RUN), runs.zip(info.chunks_mut(RUN)), |((a, pivots), info)| {
-        dispatch!(narrow simd => factor_run(simd, n, (a, place), pivots, info));
-    });
+    let cost = Cost::cubic(&a, 1);
+    let strides = BatchStrides::of(&a, Transpose::No);
+    let n = a.rows;
+    let chunks = host_mut(a.data)
+        .chunks_mut(CHUNK_LEN * strides.matrix)
+        .zip(pivots.chunks_mut(CHUNK_LEN * n));
+    batch::for_each(
+        cost.in_groups(CHUNK_LEN),
+        chunks.zip(info.chunks_mut(CHUNK_LEN)),
+        |((a, pivots), info)| {
+            dispatch!(narrow simd => factor_chunk(simd, n, (a, strides), pivots, info));
+        },
+    );
 }
 
 pub fn solve_all<T: Scalar>(
@@ -33,57 +41,63 @@ pub fn solve_all<T: Scalar>(
     b: MatrixMut<'_, T>,
     info: &mut [i32],
 ) {
-    let (shape, a_place, b_place) =
-        (b.shape(), Place::of(a, transpose), Place::of(&b, Transpose::No));
-    let runs = host_mut(b.data).chunks_mut(RUN * b_place.matrix).zip(info.chunks_mut(RUN));
-    batch::for_each(Cost::cubic(a, 1).in_groups(RUN), runs.enumerate(), |(run, (b, info))| {
-        let a = &host(&a.data)[run * RUN * a_place.matrix..];
-        dispatch!(narrow simd => solve_run(simd, shape, (a, a_place), (b, b_place), info));
-    });
+    let shape = b.shape();
+    let a_strides = BatchStrides::of(a, transpose);
+    let b_strides = BatchStrides::of(&b, Transpose::No);
+    let chunks =
+        host_mut(b.data).chunks_mut(CHUNK_LEN * b_strides.matrix).zip(info.chunks_mut(CHUNK_LEN));
+    batch::for_each(
+        Cost::cubic(a, 1).in_groups(CHUNK_LEN),
+        chunks.enumerate(),
+        |(chunk, (b, info))| {
+            let a = &host(&a.data)[chunk * CHUNK_LEN * a_strides.matrix..];
+            dispatch!(narrow simd => solve_chunk(simd, shape, (a, a_strides), (b, b_strides), info));
+        },
+    );
 }
 
-/// The steps between a batch's rows, columns and matrices.
+/// The strides of a batch's rows, columns and matrices.
 #[derive(Clone, Copy)]
-struct Place {
+struct BatchStrides {
     row: usize,
     column: usize,
     matrix: usize,
 }
 
-impl Place {
+impl BatchStrides {
     fn of<D>(a: &Strided<D>, transpose: Transpose) -> Self {
         let (row, column) = transpose.stored(1, a.ld);
         Self { row, column, matrix: a.stride }
     }
 
-    /// Interleaves the matrices `members` of `data` into `group`, whose columns have `n` rows.
+    /// Interleaves the matrices `matrices` of `data` into `group`, whose columns have `n` rows.
     #[inline(always)]
     fn gather<S: Simd, V: SimdBase<S>>(
         self,
         simd: S,
         data: &[V::Element],
-        members: std::ops::Range<usize>,
+        matrices: std::ops::Range<usize>,
         n: usize,
         group: &mut [V],
     ) {
         // Spare lanes repeat the last matrix.
         let starts: [usize; 16] =
-            std::array::from_fn(|lane| (members.start + lane).min(members.end - 1) * self.matrix);
+            std::array::from_fn(|lane| (matrices.start + lane).min(matrices.end - 1) * self.matrix);
         let columns = group.len() / n;
         assert!(starts[V::LEN - 1] + (n - 1) * self.row + (columns - 1) * self.column < data.len());
         for (j, column) in group.chunks_exact_mut(n).enumerate() {
             for (i, element) in column.iter_mut().enumerate() {
-                let place = i * self.row + j * self.column;
+                let offset = i * self.row + j * self.column;
                 *element = V::from_fn(
                     simd,
                     // SAFETY: the last lane's last element is the furthest, and is within `data`.
                     #[inline(always)]
-                    |lane| unsafe { *data.get_unchecked(place + starts[lane]) },
+                    |lane| unsafe { *data.get_unchecked(offset + starts[lane]) },
                 );
             }
         }
         // Reading across the matrices hides the pattern from the processor's own prefetcher.
-        let next = data.as_ptr().wrapping_add(members.end * self.matrix);
+        let next = data.as_ptr().wrapping_add(matrices.end * self.matrix);
         for offset in (0..group.len() * V::LEN).step_by(64 / size_of::<V::Element>()) {
             prefetch(next.wrapping_add(offset));
         }
@@ -95,10 +109,10 @@ impl Place {
         self,
         group: &[V],
         n: usize,
-        members: std::ops::Range<usize>,
+        matrices: std::ops::Range<usize>,
         data: &mut [V::Element],
     ) {
-        for (lane, member) in members.enumerate().take(V::LEN) {
+        for (lane, member) in matrices.enumerate().take(V::LEN) {
             for (j, column) in group.chunks_exact(n).enumerate() {
                 let to = &mut data[member * self.matrix + j * self.column..];
                 to.iter_mut().zip(column).for_each(|(to, element)| *to = element.as_slice()[lane]);
@@ -108,27 +122,29 @@ impl Place {
 }
 
 #[inline(always)]
-fn factor_run<S: Simd, T: Scalar>(
+fn factor_chunk<S: Simd, T: Scalar>(
     simd: S,
     n: usize,
-    (a, place): (&mut [T], Place),
+    (a, strides): (&mut [T], BatchStrides),
     pivots: &mut [i32],
     info: &mut [i32],
 ) {
-    let (zero, lanes) = (<T::Native<S>>::splat(simd, T::ZERO), <T::Native<S>>::LEN);
-    let (mut group, mut rows) = (vec![zero; n * n], [zero; LARGEST]);
+    let zero = <T::Native<S>>::splat(simd, T::ZERO);
+    let lanes = <T::Native<S>>::LEN;
+    let mut group = vec![zero; n * n];
+    let mut rows = [zero; MAX_ORDER];
     for (index, (pivots, info)) in
         pivots.chunks_mut(lanes * n).zip(info.chunks_mut(lanes)).enumerate()
     {
-        let members = index * lanes..index * lanes + info.len();
-        place.gather(simd, a, members.clone(), n, &mut group);
-        let probe = zero_if_finite::<S, T>(simd, &group, n);
+        let matrices = index * lanes..index * lanes + info.len();
+        strides.gather(simd, a, matrices.clone(), n, &mut group);
+        let finite_check = zero_if_finite::<S, T>(simd, &group, n);
         let status = eliminate::<S, T>(simd, &mut group, &mut rows[..n], true);
-        place.scatter(&group, n, members.clone(), a);
+        strides.scatter(&group, n, matrices.clone(), a);
         for (lane, (pivots, info)) in pivots.chunks_mut(n).zip(info).enumerate() {
-            if probe[lane] != T::ZERO {
-                let matrix = &mut a[(members.start + lane) * place.matrix..];
-                *info = reject(MatMut::new(matrix, (n, n), place.column), pivots);
+            if finite_check[lane] != T::ZERO {
+                let matrix = &mut a[(matrices.start + lane) * strides.matrix..];
+                *info = mark_not_finite(MatMut::new(matrix, (n, n), strides.column), pivots);
                 continue;
             }
             *info = status[lane].widen() as i32;
@@ -141,20 +157,22 @@ fn factor_run<S: Simd, T: Scalar>(
 }
 
 #[inline(always)]
-fn solve_run<S: Simd, T: Scalar>(
+fn solve_chunk<S: Simd, T: Scalar>(
     simd: S,
     (n, nrhs): (usize, usize),
-    (a, a_place): (&[T], Place),
-    (b, b_place): (&mut [T], Place),
+    (a, a_strides): (&[T], BatchStrides),
+    (b, b_strides): (&mut [T], BatchStrides),
     info: &mut [i32],
 ) {
-    let (zero, lanes) = (<T::Native<S>>::splat(simd, T::ZERO), <T::Native<S>>::LEN);
-    let (mut group, mut rows) = (vec![zero; n * (n + nrhs)], [zero; LARGEST]);
+    let zero = <T::Native<S>>::splat(simd, T::ZERO);
+    let lanes = <T::Native<S>>::LEN;
+    let mut group = vec![zero; n * (n + nrhs)];
+    let mut rows = [zero; MAX_ORDER];
     for (index, info) in info.chunks_mut(lanes).enumerate() {
-        let members = index * lanes..index * lanes + info.len();
-        a_place.gather(simd, a, members.clone(), n, &mut group[..n * n]);
-        b_place.gather(simd, b, members.clone(), n, &mut group[n * n..]);
-        let probe = zero_if_finite::<S, T>(simd, &group, n);
+        let matrices = index * lanes..index * lanes + info.len();
+        a_strides.gather(simd, a, matrices.clone(), n, &mut group[..n * n]);
+        b_strides.gather(simd, b, matrices.clone(), n, &mut group[n * n..]);
+        let finite_check = zero_if_finite::<S, T>(simd, &group, n);
         let status = eliminate::<S, T>(simd, &mut group, &mut rows[..n], false);
         let (upper, solutions) = group.split_at_mut(n * n);
         for x in solutions.chunks_exact_mut(n) {
@@ -166,9 +184,13 @@ fn solve_run<S: Simd, T: Scalar>(
                 }
             }
         }
-        b_place.scatter(solutions, n, members, b);
+        b_strides.scatter(solutions, n, matrices, b);
         for (lane, info) in info.iter_mut().enumerate() {
-            *info = if probe[lane] == T::ZERO { status[lane].widen() as i32 } else { NOT_FINITE };
+            *info = if finite_check[lane] == T::ZERO {
+                status[lane].widen() as i32
+            } else {
+                NOT_FINITE
+            };
         }
     }
 }
@@ -177,15 +199,15 @@ fn solve_run<S: Simd, T: Scalar>(
 #[inline(always)]
 fn zero_if_finite<S: Simd, T: Scalar>(simd: S, group: &[T::Native<S>], n: usize) -> T::Native<S> {
     let zero = <T::Native<S>>::splat(simd, T::ZERO);
-    let mut probe = zero;
+    let mut finite_check = zero;
     for column in group.chunks_exact(n) {
-        let mut own = zero;
+        let mut column_sum = zero;
         for element in column {
-            own = element.mul_add(zero, own);
+            column_sum = element.mul_add(zero, column_sum);
         }
-        probe += own;
+        finite_check += column_sum;
     }
-    probe
+    finite_check
 }
 
 /// Eliminates below the diagonal of a group with as many rows as `rows` has elements, and leaves the
@@ -199,12 +221,15 @@ fn eliminate<S: Simd, T: Scalar>(
 ) -> T::Native<S> {
     let n = rows.len();
     let (zero, one) = (<T::Native<S>>::splat(simd, T::ZERO), <T::Native<S>>::splat(simd, T::ONE));
-    let (mut status, mut chosen) = (zero, [zero.simd_eq(one); LARGEST]);
+    let mut status = zero;
+    let mut chosen = [zero.simd_eq(one); MAX_ORDER];
     for k in 0..n {
         let (done, rest) = group.split_at_mut(k * n);
         let (current, later) = rest.split_at_mut(n);
         let own_row = <T::Native<S>>::splat(simd, T::from(k as u8));
-        let (mut row, mut pivot, mut candidate_row) = (own_row, current[k], own_row);
+        let mut row = own_row;
+        let mut pivot = current[k];
+        let mut candidate_row = own_row;
         for &candidate in &current[k + 1..] {
             let larger = candidate.abs().simd_gt(pivot.abs());
             candidate_row += one;
@@ -214,8 +239,8 @@ fn eliminate<S: Simd, T: Scalar>(
         let singular = pivot.simd_eq(zero);
         status = status.simd_eq(zero).select(singular.select(own_row + one, zero), status);
 
-        let (divisor, displaced) =
-            (singular.select(one, pivot), std::mem::replace(&mut current[k], pivot));
+        let divisor = singular.select(one, pivot);
+        let displaced = std::mem::replace(&mut current[k], pivot);
         let (multipliers, chosen) = (&mut current[k + 1..], &mut chosen[k + 1..n]);
         candidate_row = own_row;
         for (multiplier, chosen) in multipliers.iter_mut().zip(chosen.iter_mut()) {

@@ -214,13 +214,17 @@ pub fn solve_strided_batched<T: Real>(
 }
 
 fn check_pivots(call: Call<'_>, pivots: &DeviceSlice<'_, i32>, n: i32) -> Result<()> {
-    let check = |pivots: &[i32]| match pivots.iter().position(|pivot| !(1..=n).contains(pivot)) {
-        Some(index) => Err(call.invalid(
-            format_args!("ipiv[{index}]"),
-            pivots[index].into(),
-            format!("from 1 to n, which is {n}"),
-        )),
-        None => Ok(()),
+    let downloaded;
+    let pivots = match pivots.as_host() {
+        Some(pivots) => pivots,
+        None => {
+            downloaded = pivots.to_vec()?;
+            &downloaded
+        }
     };
-    pivots.as_host().map_or_else(|| check(&pivots.to_vec()?), check)
+    let Some(index) = pivots.iter().position(|pivot| !(1..=n).contains(pivot)) else {
+        return Ok(());
+    };
+    let requirement = format!("from 1 to n, which is {n}");
+    Err(call.invalid(format_args!("ipiv[{index}]"), pivots[index].into(), requirement))
 }

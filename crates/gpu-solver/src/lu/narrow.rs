@@ -11,7 +11,7 @@ use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch};
 /// Below this width, matrix products have too little to reuse to beat vector operations.
 pub const WIDEST: usize = 16;
 /// The vectors of a column that are updated side by side.
-const RUN: usize = 4;
+const UNROLL: usize = 4;
 /// The widest vector.
 const VECTOR_BYTES: usize = 64;
 
@@ -21,7 +21,7 @@ pub fn workspace<T: Scalar>((rows, columns): (usize, usize)) -> Result<Workspace
 }
 
 fn padded<T>(rows: usize) -> usize {
-    rows.next_multiple_of(RUN * VECTOR_BYTES / size_of::<T>())
+    rows.next_multiple_of(UNROLL * VECTOR_BYTES / size_of::<T>())
 }
 
 /// Factors a panel that is no wider than tall.
@@ -40,17 +40,18 @@ pub fn factor<T: Scalar>(panel: MatMut<'_, T>, pivots: &mut [i32], workspace: &m
             dispatch!(simd => update(simd, work.rb_mut(), rows, &above[..j])).clamp(j, rows - 1);
         *pivot = row as i32 + 1;
 
-        let mut own = [T::ZERO; WIDEST];
-        for (k, own) in own[..width].iter_mut().enumerate() {
+        let mut pivot_row = [T::ZERO; WIDEST];
+        for (k, element) in pivot_row[..width].iter_mut().enumerate() {
             let column = work.column_mut(k);
-            (*own, column[row]) = (column[row], column[j]);
+            *element = column[row];
+            column[row] = column[j];
             column[j] = T::ZERO;
         }
-        top[j] = own;
+        top[j] = pivot_row;
         for (earlier, &multiplier) in top[..j].iter().zip(&top[j]) {
-            (0..WIDEST).for_each(|k| own[k] -= multiplier * earlier[k]);
+            (0..WIDEST).for_each(|k| pivot_row[k] -= multiplier * earlier[k]);
         }
-        top[j][j + 1..].copy_from_slice(&own[j + 1..]);
+        top[j][j + 1..].copy_from_slice(&pivot_row[j + 1..]);
         if top[j][j] != T::ZERO {
             divide(
                 &mut work.column_mut(j)[..rows.next_multiple_of(VECTOR_BYTES / size_of::<T>())],
@@ -65,24 +66,25 @@ pub fn factor<T: Scalar>(panel: MatMut<'_, T>, pivots: &mut [i32], workspace: &m
     copy(panel, work.rb().get(..rows, ..));
 }
 
-/// Takes from the next column each earlier one times its element of `above`, and gives the first
-/// place of the largest magnitude in it.
+/// Subtracts from the next column each earlier one times its element of `above`, and gives the
+/// first row that has the largest magnitude.
 #[inline(always)]
 fn update<S: Simd, T: Scalar>(simd: S, work: MatMut<'_, T>, rows: usize, above: &[T]) -> usize {
     let lanes = <T::Native<S>>::LEN;
     let (done, rest) = work.split_at_col(above.len());
-    let column = &mut rest.into_column(0)[..rows.next_multiple_of(RUN * lanes)];
+    let column = &mut rest.into_column(0)[..rows.next_multiple_of(UNROLL * lanes)];
     let mut largest = <T::Native<S>>::splat(simd, T::ZERO);
-    for (index, run) in column.chunks_exact_mut(RUN * lanes).enumerate() {
-        let mut rest = load::<S, T, RUN>(simd, run);
+    for (index, run) in column.chunks_exact_mut(UNROLL * lanes).enumerate() {
+        let mut rest = load::<S, T, UNROLL>(simd, run);
         for (k, &weight) in above.iter().enumerate() {
-            let earlier = load::<S, T, RUN>(simd, &done.rb().column(k)[index * RUN * lanes..]);
-            for index in 0..RUN {
+            let earlier =
+                load::<S, T, UNROLL>(simd, &done.rb().column(k)[index * UNROLL * lanes..]);
+            for index in 0..UNROLL {
                 rest[index] =
                     earlier[index].mul_add(<T::Native<S>>::splat(simd, -weight), rest[index]);
             }
         }
-        store::<S, T, RUN>(rest, run);
+        store::<S, T, UNROLL>(rest, run);
         let [a, b, c, d] = rest;
         largest = largest.max(a.abs().max(b.abs()).max(c.abs().max(d.abs())));
     }

@@ -1,4 +1,5 @@
-//! Products on the CPU: each thread is given a block of `C`, or where that is small, some of the terms.
+//! Products on the CPU: each thread is given a block of `C`, or if `C` is small, a segment of the
+//! inner dimension.
 
 use super::Product;
 use crate::cpu::kernel::TILE_COLUMNS;
@@ -10,11 +11,12 @@ use crate::{Result, Transpose};
 
 /// A `C` of up to this many elements is too small to cut: each part would read all of one factor.
 const SMALL: usize = 128 * 128;
-/// The terms of its product are cut into segments instead, of which a batch has only so many.
-const SHORTEST_SEGMENT: usize = 2048;
-const MOST_SEGMENTS: usize = 64;
+/// Its inner dimension is cut into segments instead, of at least this length, and at most
+/// `MAX_SEGMENTS` for the whole batch.
+const MIN_SEGMENT_LEN: usize = 2048;
+const MAX_SEGMENTS: usize = 64;
 /// From this many columns, packing `A` once more costs a block about 1%.
-const TAILED_COLUMNS: usize = 768;
+const MIN_COLUMNS_FOR_TAIL: usize = 768;
 
 impl<T: Scalar> Product<T> for Cpu {
     fn gemm(
@@ -25,7 +27,10 @@ impl<T: Scalar> Product<T> for Cpu {
         beta: T,
         c: MatrixMut<'_, T>,
     ) -> Result<()> {
-        let (m, n, k, count) = (c.rows, c.columns, a.host(0, transa).ncols(), c.count);
+        let m = c.rows;
+        let n = c.columns;
+        let k = a.host(0, transa).ncols();
+        let count = c.count;
         let flops = (2 * m * n).saturating_mul(k.max(1));
         let bytes = (m * k + k * n + m * n) * size_of::<T>();
         let workers = threads::for_flops(flops.saturating_mul(count))
@@ -37,7 +42,7 @@ impl<T: Scalar> Product<T> for Cpu {
             b: b.host(index, transb),
             c,
         });
-        let segments = (k / SHORTEST_SEGMENT).min(MOST_SEGMENTS / count);
+        let segments = (k / MIN_SEGMENT_LEN).min(MAX_SEGMENTS / count);
         if m * n <= SMALL && segments > 1 && alpha != T::ZERO {
             in_segments(products.collect(), segments, workers, (alpha, beta));
         } else {
@@ -57,20 +62,21 @@ fn compute_all<T: Scalar>(
     if workers == 1 {
         products.for_each(|product| product.compute(alpha, beta));
     } else if count >= 4 * workers {
-        batch::in_runs(workers, flops, &mut || products.next(), &|product| {
+        batch::for_each_in_chunks(workers, flops, &mut || products.next(), &|product| {
             product.compute(alpha, beta)
         });
     } else {
-        let (mut blocks, parts) =
-            (Vec::new(), if count.is_multiple_of(workers) { 1 } else { workers });
+        let mut blocks = Vec::new();
+        let parts = if count.is_multiple_of(workers) { 1 } else { workers };
         products.for_each(|product| product.cut(parts, &mut blocks));
-        let (heads, tails): (Vec<_>, Vec<_>) = blocks.into_iter().map(Block::with_tail).unzip();
+        let (heads, tails): (Vec<_>, Vec<_>) =
+            blocks.into_iter().map(Block::split_off_tail).unzip();
         let blocks = heads.into_iter().chain(tails.into_iter().flatten());
         threads::for_each(workers, blocks, |block| block.compute(alpha, beta));
     }
 }
 
-/// Makes each product the sum of `segments` others, which share out its terms.
+/// Makes each product the sum of `segments` others, each over a part of the inner dimension.
 fn in_segments<T: Scalar>(
     products: Vec<Block<'_, T>>,
     segments: usize,
@@ -81,8 +87,8 @@ fn in_segments<T: Scalar>(
     let count = products.len() * segments;
     let mut parts: Vec<_> = (0..count).map(|_| Mat::zeros(m, n)).collect();
     let mut blocks = parts.iter_mut().enumerate().map(|(index, part)| {
-        let (Block { a, b, .. }, terms) =
-            (&products[index / segments], threads::share(k, segments, index % segments));
+        let Block { a, b, .. } = &products[index / segments];
+        let terms = threads::share(k, segments, index % segments);
         Block { a: a.get(.., terms.clone()), b: b.get(terms, ..), c: part.rb_mut() }
     });
     compute_all(&mut blocks, count, (workers, 2 * m * n * (k / segments)), (T::ONE, T::ZERO));
@@ -126,23 +132,26 @@ impl<T: Scalar> Block<'_, T> {
 
     /// Sets a quarter of a large block aside for whichever thread is done first, since cores differ
     /// in speed. It is of columns, so only `A` is packed again.
-    fn with_tail(self) -> (Self, Option<Self>) {
-        if self.c.ncols() < TAILED_COLUMNS { (self, None) } else { self.split(true, (3, 4)) }
+    fn split_off_tail(self) -> (Self, Option<Self>) {
+        if self.c.ncols() < MIN_COLUMNS_FOR_TAIL { (self, None) } else { self.split(true, (3, 4)) }
     }
 
-    /// About `share.0 / share.1` of the columns or rows, in whole tiles, and the rest if it was cut.
-    fn split(self, by_columns: bool, share: (usize, usize)) -> (Self, Option<Self>) {
+    /// Splits off about `fraction.0 / fraction.1` of the columns or rows, in whole tiles. The
+    /// second block is `None` if the first is everything.
+    fn split(self, by_columns: bool, fraction: (usize, usize)) -> (Self, Option<Self>) {
         let Self { a, b, c } = self;
-        let (len, unit) =
+        let (len, tile_len) =
             if by_columns { (c.ncols(), TILE_COLUMNS) } else { (c.nrows(), 64 / size_of::<T>()) };
-        let at = (len * share.0 / share.1 + unit / 2) / unit * unit;
+        let at = (len * fraction.0 / fraction.1 + tile_len / 2) / tile_len * tile_len;
         if at == 0 || at >= len {
             (Self { a, b, c }, None)
         } else if by_columns {
-            let ((b0, b1), (c0, c1)) = (b.split_at_col(at), c.split_at_col(at));
+            let (b0, b1) = b.split_at_col(at);
+            let (c0, c1) = c.split_at_col(at);
             (Self { a, b: b0, c: c0 }, Some(Self { a, b: b1, c: c1 }))
         } else {
-            let ((a0, a1), (c0, c1)) = (a.split_at_row(at), c.split_at_row(at));
+            let (a0, a1) = a.split_at_row(at);
+            let (c0, c1) = c.split_at_row(at);
             (Self { a: a0, b, c: c0 }, Some(Self { a: a1, b, c: c1 }))
         }
     }

@@ -16,7 +16,8 @@ impl<T: Real> Product<T> for Cuda {
         beta: T,
         mut c: MatrixMut<'_, T>,
     ) -> Result<()> {
-        let ((m, n, ldc), k) = (c.sizes(), transa.stored(a.rows, a.columns).1 as i32);
+        let (m, n, ldc) = c.sizes();
+        let k = transa.stored(a.rows, a.columns).1 as i32;
         // cuBLAS does not promise to leave the factors unread when `alpha` is zero.
         if k == 0 || alpha == T::from(0i8) {
             return self.scale_and_shift(c, beta, T::from(0i8));
@@ -24,7 +25,8 @@ impl<T: Real> Product<T> for Cuda {
         let session = self.blas()?;
         let (lda, ldb) = (a.ld as i32, b.ld as i32);
         let (alpha, beta) = (from_ref(&alpha), from_ref(&beta));
-        let (pa, pb) = (a.data.device_ptr(&session.stream)?, b.data.device_ptr(&session.stream)?);
+        let pa = a.data.device_ptr(&session.stream)?;
+        let pb = b.data.device_ptr(&session.stream)?;
         let pc = c.data.device_ptr_mut(&session.stream)?;
         // SAFETY: the matrices were checked against their buffers, which are ordered on the stream.
         // cuBLAS reads `alpha` and `beta` before it returns.

@@ -55,7 +55,8 @@ pub fn half_products<C: HalfProduct>(
     };
 
     let session = cuda.blas()?;
-    let (a, b) = (a.data.device_ptr(&session.stream)?, b.data.device_ptr(&session.stream)?);
+    let a = a.data.device_ptr(&session.stream)?;
+    let b = b.data.device_ptr(&session.stream)?;
     let c = c.data.device_ptr_mut(&session.stream)?;
     let factor =
         if format == Half::F16 { cudaDataType::CUDA_R_16F } else { cudaDataType::CUDA_R_16BF };

@@ -12,7 +12,7 @@ use crate::matrix::{Matrix, MatrixMut};
 use crate::{NOT_FINITE, Result, Side, Transpose};
 
 /// Up to this many columns, reflections are quickest one at a time.
-const FEW: usize = 16;
+const MAX_UNBLOCKED_COLUMNS: usize = 16;
 
 /// Wider panels make the update's products more efficient, and add work in proportion to their width.
 fn panel_width(reflections: usize) -> usize {
@@ -30,7 +30,8 @@ impl<T: Scalar> Qr<T> for Cpu {
         tau: DeviceSliceMut<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (cost, reflections) = (Cost::cubic(&a, 2), a.rows.min(a.columns));
+        let cost = Cost::cubic(&a, 2);
+        let reflections = a.rows.min(a.columns);
         let matrices = a.host_batch().zip(host_mut(tau).chunks_mut(reflections));
         batch::for_each(cost, matrices.zip(host_mut(info)), |((mut a, tau), info)| {
             if range::is_finite(a.rb()) {
@@ -51,9 +52,10 @@ impl<T: Scalar> Qr<T> for Cpu {
         tau: DeviceSlice<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (cost, reflections) = (Cost::cubic(&a, 2), tau.len() / a.count);
+        let cost = Cost::cubic(&a, 2);
+        let reflections = tau.len() / a.count;
         batch::try_for_each(cost, a.host_batch().enumerate(), |(index, a)| {
-            expand(a, &host(&tau)[index * reflections..][..reflections])
+            form_q(a, &host(&tau)[index * reflections..][..reflections])
         })?;
         host_mut(info).fill(0);
         Ok(())
@@ -68,7 +70,9 @@ impl<T: Scalar> Qr<T> for Cpu {
         c: MatrixMut<'_, T>,
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (a, tau, c) = (a.host(0, Transpose::No), host(&tau), c.host_mut());
+        let a = a.host(0, Transpose::No);
+        let tau = host(&tau);
+        let c = c.host_mut();
         let workers = workers(a, side.order(c.ncols(), c.nrows()));
         threads::keeping_awake(workers, || match side {
             Side::Left => apply(a, tau, transpose, c),
@@ -80,7 +84,7 @@ impl<T: Scalar> Qr<T> for Cpu {
     }
 }
 
-/// The two triangles of a factored panel, whose own place holds `V`.
+/// The triangles `R` and `T` of a factored panel. The panel's own columns hold `V`.
 struct Panel<T> {
     r: Mat<T>,
     t: Mat<T>,
@@ -97,10 +101,11 @@ impl<T: Scalar> Panel<T> {
 }
 
 pub fn factor<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
-    if tau.len() <= FEW && a.ncols() <= 4 * FEW {
+    if tau.len() <= MAX_UNBLOCKED_COLUMNS && a.ncols() <= 4 * MAX_UNBLOCKED_COLUMNS {
         return householder::factor_packed(a, tau);
     }
-    let (reflections, step) = (tau.len(), panel_width(tau.len()));
+    let reflections = tau.len();
+    let step = panel_width(tau.len());
     let mut panel = Panel::new(step.min(reflections));
     panel.factor(a.rb_mut().get(.., ..panel.t.ncols()));
 
@@ -130,7 +135,7 @@ pub fn factor<T: Scalar>(mut a: MatMut<'_, T>, tau: &mut [T]) {
 }
 
 /// `Q` is applied to the identity from the last panel back, when each touches only its own corner.
-fn expand<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) -> Result<()> {
+fn form_q<T: Scalar>(mut a: MatMut<'_, T>, tau: &[T]) -> Result<()> {
     set_identity(a.rb_mut(), tau.len());
     for (start, tau) in panels(tau, a.ncols()).rev() {
         let (v, t) = householder::unpack(a.rb().get(start.., start..start + tau.len()), tau)?;
@@ -151,7 +156,7 @@ pub fn apply<T: Scalar>(
     transpose: Transpose,
     mut c: MatMut<'_, T>,
 ) -> Result<()> {
-    if c.ncols() <= FEW && c.row_stride() == 1 {
+    if c.ncols() <= MAX_UNBLOCKED_COLUMNS && c.row_stride() == 1 {
         householder::apply_packed(a, tau, transpose, c);
         return Ok(());
     }

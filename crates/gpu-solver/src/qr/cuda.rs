@@ -1,14 +1,14 @@
 //! QR through cuSOLVER, or our kernels for a batch of small matrices.
 
 use super::Qr;
-use crate::cuda::{Cuda, Teams, by_precision, expect_countable};
+use crate::cuda::{Cuda, Teams, by_precision, check_fits_int};
 use crate::driver::cpu::threads::pieces;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{Real, Result, Side, Transpose};
 
-/// cuSOLVER counts its workspace in an `int`, which wraps unseen. That of `orgqr` has this many elements
-/// for each row, and that of `ormqr` this many for each element of the reflections.
+/// cuSOLVER counts its workspace in an `int`, which overflows silently. That of `orgqr` has this
+/// many elements for each row, and that of `ormqr` this many for each element of the reflections.
 const ORGQR_WORKSPACE: usize = 128;
 const ORMQR_WORKSPACE: usize = 2;
 
@@ -20,7 +20,7 @@ impl<T: Real> Qr<T> for Cuda {
         info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         // Zeros need no reflection, so their `tau` is zero.
-        self.screened(a, info, T::from(0), |a, info| self.factor_qr(a, tau, info))
+        self.with_finite_input(a, info, T::from(0), |a, info| self.factor_qr(a, tau, info))
     }
 
     fn orgqr(
@@ -37,19 +37,22 @@ impl<T: Real> Qr<T> for Cuda {
             info.zero(&self.stream())?;
             return self.form_small_q(teams, a, tau);
         }
-        if a.rows * ORGQR_WORKSPACE > self.most_workspace() {
-            return self.reflect_identity(a, tau, info);
+        if a.rows * ORGQR_WORKSPACE > self.max_workspace() {
+            return self.orgqr_via_ormqr(a, tau, info);
         }
         let session = self.solver()?;
-        let (stream, (m, n, lda), k) = (&session.stream, a.sizes(), tau.len() / a.count);
-        let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr(stream)?);
+        let stream = &session.stream;
+        let (m, n, lda) = a.sizes();
+        let k = tau.len() / a.count;
+        let first = a.data.device_ptr_mut(stream)?;
+        let tau = tau.device_ptr(stream)?;
         let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.library, cusolverDnSorgqr_bufferSize | cusolverDnDorgqr_bufferSize,
                     session.handle, m, n, k as i32, first.cast(), lda, tau.cast(), len),
-                a.members(first),
+                a.matrix_pointers(first),
                 |index, a, work, len| by_precision!(T: session.library, cusolverDnSorgqr | cusolverDnDorgqr,
                     session.handle, m, n, k as i32, a.cast(), lda, tau.wrapping_add(index * k).cast(),
                     work.cast(), len, info.wrapping_add(index)),
@@ -66,18 +69,16 @@ impl<T: Real> Qr<T> for Cuda {
         mut c: MatrixMut<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        expect_countable(
-            "the workspace for one reflection",
-            2 * (a.rows * ORMQR_WORKSPACE) as i64,
-        )?;
-        let width = self.most_workspace() / ORMQR_WORKSPACE / a.rows;
-        let mut blocks = Vec::from_iter(pieces(0..a.columns, width));
+        check_fits_int("the workspace for one reflection", 2 * (a.rows * ORMQR_WORKSPACE) as i64)?;
+        let width = self.max_workspace() / ORMQR_WORKSPACE / a.rows;
+        let mut blocks = pieces(0..a.columns, width).collect::<Vec<_>>();
         // Q is the product of the blocks in their order, and the one beside C comes first.
         if (side == Side::Left) == (transpose == Transpose::No) {
             blocks.reverse();
         }
         for block in blocks {
-            let (first, columns) = (block.start, block.len());
+            let first = block.start;
+            let columns = block.len();
             let data = a.data.slice(first * a.ld + first..)?;
             let reflections = Strided { data, rows: a.rows - first, columns, ..a.view() };
             let (skipped, rows, columns) = match side {
@@ -86,7 +87,7 @@ impl<T: Real> Qr<T> for Cuda {
             };
             let data = c.data.reborrow().into_slice(skipped..)?;
             let reflected = Strided { data, rows, columns, ld: c.ld, stride: 0, count: 1 };
-            self.reflect(
+            self.call_ormqr(
                 (side, transpose),
                 reflections,
                 tau.slice(block)?,
@@ -100,19 +101,20 @@ impl<T: Real> Qr<T> for Cuda {
 
 impl Cuda {
     /// The elements of workspace that one call may take: a small part of the GPU, and far from wrapping.
-    fn most_workspace(&self) -> usize {
+    fn max_workspace(&self) -> usize {
         let gpu = self.stream().context().device().gpu_properties();
         gpu.map_or(0, |gpu| gpu.memory_bytes / 64).min(1 << 29)
     }
 
     /// `orgqr`, for matrices too tall for cuSOLVER's.
-    fn reflect_identity<T: Real>(
+    fn orgqr_via_ormqr<T: Real>(
         &self,
         mut a: MatrixMut<'_, T>,
         tau: DeviceSlice<'_, T>,
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
-        let (stream, count) = (self.stream(), tau.len() / a.count);
+        let stream = self.stream();
+        let count = tau.len() / a.count;
         let mut copy = DeviceBuffer::scratch(stream.context(), a.span())?;
         for index in 0..a.count {
             let data =
@@ -129,17 +131,15 @@ impl Cuda {
                 stride: 0,
                 count: 1,
             };
-            let (tau, info) = (
-                tau.slice(index * count..(index + 1) * count)?,
-                info.reborrow().into_slice(index..=index)?,
-            );
+            let tau = tau.slice(index * count..(index + 1) * count)?;
+            let info = info.reborrow().into_slice(index..=index)?;
             self.ormqr(Side::Left, Transpose::No, reflections, tau, q, info)?;
         }
         Ok(())
     }
 
     /// One call of cuSOLVER's `ormqr`.
-    fn reflect<T: Real>(
+    fn call_ormqr<T: Real>(
         &self,
         (side, transpose): (Side, Transpose),
         a: Matrix<'_, T>,
@@ -148,12 +148,16 @@ impl Cuda {
         mut info: DeviceSliceMut<'_, i32>,
     ) -> Result<()> {
         let session = self.solver()?;
-        let (stream, (m, n, ldc), (_, k, lda)) = (&session.stream, c.sizes(), a.sizes());
+        let stream = &session.stream;
+        let (m, n, ldc) = c.sizes();
+        let (_, k, lda) = a.sizes();
         // Like LAPACK's, this routine may change the reflections while it runs, and ours are only borrowed.
         let mut copy = DeviceBuffer::scratch(stream.context(), a.span())?;
         copy.as_slice_mut().copy_from(a.data.slice(..a.span())?, stream)?;
-        let (a, tau) = (copy.as_slice_mut().device_ptr_mut(stream)?, tau.device_ptr(stream)?);
-        let (c, info) = (c.data.device_ptr_mut(stream)?, info.device_ptr_mut(stream)?);
+        let a = copy.as_slice_mut().device_ptr_mut(stream)?;
+        let tau = tau.device_ptr(stream)?;
+        let c = c.data.device_ptr_mut(stream)?;
+        let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
@@ -178,17 +182,20 @@ impl Cuda {
             info.zero(&self.stream())?;
             return self.factor_small_qr(teams, a, tau);
         }
-        expect_countable("m · n", a.rows as i64 * a.columns as i64)?;
+        check_fits_int("m · n", a.rows as i64 * a.columns as i64)?;
         let session = self.solver()?;
-        let (stream, (m, n, lda)) = (&session.stream, a.sizes());
-        let (first, tau) = (a.data.device_ptr_mut(stream)?, tau.device_ptr_mut(stream)?);
-        let (info, k) = (info.device_ptr_mut(stream)?, a.rows.min(a.columns));
+        let stream = &session.stream;
+        let (m, n, lda) = a.sizes();
+        let first = a.data.device_ptr_mut(stream)?;
+        let tau = tau.device_ptr_mut(stream)?;
+        let info = info.device_ptr_mut(stream)?;
+        let k = a.rows.min(a.columns);
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
         unsafe {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.library, cusolverDnSgeqrf_bufferSize | cusolverDnDgeqrf_bufferSize,
                     session.handle, m, n, first.cast(), lda, len),
-                a.members(first),
+                a.matrix_pointers(first),
                 |index, a, work, len| by_precision!(T: session.library, cusolverDnSgeqrf | cusolverDnDgeqrf,
                     session.handle, m, n, a.cast(), lda, tau.wrapping_add(index * k).cast(),
                     work.cast(), len, info.wrapping_add(index)),

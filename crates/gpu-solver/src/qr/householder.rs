@@ -42,8 +42,8 @@ pub fn factor<T: Scalar>(panel: MatMut<'_, T>, r: MatMut<'_, T>, t: MatMut<'_, T
     top.fill(T::ZERO);
     factor(bottom.rb_mut(), r22, t22.rb_mut());
 
-    let overlap = product(left.rb().get(half.., ..).transpose(), bottom.rb());
-    multiply(t12, Accum::Replace, -T::ONE, product(t11.rb(), overlap.rb()).rb(), t22.rb());
+    let inner_product = product(left.rb().get(half.., ..).transpose(), bottom.rb());
+    multiply(t12, Accum::Replace, -T::ONE, product(t11.rb(), inner_product.rb()).rb(), t22.rb());
 }
 
 /// The `V` and `T` of reflections that are packed as LAPACK packs them.
@@ -55,10 +55,10 @@ pub fn unpack<T: Scalar>(packed: MatRef<'_, T>, tau: &[T]) -> Result<(Mat<T>, Ma
         v[..j].fill(T::ZERO);
         v[j] = T::ONE;
     }
-    let overlaps = product(v.rb().transpose(), v.rb());
+    let inner_products = product(v.rb().transpose(), v.rb());
     let mut t = Mat::zeros(tau.len(), tau.len());
     for (j, &tau) in tau.iter().enumerate() {
-        extend(t.rb_mut(), tau, &overlaps.rb().column(j)[..j]);
+        append_to_t(t.rb_mut(), tau, &inner_products.rb().column(j)[..j]);
     }
     Ok((v, t))
 }
@@ -86,7 +86,7 @@ pub fn apply_packed<T: Scalar>(
     }
 }
 
-/// `v` is without its leading one.
+/// Applies one reflection to `c`. `v` is without its leading one.
 fn apply_one<T: Scalar>(tau: T, v: &[T], c: MatMut<'_, T>) {
     let (heads, tails) = c.split_at_row(1);
     dispatch!(simd => reflect_columns(simd, [tau], [v], heads, tails));
@@ -101,11 +101,12 @@ fn factor_narrow<T: Scalar>(mut panel: MatMut<'_, T>, mut r: MatMut<'_, T>, mut 
         r.column_mut(j)[..=j].copy_from_slice(top);
         top.fill(T::ZERO);
         top[j] = T::ONE;
-        let (below, mut overlaps) = (panel.rb().get(j.., ..), [T::ZERO; NARROW]);
-        for (index, overlap) in overlaps[..j].iter_mut().enumerate() {
-            *overlap = T::narrow(dot(below.column(index), below.column(j)));
+        let below = panel.rb().get(j.., ..);
+        let mut inner_products = [T::ZERO; NARROW];
+        for (index, inner_product) in inner_products[..j].iter_mut().enumerate() {
+            *inner_product = T::narrow(dot(below.column(index), below.column(j)));
         }
-        extend(t.rb_mut(), tau, &overlaps[..j]);
+        append_to_t(t.rb_mut(), tau, &inner_products[..j]);
     }
 }
 
@@ -113,19 +114,21 @@ fn factor_narrow<T: Scalar>(mut panel: MatMut<'_, T>, mut r: MatMut<'_, T>, mut 
 /// `larfg`. It gives `beta` and `tau`, and `tail` becomes that of `v`.
 pub fn reflect<T: Scalar>(first: T, tail: &mut [T]) -> (T, T) {
     let mut alpha: f64 = first.into();
-    let (mut squares, mut unit) = (dot(tail, tail), 1.0);
+    let mut squares = dot(tail, tail);
+    let mut scale = 1.0;
     if !(T::SAFE_SQUARES.contains(&squares) && T::SAFE_SQUARES.contains(&(squares + alpha * alpha)))
     {
         if tail.iter().all(|&x| x == T::ZERO) {
             return (first, T::ZERO);
         }
-        unit = tail.iter().fold(alpha.abs(), |largest, &x| largest.max(x.into().abs()));
-        tail.iter_mut().for_each(|x| *x = T::narrow((*x).into() / unit));
-        (alpha, squares) = (alpha / unit, dot(tail, tail));
+        scale = tail.iter().fold(alpha.abs(), |largest, &x| largest.max(x.into().abs()));
+        tail.iter_mut().for_each(|x| *x = T::narrow((*x).into() / scale));
+        alpha /= scale;
+        squares = dot(tail, tail);
     }
     let beta = -(squares + alpha * alpha).sqrt().copysign(alpha);
     divide(tail, T::narrow(alpha - beta));
-    (T::narrow(beta * unit), T::narrow((beta - alpha) / beta))
+    (T::narrow(beta * scale), T::narrow((beta - alpha) / beta))
 }
 
 /// Like [`reflect`], within a matrix whose largest element is near one. A tail far below rounding
@@ -147,15 +150,17 @@ pub fn reflect_columns<S: Simd, T: Scalar, const R: usize>(
     mut heads: MatMut<'_, T>,
     mut tails: MatMut<'_, T>,
 ) {
-    let mut overlaps = [[T::ZERO; R]; R];
+    let mut inner_products = [[T::ZERO; R]; R];
     for later in 1..R {
         for earlier in 0..later {
-            overlaps[later][earlier] = T::narrow(dot(v[later], v[earlier]));
+            inner_products[later][earlier] = T::narrow(dot(v[later], v[earlier]));
         }
     }
-    let (reflections, mut j) = (Reflections { tau, v, overlaps }, 0);
+    let reflections = Reflections { tau, v, inner_products };
+    let mut j = 0;
     while j < tails.ncols() {
-        let (heads, tails) = (heads.rb_mut().get(.., j..), tails.rb_mut().get(.., j..));
+        let heads = heads.rb_mut().get(.., j..);
+        let tails = tails.rb_mut().get(.., j..);
         j += match tails.ncols() {
             1 => reflections.apply::<S, 1>(simd, heads, tails),
             2 | 3 => reflections.apply::<S, 2>(simd, heads, tails),
@@ -168,11 +173,11 @@ struct Reflections<'a, T, const R: usize> {
     tau: [T; R],
     v: [&'a [T]; R],
     /// The inner products of each vector with those before it.
-    overlaps: [[T; R]; R],
+    inner_products: [[T; R]; R],
 }
 
 impl<T: Scalar, const R: usize> Reflections<'_, T, R> {
-    /// Does the first `N` columns, and gives `N`.
+    /// Reflects the first `N` columns, and gives `N`.
     #[inline(always)]
     fn apply<S: Simd, const N: usize>(
         &self,
@@ -184,8 +189,8 @@ impl<T: Scalar, const R: usize> Reflections<'_, T, R> {
         for (j, weights) in weights.iter_mut().enumerate() {
             for (i, head) in heads.column_mut(j)[..R].iter_mut().enumerate() {
                 let mut product = *head + weights[i];
-                for (&overlap, &weight) in self.overlaps[i].iter().zip(&weights[..i]) {
-                    product += overlap * weight;
+                for (&inner_product, &weight) in self.inner_products[i].iter().zip(&weights[..i]) {
+                    product += inner_product * weight;
                 }
                 weights[i] = -self.tau[i] * product;
                 *head += weights[i];
@@ -197,12 +202,12 @@ impl<T: Scalar, const R: usize> Reflections<'_, T, R> {
 }
 
 /// Adds to `t` the column of one more reflection, given its inner products with the earlier ones.
-fn extend<T: Scalar>(t: MatMut<'_, T>, tau: T, overlaps: &[T]) {
-    let j = overlaps.len();
+fn append_to_t<T: Scalar>(t: MatMut<'_, T>, tau: T, inner_products: &[T]) {
+    let j = inner_products.len();
     let (earlier, rest) = t.split_at_col(j);
     let new = rest.into_column(0);
-    for (index, &overlap) in overlaps.iter().enumerate() {
-        axpy(&mut new[..=index], -tau * overlap, earlier.rb().column(index));
+    for (index, &inner_product) in inner_products.iter().enumerate() {
+        axpy(&mut new[..=index], -tau * inner_product, earlier.rb().column(index));
     }
     new[j] = tau;
 }

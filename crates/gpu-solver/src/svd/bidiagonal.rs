@@ -1,8 +1,8 @@
 //! Reduces a matrix to upper bidiagonal form by reflections from both sides.
 //!
-//! A step takes one pass over what is left of the matrix (Howell and others). While a column is in
-//! cache it gets the last step's change, meets this step's left reflection, and adds its share to
-//! the product with the right one, which is known up to a factor before the pass ends.
+//! A step takes one pass over the trailing matrix (Howell and others). While a column is in cache,
+//! it gets the last step's update and this step's left reflection, and is added into the product
+//! with the right reflection, which is known up to a factor before the pass ends.
 
 use crate::cpu::vector::{add_outer, axpy, dot, load_at, store_at};
 use crate::cpu::{MatMut, Scalar, column_blocks};
@@ -14,7 +14,7 @@ use crate::qr::householder::reflect_unless_negligible;
 /// The vectors of a pass that are as long as its columns.
 #[derive(Clone, Copy)]
 struct Pass<'a, T> {
-    /// The change that is still owed is `u · yᵀ + z · vᵀ`.
+    /// The pending update is `u · yᵀ + z · vᵀ`.
     u: &'a [T],
     z: &'a [T],
     /// This step's left reflection.
@@ -32,8 +32,8 @@ pub fn reduce<T: Scalar>(
 ) -> Band {
     let (m, n) = a.shape();
     let mut band = Band::zeros(n);
-    let ([mut u, mut z], [mut y, mut v]) =
-        ([(); 2].map(|()| vec![T::ZERO; m]), [(); 2].map(|()| vec![T::ZERO; n]));
+    let [mut u, mut z] = [(); 2].map(|()| vec![T::ZERO; m]);
+    let [mut y, mut v] = [(); 2].map(|()| vec![T::ZERO; n]);
     let mut products = vec![vec![T::ZERO; m]; threads::for_flops(8 * m * n)];
     for k in 0..n {
         let (current, mut rest) = a.rb_mut().get(k.., k..).split_at_col(1);
@@ -42,14 +42,16 @@ pub fn reduce<T: Scalar>(
         axpy(next, -v[k], &z[k..]);
         let (beta, tau) =
             reflect_unless_negligible(std::mem::replace(&mut next[0], T::ONE), &mut next[1..]);
-        (band.values[k], left_tau[k]) = (beta.widen(), tau);
+        band.values[k] = beta.widen();
+        left_tau[k] = tau;
         if k + 1 == n {
             break;
         }
 
         // The pass leaves this step's `y` in `y`, and in `v` the row that is to be reflected.
-        let (y, v, pass) =
-            (&mut y[k + 1..], &mut v[k + 1..], Pass { u: &u[k..], z: &z[k..], next, tau });
+        let y = &mut y[k + 1..];
+        let v = &mut v[k + 1..];
+        let pass = Pass { u: &u[k..], z: &z[k..], next, tau };
         let width =
             y.len().div_ceil(threads::for_flops(8 * next.len() * y.len()).min(products.len()));
         let products = &mut products[..y.len().div_ceil(width)];
@@ -59,16 +61,17 @@ pub fn reduce<T: Scalar>(
         threads::for_each(
             workers,
             parts.zip(&mut *products).enumerate(),
-            |(part, ((own, (y, v)), product))| {
+            |(part, ((columns, (y, v)), product))| {
                 product[k..].fill(T::ZERO);
-                dispatch!(simd => pass.sweep(simd, own, y, v, &mut product[k..], part == 0));
+                dispatch!(simd => pass.sweep(simd, columns, y, v, &mut product[k..], part == 0));
             },
         );
 
         let z = &mut z[k..];
         let first = std::mem::replace(&mut v[0], T::ONE);
         let (beta, tau) = reflect_unless_negligible(first, &mut v[1..]);
-        (band.couplings[k], right_tau[k]) = (beta.widen(), tau);
+        band.off_diagonal[k] = beta.widen();
+        right_tau[k] = tau;
         z.fill(T::ZERO);
         if tau != T::ZERO {
             axpy(z, tau, rest.rb().column(0));
@@ -100,7 +103,9 @@ impl<T: Scalar> Pass<'_, T> {
     ) {
         let mut j = 0;
         while j < a.ncols() {
-            let (columns, y, v) = (a.rb_mut().get(.., j..), &mut y[j..], &mut v[j..]);
+            let columns = a.rb_mut().get(.., j..);
+            let y = &mut y[j..];
+            let v = &mut v[j..];
             if j == 0 && has_first || y.len() < 4 {
                 let [column] = self.update::<S, 1>(simd, columns.into_columns(), y, v);
                 if j > 0 || !has_first {
@@ -125,21 +130,24 @@ impl<T: Scalar> Pass<'_, T> {
         v: &mut [T],
     ) -> [&'a mut [T]; N] {
         let Self { u, z, next, tau } = self;
-        let (m, lanes) = (u.len(), <T::Native<S>>::LEN);
+        let m = u.len();
+        let lanes = <T::Native<S>>::LEN;
         assert!(z.len() == m && next.len() == m && a.iter().all(|a| a.len() == m));
         let zero = <T::Native<S>>::splat(simd, T::ZERO);
-        let (mut own, mut sums) = ([[zero; 2]; N], [zero; N]);
-        for (j, own) in own.iter_mut().enumerate() {
-            *own = [<T::Native<S>>::splat(simd, -y[j]), <T::Native<S>>::splat(simd, -v[j])];
+        let mut factors = [[zero; 2]; N];
+        let mut sums = [zero; N];
+        for (j, factors) in factors.iter_mut().enumerate() {
+            *factors = [<T::Native<S>>::splat(simd, -y[j]), <T::Native<S>>::splat(simd, -v[j])];
         }
         for i in (m % lanes..m).step_by(lanes) {
             // SAFETY: the slices have `m` elements, and `m − i` is a whole number of vectors.
             unsafe {
-                let (u, z, next) =
-                    (load_at(simd, u, i), load_at(simd, z, i), load_at(simd, next, i));
+                let u = load_at(simd, u, i);
+                let z = load_at(simd, z, i);
+                let next = load_at(simd, next, i);
                 for j in 0..N {
                     let element =
-                        z.mul_add(own[j][1], u.mul_add(own[j][0], load_at(simd, a[j], i)));
+                        z.mul_add(factors[j][1], u.mul_add(factors[j][0], load_at(simd, a[j], i)));
                     store_at::<S, T>(element, a[j], i);
                     sums[j] = element.mul_add(next, sums[j]);
                 }

@@ -23,7 +23,8 @@ impl<T: Real> Svd<T> for Cuda {
             Scratch::new(a.data.context(), transpose.stored(rows, columns), a.count)
         };
         let transpose = if a.rows < a.columns { Transpose::Yes } else { Transpose::No };
-        let (scales, mut tall) = (self.scales(a.view(), None)?, scratch(a.shape(), transpose)?);
+        let scales = self.scales(a.view(), None)?;
+        let mut tall = scratch(a.shape(), transpose)?;
         self.copy(tall.view_mut(), None, (a.view(), transpose), Some(&scales))?;
         if transpose == Transpose::No {
             self.decompose_tall(tall.view_mut(), s.reborrow(), u, vt, info.reborrow())?;
@@ -56,8 +57,11 @@ impl Cuda {
             return self.decompose_small(teams, a.view(), s, [u, vt], info);
         }
         let session = self.solver()?;
-        let (stream, (m, n, lda), values) = (&session.stream, a.sizes(), a.columns);
-        let (first, s) = (a.data.device_ptr_mut(stream)?, s.device_ptr_mut(stream)?);
+        let stream = &session.stream;
+        let (m, n, lda) = a.sizes();
+        let values = a.columns;
+        let first = a.data.device_ptr_mut(stream)?;
+        let s = s.device_ptr_mut(stream)?;
         let (u, vt) = (Vectors::new(u, m, stream)?, Vectors::new(vt, n, stream)?);
         let info = info.device_ptr_mut(stream)?;
         // SAFETY: the arguments were checked against their buffers, which are ordered on the stream.
@@ -66,7 +70,7 @@ impl Cuda {
             session.with_workspace::<T>(
                 |len| by_precision!(T: session.library, cusolverDnSgesvd_bufferSize | cusolverDnDgesvd_bufferSize,
                     session.handle, m, n, len),
-                a.members(first),
+                a.matrix_pointers(first),
                 |index, a, work, len| by_precision!(T: session.library, cusolverDnSgesvd | cusolverDnDgesvd,
                     session.handle, u.job, vt.job, m, n, a.cast(), lda, s.wrapping_add(index * values).cast(),
                     u.member(index).cast(), u.ld, vt.member(index).cast(), vt.ld,

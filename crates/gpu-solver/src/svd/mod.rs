@@ -81,7 +81,8 @@ pub fn gesvd_strided_batched<T: Real>(
 ) -> Result<()> {
     let call = Call::new("gesvd", handle);
     let (m, n) = (call.size("m", m)?, call.size("n", n)?);
-    let (left, right) = (jobu.count(m, m.min(n)), jobvt.count(n, m.min(n)));
+    let left = jobu.count(m, m.min(n));
+    let right = jobvt.count(n, m.min(n));
     let a = call.matrix("a", a, (m, n), lda, call.batch(count, stride_a)?)?;
     let s = call.vector_mut("s", s, m.min(n) * a.count)?;
     // As in LAPACK, a `U` that is not wanted needs only a leading dimension of one.
@@ -94,7 +95,8 @@ pub fn gesvd_strided_batched<T: Real>(
     }
     // The full basis of an empty matrix is the identity, which is the product of no reflections.
     for mut basis in [u, vt].into_iter().filter(|basis| !basis.is_empty()) {
-        let ((n, _, ld), stride) = (basis.sizes(), basis.stride as i64);
+        let (n, _, ld) = basis.sizes();
+        let stride = basis.stride as i64;
         orgqr_strided_batched(handle, n, n, 0, &mut basis.data, ld, stride, &s, &mut info, count)?;
     }
     call.succeed(info)

@@ -12,11 +12,11 @@ use crate::matrix::{Matrix, MatrixMut};
 use crate::{Diagonal, Result, Side, Transpose, Triangle};
 
 /// The largest triangle that is solved by substitution.
-const LEAF: usize = 32;
+const LEAF_ORDER: usize = 32;
 /// The bytes of right-hand sides that substitution takes at a time: enough to hide its latency.
 const STRIP_BYTES: usize = 256;
-/// Fewer right-hand sides than this do not repay their transposition into lanes.
-const FEW: usize = 4;
+/// Fewer right-hand sides than this are not worth transposing into SIMD lanes.
+const MIN_SIMD_RHS: usize = 4;
 
 impl<T: Scalar> Triangular<T> for Cpu {
     fn trsm(&self, form: Form, alpha: T, a: Matrix<'_, T>, b: MatrixMut<'_, T>) -> Result<()> {
@@ -48,14 +48,16 @@ pub fn solve<T: Scalar>(form: Form, a: MatRef<'_, T>, b: MatMut<'_, T>) {
 }
 
 fn recurse<T: Scalar>(a: MatRef<'_, T>, upper: bool, diagonal: Diagonal, b: MatMut<'_, T>) {
-    if a.nrows() <= LEAF {
-        return match b.ncols() < FEW {
-            true => substitute_each(a, upper, diagonal, b),
-            false => dispatch!(simd => substitute(simd, a, upper, diagonal, b)),
+    if a.nrows() <= LEAF_ORDER {
+        return if b.ncols() < MIN_SIMD_RHS {
+            substitute_each(a, upper, diagonal, b)
+        } else {
+            dispatch!(simd => substitute(simd, a, upper, diagonal, b))
         };
     }
-    let half = (a.nrows() / 2).next_multiple_of(LEAF / 2);
-    let ((a11, a12, a21, a22), (b1, b2)) = (a.split_at(half, half), b.split_at_row(half));
+    let half = (a.nrows() / 2).next_multiple_of(LEAF_ORDER / 2);
+    let (a11, a12, a21, a22) = a.split_at(half, half);
+    let (b1, b2) = b.split_at_row(half);
     let ((first, mut known), coupling, (second, mut rest)) =
         if upper { ((a22, b2), a12, (a11, b1)) } else { ((a11, b1), a21, (a22, b2)) };
     recurse(first, upper, diagonal, known.rb_mut());
@@ -65,7 +67,7 @@ fn recurse<T: Scalar>(a: MatRef<'_, T>, upper: bool, diagonal: Diagonal, b: MatM
 
 /// The row that is solved at `step`, and the rows that are known by then.
 #[inline(always)]
-fn turn(order: usize, upper: bool, step: usize) -> (usize, Range<usize>) {
+fn row_at_step(order: usize, upper: bool, step: usize) -> (usize, Range<usize>) {
     if upper { (order - 1 - step, order - step..order) } else { (step, 0..step) }
 }
 
@@ -76,7 +78,7 @@ fn substitute_each<T: Scalar>(
     mut b: MatMut<'_, T>,
 ) {
     for j in 0..b.ncols() {
-        for (i, known) in (0..a.nrows()).map(|step| turn(a.nrows(), upper, step)) {
+        for (i, known) in (0..a.nrows()).map(|step| row_at_step(a.nrows(), upper, step)) {
             let rest = known.fold(b[(i, j)], |rest, k| rest - a[(i, k)] * b[(k, j)]);
             b[(i, j)] = if diagonal == Diagonal::Unit { rest } else { rest / a[(i, i)] };
         }
@@ -91,7 +93,8 @@ fn substitute<S: Simd, T: Scalar>(
     diagonal: Diagonal,
     b: MatMut<'_, T>,
 ) {
-    let (order, lanes) = (a.nrows(), <T::Native<S>>::LEN);
+    let order = a.nrows();
+    let lanes = <T::Native<S>>::LEN;
     let width = (STRIP_BYTES / size_of::<T>()).min(8 * lanes);
     let mut strip = vec![T::ZERO; order * width];
     for mut b in column_blocks(b, width) {
@@ -99,7 +102,7 @@ fn substitute<S: Simd, T: Scalar>(
         let rows = MatMut::new(&mut strip, (width, order), width).transpose();
         copy(rows.get(.., ..columns), b.rb());
         for step in 0..order {
-            let (i, known) = turn(order, upper, step);
+            let (i, known) = row_at_step(order, upper, step);
             let mut rest = [<T::Native<S>>::splat(simd, T::ZERO); 8];
             let rest = &mut rest[..width / lanes];
             for (rest, x) in rest.iter_mut().zip(strip[i * width..].chunks_exact(lanes)) {

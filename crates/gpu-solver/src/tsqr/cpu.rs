@@ -12,7 +12,7 @@ use crate::{Result, qr};
 
 /// Up to this many columns, a block stays in cache, and reflections are quickest without forming products.
 const NARROW: usize = 96;
-/// The bytes in a column of a narrow block: long enough to repay the sum across a vector's lanes.
+/// The bytes in a column of a narrow block: long enough to amortise the sum across a vector's lanes.
 const COLUMN_BYTES: usize = 1024;
 /// Rounding error grows with this, and the share of the work that is merging falls.
 const BLOCKS_PER_LEAF: usize = 16;
@@ -20,15 +20,16 @@ const BLOCKS_PER_LEAF: usize = 16;
 impl<T: Scalar> Tsqr<T> for Cpu {
     fn tsqr(&self, rows: usize, columns: Columns<'_, T>, r: MatrixMut<'_, T>) -> Result<()> {
         let [a, b] = columns.map(|(matrix, transpose)| matrix.host(0, transpose));
-        let (order, mut r) = (r.rows, r.host_mut());
+        let order = r.rows;
+        let mut r = r.host_mut();
         let height = if order <= NARROW { COLUMN_BYTES / size_of::<T>() } else { 8 * order };
         let leaf_rows = height * BLOCKS_PER_LEAF;
 
         let workers = threads::for_flops((2 * order * order).saturating_mul(rows));
         let leaves = threads::map(workers, rows.div_ceil(leaf_rows), |leaf| {
-            let own = leaf * leaf_rows..rows.min((leaf + 1) * leaf_rows);
+            let leaf_range = leaf * leaf_rows..rows.min((leaf + 1) * leaf_rows);
             let mut triangle = Mat::try_zeros(order, order)?;
-            fold(triangle.rb_mut(), a.get(own.clone(), ..), b.get(own, ..), height)?;
+            fold(triangle.rb_mut(), a.get(leaf_range.clone(), ..), b.get(leaf_range, ..), height)?;
             Ok(triangle)
         });
         let mut triangles = leaves.into_iter().collect::<Result<Vec<_>>>()?;
@@ -39,9 +40,9 @@ impl<T: Scalar> Tsqr<T> for Cpu {
             let merged = threads::map(workers, triangles.len().div_ceil(2), |pair| {
                 let mut first = Mat::try_zeros(order, order)?;
                 first.rb_mut().copy_upper(triangles[2 * pair].rb());
-                triangles
-                    .get(2 * pair + 1)
-                    .map_or(Ok(()), |second| merge(first.rb_mut(), second))?;
+                if let Some(second) = triangles.get(2 * pair + 1) {
+                    merge(first.rb_mut(), second)?;
+                }
                 Ok(first)
             });
             triangles = merged.into_iter().collect::<Result<_>>()?;
@@ -85,7 +86,7 @@ fn fold<T: Scalar>(
     Ok(())
 }
 
-/// Each reflection meets only one row of the triangle, as in LAPACK's `tpqrt`. They are applied in
+/// Each reflection involves only one row of the triangle, as in LAPACK's `tpqrt`. They are applied in
 /// pairs, which halves the loads and stores. Meanwhile the block `ahead` is fetched from memory.
 #[inline(always)]
 fn fold_narrow<S: Simd, T: Scalar>(
@@ -101,7 +102,8 @@ fn fold_narrow<S: Simd, T: Scalar>(
             ahead.column(index).iter().step_by(64 / size_of::<T>()).for_each(|x| prefetch(x));
         }
         let (first, rest) = block.rb_mut().get(.., j..).split_at_col(1);
-        let (v, mut tau) = (first.into_column(0), [T::ZERO; 2]);
+        let v = first.into_column(0);
+        let mut tau = [T::ZERO; 2];
         (r[(j, j)], tau[0]) = reflect(r[(j, j)], v);
         if j + 1 < order {
             let (second, later) = rest.split_at_col(1);

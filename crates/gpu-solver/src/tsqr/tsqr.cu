@@ -14,7 +14,7 @@ constexpr Bits INFINITE = 0x7ffull << 52;
 // What is left of a column is far below rounding error if its square is less, and is dropped.
 constexpr double NEGLIGIBLE = 0x1p-900;
 
-struct Part { const T* first; Index row_step, column_step; };
+struct Part { const T* first; Index row_stride, column_stride; };
 
 // The `count` rows of two matrices side by side, and below them the triangle so far.
 struct Rows {
@@ -26,7 +26,7 @@ struct Rows {
         return column < left_columns ? at(left, row, column) : at(right, row, column - left_columns);
     }
 
-    static INLINE double at(Part part, Index row, Index column) { return part.first[row * part.row_step + column * part.column_step]; }
+    static INLINE double at(Part part, Index row, Index column) { return part.first[row * part.row_stride + column * part.column_stride]; }
 };
 
 // As integers, the bits of magnitudes have the same order, with NaN last.
@@ -36,11 +36,11 @@ INLINE double scale_of(Bits largest) { return __longlong_as_double((2046 - min(m
 
 // `largest` starts as zeros.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-find_largest(const Rows rows, Index share, Bits* largest) {
-    const Index end = min(rows.count + rows.order, (blockIdx.x + 1) * share);
+find_largest(const Rows rows, Index block_rows, Bits* largest) {
+    const Index end = min(rows.count + rows.order, (blockIdx.x + 1) * block_rows);
     for (int column = threadIdx.x % 32; column < rows.order; column += 32) {
         Bits own = 0;
-        for (Index top = blockIdx.x * share + threadIdx.x / 32 * HEIGHT; top < end; top += TILE_ROWS) {
+        for (Index top = blockIdx.x * block_rows + threadIdx.x / 32 * HEIGHT; top < end; top += TILE_ROWS) {
 #pragma unroll
             for (int i = 0; i < HEIGHT; ++i) own = max(own, magnitude(rows(min(top + i, end - 1), column)));
         }
@@ -52,12 +52,12 @@ find_largest(const Rows rows, Index share, Bits* largest) {
 //
 // A tile of rows is in registers: a warp has HEIGHT of them, and a lane has every 32nd column. The
 // reflection for column j involves only row j of the triangle, and the tile.
-template <class Element> INLINE void fold(Element element, Index count, Index share, int order, double* triangles) {
+template <class Element> INLINE void fold(Element element, Index count, Index block_rows, int order, double* triangles) {
     __shared__ double pivot_column[WARPS][HEIGHT], products[2][WARPS][32 * SLOTS];
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     double* const r = triangles + Index(blockIdx.x) * order * order;
-    const Index end = min(count, (blockIdx.x + 1) * share);
-    for (Index top = blockIdx.x * share; top < end; top += TILE_ROWS) {
+    const Index end = min(count, (blockIdx.x + 1) * block_rows);
+    for (Index top = blockIdx.x * block_rows; top < end; top += TILE_ROWS) {
         double tile[SLOTS][HEIGHT];
 #pragma unroll
         for (int slot = 0; slot < SLOTS; ++slot) {
@@ -114,22 +114,22 @@ template <class Element> INLINE void fold(Element element, Index count, Index sh
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-fold_rows(const Rows rows, Index share, const Bits* largest, double* triangles) {
+fold_rows(const Rows rows, Index block_rows, const Bits* largest, double* triangles) {
     const auto scaled = [&](Index row, int column) { return rows(row, column) * scale_of(largest[column]); };
-    fold(scaled, rows.count + rows.order, share, int(rows.order), triangles);
+    fold(scaled, rows.count + rows.order, block_rows, int(rows.order), triangles);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-fold_triangles(const double* stacked, Index count, Index share, Index order, double* triangles) {
-    fold([&](Index row, int column) { return stacked[row * order + column]; }, count, share, int(order), triangles);
+fold_triangles(const double* stacked, Index count, Index block_rows, Index order, double* triangles) {
+    fold([&](Index row, int column) { return stacked[row * order + column]; }, count, block_rows, int(order), triangles);
 }
 
 // A block for each column of the result.
 extern "C" __global__ void __launch_bounds__(THREADS)
 unscale_triangle(const double* triangle, const Bits* largest, Index order, T* r, Index ld) {
     const Index row = threadIdx.x, column = blockIdx.x;
-    const bool is_spoilt = __syncthreads_or(row < order && largest[row] >= INFINITE);
+    const bool is_not_finite = __syncthreads_or(row < order && largest[row] >= INFINITE);
     if (row > column) return;
     const double value = triangle[row * order + column] / scale_of(largest[column]);
-    r[column * ld + row] = T(is_spoilt ? __longlong_as_double(INFINITE | 1ull << 51) : value);
+    r[column * ld + row] = T(is_not_finite ? __longlong_as_double(INFINITE | 1ull << 51) : value);
 }

@@ -10,15 +10,15 @@ use gpu_solver::*;
 use super::harness::{assert_error, context};
 use super::samples::handle;
 
-/// Valid arguments for a batch of two 2 × 2 matrices, but for the one that is spoiled.
+/// Valid arguments for a batch of two 2 × 2 matrices, except that the one named `invalid` has `value`.
 struct Arguments<'a> {
-    spoiled: &'a str,
+    invalid: &'a str,
     value: i64,
 }
 
 impl Arguments<'_> {
     fn get(&self, name: &str, valid: i64) -> i64 {
-        if name == self.spoiled { self.value } else { valid }
+        if name == self.invalid { self.value } else { valid }
     }
 
     fn buffer<T: driver::Pod + From<i8>>(&self, name: &str) -> DeviceBuffer<T> {
@@ -34,8 +34,9 @@ impl Arguments<'_> {
         let mut reals =
             ["a", "b", "c", "r", "u", "vt", "tau", "s", "w"].map(|name| self.buffer::<f32>(name));
         let mut integers = ["ipiv", "info"].map(|name| self.buffer::<i32>(name));
-        let ([a, b, c, r, u, vt, tau, s, w], [ipiv, info], h) =
-            (&mut reals, &mut integers, &handle());
+        let [a, b, c, r, u, vt, tau, s, w] = &mut reals;
+        let [ipiv, info] = &mut integers;
+        let h = &handle();
         let outcome = match routine {
             "gemm" => gemm_strided_batched(
                 h, No, No, m, n, k, 1.0, a, lda, sa, b, ldb, sb, 0.0, c, ldc, sc, count,
@@ -104,31 +105,37 @@ const ROUTINES: [[&str; 5]; 13] = [
 ];
 
 #[track_caller]
-fn refused(routine: &str, spoiled: &str, value: i64, complaint: &str) {
-    assert_error(Arguments { spoiled, value }.call(routine), &[&format!("{routine}: {complaint}")]);
+fn assert_refused(routine: &str, invalid: &str, value: i64, message: &str) {
+    assert_error(Arguments { invalid, value }.call(routine), &[&format!("{routine}: {message}")]);
 }
 
 #[test]
 fn each_bad_argument_is_named_and_changes_nothing() {
     for [routine, sizes, inputs, outputs, vectors] in ROUTINES {
-        Arguments { spoiled: "", value: 0 }.call(routine).unwrap();
+        Arguments { invalid: "", value: 0 }.call(routine).unwrap();
         for size in sizes.split(' ') {
-            refused(routine, size, -1, &format!("{size} is -"));
+            assert_refused(routine, size, -1, &format!("{size} is -"));
         }
         for name in vectors.split_whitespace() {
-            refused(routine, name, 0, &format!("{name} has 0 elements"));
+            assert_refused(routine, name, 0, &format!("{name} has 0 elements"));
         }
         for name in inputs.split_whitespace().chain(outputs.split(' ')) {
-            let (ld, stride, short) =
-                (format!("ld{name}"), format!("stride_{name}"), format!("{name} has"));
-            refused(routine, name, 1, &short);
-            refused(routine, &ld, 1, &format!("{ld} is 1, and must be at least 2"));
-            refused(routine, &ld, i32::MAX.into(), &short);
+            let ld = format!("ld{name}");
+            let stride = format!("stride_{name}");
+            let short = format!("{name} has");
+            assert_refused(routine, name, 1, &short);
+            assert_refused(routine, &ld, 1, &format!("{ld} is 1, and must be at least 2"));
+            assert_refused(routine, &ld, i32::MAX.into(), &short);
             if sizes.ends_with("count") {
-                refused(routine, &stride, -1, &format!("{stride} is -1"));
-                refused(routine, &stride, i64::MAX, &short);
+                assert_refused(routine, &stride, -1, &format!("{stride} is -1"));
+                assert_refused(routine, &stride, i64::MAX, &short);
                 if outputs.contains(name) {
-                    refused(routine, &stride, 3, &format!("{stride} is 3, and must be at least 4"));
+                    assert_refused(
+                        routine,
+                        &stride,
+                        3,
+                        &format!("{stride} is 3, and must be at least 4"),
+                    );
                 }
             }
         }
@@ -137,9 +144,9 @@ fn each_bad_argument_is_named_and_changes_nothing() {
 
 #[test]
 fn q_has_no_more_columns_or_reflections_than_rows() {
-    refused("orgqr", "n", 3, "n is 3, and must be at most m");
-    refused("orgqr", "k", 3, "k is 3, and must be at most n");
-    refused("ormqr", "k", 3, "k is 3, and must be at most the order of Q");
+    assert_refused("orgqr", "n", 3, "n is 3, and must be at most m");
+    assert_refused("orgqr", "k", 3, "k is 3, and must be at most n");
+    assert_refused("ormqr", "k", 3, "k is 3, and must be at most the order of Q");
 }
 
 #[test]
@@ -165,4 +172,11 @@ fn a_pivot_out_of_range_is_refused() {
         );
     }
     assert_eq!(b.to_vec().unwrap(), [2.0; 4]);
+}
+
+#[test]
+fn one_element_is_named_in_the_singular() {
+    assert_refused("potrf", "a", 1, "a has 1 element, and");
+    let one = DeviceBuffer::<f32>::new(&context(), 1).unwrap();
+    assert_error(one.copy_to_host(&mut [0.0; 2]), &["1 element into 2"]);
 }

@@ -13,7 +13,8 @@ in_both_precisions!(
 );
 
 fn factor<T: Precision>(triangle: Triangle, a: &[Matrix], n: usize) -> (Stored<T>, Vec<i32>) {
-    let (mut f, mut info) = (Stored::new(a, (n, n)), integers(a.len()));
+    let mut f = Stored::new(a, (n, n));
+    let mut info = integers(a.len());
     potrf_strided_batched(
         &handle(),
         triangle,
@@ -38,7 +39,8 @@ fn the_factor_rebuilds_a_and_solves<T: Precision>() {
             for triangle in TRIANGLES {
                 let (f, info) = factor::<T>(triangle, &each(&a, |a| a.triangle(triangle, 7.0)), n);
                 assert_eq!(info, vec![0; a.len()]);
-                let (mut x, mut info) = (Stored::new(&b, (n, 5)), integers(a.len()));
+                let mut x = Stored::new(&b, (n, 5));
+                let mut info = integers(a.len());
                 potrs_strided_batched(
                     &handle(),
                     triangle,
@@ -69,7 +71,8 @@ fn the_factor_rebuilds_a_and_solves<T: Precision>() {
 
 fn the_first_bad_minor_is_reported<T: Precision>() {
     for (n, triangle) in [2, 30, 150].into_iter().flat_map(|n| TRIANGLES.map(|t| (n, t))) {
-        let (good, last) = (Matrix::identity(n), n - 1);
+        let good = Matrix::identity(n);
+        let last = n - 1;
         let coupled = |value| good.with((last, 0), value).with((0, last), value);
         let a = [
             good.clone(),
@@ -89,7 +92,8 @@ fn the_first_bad_minor_is_reported<T: Precision>() {
 
 fn a_small_system_is_solved_exactly<T: Precision>() {
     let mut f = Stored::<T>::one(&Matrix::from_rows(&[[4.0, 2.0], [2.0, 17.0]]));
-    let (mut x, mut info) = (Stored::one(&Matrix::from_rows(&[[8.0], [36.0]])), integers(1));
+    let mut x = Stored::one(&Matrix::from_rows(&[[8.0], [36.0]]));
+    let mut info = integers(1);
     potrf(&handle(), Triangle::Lower, 2, &mut f.data, f.ld, &mut info).unwrap();
     potrs(&handle(), Triangle::Lower, 2, 1, &f.data, f.ld, &mut x.data, x.ld, &mut info).unwrap();
     assert_eq!(f.read(), [Matrix::from_rows(&[[2.0, 2.0], [1.0, 4.0]])]);

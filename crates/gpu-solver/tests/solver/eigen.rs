@@ -20,8 +20,9 @@ fn decompose<T: Precision>(
     a: &[Matrix],
     n: usize,
 ) -> (Vec<Matrix>, Vec<f64>, Vec<i32>) {
-    let (mut z, mut w, mut info) =
-        (Stored::<T>::new(a, (n, n)), unset(n * a.len()), integers(a.len()));
+    let mut z = Stored::<T>::new(a, (n, n));
+    let mut w = nan_filled(n * a.len());
+    let mut info = integers(a.len());
     syevd_strided_batched(
         &handle(),
         vectors,
@@ -79,7 +80,8 @@ fn a_matrix_that_is_not_finite_is_reported<T: Precision>() {
     assert_eq!(info, [NOT_FINITE, 0, NOT_FINITE]);
     Matrix::from_rows(&[[w[2], w[3]]]).assert_rebuilds::<T>(&Matrix::from_rows(&[[1.0, 3.0]]));
 
-    let (mut a, mut info) = (Stored::<T>::unset((50, 50), 1), integers(1));
+    let mut a = Stored::<T>::nan_filled((50, 50), 1);
+    let mut info = integers(1);
     syevd(
         &handle(),
         Eigenvectors::No,
@@ -87,7 +89,7 @@ fn a_matrix_that_is_not_finite_is_reported<T: Precision>() {
         50,
         &mut a.data,
         a.ld,
-        &mut unset(50),
+        &mut nan_filled(50),
         &mut info,
     )
     .unwrap();

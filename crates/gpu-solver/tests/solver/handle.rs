@@ -5,7 +5,7 @@ use gpu_solver::{DnHandle, Transpose, Triangle, gemm, geqrf, potrf};
 
 use super::harness::{assert_error, context};
 use super::samples::handle;
-use super::stored::{assert_succeeded, integers, unset};
+use super::stored::{assert_succeeded, integers, nan_filled};
 
 fn buffer(values: &[f32]) -> DeviceBuffer<f32> {
     DeviceBuffer::from_slice(&context(), values).unwrap()
@@ -22,7 +22,8 @@ fn the_first_program_runs_on_any_machine() -> gpu_solver::Result<()> {
     let handle = DnHandle::new()?;
     let mut a =
         DeviceBuffer::from_slice(&context, &[12., 6., -4., -51., 167., 24., 4., -68., -41.])?;
-    let (mut tau, mut info) = (DeviceBuffer::new(&context, 3)?, integers(1));
+    let mut tau = DeviceBuffer::new(&context, 3)?;
+    let mut info = integers(1);
     geqrf::<f32>(&handle, 3, 3, &mut a, 3, &mut tau, &mut info)?;
     assert_succeeded(&info);
     assert!((a.to_vec()?[0].abs() - 14.0).abs() < 1e-5);
@@ -43,7 +44,8 @@ fn a_new_handle_serves_the_context_last_made() {
 
 #[test]
 fn work_keeps_its_order_across_streams_that_are_dropped_while_bound() {
-    let (handle, mut a) = (handle(), buffer(&[65536.0]));
+    let handle = handle();
+    let mut a = buffer(&[65536.0]);
     for _ in 0..3 {
         let stream = Stream::new(&context()).unwrap();
         handle.set_stream(&stream).unwrap();
@@ -73,14 +75,16 @@ fn threads_may_share_a_handle() {
 fn another_devices_buffer_or_stream_is_refused() {
     let own = context();
     for device in Device::all().unwrap().into_iter().chain([Device::cpu()]) {
-        let (handle, other) = (handle(), Context::new(&device).unwrap());
+        let handle = handle();
+        let other = Context::new(&device).unwrap();
         let mut a = DeviceBuffer::from_slice(&other, &[3.0f32, 4.0]).unwrap();
-        let factored = geqrf(&handle, 2, 1, &mut a, 2, &mut unset(1), &mut integers(1));
+        let factored = geqrf(&handle, 2, 1, &mut a, 2, &mut nan_filled(1), &mut integers(1));
         let bound = handle.set_stream(other.default_stream());
         for outcome in [factored, bound] {
-            match other == own {
-                true => outcome.unwrap(),
-                false => assert_error(outcome, &[&device.to_string()]),
+            if other == own {
+                outcome.unwrap()
+            } else {
+                assert_error(outcome, &[&device.to_string()])
             }
         }
     }
@@ -93,8 +97,11 @@ fn a_borrowed_part_may_be_a_corner_of_a_larger_matrix() {
         .unwrap();
     assert_eq!(a.to_vec().unwrap(), [1., 1., 1., 1., 2., 1., 1., 9., 4.]);
 
-    let (row, column, mut c) = (a.slice(2..).unwrap(), a.slice(6..).unwrap(), buffer(&[0.0; 2]));
-    let (no, mut last) = (Transpose::No, c.slice_mut(1..).unwrap());
+    let row = a.slice(2..).unwrap();
+    let column = a.slice(6..).unwrap();
+    let mut c = buffer(&[0.0; 2]);
+    let no = Transpose::No;
+    let mut last = c.slice_mut(1..).unwrap();
     gemm(&handle(), no, no, 1, 1, 3, 1.0, &row, 3, &column, 3, 0.0, &mut last, 1).unwrap();
     assert_eq!(c.to_vec().unwrap(), [0.0, 26.0]);
 }

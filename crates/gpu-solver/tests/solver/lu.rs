@@ -23,8 +23,9 @@ fn factor<T: Precision>(
     m: usize,
     n: usize,
 ) -> (Stored<T>, DeviceBuffer<i32>, Vec<i32>) {
-    let (mut f, mut pivots, mut info) =
-        (Stored::new(a, (m, n)), integers(m.min(n) * a.len()), integers(a.len()));
+    let mut f = Stored::new(a, (m, n));
+    let mut pivots = integers(m.min(n) * a.len());
+    let mut info = integers(a.len());
     getrf_strided_batched(
         &handle(),
         m as i32,
@@ -47,8 +48,9 @@ fn solve<T: Precision>(
     b: &[Matrix],
     (n, nrhs): (usize, usize),
 ) -> (Vec<Matrix>, Vec<i32>) {
-    let (stored, mut x, mut info) =
-        (Stored::<T>::new(a, (n, n)), Stored::new(b, (n, nrhs)), integers(a.len()));
+    let stored = Stored::<T>::new(a, (n, n));
+    let mut x = Stored::new(b, (n, nrhs));
+    let mut info = integers(a.len());
     solve_strided_batched(
         &handle(),
         transpose,
@@ -86,7 +88,8 @@ fn the_factors_rebuild_the_permuted_matrix<T: Precision>() {
         (590, 570),
     ];
     for_shapes(&shapes, Kind::ALL, |rng, m, n, batch| {
-        let (a, k) = (each(batch, |kind| kind.general::<T>(rng, m, n)), m.min(n));
+        let a = each(batch, |kind| kind.general::<T>(rng, m, n));
+        let k = m.min(n);
         let (f, pivots, info) = factor::<T>(&a, m, n);
         let pivots = pivots.to_vec().unwrap();
         for (index, (f, a)) in f.read().iter().zip(&a).enumerate() {
@@ -109,7 +112,8 @@ fn systems_are_solved<T: Precision>() {
             TRANSPOSES.into_iter().flat_map(|t| [0, 1, 5, 20].map(|nrhs| (t, nrhs)))
         {
             let b = each(batch, |kind| kind.general::<T>(rng, n, nrhs));
-            let (mut x, mut info) = (Stored::new(&b, (n, nrhs)), integers(a.len()));
+            let mut x = Stored::new(&b, (n, nrhs));
+            let mut info = integers(a.len());
             getrs_strided_batched(
                 &handle(),
                 transpose,
@@ -138,9 +142,12 @@ fn systems_are_solved<T: Precision>() {
 
 fn one_factorisation_serves_a_batch<T: Precision>() {
     let rng = &mut fastrand::Rng::with_seed(0);
-    let (a, b) = (random::<T>(rng, 6, 6), each(&[(); 70], |()| random::<T>(rng, 6, 2)));
-    let (stored, (f, pivots, _)) = (Stored::one(&a), factor::<T>(std::slice::from_ref(&a), 6, 6));
-    let ([mut x, mut y], mut info) = ([(); 2].map(|()| Stored::<T>::new(&b, (6, 2))), integers(70));
+    let a = random::<T>(rng, 6, 6);
+    let b = each(&[(); 70], |()| random::<T>(rng, 6, 2));
+    let stored = Stored::one(&a);
+    let (f, pivots, _) = factor::<T>(std::slice::from_ref(&a), 6, 6);
+    let [mut x, mut y] = [(); 2].map(|()| Stored::<T>::new(&b, (6, 2)));
+    let mut info = integers(70);
     getrs_strided_batched(
         &handle(),
         Transpose::No,
@@ -194,7 +201,8 @@ fn each_failure_is_reported_for_its_own_matrix<T: Precision>() {
 
         let (f, pivots, info) = factor::<T>(&a, n, n);
         assert_eq!(info, [0, 2, NOT_FINITE, NOT_FINITE, NOT_FINITE, 0]);
-        let (f, unexchanged) = (f.read(), Vec::from_iter(1..=n as i32));
+        let f = f.read();
+        let unexchanged = (1..=n as i32).collect::<Vec<_>>();
         assert!(f[2..5].iter().flat_map(|f| &f.elements).all(|x| x.is_nan()));
         assert_eq!(pivots.to_vec().unwrap()[2 * n..5 * n], unexchanged.repeat(3));
         assert_eq!(f[5], good);
@@ -204,10 +212,11 @@ fn each_failure_is_reported_for_its_own_matrix<T: Precision>() {
 }
 
 fn either_memory_order_gives_the_same_answer<T: Precision>() {
-    let (a, b) =
-        (Matrix::from_rows(&[[1.0, 2.0], [3.0, 4.0]]), Matrix::from_rows(&[[5.0], [11.0]]));
+    let a = Matrix::from_rows(&[[1.0, 2.0], [3.0, 4.0]]);
+    let b = Matrix::from_rows(&[[5.0], [11.0]]);
     for transpose in TRANSPOSES {
-        let (mut f, mut x) = (Stored::<T>::one(&a.op(transpose)), Stored::one(&b));
+        let mut f = Stored::<T>::one(&a.op(transpose));
+        let mut x = Stored::one(&b);
         let (mut pivots, mut info) = (integers(2), integers(1));
         getrf(&handle(), 2, 2, &mut f.data, f.ld, &mut pivots, &mut info).unwrap();
         getrs(&handle(), transpose, 2, 1, &f.data, f.ld, &pivots, &mut x.data, x.ld, &mut info)

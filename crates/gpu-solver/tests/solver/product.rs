@@ -32,7 +32,8 @@ fn products_match_plain_loops<T: Precision>() {
                     &each(&a, |a| a.op(transa)),
                     if transa == No { (m, k) } else { (k, m) },
                 );
-                let (right, mut out) = (Stored::one(&b.op(transb)), Stored::new(&c, (m, n)));
+                let right = Stored::one(&b.op(transb));
+                let mut out = Stored::new(&c, (m, n));
                 let (m, n, k) = (m as i32, n as i32, k as i32);
                 gemm_strided_batched(
                     &handle(),
@@ -65,9 +66,9 @@ fn products_match_plain_loops<T: Precision>() {
 }
 
 fn a_zero_factor_leaves_its_operands_unread<T: Precision>() {
-    let (a, nan) =
-        (Stored::<T>::one(&Matrix::from_rows(&[[1.0, 2.0], [3.0, 4.0]])), Stored::unset((2, 2), 1));
-    let mut c = Stored::unset((2, 2), 1);
+    let a = Stored::<T>::one(&Matrix::from_rows(&[[1.0, 2.0], [3.0, 4.0]]));
+    let nan = Stored::nan_filled((2, 2), 1);
+    let mut c = Stored::nan_filled((2, 2), 1);
     for (alpha, a, beta) in [(1, &a, 0), (0, &nan, 2)] {
         gemm(
             &handle(),

@@ -32,9 +32,11 @@ fn q_is_orthonormal_and_rebuilds_a<T: Precision>() {
         (600, 530),
     ];
     for_shapes(&shapes, Kind::ALL, |rng, m, n, batch| {
-        let (a, k) = (each(batch, |kind| kind.general::<T>(rng, m, n)), m.min(n));
-        let (mut f, mut tau, mut info) =
-            (Stored::<T>::new(&a, (m, n)), unset(k * a.len()), integers(a.len()));
+        let a = each(batch, |kind| kind.general::<T>(rng, m, n));
+        let k = m.min(n);
+        let mut f = Stored::<T>::new(&a, (m, n));
+        let mut tau = nan_filled(k * a.len());
+        let mut info = integers(a.len());
         geqrf_strided_batched(
             &handle(),
             m as i32,
@@ -49,9 +51,10 @@ fn q_is_orthonormal_and_rebuilds_a<T: Precision>() {
         .unwrap();
         assert_succeeded(&info);
 
-        let (packed, width) = (f.read(), m.min(k + 3));
-        let (mut q, mut info) =
-            (Stored::new(&each(&packed, |f| f.resized(m, width)), (m, width)), integers(a.len()));
+        let packed = f.read();
+        let width = m.min(k + 3);
+        let mut q = Stored::new(&each(&packed, |f| f.resized(m, width)), (m, width));
+        let mut info = integers(a.len());
         orgqr_strided_batched(
             &handle(),
             m as i32,
@@ -75,18 +78,21 @@ fn q_is_orthonormal_and_rebuilds_a<T: Precision>() {
 
 fn applying_q_matches_multiplying_by_it<T: Precision>() {
     for_shapes(&[(1, 1), (4, 0), (9, 4), (45, 45), (290, 180)], &[Kind::Random], |rng, m, k, _| {
-        let (mut f, mut tau, mut info) =
-            (Stored::one(&random::<T>(rng, m, m)), unset::<T>(k), integers(1));
+        let mut f = Stored::one(&random::<T>(rng, m, m));
+        let mut tau = nan_filled::<T>(k);
+        let mut info = integers(1);
         geqrf(&handle(), m as i32, k as i32, &mut f.data, f.ld, &mut tau, &mut info).unwrap();
         let mut q = Stored::one(&f.read()[0]);
         orgqr(&handle(), m as i32, m as i32, k as i32, &mut q.data, q.ld, &tau, &mut info).unwrap();
         let q = &q.read()[0];
         for (transpose, other) in TRANSPOSES.into_iter().flat_map(|t| [(t, 1), (t, m - m / 4)]) {
-            let (c, q) = (random::<T>(rng, m, other), q.op(transpose));
+            let c = random::<T>(rng, m, other);
+            let q = q.op(transpose);
             for (side, expected, c) in
                 [(Side::Left, &q * &c, c.clone()), (Side::Right, &c.t() * &q, c.t())]
             {
-                let (mut out, mut info) = (Stored::one(&c), integers(1));
+                let mut out = Stored::one(&c);
+                let mut info = integers(1);
                 ormqr(
                     &handle(),
                     side,
@@ -115,12 +121,16 @@ fn a_matrix_that_is_not_finite_is_reported_alone<T: Precision>() {
         let good = Matrix::new(m, n, |i, j| (i * j % 7 + i) as f64 * T::HUGE).rounded::<T>();
         let [nan, infinite] = [f64::NAN, f64::INFINITY].map(|bad| good.with((m - 1, n - 1), bad));
         let mut f = Stored::<T>::new(&[nan, good.clone(), infinite], (m, n));
-        let (mut tau, mut info) = (unset(3 * m.min(n)), integers(3));
-        let (rows, columns, a) = (m as i32, n as i32, &mut f.data);
+        let mut tau = nan_filled(3 * m.min(n));
+        let mut info = integers(3);
+        let rows = m as i32;
+        let columns = n as i32;
+        let a = &mut f.data;
         geqrf_strided_batched(&handle(), rows, columns, a, f.ld, f.stride, &mut tau, &mut info, 3)
             .unwrap();
         assert_eq!(info.to_vec().unwrap(), [NOT_FINITE, 0, NOT_FINITE]);
-        let (f, tau) = (f.read(), values(&tau));
+        let f = f.read();
+        let tau = values(&tau);
         assert!([0, 2].iter().flat_map(|&bad| &f[bad].elements).all(|x| x.is_nan()));
         assert_eq!(tau[..m.min(n)], vec![0.0; m.min(n)]);
         let length = (0..m).fold(0.0, |length: f64, i| length.hypot(good[(i, 0)]));

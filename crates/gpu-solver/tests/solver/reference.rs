@@ -59,8 +59,8 @@ impl Matrix {
         Self::new(self.rows, self.columns, |i, j| change(i, j, self[(i, j)]))
     }
 
-    pub fn with(&self, place: (usize, usize), value: f64) -> Self {
-        self.map(|i, j, x| if (i, j) == place { value } else { x })
+    pub fn with(&self, index: (usize, usize), value: f64) -> Self {
+        self.map(|i, j, x| if (i, j) == index { value } else { x })
     }
 
     pub fn rounded<T: Precision>(&self) -> Self {

@@ -50,21 +50,28 @@ fn elements(a: &Stored<f64>) -> Vec<f64> {
 #[ignore = "needs Python"]
 fn general_matrices_factor_as_in_scipy() {
     for (m, n) in SHAPES {
-        let (a, k) = (random::<f64>(&mut Rng::with_seed(1), m, n), m.min(n));
-        let (m, n, info) = (m as i32, n as i32, &mut integers(1));
+        let a = random::<f64>(&mut Rng::with_seed(1), m, n);
+        let k = m.min(n);
+        let m = m as i32;
+        let n = n as i32;
+        let info = &mut integers(1);
 
-        let (mut f, mut tau) = (Stored::one(&a), unset(k));
+        let mut f = Stored::one(&a);
+        let mut tau = nan_filled(k);
         geqrf(&handle(), m, n, &mut f.data, f.ld, &mut tau, info).unwrap();
         let mut q = Stored::one(&f.read()[0].resized(a.rows, k));
         orgqr(&handle(), m, m.min(n), m.min(n), &mut q.data, q.ld, &tau, info).unwrap();
         assert_agrees("geqrf", &a, &[elements(&f), values(&tau), elements(&q)]);
 
-        let (mut f, mut pivots) = (Stored::one(&a), integers(k));
+        let mut f = Stored::one(&a);
+        let mut pivots = integers(k);
         getrf(&handle(), m, n, &mut f.data, f.ld, &mut pivots, info).unwrap();
         let pivots = pivots.to_vec().unwrap().into_iter().map(f64::from).collect();
         assert_agrees("getrf", &a, &[elements(&f), pivots]);
 
-        let (f, mut s, none) = (Stored::<f64>::one(&a), unset(k), SingularVectors::None);
+        let f = Stored::<f64>::one(&a);
+        let mut s = nan_filled(k);
+        let none = SingularVectors::None;
         gesvd(
             &handle(),
             none,
@@ -74,9 +81,9 @@ fn general_matrices_factor_as_in_scipy() {
             &f.data,
             f.ld,
             &mut s,
-            &mut unset(0),
+            &mut nan_filled(0),
             1,
-            &mut unset(0),
+            &mut nan_filled(0),
             1,
             info,
         )
@@ -88,7 +95,8 @@ fn general_matrices_factor_as_in_scipy() {
 #[test]
 #[ignore = "needs Python"]
 fn symmetric_matrices_factor_as_in_scipy() {
-    let (a, info) = (Kind::Random.definite::<f64>(&mut Rng::with_seed(1), 70), &mut integers(1));
+    let a = Kind::Random.definite::<f64>(&mut Rng::with_seed(1), 70);
+    let info = &mut integers(1);
     let factors = TRIANGLES.map(|triangle| {
         let mut f = Stored::one(&a);
         potrf(&handle(), triangle, 70, &mut f.data, f.ld, info).unwrap();
@@ -96,7 +104,8 @@ fn symmetric_matrices_factor_as_in_scipy() {
     });
     assert_agrees("potrf", &a, &factors);
 
-    let (mut f, mut w) = (Stored::<f64>::one(&a), unset(70));
+    let mut f = Stored::<f64>::one(&a);
+    let mut w = nan_filled(70);
     syevd(&handle(), Eigenvectors::No, Triangle::Lower, 70, &mut f.data, f.ld, &mut w, info)
         .unwrap();
     assert_agrees("syevd", &a, &[values(&w)]);

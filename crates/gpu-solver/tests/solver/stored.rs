@@ -16,12 +16,12 @@ pub struct Stored<T> {
 
 impl<T: Precision> Stored<T> {
     pub fn new(matrices: &[Matrix], (rows, columns): (usize, usize)) -> Self {
-        let mut stored = Self::unset((rows, columns), matrices.len());
+        let mut stored = Self::nan_filled((rows, columns), matrices.len());
         let mut data = stored.data.to_vec().unwrap();
         for (index, a) in matrices.iter().enumerate() {
             assert_eq!((a.rows, a.columns), (rows, columns));
-            for (place, &element) in stored.places(index).zip(&a.elements) {
-                data[place] = T::round(element);
+            for (offset, &element) in stored.offsets(index).zip(&a.elements) {
+                data[offset] = T::round(element);
             }
         }
         stored.data.copy_from_host(&data).unwrap();
@@ -33,11 +33,11 @@ impl<T: Precision> Stored<T> {
     }
 
     /// Room for outputs, all NaN.
-    pub fn unset(shape: (usize, usize), count: usize) -> Self {
+    pub fn nan_filled(shape: (usize, usize), count: usize) -> Self {
         let ld = shape.0 + 3;
         let stride = ld * shape.1 + 5;
         Self {
-            data: unset(stride * count),
+            data: nan_filled(stride * count),
             ld: ld as i32,
             stride: stride as i64,
             count: count as i32,
@@ -48,10 +48,11 @@ impl<T: Precision> Stored<T> {
     /// The matrices. It asserts that the padding is as it was.
     #[track_caller]
     pub fn read(&self) -> Vec<Matrix> {
-        let (mut data, (rows, columns)) = (values(&self.data), self.shape);
+        let mut data = values(&self.data);
+        let (rows, columns) = self.shape;
         let mut take = |index| {
             let elements =
-                self.places(index).map(|place| std::mem::replace(&mut data[place], f64::NAN));
+                self.offsets(index).map(|offset| std::mem::replace(&mut data[offset], f64::NAN));
             Matrix { rows, columns, elements: elements.collect() }
         };
         let matrices = (0..self.count as usize).map(&mut take).collect();
@@ -59,18 +60,18 @@ impl<T: Precision> Stored<T> {
         matrices
     }
 
-    fn places(&self, index: usize) -> impl Iterator<Item = usize> {
+    fn offsets(&self, index: usize) -> impl Iterator<Item = usize> {
         let (rows, columns) = self.shape;
         let column = move |j| index * self.stride as usize + j * self.ld as usize;
         (0..columns).flat_map(move |j| column(j)..column(j) + rows)
     }
 }
 
-pub fn unset<T: Precision>(len: usize) -> DeviceBuffer<T> {
+pub fn nan_filled<T: Precision>(len: usize) -> DeviceBuffer<T> {
     DeviceBuffer::from_slice(&context(), &vec![T::round(f64::NAN); len]).unwrap()
 }
 
-/// Integers that no routine gives.
+/// A buffer of integers that no routine writes, so that a missing write shows.
 pub fn integers(len: usize) -> DeviceBuffer<i32> {
     DeviceBuffer::from_slice(&context(), &vec![i32::MIN; len]).unwrap()
 }
@@ -84,7 +85,7 @@ pub fn assert_succeeded(info: &DeviceBuffer<i32>) {
     assert_eq!(info.to_vec().unwrap(), vec![0; info.len()]);
 }
 
-/// One item for each of a batch.
+/// Maps each item of a batch.
 pub fn each<K, M>(batch: &[K], make: impl FnMut(&K) -> M) -> Vec<M> {
     batch.iter().map(make).collect()
 }

@@ -28,10 +28,11 @@ fn decompose<T: Precision>(
         Thin => k,
         Full => all,
     };
-    let (stored, mut s, mut info) =
-        (Stored::<T>::new(a, (m, n)), unset(k * a.len()), integers(a.len()));
-    let [mut u, mut vt] =
-        [(m, wanted(jobu, m)), (wanted(jobvt, n), n)].map(|shape| Stored::unset(shape, a.len()));
+    let stored = Stored::<T>::new(a, (m, n));
+    let mut s = nan_filled(k * a.len());
+    let mut info = integers(a.len());
+    let [mut u, mut vt] = [(m, wanted(jobu, m)), (wanted(jobvt, n), n)]
+        .map(|shape| Stored::nan_filled(shape, a.len()));
     gesvd_strided_batched(
         &handle(),
         jobu,
@@ -53,12 +54,14 @@ fn decompose<T: Precision>(
     )
     .unwrap();
     assert_succeeded(&info);
-    let (s, sides) = (values(&s), u.read().into_iter().zip(vt.read()).enumerate());
+    let s = values(&s);
+    let sides = u.read().into_iter().zip(vt.read()).enumerate();
     sides.map(|(index, (u, vt))| [u, Matrix::new(1, k, |_, j| s[index * k + j]), vt.t()]).collect()
 }
 
 fn check<T: Precision>(a: &[Matrix], m: usize, n: usize) {
-    let (k, thin) = (m.min(n), decompose::<T>(Thin, Thin, a, m, n));
+    let k = m.min(n);
+    let thin = decompose::<T>(Thin, Thin, a, m, n);
     for (jobu, jobvt) in [(Thin, Thin), (Full, Full), (None, None), (Thin, None), (None, Full)] {
         for (index, [u, s, v]) in decompose::<T>(jobu, jobvt, a, m, n).iter().enumerate() {
             let a = &a[index];
@@ -115,7 +118,8 @@ fn clusters_keep_their_vectors_orthogonal<T: Precision>() {
 fn an_infinity_is_reported<T: Precision>() {
     for (m, n, bad) in [(3, 3, f64::INFINITY), (40, 4, f64::NAN), (4, 40, f64::NEG_INFINITY)] {
         let a = Stored::<T>::one(&Matrix::new(m, n, |i, j| (i + j) as f64).with((2, 1), bad));
-        let (mut u, mut info) = (Stored::unset((m, m), 1), integers(1));
+        let mut u = Stored::nan_filled((m, m), 1);
+        let mut info = integers(1);
         gesvd(
             &handle(),
             Full,
@@ -124,10 +128,10 @@ fn an_infinity_is_reported<T: Precision>() {
             n as i32,
             &a.data,
             a.ld,
-            &mut unset(4),
+            &mut nan_filled(4),
             &mut u.data,
             u.ld,
-            &mut unset(0),
+            &mut nan_filled(0),
             1,
             &mut info,
         )

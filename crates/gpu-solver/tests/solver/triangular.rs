@@ -13,7 +13,8 @@ fn every_form_solves_its_system<T: Precision>() {
     for_shapes(&shapes, Kind::FULL_RANK, |rng, m, n, batch| {
         for form in 0..16 {
             let (side, order) = [(Side::Left, m), (Side::Right, n)][form & 1];
-            let (triangle, transpose) = (TRIANGLES[form >> 1 & 1], TRANSPOSES[form >> 2 & 1]);
+            let triangle = TRIANGLES[form >> 1 & 1];
+            let transpose = TRANSPOSES[form >> 2 & 1];
             let diagonal = [Diagonal::NonUnit, Diagonal::Unit][form >> 3];
             let tame = |i, j, x| if i == j { 2.0 + x } else { 4.0 * x / (order as f64 + 4.0) };
             let a = each(batch, |_| random::<T>(rng, order, order).map(tame).rounded::<T>());
@@ -44,7 +45,8 @@ fn every_form_solves_its_system<T: Precision>() {
             )
             .unwrap();
             for ((x, a), b) in x.read().iter().zip(&a).zip(&b) {
-                let (a, b) = (visible(a, 0.0, 1.0).op(transpose), b.map(|_, _, x| 2.0 * x));
+                let a = visible(a, 0.0, 1.0).op(transpose);
+                let b = b.map(|_, _, x| 2.0 * x);
                 match side {
                     Side::Left => x.assert_solves::<T>(&a, &b),
                     Side::Right => x.t().assert_solves::<T>(&a.t(), &b.t()),
@@ -55,8 +57,10 @@ fn every_form_solves_its_system<T: Precision>() {
 }
 
 fn a_zero_alpha_clears_b_without_reading_a<T: Precision>() {
-    let (a, mut b) = (Stored::<T>::unset((2, 2), 1), Stored::unset((2, 9), 1));
-    let (upper, diagonal) = (Triangle::Upper, Diagonal::NonUnit);
+    let a = Stored::<T>::nan_filled((2, 2), 1);
+    let mut b = Stored::nan_filled((2, 9), 1);
+    let upper = Triangle::Upper;
+    let diagonal = Diagonal::NonUnit;
     trsm(
         &handle(),
         Side::Left,

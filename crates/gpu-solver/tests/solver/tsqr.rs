@@ -22,7 +22,8 @@ fn fold<T: Precision>(
     n: usize,
     [transa, transb]: [Transpose; 2],
 ) {
-    let (m, nrhs) = (rows.rows, rows.columns - n);
+    let m = rows.rows;
+    let nrhs = rows.columns - n;
     let a = Stored::one(&rows.resized(m, n).op(transa));
     let b = Stored::one(&Matrix::new(m, nrhs, |i, j| rows[(i, n + j)]).op(transb));
     tsqr(
@@ -67,7 +68,8 @@ fn the_triangle_has_the_gram_matrix_of_all_rows<T: Precision>() {
             fold(&mut r, &parts[0], order, [transa, transb]);
             fold(&mut r, &parts[1], order - order.div_ceil(3), [TRANSPOSES[1 - index % 2], transb]);
 
-            let (r, unit) = (&r.read()[0], parts[0].norm().max(f64::MIN_POSITIVE));
+            let r = &r.read()[0];
+            let unit = parts[0].norm().max(f64::MIN_POSITIVE);
             assert!((0..order).all(|j| (j + 1..order).all(|i| r[(i, j)].is_nan())));
             let [found, first, second] = [&r.triangle(Upper, 0.0), &parts[0], &parts[1]].map(|a| {
                 let a = a.map(|_, _, x| x / unit);
@@ -81,7 +83,8 @@ fn the_triangle_has_the_gram_matrix_of_all_rows<T: Precision>() {
 
 /// The Gram matrix itself would lose this residual: its square is below ε.
 fn a_nearly_dependent_column_keeps_its_residual<T: Precision>() {
-    let (m, gap) = (4096, (T::EPSILON.log2() * 0.5 - 1.0).floor().exp2());
+    let m = 4096;
+    let gap = (T::EPSILON.log2() * 0.5 - 1.0).floor().exp2();
     let rows = Matrix::new(m, 2, |i, j| 1.0 + j as f64 * if i % 2 == 0 { gap } else { -gap });
     let mut r = Stored::<T>::one(&Matrix::new(2, 2, |_, _| 0.0));
     fold(&mut r, &rows, 1, [Transpose::Yes, Transpose::No]);
