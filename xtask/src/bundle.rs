@@ -11,7 +11,7 @@ use crate::emulate::Emulator;
 use crate::process::{Run, empty_folder};
 use crate::python::Environment;
 
-const MOST_BYTES: u64 = 50_000_000;
+const MAX_BYTES: u64 = 50_000_000;
 
 const SCRIPTS: [(&str, &str); 3] = [
     ("run.sh", "xtask/gpu_bundle.sh"),
@@ -48,7 +48,7 @@ pub fn run() -> Result<()> {
     for (name, script) in SCRIPTS {
         bytes += fs::copy(crate::root().join(script), bundle.join(name)).context(script)?;
     }
-    ensure!(bytes < MOST_BYTES, "the bundle has {bytes} bytes, and may have {MOST_BYTES}");
+    ensure!(bytes < MAX_BYTES, "the bundle has {bytes} bytes, and may have {MAX_BYTES}");
     let megabytes = bytes.div_ceil(1_000_000);
     println!("Copy {} ({megabytes} MB) to the GPU machine and run its run.sh", bundle.display());
     Ok(())

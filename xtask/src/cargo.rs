@@ -54,7 +54,8 @@ pub fn cargo(arguments: &[&str]) -> Command {
     command
 }
 
-/// Takes out those that describe xtask, since build scripts that watch them would run again.
+/// Removes the variables by which Cargo describes xtask itself, since build scripts that watch them
+/// would run again.
 pub fn without_own_variables(command: &mut Command) -> &mut Command {
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|s| name.to_string_lossy().starts_with(s)) {

@@ -40,7 +40,8 @@ const STEPS: &[Step] = &[
     ("wheel", || wheel::test(Workspace, &[])),
 ];
 
-const SWEEPS: &[Step] = &[
+/// These run only when they are named, or with `--full`.
+const SLOW_STEPS: &[Step] = &[
     ("large", large_tests),
     ("full-size", || emulate::at_full_size(Workspace)),
     ("faults", || faults::run(Workspace)),
@@ -52,7 +53,7 @@ const SWEEPS: &[Step] = &[
     ("fuzz", fuzz),
 ];
 
-/// What is in the name of an ignored test that needs Python.
+/// An ignored test that needs Python has one of these in its name.
 const REFERENCES: [&str; 2] = ["numpy", "scipy"];
 
 /// Runs every chosen step, even after one has failed.
@@ -65,7 +66,9 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         let outcome = step().inspect_err(|error| eprintln!("{error:#}"));
         let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
         summary.push(format!("{name:14} {verdict:6} {:5} s", start.elapsed().as_secs()));
-        failed.extend(outcome.is_err().then_some(name));
+        if outcome.is_err() {
+            failed.push(name);
+        }
     }
     eprintln!("\n{}", summary.join("\n"));
     ensure!(failed.is_empty(), "these steps failed: {}", failed.join(", "));
@@ -73,7 +76,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 }
 
 fn choose(arguments: &[&str]) -> Result<Vec<Step>> {
-    let all = [STEPS, SWEEPS].concat();
+    let all = [STEPS, SLOW_STEPS].concat();
     let find = |name: &str| match all.iter().find(|step| step.0 == name) {
         Some(step) => Ok(*step),
         None => {
@@ -81,7 +84,9 @@ fn choose(arguments: &[&str]) -> Result<Vec<Step>> {
             bail!("there is no step {name:?}: the steps are {}", names.join(", "))
         }
     };
-    let (mut default, mut named, mut skipped) = (STEPS, Vec::new(), Vec::new());
+    let mut default = STEPS;
+    let mut named = Vec::new();
+    let mut skipped = Vec::new();
     let mut arguments = arguments.iter().copied();
     while let Some(argument) = arguments.next() {
         match argument {
@@ -182,7 +187,7 @@ mod tests {
     fn steps_can_be_named_skipped_and_added() {
         assert_eq!(names(&["libraries", "layers"]), ["libraries", "layers"]);
         assert_eq!(names(&["--skip", "test"]).len(), STEPS.len() - 1);
-        assert_eq!(names(&["--full"]).len(), STEPS.len() + SWEEPS.len());
+        assert_eq!(names(&["--full"]).len(), STEPS.len() + SLOW_STEPS.len());
         assert!(choose(&["--skip", "tset"]).is_err());
     }
 }

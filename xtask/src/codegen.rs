@@ -105,7 +105,8 @@ fn render(library: &Library) -> Result<String> {
         let declared = list(|name, ty| format!("{name}: {ty}"));
         // A newer library may return a status that cudarc's enum lacks, so statuses stay integers.
         let as_integer = |text: &str| text.replace(status, "c_uint");
-        let (types, declared) = (list(|_, ty| ty.into()), as_integer(&declared));
+        let types = list(|_, ty| ty.into());
+        let declared = as_integer(&declared);
         writeln!(fields, "{symbol}: unsafe extern \"C\" fn({}) -> c_uint,", as_integer(&types))?;
         writeln!(symbols, "\"{symbol}\",")?;
         writeln!(lookups, "{symbol}: library.function(\"{symbol}\")?,")?;

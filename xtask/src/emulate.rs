@@ -9,14 +9,15 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::cargo::{self, Artifacts, SUITE_PACKAGES, Scope};
 use crate::process::{cannot_start, empty_folder, expect_success};
 
-// The emulator's own way to lay itself out. Depending on its crate would build all of it again.
+// Included by path, because depending on the emulator's crate would build all of it again.
 #[path = "../../crates/gpu-emulator/src/install.rs"]
 mod install;
 
 /// How the emulator starts the line that reports a violation.
 const VIOLATION: &str = "gpu-emulator: ";
 
-/// Thread order hides races, and pooled blocks are longer than asked for, which hides overruns.
+/// The suite runs twice. One thread order may hide a race, and pooled blocks are longer than asked
+/// for, which hides overruns.
 const FORWARD: [(&str, &str); 2] = [("GPU_EMULATOR_ORDER", "forward"), ("GPU_ACCEL_POOL_MB", "")];
 const REVERSE: [(&str, &str); 2] = [("GPU_EMULATOR_ORDER", "reverse"), ("GPU_ACCEL_POOL_MB", "0")];
 
@@ -59,13 +60,17 @@ pub fn collect_kernels() -> Result<()> {
 pub fn tests(scope: Scope, arguments: &[&str]) -> Result<()> {
     let emulator = Emulator::build(scope)?;
     let has = |words: &[&str]| arguments.iter().any(|argument| words.contains(argument));
-    let mut test = match has(&["-p", "--package", "--workspace"]) {
-        true => cargo::cargo(&["test"]),
-        false => scope.cargo_for("test", &SUITE_PACKAGES),
+    let mut test = if has(&["-p", "--package", "--workspace"]) {
+        cargo::cargo(&["test"])
+    } else {
+        scope.cargo_for("test", &SUITE_PACKAGES)
     };
     test.args(arguments);
     if arguments.windows(2).any(|pair| pair == ["--test", "emulated"]) {
-        test.args((!has(&["--"])).then_some("--")).arg("--include-ignored");
+        if !has(&["--"]) {
+            test.arg("--");
+        }
+        test.arg("--include-ignored");
         test.env("GPU_ACCEL_COMMAND", command(scope)?);
     }
     emulator.run(&mut test)
@@ -114,7 +119,7 @@ impl Emulator {
         empty_folder(&sources()?)
     }
 
-    /// Has `command` find the emulator.
+    /// Sets the variables that make `command` load the emulator.
     pub fn configure<'a>(&self, command: &'a mut Command) -> Result<&'a mut Command> {
         if std::env::var_os("GPU_ACCEL_DEVICE").is_none() {
             command.env("GPU_ACCEL_DEVICE", "cuda");
@@ -146,11 +151,13 @@ impl Emulator {
         for line in BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n') {
             let line = String::from_utf8_lossy(&line?).into_owned();
             eprintln!("{line}");
-            violations.extend(line.contains(VIOLATION).then_some(line));
+            if line.contains(VIOLATION) {
+                violations.push(line);
+            }
         }
         let status = child.wait()?;
         if let Some(first) = violations.first() {
-            bail!("{} violations on the emulated driver, first\n{first}", violations.len());
+            bail!("violations on the emulated driver: {}. The first is\n{first}", violations.len());
         }
         expect_success(command, status)
     }

@@ -62,7 +62,8 @@ const FAULTS: &[Fault] = &[
 ];
 
 pub fn run(scope: Scope) -> Result<()> {
-    let (emulator, mut unnoticed) = (Emulator::build(scope)?, Vec::new());
+    let emulator = Emulator::build(scope)?;
+    let mut unnoticed = Vec::new();
     let passes = |target: &str, filter: &str, fault: &str| {
         ["forward", "reverse"].into_iter().all(|order| {
             let mut test = scope.cargo_for("test", &SUITE_PACKAGES);

@@ -10,7 +10,7 @@ use crate::process::Run;
 use crate::python::Environment;
 
 /// Only `const` may differ, which is no part of how a function is called.
-const START: &str = "#include <cstdint>
+const PRELUDE: &str = "#include <cstdint>
 #include <type_traits>
 
 #include <cublas_v2.h>
@@ -37,9 +37,9 @@ static_assert(CUFFT_FORWARD == -1 && CUFFT_INVERSE == 1);
 pub fn check(environment: &Environment) -> Result<()> {
     let entries = codegen::entry_points(crate::root())?;
     let assertions =
-        String::from_iter(entries.iter().map(|(entry, status)| assertion(entry, status)));
+        entries.iter().map(|(entry, status)| assertion(entry, status)).collect::<String>();
     let file = environment.folder.join("entry_points.cpp");
-    fs::write(&file, format!("{START}{assertions}"))?;
+    fs::write(&file, format!("{PRELUDE}{assertions}"))?;
 
     let mut compiler = Command::new("g++");
     for wheel in fs::read_dir(environment.site_packages()?.join("nvidia"))? {
@@ -55,11 +55,12 @@ pub fn check(environment: &Environment) -> Result<()> {
 
 /// The headers overload some names for C++. `pick` takes the one whose parameters, pointers aside, are ours.
 fn assertion(Entry { symbol, parameters }: &Entry, status: &str) -> String {
-    let types = Vec::from_iter(parameters.iter().map(|(_, rust)| c_type(rust)));
-    let (mut deduced, mut pattern) = (vec!["class R".to_owned()], types.clone());
-    for (at, pointer) in pattern.iter_mut().enumerate().filter(|(_, it)| it.ends_with('*')) {
-        *pointer = format!("P{at}");
-        deduced.push(format!("class P{at}"));
+    let types: Vec<_> = parameters.iter().map(|(_, rust)| c_type(rust)).collect();
+    let mut deduced = vec!["class R".to_owned()];
+    let mut pattern = types.clone();
+    for (index, pointer) in pattern.iter_mut().enumerate().filter(|(_, it)| it.ends_with('*')) {
+        *pointer = format!("P{index}");
+        deduced.push(format!("class P{index}"));
     }
     let [types, deduced, pattern] = [types, deduced, pattern].map(|list| list.join(", "));
     format!(

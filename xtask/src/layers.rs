@@ -25,23 +25,24 @@ pub fn published() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn run() -> Result<()> {
-    let breaches = breaches(cargo::packages()?);
-    ensure!(breaches.is_empty(), "the layer rule is broken:\n{}", breaches.join("\n"));
+    let violations = violations(cargo::packages()?);
+    ensure!(violations.is_empty(), "the layer rule is broken:\n{}", violations.join("\n"));
     Ok(())
 }
 
-fn breaches(packages: &[Value]) -> Vec<String> {
+fn violations(packages: &[Value]) -> Vec<String> {
     let name = |item: &Value| item["name"].as_str().unwrap_or_default().to_owned();
     let member = |wanted: &str| packages.iter().find(|package| package["name"] == wanted);
-    let mut breaches = Vec::new();
+    let mut violations = Vec::new();
 
     let mut below = None;
     for package in LAYERS.into_iter().filter_map(member) {
-        let (layer, dependencies) = (name(package), list(&package["dependencies"]));
+        let layer = name(package);
+        let dependencies = list(&package["dependencies"]);
         for other in dependencies.iter().map(name) {
             let is_own_leaf = layer == LEAF_USER && other == LEAF;
             if member(&other).is_some() && Some(&other) != below.as_ref() && !is_own_leaf {
-                breaches
+                violations
                     .push(format!("{layer} depends on {other}, which is not directly below it"));
             }
         }
@@ -49,29 +50,31 @@ fn breaches(packages: &[Value]) -> Vec<String> {
         if let Some(below) = below.replace(layer.clone())
             && !dependencies.iter().any(|other| other["name"] == below && other["kind"].is_null())
         {
-            breaches.push(format!("{layer} does not depend on {below}, the layer below it"));
+            violations.push(format!("{layer} does not depend on {below}, the layer below it"));
         }
     }
 
     for other in member(LEAF).into_iter().flat_map(|leaf| list(&leaf["dependencies"])).map(name) {
         if member(&other).is_some() {
-            breaches.push(format!("{LEAF} is a leaf, and depends on {other}"));
+            violations.push(format!("{LEAF} is a leaf, and depends on {other}"));
         }
     }
 
     for other in member(BINDING).into_iter().flat_map(|it| list(&it["dependencies"])).map(name) {
         if member(&other).is_some() && other != FACADE {
-            breaches.push(format!("{BINDING} depends on {other}, which is not directly below it"));
+            violations
+                .push(format!("{BINDING} depends on {other}, which is not directly below it"));
         }
     }
 
     for package in packages.iter().filter(|package| !published().any(|own| package["name"] == own))
     {
         if !package["publish"].as_array().is_some_and(Vec::is_empty) {
-            breaches.push(format!("{} is no layer, so it needs `publish = false`", name(package)));
+            violations
+                .push(format!("{} is no layer, so it needs `publish = false`", name(package)));
         }
     }
-    breaches
+    violations
 }
 
 #[cfg(test)]
@@ -81,8 +84,8 @@ mod tests {
     use super::*;
 
     /// Three layers, with a gap in the list below the top one, whose dependencies are given.
-    fn breaches_with(top: Value) -> Vec<String> {
-        breaches(&[
+    fn violations_with(top: Value) -> Vec<String> {
+        violations(&[
             json!({"name": "gpu-ops", "dependencies": top}),
             json!({"name": "gpu-sys", "dependencies": [{"name": "cudarc"}]}),
             json!({"name": "gpu-driver", "dependencies": [{"name": "gpu-sys"}]}),
@@ -92,23 +95,23 @@ mod tests {
 
     #[test]
     fn the_chain_is_the_layers_that_exist() {
-        assert_eq!(breaches_with(json!([{"name": "gpu-driver"}, {"name": "rayon"}])), [""; 0]);
+        assert_eq!(violations_with(json!([{"name": "gpu-driver"}, {"name": "rayon"}])), [""; 0]);
     }
 
     #[test]
-    fn reaching_past_the_layer_below_is_a_breach_even_for_tests() {
+    fn reaching_past_the_layer_below_is_a_violation_even_for_tests() {
         for (other, kind) in [("gpu-sys", None), ("gpu-sys", Some("dev")), ("gpu-emulator", None)] {
             assert_eq!(
-                breaches_with(json!([{"name": "gpu-driver"}, {"name": other, "kind": kind}])),
+                violations_with(json!([{"name": "gpu-driver"}, {"name": other, "kind": kind}])),
                 [format!("gpu-ops depends on {other}, which is not directly below it")]
             );
         }
     }
 
     #[test]
-    fn a_layer_that_floats_is_a_breach() {
+    fn a_layer_that_does_not_use_the_one_below_is_a_violation() {
         assert_eq!(
-            breaches_with(json!([{"name": "gpu-driver", "kind": "dev"}])),
+            violations_with(json!([{"name": "gpu-driver", "kind": "dev"}])),
             ["gpu-ops does not depend on gpu-driver, the layer below it"]
         );
     }
@@ -116,7 +119,7 @@ mod tests {
     #[test]
     fn the_leaf_has_one_user_and_uses_no_layer() {
         assert_eq!(
-            breaches(&[
+            violations(&[
                 json!({"name": "gpu-formats", "dependencies": [{"name": "csv"}, {"name": "gpu-ops"}]}),
                 json!({"name": "gpu-array", "dependencies": [{"name": "gpu-formats"}]}),
                 json!({"name": "gpu-ops", "dependencies": [{"name": "gpu-array"}, {"name": "gpu-formats"}]}),
@@ -131,7 +134,7 @@ mod tests {
     #[test]
     fn a_published_crate_cannot_stand_outside_the_chain() {
         assert_eq!(
-            breaches(&[json!({"name": "gpu-extra", "publish": null})]),
+            violations(&[json!({"name": "gpu-extra", "publish": null})]),
             ["gpu-extra is no layer, so it needs `publish = false`"]
         );
     }

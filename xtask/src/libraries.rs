@@ -33,10 +33,11 @@ pub fn run(scope: Scope) -> Result<()> {
         for (library, wheel) in LIBRARIES {
             let version = pinned(&environment.requirements, wheel)
                 .with_context(|| format!("{release}.txt pins no version of {wheel}"))?;
-            let (start, folder) = (format!("{library} {version}:"), environment.folder.display());
-            let is_meant =
+            let start = format!("{library} {version}:");
+            let folder = environment.folder.display();
+            let is_expected =
                 |line: &str| line.starts_with(&start) && line.contains(&format!(" from {folder}"));
-            ensure!(report.lines().any(is_meant), "expected {library} {version} from {folder}");
+            ensure!(report.lines().any(is_expected), "expected {library} {version} from {folder}");
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The project's own chores: `cargo xtask --help` lists them.
+//! The project's development tasks: `cargo xtask --help` lists them.
 
 mod bench;
 mod bundle;
@@ -33,7 +33,7 @@ const HELP: &str = "\
 Usage: cargo xtask COMMAND
 
   check [--full] [--skip STEP] [STEP..]
-      Everything that CI runs, or the steps named. --full adds the long sweeps.
+      Everything that CI runs, or the steps named. --full adds the slow steps.
   codegen [--check]
       Writes gpu-sys's function tables, or fails if they are stale.
   layers

@@ -40,6 +40,6 @@ pub struct Counters {
     pub live_events: u64,
     /// cuBLAS and cuSOLVER handles not yet destroyed.
     pub live_handles: u64,
-    /// Breaches of the API's rules and faults in queued work, each with a line on standard error.
+    /// Violations of the API's rules and faults in queued work, each with a line on standard error.
     pub violations: u64,
 }

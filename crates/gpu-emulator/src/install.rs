@@ -22,7 +22,8 @@ const NAMES: [&str; 8] = [
 /// point elsewhere are replaced.
 pub fn install(library: &Path, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let (library, folder) = (library.canonicalize()?, folder.canonicalize()?);
+    let library = library.canonicalize()?;
+    let folder = folder.canonicalize()?;
     let target = library.strip_prefix(&folder).unwrap_or(&library);
     for link in NAMES.map(|name| folder.join(name)) {
         let is_right = || fs::read_link(&link).is_ok_and(|found| found == target);

@@ -47,7 +47,8 @@ impl Nvrtc {
         let options: Vec<_> =
             options.iter().copied().map(CString::new).collect::<Result<_, _>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        let (mut program, mut size) = (ptr::null_mut(), 0);
+        let mut program = ptr::null_mut();
+        let mut size = 0;
         // SAFETY: the signatures are those of nvrtc.h, each string ends in a zero, the log has the
         // size that NVRTC asks for, and the program belongs to this call alone.
         unsafe {

@@ -31,21 +31,21 @@ pub fn run(routes: &[&str]) -> Result<()> {
         let (folder, target) = (base.join(route), base.join("target"));
         eprintln!("\nBy {route}, in {}", folder.display());
         empty_folder(&folder)?;
-        let newcomer = Newcomer { source: make(&folder)?, folder, target };
-        newcomer.run_the_programs()?;
-        newcomer.run_the_command()?;
-        newcomer.run_the_scripts()?;
+        let user = NewUser { source: make(&folder)?, folder, target };
+        user.run_the_programs()?;
+        user.run_the_command()?;
+        user.run_the_scripts()?;
     }
     Ok(())
 }
 
-struct Newcomer {
+struct NewUser {
     source: Source,
     folder: PathBuf,
     target: PathBuf,
 }
 
-impl Newcomer {
+impl NewUser {
     /// Gives each library a project that depends on it alone, with the programs of its README.
     fn run_the_programs(&self) -> Result<()> {
         // One workspace builds the layers once. The `features` step builds each by itself.
@@ -58,7 +58,9 @@ impl Newcomer {
             let project = format!("with-{library}");
             self.cargo(&projects, &["new", "--quiet", "--vcs=none", &project]).run()?;
             let project = projects.join(project);
-            self.cargo(&project, &["add", "--quiet"]).args(self.source.naming(library)).run()?;
+            self.cargo(&project, &["add", "--quiet"])
+                .args(self.source.cargo_arguments(library))
+                .run()?;
 
             let mut programs = readme::programs(&own_readme(library))?;
             if library == FACADE {
@@ -85,11 +87,13 @@ impl Newcomer {
     fn run_the_command(&self) -> Result<()> {
         let mut install = self.cargo(&self.folder, &["install", "--debug", "--root", "."]);
         // A package's lock file names the registry, which has none of our crates.
-        install.args(matches!(self.source, Source::Git(_)).then_some("--locked"));
+        if matches!(self.source, Source::Git(_)) {
+            install.arg("--locked");
+        }
         let path = env::var_os("PATH").unwrap_or_default();
         let path = [self.folder.join("bin")].into_iter().chain(env::split_paths(&path));
         let path = env::join_paths(path)?;
-        install.args(self.source.naming(COMMAND)).env("PATH", &path).run()?;
+        install.args(self.source.cargo_arguments(COMMAND)).env("PATH", &path).run()?;
 
         for (line, expected) in readme::session(&own_readme(COMMAND))? {
             eprintln!("$ {line}");

@@ -12,8 +12,8 @@ use crate::cargo::cargo;
 use crate::layers::{COMMAND, published};
 use crate::process::Run;
 
-/// Well above the largest package. One that passes it has probably taken in data.
-const MOST_BYTES: u64 = 400_000;
+/// Well above the largest package. A larger one probably includes data files by mistake.
+const MAX_BYTES: u64 = 400_000;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -62,8 +62,8 @@ impl Source {
         Ok(Self::Packages(packages))
     }
 
-    /// How `cargo add` and `cargo install` are told of a crate.
-    pub fn naming(&self, name: &str) -> Vec<OsString> {
+    /// The arguments that select the crate `name` for `cargo add` and `cargo install`.
+    pub fn cargo_arguments(&self, name: &str) -> Vec<OsString> {
         match self {
             Self::Git(url) => vec![name.into(), "--git".into(), url.into()],
             Self::Packages(folder) => vec!["--path".into(), unpacked(folder, name).into()],
@@ -80,7 +80,7 @@ fn unpack(folder: &Path, name: &str) -> Result<PathBuf> {
     let file = format!("{name}-{VERSION}.crate");
     let bytes = fs::metadata(folder.join(&file))?.len();
     eprintln!("{file}: {} kB", bytes.div_ceil(1000));
-    ensure!(bytes <= MOST_BYTES, "{file} has {bytes} bytes, and may have {MOST_BYTES}");
+    ensure!(bytes <= MAX_BYTES, "{file} has {bytes} bytes, and may have {MAX_BYTES}");
 
     // Without -m every file has one fixed date, and Cargo would take an old build for fresh.
     Command::new("tar").args(["-xmzf", &file]).current_dir(folder).run()?;

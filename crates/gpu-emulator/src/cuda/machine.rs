@@ -8,7 +8,7 @@ use super::kernel::{Kernel, Module};
 use super::memory::Memory;
 use super::settings::SETTINGS;
 use super::status::{Library, Result, Status, require, violation};
-use super::streams::{Point, Queues, Step, Work};
+use super::streams::{Queues, Step, StreamPosition, Work};
 use super::table::{Handle, Table, new_handle};
 use crate::Counters;
 
@@ -27,7 +27,7 @@ pub struct Machine {
     pub modules: Table<Arc<Module>>,
     pub functions: Table<Function>,
     pub sessions: Table<Session>,
-    pub shortage: Shortage,
+    pub failures: InjectedFailures,
     totals: Counters,
 }
 
@@ -43,7 +43,7 @@ pub struct Device {
 pub struct Event {
     pub timed: bool,
     /// Where the event was last recorded, and when the stream got there.
-    pub recorded: Option<(Point, Arc<OnceLock<Instant>>)>,
+    pub recorded: Option<(StreamPosition, Arc<OnceLock<Instant>>)>,
 }
 
 pub struct Function {
@@ -58,7 +58,7 @@ pub struct Session {
     pub plan: Plan,
 }
 
-/// What a cuFFT plan has been told.
+/// The settings of a cuFFT plan.
 #[derive(Clone, Copy, Default)]
 pub struct Plan {
     pub takes_a_work_area: bool,
@@ -71,14 +71,15 @@ pub struct Plan {
 
 /// The allocation failures that a test has asked for.
 #[derive(Default)]
-pub struct Shortage {
+pub struct InjectedFailures {
     pub after: u64,
     pub count: u64,
     pub injected: u64,
 }
 
-impl Shortage {
-    pub fn admit(&mut self) -> Result {
+impl InjectedFailures {
+    /// Counts one allocation, and fails it if a test has asked for that.
+    pub fn allow_allocation(&mut self) -> Result {
         if self.after > 0 {
             self.after -= 1;
         } else if self.injected < self.count {
@@ -108,7 +109,7 @@ impl Machine {
             modules: Table::new("module"),
             functions: Table::new("function"),
             sessions: Table::new("library handle"),
-            shortage: Shortage::default(),
+            failures: InjectedFailures::default(),
             totals: counters,
         }
     }
@@ -118,7 +119,7 @@ impl Machine {
         Ok(())
     }
 
-    /// The device of this thread's current context, if that is fit for use.
+    /// The device of this thread's current context, unless that has been released or has faulted.
     pub fn current(&self) -> Result<usize> {
         self.check_initialized()?;
         let Some(device) = CURRENT.get() else {
@@ -153,13 +154,13 @@ impl Machine {
     }
 
     /// Runs all that must come before each of `points`, and nothing else.
-    pub fn run_until(&mut self, points: impl IntoIterator<Item = Point>) -> Result {
+    pub fn run_until(&mut self, points: impl IntoIterator<Item = StreamPosition>) -> Result {
         points.into_iter().for_each(|point| self.advance(point));
-        self.memory.conceal();
+        self.memory.protect_all();
         self.current().map(drop)
     }
 
-    fn advance(&mut self, point: Point) {
+    fn advance(&mut self, point: StreamPosition) {
         while let Some((device, step)) = self.queues.take(point) {
             match step {
                 Step::Await(earlier) => self.advance(earlier),
@@ -172,7 +173,7 @@ impl Machine {
         if self.devices[device].fault.is_none()
             && let Err(error) = (work.job)(&mut self.memory)
         {
-            // An address that a call would have refused as an argument is a fault by now.
+            // A bad address is an invalid value at the call, but an illegal address in queued work.
             self.devices[device].fault = Some(match error.status {
                 Status::InvalidValue => Status::IllegalAddress,
                 status => status,
@@ -181,9 +182,9 @@ impl Machine {
         }
     }
 
-    pub fn report(&mut self, device: Option<usize>, culprit: &str, violation: &str) {
+    pub fn report(&mut self, device: Option<usize>, origin: &str, violation: &str) {
         self.count(device, |counters| counters.violations += 1);
-        eprintln!("gpu-emulator: {culprit}: {violation}");
+        eprintln!("gpu-emulator: {origin}: {violation}");
     }
 
     pub fn count(&mut self, device: impl Into<Option<usize>>, update: impl Fn(&mut Counters)) {

@@ -86,7 +86,8 @@ impl Memory {
         let Some(allocation) = self.nearest(address) else {
             violation!(InvalidValue, "{address:#x} is not device memory, or it has been freed");
         };
-        let (range, owner) = (allocation.pages.range(), allocation.device);
+        let range = allocation.pages.range();
+        let owner = allocation.device;
         require!(
             owner == device,
             InvalidValue,
@@ -108,7 +109,7 @@ impl Memory {
         check_bounds(&range, address, bytes).map(|()| true)
     }
 
-    /// As [`Self::check`], and makes the allocation accessible until [`Self::conceal`].
+    /// As [`Self::check`], and makes the allocation accessible until [`Self::protect_all`].
     pub fn expose(&mut self, device: usize, address: usize, bytes: usize) -> Result<Range<usize>> {
         let range = self.check(device, address, bytes)?;
         let allocation = self.allocations.get_mut(&range.start).expect("it was just checked");
@@ -130,7 +131,7 @@ impl Memory {
         Ok(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) })
     }
 
-    pub fn conceal(&mut self) {
+    pub fn protect_all(&mut self) {
         for start in self.exposed.drain(..) {
             if let Some(allocation) = self.allocations.get_mut(&start) {
                 allocation.pages.set_accessible(false);

@@ -8,7 +8,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::from_environme
 
 pub struct Settings {
     /// The devices that `CUDA_VISIBLE_DEVICES` leaves, by ordinal.
-    pub devices: Vec<Card>,
+    pub devices: Vec<VisibleDevice>,
     pub capability: Version,
     /// As the driver reports it: 1000 × major + 10 × minor.
     pub driver_version: i32,
@@ -24,7 +24,7 @@ pub struct Settings {
 }
 
 #[derive(Clone, Copy)]
-pub struct Card {
+pub struct VisibleDevice {
     /// The position among all devices, visible or not.
     pub index: usize,
     pub bytes: usize,
@@ -77,7 +77,8 @@ impl Settings {
             sources: folder("GPU_EMULATOR_SOURCES"),
             fault: read("FAULT", "", |text| match text.split_once(" => ") {
                 Some((right, wrong)) => Some(Some((right.into(), wrong.into()))),
-                None => text.is_empty().then_some(None),
+                None if text.is_empty() => Some(None),
+                None => None,
             }),
             forced: read("FAIL", "", |text| {
                 list(text, |item| {
@@ -111,11 +112,13 @@ fn bytes(text: &str) -> Option<usize> {
 }
 
 /// As in CUDA, the first entry of `selection` that names no device ends the list.
-fn visible(sizes: &[usize], selection: Option<&str>) -> Vec<Card> {
-    let card = |index| Some(Card { index, bytes: *sizes.get(index)? });
+fn visible(sizes: &[usize], selection: Option<&str>) -> Vec<VisibleDevice> {
+    let visible_device = |index| Some(VisibleDevice { index, bytes: *sizes.get(index)? });
     match selection {
-        Some(text) => text.split(',').map_while(|item| card(item.trim().parse().ok()?)).collect(),
-        None => (0..).map_while(card).collect(),
+        Some(text) => {
+            text.split(',').map_while(|item| visible_device(item.trim().parse().ok()?)).collect()
+        }
+        None => (0..).map_while(visible_device).collect(),
     }
 }
 

@@ -33,8 +33,11 @@ pub(crate) use {require, violation};
 
 impl Error {
     /// Says where the violation happened.
-    pub fn within(self, place: &str) -> Self {
-        Self { violation: self.violation.map(|violation| format!("{place}: {violation}")), ..self }
+    pub fn within(self, location: &str) -> Self {
+        Self {
+            violation: self.violation.map(|violation| format!("{location}: {violation}")),
+            ..self
+        }
     }
 }
 

@@ -22,14 +22,14 @@ pub struct Work {
 
 /// The moment at which a stream has finished its first `steps` steps.
 #[derive(Clone, Copy)]
-pub struct Point {
+pub struct StreamPosition {
     stream: Handle,
     steps: usize,
 }
 
 pub enum Step {
     Run(Work),
-    Await(Point),
+    Await(StreamPosition),
 }
 
 struct Queue {
@@ -49,33 +49,33 @@ impl Queues {
     }
 
     /// The end of all that has been queued on `stream`.
-    pub fn end(&self, stream: Handle) -> Point {
+    pub fn end(&self, stream: Handle) -> StreamPosition {
         let steps = self.0.get(&stream).map_or(0, |queue| queue.taken + queue.pending.len());
-        Point { stream, steps }
+        StreamPosition { stream, steps }
     }
 
     /// The ends of the queues on `device`.
-    pub fn ends(&self, device: usize) -> Vec<Point> {
+    pub fn ends(&self, device: usize) -> Vec<StreamPosition> {
         let queues = self.0.iter().filter(|(_, queue)| queue.device == device);
         queues.map(|(&stream, _)| self.end(stream)).collect()
     }
 
     /// Takes the next step on the way to `point`, with the device that it is for.
-    pub fn take(&mut self, point: Point) -> Option<(usize, Step)> {
+    pub fn take(&mut self, point: StreamPosition) -> Option<(usize, Step)> {
         let queue = self.0.get_mut(&point.stream).filter(|queue| queue.taken < point.steps)?;
         queue.taken += 1;
         Some((queue.device, queue.pending.pop_front()?))
     }
 
     /// The point just after each piece of pending work that may use these addresses.
-    pub fn users(&self, range: &Range<usize>) -> Vec<Point> {
+    pub fn users(&self, range: &Range<usize>) -> Vec<StreamPosition> {
         let mut points = Vec::new();
         for (&stream, queue) in &self.0 {
             for (steps, step) in (queue.taken + 1..).zip(&queue.pending) {
                 if let Step::Run(work) = step
                     && work.addresses.iter().any(|address| range.contains(address))
                 {
-                    points.push(Point { stream, steps });
+                    points.push(StreamPosition { stream, steps });
                 }
             }
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::status::{Result, require, violation};
 
 /// Pointer-sized, as in CUDA, but only a number. None is given out twice, so a stale handle or one
-/// of the wrong kind is always found out.
+/// of the wrong kind is always detected.
 pub type Handle = usize;
 
 pub fn new_handle() -> Handle {

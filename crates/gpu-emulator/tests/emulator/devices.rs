@@ -86,7 +86,8 @@ fn the_resources_of_another_device_are_refused() {
     let violations = ["memory of device 0", "stream belongs", "event belongs", "handle belongs"];
     isolated(&[("GPU_EMULATOR_DEVICES", "1M,1M")], &violations, || {
         let first = Gpu::open(0);
-        let (memory, event) = (allocate(8), get!(usize, cuEventCreate(0)));
+        let memory = allocate(8);
+        let event = get!(usize, cuEventCreate(0));
         let blas = get!(usize, cublasCreate_v2());
         let second = Gpu::open(1);
         assert_eq!(status!(cuMemsetD8Async(memory, 0_u8, 8_usize, second.stream)), 1);

@@ -55,7 +55,8 @@ pub fn spawn(settings: &[(&str, &str)], body: impl FnOnce()) -> Option<Output> {
         body();
         return None;
     }
-    let (this, folder) = (env::current_exe().unwrap(), tempfile::tempdir().unwrap());
+    let this = env::current_exe().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     gpu_emulator::install(&this.with_file_name("libgpu_emulator.so"), folder.path()).unwrap();
     let mut command = Command::new(this);
     for (name, _) in env::vars().filter(|(name, _)| name.starts_with("GPU_EMULATOR_")) {
@@ -188,7 +189,8 @@ pub fn cubin(source: &str, target: &str) -> Vec<u8> {
 
 /// Compiles and loads a source, and finds a kernel in it.
 pub fn kernel(source: &str, name: &str) -> usize {
-    let (image, name) = (cubin(source, "sm_90"), CString::new(name).unwrap());
+    let image = cubin(source, "sm_90");
+    let name = CString::new(name).unwrap();
     let module = get!(usize, cuModuleLoadData(image.as_ptr()));
     get!(usize, cuModuleGetFunction(module, name.as_ptr()))
 }

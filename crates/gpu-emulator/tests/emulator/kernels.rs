@@ -11,9 +11,11 @@ const ORDERS: [&[(&str, &str)]; 2] = [&[], &[("GPU_EMULATOR_ORDER", "reverse")]]
 fn a_reduction_is_right_in_both_orders() {
     for order in ORDERS {
         isolated(order, &[], || {
-            let (gpu, n) = (Gpu::open(0), 100_001_u32);
+            let gpu = Gpu::open(0);
+            let n = 100_001_u32;
             let input = gpu.upload(&(1..=n).map(|i| i as f32).collect::<Vec<_>>());
-            let (sum, out) = (kernel(CORRECT, "sum"), gpu.upload(&[0.0]));
+            let sum = kernel(CORRECT, "sum");
+            let out = gpu.upload(&[0.0]);
             let arguments = [argument(&input), argument(&out), argument(&n)];
             assert_eq!(gpu.launch(sum, [n.div_ceil(256), 1, 1], [256, 1, 1], &arguments), 0);
             assert_eq!(gpu.download::<f64>(out, 1), [100_001.0 * 100_002.0 / 2.0]);
@@ -23,9 +25,10 @@ fn a_reduction_is_right_in_both_orders() {
 
 #[test]
 #[ignore = "needs g++"]
-fn threads_know_their_place_and_arguments_are_copied_at_the_launch() {
+fn threads_know_their_indices_and_arguments_are_copied_at_the_launch() {
     isolated(&[], &[], || {
-        let (gpu, out) = (Gpu::open(0), allocate(4 * 720));
+        let gpu = Gpu::open(0);
+        let out = allocate(4 * 720);
         let mut weights = [0, 1, 2, 6, 24, 120, 360];
         let arguments = [argument(&weights), argument(&out)];
         assert_eq!(gpu.launch(kernel(CORRECT, "place"), [5, 3, 2], [2, 3, 4], &arguments), 0);
@@ -40,7 +43,8 @@ fn intrinsics_behave_as_documented() {
     for order in ORDERS {
         isolated(order, &[], || {
             let gpu = Gpu::open(0);
-            let (intrinsics, failed) = (kernel(CORRECT, "intrinsics"), gpu.upload(&[0]));
+            let intrinsics = kernel(CORRECT, "intrinsics");
+            let failed = gpu.upload(&[0]);
             let arguments = [argument(&failed), argument(&0_f32)];
             assert_eq!(gpu.launch(intrinsics, [2, 1, 1], [64, 1, 1], &arguments), 0);
             assert_eq!(gpu.download::<i32>(failed, 1), [0], "a line of correct.cu");
@@ -65,7 +69,8 @@ fn each_fault_is_a_sticky_error_that_names_its_kernel() {
     let messages = cases.map(|(name, _, what)| format!("kernel {name}: block [0, 0, 0]: {what}"));
     isolated(&[], &messages.each_ref().map(String::as_str), || {
         for (name, status, _) in cases {
-            let (gpu, data) = (Gpu::open(0), allocate(256));
+            let gpu = Gpu::open(0);
+            let data = allocate(256);
             assert_eq!(gpu.launch(kernel(FAULTY, name), [1; 3], [64, 1, 1], &[argument(&data)]), 0);
             assert_eq!([gpu.wait(), gpu.wait()], [status; 2], "{name}");
         }
@@ -77,7 +82,8 @@ fn each_fault_is_a_sticky_error_that_names_its_kernel() {
 fn a_dropped_barrier_shows_in_one_of_the_orders() {
     for order in ORDERS {
         isolated(order, &[], || {
-            let (gpu, data) = (Gpu::open(0), allocate(256));
+            let gpu = Gpu::open(0);
+            let data = allocate(256);
             gpu.launch(kernel(FAULTY, "drops_a_barrier"), [1; 3], [64, 1, 1], &[argument(&data)]);
             let is_right = gpu.download::<f32>(data, 64) == [1.0; 64];
             assert_eq!(is_right, std::env::var_os("GPU_EMULATOR_ORDER").is_none());
@@ -89,7 +95,8 @@ fn a_dropped_barrier_shows_in_one_of_the_orders() {
 #[ignore = "needs g++"]
 fn a_free_before_a_queued_kernel_is_caught() {
     isolated(&[], &["has been freed"], || {
-        let (gpu, data) = (Gpu::open(0), allocate(256));
+        let gpu = Gpu::open(0);
+        let data = allocate(256);
         gpu.launch(kernel(FAULTY, "drops_a_barrier"), [1; 3], [64, 1, 1], &[argument(&data)]);
         assert_eq!(status!(cuMemFree_v2(data)), 700);
     });
@@ -100,7 +107,8 @@ fn a_free_before_a_queued_kernel_is_caught() {
 fn launches_beyond_the_limits_are_refused() {
     let violations = ["a grid of [0,", "a grid of [1, 65536", "a block of", "exceed its 64"];
     isolated(&[], &violations, || {
-        let (gpu, function) = (Gpu::open(0), kernel(FAULTY, "drops_a_barrier"));
+        let gpu = Gpu::open(0);
+        let function = kernel(FAULTY, "drops_a_barrier");
         let launch = |grid, block| gpu.launch(function, grid, block, &[argument(&NULL)]);
         assert_eq!(launch([0, 1, 1], [1; 3]), 1);
         assert_eq!(launch([1, 65536, 1], [1; 3]), 1);

@@ -27,13 +27,15 @@ fn gemm_honours_transposes_padding_and_a_zero_beta() {
     isolated(&[], &[], || {
         let gpu = Gpu::open(0);
         let a = gpu.upload(&[[1.0, 2.0, NAN], [3.0, 4.0, NAN]]);
-        let (b, c) = (gpu.upload(&[[5.0, 6.0], [7.0, 8.0]]), allocate(32));
+        let b = gpu.upload(&[[5.0, 6.0], [7.0, 8.0]]);
+        let c = allocate(32);
         for (transa, transb, beta, expected) in [
             (0, 0, 0.0, [23.0, 34.0, 31.0, 46.0]),
             (1, 0, 0.0, [17.0, 39.0, 23.0, 53.0]),
             (0, 1, -1.0, [9.0, -1.0, 7.0, -9.0]),
         ] {
-            let (blas, mut alpha) = (blas(&gpu), [1.0]);
+            let blas = blas(&gpu);
+            let mut alpha = [1.0];
             call!(cublasDgemm_v2(blas, transa, transb, 2, 2, 2, &alpha, a, 3, b, 2, &beta, c, 2));
             alpha.fill(NAN);
             assert_eq!(gpu.download::<f64>(c, 4), expected);
@@ -44,9 +46,13 @@ fn gemm_honours_transposes_padding_and_a_zero_beta() {
 #[test]
 fn a_batch_may_share_a_factor_but_not_a_result() {
     isolated(&[], &["C overlaps C"], || {
-        let (gpu, c) = (Gpu::open(0), allocate(8));
-        let (a, b) = (gpu.upload(&[1_f32, 2.0]), gpu.upload(&[3_f32, 4.0, 5.0, 6.0]));
-        let (blas, one, zero) = (blas(&gpu), &1_f32, &0_f32);
+        let gpu = Gpu::open(0);
+        let c = allocate(8);
+        let a = gpu.upload(&[1_f32, 2.0]);
+        let b = gpu.upload(&[3_f32, 4.0, 5.0, 6.0]);
+        let blas = blas(&gpu);
+        let one = &1_f32;
+        let zero = &0_f32;
         let multiply = |stride: i64| {
             status!(cublasSgemmStridedBatched(
                 blas, 0, 0, 1, 1, 2, one, a, 1, 0_i64, b, 2, 2_i64, zero, c, 1, stride, 2
@@ -68,7 +74,10 @@ fn bad_products_are_refused() {
     ];
     isolated(&[], &violations, || {
         let gpu = Gpu::open(0);
-        let (blas, a, b, c) = (blas(&gpu), allocate(48), allocate(48), allocate(48));
+        let blas = blas(&gpu);
+        let a = allocate(48);
+        let b = allocate(48);
+        let c = allocate(48);
         let multiply = |blas: usize, lda: i32, c: usize| {
             status!(cublasDgemm_v2(blas, 0, 0, 3, 2, 2, &1.0, a, lda, b, 2, &0.0, c, 3))
         };
@@ -93,7 +102,9 @@ fn trsm_reads_only_its_triangle() {
             (1, 0, 1, 0, lower, [2.0, 1.5]),
             (0, 1, 0, 1, unit, [-4.0, 8.0]),
         ] {
-            let (blas, a, b) = (blas(&gpu), gpu.upload(&a), gpu.upload(&[2.0, 4.0]));
+            let blas = blas(&gpu);
+            let a = gpu.upload(&a);
+            let b = gpu.upload(&[2.0, 4.0]);
             let (m, n) = if side == 0 { (2, 1) } else { (1, 2) };
             call!(cublasDtrsm_v2(blas, side, uplo, trans, diag, m, n, &2.0, a, 2, b, m));
             assert_eq!(gpu.download::<f64>(b, 2), expected);
@@ -103,9 +114,11 @@ fn trsm_reads_only_its_triangle() {
 
 /// Factorises the matrix at `a`, and returns the address of τ.
 fn geqrf(gpu: &Gpu, m: i32, n: i32, a: usize) -> usize {
-    let (solver, mut lwork) = (solver(gpu), 0);
+    let solver = solver(gpu);
+    let mut lwork = 0;
     call!(cusolverDnDgeqrf_bufferSize(solver, m, n, a, m, &raw mut lwork));
-    let (tau, info) = (allocate(8 * m.min(n) as usize), allocate(4));
+    let tau = allocate(8 * m.min(n) as usize);
+    let info = allocate(4);
     let work = gpu.upload(&vec![0.0; lwork as usize]);
     call!(cusolverDnDgeqrf(solver, m, n, a, m, tau, work, lwork, info));
     assert_eq!(gpu.download::<i32>(info, 1), [0]);
@@ -136,7 +149,8 @@ fn a_factorisation_of_what_is_not_finite_faults() {
         for routine in 0..3 {
             // A fault is sticky, so each has a device of its own.
             let gpu = Gpu::open(routine);
-            let (solver, a) = (solver(&gpu), gpu.upload(&[1.0, NAN, 0.0, 1.0]));
+            let solver = solver(&gpu);
+            let a = gpu.upload(&[1.0, NAN, 0.0, 1.0]);
             let (work, vector, info) = (allocate(8000), allocate(16), allocate(4));
             match routine {
                 0 => call!(cusolverDnDgeqrf(solver, 2, 2, a, 2, vector, work, 1000, info)),
@@ -157,7 +171,10 @@ fn orgqr_and_ormqr_agree_with_a_textbook_factorisation() {
     let q_transposed = [0, 1, 2].map(|i| q.map(|column| column[i]));
     isolated(&[], &["lwork is", "m ≥ n ≥ k", "info"], || {
         let gpu = Gpu::open(0);
-        let (solver, a, work, info) = (solver(&gpu), gpu.upload(&a), allocate(8000), allocate(4));
+        let solver = solver(&gpu);
+        let a = gpu.upload(&a);
+        let work = allocate(8000);
+        let info = allocate(4);
         let tau = geqrf(&gpu, 3, 3, a);
         for (side, trans) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
             let c = gpu.upload(&[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]);

@@ -8,7 +8,8 @@ use crate::harness::*;
 fn copies_move_bytes_and_are_counted() {
     isolated(&[], &[], || {
         let gpu = Gpu::open(0);
-        let (from, to) = (gpu.upload(&[1_u8, 2, 3, 4]), allocate(4));
+        let from = gpu.upload(&[1_u8, 2, 3, 4]);
+        let to = allocate(4);
         call!(cuMemcpyDtoDAsync_v2(to, from, 4_usize, gpu.stream));
         call!(cuMemsetD8Async(to + 1, 9_u8, 2_usize, gpu.stream));
         assert_eq!(gpu.download::<u8>(to, 4), [1, 9, 9, 4]);
@@ -35,7 +36,8 @@ fn copies_move_bytes_and_are_counted() {
 #[test]
 fn fresh_memory_reads_as_nan() {
     isolated(&[], &[], || {
-        let (gpu, fresh) = (Gpu::open(0), allocate(64));
+        let gpu = Gpu::open(0);
+        let fresh = allocate(64);
         assert!(gpu.download::<f32>(fresh, 16).iter().all(|value| value.is_nan()));
         assert!(gpu.download::<f64>(fresh, 8).iter().all(|value| value.is_nan()));
     });
@@ -69,7 +71,8 @@ fn bad_copies_and_frees_are_refused() {
         "has been freed",
     ];
     isolated(&[], &violations, || {
-        let (gpu, memory) = (Gpu::open(0), allocate(10));
+        let gpu = Gpu::open(0);
+        let memory = allocate(10);
         assert_eq!(status!(cuMemsetD8Async(memory, 0_u8, 11_usize, gpu.stream)), 1);
         assert_eq!(status!(cuMemsetD8Async(memory - 1, 0_u8, 1_usize, gpu.stream)), 1);
         assert_eq!(status!(cuMemcpyDtoDAsync_v2(memory, memory + 3, 4_usize, gpu.stream)), 1);
@@ -93,7 +96,8 @@ fn a_free_before_queued_work_is_a_sticky_fault() {
 #[test]
 fn a_device_runs_out_of_memory() {
     isolated(&[("GPU_EMULATOR_DEVICES", "4K")], &[], || {
-        let (_gpu, first) = (Gpu::open(0), allocate(3000));
+        let _gpu = Gpu::open(0);
+        let first = allocate(3000);
         assert_eq!(get!(usize, cuMemGetInfo_v2(&mut 0_usize)), 1024);
         assert_eq!(status!(cuMemAlloc_v2(&mut 0_usize, 1025_usize)), 2);
         call!(cuMemFree_v2(first));
@@ -104,7 +108,8 @@ fn a_device_runs_out_of_memory() {
 #[test]
 fn injected_failures_cover_every_kind_of_allocation() {
     isolated(&[], &[], || {
-        let (_gpu, mut out) = (Gpu::open(0), 0_usize);
+        let _gpu = Gpu::open(0);
+        let mut out = 0_usize;
         control().fail_allocations(1, 4);
         allocate(8);
         assert_eq!(status!(cuMemAlloc_v2(&raw mut out, 8_usize)), 2);

@@ -5,7 +5,8 @@ use crate::harness::*;
 #[test]
 fn a_read_back_arrives_only_when_waited_for() {
     isolated(&[], &[], || {
-        let (gpu, mut value) = (Gpu::open(0), 0);
+        let gpu = Gpu::open(0);
+        let mut value = 0;
         call!(cuMemcpyDtoHAsync_v2(&raw mut value, gpu.upload(&[7]), 4_usize, gpu.stream));
         assert_eq!(value, 0);
         call!(cuCtxSynchronize());
@@ -17,7 +18,8 @@ fn a_read_back_arrives_only_when_waited_for() {
 fn pageable_memory_is_read_at_the_call_and_pinned_memory_later() {
     isolated(&[], &[], || {
         let gpu = Gpu::open(0);
-        let (mut pageable, pinned) = (0, get!(usize, cuMemHostAlloc(4_usize, 0)) as *mut i32);
+        let mut pageable = 0;
+        let pinned = get!(usize, cuMemHostAlloc(4_usize, 0)) as *mut i32;
         for (source, expected) in [(&raw mut pageable, 1), (pinned, 2)] {
             // SAFETY: Both sources hold an `i32`.
             let set = |value| unsafe { source.write(value) };
@@ -33,8 +35,10 @@ fn pageable_memory_is_read_at_the_call_and_pinned_memory_later() {
 #[test]
 fn a_stream_sees_exactly_the_work_that_it_waits_for() {
     isolated(&[], &[], || {
-        let (reader, writer) = (Gpu::open(0), get!(usize, cuStreamCreate(1)));
-        let (memory, event) = (reader.upload(&[1_u8]), get!(usize, cuEventCreate(2)));
+        let reader = Gpu::open(0);
+        let writer = get!(usize, cuStreamCreate(1));
+        let memory = reader.upload(&[1_u8]);
+        let event = get!(usize, cuEventCreate(2));
         call!(cuMemsetD8Async(memory, 2_u8, 1_usize, writer));
         call!(cuEventRecord(event, writer));
         call!(cuMemsetD8Async(memory, 3_u8, 1_usize, writer));

@@ -34,11 +34,11 @@ impl<T: Real> Table<T> {
 }
 
 fn trsm<T: Real>(mut call: Call, solve: Solve<T>, [a, b]: [usize; 2], count: c_int) -> Result {
-    let (a, b) =
-        (Table::new(&mut call, solve.a, a, count)?, Table::new(&mut call, solve.b, b, count)?);
+    let a = Table::new(&mut call, solve.a, a, count)?;
+    let b = Table::new(&mut call, solve.b, b, count)?;
     call.enqueue(move |memory| {
         for (a, b) in a.members(memory)?.into_iter().zip(b.members(memory)?) {
-            b.check_apart(&a)?;
+            b.check_disjoint(&a)?;
             Solve { a, b, ..solve }.run(memory)?;
         }
         Ok(())
@@ -75,8 +75,10 @@ fn potrf<T: Real>(
     [n, lda, count]: [c_int; 3],
     [a, info]: [usize; 2],
 ) -> Result {
-    let (is_upper, shape) = (session::is_upper(uplo)?, call.matrix::<T>("A", 0, (n, n), lda)?);
-    let (a, info) = (Table::new(&mut call, shape, a, count)?, call.integers("info", info, count)?);
+    let is_upper = session::is_upper(uplo)?;
+    let shape = call.matrix::<T>("A", 0, (n, n), lda)?;
+    let a = Table::new(&mut call, shape, a, count)?;
+    let info = call.integers("info", info, count)?;
     call.enqueue(move |memory| {
         let mut all_info = Vec::new();
         for a in a.members(memory)? {

@@ -2,7 +2,7 @@
 
 use crate::Counters;
 use crate::control::ALL_DEVICES;
-use crate::cuda::machine::{Machine, Shortage};
+use crate::cuda::machine::{InjectedFailures, Machine};
 
 #[unsafe(no_mangle)]
 extern "C" fn gpu_emulator_counters(device: usize) -> Counters {
@@ -11,10 +11,10 @@ extern "C" fn gpu_emulator_counters(device: usize) -> Counters {
 
 #[unsafe(no_mangle)]
 extern "C" fn gpu_emulator_fail_allocations(after: u64, count: u64) {
-    Machine::lock().shortage = Shortage { after, count, injected: 0 };
+    Machine::lock().failures = InjectedFailures { after, count, injected: 0 };
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn gpu_emulator_injected_failures() -> u64 {
-    Machine::lock().shortage.injected
+    Machine::lock().failures.injected
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_longlong, c_uint};
 
-use super::session::{self, Call, call, choose};
+use super::session::{self, Call, call, decode_enum};
 use super::{Code, Out, enter, non_null, put};
 use crate::cuda::linalg::{self, Matrix, Operand, Real, Side, Triangle};
 use crate::cuda::memory::Memory;
@@ -15,7 +15,7 @@ use crate::cuda::table::Handle;
 extern "C" fn cublasGetProperty(property: c_uint, value: Out<c_int>) -> Code {
     enter(Cublas, "cublasGetProperty", || {
         let version = [SETTINGS.toolkit.major, SETTINGS.toolkit.minor, 0];
-        put(value, choose("property", property, &version)?)
+        put(value, decode_enum("property", property, &version)?)
     })
 }
 
@@ -53,7 +53,7 @@ type Strided = (usize, c_int, c_longlong);
 
 /// On real numbers, the conjugate transpose is the transpose.
 pub fn is_transposed(operation: c_uint) -> Result<bool> {
-    choose("trans", operation, &[false, true, true])
+    decode_enum("trans", operation, &[false, true, true])
 }
 
 /// The operands of each product in a batch, from the first one's and their strides, once checked.
@@ -70,7 +70,7 @@ pub fn batch<T: Real>(
         call.uses(&[a, b][..if reads_factors { 2 } else { 0 }], &[c])?;
         // The results are evenly spaced, so if any two overlap, one overlaps the first.
         if index > 0 {
-            c.check_apart(&first[2].0)?;
+            c.check_disjoint(&first[2].0)?;
         }
     }
     Ok(members)
@@ -127,10 +127,11 @@ impl<T: Real> Solve<T> {
         alpha: Option<&T>,
         [(a, lda), (b, ldb)]: [(usize, c_int); 2],
     ) -> Result<Self> {
-        let (side, transposed) = (session::side(side)?, is_transposed(trans)?);
+        let side = session::side(side)?;
+        let transposed = is_transposed(trans)?;
         let triangle = Triangle {
             is_upper: session::is_upper(uplo)?,
-            has_unit_diagonal: choose("diag", diag, &[false, true])?,
+            has_unit_diagonal: decode_enum("diag", diag, &[false, true])?,
         };
         let order = if side == Side::Left { m } else { n };
         let (a, b) = (call.matrix("A", a, (order, order), lda)?, call.matrix("B", b, (m, n), ldb)?);

@@ -26,7 +26,7 @@ fn work_elements(plan: Plan) -> c_int {
     plan.len.saturating_mul(plan.batch)
 }
 
-fn change(name: &str, plan: c_int, body: impl FnOnce(&mut Plan) -> Result) -> Code {
+fn update_plan(name: &str, plan: c_int, body: impl FnOnce(&mut Plan) -> Result) -> Code {
     in_context(Cufft, name, |machine, device| {
         body(&mut session(machine, Cufft, device, plan as usize)?.plan)
     })
@@ -36,14 +36,16 @@ fn change(name: &str, plan: c_int, body: impl FnOnce(&mut Plan) -> Result) -> Co
 #[unsafe(no_mangle)]
 extern "C" fn cufftGetProperty(property: c_uint, value: Out<c_int>) -> Code {
     let version = [SETTINGS.toolkit.major - 1, 0, 0];
-    enter(Cufft, "cufftGetProperty", || put(value, session::choose("type", property, &version)?))
+    enter(Cufft, "cufftGetProperty", || {
+        put(value, session::decode_enum("type", property, &version)?)
+    })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cufftCreate(plan: Out<c_int>) -> Code {
     in_context(Cufft, "cufftCreate", |machine, device| {
         let handle = non_null(plan)?;
-        machine.shortage.admit()?;
+        machine.failures.allow_allocation()?;
         let session = Session { library: Cufft, stream: 0, plan: Plan::default() };
         handle.write(machine.sessions.insert(device, session) as c_int);
         Ok(())
@@ -62,7 +64,7 @@ extern "C" fn cufftSetStream(plan: c_int, stream: usize) -> Code {
 
 #[unsafe(no_mangle)]
 extern "C" fn cufftSetAutoAllocation(plan: c_int, allocates: c_int) -> Code {
-    change("cufftSetAutoAllocation", plan, |plan| {
+    update_plan("cufftSetAutoAllocation", plan, |plan| {
         require!(plan.kind == 0, InvalidValue, "the plan is made already");
         plan.takes_a_work_area = allocates == 0;
         Ok(())
@@ -71,7 +73,7 @@ extern "C" fn cufftSetAutoAllocation(plan: c_int, allocates: c_int) -> Code {
 
 #[unsafe(no_mangle)]
 extern "C" fn cufftSetWorkArea(plan: c_int, work_area: usize) -> Code {
-    change("cufftSetWorkArea", plan, |plan| {
+    update_plan("cufftSetWorkArea", plan, |plan| {
         plan.work_area = work_area;
         Ok(())
     })
@@ -92,7 +94,7 @@ extern "C" fn cufftMakePlanMany64(
     batch: c_longlong,
     work_bytes: Out<usize>,
 ) -> Code {
-    change("cufftMakePlanMany64", plan, |plan| {
+    update_plan("cufftMakePlanMany64", plan, |plan| {
         require!(plan.kind == 0, InvalidValue, "the plan is made already");
         let is_emulated = (rank, inembed, onembed) == (1, 0, 0) && plan.takes_a_work_area;
         require!(is_emulated, InvalidValue, "this form of plan is not emulated");
@@ -119,7 +121,8 @@ fn execute<T: Real>(
         let is_aligned = (from | to).is_multiple_of(2 * size_of::<T>());
         require!(is_aligned, InvalidValue, "the data are not aligned for complex numbers");
 
-        let (whole, half) = (2 * len, 2 * (len / 2 + 1));
+        let whole = 2 * len;
+        let half = 2 * (len / 2 + 1);
         let (read, written) = match kind {
             R2C => (len, half),
             C2R => (half, len),
@@ -131,7 +134,8 @@ fn execute<T: Real>(
         call.uses(&[from], &[to])?;
         call.uses(&[], &[work])?;
         call.enqueue(move |memory| {
-            let (input, mut output) = (from.load(memory)?, Matrix::zeros(to.shape));
+            let input = from.load(memory)?;
+            let mut output = Matrix::zeros(to.shape);
             for signal in 0..batch as usize {
                 let terms = terms(kind, input.column(signal), len as usize)?;
                 let results = transform(&terms, direction);
@@ -170,8 +174,8 @@ fn terms<T: Real>(kind: c_uint, input: &[T], len: usize) -> Result<Vec<[f64; 2]>
 
 fn transform(terms: &[[f64; 2]], direction: c_int) -> impl Iterator<Item = [f64; 2]> {
     let len = terms.len();
-    let turn = f64::from(direction) * TAU / len as f64;
-    let roots: Vec<_> = (0..len).map(|k| (turn * k as f64).sin_cos()).collect();
+    let angle = f64::from(direction) * TAU / len as f64;
+    let roots: Vec<_> = (0..len).map(|k| (angle * k as f64).sin_cos()).collect();
     (0..len).map(move |k| {
         terms.iter().enumerate().fold([0.0; 2], |[re, im], (j, &[x, y])| {
             let (sin, cos) = roots[j * k % len];

@@ -1,4 +1,4 @@
-//! cuSOLVER's handle and QR, and the frame that its other routines share.
+//! cuSOLVER's handle and QR, and the checks and queueing that its other routines share.
 //!
 //! One function checks the arguments of both a routine and its `_bufferSize`. The workspace sizes
 //! are arbitrary, but differ between routines and grow with every dimension, so that a size asked
@@ -6,7 +6,7 @@
 
 use std::ffi::{c_int, c_uint};
 
-use super::session::{self, Call, call, choose};
+use super::session::{self, Call, call, decode_enum};
 use super::{Code, Out, enter, put};
 use crate::cuda::linalg::{self, Operand, Real, Side};
 use crate::cuda::memory::Memory;
@@ -44,7 +44,7 @@ pub struct Routine<T, J> {
     pub job: J,
 }
 
-/// It returns `info`.
+/// The queued work of a routine, which returns `info`.
 pub trait Job: FnOnce(&mut Memory) -> Result<c_int> + Send + 'static {}
 impl<J: FnOnce(&mut Memory) -> Result<c_int> + Send + 'static> Job for J {}
 
@@ -107,14 +107,16 @@ fn ormqr<T: Real>(
     [(a, lda), (c, ldc)]: [(usize, c_int); 2],
     tau: usize,
 ) -> Result<Routine<T, impl Job + use<T>>> {
-    let (side, transposed) = (session::side(side)?, choose("trans", trans, &[false, true])?);
+    let side = session::side(side)?;
+    let transposed = decode_enum("trans", trans, &[false, true])?;
     let order = if side == Side::Left { m } else { n };
     require!(k <= order, InvalidValue, "{k} reflections are too many for a Q of order {order}");
     let a = call.matrix::<T>("A", a, (order, k), lda)?;
     let tau = call.vector::<T>("tau", tau, k)?;
     let c = call.matrix::<T>("C", c, (m, n), ldc)?;
     let job = move |memory: &mut Memory| {
-        let (factors, tau) = (a.load(memory)?, tau.load(memory)?);
+        let factors = a.load(memory)?;
+        let tau = tau.load(memory)?;
         let product = linalg::apply_q(side, &factors, &tau, transposed, c.load(memory)?);
         c.store(memory, &product).map(|()| 0)
     };

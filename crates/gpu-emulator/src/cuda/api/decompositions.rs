@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_schar, c_uint};
 
 use super::cusolver::{Job, Routine, workspace};
-use super::session::{self, Call, call, choose};
+use super::session::{self, Call, call, decode_enum};
 use super::{Code, Out, put};
 use crate::cuda::linalg::{self, Matrix, Real};
 use crate::cuda::memory::Memory;
@@ -42,7 +42,8 @@ fn potrf<T: Real>(
     n: c_int,
     (a, lda): (usize, c_int),
 ) -> Result<Routine<T, impl Job + use<T>>> {
-    let (is_upper, a) = (session::is_upper(uplo)?, call.matrix::<T>("A", a, (n, n), lda)?);
+    let is_upper = session::is_upper(uplo)?;
+    let a = call.matrix::<T>("A", a, (n, n), lda)?;
     let job = move |memory: &mut Memory| {
         let (factor, info) = factor_triangle(a.load(memory)?, is_upper)?;
         a.store(memory, &factor).map(|()| info)
@@ -57,15 +58,21 @@ fn syevd<T: Real>(
     (a, lda): (usize, c_int),
     w: usize,
 ) -> Result<Routine<T, impl Job + use<T>>> {
-    let (wants_vectors, is_upper) =
-        (choose("jobz", jobz, &[false, true])?, session::is_upper(uplo)?);
-    let (a, w) = (call.matrix::<T>("A", a, (n, n), lda)?, call.vector::<T>("W", w, n)?);
+    let wants_vectors = decode_enum("jobz", jobz, &[false, true])?;
+    let is_upper = session::is_upper(uplo)?;
+    let a = call.matrix::<T>("A", a, (n, n), lda)?;
+    let w = call.vector::<T>("W", w, n)?;
     let job = move |memory: &mut Memory| {
         let lower = a.load(memory)?.transposed_if(is_upper);
         lower.check_lower_finite()?;
         let [values, vectors] = linalg::eigen(&lower);
         w.store(memory, &values)?;
-        if wants_vectors { a.store(memory, &vectors) } else { a.poison(memory) }.map(|()| 0)
+        if wants_vectors {
+            a.store(memory, &vectors)?;
+        } else {
+            a.poison(memory)?;
+        }
+        Ok(0)
     };
     let workspace = workspace(192, &[n, c_int::from(wants_vectors)]);
     Ok(Routine { inputs: vec![], outputs: vec![a, w], workspace, job })
@@ -90,7 +97,8 @@ fn gesvd<T: Real>(
         b'N' => Ok(0),
         _ => violation!(InvalidValue, "{job} is not an emulated value of jobu or jobvt"),
     };
-    let (a, s) = (call.matrix::<T>("A", a, (m, n), lda)?, call.vector::<T>("S", s, n)?);
+    let a = call.matrix::<T>("A", a, (m, n), lda)?;
+    let s = call.vector::<T>("S", s, n)?;
     let u = call.matrix::<T>("U", u, (m, wanted(jobu, m)?), ldu)?;
     let vt = call.matrix::<T>("VT", vt, (n, wanted(jobvt, n)?), ldvt)?;
     let job = move |memory: &mut Memory| {

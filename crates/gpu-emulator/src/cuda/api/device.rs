@@ -16,7 +16,7 @@ const COMPUTE_CAPABILITY_MINOR: c_uint = 76;
 /// Few, so that a grid sized by them is small and its threads have to loop.
 const MULTIPROCESSORS: c_int = 2;
 
-/// The frame of an entry point that names a device, and needs no context.
+/// Wraps an entry point that names a device, and needs no context.
 fn on_device(name: &str, ordinal: c_int, body: impl FnOnce(&mut Machine, usize) -> Result) -> Code {
     enter(Driver, name, || {
         let mut machine = Machine::lock();

@@ -63,7 +63,8 @@ extern "C" fn cuEventElapsedTime(milliseconds: Out<f32>, start: Handle, end: Han
             _ => violation!(InvalidHandle, "the event has timing disabled, or was never recorded"),
         };
         let (start, end) = time(start)?.zip(time(end)?).ok_or(Status::NotReady)?;
-        // Instants subtract to zero at the least, so one of these terms vanishes.
+        // Subtracting instants saturates at zero, so one of these terms vanishes and the other
+        // gives the sign.
         put(milliseconds, 1e3 * ((end - start).as_secs_f32() - (start - end).as_secs_f32()))
     })
 }

@@ -15,11 +15,11 @@ use crate::cuda::table::Handle;
 /// `CU_MEMHOSTALLOC_PORTABLE`, `_DEVICEMAP` and `_WRITECOMBINED`.
 const HOST_ALLOC_FLAGS: c_uint = 0b111;
 /// Allocations are aligned to this, so each takes up a multiple of it.
-const GRANULE: usize = 256;
+const ALIGNMENT: usize = 256;
 
 fn free_bytes(machine: &Machine, device: usize) -> usize {
     let sizes = machine.memory.sizes(|owner| owner == device);
-    let used = sizes.map(|bytes| bytes.next_multiple_of(GRANULE)).sum();
+    let used = sizes.map(|bytes| bytes.next_multiple_of(ALIGNMENT)).sum();
     SETTINGS.devices[device].bytes.saturating_sub(used)
 }
 
@@ -36,7 +36,7 @@ extern "C" fn cuMemAlloc_v2(pointer: Out<usize>, bytes: usize) -> Code {
     in_context(Driver, "cuMemAlloc_v2", |machine, device| {
         let pointer = non_null(pointer)?;
         require!(bytes > 0, InvalidValue, "cannot allocate 0 bytes");
-        machine.shortage.admit()?;
+        machine.failures.allow_allocation()?;
         if bytes > free_bytes(machine, device) {
             return Err(Status::OutOfMemory.into());
         }
@@ -65,13 +65,13 @@ extern "C" fn cuMemHostAlloc(pointer: Out<usize>, bytes: usize, flags: c_uint) -
         let pointer = non_null(pointer)?;
         require!(bytes > 0, InvalidValue, "cannot allocate 0 bytes");
         require!(flags & !HOST_ALLOC_FLAGS == 0, InvalidValue, "unknown flags {flags:#x}");
-        machine.shortage.admit()?;
+        machine.failures.allow_allocation()?;
         pointer.write(machine.memory.allocate_pinned(device, bytes)?);
         Ok(())
     })
 }
 
-/// The frame of a copy or a fill of `bytes` bytes at each of the device's `addresses`. If there is
+/// Wraps a copy or a fill of `bytes` bytes at each of the device's `addresses`. If there is
 /// anything to do, `prepare` returns the job that does it.
 fn transfer<J: FnOnce(&mut Memory) -> Result + Send + 'static>(
     name: &str,

@@ -61,23 +61,25 @@ extern "C" fn cublasGemmStridedBatchedEx(
             "this GPU has no bf16"
         );
         let (transa, transb) = (is_transposed(transa)?, is_transposed(transb)?);
-        let a = Halves::new(&call, "A", (a, a_type, lda), if transa { (k, m) } else { (m, k) })?;
-        let b = Halves::new(&call, "B", (b, b_type, ldb), if transb { (n, k) } else { (k, n) })?;
-        let c = Halves::new(&call, "C", (c, c_type, ldc), (m, n))?;
+        let a =
+            MixedOperand::new(&call, "A", (a, a_type, lda), if transa { (k, m) } else { (m, k) })?;
+        let b =
+            MixedOperand::new(&call, "B", (b, b_type, ldb), if transb { (n, k) } else { (k, n) })?;
+        let c = MixedOperand::new(&call, "C", (c, c_type, ldc), (m, n))?;
         let members = (0..count).map(move |index| {
             [a.shifted(index, stride_a), b.shifted(index, stride_b), c.shifted(index, stride_c)]
         });
-        for (index, [a, b, own]) in members.clone().enumerate() {
-            call.uses(&[a.words, b.words], &[own.words])?;
+        for (index, [a, b, result]) in members.clone().enumerate() {
+            call.uses(&[a.words, b.words], &[result.words])?;
             // The results are evenly spaced, so if any two overlap, one overlaps the first.
             if index > 0 {
-                own.words.check_apart(&c.words)?;
+                result.words.check_disjoint(&c.words)?;
             }
         }
         call.enqueue(move |memory| {
             for [a, b, c] in members {
-                let (left, right) =
-                    (a.load(memory)?.transposed_if(transa), b.load(memory)?.transposed_if(transb));
+                let left = a.load(memory)?.transposed_if(transa);
+                let right = b.load(memory)?.transposed_if(transb);
                 let mut result = Matrix::zeros((m as usize, n as usize));
                 linalg::add_product(&mut result, alpha, &left, &right);
                 c.store(memory, &result)?;
@@ -89,19 +91,19 @@ extern "C" fn cublasGemmStridedBatchedEx(
 
 /// A matrix of any of the three types, as one of 16-bit words.
 #[derive(Clone, Copy)]
-struct Halves {
+struct MixedOperand {
     words: Operand<u16>,
     kind: c_uint,
 }
 
-impl Halves {
+impl MixedOperand {
     fn new(
         call: &Call,
         name: &'static str,
         (address, kind, leading): (usize, c_uint, c_int),
         (rows, columns): (c_int, c_int),
     ) -> Result<Self> {
-        let each = Self::words_each(kind);
+        let each = Self::words_per_element(kind);
         require!(address.is_multiple_of(2 * each as usize), InvalidValue, "{name} is misaligned");
         Ok(Self {
             words: call.matrix(name, address, (rows * each, columns), leading * each)?,
@@ -109,18 +111,20 @@ impl Halves {
         })
     }
 
-    fn words_each(kind: c_uint) -> c_int {
+    fn words_per_element(kind: c_uint) -> c_int {
         if kind == R_32F { 2 } else { 1 }
     }
 
     fn shifted(self, index: i32, stride: i64) -> Self {
         Self {
-            words: self.words.shifted(index, stride * i64::from(Self::words_each(self.kind))),
+            words: self
+                .words
+                .shifted(index, stride * i64::from(Self::words_per_element(self.kind))),
             ..self
         }
     }
 
-    /// It is not of `f32`.
+    /// Loads a matrix of `f16` or `bf16`.
     fn load(&self, memory: &mut Memory) -> Result<Matrix<f32>> {
         let mut matrix = Matrix::zeros(self.words.shape);
         for (j, column) in self.words.columns(memory)?.enumerate() {
@@ -137,7 +141,7 @@ impl Halves {
 
     fn store(&self, memory: &mut Memory, matrix: &Matrix<f32>) -> Result {
         for (j, column) in self.words.columns(memory)?.enumerate() {
-            let elements = column.chunks_mut(2 * Self::words_each(self.kind) as usize);
+            let elements = column.chunks_mut(2 * Self::words_per_element(self.kind) as usize);
             for (&value, to) in matrix.column(j).iter().zip(elements) {
                 match self.kind {
                     R_16F => to.copy_from_slice(&f16::from_f32(value).to_ne_bytes()),

@@ -31,7 +31,7 @@ use super::status::{Library, Result, Status, require, violation};
 type Code = u32;
 type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
 
-/// The frame of every entry point: it applies a forced status, reports a violation, and keeps a
+/// Wraps every entry point: it applies a forced status, reports a violation, and keeps a
 /// panic from reaching the caller.
 fn enter(library: Library, name: &str, body: impl FnOnce() -> Result) -> Code {
     let attempt = || {
@@ -50,7 +50,7 @@ fn enter(library: Library, name: &str, body: impl FnOnce() -> Result) -> Code {
     })
 }
 
-/// The frame of an entry point that needs a current context, whose device `body` receives.
+/// Wraps an entry point that needs a current context, whose device `body` receives.
 fn in_context(
     library: Library,
     name: &str,

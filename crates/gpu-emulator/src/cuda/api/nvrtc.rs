@@ -163,7 +163,7 @@ unsafe extern "C" fn nvrtcCompileProgram(
     })
 }
 
-/// The frame of an entry point that reads a part of a program's output.
+/// Wraps an entry point that reads a part of a program's output.
 fn output(name: &str, program: Handle, body: impl FnOnce(&mut Program) -> Result) -> Code {
     enter(Nvrtc, name, || with_program(program, body))
 }

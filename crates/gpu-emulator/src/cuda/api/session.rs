@@ -24,7 +24,7 @@ pub fn session(
 pub fn create(library: Library, name: &str, handle: Out<Handle>) -> Code {
     in_context(library, name, |machine, device| {
         let handle = non_null(handle)?;
-        machine.shortage.admit()?;
+        machine.failures.allow_allocation()?;
         handle.write(
             machine.sessions.insert(device, Session { library, stream: 0, plan: Plan::default() }),
         );
@@ -57,7 +57,7 @@ pub struct Call<'a> {
     pub plan: Plan,
 }
 
-/// The frame of an entry point that takes a handle.
+/// Wraps an entry point that takes a handle.
 pub fn call(
     library: Library,
     name: &str,
@@ -114,7 +114,7 @@ impl Call<'_> {
         }
         for (index, output) in outputs.iter().enumerate() {
             for other in inputs.iter().chain(&outputs[..index]) {
-                output.check_apart(other)?;
+                output.check_disjoint(other)?;
             }
         }
         Ok(())
@@ -130,7 +130,7 @@ impl Call<'_> {
 }
 
 /// Decodes an enumeration whose values count up from zero.
-pub fn choose<T: Copy>(name: &str, value: c_uint, meanings: &[T]) -> Result<T> {
+pub fn decode_enum<T: Copy>(name: &str, value: c_uint, meanings: &[T]) -> Result<T> {
     match meanings.get(value as usize) {
         Some(meaning) => Ok(*meaning),
         None => violation!(InvalidValue, "{value} is not a legal value of {name}"),
@@ -138,9 +138,9 @@ pub fn choose<T: Copy>(name: &str, value: c_uint, meanings: &[T]) -> Result<T> {
 }
 
 pub fn side(value: c_uint) -> Result<Side> {
-    choose("side", value, &[Side::Left, Side::Right])
+    decode_enum("side", value, &[Side::Left, Side::Right])
 }
 
 pub fn is_upper(uplo: c_uint) -> Result<bool> {
-    choose("uplo", uplo, &[false, true])
+    decode_enum("uplo", uplo, &[false, true])
 }

@@ -106,7 +106,8 @@ fn release_block(threads: &mut [Thread]) -> Result {
     let waiting = threads.iter().find(|thread| !thread.is_at(Kind::Exit));
     let line = waiting.expect("some thread has not exited").request.line;
     let is_there = |thread: &&Thread| thread.is_at(Kind::Barrier) && thread.request.line == line;
-    let (arrived, all) = (threads.iter().filter(is_there).count(), threads.len());
+    let arrived = threads.iter().filter(is_there).count();
+    let all = threads.len();
     require!(
         arrived == all,
         LaunchFailed,

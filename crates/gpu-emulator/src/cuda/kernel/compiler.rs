@@ -17,11 +17,11 @@ const PRELUDE: &str = concat!(
 );
 
 /// As in NVRTC, there are no headers to be found.
-const LANGUAGE: &str = "-x c++ -std=c++17 -nostdinc -D__CUDACC__ -D__CUDACC_RTC__";
+const LANGUAGE_FLAGS: &str = "-x c++ -std=c++17 -nostdinc -D__CUDACC__ -D__CUDACC_RTC__";
 
 /// The sanitisers call the hooks in `runtime.hpp`, and need no library of their own. The limit on a
 /// frame keeps a thread within its fiber's stack.
-const CODE: &str = "-O1 -pipe -ffp-contract=off -fno-strict-aliasing -fno-math-errno \
+const CODEGEN_FLAGS: &str = "-O1 -pipe -ffp-contract=off -fno-strict-aliasing -fno-math-errno \
     -fno-builtin -fno-exceptions -fno-rtti -fno-asynchronous-unwind-tables -fno-stack-protector \
     -fcf-protection=none -Werror=frame-larger-than=65536 -fno-gnu-unique -fvisibility=hidden \
     -fsanitize=kernel-address --param=asan-instrumentation-with-call-threshold=0 \
@@ -32,13 +32,14 @@ const CODE: &str = "-O1 -pipe -ffp-contract=off -fno-strict-aliasing -fno-math-e
 
 /// Returns the shared library for `source`, or the compiler's log.
 pub fn compile(source: &str, architecture: i32) -> Result<PathBuf, String> {
-    let source = SETTINGS
-        .fault
-        .as_ref()
-        .map_or(source.into(), |(right, wrong)| source.replace(right, wrong));
+    let source = match &SETTINGS.fault {
+        Some((right, wrong)) => source.replace(right, wrong),
+        None => source.into(),
+    };
     let source =
         format!("#define __CUDA_ARCH__ {architecture}0\n#line 1 \"kernel.cu\"\n{source}\n");
-    let stem = SETTINGS.cache.join(digest(&[LANGUAGE, CODE, PRELUDE, &source].concat()));
+    let stem =
+        SETTINGS.cache.join(digest(&[LANGUAGE_FLAGS, CODEGEN_FLAGS, PRELUDE, &source].concat()));
     build(&source, &stem).map_err(|error| error.to_string())
 }
 
@@ -59,7 +60,12 @@ fn build(source: &str, stem: &Path) -> io::Result<PathBuf> {
         let exports = exports(&run(gcc().args(["-E", "-P"]).arg(&unit))?);
         fs::write(&unit, [PRELUDE, source, &exports].concat())?;
         let libraries = ["-lm", "-lc", "-lgcc"];
-        run(gcc().args(CODE.split(' ')).arg(&unit).arg("-o").arg(&partial).args(libraries))?;
+        run(gcc()
+            .args(CODEGEN_FLAGS.split(' '))
+            .arg(&unit)
+            .arg("-o")
+            .arg(&partial)
+            .args(libraries))?;
         fs::rename(partial, &library)?;
         fs::remove_file(unit)?;
     }
@@ -68,7 +74,7 @@ fn build(source: &str, stem: &Path) -> io::Result<PathBuf> {
 
 fn gcc() -> Command {
     let mut command = Command::new("g++");
-    command.args(LANGUAGE.split(' '));
+    command.args(LANGUAGE_FLAGS.split(' '));
     command
 }
 
@@ -85,9 +91,9 @@ fn run(command: &mut Command) -> io::Result<String> {
 /// The lines that export a description of each kernel in a preprocessed source.
 fn exports(source: &str) -> String {
     let mut kernels = std::collections::BTreeMap::new();
-    for (at, _) in source.match_indices("__global__") {
-        let start = source[..at].rfind([';', '{', '}']).map_or(0, |end| end + 1);
-        let end = source[at..].find([';', '{']).map_or(source.len(), |length| at + length);
+    for (offset, _) in source.match_indices("__global__") {
+        let start = source[..offset].rfind([';', '{', '}']).map_or(0, |end| end + 1);
+        let end = source[offset..].find([';', '{']).map_or(source.len(), |length| offset + length);
         kernels.extend(name_and_bound(&source[start..end]));
     }
     kernels.iter().map(|(name, bound)| format!("EMULATOR_EXPORT({name}, {bound})\n")).collect()
@@ -120,7 +126,7 @@ fn parenthesised(text: &str) -> Option<(&str, &str)> {
 pub fn keep_source(source: &str) -> status::Result {
     let Some(folder) = &SETTINGS.sources else { return Ok(()) };
     let path = folder.join(digest(source)).with_extension("cu");
-    // Those who write the same file at once write the same bytes.
+    // Processes that write the same file at once write the same bytes.
     if let Err(error) = fs::create_dir_all(folder).and_then(|()| fs::write(&path, source)) {
         violation!(Unknown, "cannot write {}: {error}", path.display());
     }

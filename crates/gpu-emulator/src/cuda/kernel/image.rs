@@ -32,7 +32,8 @@ impl Image {
     pub fn parse(text: &str) -> Option<Self> {
         let (label, source) = text.split_once('\n')?;
         let mut words = label.split(' ').skip(1);
-        let (target, toolkit) = (Target::parse(words.next()?)?, Version::parse(words.next()?)?);
+        let target = Target::parse(words.next()?)?;
+        let toolkit = Version::parse(words.next()?)?;
         let image = Self { target, toolkit, source: source.to_owned() };
         (image.to_string() == text).then_some(image)
     }
@@ -59,8 +60,8 @@ impl Image {
 impl fmt::Display for Image {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { target, toolkit: Version { major, minor }, source } = self;
-        let (kind, number) =
-            (if target.is_virtual { "compute" } else { "sm" }, target.architecture);
+        let kind = if target.is_virtual { "compute" } else { "sm" };
+        let number = target.architecture;
         write!(f, "{MAGIC} {kind}_{number} {major}.{minor} {}\n{source}", digest(source))
     }
 }

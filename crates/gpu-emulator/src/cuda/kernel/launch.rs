@@ -39,7 +39,8 @@ impl Launch {
                 "{name}: a {what} of {size:?} is empty or exceeds {limit:?}"
             );
         }
-        let (threads, bound) = (volume(block), kernel.description.max_threads.min(fiber::STACKS));
+        let threads = volume(block);
+        let bound = kernel.description.max_threads.min(fiber::STACKS);
         require!(threads <= bound, InvalidValue, "{name}: {threads} threads exceed its {bound}");
 
         let copy = |(index, &bytes): (usize, &usize)| {

@@ -38,6 +38,7 @@ pub struct Mailbox {
     pub windows: [Window; WINDOWS],
 }
 
+/// A range of addresses that a kernel may access without asking the scheduler.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Window {
@@ -67,9 +68,10 @@ pub enum Kind {
     Exit,
     Read,
     Write,
-    /// Of the whole block. The reply counts the predicates that hold.
+    /// A barrier for the whole block. The reply counts the predicates that hold.
     Barrier,
-    /// Of a warp, and its barrier too. The reply has a bit for each predicate that holds.
+    /// A vote within a warp, which also serves as its barrier. The reply has a bit for each
+    /// predicate that holds.
     Vote,
     Shuffle,
     Misaligned,

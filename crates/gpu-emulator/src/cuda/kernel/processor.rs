@@ -33,10 +33,12 @@ impl<'a> Processor<'a> {
         memory: &'a mut Memory,
         device: usize,
     ) -> Self {
-        let (kernel, threads) = (launch.kernel.description, volume(launch.block));
+        let kernel = launch.kernel.description;
+        let threads = volume(launch.block);
         // SAFETY: The launch keeps the module loaded, and no thread is running.
         let mailbox = unsafe { &mut *kernel.mailbox };
-        (mailbox.grid_size, mailbox.block_size) = (launch.grid, launch.block);
+        mailbox.grid_size = launch.grid;
+        mailbox.block_size = launch.block;
         mailbox.arguments = arguments.as_ptr();
         mailbox.switch = Some(fiber::switch);
         mailbox.windows = Default::default();
@@ -66,17 +68,18 @@ impl<'a> Processor<'a> {
     /// Runs a thread until it exits or has to wait for others. `reply` answers its last request.
     pub fn resume(&mut self, thread: usize, lane: usize, reply: u64) -> Result<Request> {
         let mailbox = self.kernel.mailbox;
-        let mut fiber =
-            self.fibers[thread].take().or_else(|| self.idle.pop()).unwrap_or_else(|| {
-                self.stacks_used += 1;
-                // SAFETY: The stacks are this processor's alone, and it has not used this one.
-                unsafe { fiber::start(self.stacks_used - 1, self.kernel.entry) }
-            });
+        let existing = self.fibers[thread].take().or_else(|| self.idle.pop());
+        let mut fiber = existing.unwrap_or_else(|| {
+            self.stacks_used += 1;
+            // SAFETY: The stacks are this processor's alone, and it has not used this one.
+            unsafe { fiber::start(self.stacks_used - 1, self.kernel.entry) }
+        });
         loop {
             // SAFETY: The fiber is new or suspended. It uses the mailbox only during the switch,
             // and leaves a request and its stack pointer there before it switches back.
             let request = unsafe {
-                ((*mailbox).thread, (*mailbox).lane) = (self.coordinates[thread], lane);
+                (*mailbox).thread = self.coordinates[thread];
+                (*mailbox).lane = lane;
                 (*mailbox).reply = reply;
                 fiber::switch(&raw mut (*mailbox).scheduler, fiber);
                 fiber = (*mailbox).fiber;
@@ -86,9 +89,9 @@ impl<'a> Processor<'a> {
                 Kind::Exit => self.idle.push(fiber),
                 Kind::Barrier | Kind::Vote | Kind::Shuffle => self.fibers[thread] = Some(fiber),
                 _ => {
-                    let culprit = self.coordinates[thread];
+                    let origin = self.coordinates[thread];
                     self.serve(request)
-                        .map_err(|error| error.within(&format!("thread {culprit:?}")))?;
+                        .map_err(|error| error.within(&format!("thread {origin:?}")))?;
                     continue;
                 }
             }

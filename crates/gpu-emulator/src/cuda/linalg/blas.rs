@@ -41,7 +41,8 @@ pub fn solve_triangular<T: Real>(
     // X M = B is Mᵀ Xᵀ = Bᵀ, so every case becomes a solve from the left.
     let is_right = side == Side::Right;
     let flipped = transposed != is_right;
-    let (a, is_upper) = (a.transposed_if(flipped), triangle.is_upper != flipped);
+    let a = a.transposed_if(flipped);
+    let is_upper = triangle.is_upper != flipped;
     let mut x = b.transposed_if(is_right);
     let order = a.rows;
     for j in 0..x.columns {
@@ -51,7 +52,8 @@ pub fn solve_triangular<T: Real>(
             if !triangle.has_unit_diagonal {
                 x[i] = x[i] / a.column(i)[i];
             }
-            let (solved, rest) = (x[i], if is_upper { 0..i } else { i + 1..order });
+            let solved = x[i];
+            let rest = if is_upper { 0..i } else { i + 1..order };
             add_multiple(&mut x[rest.clone()], -solved, &a.column(i)[rest]);
         }
     }

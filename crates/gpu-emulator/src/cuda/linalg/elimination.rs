@@ -5,7 +5,8 @@ use super::{Matrix, Real};
 
 /// `getf2`: overwrites `a` with its factors, and also returns the one-based pivots.
 pub fn lu<T: Real>(a: &mut Matrix<T>) -> (Vec<i32>, i32) {
-    let (mut pivots, mut info) = (Vec::new(), 0);
+    let mut pivots = Vec::new();
+    let mut info = 0;
     for k in 0..a.rows.min(a.columns) {
         let size = |i: usize| a.column(k)[i].widen().abs();
         let row = (k..a.rows).fold(k, |best, i| if size(i) > size(best) { i } else { best });

@@ -65,7 +65,8 @@ fn make_reflection<T: Real>(alpha: &mut T, x: &mut [T]) -> T {
         let norm = x.iter().fold(alpha.widen(), |norm, x| norm.hypot(x.widen()));
         T::narrow(-norm.copysign(alpha.widen()))
     };
-    let (mut beta, mut unit) = (beta_of(*alpha, x), T::ONE);
+    let mut beta = beta_of(*alpha, x);
+    let mut unit = T::ONE;
     // One rescaling lifts even the least subnormal number above the threshold.
     if beta.widen().abs() < T::TINY.widen() {
         unit = T::TINY;

@@ -2,7 +2,7 @@
 
 use super::{Matrix, Real, factorize, form_q};
 
-const MOST_SWEEPS: usize = 60;
+const MAX_SWEEPS: usize = 60;
 
 /// The descending values as a column, and the full U and V, of a matrix no wider than tall.
 pub fn svd<T: Real>(a: &Matrix<T>) -> [Matrix<T>; 3] {
@@ -28,7 +28,7 @@ pub fn eigen<T: Real>(a: &Matrix<T>) -> [Matrix<T>; 2] {
 fn decompose(mut a: Matrix<f64>) -> [Matrix<f64>; 3] {
     let (m, n) = (a.rows, a.columns);
     let mut v = Matrix::from_fn((n, n), |i, j| f64::from(i == j));
-    for _ in 0..MOST_SWEEPS {
+    for _ in 0..MAX_SWEEPS {
         let pairs = (0..n).flat_map(|q| (0..q).map(move |p| [p, q]));
         if pairs.filter(|&pair| orthogonalize(&mut a, &mut v, pair)).count() == 0 {
             break;

@@ -54,7 +54,7 @@ impl<T: Real> Matrix<T> {
     }
 }
 
-/// NVIDIA does not say what its factorisations do with anything else, and some never return.
+/// NVIDIA does not say what its factorisations do with a NaN or an infinity, and some never return.
 fn check_finite<'a, T: Real>(mut elements: impl Iterator<Item = &'a T>) -> Result {
     require!(elements.all(|x| x.widen().is_finite()), InvalidValue, "A is not finite");
     Ok(())

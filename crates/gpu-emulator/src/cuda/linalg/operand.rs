@@ -39,7 +39,7 @@ impl<T> Operand<T> {
         Self { address, ..self }
     }
 
-    /// An empty matrix has none: its pointer may be anything.
+    /// The address of the first element. An empty matrix has none: its pointer may be anything.
     pub fn first_address(&self) -> Option<usize> {
         (self.shape.0 > 0 && self.shape.1 > 0).then_some(self.address)
     }
@@ -71,7 +71,7 @@ impl<T> Operand<T> {
     }
 
     /// Checks that no element is in both. Blocks of one matrix may interleave without overlapping.
-    pub fn check_apart(&self, other: &Self) -> Result {
+    pub fn check_disjoint(&self, other: &Self) -> Result {
         if self.extent().is_none() || other.extent().is_none() {
             return Ok(());
         }
