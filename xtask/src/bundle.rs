@@ -11,7 +11,7 @@ use crate::emulate::Emulator;
 use crate::process::{Run, empty_folder};
 use crate::python::Environment;
 
-const MOST_BYTES: u64 = 50_000_000;
+const MAX_BYTES: u64 = 50_000_000;
 
 const SCRIPTS: [(&str, &str); 3] = [
     ("run.sh", "xtask/gpu_bundle.sh"),
@@ -25,10 +25,10 @@ pub fn run() -> Result<()> {
         "the bundle is for Linux on x86-64, and must be built there"
     );
     // The tests keep their overflow checks and debug assertions, and are those that `cargo test` built.
-    let tests =
-        Artifacts::of(Scope::Workspace.cargo("build", "gpu-conformance").arg("--test=suite"))?;
+    let tests = Artifacts::of(&mut Scope::Workspace.suite("build"))?;
     let programs = [
         ("suite", tests.executable("suite")?),
+        ("solver", tests.executable("solver")?),
         ("gpu-accel", bench::build_command()?),
         ("bench", bench::build_ours(bench::GPU_SUITE)?),
         // For its `table` command.
@@ -48,7 +48,7 @@ pub fn run() -> Result<()> {
     for (name, script) in SCRIPTS {
         bytes += fs::copy(crate::root().join(script), bundle.join(name)).context(script)?;
     }
-    ensure!(bytes < MOST_BYTES, "the bundle has {bytes} bytes, and may have {MOST_BYTES}");
+    ensure!(bytes < MAX_BYTES, "the bundle has {bytes} bytes, and may have {MAX_BYTES}");
     let megabytes = bytes.div_ceil(1_000_000);
     println!("Copy {} ({megabytes} MB) to the GPU machine and run its run.sh", bundle.display());
     Ok(())

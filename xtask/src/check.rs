@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 
 use crate::cargo::Scope::Workspace;
-use crate::cargo::{self, Artifacts, cargo};
+use crate::cargo::{self, Artifacts, SUITE_TARGETS, cargo};
 use crate::emulate::{self, Emulator};
 use crate::process::Run;
 use crate::python::Environment;
@@ -40,7 +40,8 @@ const STEPS: &[Step] = &[
     ("wheel", || wheel::test(Workspace, &[])),
 ];
 
-const SWEEPS: &[Step] = &[
+/// These run only when they are named, or with `--full`.
+const SLOW_STEPS: &[Step] = &[
     ("large", large_tests),
     ("full-size", || emulate::at_full_size(Workspace)),
     ("faults", || faults::run(Workspace)),
@@ -52,7 +53,7 @@ const SWEEPS: &[Step] = &[
     ("fuzz", fuzz),
 ];
 
-/// What is in the name of an ignored test that needs Python.
+/// An ignored test that needs Python has one of these in its name.
 const REFERENCES: [&str; 2] = ["numpy", "scipy"];
 
 /// Runs every chosen step, even after one has failed.
@@ -65,7 +66,9 @@ pub fn run(arguments: &[&str]) -> Result<()> {
         let outcome = step().inspect_err(|error| eprintln!("{error:#}"));
         let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
         summary.push(format!("{name:14} {verdict:6} {:5} s", start.elapsed().as_secs()));
-        failed.extend(outcome.is_err().then_some(name));
+        if outcome.is_err() {
+            failed.push(name);
+        }
     }
     eprintln!("\n{}", summary.join("\n"));
     ensure!(failed.is_empty(), "these steps failed: {}", failed.join(", "));
@@ -73,7 +76,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
 }
 
 fn choose(arguments: &[&str]) -> Result<Vec<Step>> {
-    let all = [STEPS, SWEEPS].concat();
+    let all = [STEPS, SLOW_STEPS].concat();
     let find = |name: &str| match all.iter().find(|step| step.0 == name) {
         Some(step) => Ok(*step),
         None => {
@@ -81,7 +84,9 @@ fn choose(arguments: &[&str]) -> Result<Vec<Step>> {
             bail!("there is no step {name:?}: the steps are {}", names.join(", "))
         }
     };
-    let (mut default, mut named, mut skipped) = (STEPS, Vec::new(), Vec::new());
+    let mut default = STEPS;
+    let mut named = Vec::new();
+    let mut skipped = Vec::new();
     let mut arguments = arguments.iter().copied();
     while let Some(argument) = arguments.next() {
         match argument {
@@ -129,8 +134,9 @@ fn signatures() -> Result<()> {
 
 /// The index's long runs of updates would take minutes, and use no kernel that the suite does not.
 fn portable() -> Result<()> {
-    let arguments = ["--lib", "--test", "suite", "--", "--skip", "index::churn"];
-    test(&arguments).env("GPU_ACCEL_SIMD", "portable").run()
+    let mut command = Workspace.suite("test");
+    command.args(["--lib", "--", "--skip", "index::churn"]);
+    command.env("GPU_ACCEL_SIMD", "portable").run()
 }
 
 /// A minute for each parser of files.
@@ -146,13 +152,14 @@ fn references() -> Result<()> {
         command.args(["--", "--ignored"]).args(REFERENCES).env("GPU_ACCEL_PYTHON", &python);
         command
     };
-    let suite = ["--test", "suite"];
-    ensure!(
-        compare(&suite).arg("--list").read_quietly()?.contains(": test"),
-        "no ignored test in the suite has one of {REFERENCES:?} in its name"
-    );
+    for target in SUITE_TARGETS {
+        ensure!(
+            compare(&[target]).arg("--list").read_quietly()?.contains(": test"),
+            "no ignored test of {target} has one of {REFERENCES:?} in its name"
+        );
+    }
     compare(&["--tests"]).env("GPU_ACCEL_DEVICE", "cpu").run()?;
-    Emulator::build(Workspace)?.run(&mut compare(&suite))
+    Emulator::build(Workspace)?.run(&mut compare(&SUITE_TARGETS))
 }
 
 /// The ignored tests that no other step runs.
@@ -180,7 +187,7 @@ mod tests {
     fn steps_can_be_named_skipped_and_added() {
         assert_eq!(names(&["libraries", "layers"]), ["libraries", "layers"]);
         assert_eq!(names(&["--skip", "test"]).len(), STEPS.len() - 1);
-        assert_eq!(names(&["--full"]).len(), STEPS.len() + SWEEPS.len());
+        assert_eq!(names(&["--full"]).len(), STEPS.len() + SLOW_STEPS.len());
         assert!(choose(&["--skip", "tset"]).is_err());
     }
 }

@@ -1,4 +1,4 @@
-//! The project's own chores: `cargo xtask --help` lists them.
+//! The project's development tasks: `cargo xtask --help` lists them.
 
 mod bench;
 mod bundle;
@@ -33,13 +33,13 @@ const HELP: &str = "\
 Usage: cargo xtask COMMAND
 
   check [--full] [--skip STEP] [STEP..]
-      Everything that CI runs, or the steps named. --full adds the long sweeps.
+      Everything that CI runs, or the steps named. --full adds the slow steps.
   codegen [--check]
       Writes gpu-sys's function tables, or fails if they are stale.
   layers
       Checks that each crate depends on no workspace crate but the one directly below it.
   emulate [ARGUMENT..]
-      Runs the conformance tests on the emulated driver: all of them in both thread orders, or
+      Runs the conformance and solver tests on the emulated driver: all of them in both thread orders, or
       once with these arguments for `cargo test`.
   emulate --run PROGRAM [ARGUMENT..]
       Runs any program on the emulated driver.
