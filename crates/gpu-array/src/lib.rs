@@ -50,6 +50,8 @@ pub use dtype::{
     Scalar,
 };
 pub use error::ArrOgpuErr;
+#[doc(hidden)]
+pub use files::files_below;
 pub use files::{
     CsvRows, DecimalMark, Format, InputFile, LabelColumn, LeftOut, MappedVectors, ReadOptions,
     VectorFile, load_ids, tensor_names,

@@ -21,6 +21,7 @@
 
 mod atomic;
 mod error;
+mod folder;
 mod format;
 mod input;
 mod options;
@@ -34,6 +35,7 @@ mod word2vec;
 
 pub use atomic::write_atomically;
 pub use error::{Error, Result};
+pub use folder::files_below;
 pub use format::Format;
 pub use input::Input;
 pub use options::{LabelColumn, ReadOptions};

@@ -12,7 +12,7 @@ pub use input::InputFile;
 pub use vectors::{MappedVectors, VectorFile};
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gpu_formats::Error;
 use load::Reader;
@@ -129,6 +129,14 @@ pub fn load_ids(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<u64
     InputFile::open(path)?.read_ids(options)
 }
 
+/// The paths of the files in `folder` and its subfolders, as [`gpu_formats::files_below`] chooses and orders
+/// them. Each starts with `folder`.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let names = gpu_formats::files_below(folder).map_err(in_file(folder))?;
+    Ok(names.into_iter().map(|name| folder.join(name)).collect())
+}
+
+/// Adds the file's path to an error from gpu-formats.
 fn in_file(path: &Path) -> impl Fn(Error) -> ArrOgpuErr {
     |error| match error {
         Error::Io(source) => io_error(path)(source),

@@ -1,6 +1,7 @@
 //! The formats that hold tables, and HDF5. gpu-array's tests have those that hold plain arrays.
 
 mod columns;
+mod folders;
 #[cfg(feature = "hdf5")]
 mod hdf5;
 mod json_lines;
