@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::io;
 
-/// What reading a file gives.
+/// The result of reading a file.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a file cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The system refused.
+    /// The operating system reported an error.
     #[error(transparent)]
     Io(io::Error),
     /// The file is damaged, or does not hold what was asked for.
@@ -21,26 +21,26 @@ pub enum Error {
     /// The file can be read in more than one way.
     #[error("{reason}; set the option `{option}`")]
     Ambiguous {
-        /// What is in doubt.
+        /// What is ambiguous.
         reason: String,
-        /// The method of [`ReadOptions`](crate::ReadOptions) that would settle it.
+        /// The method of [`ReadOptions`](crate::ReadOptions) that would resolve it.
         option: &'static str,
     },
 }
 
 impl Error {
-    /// Says where in the file it is.
-    pub(crate) fn at(mut self, place: impl Display) -> Self {
+    /// Puts its location in the file before the reason.
+    pub(crate) fn at(mut self, location: impl Display) -> Self {
         if let Self::Bad(reason) | Self::Missing(reason) | Self::Ambiguous { reason, .. } =
             &mut self
         {
-            *reason = format!("{place} {reason}");
+            *reason = format!("{location} {reason}");
         }
         self
     }
 
-    /// Says that the file might be read after all, with `option`.
-    pub(crate) fn settled_by(self, option: &'static str) -> Self {
+    /// Turns [`Bad`](Self::Bad) into [`Ambiguous`](Self::Ambiguous), since setting `option` might help.
+    pub(crate) fn suggest_option(self, option: &'static str) -> Self {
         match self {
             Self::Bad(reason) => Self::Ambiguous { reason, option },
             other => other,
@@ -74,9 +74,9 @@ macro_rules! refuse {
 
 pub(crate) use refuse;
 
-/// Runs another crate's parser, which may meet damage with a failed assertion.
+/// Runs another crate's parser, which may panic on a damaged file, and turns a panic into an error.
 #[cfg(any(feature = "hdf5", feature = "parquet"))]
-pub(crate) fn without_panic<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn catching_panics<T>(parse: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(parse))
         .unwrap_or_else(|_| refuse!("it is damaged: its parts contradict each other"))
 }
@@ -89,12 +89,19 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
-/// The first of `names`, for a message.
+/// A count and its noun, for a message: "1 value", "2 values".
+pub(crate) fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    let ending = if count == "1" { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}
+
+/// The first few of `names`, quoted for a message.
 pub(crate) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    const MOST: usize = 30;
+    const MAX_SHOWN: usize = 30;
     let mut names = names.into_iter();
     let shown: Vec<_> =
-        names.by_ref().take(MOST).map(|name| format!("{:?}", name.as_ref())).collect();
+        names.by_ref().take(MAX_SHOWN).map(|name| format!("{:?}", name.as_ref())).collect();
     match names.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -8,7 +8,7 @@ use crate::tensor::npy;
 use crate::text::{json_lines, words};
 use crate::{Input, word2vec};
 
-/// The extensions of formats that are not read, and that no other's bytes should be saved under.
+/// The extensions of other well-known formats. Saving under one of them would mislead.
 const OTHER_EXTENSIONS: &[&str] = &[
     "arrow", "bz2", "feather", "gz", "json", "mat", "ods", "pickle", "pkl", "pt", "pth", "txt",
     "xls", "xlsx", "xml", "xz", "yaml", "zip", "zst",
@@ -84,7 +84,7 @@ impl Format {
         Self::ALL.iter().copied().find(|format| format.extensions().contains(&extension.as_str()))
     }
 
-    /// Whether a path's extension promises a format, be it one that is read here or not.
+    /// Whether a path's extension names a known format, whether or not this crate reads it.
     pub fn is_promised_by(path: impl AsRef<Path>) -> bool {
         let extension = path.as_ref().extension().unwrap_or_default();
         Self::of_extension(&path).is_some()
@@ -118,21 +118,22 @@ impl Format {
         }
     }
 
-    /// Judges by the first bytes where they leave no doubt, then by the extension, then by the contents.
+    /// Judges by the first bytes where they are unambiguous, then by the extension, then by the contents.
     pub fn detect(input: &Input) -> Result<Self> {
         if input.is_folder() {
             return Ok(Self::Parquet);
         }
         let source = input.source()?;
-        let (start, is_gzip) = (source.first(9)?, source.is_gzip()?);
+        let start = source.peek(9)?;
+        let is_gzip = source.is_gzip()?;
         let extension = Self::of_extension(input.path());
         Ok(match (&start[..], extension) {
             ([], _) => refuse!("it is empty"),
             _ if start.starts_with(npy::MAGIC) => Self::Npy,
             _ if start.starts_with(b"\x89HDF\r\n\x1a\n") => Self::Hdf5,
-            // Two bytes of magic could as well begin a number of rows.
+            // A zip archive's magic could also be the row count of a `.fbin`, so the extension counts too.
             ([b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..], None | Some(Self::Npy)) => Self::Npz,
-            // And these four a column's name, if no page's header followed.
+            // `PAR1` could also be a column's name, so the first byte of a page header must follow.
             ([b'P', b'A', b'R', b'1', 0x15, ..], None) => Self::Parquet,
             ([_, _, _, _, 0, 0, 0, 0, b'{'], None) => Self::Safetensors,
             (_, None) if is_gzip => {

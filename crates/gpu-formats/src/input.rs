@@ -21,17 +21,21 @@ pub struct Input {
     /// `None` for a folder.
     source: Option<Source>,
     file: Option<(Arc<File>, Version)>,
-    /// The files that have been opened in a folder, as they first were.
+    /// Each file that has been opened in a folder, and its version when it was first opened.
     shards: Arc<Mutex<HashMap<PathBuf, Version>>>,
     /// Finding the encoding may take a pass over the file, so it is done once.
     text: Arc<OnceLock<Text>>,
 }
 
 /// A file's length, and when it was last written.
-type Version = (u64, Option<SystemTime>);
+#[derive(Clone, Copy, PartialEq)]
+struct Version {
+    len: u64,
+    modified: Option<SystemTime>,
+}
 
 fn version(metadata: Metadata) -> Version {
-    (metadata.len(), metadata.modified().ok())
+    Version { len: metadata.len(), modified: metadata.modified().ok() }
 }
 
 impl Input {
@@ -42,10 +46,8 @@ impl Input {
             return Ok(Self::new(path, None));
         }
         let mut file = File::open(path)?;
-        match file.stream_position() {
-            Ok(_) => Self::from_file(path, file),
-            Err(_) => Self::from_reader(path, file),
-        }
+        let is_seekable = file.stream_position().is_ok();
+        if is_seekable { Self::from_file(path, file) } else { Self::from_reader(path, file) }
     }
 
     /// All that `reader` gives. Its `name` is for messages, and for its extension.
@@ -62,8 +64,9 @@ impl Input {
     }
 
     fn from_file(path: &Path, file: File) -> Result<Self> {
-        let (version, file) = (version(file.metadata()?), Arc::new(file));
-        let source = Source::new(file.clone(), version.0);
+        let version = version(file.metadata()?);
+        let file = Arc::new(file);
+        let source = Source::new(file.clone(), version.len);
         Ok(Self { file: Some((file, version)), ..Self::new(path, Some(source)) })
     }
 

@@ -80,7 +80,7 @@ impl Contents {
 pub fn open(input: &Input, options: &ReadOptions) -> Result<(Format, Contents)> {
     use Contents::{Table, Tensor};
 
-    let format = options.format.map_or_else(|| Format::detect(input), Ok)?;
+    let format = stated_or_detected(options.format, input)?;
     let name = options.tensor.as_deref();
     let contents = match format {
         Format::Npy => Tensor(npy::open(input.source()?)?),
@@ -111,7 +111,7 @@ pub fn open(input: &Input, options: &ReadOptions) -> Result<(Format, Contents)> 
 
 /// The names of a file's tensors, or of its columns of vectors, in its own order.
 pub fn names(input: &Input, format: Option<Format>) -> Result<Vec<String>> {
-    match format.map_or_else(|| Format::detect(input), Ok)? {
+    match stated_or_detected(format, input)? {
         Format::Npz => npz::names(input.source()?),
         Format::Safetensors => safetensors::names(input.source()?),
         Format::Ibin => ann::names(input.source()?),
@@ -124,6 +124,13 @@ pub fn names(input: &Input, format: Option<Format>) -> Result<Vec<String>> {
             }
         }
         _ => Ok(Vec::new()),
+    }
+}
+
+fn stated_or_detected(format: Option<Format>, input: &Input) -> Result<Format> {
+    match format {
+        Some(format) => Ok(format),
+        None => Format::detect(input),
     }
 }
 

@@ -3,8 +3,8 @@
 use crate::error::{Result, listed, refuse};
 use crate::{DecimalMark, Format};
 
-/// How to read a file. By default everything is found from the file, and doubt is an error that names
-/// the option to set. A format ignores the options that mean nothing for it.
+/// How to read a file. By default everything is found from the file, and an ambiguity is an error that
+/// names the option to set. A format ignores the options that mean nothing for it.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ReadOptions {
@@ -79,9 +79,9 @@ impl ReadOptions {
         &self.columns
     }
 
-    /// The column names of the rows that a table's are to be compared with. If the table has the same
-    /// names, in any order or case, its values come in this order. If it has none of them, they come
-    /// in its own. Names that only partly agree are an error.
+    /// Matches a table's columns to `names`, the columns of the data that it will be compared with. If the
+    /// table has the same names, in any order or case, its values come in this order. If it has none of them,
+    /// they come in its own order. Names that only partly agree are an error.
     pub fn matching(self, names: &[String]) -> Self {
         Self { matching: Some(names.to_vec()), ..self }
     }

@@ -1,4 +1,4 @@
-//! A file's bytes, which several readers can each go through at their own pace.
+//! A file's bytes, shared by several readers that each have their own position.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -31,7 +31,7 @@ impl Source {
     }
 
     /// The bytes from here to the end.
-    pub fn left(&self) -> u64 {
+    pub fn remaining(&self) -> u64 {
         self.len.saturating_sub(self.position)
     }
 
@@ -41,19 +41,19 @@ impl Source {
     }
 
     /// The next `count` bytes, or as many as there are. The position stays.
-    pub fn first(&self, count: u64) -> io::Result<Vec<u8>> {
+    pub fn peek(&self, count: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(count.min(self.left()) as usize)?;
+        bytes.try_reserve_exact(count.min(self.remaining()) as usize)?;
         self.clone().take(count).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     pub fn is_gzip(&self) -> io::Result<bool> {
-        Ok(self.first(3)? == [0x1f, 0x8b, 8])
+        Ok(self.peek(3)? == [0x1f, 0x8b, 8])
     }
 
     /// The bytes from here on, unpacked if they are gzip.
-    pub fn unpacked(&self) -> io::Result<Stream> {
+    pub fn decompressed(&self) -> io::Result<Stream> {
         if self.is_gzip()? {
             Ok(Box::new(MultiGzDecoder::new(self.clone())))
         } else {
@@ -63,13 +63,14 @@ impl Source {
 
     pub fn read_array<const N: usize>(&mut self) -> io::Result<[u8; N]> {
         let mut bytes = [0; N];
-        self.read_exact(&mut bytes).map(|()| bytes)
+        self.read_exact(&mut bytes)?;
+        Ok(bytes)
     }
 }
 
 impl Read for Source {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = self.left().min(buffer.len() as u64) as usize;
+        let wanted = self.remaining().min(buffer.len() as u64) as usize;
         if wanted == 0 {
             return Ok(0);
         }

@@ -32,7 +32,7 @@ pub struct CsvRows {
     format: Format,
     rows: Rows,
     names: Vec<String>,
-    /// Why a read failed. It took rows that it did not give, so none can follow it.
+    /// Why a read failed. It consumed rows that it did not return, so every later read fails too.
     failure: Option<ArrOgpuErr>,
 }
 
@@ -168,7 +168,7 @@ impl CsvRows {
         columns.iter().flat_map(names).collect()
     }
 
-    /// All of a table that is not in the columns that were `used`.
+    /// The parts of a table that are not in the columns that were `used`.
     pub fn left_out(&self, used: &[usize]) -> LeftOut {
         self.table().map(|table| table.left_out(used)).unwrap_or_default()
     }
@@ -181,7 +181,9 @@ impl CsvRows {
         columns: &[usize],
         rows: u32,
     ) -> Result<GpuArray<f64>> {
-        self.failure.clone().map_or(Ok(()), Err)?;
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
         if let Some(column) = columns.iter().find(|&&column| column >= self.names.len()) {
             return Err(self.bad(format!("it has no column {column}")));
         }

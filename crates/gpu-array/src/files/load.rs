@@ -1,9 +1,9 @@
-//! Reads a file chunk by chunk, converting each straight into its place in an array.
+//! Reads a file chunk by chunk, converting each straight into its part of an array.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use gpu_formats::{Scalar, Tensor};
 
-use super::{CHUNK, Format, InputFile, ReadOptions, in_file};
+use super::{CHUNK_ELEMENTS, Format, InputFile, ReadOptions, in_file};
 use crate::core::Factory;
 use crate::driver::cpu::zeroed_vec;
 use crate::error::{ArrOgpuErr, Result};
@@ -25,7 +25,7 @@ pub(super) struct Runs {
 }
 
 impl Runs {
-    pub fn unbroken(first: u64) -> Self {
+    pub fn contiguous(first: u64) -> Self {
         Self { first, len: u64::MAX, stride: 0 }
     }
 }
@@ -46,34 +46,35 @@ impl Reader {
         let too_large = |error| self.bad(format!("{error}; a VectorFile reads more, in blocks"));
         factory.mode.checked_len(&shape).map_err(too_large)?;
         let array = factory.dense(dtype, &shape)?.finish();
-        self.fill(&array, Runs::unbroken(0)).map(|()| array)
+        self.fill(&array, Runs::contiguous(0))?;
+        Ok(array)
     }
 
     /// Fills `array` from `runs`, which are in the file's order.
     pub fn fill(&mut self, array: &DynArray, runs: Runs) -> Result<()> {
-        let (dtype, in_order) = (
-            array.dtype(),
-            if self.tensor.column_major { array.transpose()? } else { array.clone() },
-        );
-        let scalar = self.tensor.scalar.unwrap_or(scalar_of(dtype));
+        let dtype = array.dtype();
+        let in_file_order =
+            if self.tensor.column_major { array.transpose()? } else { array.clone() };
+        // Text has only real numbers.
+        let scalar = self.tensor.scalar.unwrap_or(scalar_of(dtype.real()));
         if scalar.is_complex() && !dtype.is_complex() {
             return Err(self.bad(format!("it holds complex numbers, which {dtype} cannot")));
         }
-        // Text has only real numbers.
-        let scalar = if self.tensor.scalar.is_none() { scalar_of(dtype.real()) } else { scalar };
         let size = scalar.size();
-        let mut buffer = zeroed_vec::<u64>((array.len().min(CHUNK) * size).div_ceil(8))?;
+        let mut buffer = zeroed_vec::<u64>((array.len().min(CHUNK_ELEMENTS) * size).div_ceil(8))?;
         let mut done = 0;
-        in_order.layout()?.for_each_chunk(CHUNK, &mut |part| {
+        in_file_order.layout()?.for_each_chunk(CHUNK_ELEMENTS, &mut |part| {
             let bytes = &mut cast_slice_mut::<u64, u8>(&mut buffer)[..part.len() * size];
             let mut rest = &mut *bytes;
             while !rest.is_empty() {
-                let (run, within) = (done / runs.len, done % runs.len);
+                let run = done / runs.len;
+                let within = done % runs.len;
                 let count = (runs.len - within).min((rest.len() / size) as u64);
                 let (piece, after) = rest.split_at_mut(count as usize * size);
                 let first = runs.first + run * runs.stride + within;
                 self.tensor.read(first, scalar, piece).map_err(in_file(self.input.path()))?;
-                (rest, done) = (after, done + count);
+                rest = after;
+                done += count;
             }
             if scalar == Scalar::Bool {
                 bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));

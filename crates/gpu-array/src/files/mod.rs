@@ -1,4 +1,4 @@
-//! Arrays and vectors in files. gpu-formats parses them, and this brings what it finds to a device.
+//! Arrays and vectors in files. gpu-formats parses them, and this module copies their contents to a device.
 
 mod csv_rows;
 mod input;
@@ -22,7 +22,7 @@ use crate::error::{ArrOgpuErr, Result};
 use crate::{ArrOgpuModule, ArrayBase, DynArray, Element, GpuArray, Storage};
 
 /// Files are read and written this many elements at a time, so neither needs a second whole copy.
-const CHUNK: usize = 1 << 20;
+const CHUNK_ELEMENTS: usize = 1 << 20;
 
 /// Arrays from files.
 ///
@@ -52,7 +52,7 @@ impl ArrOgpuModule {
         self.load_with(path, &ReadOptions::default())
     }
 
-    /// [`load_as`](Self::load_as), for a file of several tensors or a table that leaves doubt.
+    /// [`load_as`](Self::load_as), for a file of several tensors or an ambiguous table.
     ///
     /// ```
     /// use gpu_array::{DecimalMark, ReadOptions};
@@ -92,7 +92,7 @@ impl DynArray {
         Self::load_with(module, path, &ReadOptions::default())
     }
 
-    /// [`load`](Self::load), for a file of several tensors or a table that leaves doubt.
+    /// [`load`](Self::load), for a file of several tensors or an ambiguous table.
     pub fn load_with(
         module: &ArrOgpuModule,
         path: impl AsRef<Path>,

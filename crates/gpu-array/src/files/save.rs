@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gpu_formats::npy_preamble;
 
-use super::{CHUNK, Format, io_error, write_atomically};
+use super::{CHUNK_ELEMENTS, Format, io_error, write_atomically};
 use crate::DynArray;
 use crate::error::{ArrOgpuErr, Result};
 
@@ -30,7 +30,7 @@ fn write_to(file: &mut File, array: &DynArray, path: &Path) -> Result<()> {
     let preamble = npy_preamble(&format!("{order}{}", dtype.npy()), shape);
     file.write_all(&preamble).map_err(io_error(path))?;
 
-    array.layout()?.for_each_chunk(CHUNK, &mut |part| {
+    array.layout()?.for_each_chunk(CHUNK_ELEMENTS, &mut |part| {
         let bytes = array.with_layout(part).packed(dtype)?.to_bytes()?;
         file.write_all(&bytes).map_err(io_error(path))
     })

@@ -10,7 +10,7 @@ use memmap2::{Mmap, MmapOptions};
 use ndarray::{Array2, ArrayView2};
 
 use super::load::{Reader, Runs, scalar_of};
-use super::{CHUNK, Format, InputFile, LeftOut, ReadOptions, in_file, io_error};
+use super::{CHUNK_ELEMENTS, Format, InputFile, LeftOut, ReadOptions, in_file, io_error};
 use crate::core::Mode;
 use crate::driver::Device;
 use crate::driver::cpu::zeroed_vec;
@@ -45,7 +45,7 @@ pub struct VectorFile {
     rows: usize,
     dim: u32,
     position: usize,
-    /// Why a read failed. It stopped part of the way through a block, so none can follow it.
+    /// Why a read failed. It stopped part of the way through a block, so every later read fails too.
     failure: Option<ArrOgpuErr>,
 }
 
@@ -55,7 +55,7 @@ impl VectorFile {
         Self::open_with(path, &ReadOptions::default())
     }
 
-    /// [`open`](Self::open), for a file of several tensors or a table that leaves doubt.
+    /// [`open`](Self::open), for a file of several tensors or an ambiguous table.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         Self::from_input(&InputFile::open(path)?, options)
     }
@@ -73,12 +73,12 @@ impl VectorFile {
     pub(super) fn new(
         reader: Reader,
         options: &ReadOptions,
-        of_one_axis: fn(u64) -> [u64; 2],
+        shape_of_vector: fn(u64) -> [u64; 2],
     ) -> Result<Self> {
         let shape = &reader.tensor.shape;
         let refused = |why| Err(reader.bad(format!("it has the shape {shape:?}, and {why}")));
         let [rows, dim] = match squeezed(shape)[..] {
-            [len] => of_one_axis(len),
+            [len] => shape_of_vector(len),
             [rows, dim] => [rows, dim],
             _ => return refused("must be a matrix or a vector"),
         };
@@ -125,7 +125,7 @@ impl VectorFile {
         self.reader.tensor.fits_f32
     }
 
-    /// What of a table is not among its values.
+    /// The parts of a table that are not among its values.
     pub fn left_out(&self) -> &LeftOut {
         &self.reader.tensor.left_out
     }
@@ -159,14 +159,10 @@ impl VectorFile {
         read: impl FnOnce(Table, usize) -> gpu_formats::Result<T>,
     ) -> Result<Option<T>> {
         let Some(column) = column else { return Ok(None) };
-        let outcome =
-            gpu_formats::open(&self.reader.input.0, &self.options).and_then(
-                |opened| match opened.1 {
-                    Contents::Table(table) => read(table, column).map(Some),
-                    Contents::Tensor(_) => Ok(None),
-                },
-            );
-        outcome.map_err(in_file(self.path()))
+        let (_, contents) =
+            gpu_formats::open(&self.reader.input.0, &self.options).map_err(in_file(self.path()))?;
+        let Contents::Table(table) = contents else { return Ok(None) };
+        read(table, column).map(Some).map_err(in_file(self.path()))
     }
 
     /// The name of each column of values, if the file is a table with a header.
@@ -192,19 +188,24 @@ impl VectorFile {
 
     /// [`read_host`](Self::read_host), as another type.
     pub fn read_host_as<T: Element + Pod>(&mut self, rows: usize) -> Result<Array2<T>> {
-        let (rows, dim, tensor) = (self.next_rows(rows)?, self.dim(), &mut self.reader.tensor);
-        let (mut values, scalar) =
-            (zeroed_vec::<T>(rows.saturating_mul(dim))?, scalar_of(T::DTYPE));
-        if tensor.scalar.map_or(!scalar.is_complex(), |stored| stored == scalar)
-            && !tensor.column_major
-        {
+        let rows = self.next_rows(rows)?;
+        let dim = self.dim();
+        let tensor = &mut self.reader.tensor;
+        let mut values = zeroed_vec::<T>(rows.saturating_mul(dim))?;
+        let scalar = scalar_of(T::DTYPE);
+        let needs_no_cast = match tensor.scalar {
+            Some(stored) => stored == scalar,
+            // A table is parsed straight into any real type.
+            None => !scalar.is_complex(),
+        };
+        if needs_no_cast && !tensor.column_major {
             let first = self.position as u64 * dim as u64;
             let outcome = tensor.read(first, scalar, bytemuck::cast_slice_mut(&mut values));
             let outcome = outcome.map_err(in_file(self.path()));
             self.advance(rows, outcome)?;
         } else {
             let host = ArrOgpuModule::on(&Device::cpu())?;
-            for part in values.chunks_mut(CHUNK.next_multiple_of(dim)) {
+            for part in values.chunks_mut(CHUNK_ELEMENTS.next_multiple_of(dim)) {
                 let block = self.read::<T>(&host, (part.len() / dim) as u32)?;
                 block.as_device_slice()?.copy_to_host(part, host.state()?.stream())?;
             }
@@ -220,17 +221,21 @@ impl VectorFile {
     /// Nothing may change or shorten the file while the map lives.
     pub unsafe fn map(&self, rows: Range<usize>) -> Result<Option<MappedVectors>> {
         if rows.start > rows.end || rows.end > self.rows {
+            let noun = if self.rows == 1 { "row" } else { "rows" };
             let reason =
-                format!("{} has {} rows, and not {rows:?}", self.path().display(), self.rows);
+                format!("{} has {} {noun}, and not {rows:?}", self.path().display(), self.rows);
             return Err(ArrOgpuErr::invalid("map", reason));
         }
-        let (tensor, dim) = (&self.reader.tensor, self.dim());
+        let tensor = &self.reader.tensor;
+        let dim = self.dim();
         let native = tensor.scalar == Some(Scalar::F32) && !tensor.swapped && !tensor.column_major;
-        let offset = tensor.offset.filter(|offset| native && offset % 4 == 0);
-        let (file, len) = (self.reader.input.0.file(), rows.len().checked_mul(dim * 4));
-        let (Some(file), Some(offset), Some(len)) = (file, offset, len) else {
+        let (Some(file), Some(offset)) = (self.reader.input.0.file(), tensor.offset) else {
             return Ok(None);
         };
+        if !native || offset % 4 != 0 {
+            return Ok(None);
+        }
+        let Some(len) = rows.len().checked_mul(dim * 4) else { return Ok(None) };
         let mut options = MmapOptions::new();
         options.offset(offset + rows.start as u64 * dim as u64 * 4).len(len);
         if len <= PREFAULT_UP_TO {
@@ -242,23 +247,33 @@ impl VectorFile {
     }
 
     fn block(&mut self, module: &ArrOgpuModule, rows: u32, dtype: DType) -> Result<DynArray> {
-        let (rows, first) = (self.next_rows(rows as usize)?, self.position as u64);
-        let runs = match self.reader.tensor.column_major {
-            true => Runs { first, len: rows as u64, stride: self.rows as u64 },
-            false => Runs::unbroken(first * u64::from(self.dim)),
+        let rows = self.next_rows(rows as usize)?;
+        let first = self.position as u64;
+        let runs = if self.reader.tensor.column_major {
+            Runs { first, len: rows as u64, stride: self.rows as u64 }
+        } else {
+            Runs::contiguous(first * u64::from(self.dim))
         };
         let block = module.factory(Mode::Typed)?.dense(dtype, &[rows, self.dim()])?.finish();
         let outcome = self.reader.fill(&block, runs);
-        self.advance(rows, outcome).map(|()| block)
+        self.advance(rows, outcome)?;
+        Ok(block)
     }
 
+    /// How many of the `wanted` rows are left to read.
     fn next_rows(&self, wanted: usize) -> Result<usize> {
-        self.failure.clone().map_or(Ok(wanted.min(self.rows - self.position)), Err)
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        Ok(wanted.min(self.rows - self.position))
     }
 
+    /// Records the `outcome` of reading `rows` rows.
     fn advance(&mut self, rows: usize, outcome: Result<()>) -> Result<()> {
         self.failure = outcome.clone().err();
-        outcome.map(|()| self.position += rows)
+        outcome?;
+        self.position += rows;
+        Ok(())
     }
 }
 
@@ -289,7 +304,7 @@ pub struct MappedVectors {
 }
 
 impl MappedVectors {
-    /// The rows, where they lie.
+    /// A view of the mapped rows.
     pub fn view(&self) -> ArrayView2<'_, f32> {
         ArrayView2::from_shape(self.shape, bytemuck::cast_slice(&self.bytes))
             .expect("the map is as long as its shape")

@@ -31,28 +31,32 @@ fn by_columns() -> Vec<u8> {
 }
 
 fn npz(members: &[(&str, &[u8])], deflated: bool) -> Vec<u8> {
-    let (mut body, mut directory) = (Vec::new(), Vec::new());
+    let mut body = Vec::new();
+    let mut directory = Vec::new();
     for (name, bytes) in members {
-        let (mut crc, mut encoder) =
-            (flate2::Crc::new(), DeflateEncoder::new(vec![], <_>::default()));
+        let mut crc = flate2::Crc::new();
+        let mut encoder = DeflateEncoder::new(vec![], <_>::default());
         crc.update(bytes);
         encoder.write_all(bytes).unwrap();
         let packed = if deflated { encoder.finish().unwrap() } else { bytes.to_vec() };
         let sizes = [crc.sum(), packed.len() as u32, bytes.len() as u32].map(u32::to_le_bytes);
         let start = [20, 0, 0, 0, 8 * u8::from(deflated), 0, 0, 0, 33, 0];
         let shared = [&start, sizes.as_flattened(), &[name.len() as u8, 0, 0, 0]].concat();
-        let (name, offset) = (name.as_bytes(), (body.len() as u32).to_le_bytes());
+        let name = name.as_bytes();
+        let offset = (body.len() as u32).to_le_bytes();
         directory.extend([b"PK\x01\x02\x14\x00", &shared[..], &[0; 10], &offset, name].concat());
         body.extend([b"PK\x03\x04", &shared[..], name, &packed].concat());
     }
-    let place = [directory.len() as u32, body.len() as u32].map(u32::to_le_bytes);
+    let extent = [directory.len() as u32, body.len() as u32].map(u32::to_le_bytes);
     let counts = [members.len() as u8, 0].repeat(2);
-    [&body, &directory, &b"PK\x05\x06\0\0\0\0"[..], &counts, place.as_flattened(), &[0, 0]].concat()
+    [&body, &directory, &b"PK\x05\x06\0\0\0\0"[..], &counts, extent.as_flattened(), &[0, 0]]
+        .concat()
 }
 
 /// Each tensor is 3 × 2, and they begin `skew` bytes past a multiple of eight.
 fn safetensors(tensors: &[(&str, &str, &[u8])], skew: usize) -> Vec<u8> {
-    let (mut entries, mut data) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut data = Vec::new();
     for (name, dtype, bytes) in tensors {
         let offsets = [data.len(), data.len() + bytes.len()];
         entries.push(format!(
@@ -74,7 +78,8 @@ fn bin(data: &[u8]) -> Vec<u8> {
 }
 
 fn every_format() -> Vec<(&'static str, Vec<u8>)> {
-    let (integers, bytes) = (encoded(|x| (x as i32).to_le_bytes()), encoded(|x| [x as u8]));
+    let integers = encoded(|x| (x as i32).to_le_bytes());
+    let bytes = encoded(|x| [x as u8]);
     let plain = npy("<f4", "False", "(3, 2)", &floats());
     let brain = encoded(|x| ((x.to_bits() >> 16) as u16).to_le_bytes());
     vec![

@@ -35,7 +35,8 @@ fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Contents> {
 /// Reads two rows at a time, so that every test has blocks.
 fn read_with(name: &str, bytes: impl AsRef<[u8]>, options: ReadOptions) -> Result<Contents> {
     let (_folder, path) = saved(name, bytes);
-    let (mut file, mut rows) = (VectorFile::open_with(path, &options)?, Vec::new());
+    let mut file = VectorFile::open_with(path, &options)?;
+    let mut rows = Vec::new();
     while file.position() < file.rows() {
         rows.extend(file.read_host(2)?.outer_iter().map(|row| row.to_vec()));
     }

@@ -31,7 +31,8 @@ fn a_link_stays_a_link_whether_or_not_its_file_is_there() -> Result {
 
 #[test]
 fn a_name_that_promises_another_format_is_refused() -> Result {
-    let (folder, array) = (tempfile::tempdir().unwrap(), host().ones::<f32>(&[2])?);
+    let folder = tempfile::tempdir().unwrap();
+    let array = host().ones::<f32>(&[2])?;
     for name in ["a.csv", "a.JSON", "a.txt", "a.npz", "a.parquet", "a.npy.gz"] {
         assert_refused(array.save(folder.path().join(name)), "name the file .npy");
     }

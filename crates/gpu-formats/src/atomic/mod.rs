@@ -14,25 +14,26 @@ use std::path::{Path, PathBuf};
 /// Each save looks for abandoned files under this many of its target's temporary names.
 const SWEPT_NAMES: u32 = 32;
 /// Linux's limit on a chain of symbolic links.
-const MOST_LINKS: u32 = 40;
+const MAX_LINKS: u32 = 40;
 
 /// Puts what `write` writes at `path`. If anything fails, what was there is left as it was.
 ///
 /// A file that is replaced keeps its permissions, owner and group, and a link keeps pointing at it. A
 /// pipe, a device or a descriptor such as `/dev/stdout` cannot be replaced, and is written to.
 ///
-/// `failed` makes the caller's kind of error from one of ours.
+/// `convert_error` turns an I/O error into the caller's error type.
 pub fn write_atomically<E>(
     path: &Path,
-    failed: impl Fn(io::Error) -> E,
+    convert_error: impl Fn(io::Error) -> E,
     write: impl FnOnce(&mut File) -> Result<(), E>,
 ) -> Result<(), E> {
-    match Destination::of(path).map_err(&failed)? {
+    match Destination::of(path).map_err(&convert_error)? {
         Destination::Stream(mut stream) => write(&mut stream),
         Destination::File { target, existing } => {
-            let mut temporary = Temporary::beside(&target, existing.as_ref()).map_err(&failed)?;
+            let mut temporary =
+                Temporary::beside(&target, existing.as_ref()).map_err(&convert_error)?;
             write(&mut temporary.file)?;
-            temporary.rename_to(&target).map_err(&failed)
+            temporary.rename_to(&target).map_err(&convert_error)
         }
     }
 }
@@ -46,7 +47,7 @@ impl Destination {
     /// Follows links one at a time, since the last may dangle and one on the way may be a descriptor.
     fn of(path: &Path) -> io::Result<Self> {
         let mut target = path.to_owned();
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             if let Some(stream) = system::open_descriptor(&target) {
                 return stream.map(Self::Stream);
             }
@@ -87,7 +88,7 @@ struct Temporary {
 
 impl Temporary {
     fn beside(target: &Path, existing: Option<&Metadata>) -> io::Result<Self> {
-        // The target's own name may be too long to add to.
+        // The target's name is hashed, because it may be too long to take a suffix.
         let mut digest = flate2::Crc::new();
         digest.update(target.file_name().unwrap_or_default().as_encoded_bytes());
         let name = |slot: u32| folder_of(target).join(format!(".tmp{:08x}-{slot}", digest.sum()));
@@ -99,10 +100,10 @@ impl Temporary {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
                 outcome => outcome?,
             };
-            // Where a file system has no locks, nothing is ever taken for abandoned.
+            // This fails on a file system with no locks. No file is deleted as abandoned there either.
             let _ = file.lock();
-            // Another save's sweep may have come before the lock.
-            if system::is_named(&file, &path) {
+            // Another save may have deleted the file as abandoned just before it was locked.
+            if system::is_still_at(&file, &path) {
                 let temporary = Self { file, path, renamed: false };
                 if let Some(existing) = existing {
                     system::copy_access(existing, &temporary.file)?;
@@ -115,7 +116,7 @@ impl Temporary {
 
     fn rename_to(mut self, target: &Path) -> io::Result<()> {
         self.file.sync_all()?;
-        if !system::is_named(&self.file, &self.path) {
+        if !system::is_still_at(&self.file, &self.path) {
             return Err(io::Error::other(
                 "its temporary file was deleted while it was being written",
             ));
@@ -123,7 +124,7 @@ impl Temporary {
         fs::rename(&self.path, target)?;
         self.renamed = true;
         drop(self);
-        // This makes the new name durable too. Not every system can do it, and the file is in place.
+        // This makes the new name durable too. Some systems cannot, which is no error: the file is in place.
         let _ = File::open(folder_of(target)).and_then(|folder| folder.sync_all());
         Ok(())
     }
@@ -131,7 +132,7 @@ impl Temporary {
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        if !self.renamed && system::is_named(&self.file, &self.path) {
+        if !self.renamed && system::is_still_at(&self.file, &self.path) {
             let _ = fs::remove_file(&self.path);
         }
     }

@@ -13,7 +13,7 @@ pub fn create_new(path: &Path, _: Option<&Metadata>) -> io::Result<File> {
 }
 
 /// Whether `path` still leads to `file`, as far as the time of their creation shows.
-pub fn is_named(file: &File, path: &Path) -> bool {
+pub fn is_still_at(file: &File, path: &Path) -> bool {
     match (file.metadata(), path.metadata()) {
         (Ok(open), Ok(named)) => open.created().ok() == named.created().ok(),
         _ => false,

@@ -27,7 +27,7 @@ pub fn create_new(path: &Path, existing: Option<&Metadata>) -> io::Result<File> 
 }
 
 /// Whether `path` still leads to `file`.
-pub fn is_named(file: &File, path: &Path) -> bool {
+pub fn is_still_at(file: &File, path: &Path) -> bool {
     match (file.metadata(), fs::symlink_metadata(path)) {
         (Ok(open), Ok(named)) => (open.dev(), open.ino()) == (named.dev(), named.ino()),
         _ => false,
@@ -38,12 +38,13 @@ pub fn is_named(file: &File, path: &Path) -> bool {
 pub fn copy_access(existing: &Metadata, file: &File) -> io::Result<()> {
     const GROUP: u32 = 0o070;
     const OTHERS: u32 = 0o007;
-    let (owner, group) = (Some(existing.uid()), Some(existing.gid()));
+    let owner = Some(existing.uid());
+    let group = Some(existing.gid());
     let mut mode = existing.mode();
     // Only root may give a file away, and only a member may give it to a group.
     let _ = fchown(file, owner, group).or_else(|_| fchown(file, None, group));
     if file.metadata()?.gid() != existing.gid() {
-        // The group that the file has instead must gain nothing.
+        // The file has another group now, which must get no access that others lack.
         mode &= !GROUP | (mode & OTHERS) << 3;
     }
     file.set_permissions(Permissions::from_mode(mode))

@@ -10,13 +10,14 @@ use ::parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use half::f16;
 
 use super::pages::{Bytes, Pages};
-use super::schema::{Leaf, Meaning};
-use crate::error::{Result, refuse, without_panic};
+use super::schema::{Interpretation, Leaf};
+use crate::error::{Result, catching_panics, refuse};
 use crate::table::cells::Cell;
 
 /// A row's levels and values are decoded whole, and a few bytes can claim any number of them.
-const LONGEST_LIST: u64 = 1 << 22;
+const MAX_LIST_LEN: u64 = 1 << 22;
 
+/// A column chunk, and the batch of its rows that is decoded.
 pub struct Chunk {
     file: Arc<Bytes>,
     metadata: ColumnChunkMetaData,
@@ -25,13 +26,14 @@ pub struct Chunk {
     batch_rows: u64,
     /// Whether the reader is kept between batches, with its page and dictionary.
     stays_open: bool,
-    /// It stands at the end of `batch`.
+    /// Its next row is `batch.end`.
     reader: Option<ColumnReader>,
     /// The rows that are decoded.
     batch: Range<u64>,
     values: Values,
-    /// Where each row's values are, which for a null is nowhere. Empty, if each row has one value.
+    /// Each row's range in `values`, which is empty for a null. There are none if each row has one value.
     spans: Vec<Range<usize>>,
+    /// Buffers for the last cell that was returned.
     vector: Vec<f64>,
     text: String,
 }
@@ -46,6 +48,7 @@ enum Values {
     Bytes(Vec<ByteArray>),
 }
 
+/// Parquet's definition and repetition levels, which mark the nulls and where each list starts.
 #[derive(Default)]
 struct Levels {
     definition: Vec<i16>,
@@ -60,7 +63,8 @@ impl Chunk {
         batch_bytes: usize,
         stays_open: bool,
     ) -> Self {
-        let (metadata, rows) = (group.column(leaf.index).clone(), group.num_rows() as u64);
+        let metadata = group.column(leaf.index).clone();
+        let rows = group.num_rows() as u64;
         let value_bytes = match metadata.column_type() {
             Type::BOOLEAN | Type::INT32 | Type::FLOAT => 4,
             Type::INT64 | Type::DOUBLE => 8,
@@ -86,15 +90,16 @@ impl Chunk {
 
     pub fn cell(&mut self, row: u64) -> Result<Cell<'_>> {
         if !self.batch.contains(&row) {
-            without_panic(|| self.decode_from(row))?;
+            catching_panics(|| self.decode_from(row))?;
         }
-        let (at, meaning) = ((row - self.batch.start) as usize, self.leaf.meaning);
+        let at = (row - self.batch.start) as usize;
+        let interpretation = self.leaf.interpretation;
         let span = self.spans.get(at).cloned().unwrap_or(at..at + 1);
         if span.is_empty() {
             return Ok(Cell::Null);
         }
         if !self.leaf.is_list {
-            return Ok(self.values.get(span.start, meaning, &mut self.text));
+            return Ok(self.values.get(span.start, interpretation, &mut self.text));
         }
         self.vector.clear();
         match &self.values {
@@ -104,7 +109,7 @@ impl Chunk {
             Values::Doubles(values) => self.vector.extend(&values[span]),
             values => {
                 for at in span {
-                    self.vector.push(match values.get(at, meaning, &mut self.text) {
+                    self.vector.push(match values.get(at, interpretation, &mut self.text) {
                         Cell::Float(value) => value,
                         Cell::Boolean(value) => f64::from(u8::from(value)),
                         Cell::Integer(value) => value as f64,
@@ -117,9 +122,10 @@ impl Chunk {
     }
 
     fn decode_from(&mut self, first: u64) -> Result<()> {
-        let (name, column) = (self.metadata.column_path(), self.metadata.column_descr_ptr());
-        if self.metadata.num_values() as u64 / self.rows > LONGEST_LIST {
-            refuse!("the lists in {name} are longer than the limit of {LONGEST_LIST} values");
+        let name = self.metadata.column_path();
+        let column = self.metadata.column_descr_ptr();
+        if self.metadata.num_values() as u64 / self.rows > MAX_LIST_LEN {
+            refuse!("the lists in {name} are longer than the limit of {MAX_LIST_LEN} values");
         }
         let (mut reader, position) = match self.reader.take() {
             Some(reader) if self.batch.end <= first => (reader, self.batch.end),
@@ -130,7 +136,8 @@ impl Chunk {
         };
         self.batch = 0..0;
         let count = self.batch_rows.min(self.rows - first);
-        let (rows, levels) = ((first - position, count), &mut Levels::default());
+        let rows = (first - position, count);
+        let levels = &mut Levels::default();
         self.values = match &mut reader {
             ColumnReader::BoolColumnReader(reader) => Values::Booleans(read(reader, rows, levels)?),
             ColumnReader::Int32ColumnReader(reader) => Values::Int32(read(reader, rows, levels)?),
@@ -157,13 +164,14 @@ impl Chunk {
     }
 }
 
-/// Skips some rows and reads some more.
+/// Skips `skipped` rows, and reads the next `count`.
 fn read<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     (skipped, count): (u64, u64),
     levels: &mut Levels,
 ) -> Result<Vec<T::T>> {
-    let (skipped, count) = (skipped as usize, count as usize);
+    let skipped = skipped as usize;
+    let count = count as usize;
     let mut values = Vec::with_capacity(count);
     let Levels { definition, repetition } = levels;
     if reader.skip_records(skipped)? != skipped
@@ -176,9 +184,9 @@ fn read<T: DataType>(
 
 impl Levels {
     /// Where each row's values are. A row that is null, empty or has a null in its list gets none.
-    fn spans(&self, defined: i16) -> Vec<Range<usize>> {
+    fn spans(&self, max_level: i16) -> Vec<Range<usize>> {
         let count_defined =
-            |levels: &[i16]| levels.iter().filter(|&&level| level == defined).count();
+            |levels: &[i16]| levels.iter().filter(|&&level| level == max_level).count();
         let mut end = 0;
         let mut span = |levels: &[i16]| {
             let start = end;
@@ -198,29 +206,29 @@ impl Levels {
 }
 
 impl Values {
-    /// `text` holds the cell if it is one of text.
-    fn get<'a>(&self, at: usize, meaning: Meaning, text: &'a mut String) -> Cell<'a> {
-        let integer = match (self, meaning) {
+    /// The value at `at`. A cell of text is stored in `text`, and borrows from it.
+    fn get<'a>(&self, at: usize, interpretation: Interpretation, text: &'a mut String) -> Cell<'a> {
+        let integer = match (self, interpretation) {
             (Self::Booleans(values), _) => return Cell::Boolean(values[at]),
             (Self::Floats(values), _) => return Cell::Float(values[at].into()),
             (Self::Doubles(values), _) => return Cell::Float(values[at]),
-            (Self::Int32(values), Meaning::Unsigned) => values[at].cast_unsigned().into(),
-            (Self::Int64(values), Meaning::Unsigned) => values[at].cast_unsigned().into(),
+            (Self::Int32(values), Interpretation::Unsigned) => values[at].cast_unsigned().into(),
+            (Self::Int64(values), Interpretation::Unsigned) => values[at].cast_unsigned().into(),
             (Self::Int32(values), _) => values[at].into(),
             (Self::Int64(values), _) => values[at].into(),
-            (Self::Bytes(values), _) => match (values[at].data(), meaning) {
-                (&[low, high], Meaning::Float16) => {
+            (Self::Bytes(values), _) => match (values[at].data(), interpretation) {
+                (&[low, high], Interpretation::Float16) => {
                     return Cell::Float(f16::from_le_bytes([low, high]).into());
                 }
-                (bytes @ [first, ..], Meaning::Decimal { .. }) if bytes.len() <= 16 => {
+                (bytes @ [first, ..], Interpretation::Decimal { .. }) if bytes.len() <= 16 => {
                     let sign = if *first >= 0x80 { -1 } else { 0 };
                     bytes.iter().fold(sign, |value: i128, &byte| value << 8 | i128::from(byte))
                 }
-                (bytes, Meaning::Text) => {
+                (bytes, Interpretation::Text) => {
                     *text = String::from_utf8_lossy(bytes).into_owned();
                     return Cell::Text(text);
                 }
-                (bytes, Meaning::Uuid) => {
+                (bytes, Interpretation::Uuid) => {
                     let digits = |(at, byte)| {
                         format!("{}{byte:02x}", if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" })
                     };
@@ -230,8 +238,8 @@ impl Values {
                 _ => return Cell::Other,
             },
         };
-        match meaning {
-            Meaning::Decimal { scale: scale @ 1.. } => {
+        match interpretation {
+            Interpretation::Decimal { scale: scale @ 1.. } => {
                 Cell::Float(integer as f64 / 10f64.powi(scale))
             }
             _ => Cell::Integer(integer),

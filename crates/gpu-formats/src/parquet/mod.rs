@@ -17,15 +17,15 @@ use batch::Chunk;
 use pages::Bytes;
 use schema::Field;
 
-use crate::error::{Error, Result, listed, refuse, without_panic};
+use crate::error::{Error, Result, catching_panics, listed, refuse};
 use crate::table::cells::Cell;
 use crate::table::number::Numbers;
 use crate::table::{LeftOut, Records};
 use crate::{DecimalMark, Input, ReadOptions, Table};
 
 /// Each column that is being decoded holds a page and a dictionary, of about a MiB each. Above this many
-/// columns, those are let go after each batch, and batches are as large as this memory allows.
-const MOST_OPEN_COLUMNS: usize = 32;
+/// columns, those are freed after each batch, and batches are as large as this memory allows.
+const MAX_OPEN_COLUMNS: usize = 32;
 const WIDE_BATCHES_BYTES: usize = 128 << 20;
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -77,7 +77,7 @@ pub fn open(input: &Input, options: &ReadOptions) -> Result<Table> {
         position: Position::default(),
         chunks_of: None,
     };
-    Table::infer(records, names, true, Numbers::usual(Some(DecimalMark::Point)), options)
+    Table::infer(records, names, true, Numbers::preferring_point(Some(DecimalMark::Point)), options)
 }
 
 /// One file of the table.
@@ -102,10 +102,11 @@ impl Part {
             }
             Ok(file)
         };
-        without_panic(open).map_err(|error| self.within(error))
+        catching_panics(open).map_err(|error| self.name_in(error))
     }
 
-    fn within(&self, error: Error) -> Error {
+    /// Adds the name of a shard to an error.
+    fn name_in(&self, error: Error) -> Error {
         match self {
             Self::Whole(_) => error,
             Self::Shard { name, .. } => error.at(format_args!("{}:", name.display())),
@@ -128,6 +129,7 @@ impl File {
         self.metadata.file_metadata().num_rows() as u64
     }
 
+    /// Puts the fields in the order of `names`, which must be exactly theirs.
     fn arrange(&mut self, names: &[String]) -> Result<()> {
         let has_names = |fields: &[Field]| fields.iter().map(|field| &field.name).eq(names);
         if !has_names(&self.fields) {
@@ -146,7 +148,7 @@ impl File {
 struct Position {
     part: usize,
     group: usize,
-    /// The rows that have been reached, in the row group and in the part. The last is the current one.
+    /// The rows read so far, including the current one, in the row group and in the part.
     in_group: u64,
     in_part: u64,
 }
@@ -160,9 +162,9 @@ struct Parquet {
     /// The current part.
     file: File,
     position: Position,
-    /// Each column's share of a row group, once it has been asked for. The decoders are not `Sync`.
+    /// Each column's chunk, once it has been asked for. The mutex is only because the decoders are not `Sync`.
     chunks: Mutex<Vec<Option<Chunk>>>,
-    /// The part and the row group that `chunks` are of.
+    /// The part and the row group that `chunks` belong to.
     chunks_of: Option<(usize, usize)>,
 }
 
@@ -201,15 +203,17 @@ impl Records for Parquet {
 
     fn cell(&mut self, column: usize) -> Result<Cell<'_>> {
         let Position { part, group, in_group, .. } = self.position;
-        let (file, width) = (&self.file, self.names.len());
+        let file = &self.file;
+        let width = self.names.len();
         let chunks = self.chunks.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if self.chunks_of.replace((part, group)) != Some((part, group)) {
+        if self.chunks_of != Some((part, group)) {
+            self.chunks_of = Some((part, group));
             chunks.clear();
             chunks.resize_with(width, || None);
         }
         let Some(leaf) = &file.fields[column].leaf else { return Ok(Cell::Other) };
         let chunk = chunks[column].get_or_insert_with(|| {
-            let is_wide = width > MOST_OPEN_COLUMNS && !leaf.is_list;
+            let is_wide = width > MAX_OPEN_COLUMNS && !leaf.is_list;
             let bytes = if is_wide { WIDE_BATCHES_BYTES / width } else { BATCH_BYTES };
             Chunk::new(
                 file.bytes.clone(),
@@ -219,10 +223,10 @@ impl Records for Parquet {
                 !is_wide,
             )
         });
-        chunk.cell(in_group - 1).map_err(|error| self.parts[part].within(error))
+        chunk.cell(in_group - 1).map_err(|error| self.parts[part].name_in(error))
     }
 
-    fn place(&self) -> String {
+    fn location(&self) -> String {
         let row = self.position.in_part.saturating_sub(1);
         match &self.parts[self.position.part] {
             Part::Whole(_) => format!("row {row}"),
@@ -238,7 +242,7 @@ impl Records for Parquet {
         self.fits_f32[column]
     }
 
-    fn unread(&self) -> LeftOut {
+    fn left_out(&self) -> LeftOut {
         let keys = self.partition_keys.iter().filter(|key| !self.names.contains(key));
         LeftOut { columns: keys.cloned().collect(), ..LeftOut::default() }
     }

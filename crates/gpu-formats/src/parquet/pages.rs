@@ -1,7 +1,7 @@
-//! The pages of one column chunk, unpacked.
+//! The pages of one column chunk, decompressed.
 //!
 //! The parquet crate's own zstd needs a C compiler, and it allocates whatever size a page claims. So it
-//! is told that nothing is compressed, and the pages are unpacked here, by decoders in Rust.
+//! is told that nothing is compressed, and the pages are decompressed here, by decoders in Rust.
 
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
@@ -17,8 +17,8 @@ use ruzstd::decoding::StreamingDecoder;
 use crate::error::{Error, Result, refuse};
 use crate::source::Source;
 
-/// Snappy's longest copy, of 64 bytes, takes three.
-const BEST_SNAPPY_RATIO: usize = 22;
+/// Snappy encodes its longest copy, of 64 bytes, in three bytes.
+const MAX_SNAPPY_RATIO: usize = 22;
 
 fn external(error: impl Into<Error>) -> ParquetError {
     ParquetError::External(Box::new(error.into()))
@@ -29,7 +29,7 @@ pub struct Bytes(pub Source);
 
 impl Length for Bytes {
     fn len(&self) -> u64 {
-        self.0.left()
+        self.0.remaining()
     }
 }
 
@@ -43,19 +43,19 @@ impl ChunkReader for Bytes {
 
     fn get_bytes(&self, start: u64, len: usize) -> ParquetResult<bytes::Bytes> {
         let source = self.0.after(start);
-        if len as u64 > source.left() {
+        if len as u64 > source.remaining() {
             return Err(external(io::Error::from(io::ErrorKind::UnexpectedEof)));
         }
-        Ok(source.first(len as u64).map_err(external)?.into())
+        Ok(source.peek(len as u64).map_err(external)?.into())
     }
 }
 
 pub struct Pages {
-    packed: SerializedPageReader<Bytes>,
+    compressed: SerializedPageReader<Bytes>,
     compression: Compression,
     /// What the footer claims of the whole chunk, which no page can exceed.
-    most_bytes: u64,
-    most_values: u64,
+    max_bytes: u64,
+    max_values: u64,
 }
 
 impl Pages {
@@ -73,16 +73,16 @@ impl Pages {
         }
         let plain = chunk.clone().into_builder().set_compression(UNCOMPRESSED).build()?;
         Ok(Self {
-            packed: SerializedPageReader::new(file, &plain, rows as usize, None)?,
+            compressed: SerializedPageReader::new(file, &plain, rows as usize, None)?,
             compression,
-            most_bytes: chunk.uncompressed_size().clamp(0, i32::MAX.into()) as u64,
-            most_values: chunk.num_values() as u64,
+            max_bytes: chunk.uncompressed_size().clamp(0, i32::MAX.into()) as u64,
+            max_values: chunk.num_values() as u64,
         })
     }
 
-    fn unpacked(&self, mut page: Page) -> Result<Page> {
-        // A second-version page has its levels before what is compressed.
-        let (buffer, levels, is_packed) = match &mut page {
+    fn decompressed(&self, mut page: Page) -> Result<Page> {
+        // A version 2 data page starts with its levels, which are not compressed.
+        let (buffer, levels, is_compressed) = match &mut page {
             Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0, true),
             Page::DataPageV2 {
                 buf,
@@ -91,49 +91,53 @@ impl Pages {
                 is_compressed,
                 ..
             } => {
-                (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize, *is_compressed)
+                let levels = *def_levels_byte_len as usize + *rep_levels_byte_len as usize;
+                (buf, levels, *is_compressed)
             }
         };
-        let Some((levels, packed)) = buffer.split_at_checked(levels) else {
+        let Some((levels, compressed)) = buffer.split_at_checked(levels) else {
             refuse!("it is damaged: a page is shorter than its levels");
         };
-        if is_packed && !packed.is_empty() && self.compression != Compression::UNCOMPRESSED {
+        if is_compressed && !compressed.is_empty() && self.compression != Compression::UNCOMPRESSED
+        {
             let mut bytes = levels.to_vec();
-            self.unpack(packed, &mut bytes)?;
+            self.decompress(compressed, &mut bytes)?;
             *buffer = bytes.into();
         }
         // Decoders allocate by this count, and each entry of a dictionary takes a byte at least.
-        let most =
-            if page.is_dictionary_page() { page.buffer().len() as u64 } else { self.most_values };
-        if u64::from(page.num_values()) > most {
+        let limit =
+            if page.is_dictionary_page() { page.buffer().len() as u64 } else { self.max_values };
+        if u64::from(page.num_values()) > limit {
             refuse!(
-                "it is damaged: a page claims {} values, and has room for {most}",
+                "it is damaged: a page claims {} values, and has room for {limit}",
                 page.num_values()
             );
         }
         Ok(page)
     }
 
-    fn unpack(&self, packed: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    fn decompress(&self, compressed: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         let too_long = || io::Error::other("a page unpacks to more than it claims");
         let decoder: Box<dyn Read> = match self.compression {
             Compression::SNAPPY => {
-                let (start, len) = (out.len(), snap::raw::decompress_len(packed)?);
-                if len > packed.len().saturating_mul(BEST_SNAPPY_RATIO) {
+                let start = out.len();
+                let len = snap::raw::decompress_len(compressed)?;
+                if len > compressed.len().saturating_mul(MAX_SNAPPY_RATIO) {
                     return Err(too_long());
                 }
                 out.try_reserve_exact(len)?;
                 out.resize(start + len, 0);
-                snap::raw::Decoder::new().decompress(packed, &mut out[start..])?;
+                snap::raw::Decoder::new().decompress(compressed, &mut out[start..])?;
                 return Ok(());
             }
-            Compression::GZIP(_) => Box::new(MultiGzDecoder::new(packed)),
-            _ => Box::new(StreamingDecoder::new(packed).map_err(io::Error::other)?),
+            Compression::GZIP(_) => Box::new(MultiGzDecoder::new(compressed)),
+            _ => Box::new(StreamingDecoder::new(compressed).map_err(io::Error::other)?),
         };
-        match decoder.take(self.most_bytes + 1).read_to_end(out)? as u64 {
-            len if len > self.most_bytes => Err(too_long()),
-            _ => Ok(()),
+        let len = decoder.take(self.max_bytes + 1).read_to_end(out)?;
+        if len as u64 > self.max_bytes {
+            return Err(too_long());
         }
+        Ok(())
     }
 }
 
@@ -147,27 +151,30 @@ impl Iterator for Pages {
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
-        self.packed.get_next_page()?.map(|page| self.unpacked(page).map_err(external)).transpose()
+        self.compressed
+            .get_next_page()?
+            .map(|page| self.decompressed(page).map_err(external))
+            .transpose()
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {
-        self.packed.peek_next_page()
+        self.compressed.peek_next_page()
     }
 
     fn skip_next_page(&mut self) -> ParquetResult<()> {
-        self.packed.skip_next_page()
+        self.compressed.skip_next_page()
     }
 
     fn at_record_boundary(&mut self) -> ParquetResult<bool> {
-        self.packed.at_record_boundary()
+        self.compressed.at_record_boundary()
     }
 
     fn supports_deferred_dictionary(&self) -> bool {
-        self.packed.supports_deferred_dictionary()
+        self.compressed.supports_deferred_dictionary()
     }
 
     fn take_deferred_dictionary(&mut self) -> ParquetResult<Option<Page>> {
-        let page = self.packed.take_deferred_dictionary()?;
-        page.map(|page| self.unpacked(page).map_err(external)).transpose()
+        let page = self.compressed.take_deferred_dictionary()?;
+        page.map(|page| self.decompressed(page).map_err(external)).transpose()
     }
 }

@@ -17,14 +17,14 @@ pub struct Field {
 pub struct Leaf {
     /// Its position among the file's leaf columns.
     pub index: usize,
-    pub meaning: Meaning,
+    pub interpretation: Interpretation,
     pub is_list: bool,
     fits_f32: bool,
 }
 
-/// How a physical value is to be taken.
+/// How to interpret a physical value.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Meaning {
+pub enum Interpretation {
     Plain,
     Unsigned,
     Decimal { scale: i32 },
@@ -39,17 +39,17 @@ impl Field {
     }
 }
 
-/// The fields of a file whose footer agrees with itself.
+/// The fields of a file. A footer whose row counts contradict each other is an error.
 pub fn fields(metadata: &ParquetMetaData) -> Result<Vec<Field>> {
     expect_consistent(metadata)?;
     let mut fields: Vec<Field> = Vec::new();
     for (index, column) in metadata.file_metadata().schema_descr().columns().iter().enumerate() {
         let (name, is_simple) = name(column);
         let is_list = column.max_rep_level() > 0;
-        let leaf = match meaning(column) {
-            Some(Meaning::Text | Meaning::Uuid) if is_list => None,
-            Some(meaning) if is_simple => {
-                Some(Leaf { index, meaning, is_list, fits_f32: fits_f32(column) })
+        let leaf = match interpretation(column) {
+            Some(Interpretation::Text | Interpretation::Uuid) if is_list => None,
+            Some(interpretation) if is_simple => {
+                Some(Leaf { index, interpretation, is_list, fits_f32: fits_f32(column) })
             }
             _ => None,
         };
@@ -62,11 +62,13 @@ pub fn fields(metadata: &ParquetMetaData) -> Result<Vec<Field>> {
 }
 
 fn expect_consistent(metadata: &ParquetMetaData) -> Result<()> {
-    let (claimed, mut total) = (metadata.file_metadata().num_rows(), 0i128);
+    let claimed = metadata.file_metadata().num_rows();
+    let mut total = 0i128;
     for group in metadata.row_groups() {
         let rows = group.num_rows();
         for chunk in group.columns() {
-            let (values, is_flat) = (chunk.num_values(), chunk.column_descr().max_rep_level() == 0);
+            let values = chunk.num_values();
+            let is_flat = chunk.column_descr().max_rep_level() == 0;
             if rows < 0 || values < rows || (is_flat && values != rows) {
                 let name = chunk.column_path();
                 refuse!(
@@ -96,20 +98,21 @@ fn name(column: &ColumnDescriptor) -> (String, bool) {
         .find(|&at| REPEATED_GROUPS.contains(&path[at].as_str()))
         .unwrap_or(path.len());
     let is_map = path.get(outer).is_some_and(|group| group == "key_value" || group == "map");
-    (path[..outer].join("."), column.max_rep_level() == 1 && path.len() <= outer + 2 && !is_map)
+    let is_flat_list = column.max_rep_level() == 1 && path.len() <= outer + 2 && !is_map;
+    (path[..outer].join("."), is_flat_list)
 }
 
-fn meaning(column: &ColumnDescriptor) -> Option<Meaning> {
+fn interpretation(column: &ColumnDescriptor) -> Option<Interpretation> {
     use ConvertedType::*;
     match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
-        (Some(LogicalType::Float16), ..) => Some(Meaning::Float16),
-        (Some(LogicalType::Uuid), ..) => Some(Meaning::Uuid),
-        (_, DECIMAL, _) => Some(Meaning::Decimal { scale: column.type_scale() }),
-        (_, UINT_8 | UINT_16 | UINT_32 | UINT_64, _) => Some(Meaning::Unsigned),
-        (_, INT_8 | INT_16 | INT_32 | INT_64, _) => Some(Meaning::Plain),
-        (_, UTF8 | ENUM | JSON, _) => Some(Meaning::Text),
+        (Some(LogicalType::Float16), ..) => Some(Interpretation::Float16),
+        (Some(LogicalType::Uuid), ..) => Some(Interpretation::Uuid),
+        (_, DECIMAL, _) => Some(Interpretation::Decimal { scale: column.type_scale() }),
+        (_, UINT_8 | UINT_16 | UINT_32 | UINT_64, _) => Some(Interpretation::Unsigned),
+        (_, INT_8 | INT_16 | INT_32 | INT_64, _) => Some(Interpretation::Plain),
+        (_, UTF8 | ENUM | JSON, _) => Some(Interpretation::Text),
         (None, NONE, Type::BOOLEAN | Type::INT32 | Type::INT64 | Type::FLOAT | Type::DOUBLE) => {
-            Some(Meaning::Plain)
+            Some(Interpretation::Plain)
         }
         _ => None,
     }
@@ -119,5 +122,5 @@ fn fits_f32(column: &ColumnDescriptor) -> bool {
     use ConvertedType::*;
     matches!(column.physical_type(), Type::FLOAT | Type::BOOLEAN)
         || matches!(column.converted_type(), INT_8 | INT_16 | UINT_8 | UINT_16)
-        || meaning(column) == Some(Meaning::Float16)
+        || interpretation(column) == Some(Interpretation::Float16)
 }

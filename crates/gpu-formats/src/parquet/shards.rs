@@ -18,7 +18,7 @@ pub fn find(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(shards)
 }
 
-/// Some engines give their shards no extension.
+/// Some engines give their shards no extension, so the magic bytes count too.
 fn is_shard(path: &Path) -> bool {
     let mut magic = [0; 4];
     Format::of_extension(path) == Some(Format::Parquet)
@@ -31,5 +31,6 @@ fn is_shard(path: &Path) -> bool {
 pub fn partition_keys(shards: &[PathBuf]) -> Vec<String> {
     let folders = shards.iter().filter_map(|shard| shard.parent()).flatten();
     let keys = folders.filter_map(|folder| Some(folder.to_str()?.split_once('=')?.0));
-    BTreeSet::from_iter(keys).into_iter().map(String::from).collect()
+    let distinct: BTreeSet<_> = keys.collect();
+    distinct.into_iter().map(String::from).collect()
 }

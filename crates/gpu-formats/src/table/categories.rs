@@ -9,8 +9,9 @@ use crate::Scalar;
 use crate::error::{Result, refuse};
 
 /// More levels than this are far more likely names than categories.
-const MOST_LEVELS: usize = 2_000;
+const MAX_LEVELS: usize = 2_000;
 
+/// The distinct values of a categorical column.
 pub struct Levels {
     sorted: Vec<String>,
     positions: HashMap<String, usize>,
@@ -26,6 +27,7 @@ impl Levels {
         Self { sorted, positions, has_baseline }
     }
 
+    /// The levels that have an indicator column.
     pub fn indicated(&self) -> impl ExactSizeIterator<Item = &String> {
         self.sorted.iter().skip(self.has_baseline.into())
     }
@@ -40,7 +42,7 @@ impl Levels {
         if lacks_level(cell) {
             return parser.append_missing(cell, self.indicated().len(), scalar, out);
         }
-        // A level that is only in incomplete rows has no position, and those rows go no further.
+        // A level that is only in incomplete rows has no position, and the caller drops those rows.
         let position = self.positions.get(&*cell.text()).copied();
         for level in usize::from(self.has_baseline)..self.sorted.len() {
             push_indicator(position == Some(level), scalar, out);
@@ -49,7 +51,7 @@ impl Levels {
     }
 }
 
-/// `None` is more often a category than a gap.
+/// Whether a cell is missing. The text `None` is more often a category than a missing value.
 fn lacks_level(cell: Cell) -> bool {
     cell.is_missing() && !cell.text().eq_ignore_ascii_case("none")
 }
@@ -87,17 +89,18 @@ impl Table {
                 if !lacks_level(cell) && !levels.contains(&*cell.text()) {
                     levels.insert(cell.text().into_owned());
                 }
-                if levels.len() > MOST_LEVELS {
+                if levels.len() > MAX_LEVELS {
                     let title = self.title(column);
                     refuse!(
-                        "the column {title:?} has more than {MOST_LEVELS} categories, which is the limit"
+                        "the column {title:?} has more than {MAX_LEVELS} categories, which is the limit"
                     );
                 }
             }
         }
         for (position, (column, levels)) in text.into_iter().zip(found).enumerate() {
             if levels.len() < 2 {
-                let (title, count) = (self.title(column), levels.len());
+                let title = self.title(column);
+                let count = levels.len();
                 refuse!(
                     "the column {title:?} needs two categories or more in complete rows, and has {count}"
                 );
@@ -110,7 +113,7 @@ impl Table {
     fn is_complete(&mut self, numbers: &[usize], text: &[usize]) -> Result<bool> {
         for &column in numbers {
             let cell = self.records.cell(column)?;
-            if cell.is_missing() || cell.has_gap() {
+            if cell.is_missing() || cell.has_missing_element() {
                 return Ok(false);
             }
         }

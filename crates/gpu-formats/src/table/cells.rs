@@ -46,7 +46,7 @@ impl<'a> Cell<'a> {
     }
 
     /// Whether it is a vector that lacks an element.
-    pub fn has_gap(self) -> bool {
+    pub fn has_missing_element(self) -> bool {
         match self {
             Self::Vector(values) => values.iter().any(|value| value.is_nan()),
             _ => vector_elements(&self.text())
@@ -74,15 +74,19 @@ pub fn marks_missing(text: &str) -> bool {
     is_spreadsheet_error || is_any_of(text.trim_start_matches(['+', '-']), MISSING)
 }
 
-/// Whether `text` stands where a number is missing or not finite.
-pub fn marks_no_number(text: &str) -> bool {
+/// Whether `text` marks a missing value or an infinity.
+pub fn marks_missing_or_infinite(text: &str) -> bool {
     marks_missing(text) || is_any_of(text.trim_start_matches(['+', '-']), INFINITE)
 }
 
 pub fn boolean(text: &str) -> Option<bool> {
-    [("true", true), ("false", false)]
-        .into_iter()
-        .find_map(|(word, value)| text.eq_ignore_ascii_case(word).then_some(value))
+    if text.eq_ignore_ascii_case("true") {
+        Some(true)
+    } else if text.eq_ignore_ascii_case("false") {
+        Some(false)
+    } else {
+        None
+    }
 }
 
 /// The elements of a vector in one cell, as JSON, Python, NumPy or PostgreSQL prints it: `[1, 2]`,
@@ -133,12 +137,12 @@ pub fn resembles_number(text: &str) -> bool {
         || is_number(bare)
         || (is_unit && is_number(number))
         || is_fortran
-        || marks_no_number(text)
-        || marks_no_number(bare)
+        || marks_missing_or_infinite(text)
+        || marks_missing_or_infinite(bare)
 }
 
-/// The first of `cells`, if they are integers that go up in ones.
-pub fn count_from<'a>(cells: impl IntoIterator<Item = &'a str>) -> Option<u64> {
+/// The first of `cells`, if they are consecutive integers.
+pub fn consecutive_start<'a>(cells: impl IntoIterator<Item = &'a str>) -> Option<u64> {
     let mut numbers = cells.into_iter().map(|cell| cell.parse::<u32>().ok().map(u64::from));
     let first = numbers.next()??;
     numbers.zip(first + 1..).all(|(number, expected)| number == Some(expected)).then_some(first)

@@ -7,6 +7,7 @@ use crate::error::{Result, listed, refuse};
 use crate::{LabelColumn, ReadOptions};
 
 impl Table {
+    /// The columns of the wanted kinds, except the one that the caller named as the labels.
     fn of_kind(&self, is_wanted: impl Fn(Kind) -> bool) -> Vec<usize> {
         (0..self.columns.len())
             .filter(|&at| is_wanted(self.columns[at].kind) && Some(at) != self.stated_label)
@@ -23,19 +24,22 @@ impl Table {
             return Ok(stated);
         }
         let columns = self.numeric_columns();
-        // pandas saves an index of floats so.
-        self.refuse_doubt(&columns, |column| column.name.is_empty())?;
+        // pandas saves an index of floats as a column with no name.
+        self.refuse_ambiguous(&columns, |column| column.name.is_empty())?;
         Ok(columns)
     }
 
-    /// Refuses a column that may be labels, if it `matters` and the values do not depend on it alone.
-    fn refuse_doubt(&self, columns: &[usize], matters: impl Fn(&Column) -> bool) -> Result<()> {
-        let in_doubt = |&&at: &&usize| {
-            self.columns[at].kind == Kind::NumberOrLabel && matters(&self.columns[at])
-        };
-        if let (Some(&column), 2..) = (columns.iter().find(in_doubt), columns.len()) {
-            let title = self.titles(&[column]);
-            refuse!(label_column: "the column {title} is in doubt: its numbers may be labels or values");
+    /// Refuses a column that may hold labels or values, if it `matters` and is not the only one of `columns`.
+    fn refuse_ambiguous(&self, columns: &[usize], matters: impl Fn(&Column) -> bool) -> Result<()> {
+        if columns.len() < 2 {
+            return Ok(());
+        }
+        for &at in columns {
+            let column = &self.columns[at];
+            if column.kind == Kind::NumberOrLabel && matters(column) {
+                let title = self.titles(&[at]);
+                refuse!(label_column: "the column {title} is ambiguous: its numbers may be labels or values");
+            }
         }
         Ok(())
     }
@@ -62,27 +66,27 @@ impl Table {
     /// The columns that the option `columns` or `tensor` names, if either does.
     fn stated_columns(&self, options: &ReadOptions) -> Result<Option<Vec<usize>>> {
         if !options.columns.is_empty() {
-            return options.columns.iter().map(|name| self.position(name).map(Some)).collect();
+            let positions = options.columns.iter().map(|name| self.position(name));
+            return Ok(Some(positions.collect::<Result<_>>()?));
         }
-        // The option may be meant for another file, unless this one has vectors to choose from.
-        match (&options.tensor, self.vector_columns().is_empty()) {
-            (Some(name), false) => {
-                Ok(Some(vec![self.position(name).map_err(|error| error.settled_by("tensor"))?]))
-            }
-            (Some(name), true) => {
-                Ok(self.columns.iter().position(|column| column.name == *name).map(|at| vec![at]))
-            }
-            (None, _) => Ok(None),
+        let Some(name) = &options.tensor else { return Ok(None) };
+        if self.vector_columns().is_empty() {
+            // The option may be meant for another file, so it is no error if no column has the name.
+            let column = self.columns.iter().position(|column| column.name == *name);
+            return Ok(column.map(|column| vec![column]));
         }
+        let column = self.position(name).map_err(|error| error.suggest_option("tensor"))?;
+        Ok(Some(vec![column]))
     }
 
     /// The columns that make up each row's vector, in its order.
     pub(super) fn matrix_columns(&self, options: &ReadOptions) -> Result<Vec<usize>> {
-        // Names such as pandas' `0,1,2` would be positions here, and one too few.
+        // Without a header, names such as pandas' `0,1,2` would be read as positions from 1, and be off by one.
         if !self.has_header && options.matching.as_ref() == Some(&options.columns) {
             refuse!("it has no header, so no column is called {}", listed(&options.columns));
         }
-        let (stated, vectors) = (self.stated_columns(options)?, self.vector_columns());
+        let stated = self.stated_columns(options)?;
+        let vectors = self.vector_columns();
         let columns = match stated.clone() {
             Some(columns) => columns,
             None if vectors.len() > 1 => {
@@ -91,37 +95,36 @@ impl Table {
             None if vectors.len() == 1 => vectors,
             None => self.numeric_columns(),
         };
-        if let (Some(wanted), true) = (&options.matching, self.has_header)
+        if self.has_header
+            && let Some(wanted) = &options.matching
             && let Some(matched) = self.matched(&columns, wanted, stated.is_some())?
         {
             return Ok(matched);
         }
         if stated.is_none() {
-            self.refuse_doubt(&columns, |_| true)?;
+            self.refuse_ambiguous(&columns, |_| true)?;
         }
-        match (&columns[..], &self.of_kind(|kind| kind == Kind::Id)[..]) {
-            ([], []) => refuse!(
-                "it has no column of numbers, only {}",
-                self.titles(&self.of_kind(|_| true))
-            ),
-            ([], ids) => {
-                refuse!(columns: "it has no column of numbers but the ids in {}", self.titles(ids))
-            }
-            _ => Ok(columns),
+        if !columns.is_empty() {
+            return Ok(columns);
         }
+        let ids = self.of_kind(|kind| kind == Kind::Id);
+        if ids.is_empty() {
+            refuse!("it has no column of numbers, only {}", self.titles(&self.of_kind(|_| true)));
+        }
+        refuse!(columns: "it has no column of numbers but the ids in {}", self.titles(&ids))
     }
 
     /// The columns with the `wanted` names, in that order. `None` if `columns` have none of those names.
     ///
-    /// Unless the caller has `stated` the columns, a name also claims one that would have been left out.
+    /// Unless the caller has `stated` the columns, a name may also select one that would have been left out.
     fn matched(
         &self,
         columns: &[usize],
         wanted: &[String],
         stated: bool,
     ) -> Result<Option<Vec<usize>>> {
-        let own = || columns.iter().map(|&column| &self.columns[column].name);
-        if own().eq(wanted) {
+        let own_names = columns.iter().map(|&column| &self.columns[column].name);
+        if own_names.eq(wanted) {
             return Ok(Some(columns.into()));
         }
         // Case counts only where it tells two names apart.
@@ -146,28 +149,38 @@ impl Table {
                 && (stated || self.columns[*column].kind != Kind::NumberOrLabel)
         };
         let extra: Vec<_> = columns.iter().copied().filter(is_extra).collect();
-        let lacking =
-            listed(wanted.iter().zip(found).filter(|pair| pair.1.is_none()).map(|pair| pair.0));
-        let disagree = "its column names only partly agree with those of the rows that it is for";
-        match (lacking.is_empty(), self.titles(&extra)) {
-            (true, extra) if extra.is_empty() => Ok(Some(matched)),
-            (true, extra) => refuse!(columns: "{disagree}: it also has {extra}"),
-            (false, extra) if extra.is_empty() => refuse!("{disagree}: it lacks {lacking}"),
-            (false, extra) => refuse!("{disagree}: it lacks {lacking}, and has {extra}"),
+        let lacking: Vec<_> = wanted
+            .iter()
+            .zip(found)
+            .filter(|(_, column)| column.is_none())
+            .map(|(name, _)| name)
+            .collect();
+        if lacking.is_empty() && extra.is_empty() {
+            return Ok(Some(matched));
         }
+        let disagree = "its column names only partly agree with those of the rows that it is for";
+        if lacking.is_empty() {
+            refuse!(columns: "{disagree}: it also has {}", self.titles(&extra));
+        }
+        if extra.is_empty() {
+            refuse!("{disagree}: it lacks {}", listed(lacking));
+        }
+        refuse!("{disagree}: it lacks {}, and has {}", listed(lacking), self.titles(&extra))
     }
 
-    /// The column that names the rows: best one that is called `name` or `id`, and else any of text.
+    /// The column that names the rows: preferably one called `name` or `id`, and otherwise any column of text.
     pub(super) fn label_column(&self, values: &[usize], options: &ReadOptions) -> Option<usize> {
         if options.label_column == Some(LabelColumn::None) {
             return None;
         }
         let rank = |&at: &usize| {
-            let (name, kind) = (&self.columns[at].name, self.columns[at].kind);
-            let is_named_so = names::identifies_rows(name) || (name.is_empty() && self.has_header);
+            let name = &self.columns[at].name;
+            let kind = self.columns[at].kind;
+            let has_label_name =
+                names::identifies_rows(name) || (name.is_empty() && self.has_header);
             match kind {
-                Kind::Text if is_named_so => 0,
-                Kind::Id if !self.numbers_rows(at) => 1,
+                Kind::Text if has_label_name => 0,
+                Kind::Id if !self.holds_row_numbers(at) => 1,
                 Kind::Id => 2,
                 _ => 3,
             }
@@ -177,7 +190,7 @@ impl Table {
         self.stated_label.or(candidates.into_iter().min_by_key(rank))
     }
 
-    fn numbers_rows(&self, column: usize) -> bool {
+    fn holds_row_numbers(&self, column: usize) -> bool {
         let name = &self.columns[column].name;
         self.has_header && (name.is_empty() || names::is_row_number(name))
     }
@@ -196,8 +209,8 @@ impl Table {
         }
         let mut columns =
             self.of_kind(|kind| !matches!(kind, Kind::Text | Kind::Empty | Kind::Other));
-        if !columns.iter().all(|&column| self.numbers_rows(column)) {
-            columns.retain(|&column| !self.numbers_rows(column));
+        if !columns.iter().all(|&column| self.holds_row_numbers(column)) {
+            columns.retain(|&column| !self.holds_row_numbers(column));
         }
         match columns.len() {
             0 => refuse!("it has no column of numbers"),

@@ -57,11 +57,12 @@ pub fn infer(
     names: Vec<String>,
     has_header: bool,
 ) -> Result<Vec<Column>> {
-    /// Rows so long that fewer fill the sample would say too little.
-    const FEWEST_ROWS: usize = 8;
+    /// At least this many rows are sampled, however long they are.
+    const MIN_ROWS: usize = 8;
     let mut tallies = vec![Tally::default(); names.len()];
-    let (mut rows, mut bytes) = (0, 0);
-    while rows < SAMPLE_ROWS && (bytes < SAMPLE_BYTES || rows < FEWEST_ROWS) && records.advance()? {
+    let mut rows = 0;
+    let mut bytes = 0;
+    while rows < SAMPLE_ROWS && (bytes < SAMPLE_BYTES || rows < MIN_ROWS) && records.advance()? {
         for (column, tally) in tallies.iter_mut().enumerate() {
             bytes += tally.add(records.cell(column)?);
         }
@@ -70,19 +71,19 @@ pub fn infer(
     records.restart()?;
 
     // pandas gives no name to any level of an index.
-    let first = tallies.iter().position(|tally| tally.filled > 0);
+    let first_filled = tallies.iter().position(|tally| tally.filled > 0);
     let unnamed =
         if has_header { names.iter().take_while(|name| name.is_empty()).count() } else { 0 };
     let columns =
         names.into_iter().zip(tallies).enumerate().map(|(position, (name, tally))| Column {
             decimal_mark: tally.decimal_mark,
-            kind: tally.kind(&name, Some(position) == first, position < unnamed),
+            kind: tally.kind(&name, Some(position) == first_filled, position < unnamed),
             name,
         });
     Ok(columns.collect())
 }
 
-/// What the first cells of one column are.
+/// Counts of what the sampled cells of one column hold.
 #[derive(Clone, Default)]
 struct Tally {
     filled: usize,
@@ -134,7 +135,7 @@ impl Tally {
     fn add_untyped(&mut self, text: &str) {
         if let Some(value) = any_number(text) {
             self.add_number(value);
-            self.decimal_mark = self.decimal_mark.or_else(|| DecimalMark::shown_by(text));
+            self.decimal_mark = self.decimal_mark.or_else(|| DecimalMark::implied_by(text));
             self.has_leading_zero |=
                 text.len() > 1 && text.starts_with('0') && text.parse::<u64>().is_ok();
         } else if cells::boolean(text).is_some() {
@@ -158,26 +159,30 @@ impl Tally {
         self.vector_len.get_or_insert(len);
     }
 
-    fn kind(self, name: &str, is_first: bool, is_unnamed_first: bool) -> Kind {
+    /// `is_first` is for the first column that has any cells, and `is_unnamed_index` for the leading ones
+    /// that have no name in the header.
+    fn kind(self, name: &str, is_first: bool, is_unnamed_index: bool) -> Kind {
         let is_whole = !self.numbers.is_empty() && !self.has_fraction;
         let counts_rows = names::is_counter(name) && self.numbers.len() > 1 && !self.has_jump;
-        let has_id_name = is_unnamed_first || names::is_id(name) || names::is_row_number(name);
+        let has_id_name = is_unnamed_index || names::is_id(name) || names::is_row_number(name);
         let has_label_name = has_id_name || names::is_label(name);
         let has_codes = !self.words.is_empty() || self.near_numbers > 0;
-        let (numbers, words) = (distinct(self.numbers), distinct(self.words));
+        let numbers = distinct(self.numbers);
+        let words = distinct(self.words);
 
         match self.vector_len {
             Some(len) if self.vectors >= words + self.others => Kind::Vector(len),
             _ if self.filled == 0 => Kind::Empty,
             _ if self.others > 0 && numbers == 0 && words == 0 => Kind::Other,
-            // Some labels are numbers, and some values are `unknown`. The latter repeat, or are few.
+            // Labels may include numbers, and values may include words such as `unknown`. Such words
+            // repeat or are rare, so the distinct ones are counted.
             _ if words > numbers + self.booleans.min(2) => Kind::Text,
             _ if has_label_name && has_codes && !self.has_fraction => Kind::Text,
             _ if self.booleans > 0 && numbers == 0 => Kind::Boolean,
             _ if is_whole && (has_id_name || counts_rows) => Kind::Id,
             _ if names::is_pandas_index(name) => Kind::Id,
             _ if is_whole && is_first && self.has_leading_zero => Kind::Id,
-            _ if is_unnamed_first || (is_whole && has_label_name) => Kind::NumberOrLabel,
+            _ if is_unnamed_index || (is_whole && has_label_name) => Kind::NumberOrLabel,
             _ => Kind::Number,
         }
     }

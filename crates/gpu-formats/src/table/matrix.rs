@@ -16,11 +16,14 @@ impl Table {
             self.first_pass(label_column, options.label_memory.unwrap_or(usize::MAX))?;
 
         let has_vector = columns.iter().any(|&at| matches!(self.columns[at].kind, Kind::Vector(_)));
-        let column_names = (self.has_header && !has_vector)
-            .then(|| columns.iter().map(|&at| self.columns[at].name.clone()).collect());
+        let column_names = if self.has_header && !has_vector {
+            Some(columns.iter().map(|&at| self.columns[at].name.clone()).collect())
+        } else {
+            None
+        };
         let fits_f32 = columns.iter().all(|&column| self.records.fits_f32(column));
         let id_column = self.id_column().filter(|column| !columns.contains(column));
-        // Where nothing has a name, as among word vectors, a label is no column that anyone would miss.
+        // In a file with no header, such as word vectors, the labels are not reported as left out.
         let left_out = match label_column {
             Some(label) if !self.has_header && self.columns[label].kind == Kind::Text => {
                 self.left_out(&[&columns[..], &[label]].concat())
@@ -68,7 +71,9 @@ impl Table {
         let mut labels = label_column.map(|column| (column, Vec::new()));
         let mut bytes = 0;
         let rows = loop {
-            if let (None, Some(rows)) = (&labels, self.records.rows()) {
+            if labels.is_none()
+                && let Some(rows) = self.records.rows()
+            {
                 break rows;
             }
             if !self.advance()? {
@@ -93,6 +98,7 @@ impl Table {
 struct Values {
     table: Table,
     columns: Vec<usize>,
+    /// The current row's values, and how many of their bytes have been read.
     row: Vec<u8>,
     taken: usize,
 }

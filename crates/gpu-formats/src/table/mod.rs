@@ -1,5 +1,5 @@
-//! Named, typed columns. Text, Parquet and word vectors all come to this, so that one set of rules says
-//! which columns are values, whatever the format and whatever is done with them.
+//! Named, typed columns. Text, Parquet and word vectors are all read as a `Table`, so that one set of rules
+//! says which columns are values, whatever the format and the command.
 
 mod categories;
 pub mod cells;
@@ -20,14 +20,14 @@ pub use number::DecimalMark;
 use number::Numbers;
 use values::Parser;
 
-use crate::error::{Error, Result, listed, quoted, refuse};
+use crate::error::{Error, Result, counted, listed, quoted, refuse};
 use crate::{LabelColumn, ReadOptions, Scalar};
 
 /// A table's layout and types are judged from this many rows, or from those in this many bytes.
 pub const SAMPLE_ROWS: usize = 10_000;
 pub const SAMPLE_BYTES: usize = 1 << 20;
 
-/// The rows of a table, as one format has them. It starts before the first.
+/// The rows of a table, as a cursor that each format implements. It starts before the first row.
 pub trait Records: Send + Sync {
     /// Goes back to before the first row.
     fn restart(&mut self) -> Result<()>;
@@ -38,7 +38,7 @@ pub trait Records: Send + Sync {
     fn cell(&mut self, column: usize) -> Result<Cell<'_>>;
 
     /// Where the row is, for a message: "line 7". This may be slow.
-    fn place(&self) -> String;
+    fn location(&self) -> String;
 
     /// The number of rows, if it is known without a pass over them.
     fn rows(&self) -> Option<u64> {
@@ -51,12 +51,12 @@ pub trait Records: Send + Sync {
     }
 
     /// What the file has besides these rows and columns, as far as it has been read.
-    fn unread(&self) -> LeftOut {
+    fn left_out(&self) -> LeftOut {
         LeftOut::default()
     }
 }
 
-/// What of a table is not among the values that were read.
+/// The parts of a table that are not among the values that were read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LeftOut {
@@ -64,7 +64,7 @@ pub struct LeftOut {
     pub columns: Vec<String>,
     /// The lines, from 1, that were taken for units or for notes with numbers in them.
     pub lines: Vec<u64>,
-    /// For each of the first blank rows that might have been rows of missing values, the rows above it.
+    /// The first few blank rows that might have been rows of missing values, each as the number of rows above it.
     pub blank_rows: Vec<u64>,
 }
 
@@ -84,7 +84,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// Finds the types of the columns from the first rows. There is a name for each, if only an empty one.
+    /// Finds the types of the columns from the first rows. Each column has a name, which may be empty.
     pub(crate) fn infer(
         mut records: impl Records + 'static,
         names: Vec<String>,
@@ -97,7 +97,7 @@ impl Table {
         table.parser.allow_missing = options.allow_missing;
         match &options.label_column {
             None => {}
-            Some(LabelColumn::None) => table.take_for_values(&[Kind::Id, Kind::NumberOrLabel]),
+            Some(LabelColumn::None) => table.treat_as_numbers(&[Kind::Id, Kind::NumberOrLabel]),
             Some(LabelColumn::Named(name)) => table.set_label(table.position(name))?,
             Some(LabelColumn::At(position)) => table.set_label(table.expect_column(*position))?,
         }
@@ -123,12 +123,12 @@ impl Table {
     }
 
     fn set_label(&mut self, column: Result<usize>) -> Result<()> {
-        self.stated_label = Some(column.map_err(|error| error.settled_by("label_column"))?);
-        self.take_for_values(&[Kind::NumberOrLabel]);
+        self.stated_label = Some(column.map_err(|error| error.suggest_option("label_column"))?);
+        self.treat_as_numbers(&[Kind::NumberOrLabel]);
         Ok(())
     }
 
-    fn take_for_values(&mut self, kinds: &[Kind]) {
+    fn treat_as_numbers(&mut self, kinds: &[Kind]) {
         for column in self.columns.iter_mut().filter(|column| kinds.contains(&column.kind)) {
             column.kind = Kind::Number;
         }
@@ -176,7 +176,7 @@ impl Table {
     fn expect_column(&self, column: usize) -> Result<usize> {
         let count = self.columns.len();
         if column >= count {
-            refuse!("it has no such column: it has {count} columns");
+            refuse!("it has no such column: it has {}", counted(count, "column"));
         }
         Ok(column)
     }
@@ -255,7 +255,7 @@ impl Table {
         for &column in used.iter().filter(|&&column| column < self.columns.len()) {
             is_left_out[column] = false;
         }
-        let mut left_out = self.records.unread();
+        let mut left_out = self.records.left_out();
         let titles = (0..self.columns.len()).filter(|&at| is_left_out[at]).map(|at| self.title(at));
         left_out.columns.splice(..0, titles);
         left_out
@@ -284,7 +284,8 @@ impl Table {
 
     fn append_row(&mut self, columns: &[usize], scalar: Scalar, out: &mut Vec<u8>) -> Result<()> {
         for &column in columns {
-            let (cell, kind) = (self.records.cell(column)?, self.columns[column].kind);
+            let cell = self.records.cell(column)?;
+            let kind = self.columns[column].kind;
             let outcome = match self.categories.get(&column) {
                 Some(levels) => levels.append(cell, &self.parser, scalar, out),
                 None => self.parser.append(cell, kind, scalar, out),
@@ -301,30 +302,33 @@ impl Table {
     fn expect_blanks(&mut self) -> Result<()> {
         for &column in &self.blank {
             if cells::count_values(&self.records.cell(column)?.text()) > 0 {
-                refuse!("{} has a value, and is empty in the first rows", self.cell_place(column));
+                refuse!(
+                    "{} has a value, and is empty in the first rows",
+                    self.cell_location(column)
+                );
             }
         }
         Ok(())
     }
 
-    /// Says where a cell's error is, and which option would make sense of a word there.
+    /// Adds a cell's location to its error. If the cell is a word, it also suggests the option that may be missing.
     fn explain(&self, mut error: Error, column: usize, is_word: bool) -> Error {
         let mut filled = (0..self.columns.len()).filter(|&at| !self.columns[at].is_blank());
         let may_be_labels = filled.next() == Some(column) && filled.next().is_some();
         if is_word && self.columns[column].kind == Kind::Number {
             if !self.has_header && self.rows_read == 1 {
-                error = error.settled_by("header");
+                error = error.suggest_option("header");
             } else if may_be_labels && self.stated_label.is_none() {
-                error = error.settled_by("label_column");
+                error = error.suggest_option("label_column");
             }
         }
-        error.at(self.cell_place(column))
+        error.at(self.cell_location(column))
     }
 
-    fn cell_place(&self, column: usize) -> String {
+    fn cell_location(&self, column: usize) -> String {
         match self.columns[column].name.as_str() {
-            "" => format!("{}: column {}", self.records.place(), column + 1),
-            name => format!("{}: column {}", self.records.place(), quoted(name)),
+            "" => format!("{}: column {}", self.records.location(), column + 1),
+            name => format!("{}: column {}", self.records.location(), quoted(name)),
         }
     }
 }

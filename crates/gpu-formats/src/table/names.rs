@@ -17,9 +17,9 @@ const ROW_NUMBERS: &[&str] = &[
     "row_nr",
     "row_number",
 ];
-/// Ids whose names do not show where the word begins.
+/// Names of id columns that have no separator before `id`.
 const IDS: &[&str] = &["uid", "userid", "itemid", "docid", "customerid", "productid", "objectid"];
-/// These name measurements too, so such a column is one of row numbers only if it counts.
+/// These name measurements too, so such a column is one of row numbers only if its values are consecutive.
 const COUNTERS: &[&str] = &["row", "no", "no.", "nr", "nr.", "s.no"];
 /// What a column of labels is called. One of numbers with such a name may be labels or values.
 const LABELS: &[&str] =

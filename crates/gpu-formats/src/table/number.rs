@@ -22,8 +22,8 @@ impl DecimalMark {
         value.is_finite().then_some(value)
     }
 
-    /// The convention that `text` proves, by being a number under no other.
-    pub(crate) fn shown_by(text: &str) -> Option<Self> {
+    /// The mark that `text` implies, if it is a number under only one of them.
+    pub(crate) fn implied_by(text: &str) -> Option<Self> {
         match [Self::Point, Self::Comma].map(|mark| mark.parse(text)) {
             [Some(_), None] => Some(Self::Point),
             [None, Some(_)] => Some(Self::Comma),
@@ -35,6 +35,7 @@ impl DecimalMark {
         if self == Self::Point { "point" } else { "comma" }
     }
 
+    /// `text` as Rust parses it: with a decimal point, and no separators between thousands.
     fn normalised(self, text: &str) -> Option<String> {
         let (mark, other) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let text = text.replace('−', "-");
@@ -46,7 +47,10 @@ impl DecimalMark {
             && groups[1..].iter().all(|group| group.len() == 3)
             && groups.concat().bytes().all(|byte| byte.is_ascii_digit());
         let point = if whole.len() < unsigned.len() { "." } else { "" };
-        (groups.len() == 1 || in_threes).then(|| [sign, &groups.concat(), point, fraction].concat())
+        if groups.len() > 1 && !in_threes {
+            return None;
+        }
+        Some([sign, &groups.concat(), point, fraction].concat())
     }
 }
 
@@ -64,19 +68,22 @@ pub fn is_number(text: &str) -> bool {
 pub struct Numbers {
     pub mark: Option<DecimalMark>,
     /// Whether the kind of file makes `1.234` a fraction, where nothing else shows it.
-    pub point_is_usual: bool,
+    pub prefers_point: bool,
 }
 
 impl Numbers {
     /// For what programs write, where a point is the decimal mark unless a number shows otherwise.
-    pub fn usual(mark: Option<DecimalMark>) -> Self {
-        Self { mark, point_is_usual: true }
+    pub fn preferring_point(mark: Option<DecimalMark>) -> Self {
+        Self { mark, prefers_point: true }
     }
 
-    /// An error's reason lacks its subject: it begins "has".
+    /// Parses `text`, and learns the mark from it if it can. An error's reason starts with "has", and the
+    /// caller puts the cell's location before it.
     pub fn float(&mut self, text: &str) -> Result<f64> {
-        let usual = || (self.point_is_usual && !text.contains(',')).then_some(DecimalMark::Point);
-        let mark = self.mark.or_else(usual);
+        let mark = match self.mark {
+            None if self.prefers_point && !text.contains(',') => Some(DecimalMark::Point),
+            known => known,
+        };
         if let Some(value) = mark.and_then(|mark| mark.parse(text)) {
             return Ok(value);
         }
@@ -89,7 +96,7 @@ impl Numbers {
                 refuse!(decimal_mark: "has {}, which may be {x} or {y}", quoted(text))
             }
             ([Some(value), _] | [_, Some(value)], None) => {
-                self.mark = DecimalMark::shown_by(text);
+                self.mark = DecimalMark::implied_by(text);
                 Ok(value)
             }
         }

@@ -1,6 +1,6 @@
 //! Turns cells into elements of the type that is asked for. A value that the type cannot hold is an error.
 //!
-//! The reason of an error here lacks its subject, which is the cell: it begins "has" or "is".
+//! The reason of an error here starts with "has" or "is", and the caller puts the cell's location before it.
 
 use half::{bf16, f16};
 
@@ -8,7 +8,7 @@ use super::Kind;
 use super::cells::{self, Cell};
 use super::number::Numbers;
 use crate::Scalar;
-use crate::error::{Error, Result, quoted, refuse};
+use crate::error::{Error, Result, counted, quoted, refuse};
 
 /// Reads the values of one table.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +34,7 @@ impl Parser {
         // Missing values are rare, so they are looked for only once a cell has failed.
         match outcome {
             Err(_) if cell.is_missing() => self.append_missing(cell, len, scalar, out),
-            Err(Error::Bad(reason)) if cell.has_gap() => {
+            Err(Error::Bad(reason)) if cell.has_missing_element() => {
                 out.truncate(start);
                 self.append_missing(cell, len, scalar, out).or(Err(Error::Missing(reason)))
             }
@@ -52,10 +52,10 @@ impl Parser {
         if self.allow_missing && (0..len).all(|_| push_float(f64::NAN, scalar, out)) {
             return Ok(());
         }
-        Err(Error::Missing(match cell {
-            _ if cell.is_blank() => "is empty".into(),
-            _ => format!("has {}, which is a missing value", quoted(&cell.text())),
-        }))
+        if cell.is_blank() {
+            return Err(Error::Missing("is empty".into()));
+        }
+        Err(Error::Missing(format!("has {}, which is a missing value", quoted(&cell.text()))))
     }
 
     fn append_number(
@@ -93,25 +93,31 @@ fn append_vector(cell: Cell, len: usize, scalar: Scalar, out: &mut Vec<u8>) -> R
                 }
             }
         }
-        Cell::Other => refuse!("is not a list of {len} numbers"),
+        Cell::Other => refuse!("is not a list of {}", counted(len, "number")),
         _ => {
             let text = cell.text();
             let Some(elements) = cells::vector_elements(&text) else {
-                refuse!("has {}, which is not a vector of {len} values", quoted(&text));
+                refuse!(
+                    "has {}, which is not a vector of {}",
+                    quoted(&text),
+                    counted(len, "value")
+                );
             };
             for element in elements {
-                if !push_text(element, &mut Numbers::usual(None), scalar, out)? {
+                if !push_text(element, &mut Numbers::preferring_point(None), scalar, out)? {
                     return Err(does_not_fit(element, scalar));
                 }
             }
         }
     }
-    match (out.len() - start) / scalar.size() {
-        count if count == len => Ok(()),
-        count => refuse!("has {count} values, and the first vector has {len}"),
+    let count = (out.len() - start) / scalar.size();
+    if count != len {
+        refuse!("has {}, and the first vector has {len}", counted(count, "value"));
     }
+    Ok(())
 }
 
+/// It has no early exit, so that it vectorises.
 fn fit_f32(values: &[f64]) -> bool {
     values.iter().fold(true, |all, &value| all & (value as f32).is_finite())
 }
@@ -154,7 +160,7 @@ fn push_text(text: &str, numbers: &mut Numbers, scalar: Scalar, out: &mut Vec<u8
 }
 
 fn push_float(value: f64, scalar: Scalar, out: &mut Vec<u8>) -> bool {
-    /// From here on, a float may be another integer, rounded.
+    /// From 2⁵³ up, a float may be the rounding of a different integer.
     const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
     macro_rules! push {
         ($rounded:expr) => {{

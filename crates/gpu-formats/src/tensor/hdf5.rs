@@ -12,15 +12,16 @@ use hdf5_reader::{
     ByteOrder, Dataset, Datatype, H5Type, Hdf5File, RangeRequestStorage, SliceInfo, SliceInfoElem,
 };
 
-use super::{BEST_DEFLATE_RATIO, Description, Elements, MAX_RANK, Scalar, Tensor};
-use crate::error::{Error, Result, refuse, without_panic};
+use super::{Description, Elements, MAX_DEFLATE_RATIO, MAX_RANK, Scalar, Tensor};
+use crate::error::{Error, Result, catching_panics, refuse};
 use crate::options::choose_tensor;
 use crate::source::Source;
 
-/// Rows are read about this many bytes at a time. A band of chunks is read whole up to the second size,
-/// so that none is unpacked twice.
+/// Rows are read about this many bytes at a time.
 const BLOCK_BYTES: u64 = 4 << 20;
-const LARGEST_BAND_BYTES: u64 = 64 << 20;
+/// A band is the rows that one chunk spans. Up to this size it is read whole, so that no chunk is
+/// decompressed twice.
+const MAX_BAND_BYTES: u64 = 64 << 20;
 
 impl From<Hdf5Error> for Error {
     fn from(error: Hdf5Error) -> Self {
@@ -34,12 +35,12 @@ impl From<Hdf5Error> for Error {
 }
 
 pub fn names(source: Source) -> Result<Vec<String>> {
-    without_panic(|| paths(&open_file(source)?))
+    catching_panics(|| paths(&open_file(source)?))
 }
 
 pub fn open(source: Source, name: Option<&str>) -> Result<Tensor> {
-    let file_len = source.left();
-    without_panic(|| {
+    let file_len = source.remaining();
+    catching_panics(|| {
         let file = open_file(source)?;
         let names = paths(&file)?;
         let name = &names[choose_tensor(&names, name.map(|name| name.trim_start_matches('/')))?];
@@ -55,9 +56,9 @@ pub fn open(source: Source, name: Option<&str>) -> Result<Tensor> {
         let shape = data.shape().to_vec();
         let description = Description {
             big_endian: order == ByteOrder::BigEndian,
-            ..Description::usual(shape, scalar)
+            ..Description::row_major(shape, scalar)
         };
-        let ratio = if data.chunks().is_some() { BEST_DEFLATE_RATIO } else { 1 };
+        let ratio = if data.chunks().is_some() { MAX_DEFLATE_RATIO } else { 1 };
         if description.shape.len() > MAX_RANK
             || description.bytes() > u128::from(file_len) * u128::from(ratio)
         {
@@ -69,10 +70,10 @@ pub fn open(source: Source, name: Option<&str>) -> Result<Tensor> {
         let rows = data.shape().first().copied().unwrap_or(1);
         let row_bytes = (description.bytes() as u64 / rows.max(1)).max(1);
         let band = data.chunks().and_then(|chunk| chunk.first().copied()).map_or(1, u64::from);
-        let band = band.min(LARGEST_BAND_BYTES / row_bytes).max(1);
+        let band = band.min(MAX_BAND_BYTES / row_bytes).max(1);
         let block_rows = (BLOCK_BYTES / row_bytes).max(1).next_multiple_of(band);
         let data = Mutex::new(data);
-        Ok(description.with(Blocks {
+        Ok(description.with_elements(Blocks {
             data,
             rows,
             block_rows,
@@ -84,8 +85,8 @@ pub fn open(source: Source, name: Option<&str>) -> Result<Tensor> {
 }
 
 fn open_file(source: Source) -> Result<Hdf5File> {
-    let len = source.left();
-    let read = move |offset, count: usize| Ok(source.after(offset).first(count as u64)?);
+    let len = source.remaining();
+    let read = move |offset, count: usize| Ok(source.after(offset).peek(count as u64)?);
     let file = Hdf5File::from_storage(Arc::new(RangeRequestStorage::new(len, read)))?;
     let claimed = file.superblock().eof_address;
     if claimed > len {
@@ -96,7 +97,8 @@ fn open_file(source: Source) -> Result<Hdf5File> {
 
 /// The path of every data set.
 fn paths(file: &Hdf5File) -> Result<Vec<String>> {
-    let (mut paths, mut seen) = (Vec::new(), HashSet::new());
+    let mut paths = Vec::new();
+    let mut seen = HashSet::new();
     let mut pending = vec![(String::new(), file.root_group()?)];
     while let Some((prefix, group)) = pending.pop() {
         // Links may make a cycle.
@@ -111,19 +113,19 @@ fn paths(file: &Hdf5File) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-/// HDF5 numbers a fixed array of chunks by the greatest shape. The crate numbers them by the present one,
-/// and would give wrong values.
+/// HDF5 numbers a fixed array of chunks by the maximum shape. hdf5-reader numbers them by the current
+/// shape, and would give wrong values where the two differ.
 fn has_spare_chunks(file: &Hdf5File, data: &Dataset) -> Result<bool> {
-    let (Some(chunk), Some(greatest)) = (data.chunks(), data.max_dims()) else { return Ok(false) };
+    let (Some(chunk), Some(max_shape)) = (data.chunks(), data.max_dims()) else { return Ok(false) };
     let is_fixed_array = |message: &HdfMessage| {
         let HdfMessage::DataLayout(message) = message else { return false };
         let DataLayout::Chunked { chunk_indexing, .. } = &message.layout else { return false };
         matches!(chunk_indexing, Some(ChunkIndexing::FixedArray { .. } | ChunkIndexing::Implicit))
     };
-    let mut row_axes = data.shape().iter().zip(greatest).zip(chunk).skip(1);
-    let differs = row_axes.any(|((len, greatest), chunk)| {
+    let mut row_axes = data.shape().iter().zip(max_shape).zip(chunk).skip(1);
+    let differs = row_axes.any(|((len, max_len), chunk)| {
         let chunk = u64::from(chunk.max(1));
-        len.div_ceil(chunk) != greatest.div_ceil(chunk)
+        len.div_ceil(chunk) != max_len.div_ceil(chunk)
     });
     Ok(differs && file.get_or_parse_header(data.address())?.messages.iter().any(is_fixed_array))
 }
@@ -163,7 +165,8 @@ impl Blocks {
             *rows = SliceInfoElem::Slice { start, end: self.next_row, step: 1 };
         }
         let elements = data.read_slice::<Element<SIZE>>(&slice)?;
-        Ok(Vec::from_iter(elements.iter().map(|element| element.0)).into_flattened())
+        let bytes: Vec<[u8; SIZE]> = elements.iter().map(|element| element.0).collect();
+        Ok(bytes.into_flattened())
     }
 }
 
@@ -171,7 +174,7 @@ impl Elements for Blocks {
     fn read(&mut self, _: u64, scalar: Scalar, mut out: &mut [u8]) -> Result<()> {
         while !out.is_empty() {
             if self.taken == self.block.len() {
-                self.block = without_panic(|| match scalar.size() {
+                self.block = catching_panics(|| match scalar.size() {
                     1 => self.next_block::<1>(),
                     2 => self.next_block::<2>(),
                     4 => self.next_block::<4>(),

@@ -17,8 +17,8 @@ use crate::source::Source;
 
 /// NumPy's limit, and that of our arrays.
 const MAX_RANK: usize = 64;
-/// Deflate cannot make anything smaller than this many times.
-const BEST_DEFLATE_RATIO: u64 = 1032;
+/// Deflate's highest possible compression ratio.
+const MAX_DEFLATE_RATIO: u64 = 1032;
 
 /// The type of an element in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,11 +71,11 @@ impl fmt::Display for Scalar {
 /// Where a tensor's elements come from.
 pub trait Elements: Send + Sync {
     /// Fills `out` from element `first` on, in the file's order. Only those of a column-major tensor
-    /// are asked for out of turn, and only a table has any choice of `scalar`.
+    /// are asked for out of order, and only a table has any choice of `scalar`.
     fn read(&mut self, first: u64, scalar: Scalar, out: &mut [u8]) -> Result<()>;
 }
 
-/// Elements that lie side by side in a file.
+/// Elements that are contiguous in a file.
 impl Elements for Source {
     fn read(&mut self, first: u64, scalar: Scalar, out: &mut [u8]) -> Result<()> {
         Ok(self.after(first * scalar.size() as u64).read_exact(out)?)
@@ -93,7 +93,7 @@ pub struct Description {
 
 impl Description {
     /// Row-major and little-endian, as everything but NumPy's is.
-    pub fn usual(shape: Vec<u64>, scalar: Scalar) -> Self {
+    pub fn row_major(shape: Vec<u64>, scalar: Scalar) -> Self {
         Self { shape, scalar, big_endian: false, column_major: false }
     }
 
@@ -104,7 +104,8 @@ impl Description {
 
     /// Refuses a shape that needs more than the bytes that are `present`.
     pub fn expect_within(&self, present: u64) -> Result<()> {
-        let (shape, needed) = (&self.shape, self.bytes());
+        let shape = &self.shape;
+        let needed = self.bytes();
         if shape.len() > MAX_RANK {
             refuse!("it has {} axes, and the limit is {MAX_RANK}", shape.len());
         }
@@ -116,13 +117,14 @@ impl Description {
         Ok(())
     }
 
-    /// The tensor whose elements lie side by side from `source` on.
-    pub fn at(self, source: Source) -> Result<Tensor> {
-        self.expect_within(source.left())?;
-        Ok(Tensor { offset: Some(source.position()), ..self.with(source) })
+    /// The tensor whose elements are contiguous from `source` on.
+    pub fn contiguous(self, source: Source) -> Result<Tensor> {
+        self.expect_within(source.remaining())?;
+        Ok(Tensor { offset: Some(source.position()), ..self.with_elements(source) })
     }
 
-    pub fn with(self, elements: impl Elements + 'static) -> Tensor {
+    /// The tensor whose elements come from a decoder.
+    pub fn with_elements(self, elements: impl Elements + 'static) -> Tensor {
         Tensor {
             scalar: Some(self.scalar),
             fits_f32: self.scalar == Scalar::F32 || self.scalar.size() <= 2,
@@ -145,7 +147,7 @@ pub struct Tensor {
     pub swapped: bool,
     /// Whether the first axis varies fastest.
     pub column_major: bool,
-    /// Where the elements begin, if they lie side by side in the file itself.
+    /// Where the elements begin, if they are contiguous in the file itself.
     pub offset: Option<u64>,
     /// The column of a table that names its rows.
     pub label_column: Option<usize>,
@@ -155,7 +157,7 @@ pub struct Tensor {
     pub id_column: Option<usize>,
     /// A name for each value in a row, if the table has them.
     pub column_names: Option<Vec<String>>,
-    /// What of the table is not among the elements.
+    /// The parts of the table that are not among the elements.
     pub left_out: LeftOut,
     elements: Box<dyn Elements>,
 }
@@ -192,10 +194,11 @@ impl Tensor {
     }
 
     /// Fills `out` with elements of the type `scalar`, in this machine's byte order, from number `first`
-    /// on. They must be asked for in turn, unless the tensor is column-major, and as its own type if it
+    /// on. They must be asked for in order, unless the tensor is column-major, and as its own type if it
     /// has one.
     pub fn read(&mut self, first: u64, scalar: Scalar, out: &mut [u8]) -> Result<()> {
-        let (size, count) = (self.size(), (out.len() / scalar.size()) as u64);
+        let size = self.size();
+        let count = (out.len() / scalar.size()) as u64;
         let is_whole = out.len().is_multiple_of(scalar.size());
         if first.saturating_add(count) > size
             || !is_whole
@@ -208,8 +211,9 @@ impl Tensor {
         }
         self.elements.read(first, scalar, out)?;
         if self.swapped {
-            let number = if scalar.is_complex() { scalar.size() / 2 } else { scalar.size() };
-            out.chunks_exact_mut(number).for_each(<[u8]>::reverse);
+            // The two parts of a complex number are swapped separately.
+            let part_size = if scalar.is_complex() { scalar.size() / 2 } else { scalar.size() };
+            out.chunks_exact_mut(part_size).for_each(<[u8]>::reverse);
         }
         Ok(())
     }
@@ -226,12 +230,15 @@ impl Tensor {
             Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => false,
             _ => refuse!("it holds {scalar}, and ids are integers"),
         };
-        let (len, size, mut ids) = (self.size(), scalar.size(), Vec::new());
+        let len = self.size();
+        let size = scalar.size();
+        let mut ids = Vec::new();
         for first in (0..len).step_by(CHUNK as usize) {
             let mut bytes = vec![0; CHUNK.min(len - first) as usize * size];
             self.read(first, scalar, &mut bytes)?;
             ids.try_reserve(bytes.len() / size).map_err(std::io::Error::from)?;
             for id in bytes.chunks_exact_mut(size) {
+                // The most significant byte goes first.
                 if cfg!(target_endian = "little") {
                     id.reverse();
                 }

@@ -9,13 +9,14 @@ use crate::source::Source;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own default limit.
-const LONGEST_HEADER: usize = 10_000;
+const MAX_HEADER_BYTES: usize = 10_000;
 
 pub fn open(mut source: Source) -> Result<Tensor> {
-    describe(&mut source)?.0.at(source)
+    let (description, _) = describe(&mut source)?;
+    description.contiguous(source)
 }
 
-/// Reads the header. It gives what that says, and its length in bytes.
+/// Reads the header. Returns what it describes, and its length in bytes.
 pub fn describe(file: &mut impl Read) -> Result<(Description, u64)> {
     let mut bytes = Vec::new();
     let mut read_to = |bytes: &mut Vec<u8>, len: usize| {
@@ -37,8 +38,8 @@ pub fn describe(file: &mut impl Read) -> Result<(Description, u64)> {
     };
     read_to(&mut bytes, prefix_len)?;
     let text_len = bytes[8..].iter().rfold(0, |len, &byte| len << 8 | usize::from(byte));
-    if text_len > LONGEST_HEADER {
-        refuse!("its header claims {text_len} bytes, and the limit is {LONGEST_HEADER}");
+    if text_len > MAX_HEADER_BYTES {
+        refuse!("its header claims {text_len} bytes, and the limit is {MAX_HEADER_BYTES}");
     }
     read_to(&mut bytes, prefix_len + text_len)?;
     let text = String::from_utf8_lossy(&bytes[prefix_len..]);

@@ -15,7 +15,9 @@ pub struct Header<'a> {
 impl<'a> Header<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let mut text = Tokens(text);
-        let (mut descriptor, mut fortran_order, mut shape) = (None, None, None);
+        let mut descriptor = None;
+        let mut fortran_order = None;
+        let mut shape = None;
         text.list("{", "}", |text| {
             let key = text.string()?;
             text.expect(":")?;
@@ -63,9 +65,12 @@ impl<'a> Header<'a> {
 struct Tokens<'a>(&'a str);
 
 impl<'a> Tokens<'a> {
+    /// Consumes `token` if it comes next, and says whether it did.
     fn take(&mut self, token: &str) -> bool {
         self.0 = self.0.trim_ascii_start();
-        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(token) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn expect(&mut self, token: &str) -> Result<()> {
@@ -97,14 +102,19 @@ impl<'a> Tokens<'a> {
     fn string(&mut self) -> Result<&'a str> {
         let quote = ["'", "\""].into_iter().find(|quote| self.take(quote));
         let parts = quote.and_then(|quote| self.0.split_once(quote));
-        let string;
-        (string, self.0) = parts.ok_or_else(|| self.unexpected("a string"))?;
+        let (string, rest) = parts.ok_or_else(|| self.unexpected("a string"))?;
+        self.0 = rest;
         Ok(string)
     }
 
     fn boolean(&mut self) -> Result<bool> {
-        let found = [("True", true), ("False", false)].into_iter().find(|word| self.take(word.0));
-        found.map(|word| word.1).ok_or_else(|| self.unexpected("True or False"))
+        if self.take("True") {
+            Ok(true)
+        } else if self.take("False") {
+            Ok(false)
+        } else {
+            Err(self.unexpected("True or False"))
+        }
     }
 
     fn shape(&mut self) -> Result<Vec<u64>> {

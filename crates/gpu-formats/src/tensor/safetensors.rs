@@ -12,7 +12,7 @@ use crate::options::choose_tensor;
 use crate::source::Source;
 
 /// The format's own limit.
-const LONGEST_HEADER: u64 = 100_000_000;
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 pub fn names(source: Source) -> Result<Vec<String>> {
     Ok(header(source)?.0.offset_keys())
@@ -41,17 +41,20 @@ pub fn open(source: Source, name: Option<&str>) -> Result<Tensor> {
         other => refuse!("{name:?} holds {other}, and floats of under 16 bits cannot be read"),
     };
     let shape = info.shape.iter().map(|&len| len as u64).collect();
-    Description::usual(shape, scalar).at(data.after(info.data_offsets.0 as u64))
+    Description::row_major(shape, scalar).contiguous(data.after(info.data_offsets.0 as u64))
 }
 
 /// The header, and what follows it.
 fn header(mut source: Source) -> Result<(Metadata, Source)> {
     let len = u64::from_le_bytes(source.read_array()?);
-    if len > LONGEST_HEADER {
-        refuse!("its header claims {len} bytes, and the limit is {LONGEST_HEADER}");
+    if len > MAX_HEADER_BYTES {
+        refuse!("its header claims {len} bytes, and the limit is {MAX_HEADER_BYTES}");
     }
-    if len > source.left() {
-        refuse!("it is truncated: its header claims {len} bytes, and {} follow", source.left());
+    if len > source.remaining() {
+        refuse!(
+            "it is truncated: its header claims {len} bytes, and {} follow",
+            source.remaining()
+        );
     }
     let data = source.after(len);
     let metadata: Metadata = match serde_json::from_reader(BufReader::new(source.take(len))) {
@@ -59,7 +62,8 @@ fn header(mut source: Source) -> Result<(Metadata, Source)> {
         Err(error) if error.is_io() => return Err(io::Error::from(error).into()),
         Err(error) => refuse!("its header is damaged: {error}"),
     };
-    let (needed, present) = (metadata.data_len() as u64, data.left());
+    let needed = metadata.data_len() as u64;
+    let present = data.remaining();
     if needed != present {
         let state = if needed > present { "truncated" } else { "damaged" };
         refuse!("it is {state}: its tensors need {needed} bytes, and {present} follow the header");

@@ -1,20 +1,21 @@
 //! CSV, TSV and the like, as programs, spreadsheets and people save them. The layout is judged from the
-//! first rows, and then every row is held to it.
+//! first rows, and then every row must fit it.
 
 use std::collections::HashSet;
 
 use super::Text;
+use super::delimiter::find_delimiter;
 use super::header::Sample;
-use super::rows::{Row, Rows, find_delimiter};
+use super::rows::{Row, Rows};
 use super::totals::Totals;
-use crate::error::{Result, quoted, refuse};
-use crate::table::cells::{Cell, count_from, count_values, is_word};
+use crate::error::{Result, counted, quoted, refuse};
+use crate::table::cells::{Cell, consecutive_start, count_values, is_word};
 use crate::table::number::{Numbers, is_number};
 use crate::table::{LeftOut, Records};
 use crate::{LabelColumn, ReadOptions, Table};
 
 /// Of skipped lines and of blank rows, this many are reported.
-const MOST_REPORTED: usize = 100;
+const MAX_REPORTED: usize = 100;
 
 pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     let delimiter = find_delimiter(&text, options.decimal_mark)?;
@@ -22,26 +23,26 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     outcome?;
     let (comments, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_comment);
     let sample = Sample::new(&rows)?;
-    let position = sample.header(&text, options)?;
-    let (above, body) = rows.split_at(sample.start(position));
+    let header_row = sample.find_header(&text, options)?;
+    let (above, body) = rows.split_at(sample.data_start(header_row));
     if body.is_empty() {
         refuse!("it has no rows of numbers below its header");
     }
-    let header = match position {
-        Some(position) => Some(rows[position].clone()),
-        None => sample.header_among(&comments, &body[0]),
+    let header = match header_row {
+        Some(at) => Some(rows[at].clone()),
+        None => sample.header_in_comments(&comments, &body[0]),
     };
     let names = match &header {
-        Some(header) => names(header, sample.typical, body, delimiter),
+        Some(header) => column_names(header, sample.typical, body, delimiter),
         None => vec![String::new(); sample.typical.extent()],
     };
-    let skipped = (0..above.len()).filter(|&at| sample.might_be_data(at, position));
+    let skipped = (0..above.len()).filter(|&at| sample.might_be_data(at, header_row));
     let layout = Layout {
         delimiter,
         width: names.len(),
         value_cells: sample.typical.value_cells(),
         start: above.last().map_or(0, |row| row.end),
-        skipped_lines: skipped.take(MOST_REPORTED).map(|at| text.line_at(above[at].end)).collect(),
+        skipped_lines: skipped.take(MAX_REPORTED).map(|at| text.line_at(above[at].end)).collect(),
         label_column: match &options.label_column {
             Some(LabelColumn::At(column)) => Some(*column),
             Some(LabelColumn::Named(name)) => {
@@ -54,30 +55,32 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     let has_header = layout.header.is_some();
     if has_header && options.header.is_none() {
         // The header may be a title after all.
-        layout.expect_width(&body[0], &text).map_err(|error| error.settled_by("header"))?;
+        layout.expect_width(&body[0], &text).map_err(|error| error.suggest_option("header"))?;
     }
     let numbers =
-        Numbers { mark: options.decimal_mark, point_is_usual: matches!(delimiter, b',' | b' ') };
+        Numbers { mark: options.decimal_mark, prefers_point: matches!(delimiter, b',' | b' ') };
     let records = Delimited { pass: Pass::new(&text, delimiter)?, text, layout };
     Table::infer(records, names, has_header, numbers, options)
 }
 
-fn names(header: &Row, typical: &Row, body: &[Row], delimiter: u8) -> Vec<String> {
+fn column_names(header: &Row, typical: &Row, body: &[Row], delimiter: u8) -> Vec<String> {
     let mut names: Vec<_> = header.cells.iter().take(header.extent()).map(String::from).collect();
     // R gives the column of row names no cell in the header. A decimal comma also adds a cell to a row.
     let mut seen = HashSet::new();
     let is_row_name = |cell| {
-        seen.insert(cell) && (is_word(cell) || (delimiter != b',' && count_from([cell]).is_some()))
+        seen.insert(cell)
+            && (is_word(cell) || (delimiter != b',' && consecutive_start([cell]).is_some()))
     };
     let mut firsts = body.iter().map(|row| row.cell(0));
     let is_one_short =
         header.cells.len() + 1 == typical.cells.len() && names.len() < typical.extent();
-    if is_one_short && (count_from(firsts.clone()) == Some(1) || firsts.all(is_row_name)) {
+    if is_one_short && (consecutive_start(firsts.clone()) == Some(1) || firsts.all(is_row_name)) {
         names.insert(0, String::new());
     }
     names
 }
 
+/// What the first rows show of the whole table.
 struct Layout {
     delimiter: u8,
     header: Option<Row>,
@@ -94,12 +97,15 @@ struct Layout {
 impl Layout {
     /// A row with too few cells or too many may have its values in the wrong columns.
     fn expect_width(&self, row: &Row, text: &Text) -> Result<()> {
-        let (len, width) = (row.cells.len(), self.width);
+        let len = row.cells.len();
+        let width = self.width;
         let count = if len < width { len } else { row.extent().max(width) };
         if count != width {
-            let (line, first) = (text.line_at(row.end), quoted(row.cell(0)));
+            let line = text.line_at(row.end);
+            let first = quoted(row.cell(0));
+            let cells = counted(count, "cell");
             let model = if self.header.is_some() { "the header" } else { "the usual row" };
-            refuse!("line {line}: it begins {first} and has {count} cells; {model} has {width}");
+            refuse!("line {line}: it begins {first} and has {cells}; {model} has {width}");
         }
         Ok(())
     }
@@ -117,8 +123,8 @@ impl Layout {
             0 => "a",
         };
         let delimiter = char::from(self.delimiter);
-        let unquoted = Vec::from_iter(row.cells.iter().map(stand_in)).join(&delimiter.to_string());
-        let unquoted = unquoted.replace("\r\n", "\n");
+        let cells: Vec<_> = row.cells.iter().map(stand_in).collect();
+        let unquoted = cells.join(&delimiter.to_string()).replace("\r\n", "\n");
         let is_row = |line: &&str| {
             let mut row = Row::default();
             row.fill(line.split(delimiter), self.delimiter);
@@ -146,6 +152,7 @@ struct Delimited {
     pass: Pass,
 }
 
+/// The state of one pass over the rows.
 struct Pass {
     rows: Rows,
     row: Row,
@@ -180,7 +187,7 @@ impl Records for Delimited {
             if row.end > layout.start && !row.is_comment && !layout.repeats_header(row) {
                 layout.expect_quotes_closed(row, text)?;
                 layout.expect_width(row, text)?;
-                if row.blank_above >= layout.width && pass.blank_rows.len() < MOST_REPORTED {
+                if row.blank_above >= layout.width && pass.blank_rows.len() < MAX_REPORTED {
                     pass.blank_rows.push(pass.count);
                 }
                 pass.totals.add(row);
@@ -188,7 +195,8 @@ impl Records for Delimited {
                 return Ok(true);
             }
         }
-        if let (Some((end, column)), 3..) = (pass.totals.last, pass.count)
+        if pass.count >= 3
+            && let Some((end, column)) = pass.totals.last
             && Some(column) != layout.label_column
         {
             let line = text.line_at(end);
@@ -201,12 +209,13 @@ impl Records for Delimited {
         Ok(Cell::Untyped(self.pass.row.cell(column)))
     }
 
-    fn place(&self) -> String {
+    fn location(&self) -> String {
         format!("line {}", self.text.line_at(self.pass.row.end))
     }
 
-    fn unread(&self) -> LeftOut {
-        let (lines, blank_rows) = (self.layout.skipped_lines.clone(), self.pass.blank_rows.clone());
+    fn left_out(&self) -> LeftOut {
+        let lines = self.layout.skipped_lines.clone();
+        let blank_rows = self.pass.blank_rows.clone();
         LeftOut { lines, blank_rows, ..LeftOut::default() }
     }
 }

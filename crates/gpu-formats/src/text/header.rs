@@ -4,22 +4,23 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Text;
+use super::numeric_header::{self, Verdict};
 use super::rows::Row;
 use crate::ReadOptions;
 use crate::error::{Result, refuse};
-use crate::table::cells::{count_from, count_values, is_word, marks_no_number};
+use crate::table::cells::{count_values, is_word, marks_missing_or_infinite};
 use crate::table::names::identifies_rows;
-use crate::table::number::{any_number, is_number};
+use crate::table::number::is_number;
 
 /// A header that is known by a name is looked for this far down.
-const MOST_ROWS_ABOVE: usize = 100;
-const MOST_ROWS_OF_UNITS: usize = 3;
-const YEARS: std::ops::Range<u64> = 1900..2100;
+const MAX_ROWS_ABOVE: usize = 100;
+const MAX_ROWS_OF_UNITS: usize = 3;
 
 /// A table's first rows, less its comments.
 pub struct Sample<'a> {
     rows: &'a [Row],
-    /// The first row of the commonest shape, counting each row by its values.
+    /// The first row of the commonest shape: its counts of values and of filled cells. Each row is weighted by
+    /// its number of values.
     pub typical: &'a Row,
 }
 
@@ -27,10 +28,11 @@ impl<'a> Sample<'a> {
     pub fn new(rows: &'a [Row]) -> Result<Self> {
         let mut shapes = BTreeMap::new();
         for row in rows {
-            let values = row.values();
-            shapes.entry((values, row.filled())).or_insert((0, row)).0 += values;
+            let values = row.value_count();
+            let (weight, _) = shapes.entry((values, row.filled_cells())).or_insert((0, row));
+            *weight += values;
         }
-        match shapes.into_values().max_by_key(|&(values, _)| values) {
+        match shapes.into_values().max_by_key(|&(weight, _)| weight) {
             Some((1.., typical)) => Ok(Self { rows, typical }),
             Some(_) => refuse!("it has no rows of numbers"),
             None => refuse!("it is empty"),
@@ -38,56 +40,93 @@ impl<'a> Sample<'a> {
     }
 
     /// The position of the header, if there is one.
-    pub fn header(&self, text: &Text, options: &ReadOptions) -> Result<Option<usize>> {
-        let (rows, values) = (self.rows, self.typical.values());
-        let first_full = rows.iter().position(|row| row.values() >= values).unwrap_or(0);
+    pub fn find_header(&self, text: &Text, options: &ReadOptions) -> Result<Option<usize>> {
         if options.header == Some(false) {
-            // The option may be meant for another file, and words above all the values are no row.
-            let is_header = |row: &Row| row.values() == 0 && self.has_all_names(row);
-            return Ok(rows[..first_full].iter().position(is_header));
+            // The option may be meant for another file, and a row of words above all the values is not data.
+            let is_header = |row: &Row| row.value_count() == 0 && self.has_all_names(row);
+            return Ok(self.rows[..self.first_full_row()].iter().position(is_header));
         }
-        // A small number may be a column's position, and any row may hold it.
-        let is_position =
-            |name: &&str| name.parse().is_ok_and(|at: usize| at <= self.typical.extent());
-        if let Some(name) = options.header_name.as_deref().filter(|name| !is_position(name)) {
-            let searched =
-                if is_number(name) { first_full + 1 } else { rows.len().min(MOST_ROWS_ABOVE) };
-            let is_header = |row: &Row| {
-                let is_unlike_data = row.values() < values || is_number(name);
-                let is_filled = row.filled() + 1 >= self.typical.filled();
-                has_name(row, name) && is_unlike_data && is_filled && self.fits(row)
-            };
-            if let Some(found) = rows[..searched].iter().position(is_header) {
-                return Ok(Some(found));
-            }
+        if let Some(name) = &options.header_name
+            && let Some(header) = self.header_containing(name)
+        {
+            return Ok(Some(header));
         }
-        let named = (0..=first_full).filter(|&at| self.has_names(&rows[at]));
-        if let Some(best) = named.max_by_key(|&at| (self.merit(&rows[at]), Reverse(at))) {
-            return Ok(Some(best));
+        if let Some(header) = self.header_of_words() {
+            return Ok(Some(header));
         }
+        let is_stated = options.header == Some(true);
+        if let Some(header) = self.header_of_numbers(text, is_stated)? {
+            return Ok(Some(header));
+        }
+        Ok(if is_stated { Some(self.header_by_position()) } else { None })
+    }
 
-        let near_data =
-            (first_full.saturating_sub(1)..=first_full).filter(|&at| self.fits(&rows[at]));
-        for at in near_data.clone() {
-            match numbers_columns(&rows[at], &rows[at + 1..]) {
+    /// The position of the first row that has as many values as the typical one.
+    fn first_full_row(&self) -> usize {
+        let values = self.typical.value_count();
+        self.rows.iter().position(|row| row.value_count() >= values).unwrap_or(0)
+    }
+
+    /// The first row that has the column name `name` and the shape of a header.
+    fn header_containing(&self, name: &str) -> Option<usize> {
+        // A small number may be a column's position, and any row may hold it.
+        if name.parse().is_ok_and(|at: usize| at <= self.typical.extent()) {
+            return None;
+        }
+        let searched = if is_number(name) {
+            self.first_full_row() + 1
+        } else {
+            self.rows.len().min(MAX_ROWS_ABOVE)
+        };
+        let typical_values = self.typical.value_count();
+        let is_header = |row: &Row| {
+            let is_unlike_data = row.value_count() < typical_values || is_number(name);
+            let is_filled = row.filled_cells() + 1 >= self.typical.filled_cells();
+            has_name(row, name) && is_unlike_data && is_filled && self.is_as_wide_as_data(row)
+        };
+        self.rows[..searched].iter().position(is_header)
+    }
+
+    /// The row of words above the data that looks most like a header. The first wins a tie.
+    fn header_of_words(&self) -> Option<usize> {
+        let candidates = (0..=self.first_full_row()).filter(|&at| self.has_names(&self.rows[at]));
+        candidates.max_by_key(|&at| (self.header_score(&self.rows[at]), Reverse(at)))
+    }
+
+    /// A header such as `0,1,2`. An ambiguous row is an error, unless the caller has stated that there is a header.
+    fn header_of_numbers(&self, text: &Text, is_stated: bool) -> Result<Option<usize>> {
+        for at in self.rows_at_top_of_data() {
+            match numeric_header::judge(&self.rows[at], &self.rows[at + 1..]) {
                 Verdict::Data => {}
-                Verdict::Doubt if options.header.is_none() => {
-                    let line = text.line_at(rows[at].end);
+                Verdict::Ambiguous if !is_stated => {
+                    let line = text.line_at(self.rows[at].end);
                     refuse!(header: "line {line} may be a header of numbers, or a row")
                 }
-                _ => return Ok(Some(at)),
+                Verdict::Header | Verdict::Ambiguous => return Ok(Some(at)),
             }
         }
-        // Names may look like values, as `10%` and `True` do.
-        let mut well_filled = near_data.filter(|&at| 2 * rows[at].filled() > self.typical.filled());
-        Ok(options.header.map(|_| well_filled.next().unwrap_or(first_full)))
+        Ok(None)
+    }
+
+    /// The row to take when the caller states a header whose names look like values, as `10%` and `True` do.
+    fn header_by_position(&self) -> usize {
+        let is_mostly_filled =
+            |&at: &usize| 2 * self.rows[at].filled_cells() > self.typical.filled_cells();
+        self.rows_at_top_of_data().find(is_mostly_filled).unwrap_or_else(|| self.first_full_row())
+    }
+
+    /// The row above the first full one, and that one, if they are as wide as the data.
+    fn rows_at_top_of_data(&self) -> impl Iterator<Item = usize> {
+        let first_full = self.first_full_row();
+        (first_full.saturating_sub(1)..=first_full)
+            .filter(|&at| self.is_as_wide_as_data(&self.rows[at]))
     }
 
     /// The last of `comments` above the `first` row, if it names the columns as NumPy's `savetxt` does.
-    pub fn header_among(&self, comments: &[Row], first: &Row) -> Option<Row> {
+    pub fn header_in_comments(&self, comments: &[Row], first: &Row) -> Option<Row> {
         let mut header = comments.iter().rfind(|comment| comment.end < first.end)?.clone();
         let name = header.cell(0).trim_start_matches(['#', ' ']);
-        // In `# of rooms`, the mark is a word.
+        // In `# of rooms`, the `#` is part of the name.
         if !name.starts_with("of ") {
             let name = (!name.is_empty()).then_some(name);
             header.cells = name.into_iter().chain(header.cells.iter().skip(1)).collect();
@@ -99,44 +138,50 @@ impl<'a> Sample<'a> {
     pub fn might_be_data(&self, at: usize, header: Option<usize>) -> bool {
         let row = &self.rows[at];
         match header {
-            Some(header) => at > header || (at < header && row.values() > 0),
+            Some(header) => at > header || (at < header && row.value_count() > 0),
             // A label with no values looks like a title that a spreadsheet has padded.
             None => {
-                row.cells.len() == self.typical.cells.len() && self.above(row, false).any(is_word)
+                row.cells.len() == self.typical.cells.len()
+                    && self.in_label_columns(row).any(is_word)
             }
         }
     }
 
     /// The position of the first row of data. Those above it are titles, the `header` and units.
-    pub fn start(&self, header: Option<usize>) -> usize {
+    pub fn data_start(&self, header: Option<usize>) -> usize {
         // A row with a value, or with the mark of a missing one, must not pass for a title.
-        let may_be_data = |row: &Row| row.values() > 0 || row.cells.iter().any(marks_no_number);
-        let found = match header {
-            Some(header) => (header + 1..self.rows.len()).find(|&at| {
-                at > header + MOST_ROWS_OF_UNITS
-                    || may_be_data(&self.rows[at])
-                    || !self.has_units(&self.rows[at])
-            }),
-            None => self.rows.iter().position(may_be_data),
+        let may_be_data =
+            |row: &Row| row.value_count() > 0 || row.cells.iter().any(marks_missing_or_infinite);
+        let Some(header) = header else {
+            return self.rows.iter().position(may_be_data).unwrap_or(self.rows.len());
         };
-        found.unwrap_or(self.rows.len())
+        let is_units = |row: &&Row| !may_be_data(row) && self.has_units(row);
+        let below = self.rows[header + 1..].iter().take(MAX_ROWS_OF_UNITS);
+        header + 1 + below.take_while(is_units).count()
     }
 
-    /// The cells of `row` that stand above values, or with `false`, above anything else.
-    fn above<'r>(&self, row: &'r Row, values: bool) -> impl Iterator<Item = &'r str> {
+    /// The cells of `row` in the columns where the typical row has values.
+    fn in_value_columns<'r>(&self, row: &'r Row) -> impl Iterator<Item = &'r str> {
         let pairs = row.cells.iter().zip(&self.typical.cells);
-        pairs.filter(move |(_, below)| (count_values(below) > 0) == values).map(|(cell, _)| cell)
+        pairs.filter(|(_, typical)| count_values(typical) > 0).map(|(cell, _)| cell)
+    }
+
+    /// The cells of `row` in the other columns.
+    fn in_label_columns<'r>(&self, row: &'r Row) -> impl Iterator<Item = &'r str> {
+        let pairs = row.cells.iter().zip(&self.typical.cells);
+        pairs.filter(|(_, typical)| count_values(typical) == 0).map(|(cell, _)| cell)
     }
 
     /// Whether `row` is as wide as the data. R gives the column of row names no cell.
-    fn fits(&self, row: &Row) -> bool {
+    fn is_as_wide_as_data(&self, row: &Row) -> bool {
         (self.typical.extent()..=self.typical.cells.len() + 1).contains(&(row.extent() + 1))
     }
 
+    /// Whether `row` has more words than values where the data have values, and is not a lone title.
     fn has_names(&self, row: &Row) -> bool {
-        let words = self.above(row, true).filter(|cell| is_word(cell)).count();
-        let is_one_title = row.filled() == 1 && row.extent() < self.typical.extent();
-        words > row.values() && !is_one_title
+        let words = self.in_value_columns(row).filter(|cell| is_word(cell)).count();
+        let is_one_title = row.filled_cells() == 1 && row.extent() < self.typical.extent();
+        words > row.value_count() && !is_one_title
     }
 
     fn has_all_names(&self, row: &Row) -> bool {
@@ -144,22 +189,28 @@ impl<'a> Sample<'a> {
     }
 
     /// Orders rows of words by how like a header they are, and how unlike a title or units.
-    fn merit(&self, row: &Row) -> impl Ord {
+    fn header_score(&self, row: &Row) -> impl Ord {
         let names_labels = row.cells.iter().any(identifies_rows);
-        let is_prose = row.filled() == 1 && row.cell(row.extent() - 1).contains(' ');
-        (self.fits(row), row.values() == 0, names_labels, row.filled(), !is_prose)
+        let is_prose = row.filled_cells() == 1 && row.cell(row.extent() - 1).contains(' ');
+        (
+            self.is_as_wide_as_data(row),
+            row.value_count() == 0,
+            names_labels,
+            row.filled_cells(),
+            !is_prose,
+        )
     }
 
     /// Whether a row with no values is one of units. With one cell of text, it may be a damaged row.
     fn has_units(&self, row: &Row) -> bool {
-        let has_label = self.above(row, false).any(|cell| !cell.is_empty());
+        let has_label = self.in_label_columns(row).any(|cell| !cell.is_empty());
         let is_unit = |cell: &&str| match *cell {
             "%" | "$" | "€" | "£" | "¥" => true,
-            // It stands for no unit, and beside a label for no value.
+            // A dash means "no unit", but beside a label it means a missing value.
             "-" | "–" | "[-]" => !has_label,
             _ => is_word(cell),
         };
-        match self.above(row, true).filter(is_unit).count() {
+        match self.in_value_columns(row).filter(is_unit).count() {
             0 => false,
             1 => !has_label && self.typical.extent() > 1,
             _ => true,
@@ -170,66 +221,4 @@ impl<'a> Sample<'a> {
 fn has_name(row: &Row, name: &str) -> bool {
     let name = name.to_lowercase();
     row.cells.iter().any(|cell| cell.to_lowercase() == name)
-}
-
-enum Verdict {
-    Header,
-    Data,
-    Doubt,
-}
-
-/// Whether `row` is a header of numbers, such as pandas' `0,1,2` or years.
-fn numbers_columns(row: &Row, below: &[Row]) -> Verdict {
-    let (numbered, others): (Vec<_>, Vec<_>) =
-        (0..row.extent()).partition(|&at| is_number(row.cell(at)));
-    let is_whole = |row: &Row, column: usize| row.cell(column).parse::<i64>().is_ok();
-    let (Some(&first), Some(next)) = (numbered.first(), below.first()) else {
-        return Verdict::Data;
-    };
-    if !numbered.iter().all(|&column| is_whole(row, column)) {
-        return Verdict::Data;
-    }
-    // pandas writes even a whole float with a point.
-    let is_float = |row: &Row, column| !row.cell(column).is_empty() && !is_whole(row, column);
-    let above_floats = below.iter().all(|row| numbered.iter().all(|&column| is_float(row, column)));
-    let labels: Vec<_> = others.into_iter().filter(|&at| !next.cell(at).is_empty()).collect();
-    // A cell that only a header would have: `id`, an empty one, or a word above a number.
-    let name = labels.iter().map(|&at| (row.cell(at), next.cell(at))).find_map(|(cell, below)| {
-        (cell.is_empty() || identifies_rows(cell) || (is_word(cell) && is_number(below)))
-            .then_some(cell)
-    });
-    let count = numbered.len();
-    let next_value = any_number(next.cell(first)).unwrap_or(0.0) as u64;
-    let cells = || numbered.iter().map(|&column| row.cell(column));
-    let values: Vec<i128> = cells().filter_map(|cell| cell.parse().ok()).collect();
-    let is_scale = count > 2
-        && values[0] >= 100
-        && values
-            .windows(2)
-            .all(|pair| pair[1] > pair[0] && pair[1] - pair[0] == values[1] - values[0]);
-    match (count_from(cells()), name) {
-        // `,0,1` and `word,0,1`.
-        (Some(0), Some(_)) => Verdict::Header,
-        // `id,1,2`. With an empty corner it may be a row that lacks its label.
-        (Some(1), Some(name)) if above_floats || !name.is_empty() => Verdict::Header,
-        (Some(1), Some(_)) => Verdict::Data,
-        // `0,1,2` above floats, but `0,1` may be a point.
-        (Some(0), None) if above_floats && count > 2 => Verdict::Header,
-        (Some(0), None) if above_floats => Verdict::Doubt,
-        // `0,1,2` above integers, unless they count on.
-        (Some(0), None) if count > 2 && next_value != count as u64 => Verdict::Doubt,
-        // `sample,1,2,3` above floats.
-        (Some(1), None) if above_floats && !labels.is_empty() && count > 2 => Verdict::Doubt,
-        // `name,2019,2020`, or the years alone.
-        (Some(year), _) if count > 1 && YEARS.contains(&year) && !YEARS.contains(&next_value) => {
-            if name.is_some() {
-                Verdict::Header
-            } else {
-                Verdict::Doubt
-            }
-        }
-        // `name,10,20`, or the wavelengths `400,410,420`, above floats.
-        _ if above_floats && (name.is_some() || is_scale) => Verdict::Doubt,
-        _ => Verdict::Data,
-    }
 }

@@ -1,5 +1,6 @@
 //! JSON Lines. The keys of the objects are the columns, and a line that is an array is a vector.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
@@ -13,26 +14,28 @@ use crate::table::{LeftOut, Records};
 use crate::{DecimalMark, ReadOptions, Table};
 
 /// Of the keys that first come after the sample, this many are reported.
-const MOST_LATE_KEYS: usize = 100;
+const MAX_LATE_KEYS: usize = 100;
 
 /// Whether a text that begins with `lines` is JSON: of this kind, or one document over many lines.
 pub fn is_json(lines: &[String]) -> bool {
-    lines.first().map(|line| line.trim_start()).is_some_and(|line| {
-        let is_value = serde_json::from_str::<&RawValue>(line).is_ok();
-        matches!(line, "[" | "{")
-            || line.starts_with("{\"")
-            || (line.starts_with(['[', '{']) && is_value)
-    })
+    let Some(first) = lines.first() else { return false };
+    let line = first.trim_start();
+    let is_value = serde_json::from_str::<&RawValue>(line).is_ok();
+    matches!(line, "[" | "{")
+        || line.starts_with("{\"")
+        || (line.starts_with(['[', '{']) && is_value)
 }
 
 pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
-    let (mut lines, mut names, mut columns) = (text.records(None)?, Vec::new(), HashMap::new());
+    let mut lines = text.records(None)?;
+    let mut names = Vec::new();
+    let mut columns = HashMap::new();
     while lines.is_in_sample() && lines.advance_line()? {
         for (key, _) in fields(&lines)? {
-            columns.entry(key).or_insert_with_key(|key| {
-                names.push(key.clone());
-                names.len() - 1
-            });
+            if let Entry::Vacant(entry) = columns.entry(key) {
+                names.push(entry.key().clone());
+                entry.insert(names.len() - 1);
+            }
         }
     }
     if names.is_empty() {
@@ -46,7 +49,13 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
         late_keys: BTreeSet::new(),
     };
     let has_header = names != [""];
-    Table::infer(records, names, has_header, Numbers::usual(Some(DecimalMark::Point)), options)
+    Table::infer(
+        records,
+        names,
+        has_header,
+        Numbers::preferring_point(Some(DecimalMark::Point)),
+        options,
+    )
 }
 
 /// Each key in the line's order, and where its value is. A vector by itself has the empty key.
@@ -59,22 +68,23 @@ fn fields(lines: &Splitter) -> Result<Vec<(String, Range<usize>)>> {
         if is_nested || vector_elements(json).is_none() {
             refuse!(
                 "{}: it is not a vector; JSON Lines has one object or vector on each line",
-                lines.place()
+                lines.location()
             );
         }
         return Ok(vec![(String::new(), line.len() - json.len()..line.len())]);
     }
     let offset = line.len() - json.len();
-    // Python writes NaN and Infinity, which JSON lacks. Stand-ins of their length keep each value's place.
+    // Python writes NaN and Infinity, which JSON lacks. Stand-ins of their length keep each value's offset.
     let parsed = spans(json, offset).or_else(|error| {
         spans(&json.replace("NaN", "0.0").replace("Infinity", "0.000000"), offset).or(Err(error))
     });
     parsed.map_err(|error| {
         let cause = error.to_string().replace("at line 1 column", "at character");
-        Error::Bad(format!("{}: it is not one whole JSON object: {cause}", lines.place()))
+        Error::Bad(format!("{}: it is not one whole JSON object: {cause}", lines.location()))
     })
 }
 
+/// Each key of the object `json` in order, and the range of its value, plus `offset`.
 fn spans(json: &str, offset: usize) -> serde_json::Result<Vec<(String, Range<usize>)>> {
     let object: BTreeMap<String, &RawValue> = serde_json::from_str(json)?;
     let span = |value: &RawValue| {
@@ -111,7 +121,7 @@ impl Records for JsonLines {
         for (key, span) in fields(&self.lines)? {
             if let Some(&column) = self.columns.get(&key) {
                 self.cells[column] = span;
-            } else if self.late_keys.len() < MOST_LATE_KEYS {
+            } else if self.late_keys.len() < MAX_LATE_KEYS {
                 self.late_keys.insert(key);
             }
         }
@@ -133,11 +143,11 @@ impl Records for JsonLines {
         })
     }
 
-    fn place(&self) -> String {
-        self.lines.place()
+    fn location(&self) -> String {
+        self.lines.location()
     }
 
-    fn unread(&self) -> LeftOut {
+    fn left_out(&self) -> LeftOut {
         LeftOut { columns: self.late_keys.iter().cloned().collect(), ..LeftOut::default() }
     }
 }

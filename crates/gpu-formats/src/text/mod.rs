@@ -3,8 +3,10 @@
 //! chardetng and encoding_rs_io turn the bytes into text, and the csv crate cuts that into rows.
 
 pub mod delimited;
+mod delimiter;
 mod header;
 pub mod json_lines;
+mod numeric_header;
 mod rows;
 mod totals;
 pub mod words;
@@ -21,14 +23,14 @@ use crate::source::{Source, Stream};
 use crate::table::{SAMPLE_BYTES, SAMPLE_ROWS};
 
 /// An unclosed quote would otherwise bring all the rest of a file into memory.
-const LONGEST_ROW_MIB: u64 = 32;
+const MAX_ROW_MIB: u64 = 32;
 /// Each column takes some hundred bytes while its type is judged.
-const MOST_COLUMNS: usize = 1 << 20;
-/// Follows the text, and is no character. If it is not a record by itself, a quote was left open.
+const MAX_COLUMNS: usize = 1 << 20;
+/// A sentinel that is appended to the text. If it does not come out as a record by itself, a quote was left open.
 const END: &str = "\n\u{ffff}";
-/// Tells chardetng to lean to Windows-1252 where a few letters leave doubt.
+/// Tells chardetng to lean to Windows-1252 where a few letters are ambiguous.
 const WESTERN_DOMAIN: &[u8] = b"uk";
-const BUFFER: usize = 1 << 16;
+const BUFFER_BYTES: usize = 1 << 16;
 
 /// A file of text, which can be read any number of times.
 #[derive(Clone)]
@@ -40,13 +42,15 @@ pub struct Text {
 impl Text {
     pub fn new(source: Source) -> Result<Self> {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        let (mut bytes, mut chunk) = (source.unpacked()?, Vec::new());
+        let mut bytes = source.decompressed()?;
+        let mut chunk = Vec::new();
         // ASCII is no evidence, and two chunks of anything else are enough.
-        let mut telling_chunks = 0;
-        while telling_chunks < 2 {
+        let mut non_ascii_chunks = 0;
+        while non_ascii_chunks < 2 {
             chunk.clear();
-            let is_last = bytes.by_ref().take(BUFFER as u64).read_to_end(&mut chunk)? < BUFFER;
-            telling_chunks += usize::from(detector.feed(&chunk, is_last));
+            let is_last =
+                bytes.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut chunk)? < BUFFER_BYTES;
+            non_ascii_chunks += usize::from(detector.feed(&chunk, is_last));
             if is_last {
                 break;
             }
@@ -55,7 +59,7 @@ impl Text {
             Self { source, encoding: detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow) };
 
         chunk.clear();
-        text.utf8()?.take(BUFFER as u64).read_to_end(&mut chunk)?;
+        text.utf8()?.take(BUFFER_BYTES as u64).read_to_end(&mut chunk)?;
         if let Some(at) = chunk.iter().position(|&byte| byte == 0) {
             let line = text.line_at(at as u64) + 1;
             refuse!(format: "it is not text, as line {line} has a NUL byte, and neither its name nor its first bytes show another format");
@@ -66,7 +70,7 @@ impl Text {
     fn utf8(&self) -> io::Result<Stream> {
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(Some(self.encoding)).bom_override(true).strip_bom(true);
-        Ok(Box::new(decoder.build(self.source.unpacked()?).chain(END.as_bytes())))
+        Ok(Box::new(decoder.build(self.source.decompressed()?).chain(END.as_bytes())))
     }
 
     /// Its records, cut into fields at `delimiter`. With none, each line is one field, quotes and all.
@@ -76,14 +80,15 @@ impl Text {
             .quoting(delimiter.is_some())
             .has_headers(false)
             .flexible(true)
-            .buffer_capacity(BUFFER)
+            .buffer_capacity(BUFFER_BYTES)
             .from_reader(self.utf8()?.take(0));
         Ok(Splitter { text: self.clone(), reader, record: StringRecord::new(), count: 0 })
     }
 
     /// The first lines that are not blank, without the spaces at their ends.
     pub fn first_lines(&self) -> Result<Vec<String>> {
-        let (mut splitter, mut lines) = (self.records(None)?, Vec::new());
+        let mut splitter = self.records(None)?;
+        let mut lines = Vec::new();
         while splitter.is_in_sample() && splitter.advance_line()? {
             lines.push(splitter.line().to_owned());
         }
@@ -94,7 +99,8 @@ impl Text {
     /// so they are counted then.
     fn line_at(&self, end: u64) -> u64 {
         let bytes = self.utf8().into_iter().flat_map(|text| BufReader::new(text.take(end)).bytes());
-        let (mut lines, mut previous) = (0, 0);
+        let mut lines = 0;
+        let mut previous = 0;
         for byte in bytes.map_while(Result::ok) {
             lines += u64::from(byte == b'\r' || (byte == b'\n' && previous != b'\r'));
             previous = byte;
@@ -114,12 +120,12 @@ struct Splitter {
 impl Splitter {
     fn advance(&mut self) -> Result<bool> {
         let start = self.end();
-        self.reader.get_mut().set_limit(LONGEST_ROW_MIB << 20);
+        self.reader.get_mut().set_limit(MAX_ROW_MIB << 20);
         let has_record = self.reader.read_record(&mut self.record);
         if self.reader.get_ref().limit() == 0 {
             let line = self.text.line_at(start) + 1;
             refuse!(
-                "line {line}: a quote is not closed, or the row is longer than the limit of {LONGEST_ROW_MIB} MiB"
+                "line {line}: a quote is not closed, or the row is longer than the limit of {MAX_ROW_MIB} MiB"
             );
         }
         self.count += 1;
@@ -132,10 +138,10 @@ impl Splitter {
             let line = (self.text.line_at(self.end()) + 1).saturating_sub(breaks);
             refuse!("line {line}: a quote is not closed before the end of the file");
         }
-        if self.record.len() > MOST_COLUMNS {
+        if self.record.len() > MAX_COLUMNS {
             refuse!(
-                "{}: it has {} cells, and the limit is {MOST_COLUMNS}",
-                self.place(),
+                "{}: it has {} cells, and the limit is {MAX_COLUMNS}",
+                self.location(),
                 self.record.len()
             );
         }
@@ -146,7 +152,7 @@ impl Splitter {
     fn advance_line(&mut self) -> Result<bool> {
         while self.advance()? {
             if self.record.len() > 1 {
-                refuse!("{}: it has a NUL byte, which is not text", self.place());
+                refuse!("{}: it has a NUL byte, which is not text", self.location());
             }
             if !self.line().is_empty() {
                 return Ok(true);
@@ -159,18 +165,19 @@ impl Splitter {
         self.record.as_slice().trim_ascii_end()
     }
 
+    /// The byte offset, in the UTF-8, of the end of the current record.
     fn end(&self) -> u64 {
         self.reader.position().byte()
     }
 
-    fn place(&self) -> String {
+    fn location(&self) -> String {
         format!("line {}", self.text.line_at(self.end()))
     }
 
     /// Whether the next record is among those that the layout is judged from.
     fn is_in_sample(&self) -> bool {
         // Even very long rows must give a title, a header and some data.
-        const FEWEST_ROWS: usize = 5;
-        self.count < FEWEST_ROWS || (self.count < SAMPLE_ROWS && self.end() < SAMPLE_BYTES as u64)
+        const MIN_ROWS: usize = 5;
+        self.count < MIN_ROWS || (self.count < SAMPLE_ROWS && self.end() < SAMPLE_BYTES as u64)
     }
 }

@@ -1,14 +1,10 @@
-//! Cuts delimited text into rows of cells, by the delimiter that its first lines suggest.
+//! Cuts delimited text into rows of cells.
 
 use csv::StringRecord;
 
 use super::{Splitter, Text};
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::table::cells::{count_values, marks_missing};
-use crate::table::number::{DecimalMark, is_number};
-
-/// Those that are rarer within a cell come first.
-const DELIMITERS: &[u8] = b"\t;|, ";
 
 /// A row that is not blank, with its cells trimmed.
 #[derive(Clone, Debug, Default)]
@@ -33,11 +29,12 @@ impl Row {
         (0..self.cells.len()).rfind(|&at| !self.cell(at).is_empty()).map_or(0, |last| last + 1)
     }
 
-    pub fn filled(&self) -> usize {
+    pub fn filled_cells(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    pub fn values(&self) -> usize {
+    /// The number of values, where a vector counts as its length.
+    pub fn value_count(&self) -> usize {
         self.cells.iter().map(count_values).sum()
     }
 
@@ -46,6 +43,7 @@ impl Row {
         self.cells.iter().filter(|cell| count_values(cell) > 0).count()
     }
 
+    /// Replaces the cells by `fields`, and decides whether the row is a comment.
     pub fn fill<'a>(&mut self, fields: impl Iterator<Item = &'a str>, delimiter: u8) {
         self.cells.clear();
         let mut fields = fields.map(trimmed);
@@ -81,7 +79,8 @@ impl Rows {
 
     /// The first rows that are not blank, and the error that ended them early, if one did.
     pub fn sample(mut self) -> (Vec<Row>, Result<()>) {
-        let (mut rows, mut row) = (Vec::new(), Row::default());
+        let mut rows = Vec::new();
+        let mut row = Row::default();
         while self.splitter.is_in_sample() {
             match self.read(&mut row, false) {
                 Ok(true) => rows.push(row.clone()),
@@ -92,7 +91,7 @@ impl Rows {
     }
 
     /// Reads the next row that is not blank, if there is one. In a table of `one_column`, a line with
-    /// only `""` is a row: pandas writes a missing value so.
+    /// only `""` is a row: that is how pandas writes a missing value.
     pub fn read(&mut self, row: &mut Row, one_column: bool) -> Result<bool> {
         row.blank_above = 0;
         loop {
@@ -129,6 +128,7 @@ fn opens_vector(field: &str) -> bool {
     field.strip_prefix('[').is_some_and(|rest| rest.trim().parse::<f64>().is_ok())
 }
 
+/// Joins the fields of such a vector, up to its closing bracket.
 fn rejoined<'a>(first: &str, rest: impl Iterator<Item = &'a str>) -> String {
     let mut vector = first.to_owned();
     for field in rest {
@@ -138,53 +138,4 @@ fn rejoined<'a>(first: &str, rest: impl Iterator<Item = &'a str>) -> String {
         }
     }
     vector
-}
-
-/// The first delimiter that cuts values out of nearly as many lines as any does, gives them a header if
-/// any does, and cuts out nearly as many.
-pub fn find_delimiter(text: &Text, mark: Option<DecimalMark>) -> Result<u8> {
-    struct Score {
-        delimiter: u8,
-        rows: usize,
-        values: usize,
-        has_header: bool,
-    }
-    let lines = text.first_lines()?;
-    let mut scores = Vec::new();
-    for &delimiter in DELIMITERS {
-        if lines.iter().any(|line| line.as_bytes().contains(&delimiter)) {
-            // Under the wrong delimiter, quotes may not pair up.
-            let (rows, _) = Rows::new(text, delimiter)?.sample();
-            let cut = rows.iter().filter(|row| row.cells.len() > 1 && !row.is_comment);
-            let counts: Vec<_> = cut.map(Row::values).filter(|&values| values > 0).collect();
-            // Spaces cut numbers out of prose too, so their count sets no standard.
-            let values = if delimiter == b' ' { 0 } else { counts.iter().sum() };
-            let (words, data) =
-                rows.split_at(rows.iter().position(|row| row.values() > 0).unwrap_or(0));
-            let is_header = |row: &Row| row.filled() > 1 && row.cells.len() == data[0].cells.len();
-            let has_header = delimiter != b' ' && words.iter().any(is_header);
-            scores.push(Score { delimiter, rows: counts.len(), values, has_header });
-        }
-    }
-    let most_rows = scores.iter().map(|score| score.rows).max().unwrap_or(0);
-    scores.retain(|score| 2 * score.rows > most_rows);
-    if scores.iter().any(|score| score.has_header) {
-        scores.retain(|score| score.has_header);
-    }
-    let most_values = scores.iter().map(|score| score.values).max().unwrap_or(0);
-    let best = scores.iter().find(|score| 2 * score.values > most_values || most_values == 0);
-    let delimiter = best.map_or(b',', |score| score.delimiter);
-
-    // A single column may seem to be two, by decimal commas or by a number in its title.
-    let count = |is_so: fn(&str) -> bool| lines.iter().filter(|line| is_so(line.trim())).count();
-    let may_be_decimal = count(|line| DecimalMark::Comma.parse(line).is_some()) >= most_rows;
-    if delimiter == b',' && most_rows > 0 && may_be_decimal {
-        let has_one_name = !lines[0].contains([',', '#']) && !is_number(lines[0].trim());
-        if mark == Some(DecimalMark::Comma) {
-            return Ok(b';');
-        } else if mark.is_none() && has_one_name && count(is_number) + 1 == lines.len() {
-            refuse!(decimal_mark: "it may be one column with decimal commas, or two below a title");
-        }
-    }
-    Ok(if count(|line| line.parse::<f64>().is_ok()) > most_rows { b',' } else { delimiter })
 }

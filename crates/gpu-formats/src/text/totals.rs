@@ -19,7 +19,7 @@ const STATISTICS: &[&str] = &[
 #[derive(Default)]
 pub struct Totals {
     seen: HashSet<String>,
-    /// If the rows so far end in a summary: where its last such label ends, and that label's column.
+    /// If the rows so far end in a summary: the offset of the end of its last row, and its label's column.
     pub last: Option<(u64, usize)>,
 }
 

@@ -6,16 +6,16 @@
 
 use std::ops::Range;
 
-use super::{MOST_COLUMNS, Splitter, Text};
-use crate::error::{Result, quoted, refuse};
+use super::{MAX_COLUMNS, Splitter, Text};
+use crate::error::{Result, counted, quoted, refuse};
 use crate::table::Records;
-use crate::table::cells::{Cell, count_from, count_values, resembles_number};
+use crate::table::cells::{Cell, consecutive_start, count_values, resembles_number};
 use crate::table::names::identifies_rows;
 use crate::table::number::{DecimalMark, Numbers, is_number};
 use crate::{Column, Kind, ReadOptions, Table};
 
 /// Other kinds of space occur within words.
-const GAPS: [char; 2] = [' ', '\t'];
+const SEPARATORS: [char; 2] = [' ', '\t'];
 
 /// Whether a text that begins with `lines` is word vectors and not a table.
 pub fn are_word_vectors(lines: &[String]) -> bool {
@@ -37,9 +37,9 @@ pub fn are_word_vectors(lines: &[String]) -> bool {
             && (has_word(second) || (dim > 1 && guess_values(second).len() == dim));
     }
     let values = guess_values(first);
-    let has_corner = fields(first).next().is_some_and(identifies_rows);
-    let is_header =
-        values.len() > 1 && count_from(values).is_some_and(|start| start == 0 || has_corner);
+    let starts_with_label_name = fields(first).next().is_some_and(identifies_rows);
+    let is_header = values.len() > 1
+        && consecutive_start(values).is_some_and(|start| start == 0 || starts_with_label_name);
     // A table with tabs is read as one, unless it has a word that would open a quote there.
     let has_tabs = first.rsplit_once('\t').is_some_and(|(_, last)| !last.contains(' '));
     let is_table = has_tabs && !lines.iter().any(|line| line.starts_with("\"\t"));
@@ -55,27 +55,28 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     if dim == 0 {
         refuse!("its first line, {}, gives its words no numbers", quoted(first));
     }
-    if dim > MOST_COLUMNS {
-        refuse!("its first line gives each word {dim} values, and the limit is {MOST_COLUMNS}");
+    if dim > MAX_COLUMNS {
+        refuse!("its first line gives each word {dim} values, and the limit is {MAX_COLUMNS}");
     }
     let mut values = lines.iter().flat_map(|line| fields(line).rev().take(dim));
-    let mark = options.decimal_mark.or_else(|| values.find_map(DecimalMark::shown_by));
+    let mark = options.decimal_mark.or_else(|| values.find_map(DecimalMark::implied_by));
 
     let claimed = counts.map(|(words, _)| words);
     let mut words = Words { lines: text.records(None)?, dim, claimed, count: 0, cells: Vec::new() };
     words.restart()?;
     let mut columns = vec![Column::nameless(Kind::Number); dim + 1];
     columns[0].kind = Kind::Text;
-    Ok(Table::new(words, columns, Numbers::usual(mark)))
+    Ok(Table::new(words, columns, Numbers::preferring_point(mark)))
 }
 
 fn fields(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(GAPS).filter(|field| !field.is_empty())
+    text.split(SEPARATORS).filter(|field| !field.is_empty())
 }
 
 /// The numbers of words and of values, if that is what `line` is.
 pub fn counts(line: &str) -> Option<(u64, usize)> {
-    match Vec::from_iter(fields(line).take(3))[..] {
+    let fields: Vec<_> = fields(line).take(3).collect();
+    match fields[..] {
         [words, dim] => words.parse().ok().zip(dim.parse().ok()),
         _ => None,
     }
@@ -83,7 +84,7 @@ pub fn counts(line: &str) -> Option<(u64, usize)> {
 
 /// The values on a line, where it is not yet known how many there should be.
 fn guess_values(line: &str) -> Vec<&str> {
-    let line = line.trim_start_matches(GAPS);
+    let line = line.trim_start_matches(SEPARATORS);
     let (_, rest) = line.split_once('\t').or_else(|| line.split_once(' ')).unwrap_or_default();
     fields(rest).skip_while(|field| !resembles_number(field)).collect()
 }
@@ -99,28 +100,30 @@ struct Words {
 }
 
 impl Words {
-    /// Says whether the line has a word and `dim` values.
+    /// Splits the line into `cells`, and returns whether it has a word and `dim` values.
     fn split(&mut self) -> bool {
         let line = self.lines.line();
-        let is_gap = |byte: &u8| GAPS.contains(&char::from(*byte));
+        let is_separator = |byte: &u8| SEPARATORS.contains(&char::from(*byte));
         let mut end = line.len();
         self.cells.clear();
         while self.cells.len() < self.dim {
-            let Some(gap) = line.as_bytes()[..end].iter().rposition(is_gap) else { return false };
-            self.cells.push(gap + 1..end);
-            end = line.as_bytes()[..gap]
+            let Some(separator) = line.as_bytes()[..end].iter().rposition(is_separator) else {
+                return false;
+            };
+            self.cells.push(separator + 1..end);
+            end = line.as_bytes()[..separator]
                 .iter()
-                .rposition(|byte| !is_gap(byte))
+                .rposition(|byte| !is_separator(byte))
                 .map_or(0, |last| last + 1);
         }
-        let word = line[..end].trim_start_matches(GAPS);
+        let word = line[..end].trim_start_matches(SEPARATORS);
         self.cells.push(end - word.len()..end);
 
         // `Windows 7` is a word if the counts or a tab say so. Otherwise the line may have a value too many.
-        let Some(last) = word.rsplit_once(GAPS).map(|(_, last)| last) else { return true };
-        let is_set_off = line[end..].starts_with('\t') && !word.contains('\t');
-        let is_counted = self.claimed.is_some() && count_from([last]).is_some();
-        is_set_off || is_counted || !is_number(last)
+        let Some(last) = word.rsplit_once(SEPARATORS).map(|(_, last)| last) else { return true };
+        let ends_at_tab = line[end..].starts_with('\t') && !word.contains('\t');
+        let is_counted = self.claimed.is_some() && consecutive_start([last]).is_some();
+        ends_at_tab || is_counted || !is_number(last)
     }
 }
 
@@ -136,17 +139,25 @@ impl Records for Words {
 
     fn advance(&mut self) -> Result<bool> {
         if !self.lines.advance_line()? {
-            if let Some(claimed) = self.claimed.filter(|&claimed| claimed != self.count) {
-                refuse!("its first line claims {claimed} words, and {} follow", self.count);
+            if let Some(claimed) = self.claimed
+                && claimed != self.count
+            {
+                refuse!(
+                    "its first line claims {}, and it has {}",
+                    counted(claimed, "word"),
+                    self.count
+                );
             }
             return Ok(false);
         }
         if !self.split() {
             let mut fields = fields(self.lines.line());
-            let (word, count) = (quoted(fields.next().unwrap_or_default()), fields.count());
+            let word = quoted(fields.next().unwrap_or_default());
+            let count = fields.count();
             refuse!(
-                "{}: {word} has {count} values, and each word should have {}",
-                self.place(),
+                "{}: {word} has {}, and each word should have {}",
+                self.location(),
+                counted(count, "value"),
                 self.dim
             );
         }
@@ -158,7 +169,7 @@ impl Records for Words {
         Ok(Cell::Untyped(&self.lines.line()[self.cells[self.dim - column].clone()]))
     }
 
-    fn place(&self) -> String {
-        self.lines.place()
+    fn location(&self) -> String {
+        self.lines.location()
     }
 }

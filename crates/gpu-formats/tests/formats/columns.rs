@@ -57,7 +57,7 @@ fn no_other_column_of_numbers_is_dropped_for_its_name() -> Result {
         );
     }
     let text = "name,x,class\nann,1,1\nbob,1,900\n";
-    assert_refused(read("t.csv", text), r#"the column "class" is in doubt"#);
+    assert_refused(read("t.csv", text), r#"the column "class" is ambiguous"#);
     let with_labels = |name: &str| {
         read_with("t.csv", text, plain().label_column(LabelColumn::Named(name.into())))
     };
@@ -139,7 +139,7 @@ fn text_becomes_indicators_against_a_baseline() -> Result {
         |text: String| table(&input("t.csv", text), &plain())?.use_indicators(&[0], &[1], true);
     assert_refused(indicators("c,y\na,1\na,2\n".into()), "needs two categories");
     assert_refused(
-        indicators(String::from_iter((0..3000).map(|row| format!("c{row},1\n")))),
+        indicators((0..3000).map(|row| format!("c{row},1\n")).collect::<String>()),
         "more than 2000",
     );
     Ok(())

@@ -8,7 +8,8 @@ fn data_set(bytes: &[u8], name: &str) -> Result<Tensor> {
 
 #[test]
 fn data_sets_are_read_whatever_their_type_order_and_layout() -> Result {
-    let (bytes, expected) = (samples::bytes("benchmark.hdf5"), samples::vectors().concat());
+    let bytes = samples::bytes("benchmark.hdf5");
+    let expected = samples::vectors().concat();
     let mut train = data_set(&bytes, "train")?;
     assert_eq!(train.shape, [60, 3]);
     assert_eq!(elements::<f32>(&mut train, Scalar::F32)?, expected);
@@ -42,7 +43,8 @@ fn a_truncated_or_lying_file_is_refused_when_opened() {
     for len in (8..whole.len()).step_by(101) {
         assert_refused(data_set(&whole[..len], "train"), "truncated");
     }
-    let (shape, mut lying) = ([60u64, 3].map(u64::to_le_bytes).concat(), whole.clone());
+    let shape = [60u64, 3].map(u64::to_le_bytes).concat();
+    let mut lying = whole.clone();
     for at in (0..whole.len()).filter(|&at| whole[at..].starts_with(&shape)) {
         lying[at + 4] = 1;
     }

@@ -42,7 +42,7 @@ fn a_vector_is_read_however_it_is_written() {
 }
 
 #[test]
-fn doubt_and_damage_are_refused_with_their_line() {
+fn ambiguity_and_damage_are_refused_with_their_line() {
     for (name, text, cause) in [
         (
             "t",
@@ -52,7 +52,7 @@ fn doubt_and_damage_are_refused_with_their_line() {
         (
             "t",
             "{\"v\":[1,2]}\n\n{\"v\":[1]}",
-            r#"line 3: column "v" has 1 values, and the first vector has 2"#,
+            r#"line 3: column "v" has 1 value, and the first vector has 2"#,
         ),
         ("t", "{\"v\":[1,2]}\n{\"w\":1}", r#"line 2: column "v" is empty"#),
         ("t", "{\"v\":[1,null]}", r#"line 1: column "v" has "null""#),
@@ -92,7 +92,7 @@ fn a_key_that_comes_late_is_reported() -> Result {
 
 #[test]
 fn gzip_that_is_cut_short_or_damaged_is_refused() {
-    let whole = gzip(String::from_iter((0..500).map(|row| format!("{row},1\n"))));
+    let whole = gzip((0..500).map(|row| format!("{row},1\n")).collect::<String>());
     for len in 3..whole.len() {
         assert_refused(read("t.csv.gz", &whole[..len]), "truncated");
     }

@@ -14,7 +14,7 @@ fn sample(name: &str) -> Input {
 }
 
 fn expected() -> Matrix {
-    (samples::vectors(), Some(Vec::from_iter((0..60).map(|row| format!("é{row}"))).join("|")))
+    (samples::vectors(), Some((0..60).map(|row| format!("é{row}")).collect::<Vec<_>>().join("|")))
 }
 
 #[test]
@@ -26,7 +26,8 @@ fn lists_plain_columns_and_shards_give_the_same_rows() -> Result {
         ("plain.parquet", &["name", "day", "tags"], false),
         ("shards", &["name", "year"], true),
     ] {
-        let (input, options) = (sample(name), ReadOptions::default());
+        let input = sample(name);
+        let options = ReadOptions::default();
         assert_eq!(matrix(&input, &options)?, expected(), "{name}");
         let tensor = tensor(&input, &options)?;
         assert_eq!(tensor.left_out.columns, left_out);
@@ -48,7 +49,8 @@ fn labels_that_are_not_kept_are_read_by_row() -> Result {
 
 #[test]
 fn several_columns_of_vectors_are_listed_and_a_flaw_has_its_row() -> Result {
-    let (input, plain) = (sample("flaws.parquet"), ReadOptions::default);
+    let input = sample("flaws.parquet");
+    let plain = ReadOptions::default;
     assert_refused(
         matrix(&input, &plain()),
         r#"4 columns of vectors: "whole", "null", "hole", "short""#,
@@ -58,7 +60,7 @@ fn several_columns_of_vectors_are_listed_and_a_flaw_has_its_row() -> Result {
     for (column, cause) in [
         ("null", r#"row 1: column "null" is empty"#),
         ("hole", r#"row 2: column "hole" is empty"#),
-        ("short", r#"row 1: column "short" has 1 values, and the first vector has 2"#),
+        ("short", r#"row 1: column "short" has 1 value, and the first vector has 2"#),
         ("gap", r#"row 1: column "gap" is empty"#),
         ("absent", "no column is called"),
     ] {
@@ -74,7 +76,8 @@ fn several_columns_of_vectors_are_listed_and_a_flaw_has_its_row() -> Result {
 
 #[test]
 fn a_shard_that_differs_or_is_cut_short_is_named() {
-    let (folder, first) = (tempfile::tempdir().unwrap(), samples::bytes("zstd.parquet"));
+    let folder = tempfile::tempdir().unwrap();
+    let first = samples::bytes("zstd.parquet");
     let read = || matrix(&Input::open(&folder)?, &ReadOptions::default());
     assert_refused(read(), "no Parquet files");
     std::fs::write(folder.path().join("a.parquet"), &first).unwrap();
@@ -122,8 +125,8 @@ fn a_row_group_of_many_batches_and_a_wide_one_are_read() -> Result {
         let properties = WriterProperties::builder().set_data_page_row_count_limit(1000).build();
         let mut file = SerializedFileWriter::new(Vec::new(), schema, properties.into()).unwrap();
         let mut group = file.next_row_group().unwrap();
-        let values = Vec::from_iter((0..rows * repeats).map(|at| at as f32));
-        let repetition = Vec::from_iter((0..values.len()).map(|at| i16::from(at % repeats > 0)));
+        let values: Vec<_> = (0..rows * repeats).map(|at| at as f32).collect();
+        let repetition: Vec<_> = (0..values.len()).map(|at| i16::from(at % repeats > 0)).collect();
         while let Some(mut column) = group.next_column().unwrap() {
             column
                 .typed::<FloatType>()
@@ -137,7 +140,7 @@ fn a_row_group_of_many_batches_and_a_wide_one_are_read() -> Result {
     let long = read("a.parquet", write("repeated float v;", 7000, 100))?.0;
     assert!(long.len() == 7000 && long.concat().into_iter().eq((0..700_000).map(|at| at as f32)));
 
-    let fields = String::from_iter((0..40).map(|column| format!("optional float x{column};")));
+    let fields: String = (0..40).map(|column| format!("optional float x{column};")).collect();
     let wide = read("a.parquet", write(&fields, 3000, 1))?.0;
     assert!(wide.into_iter().eq((0..3000).map(|row| vec![row as f32; 40])));
     Ok(())

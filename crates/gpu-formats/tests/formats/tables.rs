@@ -119,7 +119,7 @@ fn a_stated_header_may_have_names_that_look_like_values() -> Result {
 }
 
 #[test]
-fn doubt_and_damage_are_refused_with_their_line() {
+fn ambiguity_and_damage_are_refused_with_their_line() {
     for (table, cause) in [
         (
             "x;y\r\n\r\n1.234;2\r\n",
@@ -172,7 +172,7 @@ fn doubt_and_damage_are_refused_with_their_line() {
 }
 
 #[test]
-fn options_settle_doubt() -> Result {
+fn options_resolve_ambiguity() -> Result {
     let with = |table, options| read_with("t.csv", table, options);
     let labels = |column| ReadOptions::default().label_column(column);
     assert_eq!(
@@ -197,7 +197,7 @@ fn options_settle_doubt() -> Result {
 
 #[test]
 fn rows_beyond_the_first_lines_are_read_and_checked() -> Result {
-    let table = String::from_iter((0..30_000).map(|row| format!("{row},9007199254740993\r\n")));
+    let table: String = (0..30_000).map(|row| format!("{row},9007199254740993\r\n")).collect();
     let mut tensor = tensor(&input("t.csv", &table), &ReadOptions::default())?;
     let values = elements::<i64>(&mut tensor, Scalar::I64)?;
     assert!(values.into_iter().eq((0..30_000).flat_map(|row| [row, (1 << 53) + 1])));

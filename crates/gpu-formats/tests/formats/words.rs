@@ -51,11 +51,11 @@ fn a_table_with_spaces_after_its_commas_is_not_words() -> Result {
 #[test]
 fn damage_is_refused_with_its_line() {
     for (text, cause) in [
-        ("a 1 2\nb 3 4\nc 5\n", "line 3: \"c\" has 1 values, and each word should have 2"),
+        ("a 1 2\nb 3 4\nc 5\n", "line 3: \"c\" has 1 value, and each word should have 2"),
         ("a 1 2\n\nb 3 4 5\n", "line 3: \"b\" has 3 values"),
         ("a 1 2\nb 3 4\nc 5 nan\n", "line 3: column 3 has \"nan\""),
         ("a 1 2\nb 3 4\nnew york 5\n", "line 3: column 2 has \"york\""),
-        ("99999999999 2\na 1 2\n", "claims 99999999999 words, and 1 follow"),
+        ("99999999999 2\na 1 2\n", "claims 99999999999 words, and it has 1"),
         ("1 99999999999\na 1 2\n", "each word 99999999999 values, and the limit"),
     ] {
         assert_refused(read("w.txt", text), cause);
@@ -93,17 +93,16 @@ fn binary_is_known_by_its_contents() -> Result {
 
 #[test]
 fn binary_that_is_cut_short_or_miscounted_is_refused() {
-    let (rows, options) = ([[0.5, -2.0], [3.0, 4.0]], || {
-        ReadOptions::default().format(gpu_formats::Format::Word2vec)
-    });
+    let rows = [[0.5, -2.0], [3.0, 4.0]];
+    let options = || ReadOptions::default().format(gpu_formats::Format::Word2vec);
     let whole = binary(2, &rows, "");
     for len in 4..whole.len() {
         assert_refused(read_with("w.bin", &whole[..len], options()), "truncated");
     }
     assert_refused(
         read("w.bin", binary(4_000_000_000, &rows, "")),
-        "claims 4000000000 words, and 2 follow",
+        "claims 4000000000 words, and has 2",
     );
-    assert_refused(read("w.bin", binary(1, &rows, "")), "claims 1 words, and more follow");
+    assert_refused(read("w.bin", binary(1, &rows, "")), "claims 1 word, and more follow");
     assert_refused(read_with("w.bin", "1 99999999999\na \0", options()), "the limits are");
 }
