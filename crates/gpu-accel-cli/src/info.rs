@@ -9,20 +9,20 @@ use gpu_accel::sys::{self, Library, Loaded, Unavailable, Version};
 use serde_json::{Value, json};
 
 /// A library's version and file, or why it cannot be used.
-type Found = Result<(Version, String), Unavailable>;
+type LibraryStatus = Result<(Version, String), Unavailable>;
 
-fn found<A>(library: Result<&Loaded<A>, Unavailable>) -> Found {
+fn status<A>(library: Result<&Loaded<A>, Unavailable>) -> LibraryStatus {
     library.map(|loaded| (loaded.version(), loaded.path().display().to_string()))
 }
 
 /// Where a GPU is required and there is none, this prints its report and then fails.
 pub fn run(json: bool, out: &mut impl Write) -> Result<()> {
     let libraries = [
-        (Library::Driver, found(sys::driver())),
-        (Library::Nvrtc, found(sys::nvrtc())),
-        (Library::Cublas, found(sys::cublas())),
-        (Library::Cusolver, found(sys::cusolver())),
-        (Library::Cufft, found(sys::cufft())),
+        (Library::Driver, status(sys::driver())),
+        (Library::Nvrtc, status(sys::nvrtc())),
+        (Library::Cublas, status(sys::cublas())),
+        (Library::Cusolver, status(sys::cusolver())),
+        (Library::Cufft, status(sys::cufft())),
     ];
     let devices = Device::all();
     let usable = devices.as_deref().unwrap_or_default();
@@ -31,7 +31,8 @@ pub fn run(json: bool, out: &mut impl Write) -> Result<()> {
     } else {
         print(usable, &libraries, out)?
     }
-    Ok(devices.map(drop)?)
+    devices?;
+    Ok(())
 }
 
 /// Why each GPU that the driver sees is left out, where others are in use.
@@ -41,7 +42,11 @@ fn gpus_left_out(devices: &[Device]) -> Vec<driver::Error> {
     (0..seen).filter_map(|ordinal| Device::cuda(ordinal).err()).collect()
 }
 
-fn print(devices: &[Device], libraries: &[(Library, Found)], out: &mut impl Write) -> Result<()> {
+fn print(
+    devices: &[Device],
+    libraries: &[(Library, LibraryStatus)],
+    out: &mut impl Write,
+) -> Result<()> {
     writeln!(
         out,
         "gpu-accel {}, device choice: {}\n\nDevices",
@@ -73,8 +78,8 @@ fn print(devices: &[Device], libraries: &[(Library, Found)], out: &mut impl Writ
         threads::count(),
         simd::Level::current().name()
     )?;
-    for (library, found) in libraries {
-        match found {
+    for (library, status) in libraries {
+        match status {
             Ok((version, path)) => writeln!(out, "  {library:<12} {version}, from {path}")?,
             Err(reason) => writeln!(out, "  {library:<12} unusable: {reason}")?,
         }
@@ -82,9 +87,10 @@ fn print(devices: &[Device], libraries: &[(Library, Found)], out: &mut impl Writ
     Ok(())
 }
 
-fn as_json(devices: &[Device], libraries: &[(Library, Found)]) -> Result<Value> {
+fn as_json(devices: &[Device], libraries: &[(Library, LibraryStatus)]) -> Result<Value> {
     let device = |device: &Device| -> Result<Value> {
-        let (memory, gpu) = (Context::new(device)?.memory_info()?, device.gpu_properties());
+        let memory = Context::new(device)?.memory_info()?;
+        let gpu = device.gpu_properties();
         Ok(json!({
             "device": device.to_string(),
             "name": device.name()?,
@@ -94,7 +100,7 @@ fn as_json(devices: &[Device], libraries: &[(Library, Found)]) -> Result<Value> 
             "multiprocessors": gpu.map(|gpu| gpu.multiprocessors),
         }))
     };
-    let library = |(library, found): &(Library, Found)| match found {
+    let library = |(library, status): &(Library, LibraryStatus)| match status {
         Ok((version, path)) => {
             json!({ "name": library.to_string(), "version": version.to_string(), "path": path })
         }

@@ -87,14 +87,8 @@ fn device_choice(text: &str) -> Result<DeviceChoice, &'static str> {
 fn main() -> ExitCode {
     match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
-        // Whoever was reading, such as `head`, has had enough.
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        // The reader of the output, such as `head`, has closed it.
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             // The library's messages include their causes.
             let _ = writeln!(io::stderr(), "error: {}", input::message(&error));
@@ -103,9 +97,19 @@ fn main() -> ExitCode {
     }
 }
 
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 fn run(Arguments { command, json, device, threads }: Arguments) -> Result<()> {
-    let settings = device.into_iter().fold(Settings::default(), Settings::device);
-    threads.into_iter().fold(settings, Settings::threads).apply()?;
+    let mut settings = Settings::default();
+    if let Some(device) = device {
+        settings = settings.device(device);
+    }
+    if let Some(threads) = threads {
+        settings = settings.threads(threads);
+    }
+    settings.apply()?;
     input::exit_if_truncated();
 
     let mut out = BufWriter::new(io::stdout().lock());
@@ -116,8 +120,10 @@ fn run(Arguments { command, json, device, threads }: Arguments) -> Result<()> {
         Command::Lstsq(arguments) => lstsq::run(&arguments, json, &mut out),
         Command::Completions { shell } => completions(shell, json, &mut out),
     };
-    // A failure must not pass for a closed pipe, so it comes first.
-    outcome.and(out.flush().map_err(Into::into))
+    // The command's own error comes first, so that a closed pipe cannot hide it.
+    let flushed = out.flush();
+    outcome?;
+    Ok(flushed?)
 }
 
 fn completions(shell: Shell, json: bool, out: &mut impl Write) -> Result<()> {

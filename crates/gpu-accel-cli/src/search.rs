@@ -18,9 +18,9 @@ use crate::input::{self, Inputs, Reading};
 use crate::output::{Found, Omissions, Outputs};
 use crate::progress;
 
-/// Each block must find a nearest `k` of its own, which in smaller ones would show.
+/// Each block has its own top-k selection, whose cost would show with smaller blocks.
 const BLOCK_BYTES: usize = 192 << 20;
-/// If the base's labels are more than this, those of the hits are read afterwards.
+/// If the base's labels take more memory than this, only the hits' labels are read, after the search.
 const LABEL_BYTES: usize = 32 << 20;
 
 #[derive(clap::Args)]
@@ -66,7 +66,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
     let Arguments { k, metric, outputs, reading, .. } = arguments;
     let paths = [&arguments.base, &arguments.queries].into_iter().chain(&arguments.only);
-    outputs.check(&Vec::from_iter(paths.map(PathBuf::as_path)))?;
+    let paths: Vec<_> = paths.map(PathBuf::as_path).collect();
+    outputs.check(&paths)?;
     let mut inputs = Inputs::default();
     let mut base = inputs.vectors(&arguments.base, &reading.options().label_memory(LABEL_BYTES))?;
     let mut queries =
@@ -77,7 +78,7 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     };
 
     let (neighbors, time) = search(&mut base, &mut queries, only.as_deref(), k.get(), *metric)?;
-    let late_labels =
+    let hit_labels =
         if outputs.has_labels() { read_labels(&base, &neighbors)? } else { HashMap::new() };
     inputs.expect_unchanged()?;
 
@@ -91,7 +92,7 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     });
     let label = |id| match base.labels() {
         Some(labels) => Some(labels[id as usize].as_str()),
-        None => late_labels.get(&id).map(String::as_str),
+        None => hit_labels.get(&id).map(String::as_str),
     };
     let found = Found { neighbors: &neighbors, query_labels: queries.labels(), label: &label };
     let omissions = [Omissions::of("", &base), Omissions::of("query_", &queries)];
@@ -107,7 +108,7 @@ fn rows_with_ids(base: &VectorFile, ids: Vec<u64>) -> Result<Vec<usize>> {
     })
 }
 
-/// The neighbours, and the time that finding them took, without that of reading.
+/// The neighbours, and the time that finding them took, not counting reading.
 fn search(
     base: &mut VectorFile,
     queries: &mut VectorFile,
@@ -115,24 +116,22 @@ fn search(
     k: usize,
     metric: Metric,
 ) -> Result<(Neighbors, Duration)> {
-    let (wanted, rows) = (input::whole(queries)?, base.rows());
-    let mut search = BlockSearch::new(wanted.view(), k, metric)
+    let query_rows = input::read_all(queries)?;
+    let rows = base.rows();
+    let mut search = BlockSearch::new(query_rows.view(), k, metric)
         .map_err(|error| input::in_file(error, queries, 0))?;
     // A block of `f64` gets a rounded copy.
     let value_bytes = size_of::<f32>() + if base.fits_f32() { 0 } else { size_of::<f64>() };
     let copies = if only.is_some() { 2 } else { 1 };
     let step = (BLOCK_BYTES / copies / value_bytes).div_ceil(base.dim());
-    let (bar, mut time) = (progress::bar("searching", rows as u64), Duration::ZERO);
+    let bar = progress::bar("searching", rows as u64);
+    let mut time = Duration::ZERO;
     // Even an empty base is searched once, which is what finds out whether the device can be used.
     for first in (0..rows.max(1)).step_by(step) {
         let end = rows.min(first + step);
-        let mut block = input::block(base, first..end)?;
+        let mut block = input::read_block(base, first..end)?;
         let start = Instant::now();
-        let kept = only.map(|only| {
-            let within =
-                only.partition_point(|&row| row < first)..only.partition_point(|&row| row < end);
-            Vec::from_iter(only[within].iter().map(|row| row - first))
-        });
+        let kept = only.map(|only| rows_in_block(only, first, end));
         if let Some(kept) = &kept {
             block = block.select(kept);
         }
@@ -152,13 +151,20 @@ fn search(
     Ok((neighbors, time))
 }
 
+/// Those of the sorted `rows` that are in `first..end`, counted from `first`.
+fn rows_in_block(rows: &[usize], first: usize, end: usize) -> Vec<usize> {
+    let within = rows.partition_point(|&row| row < first)..rows.partition_point(|&row| row < end);
+    rows[within].iter().map(|row| row - first).collect()
+}
+
 /// The labels of the hits, if the base has labels that it has not kept.
 fn read_labels(base: &VectorFile, neighbors: &Neighbors) -> Result<HashMap<u64, String>> {
     if base.labels().is_some() || !base.has_labels() {
         return Ok(HashMap::new());
     }
     let _spinner = progress::spinner("reading labels");
-    let rows = Vec::from_iter(BTreeSet::from_iter(neighbors.iter().flatten().map(|hit| hit.id)));
+    let distinct: BTreeSet<_> = neighbors.iter().flatten().map(|hit| hit.id).collect();
+    let rows: Vec<_> = distinct.into_iter().collect();
     let labels = base.read_labels(&rows)?.unwrap_or_default();
     Ok(rows.into_iter().zip(labels).collect())
 }

@@ -9,7 +9,8 @@ use tempfile::TempDir;
 /// A folder with the points 0 to 1999 on a line as `line.npy`, an index of them as `line.index`, and
 /// 12.25 and 2500 as `two.npy`.
 fn folder() -> TempDir {
-    let (folder, host) = (tempfile::tempdir().unwrap(), ArrOgpuModule::on(&Device::cpu()).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let host = ArrOgpuModule::on(&Device::cpu()).unwrap();
     for (name, values) in
         [("line.npy", (0..2000).map(|at| at as f32).collect()), ("two.npy", vec![12.25, 2500.0])]
     {
@@ -87,10 +88,13 @@ fn labels_serve_as_keys() {
         let found = report(&folder, &format!("search words.index words.txt{filter}"))["neighbors"]
             [0]
         .take();
-        Vec::from_iter(
-            found.as_array().unwrap().iter().map(|hit| format!("{} {}", hit["id"], hit["label"])),
-        )
-        .join(" ")
+        found
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|hit| format!("{} {}", hit["id"], hit["label"]))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     printed(&folder, "build words.txt --out words.index");
     let refused = command(&folder, "add words.index more.txt --key").output().unwrap();
@@ -191,12 +195,14 @@ fn commands_that_add_at_once_lose_no_rows() {
 
 #[test]
 fn a_kill_during_a_save_leaves_the_old_index_or_the_new() {
-    let (folder, mut rows, mut interrupted) = (folder(), 2000, 0);
+    let folder = folder();
+    let mut rows = 2000;
+    let mut interrupted = 0;
     let files = || folder.path().read_dir().unwrap().count();
     let changed = || folder.path().metadata().unwrap().modified().unwrap();
     for attempt in 0..200 {
-        let (before, mut child) =
-            (changed(), command(&folder, "add line.index two.npy").spawn().unwrap());
+        let before = changed();
+        let mut child = command(&folder, "add line.index two.npy").spawn().unwrap();
         // The save has begun once a temporary file has come or gone.
         while (files() == 3 || changed() == before) && child.try_wait().unwrap().is_none() {}
         std::thread::sleep(std::time::Duration::from_micros(attempt % 10 * 60));
@@ -217,8 +223,8 @@ fn a_kill_during_a_save_leaves_the_old_index_or_the_new() {
 #[test]
 fn a_flat_index_that_a_program_saved_is_searched_and_changed() {
     let folder = folder();
-    let (rows, path) =
-        (Vec::from_iter((0..2000).map(|at| [at as f32])), folder.path().join("line.index"));
+    let rows: Vec<_> = (0..2000).map(|at| [at as f32]).collect();
+    let path = folder.path().join("line.index");
     FlatIndex::from_rows(&rows, Metric::L2).unwrap().save(&path).unwrap();
     assert_eq!(nearest(&folder), [12, 1999]);
     printed(&folder, "add line.index two.npy");
@@ -237,7 +243,7 @@ fn a_flat_index_that_a_program_saved_is_searched_and_changed() {
 }
 
 #[test]
-fn an_ivf_index_is_built_from_a_folder_and_changed_where_it_lies() {
+fn an_ivf_index_is_built_from_a_folder_and_changed_in_place() {
     let folder = folder();
     let write = |name: &str, text: String| std::fs::write(folder.path().join(name), text).unwrap();
     std::fs::create_dir_all(folder.path().join("shards/later")).unwrap();
@@ -300,7 +306,7 @@ fn commands_that_change_an_ivf_index_at_once_lose_nothing_and_never_disturb_its_
     let pairs = (5..13).map(|id| {
         [run(format!("remove line.index {id}")), run("search line.index two.npy -k 30".into())]
     });
-    for child in Vec::from_iter(pairs.flatten()) {
+    for child in pairs.flatten().collect::<Vec<_>>() {
         assert!(child.wait_with_output().unwrap().status.success());
     }
     assert_eq!(report(&folder, "info line.index")["rows"], 1992);
@@ -309,7 +315,8 @@ fn commands_that_change_an_ivf_index_at_once_lose_nothing_and_never_disturb_its_
 #[cfg(target_os = "linux")]
 #[test]
 fn a_cap_on_memory_is_an_error_and_never_an_abort() {
-    let (folder, host) = (tempfile::tempdir().unwrap(), ArrOgpuModule::on(&Device::cpu()).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let host = ArrOgpuModule::on(&Device::cpu()).unwrap();
     for (name, columns) in [("a.npy", 32), ("b.npy", 1)] {
         let array = host.random(1).normal::<f32>(&[30_000, columns]).unwrap();
         array.save(folder.path().join(name)).unwrap();

@@ -64,7 +64,7 @@ fn a_pipe_is_opened_once() {
 #[test]
 fn a_column_of_text_is_left_out_and_named() {
     let lines = TABLE.lines().zip(["site", "north", "south", "east", "west"]);
-    let table = String::from_iter(lines.map(|(line, site)| format!("{site},{line}\n")));
+    let table: String = lines.map(|(line, site)| format!("{site},{line}\n")).collect();
     let report = fit_table(table.as_bytes()).unwrap();
     assert_fits(&report);
     assert_eq!(report["left_out"], serde_json::json!(["site"]));
@@ -77,7 +77,7 @@ fn any_format_gives_a_matrix_or_numbered_columns() {
     let values =
         rows.trim().split([',', '\n']).flat_map(|x| x.parse::<f32>().unwrap().to_le_bytes());
     for (name, bytes) in [
-        ("t.fbin", Vec::from_iter([4, 0, 0, 0, 3, 0, 0, 0].into_iter().chain(values))),
+        ("t.fbin", [4, 0, 0, 0, 3, 0, 0, 0].into_iter().chain(values).collect::<Vec<_>>()),
         ("t.csv", rows.into()),
         ("a.tsv", "one\tu\tv\n1\t0.5\t1\n1\t1\t0\n1\t2\t3\n1\t4\t1\n".into()),
         ("b.txt", "1.5\n3.5\n2.5\n8.5\n".into()),
@@ -92,12 +92,12 @@ fn any_format_gives_a_matrix_or_numbered_columns() {
 }
 
 #[test]
-fn a_doubtful_table_is_refused_with_its_line() {
+fn an_ambiguous_table_is_refused_with_its_line() {
     for (table, cause) in [
         ("u;y\r\n\r\n1.234;2\r\n3;4\r\n", "line 3: column \"u\" has \"1.234\", which may be"),
         ("u,y\n1,2\n3,NA", "line 3: column \"y\" has \"NA\""),
         ("u,y\n1,2\n3,4,5\n6,7\n", "line 3: it begins \"3\" and has 3 cells"),
-        (",u,y\n0.5,1,2\n1.5,3,4\n", "the column \"1\" is in doubt"),
+        (",u,y\n0.5,1,2\n1.5,3,4\n", "the column \"1\" is ambiguous"),
     ] {
         let message = fit_table(table.as_bytes()).unwrap_err();
         assert!(message.contains(cause), "{message}");
@@ -106,9 +106,10 @@ fn a_doubtful_table_is_refused_with_its_line() {
 
 #[test]
 fn arrays_of_several_blocks_are_refined_or_streamed() {
-    let (folder, m) = (tempfile::tempdir().unwrap(), 150_000);
-    let rows = Vec::from_iter((0..m).map(|i| [1.0, f64::from(i % 7), f64::from(i % 11)]));
-    let b = Vec::from_iter(rows.iter().map(|[_, u, v]| 1.5 + 2.0 * u - v));
+    let folder = tempfile::tempdir().unwrap();
+    let m = 150_000;
+    let rows: Vec<_> = (0..m).map(|i| [1.0, f64::from(i % 7), f64::from(i % 11)]).collect();
+    let b: Vec<_> = rows.iter().map(|[_, u, v]| 1.5 + 2.0 * u - v).collect();
     let host = ArrOgpuModule::on(&Device::cpu()).unwrap();
     for (name, values, shape) in [("a.npy", rows.as_flattened(), [m, 3]), ("b.npy", &b, [m, 1])] {
         host.array_from_slice(values, &shape).unwrap().save(folder.path().join(name)).unwrap();
@@ -124,7 +125,7 @@ fn arrays_of_several_blocks_are_refined_or_streamed() {
 fn the_options_for_reading_hold_for_a_table_with_names() {
     let folder = tempfile::tempdir().unwrap();
     let lines = TABLE.lines().zip(["id", "17", "4", "9", "30"]);
-    let table = String::from_iter(lines.map(|(line, id)| format!("{id},{line}\n")));
+    let table: String = lines.map(|(line, id)| format!("{id},{line}\n")).collect();
     std::fs::write(folder.path().join("t.vec"), table).unwrap();
     let fit =
         |labels| run(&folder, &format!("t.vec --format csv --target y --label-column {labels}"));

@@ -1,7 +1,7 @@
 //! `gpu-accel index build`.
 
 use std::io::Write;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -13,7 +13,7 @@ use serde_json::json;
 use super::precision;
 use super::vectors::{Vectors, copy_column_names, copy_labels, explain};
 use crate::input::{self, Inputs, Reading};
-use crate::output::{self, Omissions};
+use crate::output::{self, Omissions, counted};
 use crate::progress;
 
 const BAR_STEPS: u64 = 1000;
@@ -81,10 +81,10 @@ pub struct Arguments {
     query_tensor: Option<String>,
 }
 
-/// What there is to say of an index that has been saved.
+/// What the command reports about the index that it has saved.
 struct Built {
     stats: GpuIndexBuildStats,
-    /// Whether its rows have labels, and had no ids.
+    /// Whether its rows have labels but no ids, and so were numbered from 0.
     is_numbered: bool,
     omissions: Vec<Omissions>,
 }
@@ -97,7 +97,8 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     );
     let files = if *kind == Kind::Ivf { IvfBuilder::files_in(base)? } else { vec![base.clone()] };
     let inputs = files.iter().chain(&arguments.ids).chain(&arguments.queries);
-    output::check_paths(&[&arguments.out], &Vec::from_iter(inputs.map(PathBuf::as_path)))?;
+    let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
+    output::check_paths(&[&arguments.out], &inputs)?;
     let name = arguments.out.display();
     ensure!(
         !Format::is_promised_by(&arguments.out),
@@ -105,17 +106,17 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     );
 
     let Built { stats, is_numbered, omissions } = match kind {
-        Kind::Graph => arguments.graph()?,
-        Kind::Ivf => arguments.ivf(&files)?,
+        Kind::Graph => arguments.build_graph()?,
+        Kind::Ivf => arguments.build_ivf(&files)?,
     };
     let numbering =
         if is_numbered { "; its ids count from 0, and --key finds a row by its label" } else { "" };
-    let summary = format!("Indexed {} into {name}{numbering}", super::info::build(&stats));
+    let summary = format!("Indexed {} into {name}{numbering}", super::info::describe_build(&stats));
     Ok(output::print_result(json, json!(stats), &summary, &omissions, out)?)
 }
 
 /// A callback that moves `bar` to the share that is done.
-fn moving(bar: &ProgressBar) -> impl Fn(f32) -> ControlFlow<()> {
+fn progress_callback(bar: &ProgressBar) -> impl Fn(f32) -> ControlFlow<()> {
     |done| {
         bar.set_position((done * BAR_STEPS as f32) as u64);
         ControlFlow::Continue(())
@@ -123,11 +124,12 @@ fn moving(bar: &ProgressBar) -> impl Fn(f32) -> ControlFlow<()> {
 }
 
 impl Arguments {
-    fn graph(&self) -> Result<Built> {
+    fn build_graph(&self) -> Result<Built> {
         let config = GpuIndexBuilderConfig::default().metric(self.metric).seed(self.seed);
         let mut builder = GpuIndexBuilder::new(config.mixed_precision(!self.no_mixed_precision))?;
 
-        let (mut inputs, ids_file) = (Inputs::default(), self.ids.as_deref());
+        let mut inputs = Inputs::default();
+        let ids_file = self.ids.as_deref();
         let base = Vectors::read(inputs.vectors(&self.base, &self.reading.options())?)?;
         let given = base.ids(ids_file, &mut inputs)?;
         let is_numbered = given.is_none() && base.file.labels().is_some();
@@ -135,8 +137,8 @@ impl Arguments {
         builder
             .add(&ids, base.rows.view())
             .map_err(|error| explain(error, &base.file, ids_file))?;
-        let mut omissions = Vec::from_iter(Omissions::of("", &base.file));
-        omissions.extend(self.sample(&mut inputs, &base.file, |sample| {
+        let mut omissions: Vec<_> = Omissions::of("", &base.file).into_iter().collect();
+        omissions.extend(self.with_sample_queries(&mut inputs, &base.file, |sample| {
             builder.sample_queries(sample.rows.view())
         })?);
         inputs.expect_unchanged()?;
@@ -146,28 +148,32 @@ impl Arguments {
             precision::check_rows(&exact, self.metric, &file)?;
         }
 
-        let mut index =
-            builder.build_with_progress(moving(&progress::bar("building", BAR_STEPS)))?;
+        let mut index = builder
+            .build_with_progress(progress_callback(&progress::bar("building", BAR_STEPS)))?;
         copy_labels(&mut index, &ids, &file)?;
         copy_column_names(&mut index, &file)?;
         self.save(&index)?;
         Ok(Built { stats: index.stats().clone(), is_numbered, omissions })
     }
 
-    fn ivf(&self, files: &[PathBuf]) -> Result<Built> {
+    fn build_ivf(&self, files: &[PathBuf]) -> Result<Built> {
         let mut config =
             IvfConfig::default().metric(self.metric).seed(self.seed).half_rows(self.half);
-        config.memory_budget =
-            self.memory.map_or(config.memory_budget, |mebibytes| (mebibytes as usize) << 20);
-        // The temporary folder may be small, or in memory.
-        let mut builder = IvfBuilder::new(
-            config.scratch_folder(Path::new(".").join(self.out.with_file_name(""))),
-        )?;
+        if let Some(mebibytes) = self.memory {
+            config.memory_budget = (mebibytes as usize) << 20;
+        }
+        // Scratch files go beside the output, because the temporary folder may be small, or in memory.
+        let scratch_folder = Path::new(".").join(self.out.with_file_name(""));
+        let mut builder = IvfBuilder::new(config.scratch_folder(scratch_folder))?;
 
         let mut inputs = Inputs::default();
-        let ids = self.ids.as_ref().map(|path| inputs.ids(path)).transpose()?;
-        let (mut is_numbered, mut omissions, bar) =
-            (false, Vec::new(), progress::bar("reading", BAR_STEPS));
+        let given_ids = match &self.ids {
+            Some(path) => Some((path, inputs.ids(path)?)),
+            None => None,
+        };
+        let mut is_numbered = false;
+        let mut omissions = Vec::new();
+        let bar = progress::bar("reading", BAR_STEPS);
         for (at, path) in files.iter().enumerate() {
             // A folder may have more files than can be open at once.
             let mut own_inputs = Inputs::default();
@@ -175,76 +181,77 @@ impl Arguments {
             let mut file =
                 inputs.vectors(path, &self.reading.options_matching(builder.column_names()))?;
             let rows = builder.len()..builder.len() + file.rows();
-            let own_ids = ids
-                .as_ref()
-                .map(|ids| self.ids_of(ids, rows, at + 1 == files.len()))
-                .transpose()?;
-            is_numbered |= file.has_labels() && own_ids.is_none() && file.read_ids()?.is_none();
-            let report = |share| moving(&bar)((at as f32 + share) / files.len() as f32);
-            builder.add_file(&mut file, own_ids, report).map_err(|error| match error {
+            let table_ids;
+            let ids = match &given_ids {
+                Some((path, ids)) => {
+                    Some(self.ids_of_file(path, ids, rows, at + 1 == files.len())?)
+                }
+                None => {
+                    table_ids = file.read_ids()?;
+                    table_ids.as_deref()
+                }
+            };
+            is_numbered |= file.has_labels() && ids.is_none();
+            let report = |share| progress_callback(&bar)((at as f32 + share) / files.len() as f32);
+            builder.add_file(&mut file, ids, report).map_err(|error| match error {
                 GpuError::InFile { cause, .. } => explain(*cause, &file, self.ids.as_deref()),
                 other => other.into(),
             })?;
             omissions.extend(Omissions::of("", &file));
             if at == 0 {
-                omissions.extend(
-                    self.sample(inputs, &file, |sample| {
-                        builder.sample_queries(sample.rows.view())
-                    })?,
-                );
+                omissions.extend(self.with_sample_queries(inputs, &file, |sample| {
+                    builder.sample_queries(sample.rows.view())
+                })?);
             }
             inputs.expect_unchanged()?;
         }
-        drop((bar, ids));
+        drop(bar);
+        drop(given_ids);
 
-        let index = builder.build_with_progress(moving(&progress::bar("building", BAR_STEPS)))?;
+        let index = builder
+            .build_with_progress(progress_callback(&progress::bar("building", BAR_STEPS)))?;
         self.save(&index)?;
         Ok(Built { stats: index.stats().clone(), is_numbered, omissions })
     }
 
-    /// The part of `ids` for the `rows` of one file.
-    fn ids_of<'a>(
+    /// The part of `ids`, which were read from `path`, for the `rows` of one file. The last file must use them up.
+    fn ids_of_file<'a>(
         &self,
+        path: &Path,
         ids: &'a [u64],
-        rows: std::ops::Range<usize>,
+        rows: Range<usize>,
         is_last: bool,
     ) -> Result<&'a [u64]> {
-        if let Some(path) =
-            self.ids.as_ref().filter(|_| rows.end > ids.len() || is_last && rows.end < ids.len())
-        {
+        if rows.end > ids.len() || (is_last && rows.end < ids.len()) {
             let more = if is_last { "" } else { "at least " };
             bail!(
-                "{} has {} ids, and {} has {more}{} rows",
+                "{} has {}, and {} has {more}{}",
                 path.display(),
-                ids.len(),
+                counted(ids.len(), "id"),
                 self.base.display(),
-                rows.end
+                counted(rows.end, "row")
             );
         }
         Ok(&ids[rows])
     }
 
-    /// Has `take` take the sample queries, if there are any.
-    fn sample(
+    /// Reads the sample queries, if there are any, and passes them to `take`.
+    fn with_sample_queries(
         &self,
         inputs: &mut Inputs,
         base: &VectorFile,
         take: impl FnOnce(&Vectors) -> Result<(), GpuError>,
     ) -> Result<Option<Omissions>> {
         let Some(path) = &self.queries else { return Ok(None) };
-        let sample = Vectors::read(inputs.queries(
-            path,
-            base,
-            &self.reading,
-            self.query_tensor.as_deref(),
-        )?)?;
+        let file = inputs.queries(path, base, &self.reading, self.query_tensor.as_deref())?;
+        let sample = Vectors::read(file)?;
         take(&sample).map_err(|error| input::in_file(error, &sample.file, 0))?;
         Ok(Omissions::of("query_", &sample.file))
     }
 
     fn save(&self, index: &impl VectorIndex) -> Result<()> {
-        // An update that is under way would otherwise put the old index back.
-        let _turn = self.out.is_file().then(|| GraphIndex::lock_file(&self.out));
+        // Without the lock, an update that is under way would put the old index back.
+        let _lock = self.out.is_file().then(|| GraphIndex::lock_file(&self.out));
         let _spinner = progress::spinner("saving");
         Ok(progress::uninterrupted(|| index.save(&self.out))?)
     }

@@ -7,11 +7,13 @@ use anyhow::{Result, ensure};
 use gpu_accel::prelude::*;
 use serde_json::{Value, json};
 
-use super::Query;
 use super::kinds::{Index, any};
-use crate::output::Omissions;
+use super::query::Query;
+use crate::output::{Omissions, counted};
 use crate::progress;
 
+/// What `SearchParams::default` aims for.
+const DEFAULT_RECALL: f32 = 0.95;
 /// Shown beside the default, unless a setting is given.
 const OTHER_RECALLS: [f32; 2] = [0.9, 0.99];
 
@@ -26,7 +28,8 @@ pub struct Arguments {
 
 pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) -> Result<()> {
     let opened = query.open()?;
-    let (index, file) = (&opened.index, &opened.queries.file);
+    let index = &opened.index;
+    let file = &opened.queries.file;
     ensure!(
         !any!(&opened.index, |index| index.is_empty()),
         "{} has no rows, so it has no recall",
@@ -42,22 +45,27 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
         query.index.display()
     );
     let measure = |asked: Option<f32>, effort: SearchParams<'static>| -> Result<Value> {
-        let (params, start) = (opened.params(effort), Instant::now());
+        let params = opened.params(effort);
+        let start = Instant::now();
         let found = opened.search(query.k.get(), &params)?;
         let seconds = start.elapsed().as_secs_f64().max(1e-9);
+        // Going through text prints 0.95 as that, and not as the nearest `f32`.
+        let asked = asked.map(|asked| asked.to_string().parse::<f64>()).transpose()?;
         Ok(json!({
-            "asked": asked.map(|asked| asked.to_string().parse::<f64>()).transpose()?,
+            "asked": asked,
             index.width_name(): index.width(found.k(), &params)?,
             "recall": recall(&found, &truth),
             "seconds": seconds,
             "queries_per_second": found.len() as f64 / seconds,
         }))
     };
-    let asked = query.width().is_none().then(|| query.recall.unwrap_or(0.95));
+    let asked =
+        if query.width().is_none() { Some(query.recall.unwrap_or(DEFAULT_RECALL)) } else { None };
     let mut report = measure(asked, query.effort())?;
     let mut lines = vec![report.clone()];
     if query.width().is_none() && query.recall.is_none() {
-        let [lower, higher] = OTHER_RECALLS.map(|it| measure(Some(it), SearchParams::recall(it)));
+        let [lower, higher] =
+            OTHER_RECALLS.map(|value| measure(Some(value), SearchParams::recall(value)));
         lines = vec![lower?, report.clone(), higher?];
     }
     drop(spinner);
@@ -65,22 +73,25 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
     let omissions = Omissions::of("query_", file);
     if json {
         omissions.iter().for_each(|omissions| omissions.add_to(&mut report));
-        (report["k"], report["queries"]) = (truth.k().into(), truth.len().into());
+        report["k"] = truth.k().into();
+        report["queries"] = truth.len().into();
         report["settings"] = lines.into();
         return Ok(writeln!(out, "{report}")?);
     }
-    writeln!(out, "Recall at {} over {} queries, against exact search:", truth.k(), truth.len())?;
+    let queries = counted(truth.len(), "query");
+    writeln!(out, "Recall at {} over {queries}, against exact search:", truth.k())?;
     writeln!(out, "{:>6} {:>7} {:>7} {:>10}", "asked", index.width_name(), "recall", "queries/s")?;
     for line in &lines {
-        let or =
-            |key: &str, absent: &str| line[key].as_f64().map_or(absent.into(), |it| it.to_string());
+        let number_or = |key: &str, absent: &str| {
+            line[key].as_f64().map_or(absent.into(), |value| value.to_string())
+        };
         let [recall, rate] =
             ["recall", "queries_per_second"].map(|key| line[key].as_f64().unwrap_or(0.0));
         writeln!(
             out,
             "{:>6} {:>7} {recall:>7.4} {rate:>10.0}",
-            or("asked", "-"),
-            or(index.width_name(), "scan")
+            number_or("asked", "-"),
+            number_or(index.width_name(), "scan")
         )?;
     }
     Ok(omissions.iter().try_for_each(|omissions| omissions.print(out))?)
@@ -88,8 +99,9 @@ pub fn run(Arguments { query }: &Arguments, json: bool, out: &mut impl Write) ->
 
 /// The share of hits that are as near as the last true neighbour, so that ties count either way.
 fn recall(found: &Neighbors, truth: &Neighbors) -> f64 {
-    let right = |(found, truth): (&[Hit], &[Hit])| {
+    let count_correct = |(found, truth): (&[Hit], &[Hit])| {
         found.iter().filter(|hit| hit.distance <= truth[truth.len() - 1].distance).count()
     };
-    found.iter().zip(truth).map(right).sum::<usize>() as f64 / (found.len() * found.k()) as f64
+    found.iter().zip(truth).map(count_correct).sum::<usize>() as f64
+        / (found.len() * found.k()) as f64
 }

@@ -8,6 +8,7 @@ use gpu_accel::prelude::*;
 use serde_json::json;
 
 use super::kinds::{Index, any, approximate};
+use crate::output::counted;
 
 const NEIGHBOURS: usize = 10;
 const RECALLS: [f64; 3] = [0.9, 0.95, 0.99];
@@ -25,13 +26,15 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     let (index, bytes) = Index::open(&arguments.index)?;
     let (rows, dim, names, metric) =
         any!(&index, |index| (index.len(), index.dim(), index.column_names(), index.metric()));
-    let (kind, ivf) = (index.kind(), if let Index::Ivf(ivf) = &index { Some(ivf) } else { None });
+    let kind = index.kind();
+    let ivf = if let Index::Ivf(ivf) = &index { Some(ivf) } else { None };
     // The other kinds were checked whole as they were opened.
     if let Some(ivf) = ivf {
         let _spinner = crate::progress::spinner("checking");
         ivf.verify()?;
     }
-    let state = approximate!(&index, |index| (index.stats(), index.is_tuned(), index.is_frozen()));
+    let approximate_state =
+        approximate!(&index, |index| (index.stats(), index.is_tuned(), index.is_frozen()));
     let mut widths = Vec::new();
     for recall in RECALLS {
         widths.push((recall, index.width(NEIGHBOURS, &SearchParams::recall(recall as f32))?));
@@ -45,7 +48,7 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
             "metric": metric.to_string(),
             "bytes": bytes,
         });
-        if let Some((stats, is_tuned, is_frozen)) = state {
+        if let Some((stats, is_tuned, is_frozen)) = approximate_state {
             let width = |(recall, width)| json!({"k": NEIGHBOURS, "recall": recall, index.width_name(): width});
             report["tuned"] = is_tuned.into();
             report["frozen"] = is_frozen.into();
@@ -66,19 +69,19 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     }
     writeln!(out, "metric      {metric}")?;
     writeln!(out, "file        {bytes} bytes, checksums right")?;
-    let Some((stats, is_tuned, is_frozen)) = state else { return Ok(()) };
+    let Some((stats, is_tuned, is_frozen)) = approximate_state else { return Ok(()) };
     if let Some(ivf) = ivf {
         writeln!(out, "lists       {}", ivf.lists())?;
         writeln!(out, "stored as   {}", if ivf.has_half_rows() { "float16" } else { "float32" })?;
     }
-    writeln!(out, "last build  {}", build(stats))?;
+    writeln!(out, "last build  {}", describe_build(stats))?;
     if ivf.is_some() && !is_tuned {
-        let way = if is_frozen {
+        let when = if is_frozen {
             "never: it is frozen, and searches every list"
         } else {
             "by the audits of each search"
         };
-        return Ok(writeln!(out, "calibrated  {way}")?);
+        return Ok(writeln!(out, "calibrated  {when}")?);
     }
     let queries = if is_tuned { "sample queries" } else { "its own rows" };
     let audits = if is_frozen { "and frozen" } else { "and audited in each search" };
@@ -92,14 +95,14 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
 }
 
 /// The last build, in words.
-pub fn build(stats: &GpuIndexBuildStats) -> String {
+pub fn describe_build(stats: &GpuIndexBuildStats) -> String {
     let device = match stats.peak_gpu_memory_bytes {
         0 => "the CPU".into(),
         _ => format!("a GPU ({:.0}% busy)", stats.gpu_utilization_pct),
     };
     format!(
-        "{} rows in {:.2} s on {device}",
-        stats.vectors_indexed,
+        "{} in {:.2} s on {device}",
+        counted(stats.vectors_indexed, "row"),
         stats.build_time_ms as f64 / 1e3
     )
 }

@@ -15,7 +15,7 @@ pub enum Index {
     Ivf(Box<IvfIndex>),
 }
 
-/// Evaluates an expression that is right for any [`VectorIndex`].
+/// Evaluates an expression that compiles for any [`VectorIndex`].
 macro_rules! any {
     (&mut $any:expr, |$index:ident| $body:expr) => { any!(@ &mut $any, as_mut, $index, $body) };
     (&$any:expr, |$index:ident| $body:expr) => { any!(@ &$any, as_ref, $index, $body) };
@@ -28,7 +28,7 @@ macro_rules! any {
     };
 }
 
-/// Evaluates an expression that is right for both approximate indexes. For a flat one it is `None`.
+/// Evaluates an expression that compiles for both approximate indexes. For a flat one it is `None`.
 macro_rules! approximate {
     ($any:expr, |$index:ident| $body:expr) => {
         match $any {
@@ -57,19 +57,28 @@ impl Index {
         if is_pipe(path) {
             return open_pipe(path);
         }
-        // SAFETY: our commands never truncate an index, and replace a graph by renaming. Like every program
-        // that maps a file, this one must trust others to do the same.
-        let mapped = (!FlatIndex::is_stored_at(path)).then(|| unsafe {
-            match IvfIndex::is_stored_at(path) {
-                true => IvfIndex::load_mapped(path).map(|ivf| Self::Ivf(ivf.into())),
-                false => GraphIndex::load_mapped(path).map(|graph| Self::Graph(graph.into())),
-            }
-        });
-        let index = match mapped {
-            None | Some(Err(GpuError::Io { action: "map", .. })) => Self::load(path)?,
-            Some(outcome) => outcome?,
+        let index = match Self::load_mapped(path) {
+            // Some file systems cannot map.
+            Err(GpuError::Io { action: "map", .. }) => Self::load(path)?,
+            outcome => outcome?,
         };
         Ok((index, path.metadata()?.len()))
+    }
+
+    /// As [`load`](Self::load), but a graph or an IVF index is mapped.
+    fn load_mapped(path: &Path) -> Result<Self, GpuError> {
+        if FlatIndex::is_stored_at(path) {
+            return Self::load(path);
+        }
+        // SAFETY: our commands never truncate an index, and replace a graph by renaming. Like every program
+        // that maps a file, this one must trust others to do the same.
+        unsafe {
+            if IvfIndex::is_stored_at(path) {
+                Ok(Self::Ivf(IvfIndex::load_mapped(path)?.into()))
+            } else {
+                Ok(Self::Graph(GraphIndex::load_mapped(path)?.into()))
+            }
+        }
     }
 
     pub fn kind(&self) -> &'static str {
@@ -80,12 +89,12 @@ impl Index {
         }
     }
 
-    /// What its width is called.
+    /// The name of the setting for a search's effort: a graph's beam width, or an IVF index's probes.
     pub fn width_name(&self) -> &'static str {
         if matches!(self, Self::Ivf(_)) { "probes" } else { "ef" }
     }
 
-    /// The width of a search, or `None` for a scan.
+    /// The beam width or the probes that a search would use, or `None` for an exact scan.
     pub fn width(&self, k: usize, params: &SearchParams) -> Result<Option<usize>, GpuError> {
         match self {
             Self::Flat(_) => Ok(None),
@@ -106,7 +115,7 @@ pub fn is_pipe(path: &Path) -> bool {
     input::is_stdin(path)
 }
 
-/// The library opens an index by name, and must know its length.
+/// Copies a pipe to a temporary file, because the library opens an index by name and must know its length.
 fn open_pipe(path: &Path) -> Result<(Index, u64)> {
     let mut copy = tempfile::NamedTempFile::new()?;
     let bytes = if input::is_stdin(path) {

@@ -1,4 +1,4 @@
-//! An index holds `f32`. These refuse rows and queries whose neighbours that would change.
+//! An index holds `f32`. These checks refuse `f64` rows and queries whose neighbours would change by rounding.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -8,11 +8,12 @@ use gpu_accel::ndarray::{Array2, ArrayView1, Axis};
 use gpu_accel::ops::misranked_in_f32;
 use gpu_accel::prelude::*;
 
-const SAMPLE: usize = 128;
+/// The check searches for this many of the rows.
+const SAMPLE_ROWS: usize = 128;
 /// Enough of a query's neighbours in an index to hold its true first few.
 const CANDIDATES: usize = 32;
-/// Less than this is small beside what the default recall gives up.
-const MOST_WRONG: f64 = 0.02;
+/// The share of wrong neighbours that is tolerated. It is small beside the 5% that the default recall misses.
+const MAX_MISRANKED: f64 = 0.02;
 
 /// For rows that are to make up an index.
 pub fn check_rows(rows: &Array2<f64>, metric: Metric, file: &VectorFile) -> Result<()> {
@@ -43,10 +44,12 @@ pub fn check_added(
 }
 
 fn sample(rows: &Array2<f64>) -> Array2<f64> {
-    let step = rows.nrows().div_ceil(SAMPLE).max(1);
-    rows.select(Axis(0), &Vec::from_iter((0..rows.nrows()).step_by(step)))
+    let step = rows.nrows().div_ceil(SAMPLE_ROWS).max(1);
+    let chosen: Vec<_> = (0..rows.nrows()).step_by(step).collect();
+    rows.select(Axis(0), &chosen)
 }
 
+/// Appends the index's rows that are near `queries` to `rows`, leaving out the ids in `except`.
 fn append_neighbours(
     rows: &mut Array2<f64>,
     queries: &Array2<f64>,
@@ -70,16 +73,16 @@ fn check(
     metric: Metric,
     file: &VectorFile,
 ) -> Result<()> {
-    let wrong = misranked_in_f32(base.view(), queries.view(), metric)?;
+    let misranked = misranked_in_f32(base.view(), queries.view(), metric)?;
     let largest = queries.fold(0f64, |largest, value| largest.max(value.abs())) as f32;
     ensure!(
-        wrong <= MOST_WRONG,
+        misranked <= MAX_MISRANKED,
         "{}: an index holds float32, whose values near {largest:e} are {:.1e} apart, and that would make {:.0}% of \
          the neighbours of these rows wrong; subtract a common origin from all rows and queries, or use `search`, \
          which keeps float64",
         file.path().display(),
         largest.next_up() - largest,
-        100.0 * wrong
+        100.0 * misranked
     );
     Ok(())
 }

@@ -6,8 +6,8 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Query;
 use super::kinds::{Index, any, approximate};
+use super::query::Query;
 use crate::output::{Found, Omissions, Outputs};
 use crate::progress;
 
@@ -33,12 +33,14 @@ pub fn run(
     let mut opened = query.open()?;
     let params = opened.params(query.effort());
 
-    let (spinner, start) = (progress::spinner("searching"), Instant::now());
+    let spinner = progress::spinner("searching");
+    let start = Instant::now();
     let neighbors = opened.search_latest(&query.index, query.k.get(), &params)?;
     let seconds = start.elapsed().as_secs_f64();
     drop(spinner);
 
-    let (index, file) = (&opened.index, &opened.queries.file);
+    let index = &opened.index;
+    let file = &opened.queries.file;
     let (rows, dim, metric) =
         any!(&opened.index, |index| (index.len(), index.dim(), index.metric()));
     let measured = approximate!(index, |index| index.measured_recall(query.k.get(), &params));

@@ -10,7 +10,7 @@ use super::kinds::{Index, any, approximate};
 use super::update::update;
 use super::vectors::Vectors;
 use crate::input::{self, Inputs, Reading};
-use crate::output::{Omissions, print_result};
+use crate::output::{Omissions, counted, print_result};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -23,8 +23,8 @@ pub struct Tune {
     /// A sample of the queries that will be asked: 256, or better a few thousand.
     queries: PathBuf,
 
-    /// Audit no later query, so that each one's hits depend on no other. The recall then holds only for
-    /// queries like these.
+    /// Stop auditing recall, so that a query's hits never depend on earlier queries. The recall then
+    /// holds only for queries like these.
     #[arg(long)]
     freeze: bool,
 
@@ -47,31 +47,30 @@ pub fn tune(arguments: &Tune, json: bool, out: &mut impl Write) -> Result<()> {
     let (file, total) = update(path, |index| {
         let Vectors { file, rows, .. } =
             any!(&*index, |index| Vectors::read_for(index, path, &mut inputs, queries, reading))?;
-        let tuned = approximate!(index, |index| index
-            .tune(rows.view())
-            .map(|()| index.set_frozen(*freeze)));
-        tuned
-            .ok_or_else(|| is_flat(path, "tune"))?
-            .map_err(|error| input::in_file(error, &file, 0))?;
+        let Some(tuned) = approximate!(&mut *index, |index| index.tune(rows.view())) else {
+            return Err(flat_index_error(path, "tune"));
+        };
+        tuned.map_err(|error| input::in_file(error, &file, 0))?;
+        approximate!(index, |index| index.set_frozen(*freeze));
         inputs.expect_unchanged()?;
         Ok(file)
     })?;
     let report = json!({"queries": file.rows(), "rows": total, "frozen": freeze});
     let done = if *freeze { "Tuned and froze" } else { "Tuned" };
-    let summary = format!("{done} {} on {} queries", path.display(), file.rows());
+    let summary = format!("{done} {} on {}", path.display(), counted(file.rows(), "query"));
     Ok(print_result(json, report, &summary, Omissions::of("query_", &file).as_slice(), out)?)
 }
 
 pub fn rebuild(Rebuild { index: path }: &Rebuild, json: bool, out: &mut impl Write) -> Result<()> {
     let rebuild = |index: &mut Index| {
         let rebuilt = approximate!(index, |index| index.rebuild().map(|()| index.stats().clone()));
-        let stats = rebuilt.ok_or_else(|| is_flat(path, "rebuild"))??;
-        Ok((json!(stats), format!("Rebuilt {}", super::info::build(&stats))))
+        let stats = rebuilt.ok_or_else(|| flat_index_error(path, "rebuild"))??;
+        Ok((json!(stats), format!("Rebuilt {}", super::info::describe_build(&stats))))
     };
     let ((report, summary), _) = update(path, rebuild)?;
     Ok(print_result(json, report, &summary, &[], out)?)
 }
 
-fn is_flat(path: &Path, verb: &str) -> Error {
+fn flat_index_error(path: &Path, verb: &str) -> Error {
     anyhow!("{} is a flat index, which is exact and has nothing to {verb}", path.display())
 }

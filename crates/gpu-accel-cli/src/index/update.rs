@@ -1,4 +1,4 @@
-//! `gpu-accel index add` and `remove`. Commands that change one file take turns.
+//! `gpu-accel index add` and `remove`. A command locks the file while it changes it.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use super::kinds::{Index, any, is_pipe};
 use super::precision;
 use super::vectors::{Vectors, copy_column_names, copy_labels, explain};
 use crate::input::{Inputs, Reading};
-use crate::output::{Omissions, print_result};
+use crate::output::{Omissions, counted, print_result};
 use crate::progress;
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Add {
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
 
-    /// Know the rows by their labels, as keys, and not by ids.
+    /// Identify the rows by their labels, as keys, and not by ids.
     #[arg(long, conflicts_with = "ids")]
     key: bool,
 
@@ -53,7 +53,7 @@ pub struct Remove {
     index: PathBuf,
 
     /// The ids of the rows. If any is not in the index, none is removed.
-    #[arg(value_name = "ID", required_unless_present = "key", value_parser = id)]
+    #[arg(value_name = "ID", required_unless_present = "key", value_parser = parse_id)]
     ids: Vec<u64>,
 
     /// Their keys, in place of ids. A key is a label that one row has.
@@ -61,15 +61,15 @@ pub struct Remove {
     key: Vec<String>,
 }
 
-fn id(text: &str) -> Result<u64, &'static str> {
+fn parse_id(text: &str) -> Result<u64, &'static str> {
     text.parse().map_err(|_| "an id is a whole number; give --key to name rows by their labels")
 }
 
-/// Applies `change` to the index at `path`, and returns its result and the rows that are then there.
+/// Applies `change` to the index at `path`, and returns its result and the new number of rows.
 pub fn update<R>(path: &Path, change: impl FnOnce(&mut Index) -> Result<R>) -> Result<(R, usize)> {
     ensure!(!is_pipe(path), "{} is a pipe, and only a file can be changed", path.display());
     let _spinner = progress::spinner("updating");
-    let _turn = GraphIndex::lock_file(path)?;
+    let _lock = GraphIndex::lock_file(path)?;
     let mut index = Index::load(path)?;
     let result = change(&mut index)?;
     progress::uninterrupted(|| any!(&index, |index| index.save(path)))?;
@@ -77,8 +77,9 @@ pub fn update<R>(path: &Path, change: impl FnOnce(&mut Index) -> Result<R>) -> R
 }
 
 pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
-    // Other commands must not wait for the index while this one waits for a pipe.
-    let (mut inputs, ids_file) = (Inputs::default(), arguments.ids.as_deref());
+    // The inputs are opened before the index is locked, so that a slow pipe does not block other commands.
+    let mut inputs = Inputs::default();
+    let ids_file = arguments.ids.as_deref();
     for path in [&*arguments.rows].into_iter().chain(ids_file) {
         inputs.open(path)?;
     }
@@ -89,9 +90,12 @@ pub fn add(arguments: &Add, json: bool, out: &mut impl Write) -> Result<()> {
     let numbered = if is_numbered { ids.first().zip(ids.last()) } else { None };
     let report =
         json!({"added": ids.len(), "first_id": numbered.map(|(first, _)| first), "rows": total});
-    let range =
-        numbered.map(|(first, last)| format!(" as ids {first} to {last}")).unwrap_or_default();
-    let summary = format!("Added {} rows{range}; the index has {total}", ids.len());
+    let range = match numbered {
+        Some((first, last)) if first == last => format!(" as id {first}"),
+        Some((first, last)) => format!(" as ids {first} to {last}"),
+        None => String::new(),
+    };
+    let summary = format!("Added {}{range}; the index has {total}", counted(ids.len(), "row"));
     Ok(print_result(json, report, &summary, Omissions::of("", &file).as_slice(), out)?)
 }
 
@@ -110,11 +114,10 @@ fn add_to(
         "{}: its column \"id\" says which rows these are, so leave out --key, or that column",
         added.file.path().display()
     );
-    let keys = match (arguments.key, added.file.labels()) {
-        (true, None) => bail!("{} has no labels to serve as keys", added.file.path().display()),
-        (true, labels) => labels,
-        (false, _) => None,
-    };
+    let keys = if arguments.key { added.file.labels() } else { None };
+    if arguments.key && keys.is_none() {
+        bail!("{} has no labels to serve as keys", added.file.path().display());
+    }
     let is_first = index.dim() == 0;
     let is_numbered = given.is_none() && !arguments.upsert;
     let rows = added.rows.view();
@@ -150,6 +153,6 @@ pub fn remove(Remove { index, ids, key }: &Remove, json: bool, out: &mut impl Wr
         })?)
     })?;
     let removed = ids.len() + key.len();
-    let summary = format!("Removed {removed} rows; the index has {total}");
+    let summary = format!("Removed {}; the index has {total}", counted(removed, "row"));
     Ok(print_result(json, json!({"removed": removed, "rows": total}), &summary, &[], out)?)
 }

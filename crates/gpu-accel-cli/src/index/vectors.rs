@@ -7,19 +7,20 @@ use gpu_accel::array::VectorFile;
 use gpu_accel::ndarray::Array2;
 use gpu_accel::prelude::*;
 
-use crate::input::{self, Inputs, Reading, Single};
+use crate::input::{self, Inputs, Reading, RowsF32};
+use crate::output::counted;
 
 /// All the rows of a file.
 pub struct Vectors {
     pub file: VectorFile,
-    pub rows: Single,
+    pub rows: RowsF32,
     /// The same in `f64`, if `f32` has rounded them.
     pub exact: Option<Array2<f64>>,
 }
 
 impl Vectors {
     pub fn read(mut file: VectorFile) -> Result<Self> {
-        let (rows, exact) = input::whole(&mut file)?.into_single();
+        let (rows, exact) = input::read_all(&mut file)?.into_f32();
         if exact.is_some()
             && let Some(row) =
                 rows.view().outer_iter().position(|row| row.iter().any(|value| !value.is_finite()))
@@ -48,9 +49,16 @@ impl Vectors {
     /// An id for each row: those in the file `ids` if one is given, or else in the table's column `id`.
     pub fn ids(&self, ids: Option<&Path>, inputs: &mut Inputs) -> Result<Option<Vec<u64>>> {
         let Some(path) = ids else { return Ok(self.file.read_ids()?) };
-        let (ids, rows) = (inputs.ids(path)?, self.file.rows());
-        let (path, vectors) = (path.display(), self.file.path().display());
-        ensure!(ids.len() == rows, "{path} has {} ids, and {vectors} has {rows} rows", ids.len());
+        let ids = inputs.ids(path)?;
+        let rows = self.file.rows();
+        let path = path.display();
+        let vectors = self.file.path().display();
+        ensure!(
+            ids.len() == rows,
+            "{path} has {}, and {vectors} has {}",
+            counted(ids.len(), "id"),
+            counted(rows, "row")
+        );
         Ok(Some(ids))
     }
 }

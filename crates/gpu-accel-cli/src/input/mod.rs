@@ -11,9 +11,10 @@ use anyhow::{Error, Result, anyhow, ensure};
 use gpu_accel::array::{ArrOgpuErr, InputFile, ReadOptions, VectorFile};
 use gpu_accel::ops::GpuError;
 pub use reading::Reading;
-pub use rows::{Single, block, whole};
+pub use rows::{RowsF32, read_all, read_block};
 pub use truncation::exit_if_truncated;
 
+use crate::output::counted;
 use crate::progress;
 
 /// Whether `path` stands for standard input.
@@ -21,7 +22,7 @@ pub fn is_stdin(path: &Path) -> bool {
     path == "-"
 }
 
-/// The files that a command has opened. Each is opened once, so a pipe may be named twice as a file may.
+/// The files that a command has opened. Each is opened once, so that even a pipe may be named twice.
 #[derive(Default)]
 pub struct Inputs(Vec<InputFile>);
 
@@ -41,7 +42,7 @@ impl Inputs {
         Ok(opened)
     }
 
-    /// Opens a file of vectors. Its shape and labels are known at once, and [`whole`] gives its rows.
+    /// Opens a file of vectors. Its shape and labels are known at once, and [`read_all`] gives its rows.
     pub fn vectors(&mut self, path: &Path, options: &ReadOptions) -> Result<VectorFile> {
         let input = self.open(path)?;
         let _spinner = progress::spinner("reading");
@@ -58,7 +59,8 @@ impl Inputs {
     ) -> Result<VectorFile> {
         reading.open_second(base.format(), tensor, |reading| {
             let queries = self.vectors(path, &reading.options_matching(base.column_names()))?;
-            expect_dim(&queries, base.dim(), &describe(base)).map(|()| queries)
+            expect_dim(&queries, base.dim(), &describe(base))?;
+            Ok(queries)
         })
     }
 
@@ -83,13 +85,14 @@ pub fn expect_dim(file: &VectorFile, dim: usize, other: &str) -> Result<()> {
     let found = file.dim();
     ensure!(
         found == dim,
-        "the rows of {other} have {dim} values, and those of {} have {found}",
+        "the rows of {other} have {}, and those of {} have {found}",
+        counted(dim, "value"),
         describe(file)
     );
     Ok(())
 }
 
-/// The file's name, with whatever may make its rows shorter or longer than its owner thinks.
+/// The file's name, with whatever may make its rows shorter or longer than the user expects.
 fn describe(file: &VectorFile) -> String {
     let path = file.path().display();
     match (file.shape(), &file.left_out().columns[..]) {
@@ -99,10 +102,12 @@ fn describe(file: &VectorFile) -> String {
     }
 }
 
-/// Gives a [`GpuError::NotFinite`] the name of `file`, whose rows from `first` on the library was given.
+/// Rewords a [`GpuError::NotFinite`] to name `file` and the row in it. `first` is the file's row at which
+/// the library's input started.
 pub fn in_file(error: GpuError, file: &VectorFile, first: usize) -> Error {
     let GpuError::NotFinite { row, .. } = error else { return error.into() };
-    let (row, path) = (first + row, file.path().display());
+    let row = first + row;
+    let path = file.path().display();
     let label = file.labels().and_then(|labels| labels.get(row));
     let label = label.map(|label| format!(" ({label:?})")).unwrap_or_default();
     anyhow!("row {row}{label} of {path} holds NaN, an infinity or a value too large for float32")

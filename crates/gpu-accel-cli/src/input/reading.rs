@@ -82,7 +82,10 @@ impl Reading {
 
     /// The options for a table whose rows are to be compared with rows that have these column `names`.
     pub fn options_matching(&self, names: Option<&[String]>) -> ReadOptions {
-        names.into_iter().fold(self.options(), ReadOptions::matching)
+        match names {
+            Some(names) => self.options().matching(names),
+            None => self.options(),
+        }
     }
 
     pub fn without_columns(&self) -> Self {
@@ -92,19 +95,20 @@ impl Reading {
     /// Opens a second file by `open`, which also checks it, with a `tensor` of its own if one is given.
     ///
     /// The options may have been meant for the first file alone. So if they do not fit this one, it is
-    /// tried without the format, the columns, and a tensor that the `first` format could have had.
+    /// tried again without the format, the columns and the label column, and also without `--tensor` if the
+    /// `first` format has named tensors.
     pub fn open_second<T>(
         &self,
         first: Format,
         tensor: Option<&str>,
         mut open: impl FnMut(&Self) -> Result<T>,
     ) -> Result<T> {
-        let own = tensor.map(String::from);
-        let shared = Self { tensor: own.clone().or(self.tensor.clone()), ..self.clone() };
-        let tensor = if first.has_names() { own } else { shared.tensor.clone() };
-        let plain = Self { tensor, format: None, label_column: None, ..self.without_columns() };
+        let own_tensor = tensor.map(String::from);
+        let shared = Self { tensor: own_tensor.clone().or(self.tensor.clone()), ..self.clone() };
+        let tensor = if first.has_names() { own_tensor } else { shared.tensor.clone() };
+        let fallback = Self { tensor, format: None, label_column: None, ..self.without_columns() };
         let error = match open(&shared) {
-            Err(error) if plain != shared => error,
+            Err(error) if fallback != shared => error,
             outcome => return outcome,
         };
         let only_lacks_labels = self.label_column.is_some()
@@ -112,6 +116,6 @@ impl Reading {
                 error.downcast_ref(),
                 Some(ArrOgpuErr::AmbiguousFile { option: "label_column", .. })
             );
-        open(&plain).map_err(|second| if only_lacks_labels { second } else { error })
+        open(&fallback).map_err(|second| if only_lacks_labels { second } else { error })
     }
 }

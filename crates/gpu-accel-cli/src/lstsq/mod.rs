@@ -86,8 +86,13 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
         rows::accumulate(&mut problem, u64::from(arguments.memory) << 20, arguments.drop_missing)?;
     inputs.expect_unchanged()?;
     let path = problem.a.file.path().display();
-    ensure!(rows.rows() > 0 || dropped == 0, "{path}: each of its {dropped} rows lacks a value");
-    ensure!(rows.rows() > 0, "{path}: it has no rows to fit");
+    if rows.rows() == 0 {
+        match dropped {
+            0 => bail!("{path}: it has no rows to fit"),
+            1 => bail!("{path}: its only row lacks a value"),
+            _ => bail!("{path}: each of its {dropped} rows lacks a value"),
+        }
+    }
 
     let intercept = problem.b.is_none() && !arguments.no_intercept;
     let fit = {
@@ -98,17 +103,18 @@ pub fn run(arguments: &Arguments, json: bool, out: &mut impl Write) -> Result<()
     if intercept {
         terms.insert(0, "(intercept)".into());
     }
-    let omissions = [("", Some(a)), ("b_", b)].into_iter().filter_map(|(prefix, columns)| {
-        columns.map(|Columns { file, chosen }| {
-            Omissions::new(prefix, file.path(), file.left_out(&chosen))
-        })
-    });
-    let report = report::Report { fit, terms, targets, dropped, omissions: omissions.collect() };
+    let omissions_of = |prefix, Columns { file, chosen }| {
+        Omissions::new(prefix, file.path(), file.left_out(&chosen))
+    };
+    let mut omissions = vec![omissions_of("", a)];
+    omissions.extend(b.map(|b| omissions_of("b_", b)));
+    let report = report::Report { fit, terms, targets, dropped, omissions };
     if json { report.json(out) } else { report.table(out) }
 }
 
 fn two_files(inputs: &mut Inputs, arguments: &Arguments, sides: &Path) -> Result<Problem> {
-    let (a_input, b_input) = (inputs.open(&arguments.input)?, inputs.open(sides)?);
+    let a_input = inputs.open(&arguments.input)?;
+    let b_input = inputs.open(sides)?;
     let _spinner = progress::spinner("reading");
     let open = |input, reading: &Reading| -> Result<Columns> {
         let file =
@@ -119,7 +125,8 @@ fn two_files(inputs: &mut Inputs, arguments: &Arguments, sides: &Path) -> Result
     };
     let mut a = open(&a_input, &arguments.reading)?;
     a.file.use_indicators(&a.chosen, &[], false)?;
-    let (reading, tensor) = (arguments.reading.without_columns(), arguments.b_tensor.as_deref());
+    let reading = arguments.reading.without_columns();
+    let tensor = arguments.b_tensor.as_deref();
     let b = reading.open_second(a.file.format(), tensor, |reading| {
         let b = open(&b_input, reading)?;
         if let (Some(a_rows), Some(b_rows)) = (a.file.rows(), b.file.rows()) {

@@ -1,4 +1,4 @@
-//! A fit, for people and for programs.
+//! Prints a fit as a table or as JSON.
 
 use std::io::Write;
 
@@ -19,7 +19,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// What there is one of for each target is a list, unless there is only one target.
+    /// A figure that each target has is a list, or a plain number if there is only one target.
     pub fn json(&self, out: &mut impl Write) -> Result<()> {
         let fit = &self.fit;
         let each_target = |values: ArrayView1<f64>| -> Value {

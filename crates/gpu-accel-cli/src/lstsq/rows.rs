@@ -7,6 +7,7 @@ use gpu_accel::driver::Device;
 use gpu_accel::ops::{Work, gpus_for};
 
 use super::Problem;
+use crate::output::counted;
 use crate::progress;
 
 /// The elements in a block: enough to share among threads, and little beside `--memory`.
@@ -32,8 +33,8 @@ impl Columns {
     }
 }
 
-/// The CPU, unless a GPU is required or repays its start. Text, whose rows are not known yet, takes longer
-/// to read than to fit.
+/// The CPU, unless a GPU is required or the job is worth its start-up time. Text, whose `rows` are not
+/// known yet, counts as small, because it takes longer to read than to fit.
 fn module_for(rows: Option<usize>, columns: u32) -> Result<ArrOgpuModule> {
     // An `f64` counts as two values, and an operation on them as two.
     let values = rows.unwrap_or(0).saturating_mul(2 * columns as usize);
@@ -44,17 +45,20 @@ fn module_for(rows: Option<usize>, columns: u32) -> Result<ArrOgpuModule> {
 /// All the rows of `problem`, and the number that were dropped for a missing value.
 pub fn accumulate(
     problem: &mut Problem,
-    room: u64,
+    memory_budget: u64,
     drop_missing: bool,
 ) -> Result<(LeastSquares, u64)> {
-    let (n, targets) = (u32::try_from(problem.terms.len())?, u32::try_from(problem.targets.len())?);
+    let n = u32::try_from(problem.terms.len())?;
+    let targets = u32::try_from(problem.targets.len())?;
     let module = module_for(problem.a.file.rows(), n + targets)?;
     let step = (BLOCK_ELEMENTS / (n + targets)).max(n + targets);
     let bar = match problem.a.file.rows() {
         Some(rows) => progress::bar("fitting", rows as u64),
         None => progress::spinner("fitting"),
     };
-    let (mut rows, mut start, mut dropped) = (LeastSquares::refining(n, targets, room), 0, 0);
+    let mut rows = LeastSquares::refining(n, targets, memory_budget);
+    let mut start = 0;
+    let mut dropped = 0;
     loop {
         let mut blocks = read_blocks(problem, &module, step, start)?;
         let count = blocks[0].shape()[0];
@@ -73,17 +77,20 @@ pub fn accumulate(
             rows.push(&a, &b)
         };
         if let Err(ArrOgpuErr::NotFinite { argument, index, .. }) = &pushed {
-            let side = problem.b.as_ref().filter(|_| *argument == "b").unwrap_or(&problem.a);
-            let (path, row) =
-                (side.file.path().display(), start + u64::from(kept[index[0] as usize]));
-            let place = match (&problem.b, index.get(1)) {
+            let columns = match &problem.b {
+                Some(b) if *argument == "b" => b,
+                _ => &problem.a,
+            };
+            let path = columns.file.path().display();
+            let row = start + u64::from(kept[index[0] as usize]);
+            let location = match (&problem.b, index.get(1)) {
                 (Some(_), Some(column)) => format!("at [{row}, {column}]"),
                 _ => format!("in row {row}"),
             };
             if drop_missing {
-                bail!("{path}: it has an infinity {place}");
+                bail!("{path}: it has an infinity {location}");
             }
-            bail!("{path}: it has a NaN or an infinity {place} (for NaN, see --drop-missing)");
+            bail!("{path}: it has a NaN or an infinity {location} (for NaN, see --drop-missing)");
         }
         pushed?;
         start += u64::from(count);
@@ -118,17 +125,20 @@ fn expect_aligned(Problem { a, b, .. }: &Problem) -> Result<()> {
     if in_a.len() == in_b.len()
         && let Some((after_a, after_b)) = in_a.iter().zip(&in_b).find(|(left, right)| left != right)
     {
-        let (a, b) = (a.file.path().display(), b.file.path().display());
+        let a = a.file.path().display();
+        let b = b.file.path().display();
+        let after_a = counted(after_a, "row");
         bail!(
-            "{a} has a blank row after {after_a} rows, and {b} after {after_b}; write NA where a value is missing, or remove them"
+            "{a} has a blank row after {after_a}, and {b} after {after_b}; write NA where a value is missing, or remove them"
         );
     }
     Ok(())
 }
 
 pub fn expect_same_rows(a: &CsvRows, a_rows: u64, b: &CsvRows, b_rows: u64) -> Result<()> {
-    let (a, b) = (a.path().display(), b.path().display());
-    ensure!(a_rows == b_rows, "{a} has {a_rows} rows, and {b} has {b_rows}");
+    let a = a.path().display();
+    let b = b.path().display();
+    ensure!(a_rows == b_rows, "{a} has {}, and {b} has {b_rows}", counted(a_rows, "row"));
     Ok(())
 }
 
@@ -141,7 +151,8 @@ fn drop_incomplete(blocks: &mut [GpuArray<f64>]) -> Result<Vec<u32>> {
             *is_complete &= !row.iter().any(|value| value.is_nan());
         }
     }
-    let kept: Vec<u32> = (0..).zip(&is_complete).filter(|row| *row.1).map(|row| row.0).collect();
+    let kept: Vec<u32> =
+        (0..).zip(&is_complete).filter(|(_, complete)| **complete).map(|(row, _)| row).collect();
     if kept.len() < is_complete.len() {
         for block in blocks {
             *block =

@@ -1,4 +1,4 @@
-//! Neighbours as JSON, written as they are gone through, since there may be millions.
+//! Neighbours as JSON, streamed to the output, since there may be millions.
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;

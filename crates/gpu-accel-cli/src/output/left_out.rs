@@ -1,4 +1,4 @@
-//! Tells the user what of their tables was not among the values.
+//! Tells the user which parts of their tables were not among the values.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -34,7 +34,8 @@ impl Omissions {
     }
 
     pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let (path, LeftOut { columns, lines, .. }) = (self.path.display(), &self.left_out);
+        let path = self.path.display();
+        let LeftOut { columns, lines, .. } = &self.left_out;
         if !columns.is_empty() {
             writeln!(out, "These columns of {path} were left out of its values: {columns:?}.")?;
         }

@@ -5,6 +5,7 @@ mod left_out;
 mod spreadsheet;
 mod table;
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -42,24 +43,21 @@ pub struct Found<'a> {
 
 /// The formats that results are saved in.
 #[derive(PartialEq)]
-enum Saved {
+enum OutputFormat {
     Array,
     Table,
     Json,
 }
 
-impl Saved {
-    /// A name that promises no format gets an array.
-    fn under(path: &Path) -> Result<Self> {
+impl OutputFormat {
+    /// The format that the extension of `path` asks for. An unknown extension, or none, gets `.npy`.
+    fn for_path(path: &Path) -> Result<Self> {
+        let is_json =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         Ok(match Format::of_extension(path) {
             Some(Format::Npy) => Self::Array,
             Some(Format::Table) => Self::Table,
-            _ if path
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case("json")) =>
-            {
-                Self::Json
-            }
+            _ if is_json => Self::Json,
             _ if !Format::is_promised_by(path) => Self::Array,
             _ => bail!(
                 "cannot write {} in that format: use .npy, .csv, .tsv or .json",
@@ -70,22 +68,23 @@ impl Saved {
 }
 
 impl Outputs {
-    /// Refuses, before the long part, an output that could not be written or would replace an input.
+    /// Refuses, before the search starts, an output that could not be written or would replace an input.
     pub fn check(&self, inputs: &[&Path]) -> Result<()> {
-        let outputs = Vec::from_iter(self.out.iter().chain(&self.distances).map(PathBuf::as_path));
-        outputs.iter().try_for_each(|path| Saved::under(path).map(drop))?;
+        let outputs: Vec<_> =
+            self.out.iter().chain(&self.distances).map(PathBuf::as_path).collect();
+        outputs.iter().try_for_each(|path| OutputFormat::for_path(path).map(drop))?;
         check_paths(&outputs, inputs)
     }
 
     /// Whether the neighbours go anywhere that shows their labels.
     pub fn has_labels(&self) -> bool {
-        self.out
-            .as_ref()
-            .is_none_or(|path| Saved::under(path).is_ok_and(|saved| saved != Saved::Array))
+        self.out.as_ref().is_none_or(|path| {
+            OutputFormat::for_path(path).is_ok_and(|saved| saved != OutputFormat::Array)
+        })
     }
 
-    /// Saves what was asked for. Then it prints `report` for `json`, or else the table. Either has the
-    /// neighbours only if `--out` does not.
+    /// Saves the files that were asked for, and prints the result: `report` for `json`, or else the table.
+    /// The neighbours are printed only if there is no `--out`.
     pub fn write<'a>(
         &self,
         found: &Found,
@@ -97,7 +96,7 @@ impl Outputs {
         for omissions in omissions {
             omissions.add_to(&mut report);
             if !json {
-                // The table must stay one that programs can read, and a closed stderr is no failure.
+                // This goes to stderr so that programs can parse the table. A closed stderr is no failure.
                 let _ = omissions.print(&mut io::stderr());
             }
         }
@@ -112,34 +111,29 @@ impl Outputs {
 
     fn save(&self, found: &Found, report: &Value) -> Result<()> {
         if let Some(path) = &self.out {
-            match Saved::under(path)? {
-                Saved::Table => spreadsheet::save_table(found, path)?,
-                Saved::Json => json::save_report(report, found, path)?,
-                Saved::Array => save_array(found.neighbors, path, |&Hit { id, .. }| {
+            match OutputFormat::for_path(path)? {
+                OutputFormat::Table => spreadsheet::save_table(found, path)?,
+                OutputFormat::Json => json::save_report(report, found, path)?,
+                OutputFormat::Array => save_array(found.neighbors, path, |&Hit { id, .. }| {
                     i64::try_from(id)
                         .map_err(|_| anyhow!("the id {id} is too large for int64: use .csv"))
                 })?,
             }
         }
         if let Some(path) = &self.distances {
-            match Saved::under(path)? {
-                Saved::Table => spreadsheet::save_distances(found.neighbors, path)?,
-                Saved::Json => json::save_distances(found.neighbors, path)?,
-                Saved::Array => save_array(found.neighbors, path, |hit| Ok(hit.distance))?,
+            match OutputFormat::for_path(path)? {
+                OutputFormat::Table => spreadsheet::save_distances(found.neighbors, path)?,
+                OutputFormat::Json => json::save_distances(found.neighbors, path)?,
+                OutputFormat::Array => save_array(found.neighbors, path, |hit| Ok(hit.distance))?,
             }
         }
         Ok(())
     }
 }
 
-/// Refuses an output that is a folder, is in none, or is the same file as an input or another output.
+/// Refuses an output that is a folder, is in a folder that does not exist, or is the same file as an input
+/// or another output.
 pub fn check_paths(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
-    let resolve = |path: &Path| {
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let name = path.file_name().unwrap_or_default();
-        path.canonicalize().or_else(|_| io::Result::Ok(folder.canonicalize()?.join(name)))
-    };
     let mut taken: Vec<_> = inputs.iter().flat_map(|path| resolve(path)).collect();
     for path in outputs {
         let name = path.display();
@@ -158,6 +152,18 @@ pub fn check_paths(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
+/// The canonical path of a file that need not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    if let Ok(resolved) = path.canonicalize() {
+        return Ok(resolved);
+    }
+    let folder = match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
+    Ok(folder.canonicalize()?.join(path.file_name().unwrap_or_default()))
+}
+
 fn save_array<T: Element>(
     neighbors: &Neighbors,
     path: &Path,
@@ -173,7 +179,19 @@ fn save_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Re
         .map_err(|error| anyhow!("cannot write {}: {error}", path.display()))
 }
 
-/// A name from a file must not break its line or command the terminal.
+/// A count and its noun, for a message: "1 row", "2 rows", "2 queries".
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    if count == "1" {
+        return format!("1 {noun}");
+    }
+    match noun.strip_suffix('y') {
+        Some(stem) => format!("{count} {stem}ies"),
+        None => format!("{count} {noun}s"),
+    }
+}
+
+/// Escapes control characters, so that a name from a file cannot break its line or control the terminal.
 pub fn printable(name: &str) -> String {
     let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
     name.chars().map(shown).collect()

@@ -59,12 +59,12 @@ pub fn save_distances(neighbors: &Neighbors, path: &Path) -> Result<()> {
 
 fn save(
     path: &Path,
-    ascii: bool,
+    is_ascii: bool,
     rows: impl FnOnce(&mut Writer<&mut File>) -> csv::Result<()>,
 ) -> Result<()> {
     let commas = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
     let write = |file: &mut File| -> io::Result<()> {
-        if !ascii {
+        if !is_ascii {
             // Without a byte-order mark, Excel takes the file for a local code page.
             file.write_all("\u{feff}".as_bytes())?;
         }
@@ -77,7 +77,7 @@ fn save(
 }
 
 /// Puts an apostrophe before a label that a spreadsheet would run as a formula, or change into a number,
-/// a date or a truth value. A label that begins with one gets another, so that the rule can be undone.
+/// a date or a boolean. A label that begins with an apostrophe gets another, so that the rule can be undone.
 fn as_text(label: &str) -> String {
     let lower = label.to_lowercase();
     let (word, rest) =
@@ -87,8 +87,8 @@ fn as_text(label: &str) -> String {
     let is_date = word.len() >= 3
         && MONTHS.iter().any(|month| month.starts_with(word))
         && rest.contains(|c: char| c.is_ascii_digit());
-    let changes = (word.is_empty() && !label.is_empty() && !is_plain_integer)
+    let would_change = (word.is_empty() && !label.is_empty() && !is_plain_integer)
         || is_date
         || ["true", "false"].contains(&lower.as_str());
-    if changes { format!("'{label}") } else { label.into() }
+    if would_change { format!("'{label}") } else { label.into() }
 }

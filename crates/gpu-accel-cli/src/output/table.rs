@@ -8,9 +8,9 @@ use gpu_accel::prelude::Hit;
 use super::{Found, printable};
 
 /// One long label should not push every row off the screen.
-const WIDEST_PADDING: usize = 32;
+const MAX_LABEL_WIDTH: usize = 32;
 
-/// A label is there in every row or in none.
+/// One neighbour of one query. Each kind of label is `Some` in every row or in none.
 pub struct Row<'a> {
     pub query: usize,
     pub query_label: Option<&'a str>,
@@ -25,7 +25,8 @@ impl<'a> Found<'a> {
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = Row<'a>> {
-        let (&Self { neighbors, query_labels, label }, labelled) = (self, self.has_labels());
+        let &Self { neighbors, query_labels, label } = self;
+        let labelled = self.has_labels();
         neighbors.iter().enumerate().flat_map(move |(query, hits)| {
             (1..).zip(hits).map(move |(rank, &hit)| Row {
                 query,
@@ -41,17 +42,19 @@ impl<'a> Found<'a> {
 pub fn print(found: &Found, out: &mut impl Write) -> Result<()> {
     let widest = |label: for<'a> fn(&Row<'a>) -> Option<&'a str>, heading: &str| {
         let widths = found.rows().filter_map(|row| label(&row)).map(|label| label.chars().count());
-        widths.fold(heading.len(), usize::max).min(WIDEST_PADDING)
+        widths.fold(heading.len(), usize::max).min(MAX_LABEL_WIDTH)
     };
-    let widths = [widest(|row| row.query_label, "query_label"), widest(|row| row.label, "label")];
+    let query_label_width = widest(|row| row.query_label, "query_label");
+    let label_width = widest(|row| row.label, "label");
     let column = |label: Option<&str>, width: usize| {
         label.map(|label| format!("  {:width$}", printable(label))).unwrap_or_default()
     };
-    let query_label = column(found.query_labels.map(|_| "query_label"), widths[0]);
-    let label = column(found.has_labels().then_some("label"), widths[1]);
+    let query_label = column(found.query_labels.map(|_| "query_label"), query_label_width);
+    let label = column(found.has_labels().then_some("label"), label_width);
     writeln!(out, "{:>8}{query_label} {:>5} {:>10}{label}  distance", "query", "rank", "id")?;
     for Row { query, query_label, rank, hit: Hit { id, distance }, label } in found.rows() {
-        let (query_label, label) = (column(query_label, widths[0]), column(label, widths[1]));
+        let query_label = column(query_label, query_label_width);
+        let label = column(label, label_width);
         writeln!(out, "{query:>8}{query_label} {rank:>5} {id:>10}{label}  {distance:?}")?;
     }
     Ok(())

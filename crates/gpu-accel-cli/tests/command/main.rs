@@ -12,7 +12,8 @@ use tempfile::TempDir;
 
 /// A folder with the points 0, 10, 20 and 30 on a line as `base.npy`, and 12 and 29 as `queries.npy`.
 fn folder() -> TempDir {
-    let (folder, host) = (tempfile::tempdir().unwrap(), host());
+    let folder = tempfile::tempdir().unwrap();
+    let host = host();
     host.array_from_slice(&[0u8, 10, 20, 30], &[4, 1])
         .unwrap()
         .save(folder.path().join("base.npy"))
@@ -114,7 +115,7 @@ fn saved_labels_stay_text_in_a_spreadsheet() {
 
     let table = text(&folder, "n.TSV");
     assert!(table.starts_with("\u{feff}query\trank\tid\tlabel\tdistance\n0\t1\t0\t"), "{table}");
-    let saved = Vec::from_iter(table.lines().skip(1).flat_map(|line| line.split('\t').nth(3)));
+    let saved: Vec<_> = table.lines().skip(1).flat_map(|line| line.split('\t').nth(3)).collect();
     assert_eq!(saved.join(" "), "'=1+1 '@a '-b '007 '1e5 '3/4 'SEPT2 'TRUE ''s 42 may é,");
     assert!(text(&folder, "d.csv").starts_with("0.0,1.0,2.0,"));
 }
@@ -153,24 +154,26 @@ fn a_tensor_is_named_for_the_files_that_need_one() {
 fn the_hits_of_several_blocks_are_merged() {
     use std::os::unix::fs::FileExt;
 
-    let (folder, rows, dim) = (folder(), 50_000u32, 1024u32);
+    let folder = folder();
+    let rows = 50_000u32;
+    let dim = 1024u32;
     let mut query = vec![0.0; dim as usize];
     query[0] = 100.0;
     host().array_from_vector(&query, &[dim]).unwrap().save(folder.path().join("q.npy")).unwrap();
     for (name, size) in [("mapped.fbin", 4), ("read.u8bin", 1)] {
         let file = std::fs::File::create(folder.path().join(name)).unwrap();
-        let place = |row: u32| 8 + u64::from(row * dim) * size;
-        file.set_len(place(rows)).unwrap();
+        let offset = |row: u32| 8 + u64::from(row * dim) * size;
+        file.set_len(offset(rows)).unwrap();
         file.write_all_at([rows, dim].map(u32::to_le_bytes).as_flattened(), 0).unwrap();
         for (row, value) in [(5, 98), (49_999, 101), (49_500, 102), (900, 103)] {
             let bytes = if size == 1 { &[value][..] } else { &f32::from(value).to_le_bytes() };
-            file.write_all_at(bytes, place(row)).unwrap();
+            file.write_all_at(bytes, offset(row)).unwrap();
         }
         run(&folder, &format!("search {name} q.npy -k 5 --out ids.npy"));
         let ids = host().load_as::<i64>(folder.path().join("ids.npy")).unwrap();
         assert_eq!(ids.to_vec().unwrap(), [49_999, 5, 49_500, 900, 0], "{name}");
         if size == 4 {
-            file.write_all_at(&f32::NAN.to_le_bytes(), place(49_600)).unwrap();
+            file.write_all_at(&f32::NAN.to_le_bytes(), offset(49_600)).unwrap();
             assert!(
                 run(&folder, "search mapped.fbin q.npy").2.contains("row 49600 of mapped.fbin")
             );
@@ -195,7 +198,8 @@ fn a_file_may_come_through_a_pipe() {
 fn ctrl_c_lets_saving_finish_and_then_ends_the_command() {
     use std::os::unix::process::ExitStatusExt;
 
-    let (folder, rows) = (folder(), 200_000);
+    let folder = folder();
+    let rows = 200_000;
     host().zeros::<f32>(&[rows, 1]).unwrap().save(folder.path().join("many.npy")).unwrap();
     let pipe = folder.path().join("pipe");
     assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
@@ -232,7 +236,7 @@ fn failures_exit_with_1_and_misuse_with_2() {
     host().zeros::<f32>(&[2, 3]).unwrap().save(folder.path().join("wide.npy")).unwrap();
     host().zeros::<f32>(&[2, 3, 1]).unwrap().save(folder.path().join("cube.npy")).unwrap();
     host().full(&[2, 1], f32::NAN).unwrap().save(folder.path().join("nan.npy")).unwrap();
-    write(&folder, "doubt.csv", "name\tx\na\t1.234\n");
+    write(&folder, "ambiguous.csv", "name\tx\na\t1.234\n");
 
     for (arguments, expected, cause) in [
         ("search absent.npy queries.npy", 1, "absent.npy"),
@@ -244,7 +248,7 @@ fn failures_exit_with_1_and_misuse_with_2() {
         ("search base.npy queries.npy --out absent/ids.npy", 1, "cannot write absent/ids.npy"),
         ("search base.npy queries.npy --out .", 1, "it is a folder"),
         ("search base.npy queries.npy --out ids.ivecs", 1, "use .npy, .csv, .tsv or .json"),
-        ("search doubt.csv queries.npy", 1, "may be 1.234 or 1234 (see --decimal)"),
+        ("search ambiguous.csv queries.npy", 1, "may be 1.234 or 1234 (see --decimal)"),
         ("search base.npy queries.npy --device cuda:4096", 1, "error: "),
         ("search base.npy", 2, "QUERIES"),
         ("search base.npy queries.npy -k 0", 2, "-k"),
@@ -284,7 +288,8 @@ fn info_names_every_library_and_why_there_is_no_gpu() {
 
 #[test]
 fn a_closed_pipe_does_not_hide_a_failure() {
-    let (folder, (reader, writer)) = (folder(), std::io::pipe().unwrap());
+    let folder = folder();
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let output = command(&folder, "info --device cuda:99").stdout(writer).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{output:?}");
@@ -292,7 +297,8 @@ fn a_closed_pipe_does_not_hide_a_failure() {
 
 #[test]
 fn a_closed_pipe_is_a_clean_exit() {
-    let (folder, (reader, writer)) = (folder(), std::io::pipe().unwrap());
+    let folder = folder();
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let output = command(&folder, "search base.npy queries.npy")
         .stdout(writer)

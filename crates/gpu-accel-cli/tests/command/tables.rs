@@ -78,7 +78,7 @@ fn a_fit_takes_booleans_and_skips_units_but_not_a_firm_or_a_sum() {
 }
 
 #[test]
-fn a_column_called_class_is_used_in_a_fit_and_in_doubt_in_a_search() {
+fn a_column_called_class_is_used_in_a_fit_and_ambiguous_in_a_search() {
     let folder = folder_with(&[
         ("a.csv", "area,class,city,age / 1,1,Oslo,0 / 0,2,Rome,0 / 0,3,Oslo,1 / 2,1,Bern,5"),
         ("b.csv", "id,price / 1,12 / 2,20 / 3,29 / 4,9"),
@@ -96,7 +96,7 @@ fn a_column_called_class_is_used_in_a_fit_and_in_doubt_in_a_search() {
             .contains(r#"of a.csv were left out of its values: ["city"]"#)
     );
 
-    assert_refused(report(&folder, "search s.csv s.csv"), "\"class\" is in doubt");
+    assert_refused(report(&folder, "search s.csv s.csv"), "\"class\" is ambiguous");
     let found = report(&folder, "search s.csv s.csv --label-column name").unwrap();
     assert_eq!(found["neighbors"][0][1]["distance"], 899.0);
     assert_eq!(
@@ -151,7 +151,7 @@ fn missing_rows_never_shift_one_file_against_the_other() {
     );
     assert_refused(
         report(&folder, "lstsq c.csv d.csv"),
-        "c.csv has a blank row after 1 rows, and d.csv after 3",
+        "c.csv has a blank row after 1 row, and d.csv after 3",
     );
     assert_fit(report(&folder, "lstsq c.csv c.csv"), &["x"], &[1.0]);
 }
@@ -190,10 +190,13 @@ fn a_column_of_ids_gives_an_index_its_ids() {
     ]);
     let labels = || {
         let found = report(&folder, "index search i queries.npy").unwrap()["neighbors"][0].take();
-        Vec::from_iter(
-            found.as_array().unwrap().iter().map(|hit| format!("{} {}", hit["id"], hit["label"])),
-        )
-        .join(" ")
+        found
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|hit| format!("{} {}", hit["id"], hit["label"]))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     report(&folder, "index build t.csv --out i")
         .and_then(|_| report(&folder, "index remove i 1"))
@@ -225,15 +228,14 @@ fn only_takes_the_ids_of_a_table_and_else_row_numbers() {
 
 #[test]
 fn close_points_far_from_the_origin_are_searched_truly_and_refused_by_an_index() {
-    let offsets = Vec::from_iter(
-        (0..200u32).map(|row| [row * row % 499, row * 37 % 503].map(|x| f64::from(x) / 100.0)),
-    );
+    let offsets: Vec<_> = (0..200u32)
+        .map(|row| [row * row % 499, row * 37 % 503].map(|x| f64::from(x) / 100.0))
+        .collect();
     let lines = |origin: [f64; 2], round: fn(f64) -> f64| {
-        String::from_iter(
-            offsets
-                .iter()
-                .map(|[x, y]| format!("{},{}\n", round(origin[0] + x), round(origin[1] + y))),
-        )
+        offsets
+            .iter()
+            .map(|[x, y]| format!("{},{}\n", round(origin[0] + x), round(origin[1] + y)))
+            .collect::<String>()
     };
     let far = [5.4e6, 4.5e5];
     let folder = folder_with(&[
@@ -305,8 +307,8 @@ fn standard_input_acts_as_a_file_everywhere() {
             .unwrap();
         let found: Value =
             serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
-        let named =
-            Vec::from_iter(arguments.split(' ').map(|word| if word == "-" { file } else { word }));
+        let named: Vec<_> =
+            arguments.split(' ').map(|word| if word == "-" { file } else { word }).collect();
         let expected = report(&folder, &named.join(" ")).unwrap();
         assert!(found[key] == expected[key] && !found[key].is_null(), "{arguments}: {found}");
     }
