@@ -13,7 +13,8 @@ fn it_describes_the_devices_that_the_driver_has() {
     fn shareable<T: Clone + std::fmt::Debug + Default + Send + Sync>(value: &T) -> T {
         value.clone()
     }
-    let (mut accelerator, devices) = (shareable(GPUAccelerator::global()), Device::all().unwrap());
+    let mut accelerator = shareable(GPUAccelerator::global());
+    let devices = Device::all().unwrap();
     assert_eq!(
         (accelerator.device_count(), accelerator.all_devices().len()),
         (devices.len(), devices.len())
@@ -65,7 +66,7 @@ fn tensors_keep_the_logical_order_of_any_layout() {
 fn our_arrays_and_tensors_convert_in_any_layout_and_shared_type() {
     fn check<T: Element + WithDType>() -> Result<(), Box<dyn std::error::Error>> {
         let accelerator = GPUAccelerator::global();
-        let of = |values: &[u8]| Vec::from_iter(values.iter().map(|&x| T::from_f64(x.into())));
+        let of = |values: &[u8]| values.iter().map(|&x| T::from_f64(x.into())).collect::<Vec<_>>();
         let array = ArrOgpuModule::default().array_from_slice(&of(&[1, 2, 3, 4, 5, 6]), &[2, 3])?;
         let tensor = accelerator.gpu_array_to_tensor(&array.flip(&[0])?.transpose()?)?;
         assert_eq!(tensor.to_vec2::<T>()?, [of(&[4, 1]), of(&[5, 2]), of(&[6, 3])]);
@@ -134,12 +135,13 @@ fn products_and_sums_match_ndarray() {
 
 #[test]
 fn batches_keep_their_order_and_report_their_device() {
-    let (accelerator, data) = (GPUAccelerator::global(), Vec::from_iter(0..100));
+    let accelerator = GPUAccelerator::global();
+    let data = Vec::from_iter(0..100);
     let doubled = accelerator
         .multi_gpu_batch_process(&data, |chunk, _| Ok(chunk.iter().map(|x| 2 * x).collect()));
-    assert_eq!(doubled.unwrap(), Vec::from_iter((0..200).step_by(2)));
+    assert_eq!(doubled.unwrap(), (0..200).step_by(2).collect::<Vec<_>>());
     let devices = accelerator.multi_gpu_batch_process(&data, |_, device| Ok(vec![device]));
-    assert_eq!(devices.unwrap(), Vec::from_iter(0..accelerator.device_count()));
+    assert_eq!(devices.unwrap(), (0..accelerator.device_count()).collect::<Vec<_>>());
     assert_eq!(
         accelerator.multi_gpu_batch_process(&data, |_, _| Err("full".into())),
         Err("device 0: full".into())
@@ -168,12 +170,12 @@ fn rows_split_over_all_devices_score_as_on_one() {
 
 #[test]
 fn a_batch_is_computed_on_every_device_and_a_panic_names_its_own() {
-    let (accelerator, data) =
-        (GPUAccelerator::global(), Vec::from_iter((0..1000u16).map(f32::from)));
+    let accelerator = GPUAccelerator::global();
+    let data: Vec<_> = (0..1000u16).map(f32::from).collect();
     let squares = accelerator.multi_gpu_batch_process(&data, |chunk, device| {
         GpuArrayOps::multiply_arrays(chunk, chunk, device as u32).map_err(|error| error.to_string())
     });
-    assert_eq!(squares.unwrap(), Vec::from_iter(data.iter().map(|x| x * x)));
+    assert_eq!(squares.unwrap(), data.iter().map(|x| x * x).collect::<Vec<_>>());
 
     let last = accelerator.device_count() - 1;
     let outcome = accelerator.multi_gpu_batch_process(&data, |chunk, device| {

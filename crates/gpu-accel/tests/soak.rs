@@ -70,11 +70,12 @@ impl Shared {
     }
 
     /// One of the jobs, about one of the rows.
-    fn work(&self, turn: usize) -> Outcome {
-        let row = turn * 37 % self.points.nrows();
-        let (point, params) = (self.points.row(row).to_owned(), SearchParams::default());
+    fn work(&self, job: usize) -> Outcome {
+        let row = job * 37 % self.points.nrows();
+        let point = self.points.row(row).to_owned();
+        let params = SearchParams::default();
         let itself = Hit { id: row as u64, distance: 0.0 };
-        match turn % 7 {
+        match job % 7 {
             0 => assert_eq!((&self.array * 2.0 - &self.array).sum_axis(&[0])?.to_vec()?, self.sums),
             1 => assert_eq!(knn(&self.array, &point, 1, Metric::L2)?[0], [itself]),
             2 => {
@@ -86,7 +87,8 @@ impl Shared {
             }
             4 => self.flat.write().unwrap().upsert([itself.id], &point)?,
             5 => {
-                let (batch, wide) = (point.broadcast((40, DIM)).unwrap(), SearchParams::ef(30));
+                let batch = point.broadcast((40, DIM)).unwrap();
+                let wide = SearchParams::ef(30);
                 assert_eq!(self.graph.search(&point.to_vec(), 1, &wide)?, [itself]);
                 assert_eq!(self.graph.search_batch(batch, 1, &wide)?[39], [itself]);
             }
@@ -117,8 +119,9 @@ impl Shared {
 fn soak() {
     // On the CPU, the jobs are large enough to be shared among our own threads.
     let is_emulated = Device::get(0).unwrap().name().unwrap().starts_with("Emulated GPU");
-    let (rows, turns) = if is_emulated { (256, 7) } else { (1 << 15, 14) };
-    let (shared, lock) = (&Shared::new(rows), Mutex::new(()));
+    let (rows, jobs) = if is_emulated { (256, 7) } else { (1 << 15, 14) };
+    let shared = &Shared::new(rows);
+    let lock = Mutex::new(());
     let users = rayon::ThreadPoolBuilder::new().num_threads(THREADS).build().unwrap();
     // Each thread keeps some scratch memory from its first expression on.
     users.broadcast(|_| shared.work(0).unwrap());
@@ -126,15 +129,17 @@ fn soak() {
         thread::scope(|scope| {
             for first in (0..THREADS).map(|thread| round * THREADS + thread) {
                 scope.spawn(move || {
-                    (first..first + turns).for_each(|turn| shared.work(turn).unwrap())
+                    for job in first..first + jobs {
+                        shared.work(job).unwrap();
+                    }
                 });
             }
         });
         // A call that ran the pool's other tasks while it waited would come to this lock twice.
         users.install(|| {
-            (0..THREADS).into_par_iter().with_max_len(1).for_each(|turn| {
+            (0..THREADS).into_par_iter().with_max_len(1).for_each(|job| {
                 let _held = lock.lock().unwrap();
-                shared.work(turn).unwrap();
+                shared.work(job).unwrap();
             });
         });
         shared.memory()
@@ -142,8 +147,9 @@ fn soak() {
 
     // The first round fills the caches. After it, a leak of 64 bytes in each job would show.
     let rounds: Vec<_> = (0..5).map(round).collect();
-    let ([host, devices], [last_host, last_devices]) = (rounds[0], rounds[4]);
-    assert!(last_host < host + 64 * 4 * THREADS * turns && last_devices == devices, "{rounds:?}");
+    let [host, devices] = rounds[0];
+    let [last_host, last_devices] = rounds[4];
+    assert!(last_host < host + 64 * 4 * THREADS * jobs && last_devices == devices, "{rounds:?}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod operations;
 mod tensors;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use candle_core::{Device as CandleDevice, Error as CandleError, Result as CandleResult};
 
@@ -21,8 +21,8 @@ pub enum DeviceType {
 
 /// Similarities, products and sums on ndarray's arrays, and conversions to candle's tensors.
 ///
-/// Its devices are the usable GPUs, or the one CPU where there are none. A job too small to repay the
-/// transfer stays on the CPU, unless `GPU_ACCEL_DEVICE=cuda` is set.
+/// Its devices are the usable GPUs, or the one CPU where there are none. A job too small to be worth
+/// copying to a GPU stays on the CPU, unless `GPU_ACCEL_DEVICE=cuda` is set.
 ///
 /// Without the `candle-cuda` feature, candle's devices and tensors are CPU ones, even while the
 /// accelerator's own methods use a GPU.
@@ -37,7 +37,7 @@ pub enum DeviceType {
 /// ```
 #[derive(Clone, Debug)]
 pub struct GPUAccelerator {
-    /// The devices, or why there are none to be had.
+    /// The devices, or why none is usable.
     devices: Result<Vec<Device>, Unusable>,
     /// One for each device, and never empty.
     candle_devices: Vec<CandleDevice>,
@@ -45,18 +45,13 @@ pub struct GPUAccelerator {
 }
 
 /// Shared, because candle's errors cannot be cloned.
-type Unusable = std::sync::Arc<dyn std::error::Error + Send + Sync>;
+type Unusable = Arc<dyn std::error::Error + Send + Sync>;
 
-/// If no device is to be had, as under `GPU_ACCEL_DEVICE=cuda` with no GPU, each operation returns the reason.
+/// If no device is usable, as under `GPU_ACCEL_DEVICE=cuda` with no GPU, each operation returns the reason.
 impl Default for GPUAccelerator {
     fn default() -> Self {
-        let found =
-            Device::all().map_err(|error| Unusable::from(Box::from(error))).and_then(|devices| {
-                let candle_devices = devices.iter().map(candle_device).collect::<CandleResult<_>>();
-                Ok((candle_devices.map_err(|error| Unusable::from(Box::from(error)))?, devices))
-            });
-        match found {
-            Ok((candle_devices, devices)) => {
+        match find_devices() {
+            Ok((devices, candle_devices)) => {
                 Self { devices: Ok(devices), candle_devices, current: 0 }
             }
             Err(reason) => {
@@ -64,6 +59,14 @@ impl Default for GPUAccelerator {
             }
         }
     }
+}
+
+/// Our devices, and candle's for each.
+fn find_devices() -> Result<(Vec<Device>, Vec<CandleDevice>), Unusable> {
+    let devices = Device::all().map_err(|error| Arc::new(error) as Unusable)?;
+    let candle_devices: CandleResult<Vec<_>> = devices.iter().map(candle_device).collect();
+    let candle_devices = candle_devices.map_err(|error| Arc::new(error) as Unusable)?;
+    Ok((devices, candle_devices))
 }
 
 fn candle_device(device: &Device) -> CandleResult<CandleDevice> {
@@ -83,7 +86,7 @@ impl GPUAccelerator {
     /// An accelerator on the first device.
     pub fn new() -> CandleResult<Self> {
         let accelerator = Self::default();
-        accelerator.own_device()?;
+        accelerator.current_device()?;
         Ok(accelerator)
     }
 
@@ -104,7 +107,7 @@ impl GPUAccelerator {
 
     /// Whether its devices are GPUs.
     pub fn is_gpu_enabled(&self) -> bool {
-        self.own_device().is_ok_and(Device::is_gpu)
+        self.current_device().is_ok_and(Device::is_gpu)
     }
 
     /// Whether it has more than one GPU.
@@ -137,17 +140,17 @@ impl GPUAccelerator {
         let describe = |device: &Device| -> driver::Result<String> {
             Ok(format!("{}: {}", device.name()?, Context::of(device)?.memory_info()?))
         };
-        self.own_device().map_or_else(
-            |reason| reason.to_string(),
-            |device| describe(device).unwrap_or_else(|error| error.to_string()),
-        )
+        match self.current_device() {
+            Ok(device) => describe(device).unwrap_or_else(|error| error.to_string()),
+            Err(reason) => reason.to_string(),
+        }
     }
 
-    fn own_device(&self) -> CandleResult<&Device> {
-        self.devices
-            .as_ref()
-            .map(|devices| &devices[self.current])
-            .map_err(|reason| wrap(reason.clone()))
+    fn current_device(&self) -> CandleResult<&Device> {
+        match &self.devices {
+            Ok(devices) => Ok(&devices[self.current]),
+            Err(reason) => Err(wrap(reason.clone())),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::ops::{GpuArrayOps, cosine_similarities_on, on_each_device, split_over
 
 /// The benchmark's matrices grow until one product takes this long, or is this large.
 const LONG_ENOUGH: Duration = Duration::from_millis(10);
-const LARGEST_SIDE: u32 = 8192;
+const MAX_SIDE: u32 = 8192;
 
 impl GPUAccelerator {
     /// The cosine of the angle between `query` and each row of `vectors`. A zero vector scores 0.
@@ -33,7 +33,8 @@ impl GPUAccelerator {
         query: &Array1<f32>,
         vectors: &Array2<f32>,
     ) -> Result<Array1<f32>> {
-        let (rows, devices) = (vectors.nrows(), self.devices.as_deref().unwrap_or_default());
+        let rows = vectors.nrows();
+        let devices = self.devices.as_deref().unwrap_or_default();
         let devices = &devices[..devices.len().min(rows)];
         if devices.len() < 2 || vectors.ncols() != query.len() {
             return self.cosine_similarity_batch(query, vectors);
@@ -54,7 +55,8 @@ impl GPUAccelerator {
     /// # Ok::<(), gpu_accel::candle_core::Error>(())
     /// ```
     pub fn matmul(&self, a: &Array2<f32>, b: &Array2<f32>) -> Result<Array2<f32>> {
-        let ((m, k), (b_rows, n)) = (a.dim(), b.dim());
+        let (m, k) = a.dim();
+        let (b_rows, n) = b.dim();
         if k != b_rows {
             return Err(Error::ShapeMismatchBinaryOp {
                 lhs: a.dim().into(),
@@ -102,7 +104,7 @@ impl GPUAccelerator {
         T: Clone + Send + Sync,
         F: Fn(&[T], usize) -> std::result::Result<Vec<T>, String> + Send + Sync,
     {
-        self.own_device().map_err(|reason| reason.to_string())?;
+        self.current_device().map_err(|reason| reason.to_string())?;
         split_over_devices(data.len(), self.device_count(), |chunk, device| {
             process_fn(&data[chunk], device)
         })
@@ -110,24 +112,30 @@ impl GPUAccelerator {
 
     /// The current device's GFLOP/s, measured on a warmed-up `f32` product of resident matrices.
     pub fn benchmark(&self) -> Result<f64> {
-        ArrOgpuModule::on(self.own_device()?).and_then(|module| product_rate(&module)).map_err(wrap)
+        ArrOgpuModule::on(self.current_device()?)
+            .and_then(|module| matmul_gflops(&module))
+            .map_err(wrap)
     }
 
     fn device_id(&self) -> Result<u32> {
-        self.own_device().map(|_| self.current as u32)
+        self.current_device()?;
+        Ok(self.current as u32)
     }
 }
 
-fn product_rate(module: &ArrOgpuModule) -> std::result::Result<f64, ArrOgpuErr> {
+fn matmul_gflops(module: &ArrOgpuModule) -> std::result::Result<f64, ArrOgpuErr> {
     let mut side = 256;
     loop {
         let matrix = module.random(0).uniform::<f32>(&[side, side])?;
         let time = || {
             let start = Instant::now();
-            matrix.matmul(&matrix).and_then(|_| module.synchronize()).map(|()| start.elapsed())
+            let _product = matrix.matmul(&matrix)?;
+            module.synchronize()?;
+            Ok::<_, ArrOgpuErr>(start.elapsed())
         };
-        let (_warm_up, best) = (time()?, time()?.min(time()?));
-        if best >= LONG_ENOUGH || side >= LARGEST_SIDE {
+        let _warm_up = time()?;
+        let best = time()?.min(time()?);
+        if best >= LONG_ENOUGH || side >= MAX_SIDE {
             return Ok(2.0 * f64::from(side).powi(3) / best.as_secs_f64() / 1e9);
         }
         side *= 2;
@@ -135,5 +143,8 @@ fn product_rate(module: &ArrOgpuModule) -> std::result::Result<f64, ArrOgpuErr> 
 }
 
 pub(super) fn row_major<D: Dimension>(array: &ArrayRef<f32, D>) -> Cow<'_, [f32]> {
-    array.as_slice().map_or_else(|| array.iter().copied().collect(), Cow::Borrowed)
+    match array.as_slice() {
+        Some(slice) => Cow::Borrowed(slice),
+        None => array.iter().copied().collect(),
+    }
 }

@@ -9,7 +9,7 @@ use crate::ndarray::{Array1, Array2, ArrayD};
 impl GPUAccelerator {
     /// A copy of `array`, in any layout, as a tensor on [`device`](Self::device).
     pub fn array_to_tensor(&self, array: &Array1<f32>) -> Result<Tensor> {
-        self.own_device()?;
+        self.current_device()?;
         Tensor::from_vec(array.to_vec(), array.len(), self.device())
     }
 
@@ -23,7 +23,7 @@ impl GPUAccelerator {
     /// # Ok::<(), gpu_accel::candle_core::Error>(())
     /// ```
     pub fn array2_to_tensor(&self, array: &Array2<f32>) -> Result<Tensor> {
-        self.own_device()?;
+        self.current_device()?;
         Tensor::from_vec(
             super::operations::row_major(array).into_owned(),
             array.dim(),
@@ -62,7 +62,7 @@ impl GPUAccelerator {
         T: Element + WithDType,
         S: Storage<Element = T>,
     {
-        self.own_device()?;
+        self.current_device()?;
         let shape: Vec<_> = array.shape().iter().map(|&len| len as usize).collect();
         Tensor::from_vec(array.to_vec().map_err(wrap)?, shape, self.device())
     }
@@ -74,13 +74,13 @@ impl GPUAccelerator {
         &self,
         tensor: &Tensor,
     ) -> Result<GpuArray<T>> {
-        let module = ArrOgpuModule::on(self.own_device()?).map_err(wrap)?;
+        let module = ArrOgpuModule::on(self.current_device()?).map_err(wrap)?;
         let elements = ArrayD::from_shape_vec(tensor.dims(), tensor.flatten_all()?.to_vec1()?);
         module.array_from_ndarray(&elements.map_err(wrap)?).map_err(wrap)
     }
 
     fn elements(&self, tensor: &Tensor) -> Result<Vec<f32>> {
-        self.own_device()?;
+        self.current_device()?;
         tensor.to_dtype(DType::F32)?.flatten_all()?.to_vec1()
     }
 }

@@ -20,14 +20,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Each digit is a row of 8 × 8 pixels. Slices are views, so they copy nothing.
     let pixels = module.load(format!("{FOLDER}/digits_u8.npy"))?;
     let labels = module.load_as::<u32>(format!("{FOLDER}/digits_labels.npy"))?;
-    let (train_labels, test_labels) =
-        (labels.slicing(s![..TRAINING])?, labels.slicing(s![TRAINING..])?);
+    let train_labels = labels.slicing(s![..TRAINING])?;
+    let test_labels = labels.slicing(s![TRAINING..])?;
     println!("Digits: {} to learn from, {} to test", train_labels.len(), test_labels.len());
 
     // Centre each pixel and scale them all alike. Operators build an expression, which runs as one pass.
     let seen = pixels.slicing(s![..TRAINING])?;
     let features = ((&pixels - &seen.mean_axis(&[0])?) / &seen.std()?).eval()?;
-    let (train, test) = (features.slicing(s![..TRAINING])?, features.slicing(s![TRAINING..])?);
+    let train = features.slicing(s![..TRAINING])?;
+    let test = features.slicing(s![TRAINING..])?;
 
     // Least squares, by QR: the weights that best turn pixels into a 1 for the right digit and 0 for the
     // other nine. Some pixels are always blank, so the matrix lacks full rank; `lstsq` copes.
@@ -65,7 +66,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         index.stats().build_time_ms
     );
 
-    let (pixels, labels) = (pixels.to_vec()?, labels.to_vec()?);
+    let pixels = pixels.to_vec()?;
+    let labels = labels.to_vec()?;
     for (query, hits) in neighbors.iter().enumerate().take(3) {
         let row = TRAINING as usize + query;
         let mut pictures = vec![(row, format!("a test {}", labels[row]))];

@@ -13,7 +13,7 @@ use crate::model::Model;
 /// The paragraphs that go through the model together.
 const BATCH: usize = 16;
 /// Headings and the like say too little to be an answer.
-const FEWEST_WORDS: usize = 5;
+const MIN_WORDS: usize = 5;
 const ANSWERS: usize = 3;
 
 struct Paragraph {
@@ -27,7 +27,8 @@ fn main() -> Result<()> {
     let [model, folder, questions @ ..] = &arguments[..] else {
         bail!("usage: semantic-search MODEL_FOLDER TEXT_FOLDER [QUESTION]...");
     };
-    let (model, mut paragraphs) = (Model::load(model.as_ref())?, Vec::new());
+    let model = Model::load(model.as_ref())?;
+    let mut paragraphs = Vec::new();
     collect(folder.as_ref(), &mut paragraphs).with_context(|| format!("cannot read {folder}"))?;
     ensure!(!paragraphs.is_empty(), "{folder} has no paragraphs in .md or .txt files");
     // A batch is padded to its longest text.
@@ -69,8 +70,9 @@ fn collect(folder: &Path, paragraphs: &mut Vec<Paragraph>) -> io::Result<()> {
             let lines: Vec<_> = content.lines().zip(1..).collect();
             for lines in lines.split(|(text, _)| text.trim().is_empty()) {
                 let words: Vec<_> = lines.iter().flat_map(|it| it.0.split_whitespace()).collect();
-                if words.len() >= FEWEST_WORDS {
-                    let (file, line) = (file.clone(), lines[0].1);
+                if words.len() >= MIN_WORDS {
+                    let file = file.clone();
+                    let line = lines[0].1;
                     paragraphs.push(Paragraph { file, line, text: words.join(" ") });
                 }
             }

@@ -12,7 +12,7 @@ use gpu_accel::ndarray::Array2;
 use tokenizers::{Encoding, PaddingParams, Tokenizer, TruncationParams};
 
 /// The model's authors cut texts at this many tokens.
-const MOST_TOKENS: usize = 256;
+const MAX_TOKENS: usize = 256;
 
 pub struct Model {
     bert: BertModel,
@@ -27,11 +27,12 @@ impl Model {
         };
         let config: Config = serde_json::from_slice(&read("config.json")?)?;
         let mut tokenizer = Tokenizer::from_bytes(read("tokenizer.json")?).map_err(Error::msg)?;
-        let truncation = TruncationParams { max_length: MOST_TOKENS, ..Default::default() };
+        let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
         tokenizer.with_truncation(Some(truncation)).map_err(Error::msg)?;
         tokenizer.with_padding(Some(PaddingParams::default()));
 
-        let (weights, device) = (read("model.safetensors")?, GPUAccelerator::global().device());
+        let weights = read("model.safetensors")?;
+        let device = GPUAccelerator::global().device();
         let weights = VarBuilder::from_buffered_safetensors(weights, DTYPE, device)?;
         Ok(Self { bert: BertModel::load(weights, &config)?, tokenizer })
     }
@@ -41,9 +42,10 @@ impl Model {
         let accelerator = GPUAccelerator::global();
         let encodings = self.tokenizer.encode_batch(texts, true).map_err(Error::msg)?;
         let matrix = |row: fn(&Encoding) -> &[u32]| {
-            Tensor::new(Vec::from_iter(encodings.iter().map(row)), accelerator.device())
+            Tensor::new(encodings.iter().map(row).collect::<Vec<_>>(), accelerator.device())
         };
-        let (ids, mask) = (matrix(Encoding::get_ids)?, matrix(Encoding::get_attention_mask)?);
+        let ids = matrix(Encoding::get_ids)?;
+        let mask = matrix(Encoding::get_attention_mask)?;
         let tokens = self.bert.forward(&ids, &ids.zeros_like()?, Some(&mask))?;
         let sums = tokens.broadcast_mul(&mask.to_dtype(DTYPE)?.unsqueeze(2)?)?.sum(1)?;
         Ok(accelerator.tensor_to_array2(&sums)?)
