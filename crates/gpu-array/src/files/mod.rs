@@ -1,4 +1,4 @@
-//! Arrays and vectors in files. gpu-formats parses them, and this brings what it finds to a device.
+//! Arrays and vectors in files. gpu-formats parses them, and this module copies their contents to a device.
 
 mod csv_rows;
 mod input;
@@ -12,7 +12,7 @@ pub use input::InputFile;
 pub use vectors::{MappedVectors, VectorFile};
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gpu_formats::Error;
 use load::Reader;
@@ -22,7 +22,7 @@ use crate::error::{ArrOgpuErr, Result};
 use crate::{ArrOgpuModule, ArrayBase, DynArray, Element, GpuArray, Storage};
 
 /// Files are read and written this many elements at a time, so neither needs a second whole copy.
-const CHUNK: usize = 1 << 20;
+const CHUNK_ELEMENTS: usize = 1 << 20;
 
 /// Arrays from files.
 ///
@@ -52,7 +52,7 @@ impl ArrOgpuModule {
         self.load_with(path, &ReadOptions::default())
     }
 
-    /// [`load_as`](Self::load_as), for a file of several tensors or a table that leaves doubt.
+    /// [`load_as`](Self::load_as), for a file of several tensors or an ambiguous table.
     ///
     /// ```
     /// use gpu_array::{DecimalMark, ReadOptions};
@@ -92,7 +92,7 @@ impl DynArray {
         Self::load_with(module, path, &ReadOptions::default())
     }
 
-    /// [`load`](Self::load), for a file of several tensors or a table that leaves doubt.
+    /// [`load`](Self::load), for a file of several tensors or an ambiguous table.
     pub fn load_with(
         module: &ArrOgpuModule,
         path: impl AsRef<Path>,
@@ -129,6 +129,14 @@ pub fn load_ids(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<u64
     InputFile::open(path)?.read_ids(options)
 }
 
+/// The paths of the files in `folder` and its subfolders, as [`gpu_formats::files_below`] chooses and orders
+/// them. Each starts with `folder`.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let names = gpu_formats::files_below(folder).map_err(in_file(folder))?;
+    Ok(names.into_iter().map(|name| folder.join(name)).collect())
+}
+
+/// Adds the file's path to an error from gpu-formats.
 fn in_file(path: &Path) -> impl Fn(Error) -> ArrOgpuErr {
     |error| match error {
         Error::Io(source) => io_error(path)(source),
