@@ -24,10 +24,10 @@ pub(crate) type Result<T, E = ArrOgpuErr> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields are")]
 pub enum ArrOgpuErr {
-    #[error("{operation}: the shapes {left:?} and {right:?} do not fit: {reason}")]
+    #[error("{operation}: the shapes {left:?} and {right:?} are incompatible: {reason}")]
     ShapeMismatch { operation: &'static str, left: Vec<usize>, right: Vec<usize>, reason: String },
 
-    #[error("{operation}: the shape {shape:?} will not do: {reason}")]
+    #[error("{operation}: the shape {shape:?} is invalid: {reason}")]
     BadShape { operation: &'static str, shape: Vec<usize>, reason: String },
 
     /// The limit of a typed array. A [`DynArray`](crate::DynArray) may be larger.
@@ -45,7 +45,7 @@ pub enum ArrOgpuErr {
     #[error("{operation}: index {index} is out of range for axis {axis}, of length {len}")]
     IndexOutOfRange { operation: &'static str, index: i64, axis: u32, len: usize },
 
-    #[error("{operation}: the element type {dtype} will not do: {reason}")]
+    #[error("{operation}: the element type {dtype} is not supported: {reason}")]
     BadType { operation: &'static str, dtype: DType, reason: String },
 
     #[error("{operation}: the number {value} is out of range for {dtype}")]
@@ -63,11 +63,12 @@ pub enum ArrOgpuErr {
     #[error("{operation}: a matrix of the shape {shape:?} is not square")]
     NotSquare { operation: &'static str, shape: Vec<usize> },
 
-    /// `index` is that of the element, so it begins with the matrix's place in its batch.
+    /// `index` is that of the element, so it begins with the matrix's index in its batch.
     #[error("{operation}: {argument} has a NaN or an infinity at {index:?}")]
     NotFinite { operation: &'static str, argument: &'static str, index: Vec<u32> },
 
-    /// `matrix` is a place in the batch, and is empty for a lone matrix. Pivots count from one.
+    /// `matrix` is an index into the batch, and is empty for a single matrix. Pivots count from
+    /// one.
     #[error(
         "{operation}: {} is singular: pivot {pivot} is zero to working precision; `lstsq` accepts such a matrix",
         named(matrix)
@@ -89,7 +90,8 @@ pub enum ArrOgpuErr {
     #[error("{}: {reason}", path.display())]
     BadFile { path: PathBuf, reason: String },
 
-    /// `option` is the method of [`ReadOptions`](crate::ReadOptions) that would settle the doubt.
+    /// `option` is the method of [`ReadOptions`](crate::ReadOptions) that would resolve the
+    /// ambiguity.
     #[error("{}: {reason}; set the option `{option}`", path.display())]
     AmbiguousFile { path: PathBuf, reason: String, option: &'static str },
 
@@ -98,6 +100,11 @@ pub enum ArrOgpuErr {
 
     #[error(transparent)]
     Solver(solver::Error),
+}
+
+/// A count with its noun, for a message: "1 row" or "2 rows".
+pub(crate) fn counted(count: usize, singular: &str, plural: &str) -> String {
+    format!("{count} {}", if count == 1 { singular } else { plural })
 }
 
 fn named(matrix: &[u32]) -> String {

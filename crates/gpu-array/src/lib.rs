@@ -20,7 +20,7 @@
 //! - [`ArrayBase`] has the methods, which [`GpuArray`], [`GpuArrayView`] and [`GpuArrayViewMut`] share.
 //! - [`Expr`] is a computation not yet run.
 //! - [`DynArray`] has its element type as a value, shares its elements, and fuses work by itself. The
-//!   typed arrays are a thin surface on it.
+//!   typed arrays are thin wrappers round it.
 //! - [`linalg`] has the factorisations, solvers and least squares, and [`fft`] the Fourier transforms.
 //! - [`VectorFile`] reads the vectors in a file of any [`Format`] and any size.
 //! - [`Element`] lists the element types.

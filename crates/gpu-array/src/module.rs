@@ -22,8 +22,8 @@ use crate::solver::DnHandle;
 #[derive(Clone, Debug)]
 pub struct ArrOgpuModule(Result<&'static DeviceState, driver::Error>);
 
-/// The default device. If there is none to be had, as under `GPU_ACCEL_DEVICE=cuda` with no GPU,
-/// each use of the module returns the reason.
+/// The default device. If there is none, as under `GPU_ACCEL_DEVICE=cuda` with no GPU, each use of
+/// the module returns the reason.
 impl Default for ArrOgpuModule {
     fn default() -> Self {
         Self(
@@ -66,8 +66,8 @@ impl ArrOgpuModule {
     }
 }
 
-/// What the arrays on one device share. There is one for each device, and it lasts for good, so that
-/// an array refers to it without counting references.
+/// What the arrays on one device share. There is one for each device, and it is never freed, so
+/// that an array can refer to it without a reference count.
 pub(crate) struct DeviceState {
     pub context: Context,
     pub backend: &'static dyn Backend,

@@ -121,7 +121,7 @@ impl Factory {
         Ok(array)
     }
 
-    /// The numbers in a range, or `usize::MAX` if there are more.
+    /// How many numbers `arange` gives, or `usize::MAX` if there are more.
     pub fn range_len([start, stop, step]: [Scalar; 3]) -> Result<usize> {
         if let [Some(start), Some(stop), Some(step)] = [start, stop, step].map(Scalar::to_integer)
             && step != 0
@@ -192,12 +192,9 @@ impl Factory {
     }
 
     pub fn eye(self, rows: usize, columns: usize, k: i64, dtype: DType) -> Result<DynArray> {
-        self.adopt(
-            Self { mode: self.mode.max(Mode::Local), ..self }
-                .diagonal_numbers(rows, columns)?
-                .equal(k)?
-                .converted(dtype)?,
-        )
+        let local = Self { mode: self.mode.max(Mode::Local), ..self };
+        let is_on_diagonal = local.diagonal_numbers(rows, columns)?.equal(k)?;
+        self.adopt(is_on_diagonal.converted(dtype)?)
     }
 
     /// How far above the main diagonal each element of a matrix is.

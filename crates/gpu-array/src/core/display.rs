@@ -52,7 +52,8 @@ impl DynArray {
     /// The text of each element that is shown.
     fn cells(&self, elide: bool, precision: Option<usize>) -> Result<Vec<String>> {
         let shown = if elide { self.with_layout(self.layout.edges(EDGE)) } else { self.clone() };
-        let (dtype, bytes) = (self.dtype, shown.to_bytes()?);
+        let dtype = self.dtype;
+        let bytes = shown.to_bytes()?;
         let values = || bytes.chunks(dtype.size()).map(|bytes| Scalar::from_bytes(dtype, bytes));
         let part = |part: fn(Scalar) -> f64| {
             let numbers: Vec<_> = values().map(part).collect();
@@ -90,7 +91,8 @@ fn lone_float(value: f64, dtype: DType) -> String {
 fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String> {
     let sizes =
         || values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size != 0.0);
-    let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
+    let least = sizes().fold(f64::INFINITY, f64::min);
+    let most = sizes().fold(0.0, f64::max);
     // From here on, the type does not hold even the digits before the point.
     let inexact = 10f64.powf((f64::from(dtype.digits() - 1) * LOG10_2).floor());
     let unwieldy = most >= inexact || least < 1e-4 || most / least > 1e3;
@@ -121,9 +123,10 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
             return value.to_string().to_lowercase();
         }
         let text = text(value, if scientific { decimals } else { needed(value) });
-        let (number, exponent) = text
-            .split_once('e')
-            .map_or((&*text, None), |(number, exponent)| (number, exponent.parse::<i32>().ok()));
+        let (number, exponent) = match text.split_once('e') {
+            Some((number, exponent)) => (number, exponent.parse::<i32>().ok()),
+            None => (&*text, None),
+        };
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         format!(
             "{whole}.{fraction:decimals$}{}",
@@ -137,7 +140,7 @@ struct Table {
     cells: std::vec::IntoIter<String>,
     width: usize,
     elide: bool,
-    /// The spaces after the last cell, which are dropped where its line wraps.
+    /// The trailing spaces of the last cell, which are not written if the line wraps there.
     owed: usize,
 }
 
@@ -149,7 +152,8 @@ impl Table {
             return f.write_str(cell.trim_end());
         };
         let gap = (self.elide && len > 2 * EDGE).then_some(EDGE);
-        let (indent, entries) = (depth + 1, gap.map_or(len, |_| 2 * EDGE + 1));
+        let indent = depth + 1;
+        let entries = gap.map_or(len, |_| 2 * EDGE + 1);
         let mut column = indent;
         f.write_str("[")?;
         for entry in 0..entries {

@@ -35,7 +35,7 @@ impl DynArray {
     #[inline]
     pub fn set<'a>(&self, index: &[i64], value: impl Into<Operand<'a>>) -> Result<()> {
         let value = value.into();
-        if self.set_at_once(index, &value).is_some() {
+        if self.try_set_directly(index, &value).is_some() {
             Ok(())
         } else {
             self.index(index)?.assign(value)
@@ -43,9 +43,13 @@ impl DynArray {
     }
 
     #[inline]
-    fn set_at_once(&self, index: &[i64], value: &Operand<'_>) -> Option<()> {
-        let (words, first) = (value.to_words(self.dtype)?, self.first_byte(index)?);
-        let mut writing = self.storage.try_write().filter(|_| self.is_writable)?;
+    fn try_set_directly(&self, index: &[i64], value: &Operand<'_>) -> Option<()> {
+        let words = value.to_words(self.dtype)?;
+        let first = self.first_byte(index)?;
+        if !self.is_writable {
+            return None;
+        }
+        let mut writing = self.storage.try_write()?;
         // SAFETY: the array is writable, and nothing is read.
         let element = &mut unsafe { writing.bytes_mut() }[first..];
         with_size!(self.dtype.size(), T => {

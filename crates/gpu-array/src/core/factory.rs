@@ -6,7 +6,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::storage::{Memory, Storage};
 use super::{DynArray, Mode};
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Pod};
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::kernels::BytesMut;
 use crate::layout::{Layout, len_of};
 use crate::module::DeviceState;
@@ -71,9 +71,14 @@ impl Factory {
     }
 
     pub fn upload_bytes(self, dtype: DType, bytes: &[u8], shape: &[usize]) -> Result<DynArray> {
-        let (len, given) = (self.mode.checked_len(shape)?, bytes.len() / dtype.size());
+        let len = self.mode.checked_len(shape)?;
+        let given = bytes.len() / dtype.size();
         if len != given {
-            let reason = format!("it has {len} elements, and {given} values were given");
+            let reason = format!(
+                "it has {}, and {} given",
+                counted(len, "element", "elements"),
+                counted(given, "value was", "values were")
+            );
             return Err(ArrOgpuErr::bad_shape("array_from_slice", shape, reason));
         }
         let mut dense = self.dense(dtype, shape)?;
@@ -81,12 +86,13 @@ impl Factory {
         Ok(dense.finish())
     }
 
-    /// The array's values as a result of this mode: computed, row-major, and in memory of their own.
-    /// They are copied only if they are not so already.
+    /// Turns `array` into a result of this factory's mode: computed, row-major, and the only owner
+    /// of its memory.
+    /// It is copied only if it is not all of that already.
     pub fn adopt(self, array: DynArray) -> Result<DynArray> {
         self.mode.checked_len(array.layout()?.shape())?;
         if Arc::strong_count(&array.storage) == 1 {
-            // What other threads did with their handles is then over.
+            // Synchronises with the drops of other threads' handles, as `Arc::get_mut` does.
             fence(Ordering::Acquire);
             array.evaluate()?;
             let fills_storage = array.len() * array.dtype.size() == array.storage.byte_len();

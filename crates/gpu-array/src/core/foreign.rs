@@ -5,16 +5,16 @@ use std::ptr::NonNull;
 use super::storage::{Locks, Memory, Storage};
 use super::{DynArray, Mode};
 use crate::driver::ForeignMemory;
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::kernels::{Bytes, BytesMut};
 use crate::layout::Layout;
 use crate::module::DeviceState;
 use crate::{ArrOgpuModule, DType};
 
 impl DynArray {
-    /// An array over someone else's memory on the module's device. `first` is the element whose indices
-    /// are all 0, and the strides count elements. `deleter` is called once nothing uses the memory, and
-    /// at once if this fails.
+    /// An array over another library's memory on the module's device. `first` is the element whose
+    /// indices are all 0, and the strides count elements. `deleter` is called once nothing uses the
+    /// memory, and at once if this fails.
     ///
     /// Its owner may go on writing it between our calls, so work that reads it is never deferred. If
     /// two indices may mean one element, the array is read-only, and [`read_only`](Self::read_only) makes
@@ -96,7 +96,7 @@ impl DynArray {
     ) -> Result<Self> {
         let len = bytes.len() / dtype.size();
         if Mode::Typed.checked_len(shape)? != len {
-            let reason = format!("the slice has {len} elements");
+            let reason = format!("the slice has {}", counted(len, "element", "elements"));
             return Err(ArrOgpuErr::bad_shape("from_device_slice", shape, reason));
         }
         let device = DeviceState::of(bytes.context());
@@ -140,7 +140,8 @@ fn foreign_layout(
     shape: &[usize],
     strides: &[isize],
 ) -> Result<(&'static DeviceState, Layout)> {
-    let (device, layout) = (module.state()?, Layout::strided("from_raw_parts", shape, strides)?);
+    let device = module.state()?;
+    let layout = Layout::strided("from_raw_parts", shape, strides)?;
     // A GPU loads a whole element at once.
     let alignment = if device.is_gpu() { dtype.size() } else { dtype.size().min(size_of::<u64>()) };
     let lowest =

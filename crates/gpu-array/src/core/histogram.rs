@@ -51,7 +51,8 @@ impl DynArray {
         }
         let mut len = min_len;
         if !self.is_empty() {
-            let (least, greatest) = (self.min(..)?.to_scalar()?, self.max(..)?.to_scalar()?);
+            let least = self.min(..)?.to_scalar()?;
+            let greatest = self.max(..)?.to_scalar()?;
             if least.to_f64() < 0.0 {
                 return Err(ArrOgpuErr::invalid("bincount", format!("{least} is negative")));
             }
@@ -114,7 +115,8 @@ impl DynArray {
         let edge = |bin: &Self| (bin * width + low).converted(dtype);
         let counts = self.tally("histogram", weights, count, |values| {
             let values = values.converted(dtype)?;
-            // The nearest edge is right to within rounding, and the edge itself settles the side.
+            // The nearest edge is right to within rounding, and comparing with that edge decides
+            // the bin.
             let nearest = ((values.converted(DType::F64)? - low) / width).round()?;
             let bin = values
                 .less(edge(&nearest)?)?
@@ -128,12 +130,11 @@ impl DynArray {
 
     fn given_bins(&self, edges: &[f64], weights: Option<&Self>) -> Result<(Self, Self)> {
         if edges.len() < 2 || !edges.is_sorted() {
-            return Err(ArrOgpuErr::invalid(
-                "histogram",
-                "there must be two edges or more, in ascending order",
-            ));
+            let reason = "there must be two edges or more, in ascending order";
+            return Err(ArrOgpuErr::invalid("histogram", reason));
         }
-        let (count, last) = (edges.len() - 1, edges[edges.len() - 1]);
+        let count = edges.len() - 1;
+        let last = edges[edges.len() - 1];
         let edges = self.factory().upload(edges, &[edges.len()])?;
         let counts = self.tally("histogram", weights, count, |values| {
             let values = values.converted(DType::F64)?;
@@ -161,8 +162,9 @@ impl DynArray {
         }
         let dtype = weights.map_or(DType::I64, |weights| weights.dtype.promote(DType::F64));
         let totals = self.factory().zeroed(dtype, &[len])?.finish();
-        let (values, weights) = (self.local().ravel()?, weights.map(Self::ravel).transpose()?);
-        // A GPU has no use for pieces, and each would cost it launches.
+        let values = self.local().ravel()?;
+        let weights = weights.map(Self::ravel).transpose()?;
+        // On a GPU, pieces would only add launches.
         let piece = if self.device().is_gpu() { self.len() } else { PIECE };
         for range in crate::driver::cpu::threads::pieces(0..self.len(), piece) {
             let weights = weights

@@ -27,12 +27,8 @@ impl DynArray {
         let axis = axis_index("stack", axis, first.layout()?.rank() + 1)?;
         let layer = |array: &Self| {
             if array.layout()?.shape() != first.shape() {
-                return Err(ArrOgpuErr::mismatch(
-                    "stack",
-                    first.shape(),
-                    array.shape(),
-                    "they must be the same",
-                ));
+                let reason = "they must be the same";
+                return Err(ArrOgpuErr::mismatch("stack", first.shape(), array.shape(), reason));
             }
             array.with_new_axis(axis)
         };

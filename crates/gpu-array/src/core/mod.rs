@@ -81,15 +81,16 @@ pub struct DynArray {
     mode: Mode,
 }
 
-/// Who makes sure that an array does not change while deferred work has yet to read it. A result has
-/// the last of its operands' modes.
+/// What prevents an array from being written while deferred work has yet to read it. A result takes
+/// the greatest of its operands' modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mode {
-    /// The storage does, which knows its pending readers. Users have only such `DynArray`s.
+    /// The storage tracks its pending readers. Every `DynArray` that a user holds has this mode.
     Shared,
-    /// The function that builds the work does, by running it before it returns or writes.
+    /// Nothing is tracked: the function that builds the work runs it before it returns or writes.
     Local,
-    /// The borrow checker does. Such arrays also keep to the typed arrays' limit on size.
+    /// Nothing is tracked: the borrow checker prevents the write. Such arrays also keep to the
+    /// typed arrays' limit on size.
     Typed,
 }
 
@@ -172,7 +173,8 @@ impl DynArray {
         })
     }
 
-    /// For users to hold. The array is computed, and no other handle of it can be used again.
+    /// Converts to the mode that users hold. The array is computed, and no other handle of it can
+    /// be used again.
     pub(crate) fn into_shared(self) -> Self {
         Self { mode: Mode::Shared, ..self }
     }
@@ -182,8 +184,8 @@ impl DynArray {
         self.storage.check()
     }
 
-    /// The layout. Operations start from this or from [`axis`](Self::axis), so that a held error comes
-    /// before any complaint about the empty array that holds it.
+    /// The layout. Operations start from this or from [`axis`](Self::axis), so that a held error
+    /// comes before any error about the empty array that holds it.
     #[inline]
     pub(crate) fn layout(&self) -> Result<&Layout> {
         self.check()?;
@@ -205,19 +207,19 @@ impl DynArray {
         self.storage.device
     }
 
-    /// Makes arrays that go with this one.
+    /// Makes arrays with this one's device and mode.
     #[inline]
     pub(crate) fn factory(&self) -> Factory {
         Factory { device: self.device(), mode: self.mode }
     }
 
-    /// A handle on which work is only recorded. What comes of it must pass through [`Factory::adopt`],
-    /// or be stored or reduced, before the caller returns.
+    /// A handle on which operations are always deferred, and are not tracked. Their result must
+    /// pass through [`Factory::adopt`], or be stored or reduced, before the caller returns.
     pub(crate) fn local(&self) -> Self {
         Self { mode: self.mode.max(Mode::Local), ..self.clone() }
     }
 
-    /// Checks that both arrays are usable, and on one device.
+    /// Checks that neither array holds an error, and that both are on one device.
     pub(crate) fn expect_beside(&self, other: &Self, operation: &'static str) -> Result<()> {
         self.check()?;
         other.check()?;

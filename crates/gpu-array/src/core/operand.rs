@@ -15,7 +15,7 @@ use crate::{Complex, DType, Scalar};
 pub enum Operand<'a> {
     /// An array.
     Array(Cow<'a, DynArray>),
-    /// A bare number, which takes the type of the arrays beside it if it is of their kind. An integer
+    /// A bare number, which takes the type of the other operands if it is of their kind. An integer
     /// that does not fit that type is an error.
     Scalar(Scalar),
     /// A number that promotes as an array of its type would: one of NumPy's scalars.
@@ -73,7 +73,7 @@ impl Operand<'_> {
         }
     }
 
-    /// Checks that a number can stand for one of `dtype`.
+    /// Checks that a number is representable in `dtype`. An array always passes.
     #[inline]
     pub(super) fn expect_to_fit(&self, operation: &'static str, dtype: DType) -> Result<()> {
         match (self, self.scalar()) {

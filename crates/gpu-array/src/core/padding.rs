@@ -68,7 +68,8 @@ impl DynArray {
             if len == 0 && before + after > 0 && !matches!(padding, Padding::Constant(_)) {
                 return refuse(format!("axis {axis} is empty, so only a constant can extend it"));
             }
-            let (inside, whole) = (filled_before(axis), filled_before(axis + 1));
+            let inside = filled_before(axis);
+            let whole = filled_before(axis + 1);
             for border in [0..before, before + len..shape[axis]]
                 .into_iter()
                 .filter(|border| !border.is_empty() && !whole.is_empty())
@@ -77,17 +78,18 @@ impl DynArray {
                 let border = whole.part(axis, border);
                 match padding {
                     Padding::Constant(value) => border.assign(value)?,
-                    _ => border.assign(inside.take(
-                        &inside.sources(axis, distances, &border, padding)?,
-                        axis as isize,
-                    )?)?,
+                    _ => {
+                        let sources = inside.sources(axis, distances, &border, padding)?;
+                        border.assign(inside.take(&sources, axis as isize)?)?;
+                    }
                 }
             }
         }
         Ok(result)
     }
 
-    /// Which entries of `axis` a `border` copies, which starts at the index `first`, outside the array.
+    /// The indices along `axis` that `border` copies from. It starts at index `first`, which is
+    /// outside the array.
     fn sources(&self, axis: usize, first: i64, border: &Self, padding: Padding) -> Result<Self> {
         let len = self.shape()[axis] as i64;
         let indices = self

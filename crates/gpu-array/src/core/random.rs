@@ -80,7 +80,8 @@ impl Generator {
         dtype: DType,
     ) -> Result<DynArray> {
         expect_float("normal", dtype)?;
-        let (first, wide) = (self.bits(mode, shape)?, dtype.wide());
+        let first = self.bits(mode, shape)?;
+        let wide = dtype.wide();
         let second = if wide.digits() <= 32 { &first << 32 } else { self.bits(mode, shape)? };
         let above_zero = 1.0 - fraction(&first, wide.digits(), wide)?;
         let radius = (above_zero.log()? * -2.0).sqrt()?;

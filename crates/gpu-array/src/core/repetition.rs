@@ -23,10 +23,8 @@ impl DynArray {
             return Err(ArrOgpuErr::mismatch("repeat_each", self.shape(), counts.shape(), reason));
         }
         if counts.dtype.is_inexact() || counts.local().less(0)?.any(..)?.item()? {
-            return Err(ArrOgpuErr::invalid(
-                "repeat_each",
-                "the counts must be integers, and not negative",
-            ));
+            let reason = "the counts must be integers, and not negative";
+            return Err(ArrOgpuErr::invalid("repeat_each", reason));
         }
         // A sum of floats does not wrap, and is exact for any array that could be made.
         let total = counts.local().converted(DType::F64)?.sum(..)?.item::<f64>()? as usize;
@@ -42,11 +40,9 @@ impl DynArray {
     pub fn tile(&self, counts: &[usize]) -> Result<Self> {
         let shape = [&vec![1; counts.len().saturating_sub(self.dim())], self.shape()].concat();
         let mut whole = shape.clone();
-        whole
-            .iter_mut()
-            .rev()
-            .zip(counts.iter().rev())
-            .for_each(|(len, &count)| *len = len.saturating_mul(count));
+        for (len, &count) in whole.iter_mut().rev().zip(counts.iter().rev()) {
+            *len = len.saturating_mul(count);
+        }
         if self.mode.checked_len(&whole)? == 0 {
             return self.factory().full(&whole, false.into(), self.dtype);
         }
@@ -71,18 +67,19 @@ impl DynArray {
     pub fn diff(&self, axis: isize) -> Result<Self> {
         let axis = self.axis("diff", axis)?;
         let len = self.shape()[axis];
-        let (later, earlier) =
-            (self.part(axis, len.min(1)..len), self.part(axis, 0..len.saturating_sub(1)));
+        let later = self.part(axis, len.min(1)..len);
+        let earlier = self.part(axis, 0..len.saturating_sub(1));
         if self.dtype == DType::Bool { later.not_equal(earlier) } else { later.sub(earlier) }
     }
 
-    /// Makes `axis` longer by `count` times, by broadcasting along a new axis at `beside`.
-    fn stretched(&self, axis: usize, beside: usize, count: usize) -> Result<Self> {
+    /// Makes `axis` `count` times as long, by broadcasting along a new axis at `new_axis` and
+    /// merging the two.
+    fn stretched(&self, axis: usize, new_axis: usize, count: usize) -> Result<Self> {
         let mut shape = Shape::from_slice(self.shape());
         shape[axis] = shape[axis].saturating_mul(count);
         self.mode.checked_len(&shape)?;
         let mut spread = Shape::from_slice(self.shape());
-        spread.insert(beside, count);
-        self.with_new_axis(beside)?.broadcast(&spread)?.computed_copy()?.to_shape(&shape)
+        spread.insert(new_axis, count);
+        self.with_new_axis(new_axis)?.broadcast(&spread)?.computed_copy()?.to_shape(&shape)
     }
 }

@@ -41,12 +41,8 @@ impl DynArray {
     pub fn convolve(&self, other: &Self, overlap: Overlap) -> Result<Self> {
         self.expect_beside(other, "convolve")?;
         if self.vector_len("convolve")? == 0 || other.vector_len("convolve")? == 0 {
-            return Err(ArrOgpuErr::mismatch(
-                "convolve",
-                self.shape(),
-                other.shape(),
-                "neither may be empty",
-            ));
+            let reason = "neither may be empty";
+            return Err(ArrOgpuErr::mismatch("convolve", self.shape(), other.shape(), reason));
         }
         let dtype = self.dtype.promote(other.dtype);
         let (signal, taps) = if self.len() >= other.len() { (self, other) } else { (other, self) };
@@ -57,16 +53,17 @@ impl DynArray {
             Overlap::Valid => (0, 0),
         };
         let summed = if dtype == DType::Bool { DType::I64 } else { dtype.wide() };
-        let (signal, taps) =
-            (signal.local().packed(summed)?, taps.local().flip(..)?.packed(summed)?);
+        let signal = signal.local().packed(summed)?;
+        let taps = taps.local().flip(..)?.packed(summed)?;
         let result =
             self.factory().dense(summed, &[signal.len() + before + after - reach])?.finish();
 
-        // The ends meet zeros, and so come from short copies of the signal with those beside them.
+        // The results at each end overlap the zero padding, so they come from short padded copies
+        // of the signal.
         let middle = before..result.len() - after;
         correlate(&signal, &taps, &result.part(0, middle.clone()))?;
-        let (head, tail) =
-            (signal.part(0, 0..reach), signal.part(0, signal.len() - reach..signal.len()));
+        let head = signal.part(0, 0..reach);
+        let tail = signal.part(0, signal.len() - reach..signal.len());
         correlate_end(&head, (before, 0), &taps, &result.part(0, 0..before))?;
         correlate_end(&tail, (0, after), &taps, &result.part(0, middle.end..result.len()))?;
         result.converted(dtype)
@@ -79,25 +76,21 @@ impl DynArray {
         [xp, fp].into_iter().try_for_each(|array| self.expect_beside(array, "interp"))?;
         let len = xp.vector_len("interp")?;
         if len == 0 || fp.shape() != xp.shape() {
-            return Err(ArrOgpuErr::mismatch(
-                "interp",
-                xp.shape(),
-                fp.shape(),
-                "they must be the same, and not empty",
-            ));
+            let reason = "they must be the same, and not empty";
+            return Err(ArrOgpuErr::mismatch("interp", xp.shape(), fp.shape(), reason));
         }
         let dtype = self.dtype.promote(xp.dtype).promote(fp.dtype).for_means();
         let x = self.local().packed(DType::F64)?.local();
-        let (xp, fp) =
-            (xp.local().packed(DType::F64)?, fp.local().packed(fp.dtype.promote(DType::F64))?);
+        let xp = xp.local().packed(DType::F64)?;
+        let fp = fp.local().packed(fp.dtype.promote(DType::F64))?;
 
         let below = xp.bisect(&(&x).into(), true)?;
-        let (left, right) =
-            ((below.maximum(1)? - 1).computed_copy()?, below.minimum(len - 1)?.computed_copy()?);
+        let left = (below.maximum(1)? - 1).computed_copy()?;
+        let right = below.minimum(len - 1)?.computed_copy()?;
         let (x0, x1) = (xp.take_checked(&left, 0)?, xp.take_checked(&right, 0)?);
         let (y0, y1) = (fp.take_checked(&left, 0)?, fp.take_checked(&right, 0)?);
         let slope = (&y1 - &y0) / (&x1 - &x0);
-        // Beside an infinite value, only one end gives a number.
+        // Next to an infinite value, interpolating from one end gives NaN, so try the other.
         let from_left = &slope * (&x - &x0) + &y0;
         let inside = from_left.isnan()?.select(slope * (&x - x1) + &y1, &from_left)?;
         let is_level = left.equal(&right)? | x.equal(&x0)? | y0.equal(&y1)?;
@@ -120,7 +113,8 @@ fn correlate_end(
     if is_finite(taps)? {
         return correlate(&padded, taps, out);
     }
-    // Those zeros are no part of the signal, and must not make NaN of an infinite tap.
+    // The padding is not part of the signal, so mask it out: zero times an infinite tap would be
+    // NaN.
     let is_real = end.full_like(1)?.pad(&[zeros], Padding::Constant(0.into()))?;
     let windows = |array: &DynArray| array.sliding_windows(taps.len(), 0);
     out.assign(windows(&is_real)?.select(windows(&padded)? * taps, 0)?.sum(-1)?)
@@ -159,8 +153,8 @@ fn correlate_blocks(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Resul
         let windows = signal.part(0, some.start..signal.len()).layout.windows(0, width)?;
         let windows = signal.with_layout(windows.stepped(0, 0, out.shape()[0], BLOCK as isize));
         for rows in pieces(0..out.shape()[0], WINDOW_ELEMENTS / width) {
-            let (product, out) =
-                (windows.part(0, rows.clone()).matmul(&toeplitz)?, out.part(0, rows));
+            let product = windows.part(0, rows.clone()).matmul(&toeplitz)?;
+            let out = out.part(0, rows);
             if some.start == 0 { out.assign(product) } else { out.add_assign(product) }?;
         }
     }

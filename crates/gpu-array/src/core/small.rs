@@ -1,7 +1,9 @@
-//! Work on small host arrays, done at once and without a program. Building one would be most of its time.
+//! Fast paths for small CPU arrays, which call a kernel directly. Building a program would take
+//! longer than the work itself.
 //!
-//! Each function gives `None`, or `false`, for operands that it does not take, for any mistake in them,
-//! and where it would have to wait for another thread. The general path then deals with those.
+//! Each function returns `None` if it does not handle the operands, if they are invalid, or if
+//! another thread has one locked. The caller then takes the general path, which also reports any
+//! error.
 
 use super::storage::Reading;
 use super::{DynArray, Operand};
@@ -14,7 +16,7 @@ use crate::{DType, Op};
 /// Up to this many elements, the CPU computes an operation in the time that recording it would take.
 pub(super) const SMALL: usize = 4096;
 
-/// An operand that is ready to be read.
+/// A number, or an array with its read lock held.
 enum Held<'a> {
     Number([u64; 2]),
     Array(&'a DynArray, Reading<'a>),
@@ -48,8 +50,10 @@ impl<'a> Held<'a> {
     }
 }
 
-/// `op` of the `operands` as `dtype`, in a new array. If they are contiguous and alike, that may have as
-/// many as `most_len` elements.
+/// `op` of the `operands` as `dtype`, in a new array. One or two contiguous operands of that dtype
+/// and one shape may have up to `most_len` elements, provided that the work needs neither threads
+/// nor streaming stores. Any others are broadcast or converted in scratch space, up to [`SMALL`]
+/// elements.
 #[inline(always)]
 pub(super) fn apply(
     op: Op,
@@ -131,10 +135,12 @@ impl DynArray {
         })
     }
 
-    /// Sets the elements to `op` of themselves and `value`, computed in the array's own type, or without
-    /// an `op` to `value`. All of that is read before any is written.
+    /// Sets the elements to `op` of themselves and `value`, computed in the array's own type, or
+    /// without an `op` to `value`. The operands are read whole before anything is written, so they
+    /// may overlap.
     pub(super) fn small_write(&self, op: Option<Op>, value: &Operand<'_>) -> Option<()> {
-        let (shape, dtype) = (self.shape(), self.dtype);
+        let shape = self.shape();
+        let dtype = self.dtype;
         let fits = |array: &Self| {
             let mut pairs = array.shape().iter().rev().zip(shape.iter().rev());
             array.dim() <= shape.len() && pairs.all(|(&own, &wanted)| own == wanted || own == 1)
@@ -177,7 +183,8 @@ impl DynArray {
         if indices.len() > SMALL || !indices.dtype.is_integer() || indices.dtype == DType::U64 {
             return None;
         }
-        let (source, picks) = (self.storage.try_read()?, Held::of_array(indices, DType::I64)?);
+        let source = self.storage.try_read()?;
+        let picks = Held::of_array(indices, DType::I64)?;
         let mut are_in_range = true;
         let taken = self.factory().filled(self.dtype, indices.shape(), |out| {
             if out.is_empty() {
@@ -189,7 +196,7 @@ impl DynArray {
                 are_in_range = small::take(source.bytes(), vector, self.dtype.size(), picks, out);
             });
         });
-        taken.filter(|_| are_in_range)
+        if are_in_range { taken } else { None }
     }
 
     /// The `fold` of all the elements, or of their products with those of `factor`, which has the same
@@ -200,9 +207,11 @@ impl DynArray {
         factor: Option<&Self>,
         shape: &[usize],
     ) -> Option<Self> {
-        let (dtype, other) = (self.dtype, factor.unwrap_or(self));
+        let dtype = self.dtype;
+        let other = factor.unwrap_or(self);
         let folder = ShortFold::new(fold, dtype, factor.is_some(), self.len())?;
-        // The general path follows the memory, and the order decides the rounding.
+        // The general path folds in memory order, and the order affects the rounding, so it must be
+        // the same here.
         let long_strides = self.layout.axes().filter(|&(len, _)| len > 1);
         let is_in_order = long_strides.rev().is_sorted_by_key(|(_, stride)| stride.unsigned_abs());
         if other.dtype != dtype || !is_in_order {

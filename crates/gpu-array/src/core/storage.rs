@@ -25,7 +25,7 @@ pub(super) struct Storage {
     /// Keeps a writer apart from other users of the memory, while their work runs or is queued.
     access: RwLock<()>,
     state: Mutex<State>,
-    /// These spare the common case the mutex.
+    /// These mirror `state`, so that the common case need not lock it.
     has_error: AtomicBool,
     has_readers: AtomicBool,
 }
@@ -58,17 +58,19 @@ pub(super) enum Memory {
 #[derive(Default)]
 struct State {
     node: Option<Arc<Node>>,
-    /// Arrays whose nodes have this one for an argument. A node goes when its array does, or is computed.
+    /// The pending arrays that read this one. A node is dropped when its array is dropped or
+    /// computed.
     readers: Vec<(Weak<Storage>, Weak<Node>)>,
-    /// How many parties outside may be writing the memory.
+    /// The live exports, through which another library may be writing the memory.
     exports: usize,
-    /// That of an operator, which had no way to return it. Every use does instead.
+    /// The error of an operator, which had no way to return it. Every later use of the array
+    /// returns it.
     error: Option<Box<ArrOgpuErr>>,
 }
 
-/// What adding a reader found.
+/// The result of [`Storage::add_reader`].
 pub(super) struct Readership {
-    /// Whether someone whom we cannot see may write the memory.
+    /// Whether the memory is foreign or exported, and so may be written without our knowledge.
     pub is_volatile: bool,
     pub is_first: bool,
 }
@@ -110,7 +112,8 @@ impl Storage {
         if self.is_pending() { lock(&self.state).node.clone() } else { None }
     }
 
-    /// Takes the node's result, unless another thread was quicker, and lets go of its arguments.
+    /// Takes the node's result, unless another thread was quicker, and drops the node with its
+    /// arguments.
     pub fn complete(&self, buffer: DeviceBuffer<u8>) {
         if let Slot::Pending(memory) = &self.memory {
             let _ = memory.set(Memory::Owned(buffer));
@@ -158,14 +161,14 @@ impl Storage {
         unsafe { Ok(BytesMut::assume_exclusive(self.bytes(range)?)) }
     }
 
-    /// All the memory, if it is the host's, is computed, and is not being written.
+    /// Takes the read lock without waiting. It fails unless the memory is on the host and computed.
     #[inline(always)]
     pub fn try_read(&self) -> Option<Reading<'_>> {
         let guard = self.access.try_read().ok()?;
         Some(Reading { bytes: self.host_bytes()?, _guard: guard })
     }
 
-    /// The same for writing, if nothing is using it and no pending work has to.
+    /// The same for the write lock. It also fails if pending work has yet to read the memory.
     #[inline(always)]
     pub fn try_write(&self) -> Option<Writing<'_>> {
         let guard = self.access.try_write().ok()?;
@@ -186,7 +189,10 @@ impl Storage {
 
     #[cold]
     fn held_error(&self) -> Result<()> {
-        lock(&self.state).error.as_deref().cloned().map_or(Ok(()), Err)
+        match &lock(&self.state).error {
+            Some(error) => Err(ArrOgpuErr::clone(error)),
+            None => Ok(()),
+        }
     }
 
     pub fn replace_error(&self, error: Option<ArrOgpuErr>) -> Option<ArrOgpuErr> {
@@ -199,7 +205,8 @@ impl Storage {
         let mut state = lock(&self.state);
         let is_volatile =
             state.exports > 0 || matches!(self.memory.get(), Some(Memory::Foreign(_)));
-        // Clearing the list out only before it grows keeps the cost of that constant.
+        // Dead readers are removed only when the list is full, which keeps the amortised cost
+        // constant.
         if state.readers.len() == state.readers.capacity() {
             state.readers.retain(|(_, node)| node.strong_count() > 0);
             let live = state.readers.len();
@@ -280,8 +287,8 @@ enum Guard<'a> {
 }
 
 impl<'a> Locks<'a> {
-    /// They are taken in the order of their addresses, and no thread holds two sets, so no two threads
-    /// wait for each other.
+    /// They are taken in the order of their addresses, and no thread holds two sets, so they cannot
+    /// deadlock.
     #[inline]
     pub fn new(read: impl IntoIterator<Item = &'a Storage>, written: Option<&'a Storage>) -> Self {
         let mut all = SmallVec::<[&Storage; 4]>::new();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Axes, DynArray};
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::layout::{AxisSet, Layout, Shape, axis_index, broadcast_shapes, checked_len};
 use crate::{DType, Indices, SliceRangeNegativeAble};
 
@@ -88,7 +88,8 @@ impl DynArray {
         self.check()?;
         let len = self.mode.checked_len(shape)?;
         if len != self.len() {
-            let reason = format!("they have {} and {len} elements", self.len());
+            let reason =
+                format!("they have {} and {}", self.len(), counted(len, "element", "elements"));
             return Err(ArrOgpuErr::mismatch("to_shape", self.shape(), shape, reason));
         }
         Ok(match self.layout.reshaped(shape) {
@@ -97,18 +98,22 @@ impl DynArray {
         })
     }
 
-    /// [`to_shape`](Self::to_shape), where one length may be -1 for whatever it takes.
+    /// [`to_shape`](Self::to_shape), where one length may be -1, to be inferred from the others.
     pub fn reshape(&self, shape: &[isize]) -> Result<Self> {
         let mut lens: Shape = shape.iter().map(|len| len.unsigned_abs()).collect();
         let mut open = (0..shape.len()).filter(|&axis| shape[axis] < 0);
         if let Some(axis) = open.next() {
-            let (len, known) = (self.layout()?.len(), checked_len(&lens)?);
+            let len = self.layout()?.len();
+            let known = checked_len(&lens)?;
             if shape[axis] != -1
                 || open.next().is_some()
                 || known == 0
                 || !len.is_multiple_of(known)
             {
-                let reason = format!("its {len} elements do not settle the shape {shape:?}");
+                let reason = format!(
+                    "cannot infer the shape {shape:?} from its {}",
+                    counted(len, "element", "elements")
+                );
                 return Err(ArrOgpuErr::bad_shape("reshape", self.shape(), reason));
             }
             lens[axis] = len / known;
@@ -186,7 +191,8 @@ impl DynArray {
 
     /// The views at each index of `axis`, which they lack.
     pub fn unstack(&self, axis: isize) -> Result<impl ExactSizeIterator<Item = Self> + use<>> {
-        let (axis, whole) = (self.axis("unstack", axis)?, self.clone());
+        let axis = self.axis("unstack", axis)?;
+        let whole = self.clone();
         Ok((0..self.shape()[axis]).map(move |index| whole.entry(axis, index)))
     }
 
@@ -195,7 +201,7 @@ impl DynArray {
         let len = self.shape()[self.axis("split", axis)?];
         if sections == 0 || !len.is_multiple_of(sections) {
             let reason = format!(
-                "{len} entries do not make {sections} equal parts; `array_split` allows that"
+                "an axis of length {len} does not divide into {sections} equal parts; `array_split` allows that"
             );
             return Err(ArrOgpuErr::bad_shape("split", self.shape(), reason));
         }
@@ -281,14 +287,14 @@ impl DynArray {
         Ok(Self { dtype, ..self.clone() })
     }
 
-    /// Whether the two may have an element in common. It goes by their first and last addresses.
+    /// Whether the two may have an element in common. It compares only their address ranges.
     pub fn may_share_memory(&self, other: &Self) -> Result<bool> {
         self.evaluate()?;
         other.evaluate()?;
         Ok(std::ptr::eq(self.device(), other.device()) && self.overlaps(other))
     }
 
-    /// `layout` picks from the same memory.
+    /// A view of the same storage with another layout.
     #[inline]
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         Self { storage: self.storage.clone(), layout, ..*self }

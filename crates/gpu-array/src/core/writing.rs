@@ -40,7 +40,7 @@ impl DynArray {
         self.assign(mask.local().select(value, self)?)
     }
 
-    /// `self = op(self, value)`, in place. The result must be of the array's kind, or an earlier one.
+    /// `self = op(self, value)`, in place. The result must be of the array's kind, or a lower one.
     #[doc(hidden)]
     pub fn update(&self, op: Op, value: Operand<'_>) -> Result<()> {
         let operands = [self.into(), value.borrowed()];
@@ -77,7 +77,8 @@ impl DynArray {
         self.storage.replace_error(Some(error));
     }
 
-    /// `value`, made ready to be written to a part of the array that has `shape`.
+    /// Checks that `value` can be written to a part of the array that has `shape`, and casts it to
+    /// the array's dtype.
     pub(super) fn fitted(
         &self,
         operation: &'static str,
@@ -92,10 +93,12 @@ impl DynArray {
             return value.to_array(operation, self.dtype, self.factory());
         };
         self.expect_beside(array, operation)?;
+        // As in NumPy, the value may have extra leading axes of length 1.
         let extra = array.dim().saturating_sub(shape.len());
-        let array = match array.shape()[..extra].iter().all(|&len| len == 1) {
-            true => array.with_layout(array.layout.without(AxisSet::all(extra))),
-            false => array.clone(),
+        let array = if array.shape()[..extra].iter().all(|&len| len == 1) {
+            array.with_layout(array.layout.without(AxisSet::all(extra)))
+        } else {
+            array.clone()
         };
         if array.shape() != shape {
             array.layout.broadcast(operation, shape)?;
@@ -104,6 +107,7 @@ impl DynArray {
     }
 }
 
+/// `"+=": add_assign, add;` gives the method `add_assign`, which calls `update` with `Op::add`.
 macro_rules! in_place {
     ($($symbol:literal: $method:ident, $op:ident;)*) => {
         /// In-place arithmetic that returns its errors. As in NumPy, integers cannot take a float result.

@@ -54,7 +54,8 @@ pub trait Bits: Element<Real = Self> + PartialOrd {}
 pub trait Integer: Number + Bits {}
 
 pub trait Sealed: Sized {
-    /// The type of the same bytes that any bytes are valid for.
+    /// A type of the same size for which every bit pattern is valid: `u8` for `bool`, else the type
+    /// itself.
     type Stored: Pod;
 
     fn from_stored(stored: Self::Stored) -> Self;

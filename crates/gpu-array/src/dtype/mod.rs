@@ -3,6 +3,7 @@
 //! They are Rust types at the typed surface and [`DType`] values below it. So every kernel is compiled
 //! once, in this crate, and what a user's program instantiates is a thin wrapper.
 
+mod dispatch;
 mod element;
 mod promotion;
 mod scalar;
@@ -13,11 +14,12 @@ use std::ops::RangeInclusive;
 use half::{bf16, f16};
 use num_complex::Complex;
 
+pub(crate) use dispatch::{with_size, with_type};
 pub use element::{Arithmetic, Bits, Element, Field, Float, Inexact, Integer, Number};
 pub use scalar::Scalar;
 pub(crate) use scalar::round_to_odd;
 
-/// A family of element types. A later kind can stand for the values of an earlier one.
+/// A family of element types. They are listed from lowest to highest, in the order of promotion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     /// `bool`.
@@ -169,8 +171,9 @@ impl DType {
         Scalar::Float(value).cast(self).to_f64()
     }
 
-    /// The type that it is computed in. Kernels know the others only as something to cast, which keeps
-    /// each new type from multiplying the build.
+    /// The type that it is computed in. Kernels only cast the half types and narrow integers, which
+    /// keeps
+    /// those types from multiplying the build time.
     #[inline]
     pub(crate) fn wide(self) -> Self {
         match self {
@@ -194,7 +197,7 @@ pub struct FloatInfo {
     pub epsilon: f64,
     /// The greatest finite number.
     pub max: f64,
-    /// The least positive number that has all its digits.
+    /// The smallest positive normal number.
     pub smallest_normal: f64,
 }
 
@@ -203,54 +206,3 @@ impl Display for DType {
         f.pad(self.name())
     }
 }
-
-/// `with_type!(class, dtype, T => expression)` evaluates the expression with `T` naming the Rust type
-/// that kernels use for `dtype`. It is `None` if the type is not of that class.
-macro_rules! with_type {
-    (float, $($rest:tt)*) => { with_type!([F32 f32, F64 f64], $($rest)*) };
-    (complex, $($rest:tt)*) => { with_type!([ComplexF32 $crate::Complex<f32>, ComplexF64 $crate::Complex<f64>], $($rest)*) };
-    (integer, $($rest:tt)*) => { with_type!([I32 i32, I64 i64, U8 u8, U32 u32, U64 u64], $($rest)*) };
-    (number, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 u8, U32 u32, U64 u64], $($rest)*) };
-    (bits, $($rest:tt)*) => { with_type!([I32 i32, I64 i64, U8 | Bool u8, U32 u32, U64 u64], $($rest)*) };
-    (any, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 | Bool u8, U32 u32, U64 u64], $($rest)*) };
-    // Reductions take a `u64` as an `i64`.
-    (lane, $($rest:tt)*) => { with_type!([F32 f32, F64 f64, I32 i32, I64 i64, U8 | Bool u8, U32 u32], $($rest)*) };
-    (signed, $($rest:tt)*) => { with_type!([I32 i32, I64 i64], $($rest)*) };
-    (index, $($rest:tt)*) => { with_type!([U32 u32, I64 i64], $($rest)*) };
-    (f32, $($rest:tt)*) => { with_type!([F32 f32], $($rest)*) };
-    (f64, $($rest:tt)*) => { with_type!([F64 f64], $($rest)*) };
-    (i64, $($rest:tt)*) => { with_type!([I64 i64], $($rest)*) };
-    (bool, $($rest:tt)*) => { with_type!([Bool u8], $($rest)*) };
-    ([$($($variant:ident)|+ $ty:ty),*], $dtype:expr, $alias:ident => $body:expr) => {
-        match $dtype {
-            $($($crate::DType::$variant)|+ => {
-                #[allow(dead_code)]
-                type $alias = $ty;
-                Some($body)
-            })*
-            _ => None,
-        }
-    };
-}
-
-/// `with_size!(bytes, T => expression)` names a plain `T` of an element's size, for kernels that only
-/// move elements.
-macro_rules! with_size {
-    ($bytes:expr, $alias:ident => $body:expr) => {
-        with_size!(@sizes [1 u8, 2 u16, 4 u32, 8 u64], [u64; 2], $bytes, $alias => $body)
-    };
-    (@sizes [$($size:literal $ty:ty),*], $largest:ty, $bytes:expr, $alias:ident => $body:expr) => {
-        match $bytes {
-            $($size => {
-                type $alias = $ty;
-                $body
-            })*
-            _ => {
-                type $alias = $largest;
-                $body
-            }
-        }
-    };
-}
-
-pub(crate) use {with_size, with_type};

@@ -8,8 +8,8 @@ use num_complex::Complex;
 
 use super::DType;
 
-/// A number without a size, as Python's are. Beside an array it takes that array's type, unless it is
-/// of a later kind.
+/// A number with no fixed width, like Python's. Combined with an array it takes that array's dtype,
+/// unless it is of a higher [`Kind`](crate::Kind).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
     /// A truth value.
@@ -68,7 +68,7 @@ impl Scalar {
         Self::from_bytes(dtype, &bytemuck::bytes_of(&self.to_words(dtype))[..dtype.size()])
     }
 
-    /// Words that begin with its bytes as an element of `dtype`.
+    /// The value as an element of `dtype`, in the leading bytes of two words.
     #[inline]
     pub(crate) fn to_words(self, dtype: DType) -> [u64; 2] {
         macro_rules! number {

@@ -100,7 +100,7 @@ pub trait Signal: sealed::Input {
 mod sealed {
     use super::{DynArray, Result};
 
-    /// Keeps a typed array's handle from users.
+    /// Hides a typed array's `DynArray` from users.
     #[derive(Debug)]
     pub struct Handle(pub(super) DynArray);
 
@@ -156,6 +156,8 @@ fn run<A: Signal + ?Sized, O: sealed::Output>(
     O::from_handle(sealed::Handle(result))
 }
 
+/// Each row gives two functions, such as `fft(x)` and `fft_with(x, options)`. `axes` is how many it
+/// transforms by default, and the last word is the type of [`Signal`] that it returns.
 macro_rules! transforms {
     ($($(#[$doc:meta])* $name:ident, $with:ident: $family:ident, inverse $inverse:literal, axes $rank:expr => $output:ident;)*) => {$(
         $(#[$doc])*

@@ -37,8 +37,11 @@ impl Request {
         };
 
         // The real transforms have one direction each, and conjugating gives the other.
-        let conjugates =
-            self.family == if self.is_inverse { Family::FromReal } else { Family::ToReal };
+        let conjugates = match self.family {
+            Family::Complex => false,
+            Family::FromReal => self.is_inverse,
+            Family::ToReal => !self.is_inverse,
+        };
         let complex = if self.is_inverse { Transform::Inverse } else { Transform::Forward };
         let mut array = x.local();
         if self.family != Family::ToReal {
@@ -101,13 +104,15 @@ fn along(
     real: DType,
     scale: f64,
 ) -> Result<DynArray> {
-    let (complex, half) = (real.to_complex(), len / 2 + 1);
+    let complex = real.to_complex();
+    let half = len / 2 + 1;
     let ((from_dtype, from_len), (to_dtype, to_len)) = match transform {
         Transform::Forward | Transform::Inverse => ((complex, len), (complex, len)),
         Transform::FromReal => ((real, len), (complex, half)),
         Transform::ToReal => ((complex, half), (real, len)),
     };
-    let (last, device) = (x.dim() - 1, x.device());
+    let last = x.dim() - 1;
+    let device = x.device();
     let mut rows = x.moved(axis, last);
     let mut shape = Shape::from_slice(rows.shape());
     let given = std::mem::replace(&mut shape[last], from_len);

@@ -1,4 +1,4 @@
-//! The kernels, and the trait behind which the CPU's and a GPU's stand.
+//! The kernels, and the back-end trait that the CPU and CUDA both implement.
 //!
 //! Each family has a folder, with its trait in `mod.rs` and the two back ends beside it. All else in
 //! the crate is written once, in terms of these. A back end is given checked arguments on its own
@@ -94,7 +94,9 @@ pub fn use_wide_indices() {
 }
 
 impl IndexWidth {
-    /// The narrow type keeps a bit spare, for the threads past the end and for a step beyond it.
+    /// The width for indices up to `largest`. The 32-bit type is used only up to `i32::MAX`, so
+    /// that the indices
+    /// of threads past the end, and one more loop step, do not overflow.
     pub fn reaching(largest: usize) -> Self {
         if i32::try_from(largest).is_ok() && !ALWAYS_WIDE.load(Relaxed) {
             Self::Narrow
@@ -139,7 +141,7 @@ impl Cuda {
         threads.div_ceil(Self::THREADS as usize).try_into().unwrap_or(u32::MAX)
     }
 
-    /// Passes an output that the kernel can do without.
+    /// Passes an optional output, or a null pointer.
     pub fn write_or_null<'a>(launch: Launch<'a>, output: Option<BytesMut<'a>>) -> Launch<'a> {
         match output {
             Some(output) => launch.write(output),
@@ -147,8 +149,9 @@ impl Cuda {
         }
     }
 
-    /// The function `name` of a `.cu` file that calls its element type `Element`. `more` is put before
-    /// the file, and `variant` must determine it.
+    /// The function `name` of a `.cu` file that calls its element type `Element`. The text from
+    /// `more` is put before
+    /// the file. `variant` is its part of the cache key, and so must differ whenever that text does.
     pub fn kernel(
         device: &DeviceState,
         name: &str,
@@ -164,7 +167,9 @@ impl Cuda {
 
     /// A kernel's whole source: the definitions that all share, then `parts`.
     pub fn source(width: IndexWidth, parts: &[&str]) -> String {
-        let (threads, index, shared) = (Self::THREADS, width.cuda(), include_str!("element.cu"));
+        let threads = Self::THREADS;
+        let index = width.cuda();
+        let shared = include_str!("element.cu");
         format!("#define THREADS {threads}\ntypedef {index} Index;\n{shared}{}", parts.concat())
     }
 }

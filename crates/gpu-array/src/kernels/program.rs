@@ -1,4 +1,6 @@
 //! Elementwise work as a list of steps over strided inputs: the form that both back ends take.
+//!
+//! A *point* is one index of the program's broadcast shape. Points are numbered in row-major order.
 
 use smallvec::SmallVec;
 
@@ -13,11 +15,11 @@ use crate::module::DeviceState;
 pub(crate) struct Program<'p> {
     pub device: &'static DeviceState,
     pub shape: Shape,
-    /// A program that is stored has its destination first.
+    /// The arrays that it reads. If the result is stored, the first is the destination.
     pub accesses: Vec<Access<'p>>,
     /// Each scalar starts on a word of its own.
     pub scalars: Vec<u64>,
-    /// Each after its arguments. The last is the result.
+    /// Each step comes after its arguments. The last is the result.
     pub steps: Vec<Step>,
 }
 
@@ -47,9 +49,9 @@ pub(crate) struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
-    /// Of an entry of `accesses`.
+    /// Reads this entry of `accesses`.
     Load(usize),
-    /// From this word of `scalars`.
+    /// Reads the scalar that starts at this word of `scalars`.
     Scalar(usize),
     Cast,
     /// The same bits as another type of the same size.
@@ -87,9 +89,10 @@ impl Program<'_> {
         (0..self.shape.len()).filter(|&axis| self.shape[axis] > 1).collect()
     }
 
-    /// Visits the points in the order of the axes in `groups`, which have all of the long ones.
-    /// Within a group, neighbours along which every access steps as along one axis are merged, so
-    /// contiguous arrays of any rank end up flat. At least one axis is left.
+    /// Reorders the axes as in `groups`, which must list every axis longer than 1. Within a group,
+    /// adjacent
+    /// axes are merged wherever every access allows it, so contiguous arrays of any rank end up with
+    /// one axis. At least one axis is left.
     pub fn arrange(&mut self, groups: &[&[usize]]) {
         let mut merged = SmallVec::<[_; 4]>::new();
         for group in groups {

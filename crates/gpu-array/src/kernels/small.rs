@@ -1,4 +1,4 @@
-//! Single operations on the CPU that are too short to repay a program.
+//! Single operations on the CPU, for arrays too small to be worth building a program.
 
 use std::cell::Cell;
 
@@ -16,7 +16,7 @@ thread_local! {
     static SCRATCH: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
 }
 
-/// An operand where it lies.
+/// An operand, borrowed in place.
 #[derive(Clone, Copy)]
 pub(crate) enum Input<'a> {
     /// The words of a number, which has the type that is computed in.
@@ -32,7 +32,8 @@ pub(crate) fn converts(from: DType, to: DType) -> bool {
     from == to || is_plain(from) && is_plain(to) || from == to.real()
 }
 
-/// Calls `work` with `count` stretches of `bytes`, which hold any values.
+/// Calls `work` with `COUNT` scratch buffers of at least `bytes` each, whose contents are
+/// arbitrary.
 #[inline]
 pub(crate) fn with_scratch<const COUNT: usize, R>(
     bytes: usize,
@@ -63,8 +64,9 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// The elements, if they lie side by side as `dtype` and are `len` in all, or are a number that
-    /// may stand for all.
+    /// The elements without a copy, if they are `len` contiguous values of `dtype`, or are a number
+    /// that the
+    /// loop can broadcast.
     #[inline(always)]
     fn in_place(self, dtype: DType, len: usize, takes_a_scalar: bool) -> Option<&'a [u8]> {
         let is_in_place = match self {
@@ -152,8 +154,8 @@ impl Operation {
         Self { kernel, form, dtypes: [DType::Bool, dtype, dtype] }
     }
 
-    /// Fills `out` with the result for each point of `shape`, which is not empty. There is [`room_for`]
-    /// a spare, and for each of the `inputs`.
+    /// Fills `out` with the result for each point of `shape`, which is not empty. It takes a spare
+    /// buffer and one for each of the `inputs`, all of [`room_for`] bytes.
     #[inline]
     pub fn run(
         &self,
@@ -163,7 +165,8 @@ impl Operation {
         out: &mut [u8],
     ) {
         let mut values = |position: usize, room| {
-            let (input, dtype) = (inputs.get(position)?, self.dtypes[position]);
+            let input = inputs.get(position)?;
+            let dtype = self.dtypes[position];
             Some(input.values(dtype, shape, self.form.takes_a_scalar, room, spare))
         };
         let x = values(0, x).unwrap_or_default();
@@ -178,7 +181,7 @@ pub(crate) fn room_for(shape: &[usize]) -> usize {
     len_of(shape) * DType::ComplexF64.size()
 }
 
-/// Puts `values` where `layout`, which is not empty, has its elements in `memory`.
+/// Copies the contiguous `values` to the offsets of `layout` in `memory`. The layout is not empty.
 #[inline]
 pub(crate) fn scatter(values: &[u8], layout: &Layout, size: usize, memory: &mut [u8]) {
     if layout.is_contiguous() {

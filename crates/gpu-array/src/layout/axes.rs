@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Layout, Shape, advance, checked_len};
 use crate::error::{ArrOgpuErr, Result};
 
-/// Which axis of an array of `rank` is meant. A negative one counts from the end.
+/// Checks `axis` for an array of `rank`, and normalises it. A negative one counts from the end.
 pub fn axis_index(operation: &'static str, axis: isize, rank: usize) -> Result<usize> {
     let from_start = if axis < 0 { axis + rank as isize } else { axis };
     if (0..rank as isize).contains(&from_start) {
@@ -15,7 +15,7 @@ pub fn axis_index(operation: &'static str, axis: isize, rank: usize) -> Result<u
     }
 }
 
-/// Where `index` points along an axis of `len`. A negative one counts from the end.
+/// Checks `index` for an axis of `len`, and normalises it. A negative one counts from the end.
 #[inline]
 pub fn position(operation: &'static str, index: i64, axis: usize, len: usize) -> Result<usize> {
     let from_start = if index < 0 { index + len as i64 } else { index };
@@ -131,15 +131,16 @@ impl Layout {
         self.part(axis, index..index + 1).without(AxisSet::only(axis))
     }
 
-    /// Gives `axes` way to `count` axes of length 1, and so tells where each of their blocks starts.
-    /// They may be empty, so the offsets are only numbers.
+    /// Replaces `axes` by `count` axes of length 1, which leaves the offset at which each sub-array
+    /// over `axes`
+    /// starts. Those sub-arrays may be empty, so the offsets must not be read from.
     pub fn starts_of(&self, axes: Range<usize>, count: usize) -> Self {
         let ones = std::iter::repeat_n((1, 0), count);
         let kept = self.axes().take(axes.start).chain(ones).chain(self.axes().skip(axes.end));
         Self::from_axes(kept, self.offset)
     }
 
-    /// Makes two axes of one, whose length is the product of `lens`.
+    /// Splits `axis` into two, of lengths `lens`. Their product must be its length.
     pub fn split(mut self, axis: usize, lens: [usize; 2]) -> Self {
         let outer_stride = self.strides[axis].wrapping_mul(lens[1] as isize);
         self.shape[axis] = lens[1];
@@ -177,9 +178,12 @@ impl Layout {
     /// Keeps only the first and last `edge` entries of the axes that are longer than both together.
     /// Each such axis becomes two, of lengths 2 and `edge`.
     pub fn edges(&self, edge: usize) -> Self {
-        let split = |(len, stride): (usize, isize)| match len > 2 * edge {
-            true => vec![(2, stride.wrapping_mul((len - edge) as isize)), (edge, stride)],
-            false => vec![(len, stride)],
+        let split = |(len, stride): (usize, isize)| {
+            if len > 2 * edge {
+                vec![(2, stride.wrapping_mul((len - edge) as isize)), (edge, stride)]
+            } else {
+                vec![(len, stride)]
+            }
         };
         Self::from_axes(self.axes().flat_map(split), self.offset)
     }

@@ -30,7 +30,7 @@ pub(crate) const MAX_RANK: usize = 64;
 pub(crate) type Shape = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
-/// The record from which kernels find an array's elements. It counts elements, not bytes.
+/// An array's shape, strides and offset. It counts elements, not bytes.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
     shape: Shape,
@@ -51,7 +51,7 @@ impl Layout {
         Self { shape: inline_copy(shape), strides, offset: 0 }
     }
 
-    /// The layout of someone else's array, with the offset that puts its lowest element at 0.
+    /// The layout of a foreign array, with the offset that puts its lowest element at 0.
     pub fn strided(operation: &'static str, shape: &[usize], strides: &[isize]) -> Result<Self> {
         let len = checked_len(shape)?;
         let refuse =
@@ -60,8 +60,11 @@ impl Layout {
             return Err(refuse("are not one for each axis"));
         }
         let mut layout = Self { shape: shape.into(), strides: strides.into(), offset: 0 };
+        if len == 0 {
+            return Ok(layout);
+        }
         let mut span = 0usize;
-        for (axis_len, stride) in shape.iter().zip(strides).filter(|_| len > 0) {
+        for (axis_len, stride) in shape.iter().zip(strides) {
             let reach = (axis_len - 1).saturating_mul(stride.unsigned_abs());
             span = span.saturating_add(reach);
             if span > isize::MAX as usize / size_of::<[f64; 2]>() {
@@ -136,7 +139,9 @@ impl Layout {
         Self { offset: self.offset.wrapping_sub(self.span().start), ..self.clone() }
     }
 
-    /// Whether two elements may share an offset. Each stride must clear all the shorter ones.
+    /// Whether two elements may share an offset. They cannot if each stride exceeds the span of all
+    /// the axes with
+    /// smaller strides.
     pub fn may_overlap_itself(&self) -> bool {
         let mut axes: Vec<_> = self.axes().filter(|&(len, _)| len > 1).collect();
         axes.sort_by_key(|&(_, stride)| stride.unsigned_abs());
@@ -177,7 +182,8 @@ pub(crate) fn advance(offset: usize, stride: isize, count: usize) -> usize {
     offset.wrapping_add_signed(stride.wrapping_mul(count as isize))
 }
 
-/// The elements in a shape that is known not to be too large. An empty one's other axes may be.
+/// The elements in a shape that is known not to be too large. The product wraps, since the other
+/// axes of an empty shape may overflow before its zero is reached.
 #[inline]
 pub(crate) fn len_of(shape: &[usize]) -> usize {
     shape.iter().fold(1, |product, &len| product.wrapping_mul(len))

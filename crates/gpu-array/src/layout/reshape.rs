@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::Layout;
 
-/// Several axes as one: their whole length, and the innermost of them, which has the stride.
+/// Adjacent axes merged into one: their total length, and the innermost of them, whose stride it
+/// takes.
 #[derive(Clone, Copy)]
 pub struct Merged {
     pub len: usize,

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Layout, MAX_RANK, Shape, Strides, advance, checked_len, position};
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 
 /// What to keep of one axis, made by [`r`] or [`s!`](crate::s).
 ///
-/// As in NumPy, a negative bound counts from the end, and a range is cut down to the axis.
+/// As in NumPy, a negative bound counts from the end, and a range is clamped to the axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SliceRangeNegativeAble(Entry);
 
@@ -200,7 +200,8 @@ impl Layout {
         operation: &'static str,
         entries: &[SliceRangeNegativeAble],
     ) -> Result<Self> {
-        let (mut source, mut offset) = (self.axes().enumerate(), self.offset);
+        let mut source = self.axes().enumerate();
+        let mut offset = self.offset;
         let mut sliced = Self { shape: Shape::new(), strides: Strides::new(), offset: 0 };
         let mut keep = |len: usize, stride: isize| {
             sliced.shape.push(len);
@@ -208,7 +209,12 @@ impl Layout {
         };
         for &SliceRangeNegativeAble(entry) in entries {
             let mut next = || {
-                let reason = || format!("it has fewer axes than the {} indices", entries.len());
+                let reason = || {
+                    format!(
+                        "it has fewer axes than the {}",
+                        counted(entries.len(), "index", "indices")
+                    )
+                };
                 source.next().ok_or_else(|| ArrOgpuErr::bad_shape(operation, &self.shape, reason()))
             };
             let (first, stride) = match entry {

@@ -19,7 +19,9 @@ pub(super) struct Batch {
     pub factory: Factory,
     /// The type that it is computed in.
     pub dtype: DType,
+    /// The shape of the batch: all the axes but the last two.
     pub axes: Shape,
+    /// The number of matrices, each of which is `m` × `n`.
     pub count: i32,
     pub m: i32,
     pub n: i32,
@@ -92,18 +94,20 @@ impl Batch {
         Ok(DeviceBuffer::scratch(&self.factory.device.context, self.count as usize)?)
     }
 
-    /// The place in the batch of the matrix that comes at `position`.
+    /// The index in the batch of the matrix at the row-major `position`.
     pub fn place(&self, position: usize) -> Vec<u32> {
         narrow(&unravel(position, &self.axes))
     }
 
-    /// The place and the `info` of the first matrix that failed.
+    /// The batch index and the LAPACK `info` of the first matrix that failed.
     pub fn failure(&self, info: &DeviceBuffer<i32>) -> Result<Option<(Vec<u32>, i32)>> {
         let failed = info.to_vec()?.into_iter().enumerate().find(|&(_, code)| code != 0);
         Ok(failed.map(|(position, code)| (self.place(position), code)))
     }
 
-    /// Reads the `info` of an iterative routine, which tells that input is not finite, but not where.
+    /// Reads the `info` of an iterative routine, which says that the input is not finite, but not
+    /// where.
+    /// `locate` then returns the error that does.
     pub fn expect_converged(
         &self,
         info: &DeviceBuffer<i32>,
@@ -117,36 +121,48 @@ impl Batch {
     }
 
     pub fn expect_finite(&self, argument: &'static str, values: &DynArray) -> Result<()> {
-        first_true(&!values.local().isfinite()?)?.map_or(Ok(()), |index| {
-            Err(ArrOgpuErr::NotFinite { operation: self.operation, argument, index })
-        })
+        match first_true(&!values.local().isfinite()?)? {
+            Some(index) => {
+                Err(ArrOgpuErr::NotFinite { operation: self.operation, argument, index })
+            }
+            None => Ok(()),
+        }
     }
 
-    /// Checks what was computed from finite input. It has a block for each matrix.
+    /// Returns `Overflow` if `result`, computed from finite input, is not finite. Its leading axes
+    /// are the batch's.
     pub fn expect_in_range(&self, result: &DynArray) -> Result<()> {
-        first_true(&!result.local().isfinite()?)?.map_or(Ok(()), |mut matrix| {
-            matrix.truncate(self.axes.len());
-            Err(ArrOgpuErr::Overflow { operation: self.operation, matrix, dtype: result.dtype() })
-        })
+        let Some(mut matrix) = first_true(&!result.local().isfinite()?)? else { return Ok(()) };
+        matrix.truncate(self.axes.len());
+        Err(ArrOgpuErr::Overflow { operation: self.operation, matrix, dtype: result.dtype() })
     }
 
     /// Checks the `factors` of `a`. The solver makes them NaN if `a` is not finite.
     pub fn expect_factored(&self, factors: &DynArray, a: &DynArray) -> Result<()> {
-        self.expect_in_range(factors)
-            .or_else(|overflow| self.expect_finite("a", a).and(Err(overflow)))
+        if let Err(overflow) = self.expect_in_range(factors) {
+            self.expect_finite("a", a)?;
+            return Err(overflow);
+        }
+        Ok(())
     }
 
-    /// `vanishes` tells of each pivot of each matrix whether it counts as zero.
+    /// Returns `Singular` for the first zero pivot. `vanishes` has a boolean for each pivot of each
+    /// matrix.
     pub fn expect_pivots(&self, vanishes: &DynArray) -> Result<()> {
-        first_true(vanishes)?.map_or(Ok(()), |mut matrix| {
-            let pivot = matrix.pop().map_or(0, |index| index + 1);
-            Err(ArrOgpuErr::Singular { operation: self.operation, matrix, pivot })
-        })
+        let Some(mut matrix) = first_true(vanishes)? else { return Ok(()) };
+        let pivot = matrix.pop().map_or(0, |index| index + 1);
+        Err(ArrOgpuErr::Singular { operation: self.operation, matrix, pivot })
     }
 
     /// Whether a factorisation that decides a rank should be made in `f64`.
     pub fn needs_widening(&self) -> bool {
         self.dtype.epsilon() > f64::EPSILON && self.m.max(self.n) > LONG_COLUMN
+    }
+
+    /// The same batch, in the precision that deciding a rank needs.
+    pub fn for_ranks(&self) -> Self {
+        let dtype = if self.needs_widening() { self.dtype.promote(DType::F64) } else { self.dtype };
+        Self { dtype, ..self.clone() }
     }
 
     /// `rtol` if it is given and valid, else the default for these matrices.
@@ -167,7 +183,8 @@ impl Batch {
 /// NumPy's `ε · max(m, n)` is 0.12 for a million rows of `f32`. Our long sums in `f32` are trees, whose
 /// error grows with the logarithm of the length; those in `f64` may be plain, and grow with its root.
 pub(super) fn default_cutoff(epsilon: f64, m: f64, n: f64) -> f64 {
-    let (long, short) = (m.max(n).max(1.0), m.min(n));
+    let long = m.max(n).max(1.0);
+    let short = m.min(n);
     epsilon * (2.0 + long.log2() + short.sqrt()) + f64::EPSILON * long.sqrt()
 }
 
@@ -195,7 +212,7 @@ pub(super) fn first_true(mask: &DynArray) -> Result<Option<Vec<u32>>> {
     Ok(Some(narrow(&unravel(mask.argmax(..)?.item::<i64>()? as usize, mask.shape()))))
 }
 
-/// The solver's sizes all fit.
+/// The index as `u32`, which holds any of the solver's sizes.
 fn narrow(index: &[usize]) -> Vec<u32> {
     index.iter().map(|&index| index as u32).collect()
 }

@@ -85,7 +85,8 @@ fn real_factor(own: &Batch, a: &DynArray) -> Result<DynArray> {
     }
     let batch = own.as_real()?;
     let mut lower = crate::core::Dense { factory: batch.factory, ..lower.to_dense(batch.dtype)? };
-    let (mut info, (ld, stride)) = (batch.info()?, batch.spacing());
+    let mut info = batch.info()?;
+    let (ld, stride) = batch.spacing();
     with_real!(batch.dtype, T => potrf_strided_batched(
         batch.handle()?,
         Triangle::Upper,
@@ -105,7 +106,8 @@ fn real_factor(own: &Batch, a: &DynArray) -> Result<DynArray> {
 
 fn substitute(batch: &Batch, lower: &DynArray, b: &DynArray) -> Result<DynArray> {
     let mut x = RightSides::new(batch, b)?;
-    let (mut info, (ld, stride)) = (x.info()?, batch.spacing());
+    let mut info = x.info()?;
+    let (ld, stride) = batch.spacing();
     DynArray::read([&x.align(batch, lower)?], |[lower]| {
         Ok(with_real!(batch.dtype, T => potrs_strided_batched(
             batch.handle()?,

@@ -68,7 +68,8 @@ struct Determinants {
 impl Determinants {
     fn of(operation: &'static str, a: &DynArray) -> Result<Self> {
         let batch = Batch::square(operation, a)?;
-        let (factors, n) = (Elimination::new(&batch, a)?, batch.n as usize);
+        let factors = Elimination::new(&batch, a)?;
+        let n = batch.n as usize;
         let diagonals = factors.packed.diagonal(0)?.to_vec::<Complex<f64>>()?;
         let pivots = factors.pivots.to_vec::<i32>()?;
         let determinant = |matrix: usize| {

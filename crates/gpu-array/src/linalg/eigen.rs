@@ -108,8 +108,10 @@ pub(super) fn symmetric(
     a: &DynArray,
     vectors: Eigenvectors,
 ) -> Result<(DynArray, DynArray)> {
-    let (mut columns, mut values) = (batch.transposed(a)?, batch.dense(batch.dtype, &[batch.n])?);
-    let (mut info, (ld, stride)) = (batch.info()?, batch.spacing());
+    let mut columns = batch.transposed(a)?;
+    let mut values = batch.dense(batch.dtype, &[batch.n])?;
+    let mut info = batch.info()?;
+    let (ld, stride) = batch.spacing();
     with_real!(batch.dtype, T => syevd_strided_batched(
         batch.handle()?,
         vectors,
@@ -130,11 +132,13 @@ pub(super) fn symmetric(
 
 fn general(batch: &Batch, a: &DynArray, wants_vectors: bool) -> Result<(DynArray, DynArray)> {
     batch.expect_finite("a", a)?;
-    let (n, width) = (batch.n as usize, if wants_vectors { batch.n } else { 0 });
+    let n = batch.n as usize;
+    let width = if wants_vectors { batch.n } else { 0 };
     let mut matrices = a.to_vec::<Complex<f64>>()?;
     let mut values = crate::driver::cpu::zeroed_vec(batch.count as usize * n)?;
     let mut vectors = crate::driver::cpu::zeroed_vec(values.len() * width as usize)?;
-    for position in (0..batch.count as usize).filter(|_| n > 0) {
+    let nonempty_matrices = if n == 0 { 0 } else { batch.count as usize };
+    for position in 0..nonempty_matrices {
         let matrix = &mut matrices[position * n * n..][..n * n];
         let vectors = wants_vectors.then(|| &mut vectors[position * n * n..][..n * n]);
         if !schur::eigenpairs(matrix, &mut values[position * n..][..n], vectors) {

@@ -12,7 +12,7 @@ use crate::solver::{
 use crate::typed::dynamic;
 use crate::{AbleElementWise, DType, DynArray, Element, Field, GpuArray};
 
-/// From this many matrices on, it pays to solve without keeping their factors.
+/// From this many matrices on, it is quicker to solve without keeping their factors.
 const MANY: i32 = 16;
 /// Above this order, keeping the factors costs little beside making them.
 const SMALL: i32 = 32;
@@ -68,7 +68,7 @@ pub fn lu_factor<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<LuFa
 /// Solves `a · x = b` for a square `a`.
 ///
 /// It is an error if a pivot is zero, or is no larger than the rounding error in computing it. That
-/// test is the same however the rows and columns are scaled, and is no estimate of
+/// test is the same however the rows and columns are scaled, and is not an estimate of
 /// [`cond`](super::cond).
 ///
 /// ```
@@ -112,7 +112,9 @@ impl DynArray {
     /// The `permutation`, `l` and `u` of [`linalg::lu`](super::lu()).
     pub fn lu(&self) -> Result<(Self, Self, Self)> {
         let batch = Batch::of("lu", self)?;
-        let (m, n, order) = (batch.m, batch.n, batch.order());
+        let m = batch.m;
+        let n = batch.n;
+        let order = batch.order();
         // Matrices without columns may have more rows between them than an array can list.
         let row_count = batch.factory.mode.checked_len(&batch.shape(&[m]))?;
         let Elimination { packed, pivots } = Elimination::new(&batch, self)?;
@@ -155,7 +157,8 @@ impl DynArray {
         if let Some(inverse) = small::solve(&batch, self, None)? {
             return Ok(inverse);
         }
-        let (factors, n) = (Elimination::regular(&batch, self)?, batch.n as usize);
+        let factors = Elimination::regular(&batch, self)?;
+        let n = batch.n as usize;
         factors.solve(&batch, &batch.factory.eye(n, n, 0, batch.dtype)?)
     }
 }
@@ -174,8 +177,8 @@ impl Elimination {
         if batch.dtype.is_complex() {
             return complex::eliminate(batch, a);
         }
-        let (mut packed, mut pivots) =
-            (batch.transposed(a)?, batch.dense(DType::I32, &[batch.order()])?);
+        let mut packed = batch.transposed(a)?;
+        let mut pivots = batch.dense(DType::I32, &[batch.order()])?;
         let (ld, stride) = batch.spacing();
         with_real!(batch.dtype, T => getrf_strided_batched(
             batch.handle()?,
@@ -193,13 +196,16 @@ impl Elimination {
         Ok(Self { packed, pivots: pivots.finish() })
     }
 
-    /// The factors of `a`, or of its real embedding. Pivot `k` is what remains of an element after
-    /// subtracting each `l[k, i] · u[i, k]`.
+    /// The factors of `a`, or of its real embedding, or `Singular` if a pivot is within its
+    /// rounding error of
+    /// zero. That error is `ε · Σ |l[k, i] · u[i, k]|` for pivot `k`: the terms that were subtracted to
+    /// give it.
     fn regular(own: &Batch, a: &DynArray) -> Result<Self> {
         let batch = own.as_real()?;
         let factors = Self::new(&batch, &complex::as_real(own, a)?)?;
         let packed = factors.packed.local();
-        // No `l` is above 1, so a column's sum bounds that noise, and clears most matrices in one pass.
+        // No `l` is above 1, so a column's sum bounds that error. This one pass is enough for most
+        // matrices.
         let bound = packed.abs()?.sum(-1)? * (2.0 * batch.dtype.epsilon());
         if first_true(&packed.diagonal(0)?.abs()?.less_equal(bound)?)?.is_none() {
             return Ok(factors);
@@ -214,11 +220,12 @@ impl Elimination {
         Ok(factors)
     }
 
-    /// The factors are [`regular`](Self::regular).
+    /// The factors must come from [`regular`](Self::regular).
     fn solve(&self, batch: &Batch, b: &DynArray) -> Result<DynArray> {
         complex::solve_as_real(batch, b, |batch, b| {
             let mut x = RightSides::new(batch, b)?;
-            let (mut info, (ld, stride)) = (x.info()?, batch.spacing());
+            let mut info = x.info()?;
+            let (ld, stride) = batch.spacing();
             DynArray::read(
                 [&x.align(batch, &self.packed)?, &x.align(batch, &self.pivots)?],
                 |[factors, pivots]| {
@@ -244,10 +251,12 @@ impl Elimination {
     }
 }
 
-/// Gives `None` if any system failed or is in doubt, since only the factors can tell why.
+/// Gives `None` if any system failed or may be singular, since only the factors can tell why.
 fn solve_in_one_pass(batch: &Batch, a: &DynArray, b: &DynArray) -> Result<Option<DynArray>> {
-    let (a, (ld, stride)) = (a.local().packed(batch.dtype)?, batch.spacing());
-    let (mut x, mut info) = (RightSides::new(batch, b)?, batch.info()?);
+    let a = a.local().packed(batch.dtype)?;
+    let (ld, stride) = batch.spacing();
+    let mut x = RightSides::new(batch, b)?;
+    let mut info = batch.info()?;
     DynArray::read([&a], |[a]| {
         Ok(with_real!(batch.dtype, T => solve_strided_batched(
             batch.handle()?,

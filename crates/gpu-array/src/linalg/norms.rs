@@ -68,18 +68,20 @@ pub fn vector_norm_axis<T: Field, A: AbleElementWise<T> + ?Sized>(
 impl DynArray {
     /// [`linalg::vector_norm`](super::vector_norm()) along `axes`.
     pub fn vector_norm(&self, axes: impl Into<Axes>, ord: f64) -> Result<Self> {
-        let (axes, dtype) = (axes.into(), working_dtype(&[self]));
+        let axes = axes.into();
+        let dtype = working_dtype(&[self]);
         if ord == 2.0 && dtype == self.dtype() && !self.device().is_gpu() {
             // Scaling takes another pass, and is needed only near the ends of the range.
             let plain = self.norm(axes.clone())?;
             let least =
                 dtype.float_info().map_or(0.0, |info| info.smallest_normal.sqrt() / info.epsilon);
             let is_safe = |length: f64| (least..f64::INFINITY).contains(&length);
-            if plain.len() == 1 && is_safe(plain.to_scalar()?.to_f64())
-                || plain.len() > 1
-                    && is_safe(plain.min(..)?.item()?)
-                    && is_safe(plain.max(..)?.item()?)
-            {
+            let all_safe = match plain.len() {
+                0 => false,
+                1 => is_safe(plain.to_scalar()?.to_f64()),
+                _ => is_safe(plain.min(..)?.item()?) && is_safe(plain.max(..)?.item()?),
+            };
+            if all_safe {
                 return self.factory().adopt(plain);
             }
         }
@@ -106,6 +108,8 @@ impl DynArray {
     }
 }
 
+/// The `ord`-norms along `axes`, scaled by the extreme magnitude so that no power overflows or
+/// underflows.
 fn lengths(magnitudes: &DynArray, axes: Axes, ord: f64) -> Result<DynArray> {
     axes.of(magnitudes, "vector_norm")?;
     let extreme = |axes| if ord > 0.0 { magnitudes.max(axes) } else { magnitudes.min(axes) };

@@ -57,12 +57,8 @@ impl DynArray {
     pub fn outer(&self, other: &Self) -> Result<Self> {
         self.expect_beside(other, "outer")?;
         if self.dim() != 1 || other.dim() != 1 {
-            return Err(ArrOgpuErr::mismatch(
-                "outer",
-                self.shape(),
-                other.shape(),
-                "both must be vectors",
-            ));
+            let reason = "both must be vectors";
+            return Err(ArrOgpuErr::mismatch("outer", self.shape(), other.shape(), reason));
         }
         self.unsqueeze(1)?.mul(other)
     }

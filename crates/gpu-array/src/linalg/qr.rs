@@ -10,7 +10,7 @@ use crate::core::Dense;
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{Side, Transpose, geqrf_strided_batched, orgqr_strided_batched, ormqr};
 use crate::typed::dynamic;
-use crate::{AbleElementWise, DType, DynArray, Element, Field, GpuArray};
+use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// `a = q · r`.
 #[derive(Clone, Debug)]
@@ -93,8 +93,7 @@ fn independent_factors(batch: &Batch, a: &DynArray) -> Result<(DynArray, DynArra
         let reason = "it has more columns than rows; `lstsq` accepts such a matrix";
         return Err(ArrOgpuErr::bad_shape("qr_factor", a.shape(), reason));
     }
-    let dtype = if batch.needs_widening() { batch.dtype.promote(DType::F64) } else { batch.dtype };
-    let (q, r) = factor(&Batch { dtype, ..batch.clone() }, a, batch.n)?;
+    let (q, r) = factor(&batch.for_ranks(), a, batch.n)?;
     let (q, r) = (q.packed(batch.dtype)?, r.packed(batch.dtype)?);
     batch.expect_in_range(&r)?;
     let noise = r.vector_norm(-2, 2.0)? * batch.cutoff(None)?;
@@ -130,8 +129,8 @@ pub(super) struct Reflections<'b> {
 
 impl<'b> Reflections<'b> {
     pub fn new(batch: &'b Batch, a: &DynArray) -> Result<Self> {
-        let (mut packed, mut tau) =
-            (batch.transposed(a)?, batch.dense(batch.dtype, &[batch.order()])?);
+        let mut packed = batch.transposed(a)?;
+        let mut tau = batch.dense(batch.dtype, &[batch.order()])?;
         let (ld, stride) = batch.spacing();
         with_real!(batch.dtype, T => geqrf_strided_batched(
             batch.handle()?,
@@ -149,14 +148,14 @@ impl<'b> Reflections<'b> {
 
     /// The first `rows` of `R`.
     pub fn r(&self, rows: i32) -> Result<DynArray> {
-        self.batch
-            .factory
-            .adopt(corner(&self.packed.local().matrix_transpose()?, rows, self.batch.n).triu(0)?)
+        let r = corner(&self.packed.local().matrix_transpose()?, rows, self.batch.n).triu(0)?;
+        self.batch.factory.adopt(r)
     }
 
     /// `bᵀ · Q`, for a lone matrix.
     pub fn rotated(&self, b: &DynArray) -> Result<DynArray> {
-        let (batch, mut columns) = (self.batch, self.batch.transposed(b)?);
+        let batch = self.batch;
+        let mut columns = self.batch.transposed(b)?;
         DynArray::read([&self.packed], |[packed]| {
             Ok(with_real!(batch.dtype, T => ormqr(
                 batch.handle()?,
@@ -182,11 +181,8 @@ impl<'b> Reflections<'b> {
         if width != batch.n {
             let resized =
                 batch.factory.zeroed(batch.dtype, &batch.shape(&[width, batch.m]))?.finish();
-            corner(&resized, batch.order(), batch.m).assign(corner(
-                &columns,
-                batch.order(),
-                batch.m,
-            ))?;
+            let reflectors = corner(&columns, batch.order(), batch.m);
+            corner(&resized, batch.order(), batch.m).assign(reflectors)?;
             columns = resized;
         }
         let (ld, stride) = spacing(batch.m, width);

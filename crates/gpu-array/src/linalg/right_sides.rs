@@ -4,7 +4,7 @@ use super::batch::{Batch, spacing};
 use crate::DynArray;
 use crate::core::Dense;
 use crate::driver::DeviceBuffer;
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::layout::broadcast_shapes;
 
 /// `b` as a batch of matrices with the rows of `a`, stretched to the batch that the two share.
@@ -24,7 +24,10 @@ pub(super) fn as_matrices(a: &Batch, b: &DynArray) -> Result<DynArray> {
         } else {
             ""
         };
-        return Err(refuse(format!("a has {} rows and b has {rows}{hint}", a.m)));
+        return Err(refuse(format!(
+            "a has {} and b has {rows}{hint}",
+            counted(a.m as usize, "row", "rows")
+        )));
     }
     let axes = broadcast_shapes(a.operation, &a.axes, axes)
         .map_err(|_| refuse("the batch axes do not broadcast".into()))?;
@@ -59,7 +62,8 @@ impl RightSides {
         Ok(DeviceBuffer::scratch(&self.batch.factory.device.context, self.count as usize)?)
     }
 
-    /// `blocks` has a block for each matrix of `a`. This has one for each group, side by side.
+    /// Broadcasts `blocks`, which has a block for each matrix of `a`, to a contiguous array with
+    /// one for each group.
     pub fn align(&self, a: &Batch, blocks: &DynArray) -> Result<DynArray> {
         if self.count == a.count {
             return blocks.packed(blocks.dtype());
@@ -69,12 +73,13 @@ impl RightSides {
             .packed(blocks.dtype())
     }
 
-    /// The solutions that took the place of `b`, in row-major order.
+    /// The solutions that overwrote `b`, in row-major order.
     pub fn finish(self, b: &DynArray) -> Result<DynArray> {
         let Self { batch, columns, .. } = self;
         let columns = columns.finish();
         if let Err(overflow) = batch.expect_in_range(&columns) {
-            return batch.expect_finite("b", b).and(Err(overflow));
+            batch.expect_finite("b", b)?;
+            return Err(overflow);
         }
         in_row_major_order(&batch, &columns, b)
     }

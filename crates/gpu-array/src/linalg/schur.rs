@@ -7,7 +7,7 @@ use std::ops::Range;
 
 type Number = crate::Complex<f64>;
 
-/// The sweeps that one eigenvalue may take. Every tenth has an unusual shift, to break a cycle.
+/// The sweeps that one eigenvalue may take. Every tenth has an exceptional shift, to break a cycle.
 const MOST_SWEEPS: usize = 300;
 /// A vector is scaled down when an element passes this, so that the next cannot overflow.
 const LARGE: f64 = 1e100;
@@ -65,7 +65,8 @@ fn pair_conjugates(values: &mut [Number], mut vectors: Option<&mut [Number]>) {
         let conjugate = values[index].conj();
         let distance = |at: &usize| (values[unpaired[*at]] - conjugate).norm();
         let nearest = (0..unpaired.len()).min_by(|i, j| distance(i).total_cmp(&distance(j)));
-        // One that is nearer to its own conjugate than any other is, is real.
+        // If no other value is near its conjugate, it has no partner, and may be real but for
+        // rounding.
         let Some(at) = nearest.filter(|at| distance(at) < conjugate.im.abs()) else {
             if conjugate.im.abs() <= ALMOST_REAL * conjugate.re.abs() {
                 values[index].im = 0.0;
@@ -80,10 +81,10 @@ fn pair_conjugates(values: &mut [Number], mut vectors: Option<&mut [Number]>) {
         if is_simple || (values[partner] - conjugate).norm() <= ALMOST_REAL * conjugate.norm() {
             values[partner] = conjugate;
         }
-        for row in
-            vectors.iter_mut().filter(|_| is_simple).flat_map(|vectors| vectors.chunks_exact_mut(n))
-        {
-            row[partner] = row[index].conj();
+        if is_simple && let Some(vectors) = &mut vectors {
+            for row in vectors.chunks_exact_mut(n) {
+                row[partner] = row[index].conj();
+            }
         }
     }
 }
@@ -96,7 +97,7 @@ struct Schur<'a> {
     basis: Option<&'a mut [Number]>,
 }
 
-/// `[[c, s], [−s̄, c]]` on two neighbouring rows or columns, from `first` on.
+/// The Givens rotation `[[c, s], [−s̄, c]]` on two neighbouring rows or columns, from `first` on.
 #[derive(Clone, Copy)]
 struct Rotation {
     first: usize,
@@ -107,7 +108,8 @@ struct Rotation {
 impl Rotation {
     /// The one that makes `y` zero, below `x`.
     fn new(first: usize, x: Number, y: Number) -> Self {
-        let (size, length) = (x.norm(), x.norm().hypot(y.norm()));
+        let size = x.norm();
+        let length = x.norm().hypot(y.norm());
         if y == Number::ZERO {
             return Self { first, c: 1.0, s: Number::ZERO };
         }
@@ -140,7 +142,8 @@ impl<'a> Schur<'a> {
     /// Scales each row and column by a power of two until the two are about as large, which changes no
     /// eigenvalue and rounds nothing (Parlett and Reinsch). It gives the exponents.
     fn balance(&mut self) -> Vec<i32> {
-        let (n, mut exponents) = (self.n, vec![0; self.n]);
+        let n = self.n;
+        let mut exponents = vec![0; self.n];
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for (index, exponent) in exponents.iter_mut().enumerate() {
@@ -184,7 +187,8 @@ impl<'a> Schur<'a> {
     }
 
     fn make_hessenberg(&mut self) {
-        let (n, mut rotations) = (self.n, Vec::new());
+        let n = self.n;
+        let mut rotations = Vec::new();
         for column in 0..n.saturating_sub(2) {
             rotations.clear();
             for row in (column + 1..n - 1).rev() {
@@ -198,7 +202,8 @@ impl<'a> Schur<'a> {
     }
 
     fn make_triangular(&mut self) -> bool {
-        let (mut last, mut sweeps) = (self.n - 1, 0);
+        let mut last = self.n - 1;
+        let mut sweeps = 0;
         while last > 0 {
             let first = (1..=last).rev().find(|&row| self.is_negligible(row)).unwrap_or(0);
             if first > 0 {
@@ -223,14 +228,15 @@ impl<'a> Schur<'a> {
         self.at(row, row - 1).l1_norm() <= (f64::EPSILON * neighbours).max(LARGE.recip())
     }
 
-    /// The eigenvalue of the last 2 × 2 block that is nearer to its corner.
+    /// Wilkinson's shift: the eigenvalue of the last 2 × 2 block that is nearer to its corner.
     fn shift(&self, last: usize, sweeps: usize) -> Number {
-        let (corner, below) = (self.at(last, last), self.at(last, last - 1));
+        let corner = self.at(last, last);
+        let below = self.at(last, last - 1);
         if sweeps.is_multiple_of(10) {
             return corner + Number::from_polar(0.75 * below.norm(), sweeps as f64);
         }
-        let (half, product) =
-            ((self.at(last - 1, last - 1) - corner) * 0.5, below * self.at(last - 1, last));
+        let half = (self.at(last - 1, last - 1) - corner) * 0.5;
+        let product = below * self.at(last - 1, last);
         let root = (half * half + product).sqrt();
         let divisor = if (half.conj() * root).re >= 0.0 { half + root } else { half - root };
         if divisor == Number::ZERO { corner } else { corner - product.fdiv(divisor) }

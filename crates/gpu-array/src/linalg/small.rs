@@ -13,10 +13,11 @@ const MARGIN: f64 = 64.0;
 
 type Matrix = [[f64; MOST]; MOST];
 
-/// Solves `a · x = b`, or inverts `a` if there is no `b`. It gives `None` unless the system is such a
-/// one, and is clearly regular.
+/// Solves `a · x = b`, or inverts `a` if there is no `b`. It gives `None` unless the system is
+/// small, real, on the CPU and clearly nonsingular.
 pub(super) fn solve(batch: &Batch, a: &DynArray, b: Option<&DynArray>) -> Result<Option<DynArray>> {
-    let (n, shape) = (batch.n as usize, b.unwrap_or(a).shape());
+    let n = batch.n as usize;
+    let shape = b.unwrap_or(a).shape();
     let sides = shape.get(1).copied().unwrap_or(1);
     let suits = |array: &DynArray| array.dtype() == batch.dtype && array.dim() <= 2;
     let is_small = (1..=MOST).contains(&n) && (1..=MOST).contains(&sides);
@@ -54,7 +55,8 @@ pub(super) fn solve(batch: &Batch, a: &DynArray, b: Option<&DynArray>) -> Result
 fn load(array: &DynArray) -> Result<Matrix> {
     let layout = array.raw_layout();
     let first = layout.offset() - layout.span().start;
-    let (mut axes, mut matrix) = (layout.axes().chain([(1, 0)]), [[0.0; MOST]; MOST]);
+    let mut axes = layout.axes().chain([(1, 0)]);
+    let mut matrix = [[0.0; MOST]; MOST];
     let [(rows, down), (columns, across)] =
         [axes.next(), axes.next()].map(Option::unwrap_or_default);
     DynArray::read([array], |[bytes]| {

@@ -5,7 +5,7 @@ use super::complex;
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{SingularVectors, gesvd_strided_batched};
 use crate::typed::dynamic;
-use crate::{AbleElementWise, DType, DynArray, Element, Field, GpuArray};
+use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// `u`, `s` and `vh`.
 pub(super) type Factors = (DynArray, DynArray, DynArray);
@@ -117,7 +117,7 @@ impl DynArray {
     pub fn pinv(&self, rtol: Option<f64>) -> Result<Self> {
         let batch = Batch::of("pinv", self)?;
         let cutoff = batch.cutoff(rtol)?;
-        let (u, s, vh) = decompose(&for_ranks(&batch), self, SingularVectors::Thin)?;
+        let (u, s, vh) = decompose(&batch.for_ranks(), self, SingularVectors::Thin)?;
         let divisors = significant(&s, cutoff)?.select(&s, f64::INFINITY)?;
         let inverse =
             adjoint(&(vh / divisors.unsqueeze(-1)?))?.matmul(&adjoint(&u)?)?.packed(batch.dtype)?;
@@ -130,7 +130,7 @@ impl DynArray {
     pub fn matrix_rank(&self, rtol: Option<f64>) -> Result<Self> {
         let batch = Batch::of("matrix_rank", self)?;
         let cutoff = batch.cutoff(rtol)?;
-        significant(&singular_values(&for_ranks(&batch), self)?, cutoff)?.count_nonzero(-1)
+        significant(&singular_values(&batch.for_ranks(), self)?, cutoff)?.count_nonzero(-1)
     }
 
     /// [`linalg::cond`](super::cond()).
@@ -140,15 +140,10 @@ impl DynArray {
             return Err(ArrOgpuErr::bad_shape("cond", self.shape(), "it has no singular values"));
         }
         let by_position = singular_values(&batch, self)?.moveaxis(-1, 0)?;
-        let (largest, smallest) = (by_position.index(&[0])?, by_position.index(&[-1])?);
+        let largest = by_position.index(&[0])?;
+        let smallest = by_position.index(&[-1])?;
         smallest.equal(0)?.select(f64::INFINITY, largest / &smallest)
     }
-}
-
-/// The batch, in the precision that deciding a rank takes.
-fn for_ranks(batch: &Batch) -> Batch {
-    let dtype = if batch.needs_widening() { batch.dtype.promote(DType::F64) } else { batch.dtype };
-    Batch { dtype, ..batch.clone() }
 }
 
 pub(super) fn singular_values(batch: &Batch, a: &DynArray) -> Result<DynArray> {
@@ -168,8 +163,10 @@ pub(super) fn decompose(batch: &Batch, a: &DynArray, vectors: SingularVectors) -
         SingularVectors::Thin => (batch.order(), batch.order()),
         SingularVectors::Full => (m, n),
     };
-    let (mut u, mut vh) = (batch.dense(dtype, &[m, left])?, batch.dense(dtype, &[right, n])?);
-    let (mut s, mut info) = (batch.dense(dtype, &[batch.order()])?, batch.info()?);
+    let mut u = batch.dense(dtype, &[m, left])?;
+    let mut vh = batch.dense(dtype, &[right, n])?;
+    let mut s = batch.dense(dtype, &[batch.order()])?;
+    let mut info = batch.info()?;
     let [(lda, stride_a), (ldv, stride_v), (ldu, stride_u)] =
         [spacing(n, m), spacing(n, right), spacing(left, m)];
     DynArray::read([&a.packed(dtype)?], |[a]| {

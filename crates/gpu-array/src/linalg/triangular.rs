@@ -33,12 +33,14 @@ impl DynArray {
         let batch = Batch::square("solve_triangular", self)?.beside(b);
         let a =
             if triangle == Triangle::Lower { self.local().tril(0) } else { self.local().triu(0) }?;
-        let (mut a, mut b) = (a.packed(batch.dtype)?, b.clone());
+        let mut a = a.packed(batch.dtype)?;
+        let mut b = b.clone();
         a.evaluate()?;
         batch.expect_finite("a", &a)?;
         batch.expect_pivots(&a.diagonal(0)?.equal(0)?)?;
         if batch.dtype.is_complex() {
-            // Turning each equation so that its diagonal element is real makes the embedding triangular.
+            // Multiplying each equation by a phase that makes its diagonal element real also makes
+            // the embedding triangular.
             as_matrices(&batch, &b)?;
             batch.expect_finite("b", &b)?;
             let turns = a.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-1)?;
@@ -64,7 +66,8 @@ pub(super) fn substitute(
     // The solver sees each row-major matrix as its transpose.
     let stored = if triangle == Triangle::Lower { Triangle::Upper } else { Triangle::Lower };
     complex::solve_as_real(own, b, |batch, b| {
-        let (mut x, (lda, stride_a)) = (RightSides::new(batch, b)?, batch.spacing());
+        let mut x = RightSides::new(batch, b)?;
+        let (lda, stride_a) = batch.spacing();
         DynArray::read([&x.align(batch, &a)?], |[a]| {
             Ok(with_real!(batch.dtype, T => trsm_strided_batched(
                 batch.handle()?,

@@ -4,7 +4,7 @@
 use super::Svd;
 use super::batch::{Batch, adjoint, corner};
 use super::svd::decompose;
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::solver::SingularVectors;
 use crate::typed::dynamic;
 use crate::{AbleElementWise, DynArray, Field};
@@ -74,13 +74,18 @@ impl DynArray {
         let batch = Batch::of("truncated_svd", self)?;
         let order = batch.order() as usize;
         if k > order {
-            let reason = format!("it has {order} singular values, and {k} were asked for");
+            let reason = format!(
+                "it has {}, and {} asked for",
+                counted(order, "singular value", "singular values"),
+                counted(k, "was", "were")
+            );
             return Err(ArrOgpuErr::bad_shape(batch.operation, self.shape(), reason));
         }
         let a = self.converted(batch.dtype)?;
         a.evaluate()?;
         batch.expect_finite("a", &a)?;
-        // Without this at every step, all the vectors would fall onto the first.
+        // Without this at every step, all the vectors would converge to the leading singular
+        // vector.
         let orthonormal = |vectors: Self| {
             batch.expect_in_range(&vectors)?;
             vectors.qr().map(|(q, _)| q)
@@ -93,7 +98,8 @@ impl DynArray {
             &[batch.n as usize, width],
             batch.dtype.real(),
         )?;
-        let (mut basis, a_adjoint) = (orthonormal(a.matmul(&start)?)?, adjoint(&a)?);
+        let mut basis = orthonormal(a.matmul(&start)?)?;
+        let a_adjoint = adjoint(&a)?;
         for _ in 0..sketch.iterations {
             basis = orthonormal(a.matmul(&orthonormal(a_adjoint.matmul(&basis)?)?)?)?;
         }

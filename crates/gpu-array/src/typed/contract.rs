@@ -9,7 +9,8 @@ use crate::core::{Factory, Mode};
 use crate::module::DeviceState;
 use crate::{ArrOgpuModule, DynArray, Element, Float, Operand};
 
-/// A typed array's handle, where users can get hold of it but not open it.
+/// Wraps a typed array's `DynArray`, so that public traits can pass it without giving users access
+/// to it.
 #[derive(Debug)]
 pub struct Lent<H>(pub(crate) H);
 
@@ -118,12 +119,12 @@ pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync 
     fn check_contiguous_or_view<'a>(&'a self) -> ArrayType<'a, T>;
 }
 
-/// An array or view, labelled by how its elements lie.
+/// An array or view, labelled by whether it is contiguous.
 #[derive(Clone, Copy, Debug)]
 pub enum ArrayType<'a, T = f32> {
-    /// Side by side, in row-major order.
+    /// Contiguous, in row-major order.
     Contiguous(&'a dyn ArrayCompute<T>),
-    /// In any other way.
+    /// Any other layout.
     View(&'a dyn ArrayCompute<T>),
 }
 

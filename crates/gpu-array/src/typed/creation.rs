@@ -78,8 +78,8 @@ impl ArrOgpuModule {
     }
 }
 
-/// A step such as 0.01f32 is a little short, which must not let in `stop` itself, nor a number that only
-/// this rounding sets apart from it.
+/// Whether the last of `count` values is `stop` but for rounding. A step such as `0.01f32` is a
+/// little less than what was written, which would otherwise add a value at the end of the range.
 fn reaches_stop<T: Number>(bounds: [T; 3], count: usize) -> Result<bool> {
     let [start, stop, step] = bounds.map(|bound| bound.into().to_f64());
     let as_written =

@@ -14,9 +14,9 @@ use crate::{DType, DynArray, Element, Op, Operand};
 
 /// A computation on borrowed arrays that has not run yet.
 ///
-/// Operators on references build one, and its methods extend it. [`eval`](Self::eval), a reduction or
-/// an [`assign`](ArrayBase::assign) then runs it all in one pass, with no array for what lies between.
-/// A mistake, such as shapes that do not broadcast, is reported by that call.
+/// Operators on references build one, and its methods extend it. [`eval`](Self::eval), a reduction
+/// or an [`assign`](ArrayBase::assign) then runs it all in one pass, with no intermediate arrays. A
+/// mistake, such as shapes that do not broadcast, is reported by that call.
 ///
 /// ```
 /// # let module = gpu_array::ArrOgpuModule::default();
@@ -62,6 +62,7 @@ impl<'a, T: Element> Expr<'a, T> {
     }
 }
 
+/// The array, or an error array if `result` failed or exceeds the typed arrays' limit on size.
 fn within_limit(result: Result<DynArray>, dtype: DType) -> DynArray {
     match result.and_then(|array| Mode::Typed.checked_len(array.shape()).map(|_| array)) {
         Ok(array) => array,

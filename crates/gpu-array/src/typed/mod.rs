@@ -1,8 +1,9 @@
-//! Arrays whose element type is a Rust type: a thin surface on [`DynArray`].
+//! Arrays whose element type is a Rust type: a thin wrapper round [`DynArray`].
 //!
 //! A typed array shares its storage only with its views and expressions, which borrow it. So the
 //! borrow checker keeps writers apart, and the handles inside must never reach a user.
 
+mod composite;
 mod contract;
 mod conversion;
 mod creation;
@@ -170,7 +171,8 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 }
 
 impl<S> ArrayBase<S> {
-    /// The handle is typed, of the right element type, and shares its storage only as `S` says.
+    /// The caller ensures that `array` has `Mode::Typed` and the right dtype, and shares its
+    /// storage only as `S` says.
     #[inline]
     fn wrap(array: DynArray) -> Self {
         Self { array, metadata: OnceLock::new(), storage: PhantomData }
@@ -178,7 +180,8 @@ impl<S> ArrayBase<S> {
 }
 
 impl<T: Element> GpuArray<T> {
-    /// The values of `array` as `T`. They are copied only if they are shared, or lie otherwise.
+    /// The values of `array` as `T`. They are copied only if they are shared, or are not a whole
+    /// row-major array.
     pub(crate) fn adopt(array: DynArray) -> Result<Self> {
         adopt_as(array, T::DTYPE).map(Self::wrap)
     }

@@ -10,7 +10,8 @@ use half::{bf16, f16};
 use super::{ArrayBase, Expr, GpuArray, GpuArrayView, IntoExpr, Storage};
 use crate::{Arithmetic, Bits, Complex, Integer, Number, Op};
 
-/// Repeats an `impl` for each way that an array can be the left operand.
+/// Calls `$define!` for each type that can be the left operand: `&ArrayBase`, `Expr` and `&Expr`.
+/// It puts the type's extra generics, in brackets, and the type itself before the other arguments.
 macro_rules! for_left_operands {
     ($define:ident!($($argument:tt)*), $element:ty) => {
         $define!([S: Storage<Element = $element>] &'a ArrayBase<S>, $($argument)*);
@@ -19,6 +20,7 @@ macro_rules! for_left_operands {
     };
 }
 
+/// `impl<T: $class> Neg for $operand`, which adds a node for `Op::$name`.
 macro_rules! unary {
     ([$($generics:tt)*] $operand:ty, $trait:ident::$method:ident, $name:ident, $class:ident) => {
         impl<'a, T: $class, $($generics)*> ops::$trait for $operand {
@@ -31,6 +33,7 @@ macro_rules! unary {
     };
 }
 
+/// `impl<T: $class, R: IntoExpr<T>> Add<R> for $operand`, which adds a node for `Op::$name`.
 macro_rules! binary {
     ([$($generics:tt)*] $operand:ty, $trait:ident::$method:ident, $name:ident, $class:ident) => {
         impl<'a, T: $class, R: IntoExpr<'a, T>, $($generics)*> ops::$trait<R> for $operand {
@@ -43,6 +46,8 @@ macro_rules! binary {
     };
 }
 
+/// `impl Add<$operand> for $scalar`, as in `1.0 + &a`. The second rule names the result's lifetime,
+/// which is `'static` for an owned array.
 macro_rules! scalar_first {
     ([$($generics:tt)*] $operand:ty, $trait:ident::$method:ident, $name:ident, $scalar:ty) => {
         scalar_first!(<'a> [$($generics)*] $operand => 'a, $trait::$method, $name, $scalar);
@@ -59,6 +64,8 @@ macro_rules! scalar_first {
     };
 }
 
+/// Implements each operator with an array on the left, and with each real type on the left. `also`
+/// lists the complex types that have it. The orphan rule forbids one `impl` for all scalars.
 macro_rules! arithmetic {
     ($($trait:ident::$method:ident, $name:ident, $class:ident, also [$($complex:ty),*];)*) => {$(
         for_left_operands!(binary!($trait::$method, $name, $class), T);

@@ -8,14 +8,22 @@ use crate::{Axes, Element, Float, Number};
 type Spread<T> = <<T as Element>::Mean as Element>::Real;
 
 /// Gives arrays and expressions the same methods, each written for the `DynArray` inside.
-macro_rules! on_both {
+/// `fn argmin(x) -> u32 where Element = body;` becomes, on both types:
+///
+/// ```text
+/// pub fn argmin(&self) -> Result<GpuArray<u32>> where T: Element {
+///     let x = &self.array;
+///     GpuArray::adopt(body?)
+/// }
+/// ```
+macro_rules! array_and_expression_methods {
     ($(
         $(#[$attribute:meta])*
         fn $name:ident($x:ident $(, $parameter:ident: $ty:ty)*) -> $output:ty where $bound:ident = $body:expr;
     )*) => {
         /// Reductions, which evaluate the expression as they go.
         impl<T: Element> Expr<'_, T> {
-            $(on_both!(@method [$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
+            $(array_and_expression_methods!(@method [$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
         }
 
         /// Reductions. They are tree-shaped, and the half types accumulate in `f32`. Those that leave NaN
@@ -33,7 +41,7 @@ macro_rules! on_both {
         /// # Ok::<(), gpu_array::ArrOgpuErr>(())
         /// ```
         impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
-            $(on_both!(@method [$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
+            $(array_and_expression_methods!(@method [$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
         }
     };
     (@method [$($attribute:tt)*] $name:ident($x:ident $(, $parameter:ident: $ty:ty)*) -> $output:ty, $bound:ident, $body:expr) => {
@@ -50,12 +58,14 @@ macro_rules! on_both {
 }
 
 /// Makes each reduction's three methods: over all axes, over some, and keeping those with length 1.
+/// The first row below gives `sum()`, `sum_axis(axes)` and `sum_axis_keep_dim(axes)`, whose bodies
+/// differ only in `axes`. The methods in `others` are passed on as they are.
 macro_rules! reductions {
     (
         $($what:literal: $all:ident, $some:ident, $keeping:ident -> $output:ty where $bound:ident = |$x:ident, $axes:ident| $body:expr;)*
         others { $($others:tt)* }
     ) => {
-        on_both! {
+        array_and_expression_methods! {
             $(
                 #[doc = concat!($what, ", as an array of rank 0.")]
                 fn $all($x) -> $output where $bound = {
@@ -133,7 +143,7 @@ reductions! {
         fn std_axis_ddof(x, axes: &[u32], ddof: f64) -> Spread<T> where Element =
             x.std(Axes::of_method("std_axis_ddof", axes), ddof);
 
-        /// The value that the share `q` of the elements are below. Between two ranks it is linear.
+        /// The value below which the fraction `q` of the elements lie, interpolated linearly.
         #[doc(alias = "percentile")]
         fn quantile(x, q: f64) -> T::Mean where Number = x.quantile(q, ..);
         /// [`quantile`](Self::quantile) along `axes`, which the result lacks.

@@ -1,5 +1,5 @@
-//! The three ways that an [`ArrayBase`](super::ArrayBase) holds its memory. They only tell the borrow
-//! checker, and have no contents.
+//! The three ways that an [`ArrayBase`](super::ArrayBase) holds its memory. They are zero-sized
+//! markers for the borrow checker.
 
 use std::marker::PhantomData;
 

@@ -101,22 +101,14 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 
     /// Cuts `axis` into `sections` equally long views.
     pub fn split(&self, sections: u32, axis: u32) -> Result<Vec<ArrayBase<S::View<'_>>>> {
-        Ok(self
-            .array
-            .split(sections as usize, axis as isize)?
-            .into_iter()
-            .map(ArrayBase::wrap)
-            .collect())
+        let parts = self.array.split(sections as usize, axis as isize)?;
+        Ok(parts.into_iter().map(ArrayBase::wrap).collect())
     }
 
     /// Cuts `axis` into `sections` views, of which the first may be one entry longer than the last.
     pub fn array_split(&self, sections: u32, axis: u32) -> Result<Vec<ArrayBase<S::View<'_>>>> {
-        Ok(self
-            .array
-            .array_split(sections as usize, axis as isize)?
-            .into_iter()
-            .map(ArrayBase::wrap)
-            .collect())
+        let parts = self.array.array_split(sections as usize, axis as isize)?;
+        Ok(parts.into_iter().map(ArrayBase::wrap).collect())
     }
 
     /// Cuts `axis` before each of `indices`, which are bounds as those of a slice are.

@@ -110,10 +110,10 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
     {
         match mask.operand().0 {
             Operand::Array(mask) => self.array.assign_where(&mask, value.operand().0),
-            truth => self.array.assign_where(
-                &truth.to_array("assign", bool::DTYPE, self.array.factory())?,
-                value.operand().0,
-            ),
+            scalar => {
+                let mask = scalar.to_array("assign", bool::DTYPE, self.array.factory())?;
+                self.array.assign_where(&mask, value.operand().0)
+            }
         }
     }
 
@@ -127,14 +127,13 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
     }
 
     fn update(&mut self, op: Op, operand: Operand<'_>) -> Result<()> {
-        self.array.assign_result(&DynArray::compute(
-            op,
-            T::DTYPE,
-            &[(&self.array).into(), operand.borrowed()],
-        )?)
+        let operands = [(&self.array).into(), operand.borrowed()];
+        self.array.assign_result(&DynArray::compute(op, T::DTYPE, &operands)?)
     }
 }
 
+/// `"+=": AddAssign::add_assign, add, Arithmetic;` gives the method `add_assign`, which returns its
+/// error, and the operator `+=`, which stores its error in the array.
 macro_rules! in_place {
     ($($symbol:literal: $trait:ident :: $method:ident, $op:ident, $class:ident;)*) => {
         /// In-place arithmetic that returns its errors.

@@ -1,6 +1,7 @@
 //! The nodes of pending work, and the rules that apply as one is made.
 //!
-//! A node's weight is capped then, so no graph is deep, and all that walks one may recurse.
+//! A node's *weight* estimates the size of the kernel that would compute it. It is capped as the
+//! node is made, so no graph is deep, and code that traverses one may recurse.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
@@ -28,7 +29,8 @@ pub(in crate::core) struct Node {
     pub shape: Shape,
     pub arguments: SmallVec<[Argument; 2]>,
     pub mode: Mode,
-    /// At least that of the graph below, where a shared node counts once.
+    /// An upper bound on the weight of the graph below: a shared node may be counted more than
+    /// once.
     weight: usize,
     pub(super) has_fold: bool,
     /// The most elements that any input of the graph holds.
@@ -70,15 +72,15 @@ impl Node {
         self.arguments.iter().filter_map(Argument::array)
     }
 
-    /// Whether its arguments know of it. One without arrays depends on nothing that could change.
+    /// Whether it is registered as a reader of its arguments. A node with no array arguments need
+    /// not be.
     pub fn is_tracked(&self) -> bool {
         self.mode == Mode::Shared && self.arrays().next().is_some()
     }
 
-    /// Sets what follows from the arguments.
+    /// Recomputes `weight`, `has_fold` and `largest_input` from the arguments.
     fn take_stock(&mut self) {
-        self.weight =
-            if matches!(self.operation, Operation::Offsets(_)) { INPUT_WEIGHT } else { 1 };
+        self.weight = self.own_weight();
         self.has_fold = matches!(self.operation, Operation::Step(Action::FoldRow(_)));
         self.largest_input = 0;
         for argument in &self.arguments {
@@ -96,10 +98,14 @@ impl Node {
         }
     }
 
-    /// The weight of what is not yet `seen`.
+    /// The weight without the arguments.
+    fn own_weight(&self) -> usize {
+        if matches!(self.operation, Operation::Offsets(_)) { INPUT_WEIGHT } else { 1 }
+    }
+
+    /// The graph's weight with each array counted once, leaving out those already `seen`.
     fn exact_weight(&self, seen: &mut Vec<DynArray>) -> usize {
-        let mut weight =
-            if matches!(self.operation, Operation::Offsets(_)) { INPUT_WEIGHT } else { 1 };
+        let mut weight = self.own_weight();
         for argument in &self.arguments {
             weight += match argument {
                 Argument::Scalar(..) => 1,
@@ -118,10 +124,13 @@ impl Node {
         self.take_stock();
         while self.weight > MOST_WEIGHT {
             self.weight = self.exact_weight(&mut Vec::new());
+            if self.weight <= MOST_WEIGHT {
+                break;
+            }
             let pending = self.arrays().filter_map(|array| Some((array.node()?.weight, array)));
             let heaviest =
                 pending.max_by_key(|&(weight, _)| weight).map(|(_, array)| array.clone());
-            let Some(heaviest) = heaviest.filter(|_| self.weight > MOST_WEIGHT) else { break };
+            let Some(heaviest) = heaviest else { break };
             if self.mode == Mode::Shared {
                 heaviest.evaluate()?;
             } else {
@@ -210,7 +219,8 @@ impl Factory {
         }
         node.lighten()?;
 
-        let (is_tracked, is_small) = (node.is_tracked(), node.is_small(self));
+        let is_tracked = node.is_tracked();
+        let is_small = node.is_small(self);
         let storage = Storage::pending(self.device, node);
         if is_tracked && (is_small || !watch_arguments(&storage)) {
             storage.evaluate()?;
@@ -243,7 +253,8 @@ impl Factory {
     }
 }
 
-/// Tells the arguments of a new node about it. It is false if one may change without warning.
+/// Registers a new node as a reader of its arguments. It returns `false` if one is foreign or
+/// exported, and so must be read at once.
 fn watch_arguments(reader: &Arc<Storage>) -> bool {
     let Some(node) = reader.node() else { return true };
     let mut pinned = SmallVec::<[&Arc<Storage>; 3]>::new();

@@ -16,8 +16,8 @@ use crate::module::DeviceState;
 
 /// CUDA gives a kernel 4 KiB of arguments.
 const MOST_ARGUMENT_BYTES: usize = 3968;
-/// An array with this many times the elements of its inputs is costly to store, and so is computed up
-/// to `EXPANDED_REPEATS` times first.
+/// A result with `EXPANSION` times the elements of its largest input is costly to store, so it is
+/// recomputed up to `EXPANDED_REPEATS` times before it is stored.
 const EXPANSION: usize = 8;
 const EXPANDED_REPEATS: u8 = 3;
 /// An argument that broadcasts this many times over is computed beforehand, and so only once.
@@ -28,8 +28,8 @@ pub(super) struct Lowering {
     shape: Shape,
     /// Whether the first access is a destination. Only then may rows be folded.
     is_stored: bool,
-    /// Whether the program computes its result for the second time, to keep it. What lies below has
-    /// then been computed before too, which is no reason to store that.
+    /// Whether the program computes its result for the second time, to keep it. Its arguments have
+    /// then been computed before too, but that is no reason to store them.
     is_repeat: bool,
     inputs: Vec<Input>,
     scalars: Vec<u64>,
@@ -69,17 +69,17 @@ impl Lowering {
                 steps: Vec::new(),
                 inlined: SmallVec::new(),
             };
-            match array.node().filter(|_| is_kept) {
-                Some(node) => {
-                    lowering.is_repeat = node.times_computed.load(Relaxed) > 0;
-                    lowering.inline(array, node)?
-                }
-                None => lowering.array(array)?,
-            };
+            if is_kept && let Some(node) = array.node() {
+                lowering.is_repeat = node.times_computed.load(Relaxed) > 0;
+                lowering.inline(array, node)?;
+            } else {
+                lowering.array(array)?;
+            }
             if lowering.fits_a_kernel() {
                 return Ok(lowering);
             }
-            // Parts that have been computed since the graph was weighed count as inputs now.
+            // Parts that have been computed since the graph's weight was computed count as inputs
+            // now.
             let Some(node) = array.node() else { continue };
             node.arrays().try_for_each(|argument| argument.storage.evaluate())?;
         }
@@ -109,7 +109,7 @@ impl Lowering {
         Ok(self.load(known, || Input::Array(array.clone()), array.dtype))
     }
 
-    /// Whether a pending array is better a part of the program than stored.
+    /// Whether to fuse a pending array into the program, rather than store it first.
     fn takes_in(&self, node: &Node) -> bool {
         if let (Operation::Step(Action::FoldRow(_)), [Argument::Array(rows)]) =
             (&node.operation, &node.arguments[..])
@@ -131,7 +131,10 @@ impl Lowering {
         let step = match &node.operation {
             Operation::Copy => self.argument(&node.arguments[0])?,
             Operation::Offsets(layout) => {
-                let is_same = |input: &Input| matches!(input, Input::Offsets(known, dtype) if known == layout && *dtype == node.dtype);
+                let is_same = |input: &Input| match input {
+                    Input::Offsets(known, dtype) => known == layout && *dtype == node.dtype,
+                    _ => false,
+                };
                 let known = self.inputs.iter().position(is_same);
                 self.load(known, || Input::Offsets(layout.clone(), node.dtype), node.dtype)
             }
@@ -148,7 +151,7 @@ impl Lowering {
         Ok(step)
     }
 
-    /// The part that `action` takes of a complex number, if that is being made from its parts.
+    /// Simplifies `real(complex(re, im))` to `re`, and likewise for the imaginary part.
     fn known_part(&mut self, action: Action, node: &Node) -> Option<Argument> {
         let part = [Action::Real, Action::Imaginary].iter().position(|&known| known == action)?;
         let number = node.arrays().next()?;
@@ -173,7 +176,7 @@ impl Lowering {
         }
     }
 
-    /// An input that is named twice is read once.
+    /// Adds a load step. An input that is `known` already is not added again.
     fn load(&mut self, known: Option<usize>, input: impl FnOnce() -> Input, dtype: DType) -> usize {
         let index = known.unwrap_or_else(|| {
             self.inputs.push(input());
@@ -182,7 +185,7 @@ impl Lowering {
         self.push(Step { action: Action::Load(index), dtype, arguments: SmallVec::new() })
     }
 
-    /// A step that is written twice is done once.
+    /// Adds a step, or finds an identical one: common subexpressions are computed once.
     fn push(&mut self, step: Step) -> usize {
         self.steps.iter().position(|known| *known == step).unwrap_or_else(|| {
             self.steps.push(step);
@@ -190,8 +193,10 @@ impl Lowering {
         })
     }
 
-    /// Reads through the `destination` each input that is the very same elements. It is false if some
-    /// input overlaps it in another way, so that the values must be computed apart.
+    /// Redirects each input that is exactly `destination` to the destination's own access. It
+    /// returns `false` if
+    /// an input overlaps it in any other way, in which case the values must go through a temporary
+    /// copy.
     pub fn read_in_place(&mut self, destination: &DynArray) -> bool {
         let folds_rows = self.steps.iter().any(|step| matches!(step.action, Action::FoldRow(_)));
         let strides =

@@ -7,7 +7,7 @@
 //!    small arrays are computed at once.
 //! 2. Shapes and types are checked at the call. Only a failure of the device or of memory comes later.
 //! 3. Storage knows its pending readers, and computes them before it is written or exported.
-//! 4. Memory that someone else may write is read at once.
+//! 4. Foreign or exported memory, which may change at any time, is read at once.
 //! 5. A graph's size is capped, and so is the memory that only pending work keeps alive ([`pinning`]).
 //! 6. A node is stored the second time that it is computed.
 //!
@@ -49,10 +49,8 @@ impl DynArray {
 
     /// The values as `dtype`, in a new array.
     pub(crate) fn to_dense(&self, dtype: DType) -> Result<Dense> {
-        self.local()
-            .converted(dtype)?
-            .fill_new(false)
-            .map(|dense| Dense { factory: self.factory(), ..dense })
+        let dense = self.local().converted(dtype)?.fill_new(false)?;
+        Ok(Dense { factory: self.factory(), ..dense })
     }
 
     pub(crate) fn computed_copy(&self) -> Result<Self> {
@@ -150,7 +148,8 @@ impl DynArray {
         }
     }
 
-    /// `is_kept` says that the result is to become the array's own elements.
+    /// Computes the values into a new row-major buffer. `is_kept` says that the result is to become
+    /// the array's own elements.
     fn fill_new(&self, is_kept: bool) -> Result<Dense> {
         self.mode.checked_len(self.shape())?;
         if self.is_empty() {
@@ -173,7 +172,8 @@ impl DynArray {
     /// The part of the storage from the lowest element to the highest.
     #[inline]
     pub(super) fn byte_span(&self) -> Range<usize> {
-        let (span, size) = (self.layout.span(), self.dtype.size());
+        let span = self.layout.span();
+        let size = self.dtype.size();
         span.start * size..span.end * size
     }
 
@@ -184,7 +184,8 @@ impl DynArray {
 
     /// The addresses of [`byte_span`](Self::byte_span). Two storages may stand for the same foreign memory.
     fn addresses(&self) -> Range<usize> {
-        let (span, start) = (self.byte_span(), self.storage.address());
+        let span = self.byte_span();
+        let start = self.storage.address();
         start + span.start..start + span.end
     }
 
@@ -198,7 +199,10 @@ impl DynArray {
 impl Storage {
     #[inline]
     pub(in crate::core) fn evaluate(self: &Arc<Self>) -> Result<()> {
-        self.node().map_or(Ok(()), |node| self.compute(&node))
+        match self.node() {
+            Some(node) => self.compute(&node),
+            None => Ok(()),
+        }
     }
 
     fn compute(self: &Arc<Self>, node: &Node) -> Result<()> {
@@ -207,7 +211,8 @@ impl Storage {
                 rows.fold_now(fold, Reduced::Rows, &node.shape)?
             }
             _ => {
-                let (storage, layout) = (self.clone(), Layout::dense(&node.shape));
+                let storage = self.clone();
+                let layout = Layout::dense(&node.shape);
                 DynArray { storage, layout, dtype: node.dtype, is_writable: false, mode: node.mode }
                     .fill_new(true)?
             }
@@ -227,10 +232,12 @@ impl Storage {
             if node.len() > most_len {
                 continue;
             }
-            // Its own readers go first. They take it in, and may have been all that kept it alive.
+            // Its own readers go first. They fuse it, and may have been all that kept it alive.
             storage.evaluate_readers(node.len())?;
             drop((storage, node));
-            reader.upgrade().map_or(Ok(()), |storage| storage.evaluate())?;
+            if let Some(storage) = reader.upgrade() {
+                storage.evaluate()?;
+            }
         }
         Ok(())
     }

@@ -9,10 +9,11 @@ use super::still_pending;
 use crate::core::storage::Storage;
 use crate::driver::lock;
 
-/// What may be kept, and at least a few arrays of the size in use, so that those still fuse.
+/// The budget is this many bytes, or this many arrays of the current size if that is more, so that
+/// work on large arrays still fuses.
 const BUDGET_BYTES: usize = 32 << 20;
 const BUDGET_ARRAYS: usize = 6;
-/// Smaller arrays are not worth a look.
+/// Smaller arrays are not worth tracking.
 const SMALLEST_BYTES: usize = 16 << 10;
 
 static PINNED: Mutex<Pinned> = Mutex::new(Pinned { arrays: VecDeque::new(), new_bytes: 0 });
@@ -35,7 +36,7 @@ pub(super) fn note(storage: &Arc<Storage>) {
     let budget = BUDGET_BYTES.max(bytes.saturating_mul(BUDGET_ARRAYS));
     pinned.arrays.push_back(Arc::downgrade(storage));
     pinned.new_bytes += bytes;
-    // A sweep takes time in step with the list, so a long one is swept less often.
+    // A sweep takes time in proportion to the list's length, so a long one is swept less often.
     if pinned.new_bytes < (budget / 4).max(pinned.arrays.len() * SMALLEST_BYTES / 4) {
         return;
     }
@@ -59,8 +60,10 @@ fn sweep(arrays: &mut VecDeque<Weak<Storage>>, budget: usize) {
     for storage in arrays.iter().rev().filter_map(Weak::upgrade).filter(is_only_read) {
         kept_bytes += storage.byte_len();
         if kept_bytes > budget {
-            // A result with more elements than this has bytes would only make things worse. One that
-            // fails stays pending, and tells whoever reads it.
+            // A reader with more elements than this array has bytes is left pending, since
+            // computing it would take
+            // more memory than it frees. One that fails stays pending too, and returns the error when it is
+            // read.
             let _ = storage.evaluate_readers(storage.byte_len());
         }
     }

@@ -14,7 +14,8 @@ impl DynArray {
         {
             return Ok(copy);
         }
-        let (shape, argument) = (self.layout()?.shape(), Argument::Array(self.clone()));
+        let shape = self.layout()?.shape();
+        let argument = Argument::Array(self.clone());
         self.factory().pending(Operation::Copy, self.dtype, shape, [argument])
     }
 

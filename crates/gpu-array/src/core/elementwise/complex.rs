@@ -21,6 +21,7 @@ const SCALING: i32 = 108;
 /// A whole power up to this is taken by multiplying, which is exact where it can be.
 const MOST_MULTIPLIED_POWER: f64 = 100.0;
 
+/// The complex numbers `x + iy`.
 #[derive(Clone)]
 struct Parts {
     x: DynArray,
@@ -46,7 +47,8 @@ pub(super) fn apply(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Dy
 
     let is_real =
         |operand: &Operand<'_>| !Operand::common_dtype(&[operand.borrowed()]).is_complex();
-    let (left, w) = (Parts::of(&z)?, operand(1)?);
+    let left = Parts::of(&z)?;
+    let w = operand(1)?;
     match op {
         Op::div if is_real(&operands[1]) => {
             let divisor = operands[1].to_array(op.name(), dtype.real(), first.factory())?;
@@ -186,7 +188,8 @@ impl Parts {
     /// two that was taken out.
     fn scaled(&self) -> Result<(Self, DynArray)> {
         let largest = self.x.abs()?.maximum(self.y.abs()?)?;
-        let (is_huge, is_tiny) = (largest.greater(HUGE)?, largest.less(HUGE.recip())?);
+        let is_huge = largest.greater(HUGE)?;
+        let is_tiny = largest.less(HUGE.recip())?;
         let by_size =
             |huge: f64, tiny: f64, other: f64| is_huge.select(huge, is_tiny.select(tiny, other)?);
         let factor = by_size(libm::scalbn(1.0, -SCALING), libm::scalbn(1.0, SCALING), 1.0)?;
@@ -196,7 +199,8 @@ impl Parts {
 
     fn sign(&self) -> Result<Self> {
         let (Self { x, y }, _) = self.scaled()?;
-        let (size, is_zero) = (x.hypot(&y)?, self.is_zero()?);
+        let size = x.hypot(&y)?;
+        let is_zero = self.is_zero()?;
         Ok(Self { x: is_zero.select(0.0, x / &size)?, y: is_zero.select(0.0, y / &size)? })
     }
 
@@ -217,8 +221,10 @@ impl Parts {
         })
     }
 
-    /// `size` times the cosine and the sine of the imaginary part. Where `size` overflows before the
-    /// products do, `large` is their factor in place of it, and is applied in two halves.
+    /// `sizes.x · cos(y)` and `sizes.y · sin(y)`, for the imaginary part `y`. Where `is_large`, the
+    /// sizes would
+    /// overflow before the products do, so `large · exp(exponent)` replaces them, applied in two
+    /// halves.
     fn rotated(
         &self,
         sizes: Self,
@@ -233,15 +239,18 @@ impl Parts {
         let lacks_angle = !self.y.isfinite()?;
         let is_exact = self.x.equal(0)? & &lacks_angle;
         let keeps_x = (&is_exact & x.equal(0)?) | (lacks_angle & self.x.isinf()?);
-        let (cos, sin) = (self.y.cos()?, self.y.sin()?);
-        let (cos, sin) = (keeps_x.select(1.0, cos)?, (is_exact & y.equal(0)?).select(1.0, sin)?);
+        let cos = self.y.cos()?;
+        let sin = self.y.sin()?;
+        let cos = keeps_x.select(1.0, cos)?;
+        let sin = (is_exact & y.equal(0)?).select(1.0, sin)?;
         let (x, y) = (x * cos * &half, y * sin * &half);
         // A real argument has a real result, even an infinite one.
         Ok(Self { x, y: (self.y.equal(0)? & !self.x.isfinite()?).select(&self.y, y)? })
     }
 
     fn exp(&self) -> Result<Self> {
-        let (size, one) = (self.x.exp()?, self.x.factory().constant(1, DType::F64)?);
+        let size = self.x.exp()?;
+        let one = self.x.factory().constant(1, DType::F64)?;
         let (sizes, large) = (Self { x: size.clone(), y: size }, Self { x: one.clone(), y: one });
         let result = self.rotated(sizes, &self.x.greater(LARGE_EXPONENT)?, large, &self.x)?;
         let vanishes = self.x.equal(f64::NEG_INFINITY)? & !self.y.isfinite()?;
@@ -272,8 +281,10 @@ impl Parts {
     }
 
     fn tanh(&self) -> Result<Self> {
-        let (t, s) = (self.y.tan()?, self.x.sinh()?);
-        let (beta, s_squared) = (t.square()? + 1.0, s.square()?);
+        let t = self.y.tan()?;
+        let s = self.x.sinh()?;
+        let beta = t.square()? + 1.0;
+        let s_squared = s.square()?;
         let divisor = &beta * &s_squared + 1.0;
         let near = Self { x: &beta * (s_squared + 1.0).sqrt()? * s / &divisor, y: &t / divisor };
         let decay = (self.x.abs()? * -2.0).exp()?;
@@ -291,7 +302,8 @@ impl Parts {
     fn log(&self) -> Result<Self> {
         let (Self { x, y }, exponent) = self.scaled()?;
         let size = x.hypot(&y)?;
-        let (larger, smaller) = (x.abs()?.maximum(y.abs()?)?, x.abs()?.minimum(y.abs()?)?);
+        let larger = x.abs()?.maximum(y.abs()?)?;
+        let smaller = x.abs()?.minimum(y.abs()?)?;
         // Near the unit circle, the magnitude's rounding would be most of its logarithm.
         let near_one = ((&larger - 1.0) * (&larger + 1.0) + smaller.square()?).log1p()? * 0.5;
         let is_near_one = size.greater(0.7)? & size.less(1.7)?;
@@ -308,7 +320,8 @@ impl Parts {
     }
 
     fn power(&self, exponent: &Self) -> Result<Self> {
-        let (Self { x, y }, Self { x: c, y: d }) = (self.log()?, exponent);
+        let Self { x, y } = self.log()?;
+        let Self { x: c, y: d } = exponent;
         let power = Self { x: &x * c - &y * d, y: &x * d + &y * c }.exp()?;
         let of_zero = c.greater(0)?.select(0.0, f64::NAN)?;
         let Self { x, y } =
@@ -360,7 +373,8 @@ impl Parts {
     }
 
     fn atanh(&self) -> Result<Self> {
-        let (size, y) = (self.x.abs()?, &self.y);
+        let size = self.x.abs()?;
+        let y = &self.y;
         let distance = (1.0 - &size).hypot(y)?;
         let ratio = distance.isinf()?.select(0.0, &size / &distance * 4.0 / &distance)?;
         // Where the ratio overflows, the 1 that `log1p` adds to it makes no difference.

@@ -82,7 +82,8 @@ impl DynArray {
         let overflow = libm::scalbn(1.0, dtype.max_exponent() + 1);
 
         // Among the normal numbers a step is one unit of the significand; below them it is fixed.
-        let (up, unit) = (y.greater(&x)?, 1i64 << (52 - fraction_bits));
+        let up = y.greater(&x)?;
+        let unit = 1i64 << (52 - fraction_bits);
         let bits = x.clip(-overflow, overflow)?.reinterpreted(DType::I64)?;
         let stepped =
             (bits + up.logical_xor(x.less(0)?)?.select(unit, -unit)?).reinterpreted(DType::F64)?;

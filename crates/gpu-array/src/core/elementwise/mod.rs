@@ -17,7 +17,8 @@ use crate::kernels::program::Action;
 use crate::{DType, Op};
 
 impl DynArray {
-    /// `op` of the `operands`, each converted to `dtype`, which it takes.
+    /// Adds a node for `op` of the `operands`, each converted to `dtype`. `op` must be defined for
+    /// `dtype`.
     ///
     /// A narrow type is widened for each operation and rounded after it, so that fusing changes no result.
     pub(crate) fn compute(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Self> {
@@ -31,7 +32,9 @@ impl DynArray {
             .converted(op.output(dtype))
     }
 
-    /// [`compute`](Self::compute), into a new array at once.
+    /// The eager form of [`compute`](Self::compute), for typed arrays. It calls the CPU kernel
+    /// directly if
+    /// [`small::apply`] accepts the operands, and otherwise builds the node and evaluates it at once.
     pub(crate) fn compute_now(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Self> {
         if let Some(result) = small::apply(op, dtype, operands, usize::MAX) {
             return Ok(result);
@@ -58,7 +61,7 @@ impl DynArray {
         [if_true, if_false]: &[Operand<'_>; 2],
     ) -> Result<Self> {
         let operands = [self.into(), if_true.borrowed(), if_false.borrowed()];
-        if operands.iter().filter_map(Operand::array).all(|array| array.mode == Mode::Shared)
+        if all_shared(&operands)
             && let Some(result) = small::select(dtype, &operands)
         {
             return Ok(result);
@@ -72,10 +75,28 @@ impl DynArray {
     }
 }
 
-macro_rules! define_methods {
+/// Whether every array among `operands` is a user's `DynArray`. Only then may small work run
+/// eagerly, since the callers in the other modes rely on it being deferred.
+#[inline(always)]
+fn all_shared(operands: &[Operand<'_>]) -> bool {
+    operands.iter().filter_map(Operand::array).all(|array| array.mode == Mode::Shared)
+}
+
+/// Gives `DynArray` a method for each row. `pub fn add(x, y: A) -> T where Arithmetic { … }`
+/// becomes:
+///
+/// ```text
+/// pub fn add<'a>(&'a self, y: impl Into<Operand<'a>>) -> Result<Self> {
+///     Self::apply(Op::add, &[self.into(), y.into()])
+/// }
+/// ```
+///
+/// The row's result type and bound are not used here: `apply` checks them at run time.
+macro_rules! define_dynamic_methods {
     ($(
         $(#[$attribute:meta])*
-        $visibility:vis fn $name:ident($x:ident $(, $y:ident: $operand:ident)*) -> $output:ident where $bound:ident $classes:tt
+        $visibility:vis fn $name:ident($x:ident $(, $y:ident: $operand:ident)*) -> $result:ident
+        where $bound:ident $cases:tt
     )*) => {
         /// Elementwise operations. Operands broadcast, and their types promote as in NumPy: a function
         /// such as `sin`, and a quotient, turn integers into floats.
@@ -97,4 +118,4 @@ macro_rules! define_methods {
     };
 }
 
-with_operations!(define_methods);
+with_operations!(define_dynamic_methods);

@@ -13,10 +13,12 @@ fn operate(op: Op, operands: &[Operand<'_>]) -> DynArray {
     })
 }
 
-macro_rules! binary {
+/// Implements every form of each binary operator. `Add::add, AddAssign::add_assign, add;` gives
+/// `a + b`, `&a + b`, `a += b` and `1.0 + a`, all as `Op::add`.
+macro_rules! binary_operators {
     ($($trait:ident::$method:ident, $assign_trait:ident::$assign:ident, $op:ident;)*) => {$(
-        binary!(@for DynArray, $trait::$method, $op);
-        binary!(@for &DynArray, $trait::$method, $op);
+        binary_operator_for!(DynArray, $trait::$method, $op);
+        binary_operator_for!(&DynArray, $trait::$method, $op);
 
         /// It writes the elements, which clones and views share. A failure is held by the array: see
         /// [`take_error`](DynArray::take_error).
@@ -28,7 +30,11 @@ macro_rules! binary {
             }
         }
     )*};
-    (@for $array:ty, $trait:ident::$method:ident, $op:ident) => {
+    }
+
+/// `impl Add<R> for $array` for any operand `R`, and the same operator with a number on the left.
+macro_rules! binary_operator_for {
+    ($array:ty, $trait:ident::$method:ident, $op:ident) => {
         impl<'a, R: Into<Operand<'a>>> ops::$trait<R> for $array {
             type Output = DynArray;
 
@@ -37,12 +43,16 @@ macro_rules! binary {
             }
         }
 
-        // One type of each kind, so that the type of a literal is never in doubt.
-        binary!(@first i64, $array, $trait::$method, $op);
-        binary!(@first f64, $array, $trait::$method, $op);
-        binary!(@first Complex<f64>, $array, $trait::$method, $op);
+        // One type of each kind, so that the type of a literal is never ambiguous.
+        number_on_the_left!(i64, $array, $trait::$method, $op);
+        number_on_the_left!(f64, $array, $trait::$method, $op);
+        number_on_the_left!(Complex<f64>, $array, $trait::$method, $op);
     };
-    (@first $number:ty, $array:ty, $trait:ident::$method:ident, $op:ident) => {
+}
+
+/// `impl Add<$array> for $number`, as in `1.0 + a`.
+macro_rules! number_on_the_left {
+    ($number:ty, $array:ty, $trait:ident::$method:ident, $op:ident) => {
         impl ops::$trait<$array> for $number {
             type Output = DynArray;
 
@@ -53,7 +63,7 @@ macro_rules! binary {
     };
 }
 
-binary! {
+binary_operators! {
     Add::add, AddAssign::add_assign, add;
     Sub::sub, SubAssign::sub_assign, sub;
     Mul::mul, MulAssign::mul_assign, mul;
@@ -66,7 +76,8 @@ binary! {
     Shr::shr, ShrAssign::shr_assign, bitwise_right_shift;
 }
 
-macro_rules! unary {
+/// `Neg::neg for DynArray, negative;` implements `-a` as `Op::negative`.
+macro_rules! unary_operators {
     ($($trait:ident::$method:ident for $array:ty, $op:ident;)*) => {$(
         impl ops::$trait for $array {
             type Output = DynArray;
@@ -78,7 +89,7 @@ macro_rules! unary {
     )*};
 }
 
-unary! {
+unary_operators! {
     Neg::neg for DynArray, negative;
     Neg::neg for &DynArray, negative;
     Not::not for DynArray, bitwise_invert;

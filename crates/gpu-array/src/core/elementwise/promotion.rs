@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 
+use super::all_shared;
 use crate::core::small::{self, SMALL};
-use crate::core::{DynArray, Mode, Operand};
-use crate::error::{ArrOgpuErr, Result};
+use crate::core::{DynArray, Operand};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::kernels::operations::Bound;
 use crate::{DType, Kind, Op, Scalar};
 
-/// Those that [`simple_power`] takes.
+/// The exponents that [`simple_power`] handles.
 const SIMPLE_POWERS: [f64; 4] = [1.0, 2.0, -1.0, 0.5];
 
 impl DynArray {
@@ -16,7 +17,7 @@ impl DynArray {
     #[doc(hidden)]
     pub fn apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
         let (op, operands) = as_square(op, operands);
-        if operands.iter().filter_map(Operand::array).all(|array| array.mode == Mode::Shared)
+        if all_shared(operands)
             && let Some(dtype) = plain_dtype(op, operands)
             && let Some(result) = small::apply(op, dtype, operands, SMALL)
         {
@@ -29,9 +30,13 @@ impl DynArray {
     fn promote_and_apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
         let arrays = || operands.iter().filter_map(Operand::array);
         arrays().try_for_each(Self::check)?;
-        let Some(first) = arrays().next().filter(|_| operands.len() == op.arity()) else {
-            let reason = format!("it takes {} operands, and one must be an array", op.arity());
-            return Err(ArrOgpuErr::invalid(op.name(), reason));
+        let first = match arrays().next() {
+            Some(first) if operands.len() == op.arity() => first,
+            _ => {
+                let arity = counted(op.arity(), "operand", "operands");
+                let reason = format!("it takes {arity}, and one must be an array");
+                return Err(ArrOgpuErr::invalid(op.name(), reason));
+            }
         };
         let common = Operand::common_dtype(operands);
         let special = match op {
@@ -73,7 +78,7 @@ impl DynArray {
             };
             return Err(ArrOgpuErr::bad_type(op.name(), common, format!("it takes {wanted}")));
         }
-        if arrays().all(|array| array.mode == Mode::Shared)
+        if all_shared(operands)
             && let Some(result) = small::apply(op, dtype, operands, SMALL)
         {
             return Ok(result);
@@ -95,7 +100,8 @@ fn as_square<'o, 'a>(op: Op, operands: &'o [Operand<'a>]) -> (Op, &'o [Operand<'
     }
 }
 
-/// The type that `op` is computed in, if it is simply applied to the `operands` as that type.
+/// The dtype that `op` is computed in, or `None` if these operands need a special case of
+/// `promote_and_apply`.
 #[inline(always)]
 pub(in crate::core) fn plain_dtype(op: Op, operands: &[Operand<'_>]) -> Option<DType> {
     let common = Operand::common_dtype(operands);
@@ -129,23 +135,27 @@ pub(in crate::core) fn plain_dtype(op: Op, operands: &[Operand<'_>]) -> Option<D
 }
 
 impl Op {
-    /// The result for operands that are all numbers, with its type. It is `None` where that takes more
-    /// than one step, and so [`DynArray::apply`] on an array of rank 0.
+    /// The result for operands that are all numbers, with its type. It is `None` if that takes more
+    /// than one
+    /// kernel; the caller then uses [`DynArray::apply`] on an array of rank 0.
     pub fn apply_to_numbers(self, operands: &[Operand<'_>]) -> Option<(Scalar, DType)> {
         let (op, operands) = as_square(self, operands);
         let dtype = plain_dtype(op, operands)?;
         let ([x, y] | [x @ y]) = operands else { return None };
         let (kernel, _) = op.kernel(dtype)?;
-        let (x, y, mut result) = (x.to_words(dtype)?, y.to_words(dtype)?, [0u64; 2]);
-        let (x, y) =
-            (&bytemuck::bytes_of(&x)[..dtype.size()], &bytemuck::bytes_of(&y)[..dtype.size()]);
+        let x = x.to_words(dtype)?;
+        let y = y.to_words(dtype)?;
+        let mut result = [0u64; 2];
+        let x = &bytemuck::bytes_of(&x)[..dtype.size()];
+        let y = &bytemuck::bytes_of(&y)[..dtype.size()];
         let output = op.output(dtype);
         kernel([x, y, y], (&mut bytemuck::bytes_of_mut(&mut result)[..output.size()]).into());
         Some((Scalar::from_bytes(output, bytemuck::bytes_of(&result)), output))
     }
 }
 
-/// Each integer operand becomes a float before they meet, so `i8` with `u8` needs no more than either.
+/// The dtype for a function of floats. Each integer operand becomes a float before promotion, so
+/// `i8` with `u8` gives `f16`, as each does alone.
 fn inexact_dtype(common: DType, operands: &[Operand<'_>]) -> DType {
     let floats = operands.iter().filter_map(Operand::dtype).map(DType::to_inexact);
     if common.is_integer() && operands.iter().all(|operand| operand.dtype().is_some()) {

@@ -112,7 +112,8 @@ impl DynArray {
         axis: isize,
         work: impl FnOnce(Self) -> Result<Self>,
     ) -> Result<Self> {
-        let (axis, last) = (self.axis(operation, axis)?, self.dim() - usize::from(self.dim() > 0));
+        let axis = self.axis(operation, axis)?;
+        let last = self.dim() - usize::from(self.dim() > 0);
         let result = work(self.local().moved(axis, last))?.moved(last, axis);
         self.factory().adopt(result)
     }
@@ -135,14 +136,16 @@ impl DynArray {
         sorted.reinterpret(self.dtype)
     }
 
-    /// Computes these keys into a new array, and sorts its rows as far as is `wanted`.
+    /// Computes these keys into a new array, and sorts its rows far enough to settle the `wanted`
+    /// ranks.
     fn sorted_keys(&self, wanted: Wanted<'_>) -> Result<Self> {
         self.sorted_by_bits(wanted, (0, 8 * self.dtype.size() as u32))
     }
 
     /// The same, for keys of which only some [`bits`](SortJob::bits) decide the order.
     fn sorted_by_bits(&self, wanted: Wanted<'_>, bits: (u32, u32)) -> Result<Self> {
-        let (mut keys, device) = (self.to_dense(self.dtype)?, self.device());
+        let mut keys = self.to_dense(self.dtype)?;
+        let device = self.device();
         let row_len = self.shape()[self.dim() - 1];
         if !self.is_empty() && row_len > 1 && wanted.ranks.iter().any(|ranks| !ranks.is_empty()) {
             device.backend.sort_rows(
@@ -176,29 +179,33 @@ impl DynArray {
             for shift in (0..keys.bits).step_by((63 - index_bits) as usize) {
                 let digit = if shift == 0 { encoded.clone() } else { &encoded >> shift };
                 let is_top = shift + 63 - index_bits >= keys.bits;
-                digits.push(match is_top {
-                    true => (digit, index_bits + keys.bits - shift),
-                    false => (digit & (i64::MAX >> index_bits), i64::BITS),
+                digits.push(if is_top {
+                    (digit, index_bits + keys.bits - shift)
+                } else {
+                    (digit & (i64::MAX >> index_bits), i64::BITS)
                 });
             }
         }
 
         let mut order: Option<Self> = None;
         for (pass, (digit, end_bit)) in digits.iter().enumerate() {
-            let digit = order
-                .as_ref()
-                .map_or(Ok(digit.clone()), |order| digit.take_along_checked(order, last))?;
+            let digit = match &order {
+                Some(order) => digit.take_along_checked(order, last)?,
+                None => digit.clone(),
+            };
             let whole = 0..len;
-            let (wanted, count) = match pass + 1 == digits.len() {
-                true => (wanted, count.min(len)),
-                false => (Wanted { ranks: slice::from_ref(&whole), keeps_others: true }, len),
+            let (wanted, count) = if pass + 1 == digits.len() {
+                (wanted, count.min(len))
+            } else {
+                (Wanted { ranks: slice::from_ref(&whole), keeps_others: true }, len)
             };
             let sorted = ((digit << index_bits) | &indices)
                 .sorted_by_bits(wanted, (index_bits, *end_bit))?;
             let positions = sorted.part(last, 0..count) & Scalar::Int((1 << index_bits) - 1);
-            order = Some(order.map_or(Ok(positions.clone()), |order| {
-                order.take_along_checked(&positions, last)
-            })?);
+            order = Some(match order {
+                Some(order) => order.take_along_checked(&positions, last)?,
+                None => positions,
+            });
         }
         Ok(order.expect("a key has a digit"))
     }

@@ -7,7 +7,7 @@ use crate::core::{Axes, DynArray};
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::sort::Wanted;
 
-/// What NaN means.
+/// Whether a NaN makes the result NaN, or is left out.
 #[derive(Clone, Copy, PartialEq)]
 enum Nan {
     Spreads,
@@ -31,7 +31,7 @@ impl DynArray {
         self.order_statistics("median", &[0.5], axes.into(), Nan::Spreads)?.index(&[0])
     }
 
-    /// The value that the share `q` of the elements are below.
+    /// The value below which the fraction `q` of the elements lie.
     #[doc(alias = "percentile")]
     pub fn quantile(&self, q: f64, axes: impl Into<Axes>) -> Result<Self> {
         self.order_statistics("quantile", &[q], axes.into(), Nan::Spreads)?.index(&[0])
@@ -66,30 +66,34 @@ impl DynArray {
     ) -> Result<Self> {
         self.expect_real(operation)?;
         if let Some(q) = qs.iter().find(|q| !(0.0..=1.0).contains(*q)) {
-            return Err(ArrOgpuErr::invalid(
-                operation,
-                format!("q is {q}, and must be from 0 to 1"),
-            ));
+            let reason = format!("q is {q}, and must be from 0 to 1");
+            return Err(ArrOgpuErr::invalid(operation, reason));
         }
-        let (over, dtype) = (axes.over(self, operation)?, self.dtype.for_means());
+        let over = axes.over(self, operation)?;
+        let dtype = self.dtype.for_means();
         let shape = [&[qs.len()], &over.result_shape(self)[..]].concat();
         if self.is_empty() || qs.is_empty() {
             return self.factory().full(&shape, f64::NAN.into(), dtype);
         }
 
-        let (rows, len) = (over.rows(&self.local())?, over.count(self));
+        let rows = over.rows(&self.local())?;
+        let len = over.count(self);
         let last = rows.dim() - 1;
-        let (mut counts, mut has_nan) = (rows.factory().constant(len, DType::I64)?, None);
-        let mut ranks = Vec::from_iter(std::iter::once(0..len));
+        let counts;
+        let ranks;
+        let mut has_nan = None;
         if nan == Nan::IsMissing && self.dtype.is_float() {
+            // The ranks depend on each row's count, so the rows are sorted whole.
             counts = rows.equal(&rows)?.count_nonzero(Axes::keep(-1))?;
+            ranks = std::iter::once(0..len).collect();
         } else {
-            has_nan =
-                self.dtype.is_float().then(|| rows.isnan()?.any(Axes::keep(-1))).transpose()?;
+            counts = rows.factory().constant(len, DType::I64)?;
+            if self.dtype.is_float() {
+                has_nan = Some(rows.isnan()?.any(Axes::keep(-1))?);
+            }
             let exact = qs.iter().map(|q| q * (len - 1) as f64);
-            ranks = single_ranks(
-                exact.flat_map(|rank| [rank.floor() as usize, rank.ceil() as usize]).collect(),
-            );
+            let neighbours = exact.flat_map(|rank| [rank.floor() as usize, rank.ceil() as usize]);
+            ranks = single_ranks(neighbours.collect());
         }
         let keys = Keys::of(self.dtype);
         let sorted =
@@ -102,18 +106,22 @@ impl DynArray {
             let rank = rank.converted(DType::I64)?.minimum(len - 1)?;
             keys.decode(&sorted.take_along_checked(&rank, last)?)?.converted(DType::F64)
         };
-        let (low, high) = (value_at(exact.floor()?)?, value_at(exact.ceil()?)?);
+        let low = value_at(exact.floor()?)?;
+        let high = value_at(exact.ceil()?)?;
         let values = between(&low, &high, &(&exact - exact.floor()?))?;
-        let values =
-            has_nan.map_or(Ok(values.clone()), |has_nan| has_nan.select(f64::NAN, values))?;
+        let values = match has_nan {
+            Some(has_nan) => has_nan.select(f64::NAN, values)?,
+            None => values,
+        };
         self.factory().adopt(values.converted(dtype)?.moved(last, 0).to_shape(&shape)?)
     }
 }
 
-/// The value a `share` of the way from `low` to `high`. It is measured from the nearer one, so that it
-/// never decreases as the share grows.
+/// Interpolates from `low` to `high`. It measures from the nearer end, so that it is monotonic in
+/// `share`.
 fn between(low: &DynArray, high: &DynArray, share: &DynArray) -> Result<DynArray> {
-    let (gap, rest) = (high - low, 1.0 - share);
+    let gap = high - low;
+    let rest = 1.0 - share;
     let near = share.less(0.5)?.select(low + &gap * share, high - &gap * &rest)?;
     let weighted = gap.isfinite()?.select(near, low * rest + high * share)?;
     low.equal(high)?.select(low, weighted)

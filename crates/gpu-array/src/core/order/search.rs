@@ -30,11 +30,8 @@ impl DynArray {
     /// Every value's binary search takes its next step at once. The counts are `u32` if that holds them.
     pub(crate) fn bisect(&self, values: &Operand<'_>, counts_equals: bool) -> Result<Self> {
         let &[len] = self.layout()?.shape() else {
-            return Err(ArrOgpuErr::bad_shape(
-                "searchsorted",
-                self.shape(),
-                "the sorted array has one axis",
-            ));
+            let reason = "the sorted array has one axis";
+            return Err(ArrOgpuErr::bad_shape("searchsorted", self.shape(), reason));
         };
         let values = match values.array() {
             Some(values) => values.clone(),
@@ -44,11 +41,8 @@ impl DynArray {
                     .or(values.scalar().map(|value| value.dtype()))
                     .unwrap_or(self.dtype);
                 let common = Operand::common_dtype(&[self.into(), values.borrowed()]);
-                values.to_array(
-                    "searchsorted",
-                    if common.is_inexact() { common } else { own },
-                    self.factory(),
-                )?
+                let dtype = if common.is_inexact() { common } else { own };
+                values.to_array("searchsorted", dtype, self.factory())?
             }
         };
         self.expect_beside(&values, "searchsorted")?;
@@ -56,14 +50,16 @@ impl DynArray {
 
         let dtype = DType::for_indices(len);
         let counts = self.factory().zeroed(dtype, values.shape())?.finish();
-        let (value, value_is_nan) = (values.local(), values.local().not_equal(&values)?);
+        let value = values.local();
+        let value_is_nan = values.local().not_equal(&values)?;
         let mut left = len;
         while left > 0 {
             let step = left.div_ceil(2);
             let element = self.take_checked(&(counts.local() + (step - 1)), 0)?.local();
-            let comes_before = match counts_equals {
-                true => element.less_equal(&value)? | &value_is_nan,
-                false => element.less(&value)? | (element.equal(&element)? & &value_is_nan),
+            let comes_before = if counts_equals {
+                element.less_equal(&value)? | &value_is_nan
+            } else {
+                element.less(&value)? | (element.equal(&element)? & &value_is_nan)
             };
             counts.add_assign(comes_before.select(Operand::Element(step.into(), dtype), 0)?)?;
             left /= 2;

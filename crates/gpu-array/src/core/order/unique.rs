@@ -33,7 +33,8 @@ impl DynArray {
     }
 
     pub(crate) fn unique_as(&self, index_dtype: DType) -> Result<UniqueValues> {
-        let (factory, flat) = (self.factory(), self.ravel()?);
+        let factory = self.factory();
+        let flat = self.ravel()?;
         let order = flat.order("unique", 0, false, usize::MAX, index_dtype)?;
         let sorted = flat.take_checked(&order, 0)?;
         let is_new = sorted.starts_of_runs()?;

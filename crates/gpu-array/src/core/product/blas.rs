@@ -21,9 +21,11 @@ impl Matrices {
         let (Some(columns), Some(rows)) = (axes.next_back(), axes.next_back()) else {
             unreachable!("vectors became matrices")
         };
+        // The leading dimension, if the second axis is contiguous and its lines do not overlap.
         let leading = |(count, ld): (usize, isize), (len, step): (usize, isize)| {
             let ld = if count == 1 { len as isize } else { ld };
-            i32::try_from(ld).ok().filter(|_| (step == 1 || len == 1) && ld >= len as isize)
+            let is_valid = (step == 1 || len == 1) && ld >= len as isize;
+            if is_valid { i32::try_from(ld).ok() } else { None }
         };
         let by_rows = leading(rows, columns).map(|ld| (Transpose::No, ld));
         let direct = by_rows.or_else(|| leading(columns, rows).map(|ld| (Transpose::Yes, ld)));
@@ -59,7 +61,8 @@ struct Call<'a, T> {
 pub(super) fn multiply<T: Real>(a: &DynArray, b: &DynArray, result: Dense) -> Result<DynArray> {
     for_each_call::<T>(a, b, result, |handle, call| {
         let Call { transposes: [transa, transb], sizes: [m, n, k, count], factors, product } = call;
-        let ([(a, lda, stride_a), (b, ldb, stride_b)], (mut c, ldc, stride_c)) = (factors, product);
+        let [(a, lda, stride_a), (b, ldb, stride_b)] = factors;
+        let (mut c, ldc, stride_c) = product;
         gemm_strided_batched(
             handle,
             transa,
@@ -137,7 +140,8 @@ fn for_each_call<T: Pod>(
     let mut count = merged.last().map_or(1, |last| last.len);
     let [a_step, b_step] =
         strides.each_ref().map(|strides| merged.last().map_or(0, |last| strides[last.axis] as i64));
-    let (each_call, matrix_len) = (count, m * n);
+    let each_call = count;
+    let matrix_len = m * n;
     // Stacked rows against one matrix are one tall product.
     let is_stacked = a.transpose == Transpose::No && a_step == m as i64 * i64::from(a.ld);
     if b_step == 0 && is_stacked && i32::try_from(m * count).is_ok() {

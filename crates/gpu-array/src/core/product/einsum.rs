@@ -129,7 +129,8 @@ impl Term {
     fn times(self, other: Self, needed: Labels) -> Result<Self> {
         let shared = set_of(&self.labels) & set_of(&other.labels);
         let (left, right) = (self.summed_to(needed | shared)?, other.summed_to(needed | shared)?);
-        let (batch, summed) = (left.axes(shared & needed), left.axes(shared & !needed));
+        let batch = left.axes(shared & needed);
+        let summed = left.axes(shared & !needed);
         // An operand's own axes stay in their order, so that they merge without a copy.
         let [mut rows, mut columns] = [left.axes(!shared), right.axes(!shared)];
         rows.sort_unstable();
@@ -139,10 +140,8 @@ impl Term {
             let batch = term.axes(shared & needed);
             term.array.grouped(&batch.chunks(1).chain([first, second]).collect::<Vec<_>>())
         };
-        let (a, b) = (
-            matrices(&left, &rows, &summed)?,
-            matrices(&right, &right.axes(shared & !needed), &columns)?,
-        );
+        let a = matrices(&left, &rows, &summed)?;
+        let b = matrices(&right, &right.axes(shared & !needed), &columns)?;
         let product = if summed.is_empty() { a.mul(b) } else { a.matmul(&b) }?;
 
         let left_axes = [&batch[..], &rows].concat();

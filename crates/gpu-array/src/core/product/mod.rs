@@ -40,13 +40,13 @@ impl DynArray {
         }
         let refuse =
             |reason: String| ArrOgpuErr::mismatch("matmul", self.shape(), right.shape(), reason);
-        let row = (self.dim() == 1).then(|| self.with_new_axis(0)).transpose()?;
-        let column = (right.dim() == 1).then(|| right.with_new_axis(1)).transpose()?;
+        let row = if self.dim() == 1 { Some(self.with_new_axis(0)?) } else { None };
+        let column = if right.dim() == 1 { Some(right.with_new_axis(1)?) } else { None };
         let (a, b) = (row.as_ref().unwrap_or(self), column.as_ref().unwrap_or(right));
         let (Some((a_batch, &[m, k])), Some((b_batch, &[b_rows, n]))) =
             (a.shape().split_last_chunk(), b.shape().split_last_chunk())
         else {
-            return Err(refuse("an array of rank 0 is no matrix; use `mul`".into()));
+            return Err(refuse("an array of rank 0 is not a matrix; use `mul`".into()));
         };
         if k != b_rows {
             return Err(refuse(format!("the inner sizes {k} and {b_rows} differ")));
@@ -102,8 +102,8 @@ impl DynArray {
                 kept,
             ))
         };
-        let ((summed, kept), (right_summed, right_kept)) =
-            (sides(self, axes)?, sides(right, right_axes)?);
+        let (summed, kept) = sides(self, axes)?;
+        let (right_summed, right_kept) = sides(right, right_axes)?;
         if self.lens(&summed) != right.lens(&right_summed) {
             let reason = format!("the axes {axes:?} and {right_axes:?} differ in length");
             return Err(ArrOgpuErr::mismatch("tensordot", self.shape(), right.shape(), reason));
@@ -135,7 +135,8 @@ impl DynArray {
 /// kernels compute that in.
 fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], wanted: DType) -> Result<DynArray> {
     let dtype = wanted.wide();
-    let (factory, k) = (a.factory(), a.shape()[a.dim() - 1]);
+    let factory = a.factory();
+    let k = a.shape()[a.dim() - 1];
     if factory.mode.checked_len(shape)? == 0 || k == 0 {
         return Ok(factory.zeroed(dtype, shape)?.finish());
     }
@@ -178,7 +179,8 @@ fn multiply_complex(a: &DynArray, b: &DynArray, dtype: DType) -> Result<DynArray
     pairs.into_complex()
 }
 
-/// Along the last axis. `left` only records work, so the products are never stored.
+/// The inner products along the last axis. `left` is a `local` handle, so the products fuse with
+/// their sum.
 fn inner_products(left: &DynArray, right: &DynArray, dtype: DType) -> Result<DynArray> {
     let products = left.converted(dtype)?.mul(right.local().converted(dtype)?)?;
     if dtype == DType::Bool {

@@ -33,9 +33,14 @@ pub(super) fn remaining(
     output: Labels,
     chosen: impl Fn(usize) -> bool,
 ) -> Labels {
-    let (mut inside, mut outside) = (0, output);
+    let mut inside = 0;
+    let mut outside = output;
     for (position, labels) in operands.iter().enumerate() {
-        *(if chosen(position) { &mut inside } else { &mut outside }) |= labels;
+        if chosen(position) {
+            inside |= labels;
+        } else {
+            outside |= labels;
+        }
     }
     inside & outside
 }
@@ -59,7 +64,7 @@ fn first_of_best_order(
             best[part].0 + best[set ^ part].0 + size(labels[part] | labels[set ^ part])
         };
         let choices = parts.take_while(|&part| part > set ^ part).map(|part| (cost(part), part));
-        best[set] = choices.min_by(|a, b| a.0.total_cmp(&b.0)).expect("two operands can be parted");
+        best[set] = choices.min_by(|a, b| a.0.total_cmp(&b.0)).expect("two operands can be split");
     }
     let mut set = all;
     while set.count_ones() > 2 {
@@ -92,7 +97,8 @@ mod tests {
     #[test]
     fn a_chain_of_matrices_starts_at_its_narrow_end() {
         // ab,bc,cd->ad
-        let (chain, output) = ([0b0011, 0b0110, 0b1100], 0b1001);
+        let chain = [0b0011, 0b0110, 0b1100];
+        let output = 0b1001;
         let lens =
             |sizes: [usize; 4]| std::array::from_fn(|label| sizes.get(label).copied().unwrap_or(1));
         assert_eq!(next_pair(&chain, output, &lens([1000, 1000, 1000, 2])), (1, 2));

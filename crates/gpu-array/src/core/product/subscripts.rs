@@ -1,6 +1,6 @@
 //! Reads the subscripts of an `einsum`.
 
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::layout::MAX_RANK;
 
 /// An axis's name. Those that an ellipsis stands for come first, so that the last of them is
@@ -26,9 +26,13 @@ impl Subscripts {
         let terms: Vec<_> = inputs.split(',').collect();
         if terms.len() != ranks.len() {
             return Err(refuse(format!(
-                "there are {} terms for {} operands",
-                terms.len(),
-                ranks.len()
+                "there {} for {}",
+                if terms.len() == 1 {
+                    "is 1 term".into()
+                } else {
+                    format!("are {} terms", terms.len())
+                },
+                counted(ranks.len(), "operand", "operands")
             )));
         }
 
@@ -37,7 +41,10 @@ impl Subscripts {
             let named = term.chars().filter(|&letter| letter != '.').count();
             let labels = labels(term, rank.saturating_sub(named)).map_err(refuse)?;
             if labels.len() != rank {
-                return Err(refuse(format!("{term:?} is for an operand of {rank} axes")));
+                return Err(refuse(format!(
+                    "{term:?} is for an operand of {}",
+                    counted(rank, "axis", "axes")
+                )));
             }
             inputs.push(labels);
         }
@@ -68,9 +75,10 @@ impl Subscripts {
 /// The labels of one term, in which an ellipsis stands for `unnamed` axes.
 fn labels(term: &str, unnamed: usize) -> Result<Vec<Label>, String> {
     let letters = |part: &str| -> Result<Vec<Label>, String> {
-        let label = |letter: char| match letter.is_ascii_alphabetic() {
-            true => Ok(MAX_RANK + letter as usize - usize::from(b'A')),
-            false => {
+        let label = |letter: char| {
+            if letter.is_ascii_alphabetic() {
+                Ok(MAX_RANK + letter as usize - usize::from(b'A'))
+            } else {
                 Err(format!("{letter:?} is neither a letter nor part of a term's one \"...\""))
             }
         };
@@ -81,7 +89,8 @@ fn labels(term: &str, unnamed: usize) -> Result<Vec<Label>, String> {
 }
 
 pub(super) fn name(label: Label) -> String {
-    label
-        .checked_sub(MAX_RANK)
-        .map_or("\"...\"".into(), |letter| format!("{:?}", char::from(b'A' + letter as u8)))
+    match label.checked_sub(MAX_RANK) {
+        Some(letter) => format!("{:?}", char::from(b'A' + letter as u8)),
+        None => "\"...\"".into(),
+    }
 }

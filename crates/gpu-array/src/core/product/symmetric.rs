@@ -6,7 +6,8 @@ use crate::error::Result;
 
 /// With this many strips of rows, five eighths of the work is left. Narrower ones multiply slower.
 const STRIPS: usize = 4;
-/// The least side of the result, and the least inner size, that repay the copies.
+/// The least side of the result, and the least inner size, for which the saving is worth the
+/// copies.
 const LEAST_SIDE: usize = 384;
 const LEAST_INNER: usize = 256;
 

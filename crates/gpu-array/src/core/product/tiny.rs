@@ -1,4 +1,4 @@
-//! One product of matrices on the CPU that is too small to repay a call of the BLAS.
+//! One product of matrices on the CPU that is too small to be worth a call of the BLAS.
 
 use std::ops::{AddAssign, Mul};
 
@@ -38,7 +38,8 @@ pub(super) fn multiply(a: &DynArray, b: &DynArray) -> Result<Option<DynArray>> {
     }
 
     let steps = |array: &DynArray| {
-        let (layout, strides) = (&array.layout, array.strides());
+        let layout = &array.layout;
+        let strides = array.strides();
         (layout.offset() - layout.span().start, strides[0], strides[strides.len() - 1])
     };
     let mut product = a.factory().dense(a.dtype, shape)?;

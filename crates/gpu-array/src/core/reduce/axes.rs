@@ -17,7 +17,7 @@ pub struct Axes {
     /// `None` for all.
     listed: Option<SmallVec<[isize; 4]>>,
     keep: bool,
-    /// The name that errors give, if a typed method stands in front of the one that takes the axes.
+    /// The name that errors give, if the user called a typed method with another name.
     method: Option<&'static str>,
 }
 
@@ -38,10 +38,12 @@ impl Axes {
     }
 
     pub(crate) fn of(&self, array: &DynArray, operation: &'static str) -> Result<AxisSet> {
-        let (rank, operation) = (array.layout()?.rank(), self.method.unwrap_or(operation));
-        self.listed
-            .as_ref()
-            .map_or(Ok(AxisSet::all(rank)), |axes| AxisSet::new(operation, axes, rank))
+        let rank = array.layout()?.rank();
+        let operation = self.method.unwrap_or(operation);
+        match &self.listed {
+            Some(axes) => AxisSet::new(operation, axes, rank),
+            None => Ok(AxisSet::all(rank)),
+        }
     }
 
     pub(in crate::core) fn over(&self, array: &DynArray, operation: &'static str) -> Result<Over> {

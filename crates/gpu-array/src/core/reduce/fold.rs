@@ -1,4 +1,4 @@
-//! Folding an array of any type, with kernels that know only a few.
+//! Folding an array of any type, with kernels that support only a few types.
 
 use super::Over;
 use crate::core::deferral::{Argument, Operation};
@@ -18,15 +18,14 @@ impl DynArray {
 
     /// Folds the elements as `dtype`, which kernels compute in.
     pub(super) fn fold_as(&self, dtype: DType, fold: Fold, over: Over) -> Result<Self> {
-        let (count, shape) = (over.count(self), over.result_shape(self));
+        let count = over.count(self);
+        let shape = over.result_shape(self);
         if count == 0 {
-            let reason = "there is nothing to choose from along an empty axis";
-            let nothing = || ArrOgpuErr::bad_shape(over.operation, self.shape(), reason);
-            return self.factory().full(
-                &shape,
-                fold.of_nothing().ok_or_else(nothing)?.into(),
-                dtype,
-            );
+            let Some(identity) = fold.of_nothing() else {
+                let reason = "an empty axis has no minimum or maximum";
+                return Err(ArrOgpuErr::bad_shape(over.operation, self.shape(), reason));
+            };
+            return self.factory().full(&shape, identity.into(), dtype);
         }
         if count == self.len()
             && dtype == self.dtype
@@ -35,8 +34,8 @@ impl DynArray {
             return Ok(result);
         }
         if self.folds_by_rows(dtype, fold, over) {
-            let (operation, rows) =
-                (Operation::Step(Action::FoldRow(fold)), self.converted(dtype)?);
+            let operation = Operation::Step(Action::FoldRow(fold));
+            let rows = self.converted(dtype)?;
             return self.factory().pending(operation, dtype, &shape, [Argument::Array(rows)]);
         }
 
@@ -49,17 +48,14 @@ impl DynArray {
             }
             DType::U64 => items.fold_unsigned(fold, over)?,
             _ => {
-                return Ok(Dense {
-                    factory: self.factory(),
-                    ..items.fold_now(fold, Reduced::Axes(over.axes), &shape)?
-                }
-                .finish());
+                let dense = items.fold_now(fold, Reduced::Axes(over.axes), &shape)?;
+                return Ok(Dense { factory: self.factory(), ..dense }.finish());
             }
         };
         self.factory().adopt(result)
     }
 
-    /// Whether the fold can wait, for work that goes on to use it on the same rows, such as
+    /// Whether to defer the fold, so that it fuses with later work on the same rows, such as
     /// `x - x.mean(keepdims)`. That then reads each row from memory only once.
     fn folds_by_rows(&self, dtype: DType, fold: Fold, over: Over) -> bool {
         let Some(last) = self.dim().checked_sub(1) else { return false };
@@ -122,7 +118,8 @@ impl DynArray {
             return Self::from_parts(self.dtype, re.fold(fold, over)?, im.fold(fold, over)?);
         }
 
-        let (values, wide) = (fold.of_values(), over.keeping());
+        let values = fold.of_values();
+        let wide = over.keeping();
         let beaten = if values == Fold::Max { f64::NEG_INFINITY } else { f64::INFINITY };
         let best_re = re.fold(values, wide)?.computed_copy()?;
         let is_candidate = re.equal(&best_re)? | self.isnan()?;

@@ -92,7 +92,8 @@ impl DynArray {
         self.fold_as(dtype.wide(), fold, over)?.converted(dtype)
     }
 
-    /// `any` and `all` are the extremes of truths, but unlike those have a value for no elements.
+    /// `any` and `all` are the maximum and minimum of booleans, but are also defined for no
+    /// elements.
     fn truth(&self, extreme: Fold, if_empty: bool, over: Over) -> Result<Self> {
         if over.count(self) == 0 {
             return self.factory().full(&over.result_shape(self), if_empty.into(), DType::Bool);

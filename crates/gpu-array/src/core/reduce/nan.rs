@@ -100,10 +100,8 @@ impl DynArray {
     fn nan_position(&self, fold: Fold, over: Over) -> Result<Self> {
         let extreme = self.nan_extreme(fold, over.keeping())?.computed_copy()?;
         if extreme.not_equal(&extreme)?.any(..)?.item()? {
-            return Err(ArrOgpuErr::invalid(
-                over.operation,
-                "along some line, every element is NaN",
-            ));
+            let reason = "along some line, every element is NaN";
+            return Err(ArrOgpuErr::invalid(over.operation, reason));
         }
         self.equal(extreme)?.fold(Fold::ArgMax, over)?.converted(DType::I64)
     }

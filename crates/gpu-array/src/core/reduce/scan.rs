@@ -28,7 +28,8 @@ impl DynArray {
     }
 
     pub(in crate::core) fn scan(&self, fold: Fold, axis: usize, dtype: DType) -> Result<Self> {
-        let (device, mut result) = (self.device(), self.factory().dense(dtype, self.shape())?);
+        let device = self.device();
+        let mut result = self.factory().dense(dtype, self.shape())?;
         if self.is_empty() {
             return Ok(result.finish());
         }
@@ -44,9 +45,11 @@ impl DynArray {
             })
         })?;
 
-        let (result, Extent { outer, len, inner }) = (result.finish(), extent);
+        let result = result.finish();
+        let Extent { outer, len, inner } = extent;
         let chunk = device.backend.scan_chunk();
-        let (later, whole) = ((len - 1) / chunk, Layout::dense(&[outer, len, inner]));
+        let later = (len - 1) / chunk;
+        let whole = Layout::dense(&[outer, len, inner]);
         if later == 0 {
             return Ok(result);
         }

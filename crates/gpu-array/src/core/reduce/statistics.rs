@@ -1,4 +1,4 @@
-//! Means, spreads, and the reductions that go through `exp`.
+//! Means, variances, and the reductions that go through `exp`.
 
 use super::{Axes, Over};
 use crate::DType;
@@ -6,9 +6,10 @@ use crate::core::DynArray;
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::reduce::Fold;
 
+/// From this length on, a row's mean is computed once for the row even when it is fused.
 const LONG_ROW: usize = 128;
 
-/// Statistics. Integers give `f64`, and the spread of complex numbers is real.
+/// Statistics. Integers give `f64`, and the variance of complex numbers is real.
 impl DynArray {
     /// The mean.
     pub fn mean(&self, axes: impl Into<Axes>) -> Result<Self> {
@@ -36,7 +37,8 @@ impl DynArray {
     /// `log(sum(exp(self)))`, without overflow.
     pub fn logsumexp(&self, axes: impl Into<Axes>) -> Result<Self> {
         self.expect_real("logsumexp")?;
-        let (over, x) = (axes.into().over(self, "logsumexp")?, self.widened()?);
+        let over = axes.into().over(self, "logsumexp")?;
+        let x = self.widened()?;
         // What is subtracted so that `exp` cannot overflow: the maximum, where that is finite.
         let most =
             x.fold(if over.count(self) == 0 { Fold::Sum } else { Fold::Max }, over.keeping())?;
@@ -48,7 +50,8 @@ impl DynArray {
     /// `exp(self)`, scaled to sum to 1 along `axes`. Large inputs do not overflow.
     pub fn softmax(&self, axes: impl Into<Axes>) -> Result<Self> {
         self.expect_real("softmax")?;
-        let (over, x) = (axes.into().over(self, "softmax")?.keeping(), self.widened()?);
+        let over = axes.into().over(self, "softmax")?.keeping();
+        let x = self.widened()?;
         if over.count(self) == 0 {
             return self.cast(self.dtype.for_means());
         }

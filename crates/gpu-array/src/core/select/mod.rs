@@ -80,7 +80,8 @@ impl DynArray {
         Selection::new("take", self, axis, vec![positions.clone()])?.read()
     }
 
-    /// Adds at such positions, and leaves out any that equal the axis's length. The array is contiguous.
+    /// `scatter_add` along axis 0, without checking the positions. Any that equals the axis's
+    /// length is skipped. The array is contiguous.
     pub(super) fn add_checked(&self, positions: &Self, values: Operand<'_>) -> Result<()> {
         Selection::new("scatter_add", self, 0, vec![positions.clone()])?
             .write(Transfer::Add, &values)
@@ -114,13 +115,15 @@ impl DynArray {
         Selection::along(operation, self, axis, self.positions(operation, indices, axis)?)
     }
 
-    /// The indices as positions along `axis`, once they are known to be within it. The work is only recorded.
+    /// Checks that the indices are within `axis`, and wraps the negative ones. The wrapping is
+    /// deferred.
     fn positions(&self, operation: &'static str, indices: &Self, axis: usize) -> Result<Self> {
         self.expect_beside(indices, operation)?;
         if !indices.dtype.is_integer() {
             return Err(ArrOgpuErr::bad_type(operation, indices.dtype, "indices are integers"));
         }
-        let (indices, len) = (indices.local(), self.shape()[axis]);
+        let indices = indices.local();
+        let len = self.shape()[axis];
         if indices.are_positions_on_the_host(len)? {
             return Ok(indices);
         }
@@ -140,7 +143,8 @@ impl DynArray {
         Ok(positions)
     }
 
-    /// Whether these are the CPU's `i64`, side by side, and all from 0 to below `len`. Most indices are.
+    /// Whether these are contiguous `i64` on the CPU, and all from 0 to below `len`. Most indices
+    /// are.
     fn are_positions_on_the_host(&self, len: usize) -> Result<bool> {
         let is_plain = self.dtype == DType::I64 && self.is_contiguous() && !self.is_deferred();
         if !is_plain || self.device().is_gpu() {

@@ -1,4 +1,5 @@
-//! Elements picked by checked positions, brought into the one form that the kernels take.
+//! Advanced indexing with checked positions, reduced to the gather or scatter along one axis that
+//! kernels do.
 
 use crate::core::{DynArray, Operand};
 use crate::error::Result;
@@ -37,7 +38,8 @@ impl Selection {
         for positions in &positions {
             index_shape = broadcast_shapes(operation, &index_shape, positions.shape())?;
         }
-        let (before, after) = (&array.shape()[..first], &array.shape()[first + positions.len()..]);
+        let before = &array.shape()[..first];
+        let after = &array.shape()[first + positions.len()..];
         let shape: Shape = before.iter().chain(&index_shape).chain(after).copied().collect();
         array.mode.checked_len(&shape)?;
         Ok(Self { operation, array: array.clone(), first, positions, index_shape, shape })
@@ -69,9 +71,12 @@ impl Selection {
             self.array = self.array.packed(self.array.dtype)?;
         }
         let Target { memory, extent, indices } = self.target()?;
-        let (device, dtype, index_dtype) = (memory.device(), memory.dtype, indices.dtype);
+        let device = memory.device();
+        let dtype = memory.dtype;
+        let index_dtype = indices.dtype;
         DynArray::read([&memory, &indices], |[from, indices]| {
-            let (transfer, to) = (Transfer::Take, result.bytes_mut());
+            let transfer = Transfer::Take;
+            let to = result.bytes_mut();
             device.backend.select(SelectJob {
                 device,
                 transfer,
@@ -88,7 +93,8 @@ impl Selection {
 
     /// `values` broadcast to the shape that [`read`](Self::read) would give.
     pub fn write(self, transfer: Transfer, values: &Operand<'_>) -> Result<()> {
-        let (array, dtype) = (&self.array, self.array.dtype);
+        let array = &self.array;
+        let dtype = self.array.dtype;
         let values = array.fitted(self.operation, values, &self.shape)?;
         if len_of(&self.shape) == 0 || array.is_empty() {
             return Ok(());
@@ -119,8 +125,10 @@ impl Selection {
         } else {
             values.broadcast_for(self.operation, &self.shape)?
         };
-        let (values, Target { memory, extent, indices }) = (values.packed(dtype)?, self.target()?);
-        let (device, index_dtype) = (memory.device(), indices.dtype);
+        let values = values.packed(dtype)?;
+        let Target { memory, extent, indices } = self.target()?;
+        let device = memory.device();
+        let index_dtype = indices.dtype;
         memory.write([&values, &indices], |to, [from, indices]| {
             device.backend.select(SelectJob {
                 device,
@@ -135,10 +143,14 @@ impl Selection {
         })
     }
 
-    /// A contiguous array's indexed axes count as one. In any other, each element has an offset of its own.
+    /// For a contiguous array, the indexed axes are flattened into one. For any other, the memory
+    /// is treated as
+    /// a vector, and an offset is computed for each selected element.
     fn target(&self) -> Result<Target> {
-        let (array, axes) = (&self.array, self.first..self.first + self.positions.len());
-        let (before, after) = (&array.shape()[..axes.start], &array.shape()[axes.end..]);
+        let array = &self.array;
+        let axes = self.first..self.first + self.positions.len();
+        let before = &array.shape()[..axes.start];
+        let after = &array.shape()[axes.end..];
         if array.is_contiguous() {
             let indexed = Layout::dense(&array.shape()[axes]);
             let extent = Extent { outer: len_of(before), len: indexed.len(), inner: len_of(after) };
@@ -154,7 +166,8 @@ impl Selection {
             return Ok(Target { memory: array.clone(), extent, indices });
         }
 
-        let (span, layout) = (array.layout.span(), array.layout.within_span());
+        let span = array.layout.span();
+        let layout = array.layout.within_span();
         let dtype = DType::for_indices(span.len());
         let starts = layout.starts_of(axes.clone(), self.index_shape.len());
         let mut steps = self.weighted_sum(&layout.strides()[axes], dtype)?;

@@ -2,7 +2,7 @@
 
 use super::selection::Selection;
 use crate::core::{DynArray, Operand};
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::kernels::select::Transfer;
 use crate::layout::{Shape, position};
 use crate::{DType, NewAxis, SliceRangeNegativeAble, r};
@@ -101,6 +101,7 @@ impl DynArray {
         }
     }
 
+    /// Turns an index into a view if it is basic indexing, and into a selection if it is advanced.
     fn resolve(&self, operation: &'static str, index: &[Selector]) -> Result<Resolved> {
         // One position for each true element is quicker to find than one along each axis.
         if let [Selector::Array(mask)] = index
@@ -110,26 +111,30 @@ impl DynArray {
             && let Some(flat) = self.layout.reshaped(&[&[mask.len()], rest].concat())
         {
             self.expect_beside(mask, operation)?;
-            let (flat, positions) = (self.with_layout(flat), vec![mask.flat_positions()?]);
+            let flat = self.with_layout(flat);
+            let positions = vec![mask.flat_positions()?];
             return Selection::new(operation, &flat, 0, positions).map(Resolved::Selection);
         }
         let named: usize = index.iter().map(Selector::axes).sum();
         let Some(unnamed) = self.layout()?.rank().checked_sub(named) else {
-            let reason = format!("it has fewer axes than the {named} indices");
+            let reason =
+                format!("it has fewer axes than the {}", counted(named, "index", "indices"));
             return Err(ArrOgpuErr::bad_shape(operation, self.shape(), reason));
         };
         if index.iter().filter(|entry| matches!(entry, Selector::Ellipsis)).count() > 1 {
             return Err(ArrOgpuErr::invalid(operation, "an index has at most one ellipsis"));
         }
         let has_arrays = index.iter().any(|entry| matches!(entry, Selector::Array(_)));
-        // Beside an array, an integer counts as one of rank 0.
+        // If any entry is an array, an integer counts as an index array of rank 0.
         let is_advanced = |entry: &Selector| match entry {
             Selector::Basic(entry) => has_arrays && entry.as_index().is_some(),
             other => matches!(other, Selector::Array(_)),
         };
 
         // The view keeps the axes that arrays index, at the positions in `indexed`.
-        let (mut entries, mut indexed, mut positions) = (Vec::new(), Shape::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut indexed = Shape::new();
+        let mut positions = Vec::new();
         let mut axis = 0;
         for entry in index {
             let found = match entry {
@@ -137,12 +142,12 @@ impl DynArray {
                     self.mask_positions(operation, mask, axis)?
                 }
                 Selector::Array(indices) => vec![self.positions(operation, indices, axis)?],
-                Selector::Basic(basic) => match basic.as_index().filter(|_| has_arrays) {
-                    Some(index) => {
+                Selector::Basic(basic) => match basic.as_index() {
+                    Some(index) if has_arrays => {
                         let position = position(operation, index, axis, self.shape()[axis])?;
                         vec![self.factory().constant(position, DType::I64)?]
                     }
-                    None => {
+                    _ => {
                         entries.push(*basic);
                         Vec::new()
                     }

@@ -10,9 +10,11 @@ use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdFloatElement, disp
 use crate::kernels::program::{Action, Step};
 use crate::{DType, Op};
 
-/// Enough to repay the choice of each link's loop, with registers to spare for its operands.
+/// The vectors in a strip: enough to amortise the branch on each link's operation, with registers
+/// to spare for its operands.
 const STRIP_VECTORS: usize = 8;
 
+/// A starting value, and the operations that are applied to it in turn.
 pub(super) struct Chain {
     /// The step whose values it starts from.
     pub head: usize,
@@ -23,11 +25,12 @@ pub(super) struct Chain {
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub kind: Kind,
-    /// The steps that are its `y` and `z`. Any that it has no use for repeats the running value's step.
+    /// The steps that are its `y` and `z`. Only those that [`Link::operands`] returns are
+    /// meaningful.
     pub operands: [usize; 2],
 }
 
-/// What a link makes of the running value `x`.
+/// The operation that a link applies to the running value `x`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Add,
@@ -60,9 +63,10 @@ impl Link {
 /// Finds a program's chains, from its last step back.
 pub(super) struct Finder<'a> {
     pub steps: &'a [Step],
-    /// How many times each step is an argument, or is wanted for itself.
+    /// How many times each step is an argument, or is an output.
     pub uses: &'a [usize],
-    /// Whether a step may be the same all along a block. It is then computed once, and so stays apart.
+    /// Whether a step may be constant over a block. It is then computed once, and so is kept out of
+    /// chains.
     pub may_be_uniform: &'a [bool],
 }
 
@@ -86,7 +90,7 @@ impl Finder<'_> {
         (!is_one_step).then(|| Chain { head, links, dtype: self.steps[last].dtype })
     }
 
-    /// The step's operation, if a chain has it.
+    /// The step's operation, if it can be part of a chain.
     fn op(&self, step: usize) -> Option<Op> {
         let Step { action: Action::Apply(op), dtype: DType::F32 | DType::F64, .. } =
             self.steps[step]
@@ -104,7 +108,10 @@ impl Finder<'_> {
 
     /// The factors of a product that can be absorbed. Only the second may be uniform.
     fn factors(&self, step: usize) -> Option<[usize; 2]> {
-        match (self.op(step).filter(|_| self.uses[step] == 1)?, &self.steps[step].arguments[..]) {
+        if self.uses[step] != 1 {
+            return None;
+        }
+        match (self.op(step)?, &self.steps[step].arguments[..]) {
             (Op::square, &[x]) => Some([x, x]),
             (Op::mul, &[x, y]) => Some(if self.may_be_uniform[x] { [y, x] } else { [x, y] }),
             _ => None,
@@ -113,8 +120,10 @@ impl Finder<'_> {
 
     /// The step that gives the running value, and what `step` does to that.
     fn link(&self, step: usize, absorbed: &mut [bool]) -> (usize, Link) {
-        let (op, arguments) = (self.op(step), &self.steps[step].arguments);
-        let (x, y) = (arguments[0], arguments[arguments.len() - 1]);
+        let op = self.op(step);
+        let arguments = &self.steps[step].arguments;
+        let x = arguments[0];
+        let y = arguments[arguments.len() - 1];
         // A sum can take a product in as its operand, so that is the less useful running value.
         let merit = |argument: usize| {
             let is_product = op == Some(Op::add) && self.factors(argument).is_some();
@@ -190,7 +199,7 @@ fn run<T: Float>(head: &[T], links: &[Bound<'_, T>], out: &mut [T]) {
         if strips::<_, T, STRIP_VECTORS>(simd, head, links, out) || strips::<_, T, 1>(simd, head, links, out) {
             return;
         }
-        // Each of so few points fills a vector by itself.
+        // There are fewer points than lanes, so each is splatted and computed by itself.
         for (at, out) in out.iter_mut().enumerate() {
             let [value] = strip::<_, T, 1, true>(simd, head, links, at);
             *out = value.as_slice()[0];
@@ -199,7 +208,7 @@ fn run<T: Float>(head: &[T], links: &[Bound<'_, T>], out: &mut [T]) {
 }
 
 /// Fills `out`, unless it is shorter than a strip. The second strip overlaps the first, so as to be
-/// aligned, and the last the one before it.
+/// aligned, and the last overlaps the one before it, so as to end with `out`.
 #[inline(always)]
 fn strips<S: Simd, T: Float, const VECTORS: usize>(
     simd: S,
@@ -209,7 +218,8 @@ fn strips<S: Simd, T: Float, const VECTORS: usize>(
 ) -> bool {
     let lanes = T::Native::<S>::LEN;
     let Some(last) = out.len().checked_sub(VECTORS * lanes) else { return false };
-    let (mut start, mut misalignment) = (0, out.as_ptr().addr() / size_of::<T>() % lanes);
+    let mut start = 0;
+    let mut misalignment = out.as_ptr().addr() / size_of::<T>() % lanes;
     loop {
         let values = strip::<S, T, VECTORS, false>(simd, head, links, start);
         let out = &mut out[start..][..VECTORS * lanes];
@@ -255,7 +265,8 @@ fn strip<S: Simd, T: Float, const VECTORS: usize, const ONE_POINT: bool>(
                 let operand = &operand[start..][..VECTORS * lanes];
                 for index in 0..VECTORS {
                     $(let $whole = vector::<S, T, false>(simd, $whole, index);)?
-                    let ($x, $name) = (running[index], vector::<S, T, false>(simd, operand, index));
+                    let $x = running[index];
+                    let $name = vector::<S, T, false>(simd, operand, index);
                     running[index] = $result;
                 }
             }

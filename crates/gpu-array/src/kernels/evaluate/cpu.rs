@@ -25,12 +25,12 @@ pub(crate) struct Evaluator<'p> {
 #[derive(Clone, Copy)]
 struct Value<'p> {
     location: Location<'p>,
-    /// Whether its first element stands for all of them.
+    /// Whether it is constant over the block, so that only its first element is computed.
     is_uniform: bool,
     /// How many copies of a uniform value its register holds.
     copies: usize,
     /// For an input with a short period, such as a broadcast row: that period, and the first of two
-    /// registers in which it is written out for a block at any phase.
+    /// registers that hold enough repeats of it for a block to start anywhere in the period.
     cycle: Option<(usize, usize)>,
 }
 
@@ -115,9 +115,10 @@ impl<'p> Evaluator<'p> {
             }
             _ => {
                 self.step(last, block, target);
-                match self.values[last].is_uniform {
-                    true => fill(out, self.found(last, 1, target)),
-                    false => out.copy_from_slice(self.found(last, block.len(), target)),
+                if self.values[last].is_uniform {
+                    fill(out, self.found(last, 1, target));
+                } else {
+                    out.copy_from_slice(self.found(last, block.len(), target));
                 }
             }
         }
@@ -138,7 +139,8 @@ impl<'p> Evaluator<'p> {
     #[inline(always)]
     fn step(&mut self, index: usize, block: Block, target: &[u8]) {
         let Instruction { ref work, size, register, .. } = self.plan.instructions[index];
-        let (len, own) = (block.len(), Location::Register(register, 0));
+        let len = block.len();
+        let own = Location::Register(register, 0);
         let (location, is_uniform) = match work {
             Work::Scalar(_) | Work::Target | Work::Absorbed => return,
             Work::Chain(chain) => {

@@ -99,7 +99,10 @@ impl<'p> Variant<'p> {
     /// The packs that a thread loads before it uses any, so that it waits for them together.
     pub fn packs_in_flight(&self) -> usize {
         let steps = &self.program.steps;
-        let is_slow = |step: &Step| matches!(step.action, Action::Apply(op) if op.kernel(step.dtype).is_some_and(|(_, form)| form.cost > 1));
+        let is_slow = |step: &Step| match step.action {
+            Action::Apply(op) => op.kernel(step.dtype).is_some_and(|(_, form)| form.cost > 1),
+            _ => false,
+        };
         match steps.len() {
             _ if steps.iter().any(is_slow) || self.lanes > 4 => 1,
             ..=4 => 4,
@@ -108,9 +111,12 @@ impl<'p> Variant<'p> {
         }
     }
 
-    /// The function `name` of the text that `kernel` gives, which `key` must determine.
+    /// Compiles the function `name` from the source that `kernel` returns, or finds it in the
+    /// cache. `key` must
+    /// differ whenever that source does.
     pub fn kernel(&self, name: &str, key: &[u8], kernel: impl Fn() -> String) -> Result<Kernel> {
         let Program { device, shape, steps, .. } = self.program;
+        // The cache key: everything that the generated source depends on.
         let mut numbers = SmallVec::<[u16; 128]>::new();
         let mut add = |number: usize| numbers.push(number as u16);
         name.bytes().chain([0]).chain(key.iter().copied()).for_each(|byte| add(byte.into()));
@@ -135,7 +141,8 @@ impl<'p> Variant<'p> {
             step.arguments.iter().for_each(|&argument| add(argument));
         }
         let source = || {
-            let (definitions, evaluate) = (self.definitions(), include_str!("evaluate.cu"));
+            let definitions = self.definitions();
+            let evaluate = include_str!("evaluate.cu");
             let packs = format!("#define PACKS {}\n", self.packs_in_flight());
             Cuda::source(
                 self.width,
@@ -164,6 +171,8 @@ impl<'p> Variant<'p> {
         Ok([bytemuck::cast_slice(&words), &self.width.bytes(indices)[..]].concat())
     }
 
+    /// The macros that `evaluate.cu` needs, and the function `compute`, with one statement for each
+    /// step.
     fn definitions(&self) -> String {
         let Program { shape, accesses, scalars, steps, .. } = self.program;
         let [mut functions, mut loads, mut folds, mut parameters, mut body] =
@@ -213,15 +222,16 @@ impl<'p> Variant<'p> {
             let _ = writeln!(body, "    const {ty} v{index} = {value};");
         }
         // A program that folds rows is run once for each fold, and then once more for its result.
-        let (totals, passes) = match folds.is_empty() {
-            true => (String::new(), ""),
-            false => (
+        let (totals, passes) = if folds.is_empty() {
+            (String::new(), "")
+        } else {
+            (
                 format!(
                     "#define FOLDS(X){folds}\n#define TOTAL(I, T, JOIN, IDENTITY) T at##I;\n\
                      struct Totals {{ FOLDS(TOTAL) }};\n"
                 ),
                 "int pass, Totals& totals, ",
-            ),
+            )
         };
         format!(
             "#define RANK {}\n#define ACCESSES {}\n#define SCALARS {}\n#define LANES {}\n\

@@ -15,10 +15,10 @@ use crate::kernels::reduce::RowFolder;
 
 /// Inputs with fewer bytes are likely to be in a cache already.
 const PREFETCHED_FROM: usize = 16 << 20;
-/// A row of this many bytes repays the start of a block of its own.
+/// A row of this many bytes is worth the overhead of a block of its own.
 const LONG_ROW_BYTES: usize = 512;
 
-/// Threads share it.
+/// A program's instructions for the CPU. All the threads that run it share one plan.
 pub(crate) struct Plan<'p> {
     pub(super) instructions: Vec<Instruction<'p>>,
     pub(super) points: usize,
@@ -26,7 +26,8 @@ pub(crate) struct Plan<'p> {
     pub(super) registers: usize,
     /// The bytes of the widest element.
     widest: usize,
-    /// Bytes that one point reads, or their equal in computing time.
+    /// Bytes that one point reads, with computing time counted as the bytes that could be read
+    /// meanwhile.
     cost: usize,
 }
 
@@ -34,7 +35,7 @@ pub(super) struct Instruction<'p> {
     pub work: Work<'p>,
     pub size: usize,
     pub register: usize,
-    /// The load whose next block is asked for after this step.
+    /// The load whose next block is prefetched after this step.
     pub prefetches: Option<usize>,
 }
 
@@ -45,7 +46,7 @@ pub(super) enum Work<'p> {
     Scalar(&'p [u8]),
     Compute(Kernel, Form, &'p [usize]),
     Chain(Chain),
-    /// A later step's chain does it.
+    /// Computed as part of a later step's chain.
     Absorbed,
     /// Folds each row of an earlier step.
     Fold(RowFolder, usize),
@@ -91,7 +92,8 @@ impl<'p> Work<'p> {
         !matches!(self, Self::Scalar(_))
     }
 
-    /// Bytes that it reads for one point, or their equal in computing time.
+    /// Bytes that it reads for one point, with computing time counted as the bytes that could be
+    /// read meanwhile.
     fn cost(&self, size: usize) -> usize {
         match self {
             Self::Compute(_, form, _) => form.cost,
@@ -102,7 +104,8 @@ impl<'p> Work<'p> {
     }
 }
 
-/// Replaces runs of arithmetic with chains. The values of the `wanted` steps stay to be read.
+/// Replaces runs of arithmetic with chains. The `wanted` steps are never absorbed, so their values
+/// can be read.
 fn find_chains(instructions: &mut [Instruction<'_>], steps: &[Step], wanted: &[usize]) {
     let mut uses = SmallVec::<[usize; 16]>::from_elem(0, steps.len());
     let mut may_be_uniform = SmallVec::<[bool; 16]>::new();
@@ -128,7 +131,8 @@ fn find_chains(instructions: &mut [Instruction<'_>], steps: &[Step], wanted: &[u
 }
 
 impl<'p> Plan<'p> {
-    /// The values of the `wanted` steps will be asked for, each the last or one of its arguments.
+    /// `wanted` lists the steps whose values the caller will read. Each is the last step or one of
+    /// its arguments.
     pub fn new(program: &'p Program<'p>, wanted: &[usize]) -> Self {
         let instruction = |step: &'p Step| Instruction {
             work: Work::new(program, step),
@@ -178,7 +182,7 @@ impl<'p> Plan<'p> {
         threads::for_recurring_bytes(self.points.saturating_mul(self.cost + written))
     }
 
-    /// The memory of `step`, if that is a load whose offsets follow the points.
+    /// The memory of `step`, if that is a load from contiguous memory.
     pub fn flat(&self, step: usize) -> Option<&'p [u8]> {
         let Instruction { work: Work::Load(memory, walk), size, .. } = &self.instructions[step]
         else {
@@ -200,7 +204,7 @@ impl<'p> Plan<'p> {
             let capacity = if has_long_rows { row_len } else { most / row_len * row_len };
             return Blocking { capacity, longest: capacity, row_len: None, multiple: capacity };
         }
-        // Within a row, an operand is read where it lies, or is one number.
+        // Within a row, an operand is read in place, or is a single number.
         let is_cheap_to_cross =
             |walk: &Walk| walk.is_flat() || walk.period().is_some_and(|period| period <= most);
         let crosses_rows = destination.is_flat() && self.walks().all(is_cheap_to_cross);
@@ -248,7 +252,8 @@ fn assign_registers(instructions: &mut [Instruction<'_>]) -> usize {
     for (index, instruction) in instructions.iter().enumerate() {
         instruction.work.inputs().into_iter().for_each(|input| last_use[input] = index);
     }
-    let (mut count, mut free) = (0, SmallVec::<[usize; 8]>::new());
+    let mut count = 0;
+    let mut free = SmallVec::<[usize; 8]>::new();
     for index in 0..instructions.len() {
         let work = &instructions[index].work;
         if matches!(work, Work::Absorbed) {

@@ -1,4 +1,5 @@
-//! The scratch space in which a block's values wait between steps.
+//! Scratch buffers for a block's intermediate values. They are the registers of the program's
+//! interpreter, not of the processor.
 
 use std::cell::Cell;
 
@@ -16,7 +17,8 @@ thread_local! {
     static KEPT: Cell<Aligned<u8>> = Cell::default();
 }
 
-/// Equal stretches of one allocation, each starting on a cache line. They start with any values.
+/// Equal parts of one allocation, each starting on a cache line. Their initial contents are
+/// arbitrary.
 pub(super) struct Registers {
     bytes: Aligned<u8>,
     pitch: usize,
@@ -24,8 +26,9 @@ pub(super) struct Registers {
 
 impl Registers {
     pub fn new(count: usize, len: usize) -> Self {
-        // One line more keeps a store to one register from looking like a load from the next, as it
-        // would to the processor if they were a multiple of 4 KiB apart.
+        // The extra cache line avoids 4K aliasing: a load from one register would wait for a store
+        // to another
+        // that is a multiple of 4 KiB away.
         let pitch = len.next_multiple_of(CACHE_LINE) + CACHE_LINE;
         let mut bytes = KEPT.try_with(Cell::take).unwrap_or_default();
         bytes.resize(count * pitch).expect("a program's registers are few and short");
@@ -71,7 +74,8 @@ impl Drop for Registers {
 /// Repeats `element` all along `out`.
 pub(crate) fn fill(out: &mut [u8], element: &[u8]) {
     with_size!(element.len(), T => {
-        let (out, element) = (cast_slice_mut::<u8, T>(out), pod_read_unaligned(element));
+        let out = cast_slice_mut::<u8, T>(out);
+        let element = pod_read_unaligned(element);
         dispatch!(narrow _ => out.fill(element))
     });
 }

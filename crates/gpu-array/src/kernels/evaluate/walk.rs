@@ -1,4 +1,4 @@
-//! Finds a block of a program's points in one array's memory, and copies it out.
+//! Maps a block of a program's points to offsets in one strided array, and gathers their elements.
 
 use std::ops::Range;
 
@@ -10,9 +10,9 @@ use crate::dtype::with_size;
 use crate::kernels::program::Access;
 use crate::layout::{advance, merge_axes};
 
-/// A tile's lines are too short for the processor to fetch ahead, so we do, by this many.
+/// How many rows ahead a tile is prefetched. Its rows are too short for the hardware prefetcher.
 const AHEAD: usize = 8;
-/// A row this short takes less time to copy than to find.
+/// A row this short takes less time to copy than its offset takes to compute.
 const SHORT_ROW: usize = 8;
 
 /// Points of a program. With one row they are consecutive, and may run across its axes. With more
@@ -35,7 +35,8 @@ impl Block {
     }
 }
 
-/// An access with its axes merged by itself: a contiguous operand stays flat whatever the others are.
+/// Computes one operand's offsets. Its axes are merged without regard to the other operands, so a
+/// contiguous one has a single axis whatever the others' strides are.
 pub(crate) struct Walk {
     offset: usize,
     outer: SmallVec<[(usize, isize); 2]>,
@@ -95,7 +96,10 @@ impl Walk {
     /// The block's offsets, if they are consecutive.
     #[inline]
     pub fn consecutive(&self, block: Block) -> Option<Range<usize>> {
-        let first = self.within_row(block).filter(|_| self.step == 1)?;
+        if self.step != 1 {
+            return None;
+        }
+        let first = self.within_row(block)?;
         Some(first..first + block.columns)
     }
 
@@ -112,7 +116,7 @@ impl Walk {
         with_size!(size, T => self.gather_rest::<T>(block, done, cast_slice(memory), cast_slice_mut(out)));
     }
 
-    /// Leaves out the corner of so many `rows` and `columns`.
+    /// Gathers the block but for its first `rows` × `columns`, which have been transposed already.
     fn gather_rest<T: Pod>(
         &self,
         block: Block,
@@ -125,7 +129,8 @@ impl Walk {
         }
         self.for_each_run(block, |first, step, run| {
             let skipped = if run.start < rows * block.columns { columns } else { 0 };
-            let (first, values) = (advance(first, step, skipped), &mut values[run][skipped..]);
+            let first = advance(first, step, skipped);
+            let values = &mut values[run][skipped..];
             match step {
                 _ if values.is_empty() => {}
                 0 if values.len() < 64 => values.fill(memory[first]),
@@ -149,7 +154,7 @@ impl Walk {
         });
     }
 
-    /// The offset of a tile's row that will be wanted a little after the one at `first`.
+    /// The offset of the tile row to prefetch while the one at `first` is copied.
     #[inline]
     pub fn row_ahead(&self, first: usize) -> usize {
         advance(first, self.tile_steps.0, AHEAD)
@@ -173,7 +178,9 @@ impl Walk {
             counters.push(row % len);
             row /= len;
         }
-        let (mut done, counters, outer) = (0, &mut counters[..], &self.outer[..]);
+        let mut done = 0;
+        let counters = &mut counters[..];
+        let outer = &self.outer[..];
         while done < block.columns {
             let len = (self.row_len - column).min(block.columns - done);
             visit(offset, self.step, done..done + len);
@@ -218,15 +225,16 @@ impl Walk {
         });
     }
 
-    /// Gathers the whole squares of a tile whose columns are contiguous, turning each in registers,
-    /// and gives the rows and columns that this covered. `SIDE` elements make 128 bits.
+    /// Gathers the whole squares of a tile whose columns are contiguous, transposing each in
+    /// registers, and gives the rows and columns that this covered. `SIDE` elements make 128 bits.
     fn transpose_squares<T: Pod + SimdIntElement, const SIDE: usize>(
         &self,
         block: Block,
         memory: &[u8],
         values: &mut [u8],
     ) -> (usize, usize) {
-        let (memory, values) = (cast_slice(memory), cast_slice_mut(values));
+        let memory = cast_slice(memory);
+        let values = cast_slice_mut(values);
         dispatch!(narrow simd => self.transpose::<_, T, SIDE>(simd, block, memory, values))
     }
 

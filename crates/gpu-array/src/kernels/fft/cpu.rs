@@ -19,8 +19,8 @@ use crate::{Complex, DType};
 const TASK_NUMBERS: usize = 1 << 14;
 /// The plans that are kept for each precision. One holds about as many numbers as its signal.
 const KEPT_PLANS: usize = 8;
-/// The complex numbers, for each of a signal's, that making a plan may allocate. A prime length takes
-/// the most, being padded up to four times over.
+/// How many complex numbers planning may allocate for each sample. A prime length takes the most,
+/// being padded up to four times over.
 const PLAN_FACTOR: usize = 12;
 
 type Plans<T> = Mutex<VecDeque<(Transform, usize, Plan<T>)>>;
@@ -71,8 +71,9 @@ fn transform<T: FftNum + Pod>(scale: T, job: FftJob<'_>, kept: &Plans<T>) -> Res
 }
 
 impl<T: FftNum + Pod> Plan<T> {
-    /// The list is only tried, so that no thread waits for another's planning, nor a forked child for
-    /// a thread that it lacks.
+    /// Finds a cached plan, or makes one. It never blocks on the cache's lock, which in a forked
+    /// child may be
+    /// held by a thread that no longer exists.
     fn find(kept: &Plans<T>, transform: Transform, len: usize) -> Result<Self> {
         if let Ok(kept) = kept.try_lock()
             && let Some((.., plan)) = kept.iter().find(|plan| (plan.0, plan.1) == (transform, len))

@@ -102,9 +102,11 @@ impl Plan {
         unsafe { api.cufftCreate(&mut handle) }?;
         let mut plan = Self { problem, api, handle, work_bytes: 0 };
         let Problem { ref context, kind, len, rows } = plan.problem;
-        let (mut len, rows, packed) = (len as c_longlong, rows as c_longlong, null_mut());
-        // SAFETY: the plan is new, and the pointers are to live numbers. With no embedding given, the
-        // rows are packed and the strides are ignored. The stream lasts for good.
+        let mut len = len as c_longlong;
+        let rows = rows as c_longlong;
+        let packed = null_mut();
+        // SAFETY: the plan is new, and the pointers are to live numbers. With no embedding given,
+        // the rows are packed and the strides are ignored. The stream is never destroyed.
         unsafe {
             api.cufftSetAutoAllocation(handle, 0)?;
             let work = &raw mut plan.work_bytes;
@@ -122,11 +124,13 @@ impl Plan {
         input: Bytes<'_>,
         mut out: BytesMut<'_>,
     ) -> driver::Result<()> {
-        let (Self { api, handle, .. }, context) = (self, &self.problem.context);
+        let Self { api, handle, .. } = self;
+        let context = &self.problem.context;
         let stream = context.default_stream();
         let mut work = DeviceBuffer::<u8>::scratch(context, self.work_bytes.max(1))?;
         let area = work.as_slice_mut().device_ptr_mut(stream)?;
-        let (from, to) = (input.device_ptr(stream)?.cast_mut(), out.device_ptr_mut(stream)?);
+        let from = input.device_ptr(stream)?.cast_mut();
+        let to = out.device_ptr_mut(stream)?;
         let direction = if transform == Transform::Forward { FORWARD } else { INVERSE };
         let _current = context.enter()?;
         // SAFETY: the arrays have the plan's sizes, are aligned and are ordered on its stream, as is the

@@ -37,7 +37,8 @@ impl<T: FftNum + Pod> FromPairs<T> {
     }
 
     pub fn run(&self, samples: &[T], out: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
-        let (pairs, one_half) = (self.half.len(), self.one_half);
+        let pairs = self.half.len();
+        let one_half = self.one_half;
         let (mixed, scratch) = scratch.split_at_mut(pairs);
         let (mirrored, scratch) = scratch.split_at_mut(pairs);
         self.half.process_immutable_with_scratch(cast_slice(samples), mixed, scratch);
@@ -45,7 +46,8 @@ impl<T: FftNum + Pod> FromPairs<T> {
         out[pairs] = (mixed[0].re - mixed[0].im).into();
 
         // The spectra of the even and of the odd samples are the symmetric and the other part of that one.
-        let (mixed, mirrored) = (&mixed[1..], &mut mirrored[1..]);
+        let mixed = &mixed[1..];
+        let mirrored = &mut mirrored[1..];
         dispatch!(narrow _ => {
             for (mirrored, &term) in mirrored.iter_mut().zip(mixed.iter().rev()) {
                 *mirrored = term;

@@ -32,7 +32,8 @@ const TASK_COLUMNS: usize = 1024;
 
 impl Map for Cpu {
     fn map(&self, program: &Program<'_>, destination: BytesMut<'_>, tiled: bool) -> Result<()> {
-        let (plan, size) = (Plan::new(program, &[]), program.dtype().size());
+        let plan = Plan::new(program, &[]);
+        let size = program.dtype().size();
         let memory: &mut [u8] = Cpu::write(destination);
         let destination = Destination {
             start: memory.as_mut_ptr(),
@@ -59,7 +60,7 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
         !destination.is_read && destination.walk.is_flat() && streaming::pays(points * size);
     let register_bytes = if may_stream { STREAMED_BLOCK_BYTES } else { BLOCK_BYTES };
     let blocking = plan.blocking(&destination.walk, register_bytes);
-    // The points that go past the cache together.
+    // The points in one batch of non-temporal stores.
     let burst = match blocking.capacity {
         0 => BLOCK_BYTES / size,
         capacity => capacity,
@@ -67,7 +68,7 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
     let streamed = may_stream && burst * size <= streaming::MOST_BLOCK_BYTES;
     let longest_task = if streamed { STREAMED_TASK_POINTS } else { TASK_POINTS };
 
-    // Every thread gets as many tasks, which start on cache lines of their own.
+    // Every thread gets the same number of tasks, which start on cache lines of their own.
     let workers = plan.threads(size);
     let task = points.div_ceil(points.div_ceil(longest_task).next_multiple_of(workers));
     let tasks = (points, task.next_multiple_of(CACHE_LINE).next_multiple_of(blocking.multiple));
@@ -105,8 +106,10 @@ fn store_tiles(
     let scratch = || (Evaluator::new(plan, points.min(TILE_SIDE * TILE_SIDE)), Vec::new());
     let workers = plan.threads(destination.size);
     threads::for_each_piece(workers, (tasks, 1), scratch, |(evaluator, old), task| {
-        let (band, left) = (task.start / parts, task.start % parts * TASK_COLUMNS);
-        let (matrix, top) = (band / bands * rows, band % bands * TILE_SIDE);
+        let band = task.start / parts;
+        let left = task.start % parts * TASK_COLUMNS;
+        let matrix = band / bands * rows;
+        let top = band % bands * TILE_SIDE;
         let band = matrix + top..matrix + rows.min(top + TILE_SIDE);
         for tile in pieces(left..columns.min(left + TASK_COLUMNS), TILE_SIDE) {
             let start = band.start * columns + tile.start;

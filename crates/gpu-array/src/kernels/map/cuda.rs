@@ -11,7 +11,9 @@ const TILE_SIDE: usize = 32;
 
 impl Map for Cuda {
     fn map(&self, program: &Program<'_>, mut destination: BytesMut<'_>, tiled: bool) -> Result<()> {
-        let (stream, len, block) = (program.device.stream(), program.len(), Self::THREADS as usize);
+        let stream = program.device.stream();
+        let len = program.len();
+        let block = Self::THREADS as usize;
         let target = destination.device_ptr_mut(stream)?.addr();
         let (variant, kernel, threads);
         if program.folds_rows() {

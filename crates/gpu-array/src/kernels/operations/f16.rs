@@ -18,7 +18,7 @@ pub fn narrow(from: &[f32], to: Output<'_>) {
     to.zeroed::<f16>().convert_from_f32_slice(from);
 }
 
-/// Each function gives what it has not done.
+/// Each function converts whole groups of eight, and returns the rest of its input and output.
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtph_ps, _mm256_cvtps_ph};
@@ -53,7 +53,7 @@ mod x86 {
             #[inline(always)]
             move || {
                 for (index, &eight) in eights.iter().enumerate() {
-                    // SAFETY: `done` has a place for each eight.
+                    // SAFETY: `done` has room for every group of eight.
                     unsafe { places.add(index).write(convert(eight)) };
                 }
             },

@@ -11,12 +11,12 @@ use super::Output;
 use super::scalar::is_nan;
 use crate::driver::cpu::simd::{dispatch, has_fma};
 
-/// What a caller must know of a loop.
+/// The properties of a loop that its callers need.
 #[derive(Clone, Copy)]
 pub struct Form {
-    /// Its time for one element, as the bytes that memory would deliver meanwhile.
+    /// Its time for one element, counted as the bytes that could be read from memory meanwhile.
     pub cost: usize,
-    /// Whether one of its arguments may be a single element, which then stands for all.
+    /// Whether one of its arguments may be a single element, which it then broadcasts.
     pub takes_a_scalar: bool,
 }
 
@@ -30,7 +30,7 @@ pub mod form {
     pub const scalar: Form = Form { cost: 100, ..simd };
 }
 
-/// An expression that vectorises.
+/// The loop for an expression that vectorises. It is compiled for each instruction set.
 pub fn simd<T: Pod, O: Pod>(
     arguments: [&[u8]; 3],
     out: Output<'_>,
@@ -40,7 +40,7 @@ pub fn simd<T: Pod, O: Pod>(
     dispatch!(narrow _ => slices.fill(function));
 }
 
-/// One of two arguments, so common that it has loops for a scalar on either side too.
+/// [`simd`] for the commonest binary operations, with extra loops for a scalar on either side.
 pub fn arithmetic<T: Pod, O: Pod>(
     [x, y, _]: [&[u8]; 3],
     out: Output<'_>,
@@ -67,7 +67,7 @@ pub fn arithmetic<T: Pod, O: Pod>(
     }
 }
 
-/// One that does not, and so is compiled only once.
+/// The loop for an expression that does not vectorise. It is compiled only once.
 pub fn scalar<T: Pod, O: Pod>(
     arguments: [&[u8]; 3],
     out: Output<'_>,
@@ -76,8 +76,9 @@ pub fn scalar<T: Pod, O: Pod>(
     Slices::new(arguments, out).fill(function);
 }
 
-/// A vectorised series that gives NaN where it does not hold, and the scalar function for those
-/// places. The series need fused multiply-adds, so without them the scalar function does it all.
+/// The loop for a vectorised series, `fast`, which gives NaN for arguments outside its range. A
+/// second pass recomputes those with `exact`. The series need fused multiply-adds, so without them
+/// `exact` does it all.
 pub fn series<T: Pod, O: Pod + PartialOrd>(
     arguments: [&[u8]; 3],
     mut out: Output<'_>,
@@ -85,6 +86,7 @@ pub fn series<T: Pod, O: Pod + PartialOrd>(
     exact: impl Fn([T; 3]) -> O,
 ) {
     let slices = Slices::new(arguments, out.reborrow());
+    // `None` if the series did not run, and otherwise whether it gave any NaN.
     let gaps = dispatch!(simd => if has_fma(simd) {
         let mut gaps = false;
         slices.fill(#[inline(always)] |values| {
@@ -98,7 +100,7 @@ pub fn series<T: Pod, O: Pod + PartialOrd>(
     });
     if gaps != Some(false) {
         Slices::new(arguments, out).each(|place: *const O, values| {
-            // SAFETY: the place is within the output, all of which the series has written.
+            // SAFETY: the pointer is within the output, all of which the series has written if it ran.
             let value = gaps.map(|_| unsafe { *place });
             value.filter(|&value| !is_nan(value)).unwrap_or_else(|| exact(values))
         });
@@ -154,11 +156,14 @@ impl<'a, T: Pod, O: Pod> Slices<'a, T, O> {
         );
     }
 
-    /// `function` is also given the place that its result will go to.
+    /// `function` is also given a pointer to the output element that it computes.
     #[inline(always)]
     fn each(self, mut function: impl FnMut(*const O, [T; 3]) -> O) {
         let Self { arguments: [x, y, z], out, len, .. } = self;
-        let (x, y, z, mut index) = (x.as_ptr(), y.as_ptr(), z.as_ptr(), 0);
+        let x = x.as_ptr();
+        let y = y.as_ptr();
+        let z = z.as_ptr();
+        let mut index = 0;
         while index < len {
             // SAFETY: all four slices are `len` long. A check that the optimiser failed to remove
             // would keep the loop from being vectorised.

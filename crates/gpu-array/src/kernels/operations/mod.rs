@@ -142,10 +142,12 @@ impl Op {
 
     /// The operation on `dtype` as a CUDA function called `name`.
     pub(super) fn cuda_function(self, name: &str, dtype: DType) -> String {
-        let (ty, body) = (dtype.cuda(), self.cuda(dtype).expect(TYPE_CHECKED));
+        let ty = dtype.cuda();
+        let body = self.cuda(dtype).expect(TYPE_CHECKED);
         let parameters: Vec<_> =
             self.parameters().iter().map(|parameter| format!("T {parameter}")).collect();
-        let (output, parameters) = (self.output(dtype).cuda(), parameters.join(", "));
+        let output = self.output(dtype).cuda();
+        let parameters = parameters.join(", ");
         format!(
             "template <class T = {ty}> INLINE {output} {name}({parameters}) {{ return ({output})({body}); }}\n"
         )

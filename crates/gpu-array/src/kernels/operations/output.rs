@@ -1,5 +1,5 @@
-//! Where a kernel writes. It may be fresh from the allocator, since clearing that first would take a
-//! third as long as an addition.
+//! A kernel's output buffer. It may be uninitialised, since zeroing it first would take a third as
+//! long as an addition.
 
 use std::mem::MaybeUninit;
 
@@ -19,7 +19,8 @@ impl<'a> From<&'a mut [u8]> for Output<'a> {
 impl<'a> Output<'a> {
     #[inline]
     pub fn fresh<T: Pod>(elements: &'a mut [MaybeUninit<T>]) -> Self {
-        let (start, len) = (elements.as_mut_ptr().cast(), size_of_val(elements));
+        let start = elements.as_mut_ptr().cast();
+        let len = size_of_val(elements);
         // SAFETY: these are the elements' bytes, and any bytes make a `Pod`.
         Self(unsafe { std::slice::from_raw_parts_mut(start, len) })
     }

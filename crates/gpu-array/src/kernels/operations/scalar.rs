@@ -63,7 +63,8 @@ macro_rules! floor_divide {
                 if y == 0 {
                     return (0, 0);
                 }
-                let (quotient, remainder) = (self.wrapping_div(y), self.wrapping_rem(y));
+                let quotient = self.wrapping_div(y);
+                let remainder = self.wrapping_rem(y);
                 if sign(remainder) * sign(y) < 0 { (quotient - 1, remainder + y) } else { (quotient, remainder) }
             }
         }
@@ -71,7 +72,8 @@ macro_rules! floor_divide {
     ($($ty:ty),*) => {$(
         impl FloorDivide for $ty {
             fn floor_divide(self, y: Self) -> (Self, Self) {
-                let (mut remainder, ratio) = (self % y, self / y);
+                let mut remainder = self % y;
+                let ratio = self / y;
                 let mut quotient = (self - remainder) / y;
                 if remainder != 0.0 && (remainder < 0.0) != (y < 0.0) {
                     (quotient, remainder) = (quotient - 1.0, remainder + y);
@@ -91,7 +93,9 @@ pub fn power(base: i128, exponent: i128) -> i64 {
     if exponent < 0 && !matches!(base, -1 | 1) {
         return 0;
     }
-    let (mut result, mut base, mut bits) = (1i64, base as i64, exponent.unsigned_abs() as u64);
+    let mut result = 1i64;
+    let mut base = base as i64;
+    let mut bits = exponent.unsigned_abs() as u64;
     while bits != 0 {
         result = result.wrapping_mul(if bits & 1 == 1 { base } else { 1 });
         (base, bits) = (base.wrapping_mul(base), bits >> 1);
@@ -117,10 +121,11 @@ pub fn gelu(x: f64) -> f64 {
 #[inline(always)]
 pub fn threefry(counter: i64, key: i64) -> i64 {
     const ROTATIONS: [[u32; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
-    let (low, high) = (key as u32, (key >> 32) as u32);
+    let low = key as u32;
+    let high = (key >> 32) as u32;
     let keys = [low, high, low ^ high ^ 0x1bd1_1bda];
-    let (mut a, mut b) =
-        ((counter as u32).wrapping_add(low), ((counter >> 32) as u32).wrapping_add(high));
+    let mut a = (counter as u32).wrapping_add(low);
+    let mut b = ((counter >> 32) as u32).wrapping_add(high);
     for group in 1..6 {
         for rotation in ROTATIONS[(group - 1) % 2] {
             a = a.wrapping_add(b);

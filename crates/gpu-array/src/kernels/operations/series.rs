@@ -109,7 +109,9 @@ real!(f32, u32, pi [-8.742278e-8, -3.430249e-15], ln_2 -1.9046542e-9, exp 88.0 1
 real!(f64, u64, pi [1.2246467991473532e-16, -2.9947698097183397e-33], ln_2 2.3190468138462996e-17, exp 709.0 750.0, angle 1e9);
 
 const INVERSE_FACTORIALS: [f64; 22] = {
-    let (mut table, mut factorial, mut n) = ([1.0; 22], 1.0, 1);
+    let mut table = [1.0; 22];
+    let mut factorial = 1.0;
+    let mut n = 1;
     while n < table.len() {
         factorial *= n as f64;
         table[n] = 1.0 / factorial;
@@ -328,11 +330,12 @@ fn sine_series<T: Real>(r: T, terms: usize) -> T {
     (r * z).fma(polynomial(z, terms, |i| INVERSE_FACTORIALS[2 * i + 3]), r)
 }
 
-/// The sine of an `r` within a right angle of 0. Near its peak the series would miss 1 by a unit or two.
+/// The sine of an `r` within a right angle of 0. Near its peak the series would miss 1 by an ulp or
+/// two.
 #[inline(always)]
 fn sine_of_reduced<T: Real>(r: T) -> T {
     let past_peak = r.abs() - T::of(FRAC_PI_2);
-    // Within this of the peak, the next term of the cosine's series is an eighth of a unit.
+    // Within this of the peak, the next term of the cosine's series is an eighth of an ulp.
     let width = T::of(if size_of::<T>() == size_of::<f32>() { 0.02 } else { 1.3e-4 });
     let near_peak = (past_peak * past_peak).fma(T::of(-0.5), T::of(1.0)).times_sign(r);
     let series = sine_series(r, terms::<T>(6, 10));
@@ -451,7 +454,8 @@ pub fn hypot<T: Real>(x: T, y: T) -> T {
 /// The quotient rounded down, and the remainder. The guess is right if it leaves less than `y`.
 #[inline(always)]
 pub fn floor_divide<T: Real>(x: T, y: T) -> (T, T) {
-    let (ratio, zero) = (x / y, T::of(0.0));
+    let ratio = x / y;
+    let zero = T::of(0.0);
     let nearest = (ratio + T::ROUNDER) - T::ROUNDER;
     let quotient =
         (if nearest > ratio { nearest - T::of(1.0) } else { nearest }).abs().times_sign(ratio);

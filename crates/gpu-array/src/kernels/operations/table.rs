@@ -2,18 +2,27 @@
 //!
 //! ```text
 //! /// The documentation of its methods.
-//! pub fn name(x, y: A) -> T where Bound { class: "CUDA expression" => form(Rust expression), … }
+//! pub fn name(x, y: A) -> T where Bound { class: "CUDA expression" => loop(Rust expression), … }
 //! ```
 //!
 //! - `A` names the type parameter of the eager method's operand. The result is `T`, `bool`, or `Real`:
 //!   the type of `T`'s parts.
-//! - `Bound` is the trait of the element types that have the operation. Between them the classes, which
-//!   are those of `with_type!`, must cover its real types. The narrow ones need no class, being computed
-//!   as `f32` or `i32`. Without a class for them, complex numbers are taken apart in `core/complex.rs`.
-//! - In both expressions `T` is the element type. `form` is a function of [`loops`](super::loops).
+//! - `Bound` is the trait of the element types that have the operation.
+//! - The braces hold one or more cases. A case's `class` is one of `with_type!`'s, and together the classes
+//!   must cover the real types of `Bound`. The half types and narrow integers need no case, since they are
+//!   computed as `f32` or `i32`. A row with no `complex` case is computed on the real and imaginary parts,
+//!   in `core/elementwise/complex.rs`.
+//! - In both expressions `T` is the element type. `loop` is a function of [`loops`](super::loops): `simd`,
+//!   `arithmetic`, `series` or `scalar`.
 
-/// Gives all the rows to the macro `$define`. Each layer makes its own code from them: the kernels,
-/// the methods of `DynArray`, and those of the typed arrays and expressions.
+/// Calls the macro `$define` with all the rows. Four macros take them:
+///
+/// | Macro | File | Makes |
+/// | --- | --- | --- |
+/// | `define_op!` | `kernels/operations/define.rs` | `Op`, with each row's CPU kernel and CUDA expression |
+/// | `define_dynamic_methods!` | `core/elementwise/mod.rs` | the methods of `DynArray` |
+/// | `define_eager_methods!` | `typed/elementwise.rs` | the methods of typed arrays |
+/// | `define_expression_methods!` | `typed/elementwise.rs` | the methods of `Expr` |
 macro_rules! with_operations {
     ($define:ident) => { $define! {
         // Arithmetic
@@ -49,7 +58,8 @@ macro_rules! with_operations {
             float: "float_divide(x, y).quotient" => series(series::floor_divide(x, y).0, x.floor_divide(y).0),
             integer: "integer_divide(x, y).quotient" => scalar(x.floor_divide(y).0),
         }
-        /// What [`floor_divide`](Self::floor_divide) leaves. It has the sign of `y`, as in Python.
+        /// The remainder of [`floor_divide`](Self::floor_divide). It has the sign of `y`, as in
+        /// Python.
         pub fn remainder(x, y: A) -> T where Number {
             float: "float_divide(x, y).remainder" => series(series::floor_divide(x, y).1, x.floor_divide(y).1),
             integer: "integer_divide(x, y).remainder" => scalar(x.floor_divide(y).1),
@@ -101,7 +111,7 @@ macro_rules! with_operations {
         pub fn trunc(x) -> T where Float { float: "trunc(x)" => simd(x.trunc()) }
         /// Rounds to the nearest whole number, and a half to the even one.
         pub fn round(x) -> T where Inexact { float: "rint(x)" => simd(x.round_ties_even()) }
-        /// The size of `self` with the sign of `y`.
+        /// The magnitude of `self` with the sign of `y`.
         pub fn copysign(x, y: A) -> T where Float { float: "copysign(x, y)" => simd(x.copysign(y)) }
 
         // Exponentials and logarithms
@@ -226,7 +236,8 @@ macro_rules! with_operations {
 
         /// The nearest `f32` on either side whose last bit is set, unless `self` is an `f32` already.
         pub(crate) fn round_to_odd(x) -> T where Float { f64: "round_to_odd(x)" => simd(round_to_odd(x)) }
-        /// A float's bits as an integer in the same order, or back again. Any whose size is above `most` comes last.
+        /// A float's bits as an integer in the same order, or back again. A magnitude above `most`
+        /// (NaN) sorts last.
         pub(crate) fn order_key(x, most: A) -> T where Integer {
             signed: "order_key(x, most)" => arithmetic(if x & T::MAX > most { T::MAX } else if x < 0 { x ^ T::MAX } else { x }),
         }

@@ -24,9 +24,10 @@ use crate::{DType, Op};
 
 /// The points evaluated at a time.
 pub(super) const BLOCK: usize = 2048;
-/// The same for a program of bytes, whose blocks would otherwise be over before they repay their start.
+/// The same for a program of bytes, whose blocks would otherwise be too short to amortise their
+/// overhead.
 const BYTE_BLOCK: usize = 16384;
-/// The length of a chain of blocks, and of a chain of those chains, which makes a segment.
+/// The blocks that are accumulated in sequence, as one chain. This many chains make a segment.
 const CHAIN: usize = 16;
 /// Bytes are only ever compared, so their segments may be shorter, for more threads to share.
 const BYTE_CHAINS: usize = 2;
@@ -56,14 +57,20 @@ impl Reduce for Cpu {
 
 /// For a sum of products, the loops that multiply as they add, and the steps that are the factors.
 fn of_products(program: &Program<'_>, fold: Fold, extent: Extent) -> Option<(Kernels, [usize; 2])> {
-    let last = program.steps.last().filter(|_| fold == Fold::Sum)?;
+    if fold != Fold::Sum {
+        return None;
+    }
+    let last = program.steps.last()?;
     let steps = match (last.action, &last.arguments[..]) {
         (Action::Apply(Op::mul), &[x, y]) => [x, y],
         (Action::Apply(Op::square), &[x]) => [x, x],
         _ => return None,
     };
     let halved = extent.inner == 1 && extent.len * last.dtype.size() <= SHORT_ROW_BYTES;
-    Kernels::of_products(last.dtype).filter(|_| !halved).map(|kernels| (kernels, steps))
+    if halved {
+        return None;
+    }
+    Some((Kernels::of_products(last.dtype)?, steps))
 }
 
 impl Op {
@@ -79,8 +86,8 @@ impl Op {
 fn fold_chain(fold: Fold, values: &[f32]) -> f32 {
     let rows = Kernels::new(fold, DType::F32).rows;
     let run = |values: &[f32]| {
-        let (mut state, row) =
-            (0.0, Rows::packed([bytemuck::cast_slice(values); 2], 1, values.len()));
+        let mut state = 0.0;
+        let row = Rows::packed([bytemuck::cast_slice(values); 2], 1, values.len());
         rows(&row, bytemuck::bytes_of_mut(&mut state));
         state
     };
@@ -114,7 +121,8 @@ impl Job<'_> {
         } else if len <= segment {
             self.cells(segment, out, out_size, finish);
         } else {
-            let (row, segments) = (inner * state_size, len.div_ceil(segment));
+            let row = inner * state_size;
+            let segments = len.div_ceil(segment);
             let mut states = Aligned::zeroed(outer * segments * row)?;
             self.cells(segment, &mut states, state_size, |states, out| out.copy_from_slice(states));
             for (states, out) in
@@ -150,7 +158,8 @@ impl Job<'_> {
 
     /// Each result comes from consecutive points, and a block holds one or more whole rows of them.
     fn short_rows(&self, out: &mut [u8]) {
-        let (len, Kernels { out_size, .. }) = (self.extent.len, self.kernels);
+        let len = self.extent.len;
+        let Kernels { out_size, .. } = self.kernels;
         let block_rows = self.block / len;
         // A task's states must fit where those of a block's points would.
         let whole_tasks = self.flat.is_some() && len >= TASK_BLOCKS && !self.kernels.halves(len);
@@ -172,9 +181,12 @@ impl Job<'_> {
     fn fold_rows(&self, scratch: &mut Scratch<'_>, first: usize, out: &mut [u8]) {
         let Kernels { item_size, state_size, out_size, rows, halve, finish, .. } = self.kernels;
         let (evaluator, mut latest, mut spare) = scratch.parts();
-        let (count, mut len) = (out.len() / out_size, self.extent.len);
+        let count = out.len() / out_size;
+        let mut len = self.extent.len;
         let mut factors = self.items(evaluator, first * len, count * len);
-        while let Some(halve) = halve.filter(|_| self.kernels.halves(len)) {
+        while let Some(halve) = halve
+            && self.kernels.halves(len)
+        {
             let items = &factors[0][..count * len * item_size];
             len /= 2;
             if len == 1 {
@@ -203,7 +215,8 @@ impl Job<'_> {
             |scratch, start, mut out| {
                 let mut entry = start / size;
                 while !out.is_empty() {
-                    let (cell, column) = (entry / inner, entry % inner);
+                    let cell = entry / inner;
+                    let column = entry % inner;
                     let first = cell % segments * segment;
                     let width = (out.len() / size).min(inner - column).min(self.block);
                     let (done, rest) = out.split_at_mut(width * size);
@@ -212,7 +225,8 @@ impl Job<'_> {
                         self.fold(scratch, cell / segments, rows, column..column + width),
                         done,
                     );
-                    (out, entry) = (rest, entry + width);
+                    out = rest;
+                    entry += width;
                 }
             },
         );
@@ -229,9 +243,11 @@ impl Job<'_> {
         rows: Range<usize>,
         columns: Range<usize>,
     ) -> &'s [u8] {
-        let (Extent { len, inner, .. }, kernels) = (self.extent, self.kernels);
+        let Extent { len, inner, .. } = self.extent;
+        let kernels = self.kernels;
         let (evaluator, total, chain) = scratch.parts();
-        let (copies, row) = ((self.block / inner).max(1), columns.len() * kernels.state_size);
+        let copies = (self.block / inner).max(1);
+        let row = columns.len() * kernels.state_size;
         let at_once = match (self.flat, inner) {
             (None, _) => 1,
             (_, 1) => CHAIN,
@@ -243,7 +259,8 @@ impl Job<'_> {
         let total_len = ending(&rows);
         for (index, rows) in pieces(rows, copies * CHAIN).enumerate() {
             let states = if index == 0 { &mut *total } else { &mut *chain };
-            let (mut next, mut blocks) = (rows.start, 0);
+            let mut next = rows.start;
+            let mut blocks = 0;
             while next < rows.end {
                 let each = copies.min(rows.end - next);
                 let start = (outer * len + next) * inner + columns.start;
@@ -258,7 +275,8 @@ impl Job<'_> {
                     1 => (kernels.rows)(&read, &mut states[blocks * row..]),
                     _ => (kernels.columns)(&read, states, blocks == 0),
                 }
-                (next, blocks) = (next + read.count * each, blocks + read.count);
+                next += read.count * each;
+                blocks += read.count;
             }
             if inner == 1 {
                 self.kernels.merge_rows(&mut states[..blocks * row], row);
@@ -276,7 +294,7 @@ impl Job<'_> {
     }
 }
 
-/// What one thread works in.
+/// One thread's scratch space.
 struct Scratch<'p> {
     evaluator: Evaluator<'p>,
     /// Room for a block's states, twice.

@@ -15,11 +15,16 @@ use crate::kernels::evaluate::cuda::Variant;
 use crate::kernels::program::{Access, Action, Program, Source, Step};
 use crate::kernels::{Cuda, Extent, IndexWidth};
 
-/// Enough to fill the largest GPU. It is no property of the device, so that all GPUs round alike.
+/// Enough to fill the largest GPU. It is a constant, not read from the device, so that all GPUs
+/// round alike.
 const THREADS_WANTED: usize = 1 << 19;
-/// The packs that one thread folds in a row: at least, for a thread to be worth having; at least, for
-/// a second launch to be; and at most, to bound the rounding error.
-const CHAIN: (usize, usize, usize) = (4, 16, 256);
+/// A team is made no larger than leaves each thread this many packs to fold.
+const MIN_PACKS_PER_THREAD: usize = 4;
+/// An axis is split into segments, at the cost of a second launch, only if each thread keeps this
+/// many.
+const MIN_PACKS_PER_SEGMENT: usize = 16;
+/// No thread folds more packs in sequence, which bounds the rounding error.
+const MAX_PACKS_PER_SEGMENT: usize = 256;
 
 /// How the work is shared out: `Cut` in `reduce.cu`.
 struct Cut {
@@ -37,20 +42,26 @@ impl Cut {
     fn new(Extent { outer, len, inner }: Extent, lanes: usize) -> Self {
         let (packs, step) = if inner == 1 { (1, lanes) } else { (inner / lanes, 1) };
         let width = packs.next_power_of_two().min(Cuda::WARP);
-        let height = (len / step / CHAIN.0).next_power_of_two().min(Cuda::THREADS as usize / width);
+        let height = (len / step / MIN_PACKS_PER_THREAD)
+            .next_power_of_two()
+            .min(Cuda::THREADS as usize / width);
         let tiles = packs.div_ceil(width);
 
         let segments_wanted = THREADS_WANTED.div_ceil(outer * tiles * width * height);
-        let chain = len.div_ceil(height * step * segments_wanted).clamp(CHAIN.1, CHAIN.2);
+        let chain = len
+            .div_ceil(height * step * segments_wanted)
+            .clamp(MIN_PACKS_PER_SEGMENT, MAX_PACKS_PER_SEGMENT);
         let segment_len = chain * height * step;
         let segments = len.div_ceil(segment_len);
-        let (team_size, teams) = (width * height, outer * segments * tiles);
+        let team_size = width * height;
+        let teams = outer * segments * tiles;
         Self { len, inner, segments, segment_len, tiles, width, team_size, teams }
     }
 
     /// A team for each row, as in `rows.cu`.
     fn of_rows(Extent { outer, len, inner }: Extent) -> Self {
-        let (team_size, teams) = (Cuda::row_team(len), outer);
+        let team_size = Cuda::row_team(len);
+        let teams = outer;
         Self { len, inner, segments: 1, segment_len: len, tiles: 1, width: 1, team_size, teams }
     }
 
@@ -82,11 +93,12 @@ impl Reduce for Cuda {
     }
 }
 
+/// Which launch of a reduction this is.
 enum Pass<'a> {
     First,
     /// The only one, for [`Reduced::Rows`](super::Reduced::Rows).
     Rows,
-    /// Over the results of another, with the index at which it found each, if it searched.
+    /// Over the partial results of an earlier pass, with their indices for `ArgMin` and `ArgMax`.
     Later(Option<DeviceSlice<'a, u8>>),
 }
 
@@ -98,7 +110,8 @@ fn reduce(
     out: DeviceSliceMut<'_, u8>,
 ) -> Result<()> {
     let Extent { outer, len, inner } = extent;
-    let (device, dtype) = (program.device, program.dtype());
+    let device = program.device;
+    let dtype = program.dtype();
     // A pack may not reach into the next row, and more than 4 lanes of state would crowd shared memory.
     let whole_packs = |lanes: usize| {
         if inner == 1 {
@@ -111,8 +124,10 @@ fn reduce(
     let variant = Variant::packed(program, 0, |lanes| !by_rows && lanes <= 4 && whole_packs(lanes));
     let cut = if by_rows { Cut::of_rows(extent) } else { Cut::new(extent, variant.lanes) };
     let kernel = variant.kernel("reduce", &[fold as u8, (inner == 1).into()], || {
-        let (join, identity) = (fold.op().cuda_function("join", dtype), fold.cuda_identity(dtype));
-        let (along, index) = (u8::from(inner == 1), u8::from(fold.finds_index()));
+        let join = fold.op().cuda_function("join", dtype);
+        let identity = fold.cuda_identity(dtype);
+        let along = u8::from(inner == 1);
+        let index = u8::from(fold.finds_index());
         format!("#define ALONG_ROWS {along}\n#define FINDS_INDEX {index}\n#define IDENTITY {identity}\n{join}\n{}", include_str!("reduce.cu"))
     })?;
 
@@ -138,7 +153,7 @@ fn reduce(
     let partial =
         |dtype: DType| DeviceBuffer::scratch(&device.context, extent.points() * dtype.size());
     let mut values = partial(dtype)?;
-    let mut indices = fold.finds_index().then(|| partial(DType::U32)).transpose()?;
+    let mut indices = if fold.finds_index() { Some(partial(DType::U32)?) } else { None };
     launch(Some(values.as_slice_mut()), indices.as_mut().map(DeviceBuffer::as_slice_mut))?;
     let source = Source::Memory(values.as_slice());
     let partial_results = Program {
@@ -153,7 +168,8 @@ fn reduce(
 }
 
 impl Fold {
-    /// The value that joining changes nothing by. Conversion saturates, so infinity gives an integer's limit.
+    /// The fold's identity element, as a CUDA expression. Conversion saturates, so infinity gives
+    /// an integer's limit.
     pub(in crate::kernels) fn cuda_identity(self, dtype: DType) -> String {
         let infinity =
             |bits: &str| format!("Convert<{}>::from(__uint_as_float({bits}))", dtype.cuda());

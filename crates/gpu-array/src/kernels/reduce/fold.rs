@@ -9,11 +9,11 @@ use super::join::{Join, Lane};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdMask, SimdSplit};
 use crate::kernels::operations::scalar::is_nan;
 
-/// Independent vectors in a long run, which cover the latency of joining.
+/// Independent vector accumulators, which hide the latency of the operation.
 const CHAINS: usize = 4;
-/// Memory delivers half as much again when it is read in this many places at once.
+/// Memory bandwidth is about 50% higher when this many sequential streams are read at once.
 pub(super) const STREAMS: usize = 4;
-/// The vectors that are read from each of those places in its turn.
+/// The vectors that are read from one stream before moving to the next.
 const TURN: usize = 4 * CHAINS;
 
 /// Everything here is inlined into a loop that is compiled for each instruction set.
@@ -22,7 +22,8 @@ pub(super) trait Folder {
 
     /// The state of each row.
     fn rows<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [Self::State]);
-    /// Merges each column, from the top, into its own state. `fresh` states hold nothing yet.
+    /// Merges each column, from the top, into its own state. If `fresh`, the states are overwritten
+    /// instead.
     fn columns<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [Self::State], fresh: bool);
 }
 
@@ -34,7 +35,8 @@ impl<T: Lane, J: Join, const PRODUCTS: bool> Folder for Value<T, J, PRODUCTS> {
 
     #[inline(always)]
     fn rows<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [T]) {
-        let (items, lanes) = (Items::<T, PRODUCTS>::new(rows), T::Vector::<S>::LEN);
+        let items = Items::<T, PRODUCTS>::new(rows);
+        let lanes = T::Vector::<S>::LEN;
         let turns = rows.len / (TURN * lanes);
         if turns == 0 {
             for (row, state) in states.iter_mut().enumerate() {
@@ -42,7 +44,8 @@ impl<T: Lane, J: Join, const PRODUCTS: bool> Folder for Value<T, J, PRODUCTS> {
             }
             return;
         }
-        let (apart, done) = (rows.count.div_ceil(STREAMS), turns * TURN * lanes);
+        let apart = rows.count.div_ceil(STREAMS);
+        let done = turns * TURN * lanes;
         let mut streams = [[T::Vector::<S>::splat(simd, T::zeroed()); CHAINS]; STREAMS];
         for first in 0..apart {
             let streams = &mut streams[..(rows.count - first).div_ceil(apart)];
@@ -55,10 +58,8 @@ impl<T: Lane, J: Join, const PRODUCTS: bool> Folder for Value<T, J, PRODUCTS> {
                 }
             }
             for (stream, &[a, b, c, d]) in streams.iter().enumerate() {
-                let (row, all) = (
-                    first + stream * apart,
-                    J::join_lanes(J::join_lanes(a, b), J::join_lanes(c, d)),
-                );
+                let row = first + stream * apart;
+                let all = J::join_lanes(J::join_lanes(a, b), J::join_lanes(c, d));
                 states[row] = Self::finish(simd, Some(all), items.run(row, done, rows.len - done));
             }
         }
@@ -66,8 +67,10 @@ impl<T: Lane, J: Join, const PRODUCTS: bool> Folder for Value<T, J, PRODUCTS> {
 
     #[inline(always)]
     fn columns<S: Simd>(simd: S, rows: &Rows<'_>, states: &mut [T], fresh: bool) {
-        let (items, lanes) = (Items::<T, PRODUCTS>::new(rows), T::Vector::<S>::LEN);
-        let (mut groups, mut start) = (states.chunks_exact_mut(CHAINS * lanes), 0);
+        let items = Items::<T, PRODUCTS>::new(rows);
+        let lanes = T::Vector::<S>::LEN;
+        let mut groups = states.chunks_exact_mut(CHAINS * lanes);
+        let mut start = 0;
         for states in &mut groups {
             let mut chains = [T::Vector::<S>::from_slice(simd, &states[..lanes]); CHAINS];
             for (index, chain) in chains.iter_mut().enumerate() {
@@ -94,7 +97,8 @@ impl<T: Lane, J: Join, const PRODUCTS: bool> Folder for Value<T, J, PRODUCTS> {
 }
 
 impl<T: Lane, J: Join, const PRODUCTS: bool> Value<T, J, PRODUCTS> {
-    /// Joins one or more groups of `CHAINS` vectors to the chains. `fresh` chains hold nothing yet.
+    /// Joins one or more groups of `CHAINS` vectors into the accumulators. If `fresh`, the first
+    /// group overwrites them.
     #[inline(always)]
     fn along<S: Simd>(
         simd: S,
@@ -117,7 +121,7 @@ impl<T: Lane, J: Join, const PRODUCTS: bool> Value<T, J, PRODUCTS> {
         chains
     }
 
-    /// Joins the lanes of `total` and the `rest` of a row. There is one or the other, at least.
+    /// Joins the lanes of `total` and the `rest` of a row. At least one of the two is not empty.
     #[inline(always)]
     fn finish<S: Simd>(simd: S, total: Option<T::Vector<S>>, rest: Items<'_, T, PRODUCTS>) -> T {
         let lanes = T::Vector::<S>::LEN;
@@ -156,7 +160,7 @@ fn across<S: Simd, T: Lane, J: Join>(vector: T::Vector<S>) -> T {
     J::join_lanes(quarter, quarter.slide::<1>(quarter))[0]
 }
 
-/// The first index of the value that the join chooses.
+/// The index of the first minimum or maximum.
 pub(super) struct Index<T, J>(PhantomData<(T, J)>);
 
 /// A value, and where it first comes.
@@ -168,7 +172,7 @@ pub(super) struct Found<T> {
 }
 
 impl<T: Lane> Found<T> {
-    /// The one that the join chooses, or of equals the earlier.
+    /// The one with the more extreme value. A tie goes to the lower index.
     #[inline(always)]
     pub fn or_earlier<J: Join>(self, other: Self) -> Self {
         let chosen = J::join(self.value, other.value);
@@ -197,7 +201,8 @@ impl<T: Lane, J: Join> Folder for Index<T, J> {
     fn columns<S: Simd>(_: S, rows: &Rows<'_>, states: &mut [Found<T>], fresh: bool) {
         for row in 0..rows.count {
             let items = &cast_slice::<u8, T>(rows.factors[0])[row * rows.pitch..][..rows.len];
-            let (pairs, index) = (states.iter_mut().zip(items), rows.index(row) as u32);
+            let pairs = states.iter_mut().zip(items);
+            let index = rows.index(row) as u32;
             if fresh && row == 0 {
                 for (state, &value) in pairs {
                     *state = Found { value, index };
@@ -215,7 +220,8 @@ impl<T: Lane, J: Join> Index<T, J> {
     /// Two vectorised passes over cached items beat one that carries indices along.
     #[inline(always)]
     fn find<S: Simd>(simd: S, items: &[T], first_index: usize) -> Found<T> {
-        let (all, lanes) = (Items::of(items), T::Vector::<S>::LEN);
+        let all = Items::of(items);
+        let lanes = T::Vector::<S>::LEN;
         let done = items.len() / (CHAINS * lanes) * CHAINS * lanes;
         let mut total = None;
         if done > 0 {
@@ -225,7 +231,8 @@ impl<T: Lane, J: Join> Index<T, J> {
         }
         let value = Value::<T, J, false>::finish(simd, total, Items::of(&items[done..]));
 
-        let (mut vectors, mut index) = (items.chunks_exact(lanes), first_index as u32);
+        let mut vectors = items.chunks_exact(lanes);
+        let mut index = first_index as u32;
         for items in &mut vectors {
             let items = T::Vector::<S>::from_slice(simd, items);
             let equal = items.simd_eq(T::Vector::<S>::splat(simd, value));

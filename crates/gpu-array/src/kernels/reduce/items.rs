@@ -56,7 +56,8 @@ impl<'a, T: Lane, const PRODUCTS: bool> Items<'a, T, PRODUCTS> {
     /// `len` items of a row, from `start` on.
     #[inline(always)]
     pub fn run(self, row: usize, start: usize, len: usize) -> Self {
-        let ([x, y], start) = (self.factors, row * self.pitch + start);
+        let [x, y] = self.factors;
+        let start = row * self.pitch + start;
         let x = &x[start..][..len];
         Self { factors: [x, if PRODUCTS { &y[start..][..len] } else { x }], ..self }
     }

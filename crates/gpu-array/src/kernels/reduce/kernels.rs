@@ -25,13 +25,13 @@ pub(super) struct Kernels {
     pub out_size: usize,
     /// The state of each row.
     pub rows: fn(&Rows<'_>, states: &mut [u8]),
-    /// Merges each column into its own state. `fresh` states hold nothing yet.
+    /// Merges each column into its own state. If `fresh`, the states are overwritten instead.
     pub columns: fn(&Rows<'_>, states: &mut [u8], fresh: bool),
-    /// Joins neighbouring items in pairs, for a fold that has no use for their places.
+    /// Joins neighbouring items in pairs, for a fold that does not need their indices.
     pub halve: Option<Convert>,
     /// Merges each of `others` into its own state.
     pub merge: fn(others: &[u8], states: &mut [u8]),
-    /// Makes the states those of items that come `by` later.
+    /// Adds `by` to the index in each state, if states have one.
     pub shift: fn(by: usize, states: &mut [u8]),
     pub finish: Convert,
 }

@@ -49,8 +49,9 @@ pub(crate) trait Reduce {
 pub(crate) enum Reduced {
     /// These axes, in whichever order suits the memory.
     Axes(AxisSet),
-    /// The last axis, which is long, in the order of a program that folds rows as one of its steps.
-    /// Whether such a fold is fused or stored then changes no bit.
+    /// The last axis, which is longer than 1, in the same order as `Action::FoldRow` folds it. The
+    /// result is
+    /// then the same to the bit whether the fold is fused or stored.
     Rows,
 }
 
@@ -80,7 +81,7 @@ impl Fold {
         matches!(self, Self::ArgMin | Self::ArgMax)
     }
 
-    /// The result for no values, where there is one.
+    /// The result for an empty axis, if there is one.
     pub fn of_nothing(self) -> Option<u8> {
         match self {
             Self::Sum => Some(0),
@@ -108,7 +109,7 @@ pub(crate) fn reduce(
         return Ok(axes);
     };
 
-    // The axes follow the inputs' memory as far as can be with the reduced ones together.
+    // Sort the axes into the inputs' memory order, then move the reduced ones together.
     let spread = |axis: usize| {
         let distances = program.accesses.iter().map(|access| access.strides[axis].unsigned_abs());
         distances.fold(0, usize::saturating_add)

@@ -30,7 +30,8 @@ impl RowFolder {
 
     /// A block of points holds only one row of this length.
     fn fold_long_row(&self, items: &[u8], len: usize, out: &mut [u8]) {
-        let (size, whole) = (self.0.item_size, len / BLOCK);
+        let size = self.0.item_size;
+        let whole = len / BLOCK;
         (self.0.rows)(&Rows::packed([items; 2], whole, BLOCK), out);
         if !len.is_multiple_of(BLOCK) {
             let rest = Rows::packed([&items[whole * BLOCK * size..]; 2], 1, len % BLOCK);
@@ -73,7 +74,8 @@ impl ShortFold {
         if !has_loop || !(1..=BLOCK).contains(&len) {
             return None;
         }
-        let (mut kernels, mut multiply) = (Kernels::new(fold, dtype), None);
+        let mut kernels = Kernels::new(fold, dtype);
+        let mut multiply = None;
         if of_products && len * dtype.size() <= SHORT_ROW_BYTES {
             multiply = Some(Op::mul.kernel(dtype)?.0);
         } else if of_products {

@@ -17,7 +17,8 @@ impl Scan for Cuda {
         // A complex number is more than a warp can shuffle.
         let shuffles = !dtype.is_complex();
         let definitions = || {
-            let (shuffles, join) = (u8::from(shuffles), fold.op().cuda_function("join", dtype));
+            let shuffles = u8::from(shuffles);
+            let join = fold.op().cuda_function("join", dtype);
             format!("#define CHUNK {CHUNK}u\n#define SHUFFLES {shuffles}\n{join}")
         };
         let (name, threads_each) = if shuffles && inner == 1 && len >= 32 {
@@ -25,8 +26,8 @@ impl Scan for Cuda {
         } else {
             ("scan_columns", 1)
         };
-        let (width, variant) =
-            (IndexWidth::reaching(extent.points()), (fold.op().name(), definitions));
+        let width = IndexWidth::reaching(extent.points());
+        let variant = (fold.op().name(), definitions);
         let kernel =
             Self::kernel(device, name, (dtype.cuda(), width), variant, include_str!("scan.cu"))?;
         let chains = outer * len.div_ceil(CHUNK) * inner;

@@ -59,8 +59,9 @@ fn take<T: Copy + Send + Sync, I: Index>(
     indices: &[I],
     out: &mut [T],
 ) {
-    let tasks = (TASK_POINTS.div_ceil(inner) * inner, out.len() / inner);
-    let workers = threads::for_bytes(2 * size_of_val(out) + tasks.1 * LINE_BYTES / 4);
+    let task_len = TASK_POINTS.div_ceil(inner) * inner;
+    let rows = out.len() / inner;
+    let workers = threads::for_bytes(2 * size_of_val(out) + rows * LINE_BYTES / 4);
     let task = |(): &mut (), start: usize, mut out: &mut [T]| {
         let mut row = start / inner;
         while !out.is_empty() {
@@ -84,7 +85,7 @@ fn take<T: Copy + Send + Sync, I: Index>(
             out = rest;
         }
     };
-    threads::for_each_chunk(workers, (out, tasks.0), || (), task);
+    threads::for_each_chunk(workers, (out, task_len), || (), task);
 }
 
 /// Only outer indices run in parallel, so additions keep the order of the indices.

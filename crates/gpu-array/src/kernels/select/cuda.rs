@@ -7,7 +7,8 @@ use crate::kernels::{Cuda, Extent, IndexWidth};
 
 impl Select for Cuda {
     fn select(&self, job: SelectJob<'_>) -> Result<()> {
-        let (count, repeats) = (job.count(), job.repeats_one_value());
+        let count = job.count();
+        let repeats = job.repeats_one_value();
         let SelectJob { device, transfer, dtype, mut extent, index_dtype, indices, from, to } = job;
         let element = match (transfer, dtype) {
             // Only the unsigned 64-bit integers have an atomic addition, and it wraps like the signed one.
@@ -29,8 +30,8 @@ impl Select for Cuda {
             Transfer::Add => "scatter_add",
         };
         let total = extent.outer * count * extent.inner;
-        let (width, position) =
-            (IndexWidth::reaching(total.max(extent.points())), index_dtype.cuda());
+        let width = IndexWidth::reaching(total.max(extent.points()));
+        let position = index_dtype.cuda();
         let adds = u8::from(transfer == Transfer::Add);
         let definitions = || format!("#define ADDS {adds}\ntypedef {position} Position;\n");
         let file = include_str!("select.cu");

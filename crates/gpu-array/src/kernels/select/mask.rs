@@ -1,4 +1,4 @@
-//! Where a mask on the CPU is true.
+//! Finds the positions at which a mask on the CPU is true.
 
 use bytemuck::Pod;
 
@@ -7,7 +7,7 @@ use crate::driver::cpu::threads;
 
 /// What a thread takes at a time.
 const PIECE: usize = 1 << 18;
-/// The truths whose bits are taken at once.
+/// The mask bytes that are packed into one word of bits.
 const GROUP: usize = 32;
 /// Writing a position takes as long as reading this many bytes.
 const POSITION_COST: usize = 24;
@@ -49,7 +49,7 @@ impl<'a> Counted<'a> {
         threads::for_each(workers, pieces, |(piece, (bytes, out))| {
             let mut done = 0;
             dispatch!(narrow simd => for_each_group(simd, bytes, #[inline(always)] |start, mut bits| {
-                // Memory that is someone else's may have changed since it was counted.
+                // Foreign memory may have changed since it was counted.
                 let Some(out) = out.get_mut(done..done + bits.count_ones() as usize) else { return };
                 let first = piece * PIECE + start;
                 done += out.len();
@@ -65,7 +65,7 @@ impl<'a> Counted<'a> {
     }
 }
 
-/// Gives `visit` the start of each group, and a bit for each of its truths.
+/// Gives `visit` the start of each group, and a bit for each of its bytes.
 #[inline(always)]
 fn for_each_group<S: Simd>(simd: S, bytes: &[u8], mut visit: impl FnMut(usize, u32)) {
     let (groups, rest) = bytes.as_chunks::<GROUP>();

@@ -23,18 +23,18 @@ pub(crate) struct SelectJob<'a> {
     /// `u32` or `i64`.
     pub index_dtype: DType,
     pub indices: Bytes<'a>,
-    /// When it is written to the indices, one element may stand for all.
+    /// For `Put` and `Add`, this may be a single element, which is used for every index.
     pub from: Bytes<'a>,
     pub to: BytesMut<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Transfer {
-    /// From the indexed array.
+    /// Gathers from the indexed array.
     Take,
-    /// To it.
+    /// Scatters to the indexed array.
     Put,
-    /// Added to it. The type is a real one of 4 or 8 bytes.
+    /// Adds to the indexed array. The type is a real one of 4 or 8 bytes.
     Add,
 }
 

@@ -12,10 +12,10 @@ use crate::kernels::Cpu;
 
 /// What a thread takes at a time, where the rows are shorter.
 const TASK_KEYS: usize = 1 << 14;
-/// A key's sorting time, as the bytes that memory would deliver meanwhile.
+/// A key's sorting time, counted as the bytes that could be read from memory meanwhile.
 const KEY_COST: usize = 48;
 
-/// A stretch this long repays a pivot that is the median of `SAMPLE` keys.
+/// A stretch this long is worth a pivot that is the median of `SAMPLE` keys.
 const SAMPLED_FROM: usize = 1 << 13;
 const SAMPLE: usize = 63;
 
@@ -81,7 +81,7 @@ fn sort_rows<K: Key>(job: SortJob<'_>, keys: &mut [K]) -> Result<()> {
     Ok(())
 }
 
-/// A part of a row, all of whose keys belong within it.
+/// A part of a row, that holds the right keys but has yet to be sorted.
 struct Stretch<'a, K> {
     /// Where the keys must end up.
     keys: &'a mut [K],
@@ -91,7 +91,8 @@ struct Stretch<'a, K> {
     /// The rank of its least key in the row.
     first: usize,
     wanted: Wanted<'a>,
-    /// Partitions left before giving up on pivots, which bounds the time on any input.
+    /// Partitions left before falling back to the standard library's sort, which bounds the time on
+    /// any input.
     budget: u32,
 }
 
@@ -120,14 +121,15 @@ impl<'a, K: Key> Stretch<'a, K> {
         else {
             return [None, None];
         };
-        let ((left, right), (left_spare, right_spare)) =
-            (keys.split_at_mut(split), spare.split_at_mut(split));
+        let (left, right) = keys.split_at_mut(split);
+        let (left_spare, right_spare) = spare.split_at_mut(split);
         let part = |keys: &'a mut [K], spare: &'a mut [K], first: usize, is_sorted: bool| {
             let next = wanted.ranks.partition_point(|ranks| ranks.end <= first);
             let is_wanted = !keys.is_empty()
                 && wanted.ranks.get(next).is_some_and(|ranks| ranks.start < first + keys.len());
             if is_wanted && !is_sorted {
-                let (in_spare, budget) = (!in_spare, budget - 1);
+                let in_spare = !in_spare;
+                let budget = budget - 1;
                 return Some(Self { keys, spare, in_spare, first, wanted, budget });
             }
             if !in_spare && (is_wanted || wanted.keeps_others) {
@@ -142,8 +144,8 @@ impl<'a, K: Key> Stretch<'a, K> {
     }
 }
 
-/// `None` if the keys are now sorted and in place. Otherwise they have moved to the other array, and
-/// this gives where they part, and whether those before that are all equal.
+/// `None` if the keys are now sorted and in place. Otherwise they have moved to the other array,
+/// and this gives the index of the split, and whether the keys before it are all equal.
 #[inline(always)]
 fn advance<S: Simd, K: Key>(
     simd: S,
@@ -167,7 +169,8 @@ fn advance<S: Simd, K: Key>(
     let (from, to) = if in_spare { (&*spare, keys) } else { (&*keys, spare) };
     let pivot =
         if from.len() < SAMPLED_FROM { median_of_medians(from) } else { median_of_sample(from) };
-    let (mut bound, mut only_least) = (pivot, false);
+    let mut bound = pivot;
+    let mut only_least = false;
     loop {
         let split = partition(simd, from, to, bound);
         if split > 0 {
@@ -177,7 +180,8 @@ fn advance<S: Simd, K: Key>(
         if pivot == K::MAX {
             return Some((from.len(), true));
         }
-        (bound, only_least) = (pivot + K::from(true), true);
+        bound = pivot + K::from(true);
+        only_least = true;
     }
 }
 
@@ -204,7 +208,8 @@ fn median_of_medians<K: Key>(keys: &[K]) -> K {
 #[inline(always)]
 fn partition<S: Simd, K: Key>(simd: S, from: &[K], to: &mut [K], bound: K) -> usize {
     let lanes = K::Native::<S>::LEN;
-    let (mut front, mut back) = (0, to.len());
+    let mut front = 0;
+    let mut back = to.len();
     // Whole vectors are stored at both ends, so the last keys go one by one, when the gap is too narrow.
     let (vectors, rest) = from.split_at((from.len() / lanes).saturating_sub(1) * lanes);
     for keys in vectors.chunks_exact(lanes) {

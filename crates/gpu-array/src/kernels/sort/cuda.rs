@@ -57,7 +57,8 @@ impl Rows<'_> {
     }
 
     fn sort_by_network(&self, keys: &mut DeviceBuffer<u8>) -> Result<()> {
-        let (len, padded) = (self.job.row_len, self.job.row_len.next_power_of_two());
+        let len = self.job.row_len;
+        let padded = self.job.row_len.next_power_of_two();
         let launch =
             self.kernel("sort_short_rows", NETWORK_TILE, include_str!("network.cu"))?.write(keys);
         let launch =
@@ -68,11 +69,14 @@ impl Rows<'_> {
         }?)
     }
 
-    /// Starts each row with its least `k`. Each part finds its own, and those are filtered in turn.
+    /// Puts each row's `k` smallest keys at its start. Each part finds its own, and those are
+    /// filtered in turn.
     fn keep_least(&self, k: usize, keys: &mut DeviceBuffer<u8>) -> Result<()> {
         let stream = self.job.device.stream();
         let rows = keys.as_slice_mut().device_ptr_mut(stream)?.addr();
-        let (mut source, mut len, mut found) = (rows, self.job.row_len, Vec::new());
+        let mut source = rows;
+        let mut len = self.job.row_len;
+        let mut found = Vec::new();
         loop {
             let (share, parts) = self.cut(len, 4 * NETWORK_TILE);
             let (target, pitch) = if parts == 1 {
@@ -103,17 +107,20 @@ impl Rows<'_> {
     }
 
     fn sort_by_digits(&self, keys: &mut DeviceBuffer<u8>) -> Result<()> {
-        let (SortJob { row_len, bits: (low, high), .. }, file) =
-            (self.job, include_str!("radix.cu"));
+        let SortJob { row_len, bits: (low, high), .. } = self.job;
+        let file = include_str!("radix.cu");
         let (share, parts) = self.cut(row_len, RADIX_TILE);
-        let (cut, blocks) = (self.width.bytes([row_len, share, parts]), self.count * parts);
+        let cut = self.width.bytes([row_len, share, parts]);
+        let blocks = self.count * parts;
         let table = |rows: usize| self.scratch(rows * DIGITS * cut.len() / 3);
-        let (mut counts, mut totals, mut sorted) =
-            (table(blocks)?, table(self.count)?, self.scratch(keys.len())?);
+        let mut counts = table(blocks)?;
+        let mut totals = table(self.count)?;
+        let mut sorted = self.scratch(keys.len())?;
         for shift in (low..high).step_by(DIGIT_BITS) {
             let digit = [shift, high - 1];
-            // SAFETY: the arguments are the kernels', and the tables have an entry for each digit of each
-            // part and of each row. The counts give every key a place of its own in its row.
+            // SAFETY: the arguments are the kernels', and the tables have an entry for each digit
+            // of each part and of each row. The counts give every key an offset of its own in its
+            // row.
             unsafe {
                 let count = self
                     .kernel("count_digits", RADIX_TILE, file)?

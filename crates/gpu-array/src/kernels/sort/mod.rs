@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::module::DeviceState;
 
 pub(crate) trait Sort {
-    /// Sorts each row as far as is wanted. It may exchange the buffer for another.
+    /// Sorts each row far enough to settle `job.wanted`. It may replace `keys` with another buffer.
     fn sort_rows(&self, job: SortJob<'_>, keys: &mut DeviceBuffer<u8>) -> Result<()>;
 }
 
@@ -22,8 +22,9 @@ pub(crate) struct SortJob<'a> {
     pub dtype: DType,
     pub row_len: usize,
     pub wanted: Wanted<'a>,
-    /// The lowest bit that decides the order, and one more than the highest, which is a sign. Keys that
-    /// agree in those are in order already.
+    /// The half-open range of bits to sort by, of which the highest is a sign bit. Keys that are
+    /// equal in
+    /// those bits must be in order already.
     pub bits: (u32, u32),
 }
 

@@ -1,6 +1,6 @@
 // Sorting in shared memory, by a bitonic network.
 
-// The keys that a block reads between two looks at its tile.
+// The keys that a block reads between two checks of whether its tile is full.
 #define ROUND (TILE / 2)
 
 // A row of `len` keys is cut into `parts` of `share`, and a block takes one.

@@ -107,10 +107,12 @@ fn compare_mirrored<S: Simd, V: SimdBase<S>, const ROWS: usize, const RUN: usize
     simd: S,
     rows: &mut [V; ROWS],
 ) {
-    let (upper, partners) = (lanes_with::<S, V>(simd, RUN), flipping::<S, V>(simd, 2 * RUN - 1));
+    let upper = lanes_with::<S, V>(simd, RUN);
+    let partners = flipping::<S, V>(simd, 2 * RUN - 1);
     for row in 0..ROWS / 2 {
         let other = rows[ROWS - 1 - row].swizzle_dyn(partners);
-        let (low, high) = (rows[row].min(other), rows[row].max(other));
+        let low = rows[row].min(other);
+        let high = rows[row].max(other);
         (rows[row], rows[ROWS - 1 - row]) =
             (upper.select(high, low), upper.select(low, high).swizzle_dyn(partners));
     }

@@ -90,7 +90,7 @@ scatter_keys(const Element* __restrict__ keys, const Cut cut, const Digit digit,
              Element* __restrict__ sorted) {
     __shared__ Element tile[TILE];
     __shared__ unsigned slots[WARPS][DIGITS];
-    // What is added to a key's slot in the tile, to give its place in the row.
+    // What is added to a key's slot in the tile, to give its offset in the row.
     __shared__ Index offsets[DIGITS];
     const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     const Index row = blockIdx.x / cut.parts;

@@ -9,15 +9,19 @@ pub(in crate::linalg) fn eliminate(batch: &Batch, a: &DynArray) -> Result<Elimin
     batch.expect_finite("a", a)?;
     let factors = a.local().to_dense(batch.dtype)?.finish();
     let pivots = batch.dense(DType::I32, &[batch.order()])?.finish();
-    let (rows, columns) = (batch.axes.len(), batch.axes.len() + 1);
+    let rows = batch.axes.len();
+    let columns = batch.axes.len() + 1;
     let (m, n) = (batch.m as usize, batch.n as usize);
-    for step in (0..m.min(n)).filter(|_| batch.count > 0) {
-        let (below, next) = (factors.part(rows, step..m), step + 1);
+    let steps = if batch.count == 0 { 0 } else { m.min(n) };
+    for step in 0..steps {
+        let below = factors.part(rows, step..m);
+        let next = step + 1;
         // The pivot is chosen as LAPACK's is, by the sum of its parts' magnitudes.
         let (re, im) = below.part(columns, step..next).parts()?;
         let chosen = (re.abs()? + im.abs()?).argmax(Axes::keep(-2))?.computed_copy()?;
         pivots.part(rows, step..next).assign((&chosen + next).squeeze(-1)?)?;
-        let (top, pivot_row) = (below.part(rows, 0..1), below.take_along_axis(&chosen, -2)?);
+        let top = below.part(rows, 0..1);
+        let pivot_row = below.take_along_axis(&chosen, -2)?;
         below.put_along_axis(&chosen, &top, -2)?;
         top.assign(&pivot_row)?;
 

@@ -1,4 +1,4 @@
-//! Complex matrices, with a solver that knows only real ones.
+//! Complex matrices, with a solver that supports only real ones.
 //!
 //! A matrix's [real embedding](DynArray::real_embedding) has the same inverse, Cholesky factor and
 //! least-squares solutions, and each singular value or eigenvalue twice. So those come from the real
@@ -57,7 +57,8 @@ pub(super) fn solve_as_real(
     as_matrices(batch, b)?;
     batch.expect_finite("b", b)?;
     let from_last = usize::from(b.dim() > 1);
-    let (axis, mut shape) = (b.dim() - 1 - from_last, Shape::from_slice(b.shape()));
+    let axis = b.dim() - 1 - from_last;
+    let mut shape = Shape::from_slice(b.shape());
     shape[axis] *= 2;
     let rows = b.converted(batch.dtype)?.as_pairs()?.moved(b.dim(), axis + 1).to_shape(&shape)?;
 
@@ -79,8 +80,9 @@ pub(super) fn one_of_each_pair(values: &DynArray) -> Result<DynArray> {
     values.moveaxis(-1, 0)?.slicing(s![..;2])?.moveaxis(0, -1)?.computed_copy()
 }
 
-/// The complex factor, from that of the embedding. Each element is there twice, and only their mean is
-/// as accurate as the real factor is. Turning the columns then makes the diagonal real again.
+/// The complex factor, from that of the embedding. Each element is there twice, and only their mean
+/// is as accurate as the real factor is. Multiplying each column by a phase then makes the diagonal
+/// real again.
 pub(super) fn cholesky_factor(real: &DynArray) -> Result<DynArray> {
     let rows = real.dim() - 2;
     let n = real.shape()[rows] / 2;

@@ -1,7 +1,8 @@
 //! Householder reflections of complex matrices, a column of the whole batch at a time, in `f64`.
 //!
-//! As LAPACK's do, each leaves a real number. So they turn a Hermitian matrix into a real tridiagonal
-//! one, and any other into a real bidiagonal one, which the real solver then takes.
+//! As in LAPACK, each reflector reduces its column to a real number. So they turn a Hermitian
+//! matrix into a real tridiagonal one, and any other into a real bidiagonal one, which the real
+//! solver then takes.
 
 use crate::error::Result;
 use crate::linalg::batch::{Batch, adjoint, corner};
@@ -23,7 +24,8 @@ impl Reflection {
     fn new(column: &DynArray, first: usize) -> Result<Self> {
         let rows = column.dim() - 2;
         let x = column.part(rows, first..column.shape()[rows]).computed_copy()?;
-        let (alpha, length) = (x.part(rows, 0..1), x.vector_norm(Axes::keep(-2), 2.0)?);
+        let alpha = x.part(rows, 0..1);
+        let length = x.vector_norm(Axes::keep(-2), 2.0)?;
         let is_zero = length.equal(0)?;
         let beta = is_zero.select(1, -length.copysign(alpha.real()?)?)?.computed_copy()?;
         // Everything is first divided by the length, so no sum overflows.
@@ -101,7 +103,7 @@ fn product(
     Ok(result)
 }
 
-/// As a result of the batch, with real numbers in its precision too.
+/// Converts a result from `f64` to the batch's precision, and checks it for overflow.
 fn finished(batch: &Batch, array: &DynArray) -> Result<DynArray> {
     let dtype = if array.dtype().is_complex() { batch.dtype } else { batch.dtype.real() };
     let result = batch.factory.adopt(array.converted(dtype)?)?;
@@ -120,7 +122,8 @@ pub(in crate::linalg) fn qr(
     a: &DynArray,
     width: i32,
 ) -> Result<(DynArray, DynArray)> {
-    let (a, mut reflections) = (working_copy(batch, a)?, Vec::new());
+    let a = working_copy(batch, a)?;
+    let mut reflections = Vec::new();
     for step in 0..batch.order() as usize {
         let reflection = Reflection::new(&column(&a, step), step)?;
         reflection.apply_adjoint(&columns_from(&a, step))?;
@@ -133,7 +136,8 @@ pub(in crate::linalg) fn qr(
 
 pub(in crate::linalg) fn eigh(batch: &Batch, a: &DynArray) -> Result<(DynArray, DynArray)> {
     let lower = super::with_real_diagonal(&working_copy(batch, &a.local().tril(0)?)?)?;
-    let (a, mut reflections) = ((&lower + adjoint(&lower.tril(-1)?)?).computed_copy()?, Vec::new());
+    let a = (&lower + adjoint(&lower.tril(-1)?)?).computed_copy()?;
+    let mut reflections = Vec::new();
     for next in 1..batch.n as usize {
         let reflection = Reflection::new(&column(&a, next - 1), next)?;
         reflection.apply_adjoint(&columns_from(&a, next - 1))?;
@@ -161,8 +165,10 @@ pub(in crate::linalg) fn svd(
         )?;
         return Ok((adjoint(&uh)?.computed_copy()?, s, adjoint(&v)?.computed_copy()?));
     }
-    let (a, n) = (working_copy(batch, a)?, batch.n as usize);
-    let (mut left, mut right) = (Vec::new(), Vec::new());
+    let a = working_copy(batch, a)?;
+    let n = batch.n as usize;
+    let mut left = Vec::new();
+    let mut right = Vec::new();
     for step in 0..n {
         let reflection = Reflection::new(&column(&a, step), step)?;
         reflection.apply_adjoint(&columns_from(&a, step))?;

@@ -39,9 +39,9 @@ pub struct LeastSquares {
     pub(super) columns: u32,
     pub(super) targets: u32,
     pub(super) rows: u64,
-    /// Those of `[a b 1]`. The ones serve the intercept and R².
+    /// The equivalent rows of `[a b 1]`. The column of ones is for the intercept and R².
     pub(super) equivalent: EquivalentRows,
-    /// That of the coarsest block.
+    /// The machine epsilon of the least precise block.
     pub(super) epsilon: f64,
     /// All the rows, for as long as they fit in `room` bytes.
     pub(super) kept: Option<Vec<Rows>>,
@@ -118,7 +118,7 @@ impl LeastSquares {
             return Err(ArrOgpuErr::mismatch("LeastSquares::merge", &own, &others, reason));
         }
         let Some(rows) = other.equivalent.to_matrix()? else { return Ok(()) };
-        let kept = other.kept.as_ref().filter(|_| self.has_room(other.rows)).cloned();
+        let kept = if self.has_room(other.rows) { other.kept.clone() } else { None };
         self.absorb(rows, other.rows, other.epsilon, kept)
     }
 
@@ -167,8 +167,9 @@ impl LeastSquares {
     fn add(&mut self, a: &DynArray, b: &DynArray, weights: Option<&DynArray>) -> Result<()> {
         let batch = Batch::of(PUSH, a)?;
         a.expect_beside(b, PUSH)?;
-        let (m, columns, targets) =
-            (batch.m as usize, self.columns as usize, self.targets as usize);
+        let m = batch.m as usize;
+        let columns = self.columns as usize;
+        let targets = self.targets as usize;
         let sides = if b.dim() == 1 { b.unsqueeze(1)? } else { b.clone() };
         if *a.shape() != [m, columns] || *sides.shape() != [m, targets] {
             let reason = format!("they must be [rows, {columns}] and [rows, {targets}]");
@@ -196,13 +197,9 @@ impl LeastSquares {
             return Err(overflow(batch.dtype));
         }
         let weightless = listed.iter().flatten().filter(|&&weight| weight == 0.0).count();
-        let kept = self.has_room(m as u64).then(|| Rows::new(a, &sides, listed)).transpose()?;
-        self.absorb(
-            rows,
-            m as u64 - weightless as u64,
-            batch.dtype.epsilon(),
-            kept.map(|k| vec![k]),
-        )
+        let kept =
+            if self.has_room(m as u64) { Some(vec![Rows::new(a, &sides, listed)?]) } else { None };
+        self.absorb(rows, m as u64 - weightless as u64, batch.dtype.epsilon(), kept)
     }
 
     /// The bytes that `rows` take, with their weights.
@@ -227,10 +224,11 @@ impl LeastSquares {
         }
         self.rows = self.rows.saturating_add(count);
         self.epsilon = self.epsilon.max(epsilon);
-        self.kept = self.kept.take().zip(kept).map(|(mut all, more)| {
-            all.extend(more);
-            all
-        });
+        match (&mut self.kept, kept) {
+            (Some(all), Some(more)) => all.extend(more),
+            // Refinement needs every row, so once some are missing none are kept.
+            _ => self.kept = None,
+        }
         Ok(())
     }
 }

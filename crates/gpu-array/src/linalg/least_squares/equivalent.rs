@@ -44,6 +44,9 @@ impl EquivalentRows {
     /// All the rows, if there are any.
     pub fn to_matrix(&self) -> Result<Option<Array2<f64>>> {
         let parts: Vec<_> = self.blocks.iter().map(|block| block.view()).collect();
-        (!parts.is_empty()).then(|| concatenate(Axis(0), &parts)).transpose()
+        if parts.is_empty() {
+            return Ok(None);
+        }
+        concatenate(Axis(0), &parts).map(Some)
     }
 }

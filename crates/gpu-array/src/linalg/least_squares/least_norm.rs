@@ -23,8 +23,9 @@ impl Dependences {
     pub fn new(v: &ArrayRef2<f64>, errors: &Array1<f64>) -> Result<Self> {
         let mut relations = Echelon::new(v, &identity(v.ncols())?)?;
 
-        // Rounding gives each dependent column a trace of every other. Were it kept, a huge column's
-        // trace of a tiny one would be the cheapest way to fit it.
+        // Rounding gives each dependent column a small spurious coefficient on every other, which
+        // is zeroed here.
+        // Otherwise the minimum-norm solution would use it to fit a tiny column with a huge one.
         let noise = column_norms(&(copy(&relations.values)? * errors).t());
         relations.free.zip_mut_with(&noise, |share, &noise| {
             if share.abs() <= noise {
@@ -75,7 +76,8 @@ struct Echelon {
 }
 
 impl Echelon {
-    /// From `mᵀ · x = y`. Pivoting makes the weightiest unknowns basic, which keeps `free` small.
+    /// From `mᵀ · x = y`. Pivoting makes the unknowns with the largest coefficients basic, which
+    /// keeps `free` small.
     fn new(m: &ArrayRef2<f64>, y: &ArrayRef2<f64>) -> Result<Self> {
         let (permutation, l, u) = on_cpu(m)?.lu()?;
         let (l, u) = (download(&l)?, download(&u)?);

@@ -15,13 +15,15 @@ use crate::linalg::batch::Batch;
 use crate::linalg::qr::Reflections;
 use crate::{DType, DynArray, Selector};
 
-/// A taller problem repays a reduction of its own, and in `f32` needs one to keep its accuracy.
+/// A taller problem is worth a reduction of its own, and in `f32` needs one to keep its accuracy.
 const MOST_ROWS: i32 = 512;
 const MOST_COLUMNS: i32 = 128;
 
-/// `a` and `b` have the same batch axes. It gives `None` for a batch that must be solved in turn.
+/// `a` and `b` have the same batch axes. It gives `None` for a batch that must be solved one
+/// problem at a time.
 pub fn solve(a: &DynArray, b: &DynArray, tolerance: Tolerance) -> Result<Option<Solved>> {
-    let (Batch { count, m, n, .. }, sides) = (Batch::of("lstsq", a)?, Batch::of("lstsq", b)?.n);
+    let Batch { count, m, n, .. } = Batch::of("lstsq", a)?;
+    let sides = Batch::of("lstsq", b)?.n;
     if count < 2
         || !(1..=m).contains(&n)
         || m > MOST_ROWS
@@ -34,12 +36,11 @@ pub fn solve(a: &DynArray, b: &DynArray, tolerance: Tolerance) -> Result<Option<
     let batch = Batch::of("lstsq", &joined)?;
     let triangles =
         Reflections::new(&batch, &joined)?.r(batch.order())?.local().packed(DType::F64)?;
-    // What is not finite, at any step, is found and named by the other way.
-    if_in_range(
-        batch
-            .expect_in_range(&triangles)
-            .and_then(|()| solve_triangles(&triangles, n as usize, tolerance)),
-    )
+    // If any step is not finite, the caller solves the problems one at a time, which reports where.
+    if if_in_range(batch.expect_in_range(&triangles))?.is_none() {
+        return Ok(None);
+    }
+    if_in_range(solve_triangles(&triangles, n as usize, tolerance))
 }
 
 fn solve_triangles(triangles: &DynArray, n: usize, tolerance: Tolerance) -> Result<Solved> {
@@ -82,19 +83,23 @@ fn solve_on_host(
     solved: &mut Solved,
 ) -> Result<()> {
     let &[_, n, sides] = solved.solutions.shape() else { unreachable!("it is a batch") };
-    let (count, values) = (positions.len(), triangles.to_vec::<f64>()?);
+    let count = positions.len();
+    let values = triangles.to_vec::<f64>()?;
     let on_host = ArrayView3::from_shape((count, triangles.shape()[1], n + sides), &values)
         .expect("that is its shape");
-    let (mut solutions, mut norms) = (Vec::new(), Vec::new());
+    let mut solutions = Vec::new();
+    let mut norms = Vec::new();
     for (triangle, position) in on_host.outer_iter().zip(positions.to_vec::<i64>()?) {
-        let (r, c) = (copy(&triangle.slice(s![..n, ..n]))?, copy(&triangle.slice(s![..n, n..]))?);
+        let r = copy(&triangle.slice(s![..n, ..n]))?;
+        let c = copy(&triangle.slice(s![..n, n..]))?;
         let reduced = Reduced { r, c, rest: column_norms(&triangle.slice(s![n.., n..])) };
         let (x, residual_norms, rank) = solve_one(&reduced, tolerance, None)?;
         solutions.extend(&x);
         norms.extend(residual_norms);
         solved.ranks[position as usize] = rank;
     }
-    let (factory, index) = (triangles.factory(), [Selector::from(positions)]);
+    let factory = triangles.factory();
+    let index = [Selector::from(positions)];
     solved.solutions.set_at(&index, factory.upload::<f64>(&solutions, &[count, n, sides])?)?;
     solved.norms.set_at(&index, factory.upload::<f64>(&norms, &[count, sides])?)
 }

@@ -123,7 +123,8 @@ impl DynArray {
     /// The `solution`, `residual_norms` and `ranks` of [`linalg::lstsq_with`](super::lstsq_with()).
     pub fn lstsq(&self, b: &Self, options: LstsqOptions) -> Result<(Self, Self, Vec<usize>)> {
         let own = Batch::of("lstsq", self)?.beside(b);
-        let (a, mut found) = (complex::as_real(&own, self)?, None);
+        let a = complex::as_real(&own, self)?;
+        let mut found = None;
         let solution = complex::solve_as_real(&own, b, |batch, b| {
             let (solution, norms, ranks) = solve_batch(
                 batch,
@@ -142,7 +143,7 @@ impl DynArray {
     }
 }
 
-/// In `f64`, with one axis for all the problems.
+/// The results for a batch, in `f64`, with one axis for all the problems.
 struct Solved {
     solutions: DynArray,
     norms: DynArray,
@@ -190,7 +191,8 @@ fn solve_in_turn(
     tolerance: Tolerance,
     refines: bool,
 ) -> Result<Solved> {
-    let (batch, sides) = (Batch::of("lstsq", a)?, b.shape()[b.dim() - 1]);
+    let batch = Batch::of("lstsq", a)?;
+    let sides = b.shape()[b.dim() - 1];
     let shape = [batch.count as usize, batch.n as usize, sides];
     let mut solutions = vec_with_capacity::<f64>(shape.iter().product())?;
     let mut norms = vec_with_capacity(shape[0] * sides)?;
@@ -201,7 +203,7 @@ fn solve_in_turn(
         let Some(reduced) = Reduced::new(&one_a, &one_b)? else {
             return Err(ArrOgpuErr::Overflow { operation: "lstsq", matrix, dtype: batch.dtype });
         };
-        let rows = refines.then(|| Rows::new(&one_a, &one_b, None)).transpose()?;
+        let rows = if refines { Some(Rows::new(&one_a, &one_b, None)?) } else { None };
         let (x, residual_norms, rank) = solve_one(&reduced, tolerance, rows)?;
         solutions.extend(&x);
         norms.extend(residual_norms);

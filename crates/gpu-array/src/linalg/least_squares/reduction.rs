@@ -28,13 +28,16 @@ pub struct Reduced {
 impl Reduced {
     /// Both are of one real type. It gives `None` if the result is not finite.
     pub fn new(a: &DynArray, b: &DynArray) -> Result<Option<Self>> {
-        let (batch, sides) = (Batch::of("lstsq", a)?, b.shape()[1] as i32);
+        let batch = Batch::of("lstsq", a)?;
+        let sides = b.shape()[1] as i32;
         let Batch { m, n, .. } = batch;
         let reduced = if m < n {
             Self { r: download(a)?, c: download(b)?, rest: Array1::zeros(sides as usize) }
         } else if m / TALL > n && sides > 0 && sides - n <= SPARE_SIDES {
-            let (whole, n) = (triangle(a, b)?, n as usize);
-            let (r, c) = (whole.slice(s![..n, ..n]), whole.slice(s![..n, n..]));
+            let whole = triangle(a, b)?;
+            let n = n as usize;
+            let r = whole.slice(s![..n, ..n]);
+            let c = whole.slice(s![..n, n..]);
             Self { r: copy(&r)?, c: copy(&c)?, rest: column_norms(&whole.slice(s![n.., n..])) }
         } else if batch.needs_widening() {
             Self::by_reflections(&Batch { dtype: DType::F64, ..batch }, a, b)?
@@ -57,7 +60,7 @@ impl Reduced {
     }
 }
 
-/// The triangle of the QR factorisation of `[a b]`.
+/// The triangular factor `R` of the QR factorisation of `[a b]`.
 pub fn triangle(a: &DynArray, b: &DynArray) -> Result<Array2<f64>> {
     let order = a.shape()[1] + b.shape()[1];
     let columns = a.factory().zeroed(a.dtype(), &[order, order])?.finish();
@@ -67,7 +70,8 @@ pub fn triangle(a: &DynArray, b: &DynArray) -> Result<Array2<f64>> {
 
 /// Folds the rows of `[a b]` into a column-major triangle. `b` is not empty.
 pub fn fold(triangle: &DynArray, a: &DynArray, b: &DynArray) -> Result<()> {
-    let (batch, sides) = (Batch::of("lstsq", a)?, b.shape()[1] as i32);
+    let batch = Batch::of("lstsq", a)?;
+    let sides = b.shape()[1] as i32;
     // A matrix without columns is never read, and has no layout to describe.
     let a = Matrices::new(if a.is_empty() { b } else { a }, batch.dtype)?;
     let b = Matrices::new(b, batch.dtype)?;

@@ -14,7 +14,7 @@ use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads;
 use crate::error::Result;
 
-/// Enough for the slowest convergence that the rank cut-off lets through to gain every digit.
+/// Enough steps to reach full precision at the worst condition number that the rank cut-off allows.
 const MOST_STEPS: usize = 16;
 /// The rows in one thread's share of a pass. Being fixed, it keeps sums the same on any machine.
 const ROWS_PER_JOB: usize = 4096;
@@ -101,7 +101,8 @@ impl Problem<'_> {
         let elements: usize = self.blocks.iter().map(|rows| rows.a.len()).sum();
         let sums = threads::map(threads::for_flops(elements * 256), jobs.len(), |job| {
             let (rows, range) = jobs[job].clone();
-            // Nothing here is written in vectors, but each level brings its fused multiply-add.
+            // Nothing here is vectorised, but dispatching compiles it with the hardware's fused
+            // multiply-add.
             dispatch!(_simd => self.sums(rows, range, target, x, unit))
         });
 
@@ -128,8 +129,10 @@ impl Problem<'_> {
         x: &[Doubled],
         unit: f64,
     ) -> (Vec<Doubled>, f64) {
-        let (mut gradient, mut squares) = (vec![Doubled::from(0.0); x.len()], 0.0);
-        let (mut row, first) = (vec![1.0; x.len()], usize::from(self.model.intercept));
+        let mut gradient = vec![Doubled::from(0.0); x.len()];
+        let mut squares = 0.0;
+        let mut row = vec![1.0; x.len()];
+        let first = usize::from(self.model.intercept);
         for i in range {
             row[first..].copy_from_slice(rows.a.row(i).as_slice().expect("rows are contiguous"));
             let mut residual = Doubled::from(rows.b[(i, target)]);

@@ -70,8 +70,9 @@ impl Regression {
                 format!("the penalty is {}, and must be finite and at least 0", model.ridge);
             return Err(ArrOgpuErr::invalid(SOLVE, reason));
         }
-        let Some(rows) = data.equivalent.to_matrix()?.filter(|_| data.rows > 0) else {
-            return Err(ArrOgpuErr::invalid(SOLVE, "there are no rows to fit"));
+        let rows = match data.equivalent.to_matrix()? {
+            Some(rows) if data.rows > 0 => rows,
+            _ => return Err(ArrOgpuErr::invalid(SOLVE, "there are no rows to fit")),
         };
         let (columns, targets) = (data.columns as usize, data.targets as usize);
         let (a, sides) = rows.view().split_at(Axis(1), columns);

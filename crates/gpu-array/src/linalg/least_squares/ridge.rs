@@ -55,7 +55,8 @@ fn solve_stacked(
 ) -> Result<Option<Penalised>> {
     let (m, n) = terms.dim();
     let penalties = if model.ridge > 0.0 { n - usize::from(model.intercept) } else { 0 };
-    let (mut a, mut b) = (zeros(m + penalties, n)?, zeros(m + penalties, sides.ncols())?);
+    let mut a = zeros(m + penalties, n)?;
+    let mut b = zeros(m + penalties, sides.ncols())?;
     a.slice_mut(s![..m, ..]).assign(terms);
     a.slice_mut(s![m.., n - penalties..]).diag_mut().fill(model.ridge.sqrt());
     b.slice_mut(s![..m, ..]).assign(sides);
@@ -79,7 +80,8 @@ fn solve_stacked(
 fn row_space(terms: &ArrayRef2<f64>, model: Model) -> Result<Array2<f64>> {
     let first = usize::from(model.intercept);
     let a = terms.slice(s![.., first..]);
-    let (lengths, root) = (column_norms(&a), model.ridge.sqrt());
+    let lengths = column_norms(&a);
+    let root = model.ridge.sqrt();
     let shrinkage = lengths.mapv(|length| root / root.hypot(LEAST_PENALTY * length));
 
     // With the longest first, reflections keep each term's error in proportion to its own length.

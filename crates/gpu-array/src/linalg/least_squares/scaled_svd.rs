@@ -1,9 +1,10 @@
-//! The solution of a problem whose columns may be dependent, by the SVD of their unit multiples.
+//! The solution of a problem whose columns may be dependent, by the SVD of the matrix with unit
+//! columns.
 //!
 //! Where the rank is less than the number of columns, each right-hand side has two candidates:
 //!
 //! - The truncated SVD of the scaled matrix. Its terms cancel least, so rounding harms its fit least.
-//! - The solution of least norm in the columns' own units, which is NumPy's. It leans on the largest
+//! - The solution of least norm in the columns' own units, which is NumPy's. It favours the largest
 //!   columns, and if those are nearly parallel it cancels them so far that rounding ruins the fit.
 //!
 //! The second is chosen wherever it fits as well as the first.
@@ -189,10 +190,14 @@ impl<'a> ScaledSvd<'a> {
     /// much better.
     fn use_values_below_cutoff(&self, solution: &mut Solution) -> Result<()> {
         let Tolerance { epsilon, rounding, rtol } = self.tolerance;
-        let Some(&next) = self.values.get(self.rank).filter(|_| rtol.is_none()) else {
+        if rtol.is_some() {
+            return Ok(());
+        }
+        let Some(&next) = self.values.get(self.rank) else {
             return Ok(());
         };
-        // After a gap, a value must stand clear of what the reduction and the SVD make of a zero.
+        // After a gap, a value must exceed the rounding error that the reduction and the SVD give
+        // an exact zero.
         let has_gap = self.values[self.rank - 1] > GAP * next;
         let least = if has_gap { epsilon + 2.0 * f64::EPSILON } else { epsilon / 2.0 };
         let most = count_above(&self.values, least);

@@ -41,7 +41,8 @@ pub fn solve(
 
     let inverse = product(&download(&q)?, &r_inverse)?;
     let x = product(&inverse, c)?;
-    let (residuals, lengths) = (residual_norms(a, &x, c, rest)?, column_norms(c));
+    let residuals = residual_norms(a, &x, c, rest)?;
+    let lengths = column_norms(c);
     let fits = (0..x.ncols()).all(|side| {
         let rounding = tolerance.epsilon * norm(&(&x.column(side) * scales));
         residuals[side] + rounding <= MISSED_EPSILONS * tolerance.epsilon * lengths[side]
