@@ -32,7 +32,8 @@ impl fmt::Display for DynArray {
             Ok(cells) => cells,
         };
         let width = cells.iter().map(String::len).max().unwrap_or(0);
-        Table { cells: cells.into_iter(), width, elide, owed: 0 }.write(f, self.shape(), 0)
+        let mut table = Table { cells: cells.into_iter(), width, elide, pending_spaces: 0 };
+        table.write(f, self.shape(), 0)
     }
 }
 
@@ -58,7 +59,7 @@ impl DynArray {
         let part = |part: fn(Scalar) -> f64| {
             let numbers: Vec<_> = values().map(part).collect();
             match precision {
-                None if self.dim() == 0 => vec![lone_float(numbers[0], dtype)],
+                None if self.dim() == 0 => vec![scalar_float(numbers[0], dtype)],
                 _ => floats(&numbers, dtype, precision),
             }
         };
@@ -78,7 +79,7 @@ impl DynArray {
 }
 
 /// Alone, a number has all its digits, and is written as `3.0` rather than `3.`.
-fn lone_float(value: f64, dtype: DType) -> String {
+fn scalar_float(value: f64, dtype: DType) -> String {
     let text = if dtype.real() == DType::F64 {
         format!("{value:?}")
     } else {
@@ -95,8 +96,8 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
     let most = sizes().fold(0.0, f64::max);
     // From here on, the type does not hold even the digits before the point.
     let inexact = 10f64.powf((f64::from(dtype.digits() - 1) * LOG10_2).floor());
-    let unwieldy = most >= inexact || least < 1e-4 || most / least > 1e3;
-    let scientific = most >= 1e8 || precision.is_none() && unwieldy;
+    let has_wide_range = most >= inexact || least < 1e-4 || most / least > 1e3;
+    let scientific = most >= 1e8 || precision.is_none() && has_wide_range;
     let text = |value: f64, digits: usize| {
         if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") }
     };
@@ -141,14 +142,14 @@ struct Table {
     width: usize,
     elide: bool,
     /// The trailing spaces of the last cell, which are not written if the line wraps there.
-    owed: usize,
+    pending_spaces: usize,
 }
 
 impl Table {
     fn write(&mut self, f: &mut fmt::Formatter<'_>, shape: &[usize], depth: usize) -> fmt::Result {
         let Some((&len, inner)) = shape.split_first() else {
             let cell = format!("{:>1$}", self.cells.next().unwrap_or_default(), self.width);
-            self.owed = cell.len() - cell.trim_end().len();
+            self.pending_spaces = cell.len() - cell.trim_end().len();
             return f.write_str(cell.trim_end());
         };
         let gap = (self.elide && len > 2 * EDGE).then_some(EDGE);
@@ -158,9 +159,9 @@ impl Table {
         f.write_str("[")?;
         for entry in 0..entries {
             let width = if Some(entry) == gap { "...".len() } else { self.width };
-            let owed = std::mem::take(&mut self.owed);
+            let pending_spaces = std::mem::take(&mut self.pending_spaces);
             if entry > 0 && inner.is_empty() && column + 1 + width <= LINE_WIDTH - indent {
-                write!(f, "{:owed$} ", "")?;
+                write!(f, "{:pending_spaces$} ", "")?;
                 column += 1;
             } else if entry > 0 {
                 write!(f, "{}{:indent$}", "\n".repeat(inner.len().max(1)), "")?;
@@ -169,6 +170,6 @@ impl Table {
             column += width;
             if Some(entry) == gap { f.write_str("...") } else { self.write(f, inner, depth + 1) }?;
         }
-        write!(f, "{:1$}]", "", std::mem::take(&mut self.owed))
+        write!(f, "{:1$}]", "", std::mem::take(&mut self.pending_spaces))
     }
 }

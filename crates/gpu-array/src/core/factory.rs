@@ -35,7 +35,7 @@ impl ArrOgpuModule {
 }
 
 impl Factory {
-    /// An array whose every element the caller will write.
+    /// A new array with arbitrary contents, like `np.empty`. The caller writes every element.
     #[inline]
     pub fn dense(self, dtype: DType, shape: &[usize]) -> Result<Dense> {
         let bytes = self.mode.checked_len(shape)?.saturating_mul(dtype.size());
@@ -87,8 +87,7 @@ impl Factory {
     }
 
     /// Turns `array` into a result of this factory's mode: computed, row-major, and the only owner
-    /// of its memory.
-    /// It is copied only if it is not all of that already.
+    /// of its memory. It is copied only if it is not all of that already.
     pub fn adopt(self, array: DynArray) -> Result<DynArray> {
         self.mode.checked_len(array.layout()?.shape())?;
         if Arc::strong_count(&array.storage) == 1 {
@@ -126,6 +125,7 @@ impl Dense {
         Ok(self.bytes_mut().cast()?)
     }
 
+    /// Turns the buffer into an array that can be shared.
     #[inline]
     pub fn finish(self) -> DynArray {
         let Self { factory: Factory { device, mode }, dtype, layout, buffer } = self;

@@ -60,7 +60,7 @@ impl DynArray {
                 greatest.to_integer().and_then(|greatest| usize::try_from(greatest + 1).ok());
             len = len.max(needed.unwrap_or(usize::MAX));
         }
-        self.tally("bincount", weights, len, |values| Ok(values.clone()))
+        self.accumulate_bins("bincount", weights, len, |values| Ok(values.clone()))
     }
 
     /// The counts of all the elements in each of `bins`, and the bins' edges. What is outside them, or
@@ -99,7 +99,7 @@ impl DynArray {
         if !((1..i32::MAX as usize).contains(&count) && low < high && (high - low).is_finite()) {
             return refuse(format!("there cannot be {count} bins from {low} to {high}"));
         }
-        let dtype = self.dtype.for_means();
+        let dtype = self.dtype.mean_dtype();
         let edges = self
             .factory()
             .linspace([low.into(), high.into()], count + 1, true, dtype)?
@@ -113,7 +113,7 @@ impl DynArray {
         let width = (high - low) / count as f64;
         let (first, last) = (dtype.rounded(low), dtype.rounded(high));
         let edge = |bin: &Self| (bin * width + low).converted(dtype);
-        let counts = self.tally("histogram", weights, count, |values| {
+        let counts = self.accumulate_bins("histogram", weights, count, |values| {
             let values = values.converted(dtype)?;
             // The nearest edge is right to within rounding, and comparing with that edge decides
             // the bin.
@@ -136,7 +136,7 @@ impl DynArray {
         let count = edges.len() - 1;
         let last = edges[edges.len() - 1];
         let edges = self.factory().upload(edges, &[edges.len()])?;
-        let counts = self.tally("histogram", weights, count, |values| {
+        let counts = self.accumulate_bins("histogram", weights, count, |values| {
             let values = values.converted(DType::F64)?;
             // Below the first edge this wraps round, and so is left out too.
             let bin = edges.bisect(&(&values).into(), true)?.local() - 1;
@@ -146,7 +146,7 @@ impl DynArray {
     }
 
     /// Adds up `len` bins. `bins_of` gives those of some elements, or `len` or more to leave one out.
-    fn tally(
+    fn accumulate_bins(
         &self,
         operation: &'static str,
         weights: Option<&Self>,
@@ -154,7 +154,7 @@ impl DynArray {
         bins_of: impl Fn(&Self) -> Result<Self>,
     ) -> Result<Self> {
         if let Some(weights) = weights {
-            self.expect_beside(weights, operation)?;
+            self.expect_same_device(weights, operation)?;
             if weights.shape() != self.shape() {
                 let reason = "there must be one weight for each element";
                 return Err(ArrOgpuErr::mismatch(operation, self.shape(), weights.shape(), reason));
@@ -170,7 +170,7 @@ impl DynArray {
             let weights = weights
                 .as_ref()
                 .map_or(Operand::from(1), |weights| weights.part(0, range.clone()).into());
-            totals.add_checked(&bins_of(&values.part(0, range))?, weights)?;
+            totals.scatter_add_in_bounds(&bins_of(&values.part(0, range))?, weights)?;
         }
         Ok(totals)
     }

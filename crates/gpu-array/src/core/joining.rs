@@ -45,7 +45,7 @@ pub(super) fn join(operation: &'static str, parts: &[DynArray], axis: usize) -> 
     let first = &parts[0];
     let mut shape = Shape::from_slice(first.shape());
     for part in &parts[1..] {
-        first.expect_beside(part, operation)?;
+        first.expect_same_device(part, operation)?;
         let differs = |other: usize| other != axis && part.shape()[other] != first.shape()[other];
         if part.dim() != first.dim() || (0..first.dim()).any(differs) {
             let reason = format!("they may differ only along axis {axis}");

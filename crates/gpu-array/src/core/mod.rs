@@ -70,8 +70,8 @@ use crate::{ArrOgpuModule, DType};
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 ///
-/// A method returns its mistakes. An operator cannot, so its result keeps the mistake, and every use
-/// of that returns it. [`checked`](Self::checked) asks at once.
+/// A method returns its errors. An operator cannot, so its result keeps the error, and every use of
+/// that returns it. [`checked`](Self::checked) asks at once.
 #[derive(Clone)]
 pub struct DynArray {
     storage: Arc<Storage>,
@@ -147,7 +147,7 @@ impl DynArray {
         self.len() == 0
     }
 
-    /// Whether the elements lie side by side in row-major order.
+    /// Whether the elements are contiguous, in row-major order.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.layout.is_contiguous()
@@ -158,14 +158,14 @@ impl DynArray {
         self.is_writable
     }
 
-    /// The array, or the mistake that an operator left in it.
+    /// The array, or the error that an operator left in it.
     pub fn checked(self) -> Result<Self> {
         self.check()?;
         Ok(self)
     }
 
     /// An operator's result: on failure, an empty array that holds the error.
-    pub(crate) fn or_holding(result: Result<Self>, factory: Factory, dtype: DType) -> Self {
+    pub(crate) fn or_error_array(result: Result<Self>, factory: Factory, dtype: DType) -> Self {
         result.unwrap_or_else(|error| {
             let empty = factory.dense(dtype, &[0]).expect("no memory is needed").finish();
             empty.hold_error(error);
@@ -220,7 +220,7 @@ impl DynArray {
     }
 
     /// Checks that neither array holds an error, and that both are on one device.
-    pub(crate) fn expect_beside(&self, other: &Self, operation: &'static str) -> Result<()> {
+    pub(crate) fn expect_same_device(&self, other: &Self, operation: &'static str) -> Result<()> {
         self.check()?;
         other.check()?;
         self.device().expect_same(other.device(), operation)

@@ -74,12 +74,12 @@ impl DynArray {
                 .into_iter()
                 .filter(|border| !border.is_empty() && !whole.is_empty())
             {
-                let distances = border.start as i64 - before as i64;
+                let first = border.start as i64 - before as i64;
                 let border = whole.part(axis, border);
                 match padding {
                     Padding::Constant(value) => border.assign(value)?,
                     _ => {
-                        let sources = inside.sources(axis, distances, &border, padding)?;
+                        let sources = inside.sources(axis, first, &border, padding)?;
                         border.assign(inside.take(&sources, axis as isize)?)?;
                     }
                 }

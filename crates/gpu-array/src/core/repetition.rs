@@ -11,13 +11,13 @@ impl DynArray {
     /// Each entry of `axis`, `count` times in a row.
     pub fn repeat(&self, count: usize, axis: isize) -> Result<Self> {
         let axis = self.axis("repeat", axis)?;
-        self.stretched(axis, axis + 1, count)
+        self.repeated_along(axis, axis + 1, count)
     }
 
     /// Entry `i` of `axis`, `counts[i]` times in a row.
     pub fn repeat_each(&self, counts: &Self, axis: isize) -> Result<Self> {
         let index = self.axis("repeat_each", axis)?;
-        self.expect_beside(counts, "repeat_each")?;
+        self.expect_same_device(counts, "repeat_each")?;
         if *counts.shape() != [self.shape()[index]] {
             let reason = format!("there must be one count for each entry of axis {index}");
             return Err(ArrOgpuErr::mismatch("repeat_each", self.shape(), counts.shape(), reason));
@@ -50,7 +50,7 @@ impl DynArray {
         for (axis, &count) in
             (0..shape.len()).rev().zip(counts.iter().rev()).filter(|&(_, &count)| count != 1)
         {
-            tiled = tiled.stretched(axis, axis, count)?;
+            tiled = tiled.repeated_along(axis, axis, count)?;
         }
         self.factory().adopt(tiled)
     }
@@ -74,7 +74,7 @@ impl DynArray {
 
     /// Makes `axis` `count` times as long, by broadcasting along a new axis at `new_axis` and
     /// merging the two.
-    fn stretched(&self, axis: usize, new_axis: usize, count: usize) -> Result<Self> {
+    fn repeated_along(&self, axis: usize, new_axis: usize, count: usize) -> Result<Self> {
         let mut shape = Shape::from_slice(self.shape());
         shape[axis] = shape[axis].saturating_mul(count);
         self.mode.checked_len(&shape)?;

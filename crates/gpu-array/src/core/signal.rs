@@ -5,10 +5,10 @@ use crate::DType;
 use crate::error::{ArrOgpuErr, Result};
 
 /// From this many taps on, a convolution is quicker as a product of matrices.
-const FEWEST_PRODUCT_TAPS: usize = 11;
+const MIN_PRODUCT_TAPS: usize = 11;
 /// The results in a row of that product, and the most taps in one product.
 const BLOCK: usize = 32;
-const MOST_PRODUCT_TAPS: usize = 512;
+const MAX_PRODUCT_TAPS: usize = 512;
 /// The elements of the signal's windows that are laid out at a time.
 const WINDOW_ELEMENTS: usize = 1 << 19;
 
@@ -39,7 +39,7 @@ impl DynArray {
     /// The convolution of two vectors. It sums the products themselves, so each result is accurate to
     /// its own size, which one from Fourier transforms is not.
     pub fn convolve(&self, other: &Self, overlap: Overlap) -> Result<Self> {
-        self.expect_beside(other, "convolve")?;
+        self.expect_same_device(other, "convolve")?;
         if self.vector_len("convolve")? == 0 || other.vector_len("convolve")? == 0 {
             let reason = "neither may be empty";
             return Err(ArrOgpuErr::mismatch("convolve", self.shape(), other.shape(), reason));
@@ -73,13 +73,13 @@ impl DynArray {
     /// beyond its ends the function is constant.
     pub fn interp(&self, xp: &Self, fp: &Self) -> Result<Self> {
         [self, xp].into_iter().try_for_each(|array| array.expect_real("interp"))?;
-        [xp, fp].into_iter().try_for_each(|array| self.expect_beside(array, "interp"))?;
+        [xp, fp].into_iter().try_for_each(|array| self.expect_same_device(array, "interp"))?;
         let len = xp.vector_len("interp")?;
         if len == 0 || fp.shape() != xp.shape() {
             let reason = "they must be the same, and not empty";
             return Err(ArrOgpuErr::mismatch("interp", xp.shape(), fp.shape(), reason));
         }
-        let dtype = self.dtype.promote(xp.dtype).promote(fp.dtype).for_means();
+        let dtype = self.dtype.promote(xp.dtype).promote(fp.dtype).mean_dtype();
         let x = self.local().packed(DType::F64)?.local();
         let xp = xp.local().packed(DType::F64)?;
         let fp = fp.local().packed(fp.dtype.promote(DType::F64))?;
@@ -87,8 +87,8 @@ impl DynArray {
         let below = xp.bisect(&(&x).into(), true)?;
         let left = (below.maximum(1)? - 1).computed_copy()?;
         let right = below.minimum(len - 1)?.computed_copy()?;
-        let (x0, x1) = (xp.take_checked(&left, 0)?, xp.take_checked(&right, 0)?);
-        let (y0, y1) = (fp.take_checked(&left, 0)?, fp.take_checked(&right, 0)?);
+        let (x0, x1) = (xp.take_in_bounds(&left, 0)?, xp.take_in_bounds(&right, 0)?);
+        let (y0, y1) = (fp.take_in_bounds(&left, 0)?, fp.take_in_bounds(&right, 0)?);
         let slope = (&y1 - &y0) / (&x1 - &x0);
         // Next to an infinite value, interpolating from one end gives NaN, so try the other.
         let from_left = &slope * (&x - &x0) + &y0;
@@ -122,7 +122,7 @@ fn correlate_end(
 
 /// Writes the inner product of `taps` with each window of `signal`.
 fn correlate(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
-    if taps.len() < FEWEST_PRODUCT_TAPS && out.len() > BLOCK {
+    if taps.len() < MIN_PRODUCT_TAPS && out.len() > BLOCK {
         let term = |tap: usize| signal.local().part(0, tap..tap + out.len()) * taps.entry(0, tap);
         return out.assign((1..taps.len()).fold(term(0), |sum, tap| sum + term(tap)));
     }
@@ -144,7 +144,7 @@ fn correlate(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
 fn correlate_blocks(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
     use crate::driver::cpu::threads::pieces;
 
-    for some in pieces(0..taps.len(), MOST_PRODUCT_TAPS) {
+    for some in pieces(0..taps.len(), MAX_PRODUCT_TAPS) {
         let width = some.len() + BLOCK - 1;
         let padded = taps
             .part(0, some.clone())

@@ -5,11 +5,11 @@
 //! another thread has one locked. The caller then takes the general path, which also reports any
 //! error.
 
-use super::storage::Reading;
+use super::storage::ReadGuard;
 use super::{DynArray, Operand};
 use crate::driver::cpu::{streaming, threads};
 use crate::kernels::reduce::{Fold, ShortFold};
-use crate::kernels::small::{self, Input, Operation, room_for, with_scratch};
+use crate::kernels::small::{self, Input, Operation, scratch_bytes, with_scratch};
 use crate::layout::{Shape, broadcast_shapes, len_of};
 use crate::{DType, Op};
 
@@ -17,12 +17,12 @@ use crate::{DType, Op};
 pub(super) const SMALL: usize = 4096;
 
 /// A number, or an array with its read lock held.
-enum Held<'a> {
+enum LockedOperand<'a> {
     Number([u64; 2]),
-    Array(&'a DynArray, Reading<'a>),
+    Array(&'a DynArray, ReadGuard<'a>),
 }
 
-impl<'a> Held<'a> {
+impl<'a> LockedOperand<'a> {
     #[inline(always)]
     fn new(operand: &'a Operand<'_>, dtype: DType) -> Option<Self> {
         match operand.array() {
@@ -51,7 +51,7 @@ impl<'a> Held<'a> {
 }
 
 /// `op` of the `operands` as `dtype`, in a new array. One or two contiguous operands of that dtype
-/// and one shape may have up to `most_len` elements, provided that the work needs neither threads
+/// and one shape may have up to `max_len` elements, provided that the work needs neither threads
 /// nor streaming stores. Any others are broadcast or converted in scratch space, up to [`SMALL`]
 /// elements.
 #[inline(always)]
@@ -59,30 +59,30 @@ pub(super) fn apply(
     op: Op,
     dtype: DType,
     operands: &[Operand<'_>],
-    most_len: usize,
+    max_len: usize,
 ) -> Option<DynArray> {
     let operation = Operation::of(op, dtype)?;
     let first = operands.iter().find_map(Operand::array)?;
     let len = first.len();
-    let is_alike = |operand: &Operand<'_>| match operand.array() {
+    let is_direct = |operand: &Operand<'_>| match operand.array() {
         Some(array) => {
             array.dtype == dtype && array.shape().iter().eq(first.shape()) && array.is_contiguous()
         }
-        None => operation.form.takes_a_scalar,
+        None => operation.info.takes_a_scalar,
     };
     let ([x, y] | [x @ y]) = operands else {
         return broadcast(operation, op.output(dtype), operands);
     };
-    if !(is_alike(x) && is_alike(y)) {
+    if !(is_direct(x) && is_direct(y)) {
         return broadcast(operation, op.output(dtype), operands);
     }
-    let bytes = len.saturating_mul(operation.form.cost + (operands.len() + 1) * dtype.size());
-    if len == 0 || len > most_len || threads::for_bytes(bytes) > 1 || streaming::pays(bytes) {
+    let bytes = len.saturating_mul(operation.info.cost + (operands.len() + 1) * dtype.size());
+    if len == 0 || len > max_len || threads::for_bytes(bytes) > 1 || streaming::pays(bytes) {
         return None;
     }
 
-    let (x, y) = (Held::new(x, dtype)?, Held::new(y, dtype)?);
-    let (x, y) = (x.input().side_by_side(dtype, len), y.input().side_by_side(dtype, len));
+    let (x, y) = (LockedOperand::new(x, dtype)?, LockedOperand::new(y, dtype)?);
+    let (x, y) = (x.input().contiguous_bytes(dtype, len), y.input().contiguous_bytes(dtype, len));
     first.factory().filled(op.output(dtype), first.shape(), |out| {
         (operation.kernel)([x, y, y], out.into());
     })
@@ -107,14 +107,14 @@ fn broadcast(operation: Operation, output: DType, operands: &[Operand<'_>]) -> O
         return None;
     }
 
-    let hold = |position: usize| match operands.get(position) {
-        Some(operand) => Held::new(operand, operation.dtypes[position]),
-        None => Some(Held::Number([0; 2])),
+    let lock = |position: usize| match operands.get(position) {
+        Some(operand) => LockedOperand::new(operand, operation.dtypes[position]),
+        None => Some(LockedOperand::Number([0; 2])),
     };
-    let (x, y, z) = (hold(0)?, hold(1)?, hold(2)?);
+    let (x, y, z) = (lock(0)?, lock(1)?, lock(2)?);
     let inputs = &[x.input(), y.input(), z.input()][..operands.len()];
     first.factory().filled(output, shape, |out| {
-        with_scratch(room_for(shape), |scratch| operation.run(inputs, shape, scratch, out));
+        with_scratch(scratch_bytes(shape), |scratch| operation.run(inputs, shape, scratch, out));
     })
 }
 
@@ -124,13 +124,13 @@ impl DynArray {
         if !(1..=SMALL).contains(&self.len()) {
             return None;
         }
-        let held = Held::of_array(self, dtype)?;
+        let locked = LockedOperand::of_array(self, dtype)?;
         self.factory().filled(dtype, self.shape(), |out| {
             if self.dtype == dtype {
-                return held.input().write(dtype, self.shape(), out, &mut []);
+                return locked.input().write(dtype, self.shape(), out, &mut []);
             }
-            with_scratch(room_for(self.shape()), |[spare]| {
-                held.input().write(dtype, self.shape(), out, spare);
+            with_scratch(scratch_bytes(self.shape()), |[spare]| {
+                locked.input().write(dtype, self.shape(), out, spare);
             });
         })
     }
@@ -157,13 +157,18 @@ impl DynArray {
         };
         let is_own = |array: &&Self| std::sync::Arc::ptr_eq(&array.storage, &self.storage);
         let own = value.array().filter(is_own).filter(|array| small::converts(array.dtype, dtype));
-        let held = if own.is_some() { Held::Number([0; 2]) } else { Held::new(value, dtype)? };
+        let locked = if own.is_some() {
+            LockedOperand::Number([0; 2])
+        } else {
+            LockedOperand::new(value, dtype)?
+        };
         let mut writing = self.storage.try_write()?;
 
-        with_scratch(room_for(shape), |[values, spare, x, y]| {
+        with_scratch(scratch_bytes(shape), |[values, spare, x, y]| {
             let values = &mut values[..len_of(shape) * dtype.size()];
-            let value = own
-                .map_or(held.input(), |own| Input::Array(writing.bytes(), &own.layout, own.dtype));
+            let value = own.map_or(locked.input(), |own| {
+                Input::Array(writing.bytes(), &own.layout, own.dtype)
+            });
             match operation {
                 Some(operation) => {
                     let inputs = [Input::Array(writing.bytes(), &self.layout, dtype), value];
@@ -184,13 +189,13 @@ impl DynArray {
             return None;
         }
         let source = self.storage.try_read()?;
-        let picks = Held::of_array(indices, DType::I64)?;
+        let picks = LockedOperand::of_array(indices, DType::I64)?;
         let mut are_in_range = true;
         let taken = self.factory().filled(self.dtype, indices.shape(), |out| {
             if out.is_empty() {
                 return;
             }
-            with_scratch(room_for(indices.shape()), |[room, spare]| {
+            with_scratch(scratch_bytes(indices.shape()), |[room, spare]| {
                 let picks = picks.input().values(DType::I64, indices.shape(), false, room, spare);
                 let vector = (self.layout.offset(), len, stride);
                 are_in_range = small::take(source.bytes(), vector, self.dtype.size(), picks, out);
@@ -217,11 +222,12 @@ impl DynArray {
         if other.dtype != dtype || !is_in_order {
             return None;
         }
-        let (first, second) = (Held::of_array(self, dtype)?, Held::of_array(other, dtype)?);
+        let first = LockedOperand::of_array(self, dtype)?;
+        let second = LockedOperand::of_array(other, dtype)?;
         self.factory().filled(dtype, shape, |out| {
-            with_scratch(room_for(self.shape()), |[x, y, states]| {
+            with_scratch(scratch_bytes(self.shape()), |[x, y, states]| {
                 let values =
-                    |held, room| Input::values(held, dtype, self.shape(), false, room, &mut []);
+                    |locked, room| Input::values(locked, dtype, self.shape(), false, room, &mut []);
                 let x = values(first.input(), x);
                 let y = if factor.is_some() { values(second.input(), y) } else { x };
                 folder.run([x, y], states);

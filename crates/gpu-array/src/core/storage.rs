@@ -32,7 +32,7 @@ pub(super) struct Storage {
 
 /// Filling a `OnceLock` costs a small operation a tenth of its time, so only pending arrays have one.
 enum Slot {
-    Given(Memory),
+    Ready(Memory),
     Pending(OnceLock<Memory>),
 }
 
@@ -40,7 +40,7 @@ impl Slot {
     #[inline(always)]
     fn get(&self) -> Option<&Memory> {
         match self {
-            Self::Given(memory) => Some(memory),
+            Self::Ready(memory) => Some(memory),
             Self::Pending(memory) => memory.get(),
         }
     }
@@ -69,7 +69,7 @@ struct State {
 }
 
 /// The result of [`Storage::add_reader`].
-pub(super) struct Readership {
+pub(super) struct ReaderStatus {
     /// Whether the memory is foreign or exported, and so may be written without our knowledge.
     pub is_volatile: bool,
     pub is_first: bool,
@@ -78,7 +78,7 @@ pub(super) struct Readership {
 impl Storage {
     #[inline(always)]
     pub fn with_memory(device: &'static DeviceState, memory: Memory) -> Arc<Self> {
-        Self::new(device, Slot::Given(memory), None)
+        Self::new(device, Slot::Ready(memory), None)
     }
 
     pub fn pending(device: &'static DeviceState, node: Node) -> Arc<Self> {
@@ -163,18 +163,18 @@ impl Storage {
 
     /// Takes the read lock without waiting. It fails unless the memory is on the host and computed.
     #[inline(always)]
-    pub fn try_read(&self) -> Option<Reading<'_>> {
+    pub fn try_read(&self) -> Option<ReadGuard<'_>> {
         let guard = self.access.try_read().ok()?;
-        Some(Reading { bytes: self.host_bytes()?, _guard: guard })
+        Some(ReadGuard { bytes: self.host_bytes()?, _guard: guard })
     }
 
     /// The same for the write lock. It also fails if pending work has yet to read the memory.
     #[inline(always)]
-    pub fn try_write(&self) -> Option<Writing<'_>> {
+    pub fn try_write(&self) -> Option<WriteGuard<'_>> {
         let guard = self.access.try_write().ok()?;
         self.host_bytes()?;
         let is_read = self.has_readers.load(Acquire) && !self.readers().is_empty();
-        (!is_read).then_some(Writing { storage: self, _guard: guard })
+        (!is_read).then_some(WriteGuard { storage: self, _guard: guard })
     }
 
     #[inline(always)]
@@ -201,7 +201,7 @@ impl Storage {
         std::mem::replace(&mut state.error, error.map(Box::new)).map(|error| *error)
     }
 
-    pub fn add_reader(&self, reader: &Arc<Self>, node: &Arc<Node>) -> Readership {
+    pub fn add_reader(&self, reader: &Arc<Self>, node: &Arc<Node>) -> ReaderStatus {
         let mut state = lock(&self.state);
         let is_volatile =
             state.exports > 0 || matches!(self.memory.get(), Some(Memory::Foreign(_)));
@@ -216,7 +216,7 @@ impl Storage {
         let is_first = state.readers.is_empty();
         state.readers.push((Arc::downgrade(reader), Arc::downgrade(node)));
         self.has_readers.store(true, Release);
-        Readership { is_volatile, is_first }
+        ReaderStatus { is_volatile, is_first }
     }
 
     /// The arrays that may still have to read this one.
@@ -238,12 +238,12 @@ impl Storage {
 }
 
 /// Host memory that no other thread writes meanwhile.
-pub(super) struct Reading<'a> {
+pub(super) struct ReadGuard<'a> {
     bytes: &'a [u8],
     _guard: RwLockReadGuard<'a, ()>,
 }
 
-impl Reading<'_> {
+impl ReadGuard<'_> {
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
         self.bytes
@@ -251,12 +251,12 @@ impl Reading<'_> {
 }
 
 /// Host memory that no other thread uses meanwhile.
-pub(super) struct Writing<'a> {
+pub(super) struct WriteGuard<'a> {
     storage: &'a Storage,
     _guard: RwLockWriteGuard<'a, ()>,
 }
 
-impl Writing<'_> {
+impl WriteGuard<'_> {
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
         Cpu::read(&self.all())

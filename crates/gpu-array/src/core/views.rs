@@ -201,7 +201,7 @@ impl DynArray {
         let len = self.shape()[self.axis("split", axis)?];
         if sections == 0 || !len.is_multiple_of(sections) {
             let reason = format!(
-                "an axis of length {len} does not divide into {sections} equal parts; `array_split` allows that"
+                "a length of {len} is not divisible by {sections}; `array_split` allows unequal parts"
             );
             return Err(ArrOgpuErr::bad_shape("split", self.shape(), reason));
         }
@@ -300,10 +300,12 @@ impl DynArray {
         Self { storage: self.storage.clone(), layout, ..*self }
     }
 
+    /// A view of a range of `axis`, which must lie within it.
     pub(crate) fn part(&self, axis: usize, range: Range<usize>) -> Self {
         self.with_layout(self.layout.part(axis, range))
     }
 
+    /// A view at one index of `axis`, which the view lacks.
     pub(crate) fn entry(&self, axis: usize, index: usize) -> Self {
         self.with_layout(self.layout.entry(axis, index))
     }

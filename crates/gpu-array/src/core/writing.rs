@@ -30,13 +30,13 @@ impl DynArray {
         if self.small_write(None, &value).is_some() {
             return Ok(());
         }
-        self.store(&self.fitted("assign", &value, self.shape())?)
+        self.store(&self.prepare_value("assign", &value, self.shape())?)
     }
 
     /// Sets the elements to `value` where `mask` is true: `np.copyto(a, value, where=mask)`. The mask
     /// broadcasts like any operand, so a vector picks columns.
     pub fn assign_where<'a>(&self, mask: &Self, value: impl Into<Operand<'a>>) -> Result<()> {
-        let value = self.fitted("assign", &value.into(), self.shape())?;
+        let value = self.prepare_value("assign", &value.into(), self.shape())?;
         self.assign(mask.local().select(value, self)?)
     }
 
@@ -79,7 +79,7 @@ impl DynArray {
 
     /// Checks that `value` can be written to a part of the array that has `shape`, and casts it to
     /// the array's dtype.
-    pub(super) fn fitted(
+    pub(super) fn prepare_value(
         &self,
         operation: &'static str,
         value: &Operand<'_>,
@@ -92,7 +92,7 @@ impl DynArray {
         let Some(array) = value.array() else {
             return value.to_array(operation, self.dtype, self.factory());
         };
-        self.expect_beside(array, operation)?;
+        self.expect_same_device(array, operation)?;
         // As in NumPy, the value may have extra leading axes of length 1.
         let extra = array.dim().saturating_sub(shape.len());
         let array = if array.shape()[..extra].iter().all(|&len| len == 1) {

@@ -172,8 +172,7 @@ impl DType {
     }
 
     /// The type that it is computed in. Kernels only cast the half types and narrow integers, which
-    /// keeps
-    /// those types from multiplying the build time.
+    /// keeps those types from multiplying the build time.
     #[inline]
     pub(crate) fn wide(self) -> Self {
         match self {

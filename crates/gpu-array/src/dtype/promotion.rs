@@ -66,12 +66,12 @@ impl DType {
     }
 
     /// The type of a mean or a quotient.
-    pub(crate) fn for_means(self) -> Self {
+    pub(crate) fn mean_dtype(self) -> Self {
         if self.is_inexact() { self } else { Self::F64 }
     }
 
     /// The type of a sum or a product.
-    pub(crate) fn for_sums(self) -> Self {
+    pub(crate) fn sum_dtype(self) -> Self {
         match self.kind() {
             Kind::Bool | Kind::Signed => Self::I64,
             Kind::Unsigned => Self::U64,

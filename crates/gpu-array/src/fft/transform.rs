@@ -27,7 +27,7 @@ impl Request {
         if self.family == Family::FromReal {
             x.expect_real(self.name)?;
         }
-        let real = x.dtype().for_means().wide().real();
+        let real = x.dtype().mean_dtype().wide().real();
         let mut steps = self.axes_and_lens(x, options)?;
         let samples: f64 = steps.iter().map(|&(_, len)| len as f64).product();
         let scale = match (options.norm, self.is_inverse) {

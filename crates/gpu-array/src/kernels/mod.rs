@@ -95,8 +95,7 @@ pub fn use_wide_indices() {
 
 impl IndexWidth {
     /// The width for indices up to `largest`. The 32-bit type is used only up to `i32::MAX`, so
-    /// that the indices
-    /// of threads past the end, and one more loop step, do not overflow.
+    /// that the indices of threads past the end, and one more loop step, do not overflow.
     pub fn reaching(largest: usize) -> Self {
         if i32::try_from(largest).is_ok() && !ALWAYS_WIDE.load(Relaxed) {
             Self::Narrow
@@ -150,8 +149,8 @@ impl Cuda {
     }
 
     /// The function `name` of a `.cu` file that calls its element type `Element`. The text from
-    /// `more` is put before
-    /// the file. `variant` is its part of the cache key, and so must differ whenever that text does.
+    /// `more` is put before the file. `variant` is its part of the cache key, and so must differ
+    /// whenever that text does.
     pub fn kernel(
         device: &DeviceState,
         name: &str,

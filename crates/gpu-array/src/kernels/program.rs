@@ -90,9 +90,8 @@ impl Program<'_> {
     }
 
     /// Reorders the axes as in `groups`, which must list every axis longer than 1. Within a group,
-    /// adjacent
-    /// axes are merged wherever every access allows it, so contiguous arrays of any rank end up with
-    /// one axis. At least one axis is left.
+    /// adjacent axes are merged wherever every access allows it, so contiguous arrays of any rank
+    /// end up with one axis. At least one axis is left.
     pub fn arrange(&mut self, groups: &[&[usize]]) {
         let mut merged = SmallVec::<[_; 4]>::new();
         for group in groups {

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use super::evaluate::indexer::{Block, Indexer};
 use super::evaluate::registers::fill;
-use super::evaluate::walk::{Block, Walk};
-use super::operations::{self, Form, Kernel};
+use super::operations::{self, Kernel, LoopInfo};
 use super::program::Action;
 use crate::dtype::with_size;
 use crate::layout::{Layout, advance, broadcast_strides, len_of};
@@ -56,7 +56,7 @@ pub(crate) fn with_scratch<const COUNT: usize, R>(
 impl<'a> Input<'a> {
     /// The `len` elements of a contiguous array of `dtype`, or the one of a number.
     #[inline(always)]
-    pub fn side_by_side(self, dtype: DType, len: usize) -> &'a [u8] {
+    pub fn contiguous_bytes(self, dtype: DType, len: usize) -> &'a [u8] {
         let size = dtype.size();
         match self {
             Self::Number(words) => &bytemuck::bytes_of(words)[..size],
@@ -65,8 +65,7 @@ impl<'a> Input<'a> {
     }
 
     /// The elements without a copy, if they are `len` contiguous values of `dtype`, or are a number
-    /// that the
-    /// loop can broadcast.
+    /// that the loop can broadcast.
     #[inline(always)]
     fn in_place(self, dtype: DType, len: usize, takes_a_scalar: bool) -> Option<&'a [u8]> {
         let is_in_place = match self {
@@ -75,11 +74,11 @@ impl<'a> Input<'a> {
                 own == dtype && layout.len() == len && layout.is_contiguous()
             }
         };
-        is_in_place.then(|| self.side_by_side(dtype, len))
+        is_in_place.then(|| self.contiguous_bytes(dtype, len))
     }
 
-    /// Starts `out` with the elements as `dtype`, broadcast to `shape`, which is not empty. `spare` has
-    /// room for them in their own type.
+    /// Writes the elements to the start of `out`, as `dtype` and broadcast to `shape`, which is not
+    /// empty. `spare` has room for them in their own type.
     pub fn write(self, dtype: DType, shape: &[usize], out: &mut [u8], spare: &mut [u8]) {
         let len = len_of(shape);
         let out = &mut out[..len * dtype.size()];
@@ -100,8 +99,8 @@ impl<'a> Input<'a> {
                     });
                 }
                 let strides = broadcast_strides(layout.shape(), layout.strides(), shape.len());
-                let walk = Walk::over(shape, &strides, layout.offset());
-                walk.gather(Block::run(0, len), dtype.size(), memory, out);
+                let indexer = Indexer::over(shape, &strides, layout.offset());
+                indexer.gather(Block::run(0, len), dtype.size(), memory, out);
             }
             Self::Array(_, _, own) => {
                 let values = self.values(own, shape, false, spare, &mut []);
@@ -138,24 +137,24 @@ impl<'a> Input<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Operation {
     pub kernel: Kernel,
-    pub form: Form,
+    pub info: LoopInfo,
     pub dtypes: [DType; 3],
 }
 
 impl Operation {
     #[inline(always)]
     pub fn of(op: Op, dtype: DType) -> Option<Self> {
-        let (kernel, form) = op.kernel(dtype)?;
-        Some(Self { kernel, form, dtypes: [dtype; 3] })
+        let (kernel, info) = op.kernel(dtype)?;
+        Some(Self { kernel, info, dtypes: [dtype; 3] })
     }
 
     pub fn select(dtype: DType) -> Self {
-        let (kernel, form) = operations::kernel(Action::Select, DType::Bool, dtype);
-        Self { kernel, form, dtypes: [DType::Bool, dtype, dtype] }
+        let (kernel, info) = operations::kernel(Action::Select, DType::Bool, dtype);
+        Self { kernel, info, dtypes: [DType::Bool, dtype, dtype] }
     }
 
     /// Fills `out` with the result for each point of `shape`, which is not empty. It takes a spare
-    /// buffer and one for each of the `inputs`, all of [`room_for`] bytes.
+    /// buffer and one for each of the `inputs`, all of [`scratch_bytes`] bytes.
     #[inline]
     pub fn run(
         &self,
@@ -167,7 +166,7 @@ impl Operation {
         let mut values = |position: usize, room| {
             let input = inputs.get(position)?;
             let dtype = self.dtypes[position];
-            Some(input.values(dtype, shape, self.form.takes_a_scalar, room, spare))
+            Some(input.values(dtype, shape, self.info.takes_a_scalar, room, spare))
         };
         let x = values(0, x).unwrap_or_default();
         let y = values(1, y).unwrap_or(x);
@@ -177,7 +176,7 @@ impl Operation {
 
 /// The bytes that hold `shape` in any type.
 #[inline]
-pub(crate) fn room_for(shape: &[usize]) -> usize {
+pub(crate) fn scratch_bytes(shape: &[usize]) -> usize {
     len_of(shape) * DType::ComplexF64.size()
 }
 
@@ -199,7 +198,10 @@ pub(crate) fn scatter(values: &[u8], layout: &Layout, size: usize, memory: &mut 
         };
         match *layout.strides() {
             [stride] => put(layout.offset(), stride, 0..values.len()),
-            _ => Walk::over(layout.shape(), layout.strides(), layout.offset()).for_each_run(Block::run(0, values.len()), put),
+            _ => {
+                let indexer = Indexer::over(layout.shape(), layout.strides(), layout.offset());
+                indexer.for_each_run(Block::run(0, values.len()), put);
+            }
         }
     });
 }

@@ -132,8 +132,7 @@ impl Layout {
     }
 
     /// Replaces `axes` by `count` axes of length 1, which leaves the offset at which each sub-array
-    /// over `axes`
-    /// starts. Those sub-arrays may be empty, so the offsets must not be read from.
+    /// over `axes` starts. Those sub-arrays may be empty, so the offsets must not be read from.
     pub fn starts_of(&self, axes: Range<usize>, count: usize) -> Self {
         let ones = std::iter::repeat_n((1, 0), count);
         let kept = self.axes().take(axes.start).chain(ones).chain(self.axes().skip(axes.end));

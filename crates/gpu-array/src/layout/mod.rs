@@ -111,7 +111,7 @@ impl Layout {
         len_of(&self.shape)
     }
 
-    /// Whether the elements lie side by side in row-major order.
+    /// Whether the elements are contiguous, in row-major order.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
         let step = |expected: isize, (len, stride): (usize, isize)| {
@@ -140,8 +140,7 @@ impl Layout {
     }
 
     /// Whether two elements may share an offset. They cannot if each stride exceeds the span of all
-    /// the axes with
-    /// smaller strides.
+    /// the axes with smaller strides.
     pub fn may_overlap_itself(&self) -> bool {
         let mut axes: Vec<_> = self.axes().filter(|&(len, _)| len > 1).collect();
         axes.sort_by_key(|&(_, stride)| stride.unsigned_abs());
@@ -198,11 +197,11 @@ pub(crate) fn checked_len(shape: &[usize]) -> Result<usize> {
     })
 }
 
-/// The elements in a shape, if neither they nor any one length exceed `most`.
+/// The elements in a shape, if neither they nor any one length exceed `max`.
 #[inline]
-pub(crate) fn len_up_to(shape: &[usize], most: usize) -> Option<usize> {
+pub(crate) fn len_up_to(shape: &[usize], max: usize) -> Option<usize> {
     let len = shape.iter().fold(1usize, |product, &len| product.saturating_mul(len));
-    let fits = len <= most && shape.len() <= MAX_RANK && shape.iter().all(|&len| len <= most);
+    let fits = len <= max && shape.len() <= MAX_RANK && shape.iter().all(|&len| len <= max);
     fits.then_some(len)
 }
 

@@ -61,21 +61,21 @@ impl Layout {
         Some(layout)
     }
 
-    /// Calls `visit` on parts of at most `most` elements, which together have them all in row-major
+    /// Calls `visit` on parts of at most `max` elements, which together have them all in row-major
     /// order.
     pub fn for_each_chunk<E>(
         &self,
-        most: usize,
+        max: usize,
         visit: &mut dyn FnMut(Self) -> Result<(), E>,
     ) -> Result<(), E> {
         match self.len() {
             0 => return Ok(()),
-            len if len <= most => return visit(self.clone()),
+            len if len <= max => return visit(self.clone()),
             _ => {}
         }
         let rows = self.shape[0];
-        match most / (self.len() / rows) {
-            0 => (0..rows).try_for_each(|row| self.entry(0, row).for_each_chunk(most, visit)),
+        match max / (self.len() / rows) {
+            0 => (0..rows).try_for_each(|row| self.entry(0, row).for_each_chunk(max, visit)),
             each => (0..rows)
                 .step_by(each)
                 .try_for_each(|row| visit(self.part(0, row..rows.min(row + each)))),

@@ -259,12 +259,12 @@ fn clamp(
     step: i64,
     len: i64,
 ) -> (usize, usize) {
-    let (least, most) = if step > 0 { (0, len) } else { (-1, len - 1) };
+    let (min, max) = if step > 0 { (0, len) } else { (-1, len - 1) };
     let resolve = |bound: i64, past: i64| {
-        (if bound < 0 { bound + len } else { bound }).saturating_add(past).clamp(least, most)
+        (if bound < 0 { bound + len } else { bound }).saturating_add(past).clamp(min, max)
     };
-    let start = start.map_or(if step > 0 { least } else { most }, |start| resolve(start, 0));
-    let end = end.map_or(if step > 0 { most } else { least }, |end| {
+    let start = start.map_or(if step > 0 { min } else { max }, |start| resolve(start, 0));
+    let end = end.map_or(if step > 0 { max } else { min }, |end| {
         resolve(end, i64::from(inclusive) * step.signum())
     });
     let distance = ((end - start) * step.signum()).max(0) as u64;

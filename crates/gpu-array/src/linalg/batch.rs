@@ -58,7 +58,7 @@ impl Batch {
     }
 
     /// The same batch, computed in a type that also holds `b`.
-    pub fn beside(self, b: &DynArray) -> Self {
+    pub fn promoted_with(self, b: &DynArray) -> Self {
         Self { dtype: self.dtype.promote(working_dtype(&[b])), ..self }
     }
 
@@ -72,8 +72,8 @@ impl Batch {
     }
 
     /// The leading dimension and stride of these matrices when they are packed column-major.
-    pub fn spacing(&self) -> (i32, i64) {
-        spacing(self.m, self.n)
+    pub fn ld_and_stride(&self) -> (i32, i64) {
+        ld_and_stride(self.m, self.n)
     }
 
     /// The shape of an array with a block of `sizes` for each matrix.
@@ -95,19 +95,18 @@ impl Batch {
     }
 
     /// The index in the batch of the matrix at the row-major `position`.
-    pub fn place(&self, position: usize) -> Vec<u32> {
+    pub fn batch_index(&self, position: usize) -> Vec<u32> {
         narrow(&unravel(position, &self.axes))
     }
 
     /// The batch index and the LAPACK `info` of the first matrix that failed.
     pub fn failure(&self, info: &DeviceBuffer<i32>) -> Result<Option<(Vec<u32>, i32)>> {
         let failed = info.to_vec()?.into_iter().enumerate().find(|&(_, code)| code != 0);
-        Ok(failed.map(|(position, code)| (self.place(position), code)))
+        Ok(failed.map(|(position, code)| (self.batch_index(position), code)))
     }
 
     /// Reads the `info` of an iterative routine, which says that the input is not finite, but not
-    /// where.
-    /// `locate` then returns the error that does.
+    /// where. `locate` then returns the error that does.
     pub fn expect_converged(
         &self,
         info: &DeviceBuffer<i32>,
@@ -146,10 +145,10 @@ impl Batch {
         Ok(())
     }
 
-    /// Returns `Singular` for the first zero pivot. `vanishes` has a boolean for each pivot of each
-    /// matrix.
-    pub fn expect_pivots(&self, vanishes: &DynArray) -> Result<()> {
-        let Some(mut matrix) = first_true(vanishes)? else { return Ok(()) };
+    /// Returns `Singular` for the first zero pivot. `is_zero_pivot` has a boolean for each pivot of
+    /// each matrix.
+    pub fn expect_pivots(&self, is_zero_pivot: &DynArray) -> Result<()> {
+        let Some(mut matrix) = first_true(is_zero_pivot)? else { return Ok(()) };
         let pivot = matrix.pop().map_or(0, |index| index + 1);
         Err(ArrOgpuErr::Singular { operation: self.operation, matrix, pivot })
     }
@@ -178,7 +177,7 @@ impl Batch {
     }
 }
 
-/// The share of the largest singular value at or below which another is only rounding error.
+/// The fraction of the largest singular value at or below which another is only rounding error.
 ///
 /// NumPy's `ε · max(m, n)` is 0.12 for a million rows of `f32`. Our long sums in `f32` are trees, whose
 /// error grows with the logarithm of the length; those in `f64` may be plain, and grow with its root.
@@ -189,12 +188,12 @@ pub(super) fn default_cutoff(epsilon: f64, m: f64, n: f64) -> f64 {
 }
 
 /// The leading dimension and stride of packed column-major matrices.
-pub(super) fn spacing(rows: i32, columns: i32) -> (i32, i64) {
+pub(super) fn ld_and_stride(rows: i32, columns: i32) -> (i32, i64) {
     (rows.max(1), i64::from(rows) * i64::from(columns))
 }
 
 /// The first `rows` and `columns` of each matrix.
-pub(super) fn corner(a: &DynArray, rows: i32, columns: i32) -> DynArray {
+pub(super) fn top_left(a: &DynArray, rows: i32, columns: i32) -> DynArray {
     let last = a.dim() - 1;
     a.part(last - 1, 0..rows as usize).part(last, 0..columns as usize)
 }

@@ -2,11 +2,11 @@
 //! transposed.
 
 use super::batch::Batch;
-use super::right_sides::RightSides;
+use super::right_hand_sides::RightHandSides;
 use super::{Triangle, complex};
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{potrf_strided_batched, potrs_strided_batched};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// The lower triangular `l` for which `a = l · lᵀ`. Only the lower triangle of `a` is read.
@@ -19,13 +19,13 @@ use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn cholesky<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    GpuArray::adopt(dynamic(a).cholesky()?)
+    GpuArray::adopt(as_dyn_array(a).cholesky()?)
 }
 
 /// Factors a symmetric positive definite matrix once, to solve many systems with it. Only the lower
 /// triangle of `a` is read.
 pub fn cho_factor<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<CholeskyFactor<T>> {
-    let a = dynamic(a);
+    let a = as_dyn_array(a);
     let batch = Batch::square("cholesky", &a)?;
     let real = real_factor(&batch, &a)?;
     Ok(if batch.dtype.is_complex() {
@@ -52,7 +52,7 @@ impl<T: Field> CholeskyFactor<T> {
     /// Solves `a · x = b`.
     pub fn solve<B: AbleElementWise<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
         let lower = self.embedded.as_ref().unwrap_or(&self.lower.array);
-        GpuArray::adopt(complex::solve_as_real(&self.batch, &dynamic(b), |batch, b| {
+        GpuArray::adopt(complex::solve_as_real(&self.batch, &as_dyn_array(b), |batch, b| {
             substitute(batch, lower, b)
         })?)
     }
@@ -86,7 +86,7 @@ fn real_factor(own: &Batch, a: &DynArray) -> Result<DynArray> {
     let batch = own.as_real()?;
     let mut lower = crate::core::Dense { factory: batch.factory, ..lower.to_dense(batch.dtype)? };
     let mut info = batch.info()?;
-    let (ld, stride) = batch.spacing();
+    let (ld, stride) = batch.ld_and_stride();
     with_real!(batch.dtype, T => potrf_strided_batched(
         batch.handle()?,
         Triangle::Upper,
@@ -105,10 +105,10 @@ fn real_factor(own: &Batch, a: &DynArray) -> Result<DynArray> {
 }
 
 fn substitute(batch: &Batch, lower: &DynArray, b: &DynArray) -> Result<DynArray> {
-    let mut x = RightSides::new(batch, b)?;
+    let mut x = RightHandSides::new(batch, b)?;
     let mut info = x.info()?;
-    let (ld, stride) = batch.spacing();
-    DynArray::read([&x.align(batch, lower)?], |[lower]| {
+    let (ld, stride) = batch.ld_and_stride();
+    DynArray::read([&x.broadcast_to_groups(batch, lower)?], |[lower]| {
         Ok(with_real!(batch.dtype, T => potrs_strided_batched(
             batch.handle()?,
             Triangle::Upper,

@@ -3,10 +3,10 @@
 use std::f64::consts::LN_2;
 
 use super::batch::Batch;
-use super::lu::Elimination;
+use super::lu::PackedLu;
 use super::schur::times_power_of_two;
 use crate::error::Result;
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, Complex, DType, DynArray, Element, Field, GpuArray};
 
 /// A determinant as `sign · exp(logabsdet)`.
@@ -30,12 +30,12 @@ pub struct Slogdet<T: Element = f32> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn det<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    GpuArray::adopt(dynamic(a).det()?)
+    GpuArray::adopt(as_dyn_array(a).det()?)
 }
 
 /// The sign and the logarithm of the determinant of a square matrix.
 pub fn slogdet<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Slogdet<T>> {
-    let (sign, logabsdet) = dynamic(a).slogdet()?;
+    let (sign, logabsdet) = as_dyn_array(a).slogdet()?;
     Ok(Slogdet { sign: GpuArray::adopt(sign)?, logabsdet: GpuArray::adopt(logabsdet)? })
 }
 
@@ -68,7 +68,7 @@ struct Determinants {
 impl Determinants {
     fn of(operation: &'static str, a: &DynArray) -> Result<Self> {
         let batch = Batch::square(operation, a)?;
-        let factors = Elimination::new(&batch, a)?;
+        let factors = PackedLu::new(&batch, a)?;
         let n = batch.n as usize;
         let diagonals = factors.packed.diagonal(0)?.to_vec::<Complex<f64>>()?;
         let pivots = factors.pivots.to_vec::<i32>()?;

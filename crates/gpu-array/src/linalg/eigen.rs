@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::{Triangle, complex, schur};
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{Eigenvectors, syevd_strided_batched};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, Complex, DynArray, Element, Field, GpuArray};
 
 /// `a = eigenvectors · diag(eigenvalues) · eigenvectorsᵀ`.
@@ -29,13 +29,13 @@ pub struct Eigh<T: Element = f32> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn eigh<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Eigh<T>> {
-    let (values, vectors) = dynamic(a).eigh()?;
+    let (values, vectors) = as_dyn_array(a).eigh()?;
     Ok(Eigh { eigenvalues: GpuArray::adopt(values)?, eigenvectors: GpuArray::adopt(vectors)? })
 }
 
 /// The eigenvalues that [`eigh`] gives, without the work of finding vectors.
 pub fn eigvalsh<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(a).eigvalsh()?)
+    GpuArray::adopt(as_dyn_array(a).eigvalsh()?)
 }
 
 /// `a · eigenvectors = eigenvectors · diag(eigenvalues)`, in the complex type `T`.
@@ -59,13 +59,13 @@ pub struct Eig<T: Element = Complex<f32>> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn eig<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Eig<T::Complex>> {
-    let (values, vectors) = dynamic(a).eig()?;
+    let (values, vectors) = as_dyn_array(a).eig()?;
     Ok(Eig { eigenvalues: GpuArray::adopt(values)?, eigenvectors: GpuArray::adopt(vectors)? })
 }
 
 /// The eigenvalues that [`eig`] gives, without the work of finding vectors.
 pub fn eigvals<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Complex>> {
-    GpuArray::adopt(dynamic(a).eigvals()?)
+    GpuArray::adopt(as_dyn_array(a).eigvals()?)
 }
 
 impl DynArray {
@@ -111,7 +111,7 @@ pub(super) fn symmetric(
     let mut columns = batch.transposed(a)?;
     let mut values = batch.dense(batch.dtype, &[batch.n])?;
     let mut info = batch.info()?;
-    let (ld, stride) = batch.spacing();
+    let (ld, stride) = batch.ld_and_stride();
     with_real!(batch.dtype, T => syevd_strided_batched(
         batch.handle()?,
         vectors,
@@ -130,6 +130,8 @@ pub(super) fn symmetric(
     Ok((values, columns.finish()))
 }
 
+/// The eigenvalues of any square matrices, on the host. Unless `wants_vectors`, the vectors have no
+/// columns.
 fn general(batch: &Batch, a: &DynArray, wants_vectors: bool) -> Result<(DynArray, DynArray)> {
     batch.expect_finite("a", a)?;
     let n = batch.n as usize;
@@ -144,7 +146,7 @@ fn general(batch: &Batch, a: &DynArray, wants_vectors: bool) -> Result<(DynArray
         if !schur::eigenpairs(matrix, &mut values[position * n..][..n], vectors) {
             return Err(ArrOgpuErr::NotConverged {
                 operation: batch.operation,
-                matrix: batch.place(position),
+                matrix: batch.batch_index(position),
             });
         }
     }

@@ -2,20 +2,20 @@
 
 use std::marker::PhantomData;
 
-use super::batch::{Batch, corner, first_true};
-use super::right_sides::{RightSides, as_matrices};
+use super::batch::{Batch, first_true, top_left};
+use super::right_hand_sides::{RightHandSides, broadcast_rhs};
 use super::{complex, small};
 use crate::error::Result;
 use crate::solver::{
     Transpose, getrf_strided_batched, getrs_strided_batched, solve_strided_batched,
 };
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DType, DynArray, Element, Field, GpuArray};
 
 /// From this many matrices on, it is quicker to solve without keeping their factors.
-const MANY: i32 = 16;
+const MIN_ONE_PASS_COUNT: i32 = 16;
 /// Above this order, keeping the factors costs little beside making them.
-const SMALL: i32 = 32;
+const MAX_ONE_PASS_ORDER: i32 = 32;
 
 /// `a[permutation] = l · u`.
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub struct Lu<T: Element = f32> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn lu<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Lu<T>> {
-    let (permutation, l, u) = dynamic(a).lu()?;
+    let (permutation, l, u) = as_dyn_array(a).lu()?;
     Ok(Lu {
         permutation: GpuArray::adopt(permutation)?,
         l: GpuArray::adopt(l)?,
@@ -60,9 +60,9 @@ pub fn lu<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Lu<T>> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn lu_factor<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<LuFactors<T>> {
-    let a = dynamic(a);
+    let a = as_dyn_array(a);
     let batch = Batch::square("lu_factor", &a)?;
-    Ok(LuFactors { real: Elimination::regular(&batch, &a)?, batch, element: PhantomData })
+    Ok(LuFactors { real: PackedLu::nonsingular(&batch, &a)?, batch, element: PhantomData })
 }
 
 /// Solves `a · x = b` for a square `a`.
@@ -85,26 +85,26 @@ where
     A: AbleElementWise<T> + ?Sized,
     B: AbleElementWise<T> + ?Sized,
 {
-    GpuArray::adopt(dynamic(a).solve(&dynamic(b))?)
+    GpuArray::adopt(as_dyn_array(a).solve(&as_dyn_array(b))?)
 }
 
 /// The inverse of a square matrix. [`solve`] is quicker and more accurate than multiplying by it.
 pub fn inv<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    GpuArray::adopt(dynamic(a).inv()?)
+    GpuArray::adopt(as_dyn_array(a).inv()?)
 }
 
 /// What [`lu_factor`] gives.
 #[derive(Debug)]
 pub struct LuFactors<T: Element = f32> {
     batch: Batch,
-    real: Elimination,
+    real: PackedLu,
     element: PhantomData<T>,
 }
 
 impl<T: Field> LuFactors<T> {
     /// Solves `a · x = b`.
     pub fn solve<B: AbleElementWise<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.real.solve(&self.batch, &dynamic(b))?)
+        GpuArray::adopt(self.real.solve(&self.batch, &as_dyn_array(b))?)
     }
 }
 
@@ -117,9 +117,9 @@ impl DynArray {
         let order = batch.order();
         // Matrices without columns may have more rows between them than an array can list.
         let row_count = batch.factory.mode.checked_len(&batch.shape(&[m]))?;
-        let Elimination { packed, pivots } = Elimination::new(&batch, self)?;
+        let PackedLu { packed, pivots } = PackedLu::new(&batch, self)?;
         let factors = packed.matrix_transpose()?;
-        let l = corner(&factors, m, order).tril(-1)?;
+        let l = top_left(&factors, m, order).tril(-1)?;
         l.diagonal(0)?.assign(1)?;
 
         let mut rows = crate::driver::cpu::vec_with_capacity(row_count)?;
@@ -131,24 +131,26 @@ impl DynArray {
         Ok((
             batch.factory.upload(&rows, &batch.shape(&[m]))?,
             l,
-            corner(&factors, order, n).triu(0)?,
+            top_left(&factors, order, n).triu(0)?,
         ))
     }
 
     /// [`linalg::solve`](super::solve()).
     pub fn solve(&self, b: &Self) -> Result<Self> {
-        let batch = Batch::square("solve", self)?.beside(b);
-        let sides = as_matrices(&batch, b)?;
+        let batch = Batch::square("solve", self)?.promoted_with(b);
+        let sides = broadcast_rhs(&batch, b)?;
         let one_each = sides.shape()[..sides.dim() - 2] == *batch.axes && !sides.is_empty();
-        let are_many_and_small =
-            one_each && batch.count >= MANY && batch.n <= SMALL && batch.dtype.is_float();
+        let are_many_and_small = one_each
+            && batch.count >= MIN_ONE_PASS_COUNT
+            && batch.n <= MAX_ONE_PASS_ORDER
+            && batch.dtype.is_float();
         if are_many_and_small && let Some(x) = solve_in_one_pass(&batch, self, b)? {
             return Ok(x);
         }
         if let Some(x) = small::solve(&batch, self, Some(b))? {
             return Ok(x);
         }
-        Elimination::regular(&batch, self)?.solve(&batch, b)
+        PackedLu::nonsingular(&batch, self)?.solve(&batch, b)
     }
 
     /// [`linalg::inv`](super::inv()).
@@ -157,7 +159,7 @@ impl DynArray {
         if let Some(inverse) = small::solve(&batch, self, None)? {
             return Ok(inverse);
         }
-        let factors = Elimination::regular(&batch, self)?;
+        let factors = PackedLu::nonsingular(&batch, self)?;
         let n = batch.n as usize;
         factors.solve(&batch, &batch.factory.eye(n, n, 0, batch.dtype)?)
     }
@@ -165,21 +167,21 @@ impl DynArray {
 
 /// The factors, as LAPACK packs them.
 #[derive(Debug)]
-pub(super) struct Elimination {
+pub(super) struct PackedLu {
     /// Column-major.
     pub packed: DynArray,
     /// The row, counted from 1, that each was exchanged with.
     pub pivots: DynArray,
 }
 
-impl Elimination {
+impl PackedLu {
     pub fn new(batch: &Batch, a: &DynArray) -> Result<Self> {
         if batch.dtype.is_complex() {
             return complex::eliminate(batch, a);
         }
         let mut packed = batch.transposed(a)?;
         let mut pivots = batch.dense(DType::I32, &[batch.order()])?;
-        let (ld, stride) = batch.spacing();
+        let (ld, stride) = batch.ld_and_stride();
         with_real!(batch.dtype, T => getrf_strided_batched(
             batch.handle()?,
             batch.m,
@@ -197,10 +199,9 @@ impl Elimination {
     }
 
     /// The factors of `a`, or of its real embedding, or `Singular` if a pivot is within its
-    /// rounding error of
-    /// zero. That error is `ε · Σ |l[k, i] · u[i, k]|` for pivot `k`: the terms that were subtracted to
-    /// give it.
-    fn regular(own: &Batch, a: &DynArray) -> Result<Self> {
+    /// rounding error of zero. That error is `ε · Σ |l[k, i] · u[i, k]|` for pivot `k`: the terms
+    /// that were subtracted to give it.
+    fn nonsingular(own: &Batch, a: &DynArray) -> Result<Self> {
         let batch = own.as_real()?;
         let factors = Self::new(&batch, &complex::as_real(own, a)?)?;
         let packed = factors.packed.local();
@@ -211,23 +212,26 @@ impl Elimination {
             return Ok(factors);
         }
         let l = packed.matrix_transpose()?.tril(-1)?.computed_copy()?;
-        let noise = ((l * &packed).abs()? * batch.dtype.epsilon()).sum(-1)?;
-        let mut vanishes = packed.diagonal(0)?.abs()?.less_equal(noise)?;
+        let rounding_error = ((l * &packed).abs()? * batch.dtype.epsilon()).sum(-1)?;
+        let mut is_zero_pivot = packed.diagonal(0)?.abs()?.less_equal(rounding_error)?;
         if own.dtype.is_complex() {
-            vanishes = vanishes.to_shape(&own.shape(&[own.n, 2]))?.any(-1)?;
+            is_zero_pivot = is_zero_pivot.to_shape(&own.shape(&[own.n, 2]))?.any(-1)?;
         }
-        batch.expect_pivots(&vanishes)?;
+        batch.expect_pivots(&is_zero_pivot)?;
         Ok(factors)
     }
 
-    /// The factors must come from [`regular`](Self::regular).
+    /// The factors must come from [`nonsingular`](Self::nonsingular).
     fn solve(&self, batch: &Batch, b: &DynArray) -> Result<DynArray> {
         complex::solve_as_real(batch, b, |batch, b| {
-            let mut x = RightSides::new(batch, b)?;
+            let mut x = RightHandSides::new(batch, b)?;
             let mut info = x.info()?;
-            let (ld, stride) = batch.spacing();
+            let (ld, stride) = batch.ld_and_stride();
             DynArray::read(
-                [&x.align(batch, &self.packed)?, &x.align(batch, &self.pivots)?],
+                [
+                    &x.broadcast_to_groups(batch, &self.packed)?,
+                    &x.broadcast_to_groups(batch, &self.pivots)?,
+                ],
                 |[factors, pivots]| {
                     Ok(with_real!(batch.dtype, T => getrs_strided_batched(
                         batch.handle()?,
@@ -254,8 +258,8 @@ impl Elimination {
 /// Gives `None` if any system failed or may be singular, since only the factors can tell why.
 fn solve_in_one_pass(batch: &Batch, a: &DynArray, b: &DynArray) -> Result<Option<DynArray>> {
     let a = a.local().packed(batch.dtype)?;
-    let (ld, stride) = batch.spacing();
-    let mut x = RightSides::new(batch, b)?;
+    let (ld, stride) = batch.ld_and_stride();
+    let mut x = RightHandSides::new(batch, b)?;
     let mut info = batch.info()?;
     DynArray::read([&a], |[a]| {
         Ok(with_real!(batch.dtype, T => solve_strided_batched(
@@ -279,13 +283,14 @@ fn solve_in_one_pass(batch: &Batch, a: &DynArray, b: &DynArray) -> Result<Option
 
     // A pivot that is only rounding error shows as a solution so large that, in the first equation,
     // the rounding of its terms rivals the right-hand side. One that is not finite fails the test too.
-    let RightSides { columns, batch: sides, .. } = x;
+    let RightHandSides { columns, batch: sides, .. } = x;
     let columns = columns.finish();
     let margin = 16.0 * f64::from(batch.n) * batch.dtype.epsilon();
-    let sizes = as_matrices(batch, b)?.matrix_transpose()?.local().converted(batch.dtype)?.abs()?;
-    let excess = ((corner(&a, 1, batch.n) * &columns).abs()? * margin - sizes).sum(-1)?;
+    let sizes =
+        broadcast_rhs(batch, b)?.matrix_transpose()?.local().converted(batch.dtype)?.abs()?;
+    let excess = ((top_left(&a, 1, batch.n) * &columns).abs()? * margin - sizes).sum(-1)?;
     if first_true(&!excess.less_equal(0)?)?.is_some() {
         return Ok(None);
     }
-    super::right_sides::in_row_major_order(&sides, &columns, b).map(Some)
+    super::right_hand_sides::in_row_major_order(&sides, &columns, b).map(Some)
 }

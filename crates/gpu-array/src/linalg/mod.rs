@@ -51,7 +51,7 @@ mod methods;
 mod norms;
 mod products;
 mod qr;
-mod right_sides;
+mod right_hand_sides;
 mod schur;
 mod small;
 mod svd;
@@ -83,5 +83,5 @@ impl Real for f64 {}
 
 /// The type that a matrix is factored in.
 fn working_dtype(arrays: &[&DynArray]) -> DType {
-    arrays.iter().map(|array| array.dtype()).fold(DType::Bool, DType::promote).for_means().wide()
+    arrays.iter().map(|array| array.dtype()).fold(DType::Bool, DType::promote).mean_dtype().wide()
 }

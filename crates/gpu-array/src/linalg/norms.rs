@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::svd::singular_values;
 use super::working_dtype;
 use crate::error::{ArrOgpuErr, Result};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, Axes, DynArray, Field, GpuArray};
 
 /// The norms of a matrix.
@@ -44,16 +44,16 @@ pub fn matrix_norm<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     norm: MatrixNorm,
 ) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(a).matrix_norm(norm)?)
+    GpuArray::adopt(as_dyn_array(a).matrix_norm(norm)?)
 }
 
 /// `sum(|x|^ord)^(1 / ord)` over all elements. An `ord` of ±∞ gives the largest or least magnitude,
-/// and 0 counts the elements other than zero.
+/// and 0 counts the nonzero elements.
 pub fn vector_norm<T: Field, A: AbleElementWise<T> + ?Sized>(
     x: &A,
     ord: f64,
 ) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(x).vector_norm(.., ord)?)
+    GpuArray::adopt(as_dyn_array(x).vector_norm(.., ord)?)
 }
 
 /// [`vector_norm`] along `axes`, which the result lacks.
@@ -62,7 +62,7 @@ pub fn vector_norm_axis<T: Field, A: AbleElementWise<T> + ?Sized>(
     axes: &[u32],
     ord: f64,
 ) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(x).vector_norm(Axes::of_method("vector_norm_axis", axes), ord)?)
+    GpuArray::adopt(as_dyn_array(x).vector_norm(Axes::of_method("vector_norm_axis", axes), ord)?)
 }
 
 impl DynArray {

@@ -2,12 +2,12 @@
 
 use super::batch::Batch;
 use crate::error::{ArrOgpuErr, Result};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, Arithmetic, DynArray, Field, GpuArray};
 
 /// The sum of the main diagonal of each matrix.
 pub fn trace<T: Arithmetic, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Sum>> {
-    GpuArray::adopt(dynamic(a).trace(0)?)
+    GpuArray::adopt(as_dyn_array(a).trace(0)?)
 }
 
 /// The matrix of the products `x[i] · y[j]` of two vectors.
@@ -17,7 +17,7 @@ where
     A: AbleElementWise<T> + ?Sized,
     B: AbleElementWise<T> + ?Sized,
 {
-    GpuArray::adopt(dynamic(x).outer(&dynamic(y))?)
+    GpuArray::adopt(as_dyn_array(x).outer(&as_dyn_array(y))?)
 }
 
 /// The cross products along the last axis, which has length 3. The other axes broadcast.
@@ -27,7 +27,7 @@ where
     A: AbleElementWise<T> + ?Sized,
     B: AbleElementWise<T> + ?Sized,
 {
-    GpuArray::adopt(dynamic(x).cross(&dynamic(y))?)
+    GpuArray::adopt(as_dyn_array(x).cross(&as_dyn_array(y))?)
 }
 
 /// A square matrix to a whole power, by repeated squaring. A negative power is one of the inverse.
@@ -43,7 +43,7 @@ pub fn matrix_power<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     power: i32,
 ) -> Result<GpuArray<T>> {
-    GpuArray::adopt(dynamic(a).matrix_power(power.into())?)
+    GpuArray::adopt(as_dyn_array(a).matrix_power(power.into())?)
 }
 
 impl DynArray {
@@ -55,7 +55,7 @@ impl DynArray {
 
     /// [`linalg::outer`](super::outer()).
     pub fn outer(&self, other: &Self) -> Result<Self> {
-        self.expect_beside(other, "outer")?;
+        self.expect_same_device(other, "outer")?;
         if self.dim() != 1 || other.dim() != 1 {
             let reason = "both must be vectors";
             return Err(ArrOgpuErr::mismatch("outer", self.shape(), other.shape(), reason));
@@ -65,7 +65,7 @@ impl DynArray {
 
     /// [`linalg::cross`](super::cross()).
     pub fn cross(&self, other: &Self) -> Result<Self> {
-        self.expect_beside(other, "cross")?;
+        self.expect_same_device(other, "cross")?;
         if self.shape().last() != Some(&3) || other.shape().last() != Some(&3) {
             let reason = "both last axes must have length 3";
             return Err(ArrOgpuErr::mismatch("cross", self.shape(), other.shape(), reason));

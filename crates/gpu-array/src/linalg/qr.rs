@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
-use super::batch::{Batch, adjoint, corner, spacing};
-use super::right_sides::as_matrices;
+use super::batch::{Batch, adjoint, ld_and_stride, top_left};
+use super::right_hand_sides::broadcast_rhs;
 use super::triangular::substitute;
 use super::{Triangle, complex};
 use crate::core::Dense;
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{Side, Transpose, geqrf_strided_batched, orgqr_strided_batched, ormqr};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// `a = q · r`.
@@ -40,19 +40,19 @@ impl<T: Element> Qr<T> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn qr<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Qr<T>> {
-    Qr::adopt(dynamic(a).qr()?)
+    Qr::adopt(as_dyn_array(a).qr()?)
 }
 
 /// [`qr`] with a square `q`: NumPy's `mode="complete"`.
 pub fn qr_complete<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Qr<T>> {
-    Qr::adopt(dynamic(a).qr_complete()?)
+    Qr::adopt(as_dyn_array(a).qr_complete()?)
 }
 
 /// Factors a tall or square matrix once, to solve many least-squares problems with it.
 ///
 /// A column that depends on those before it is an error: [`lstsq`](super::lstsq) accepts one.
 pub fn qr_factor<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<QrFactors<T>> {
-    let a = dynamic(a);
+    let a = as_dyn_array(a);
     let batch = Batch::of("qr_factor", &a)?;
     let (q, r) = independent_factors(&batch, &a)?;
     Ok(QrFactors { batch, q, r, element: PhantomData })
@@ -70,7 +70,7 @@ pub struct QrFactors<T: Element = f32> {
 impl<T: Field> QrFactors<T> {
     /// The `x` that minimises `‖a · x − b‖`.
     pub fn solve<B: AbleElementWise<T> + ?Sized>(&self, b: &B) -> Result<GpuArray<T>> {
-        GpuArray::adopt(project(&self.batch, &self.q, &self.r, &dynamic(b))?)
+        GpuArray::adopt(project(&self.batch, &self.q, &self.r, &as_dyn_array(b))?)
     }
 }
 
@@ -88,6 +88,7 @@ impl DynArray {
     }
 }
 
+/// The reduced `q` and `r`, or `Singular` if a column depends on those before it.
 fn independent_factors(batch: &Batch, a: &DynArray) -> Result<(DynArray, DynArray)> {
     if batch.m < batch.n {
         let reason = "it has more columns than rows; `lstsq` accepts such a matrix";
@@ -96,13 +97,14 @@ fn independent_factors(batch: &Batch, a: &DynArray) -> Result<(DynArray, DynArra
     let (q, r) = factor(&batch.for_ranks(), a, batch.n)?;
     let (q, r) = (q.packed(batch.dtype)?, r.packed(batch.dtype)?);
     batch.expect_in_range(&r)?;
-    let noise = r.vector_norm(-2, 2.0)? * batch.cutoff(None)?;
-    batch.expect_pivots(&r.diagonal(0)?.abs()?.less_equal(noise)?)?;
+    let rounding_error = r.vector_norm(-2, 2.0)? * batch.cutoff(None)?;
+    batch.expect_pivots(&r.diagonal(0)?.abs()?.less_equal(rounding_error)?)?;
     Ok((q, r))
 }
 
+/// The least-squares solution `r⁻¹ · qᴴ · b`.
 fn project(batch: &Batch, q: &DynArray, r: &DynArray, b: &DynArray) -> Result<DynArray> {
-    let matrices = as_matrices(batch, b)?;
+    let matrices = broadcast_rhs(batch, b)?;
     batch.expect_finite("b", b)?;
     let square = Batch { m: batch.n, ..batch.clone() };
     let x = substitute(&square, r, &adjoint(q)?.matmul(&matrices)?, Triangle::Upper)?;
@@ -114,24 +116,24 @@ fn factor(batch: &Batch, a: &DynArray, width: i32) -> Result<(DynArray, DynArray
     if batch.dtype.is_complex() {
         return complex::qr(batch, a, width);
     }
-    let reflections = Reflections::new(batch, a)?;
+    let reflections = PackedQr::new(batch, a)?;
     let r = reflections.r(width)?;
     batch.expect_factored(&r, a)?;
     Ok((reflections.into_q(width)?, r))
 }
 
 /// The solver's packed factors of real matrices.
-pub(super) struct Reflections<'b> {
+pub(super) struct PackedQr<'b> {
     batch: &'b Batch,
     packed: DynArray,
     tau: Dense,
 }
 
-impl<'b> Reflections<'b> {
+impl<'b> PackedQr<'b> {
     pub fn new(batch: &'b Batch, a: &DynArray) -> Result<Self> {
         let mut packed = batch.transposed(a)?;
         let mut tau = batch.dense(batch.dtype, &[batch.order()])?;
-        let (ld, stride) = batch.spacing();
+        let (ld, stride) = batch.ld_and_stride();
         with_real!(batch.dtype, T => geqrf_strided_batched(
             batch.handle()?,
             batch.m,
@@ -148,11 +150,11 @@ impl<'b> Reflections<'b> {
 
     /// The first `rows` of `R`.
     pub fn r(&self, rows: i32) -> Result<DynArray> {
-        let r = corner(&self.packed.local().matrix_transpose()?, rows, self.batch.n).triu(0)?;
+        let r = top_left(&self.packed.local().matrix_transpose()?, rows, self.batch.n).triu(0)?;
         self.batch.factory.adopt(r)
     }
 
-    /// `bᵀ · Q`, for a lone matrix.
+    /// `bᵀ · Q`, for a single matrix.
     pub fn rotated(&self, b: &DynArray) -> Result<DynArray> {
         let batch = self.batch;
         let mut columns = self.batch.transposed(b)?;
@@ -181,11 +183,11 @@ impl<'b> Reflections<'b> {
         if width != batch.n {
             let resized =
                 batch.factory.zeroed(batch.dtype, &batch.shape(&[width, batch.m]))?.finish();
-            let reflectors = corner(&columns, batch.order(), batch.m);
-            corner(&resized, batch.order(), batch.m).assign(reflectors)?;
+            let reflectors = top_left(&columns, batch.order(), batch.m);
+            top_left(&resized, batch.order(), batch.m).assign(reflectors)?;
             columns = resized;
         }
-        let (ld, stride) = spacing(batch.m, width);
+        let (ld, stride) = ld_and_stride(batch.m, width);
         columns.write([], |columns, []| {
             Ok(with_real!(batch.dtype, T => orgqr_strided_batched(
                 batch.handle()?,

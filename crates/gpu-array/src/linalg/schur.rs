@@ -8,16 +8,16 @@ use std::ops::Range;
 type Number = crate::Complex<f64>;
 
 /// The sweeps that one eigenvalue may take. Every tenth has an exceptional shift, to break a cycle.
-const MOST_SWEEPS: usize = 300;
+const MAX_SWEEPS: usize = 300;
 /// A vector is scaled down when an element passes this, so that the next cannot overflow.
 const LARGE: f64 = 1e100;
-/// A change of an eigenvalue by this share of it is only rounding.
+/// A change of an eigenvalue by this fraction of it is only rounding.
 const ALMOST_REAL: f64 = 1e-13;
-/// Eigenvalues within this share of each other may be one that is repeated.
+/// Eigenvalues within this fraction of each other may be one that is repeated.
 const REPEATED: f64 = 1e-6;
 
-/// Finds the eigenvalues of a finite row-major matrix, which it overwrites, and the vectors as columns.
-/// It is false if the iteration does not converge.
+/// Finds the eigenvalues of a finite row-major matrix, which it overwrites, and the vectors as
+/// columns. It returns `false` if the iteration does not converge.
 pub(super) fn eigenpairs(
     matrix: &mut [Number],
     values: &mut [Number],
@@ -117,7 +117,7 @@ impl Rotation {
         Self { first, c: size / length, s: phase * (y.conj() / length) }
     }
 
-    fn turn(self, x: &mut Number, y: &mut Number) {
+    fn apply(self, x: &mut Number, y: &mut Number) {
         (*x, *y) = (*x * self.c + *y * self.s, *y * self.c - *x * self.s.conj());
     }
 
@@ -125,12 +125,12 @@ impl Rotation {
         Self { s: self.s.conj(), ..self }
     }
 
-    fn turn_rows(self, matrix: &mut [Number], n: usize, columns: Range<usize>) {
+    fn rotate_rows(self, matrix: &mut [Number], n: usize, columns: Range<usize>) {
         let (upper, lower) = matrix[self.first * n..].split_at_mut(n);
         upper[columns.clone()]
             .iter_mut()
             .zip(&mut lower[columns])
-            .for_each(|(x, y)| self.turn(x, y));
+            .for_each(|(x, y)| self.apply(x, y));
     }
 }
 
@@ -171,18 +171,18 @@ impl<'a> Schur<'a> {
 
     /// Applies the adjoint of each of the `rotations` to the columns of `rows`, and to the basis. A row
     /// takes all its rotations at once, while it is in the cache.
-    fn turn_columns(&mut self, rotations: &[Rotation], rows: Range<usize>, is_hessenberg: bool) {
+    fn rotate_columns(&mut self, rotations: &[Rotation], rows: Range<usize>, is_hessenberg: bool) {
         let n = self.n;
         for (index, row) in self.t.chunks_exact_mut(n).enumerate().take(rows.end).skip(rows.start) {
             for rotation in
                 rotations.iter().filter(|rotation| !is_hessenberg || index <= rotation.first + 1)
             {
                 let (left, right) = row.split_at_mut(rotation.first + 1);
-                rotation.conjugate().turn(&mut left[rotation.first], &mut right[0]);
+                rotation.conjugate().apply(&mut left[rotation.first], &mut right[0]);
             }
         }
         if let Some(basis) = &mut self.basis {
-            rotations.iter().for_each(|rotation| rotation.conjugate().turn_rows(basis, n, 0..n));
+            rotations.iter().for_each(|rotation| rotation.conjugate().rotate_rows(basis, n, 0..n));
         }
     }
 
@@ -193,11 +193,11 @@ impl<'a> Schur<'a> {
             rotations.clear();
             for row in (column + 1..n - 1).rev() {
                 let rotation = Rotation::new(row, self.at(row, column), self.at(row + 1, column));
-                rotation.turn_rows(self.t, n, column..n);
+                rotation.rotate_rows(self.t, n, column..n);
                 self.t[(row + 1) * n + column] = Number::ZERO;
                 rotations.push(rotation);
             }
-            self.turn_columns(&rotations, 0..n, false);
+            self.rotate_columns(&rotations, 0..n, false);
         }
     }
 
@@ -212,7 +212,7 @@ impl<'a> Schur<'a> {
             if first == last {
                 last -= 1;
                 sweeps = 0;
-            } else if sweeps == MOST_SWEEPS {
+            } else if sweeps == MAX_SWEEPS {
                 return false;
             } else {
                 sweeps += 1;
@@ -251,11 +251,11 @@ impl<'a> Schur<'a> {
         let mut rotations = Vec::with_capacity(block.len());
         for row in block.start..block.end - 1 {
             let rotation = Rotation::new(row, self.at(row, row), self.at(row + 1, row));
-            rotation.turn_rows(self.t, n, row..reach.end);
+            rotation.rotate_rows(self.t, n, row..reach.end);
             self.t[(row + 1) * n + row] = Number::ZERO;
             rotations.push(rotation);
         }
-        self.turn_columns(&rotations, reach.start..block.end, true);
+        self.rotate_columns(&rotations, reach.start..block.end, true);
         block.for_each(|index| self.t[index * (n + 1)] += shift);
     }
 
@@ -268,7 +268,7 @@ impl<'a> Schur<'a> {
         for index in (0..n).rev() {
             let mut vector = vec![Number::ZERO; n];
             for (weight, direction) in
-                self.triangles_vector(index).into_iter().zip(basis.chunks_exact(n))
+                self.triangular_eigenvector(index).into_iter().zip(basis.chunks_exact(n))
             {
                 vector
                     .iter_mut()
@@ -282,9 +282,9 @@ impl<'a> Schur<'a> {
                 (0..n).max_by(|&i, &j| vector[i].norm().total_cmp(&vector[j].norm())).unwrap_or(0);
             let length =
                 vector.iter().fold(0.0, |length: f64, element| length.hypot(element.norm()));
-            let turn = vector[largest].conj() / vector[largest].norm();
+            let phase = vector[largest].conj() / vector[largest].norm();
             let row = &mut basis[index * n..][..n];
-            row.iter_mut().zip(&vector).for_each(|(out, &element)| *out = element / length * turn);
+            row.iter_mut().zip(&vector).for_each(|(out, &element)| *out = element / length * phase);
             row[largest].im = 0.0;
         }
         for row in 0..n {
@@ -294,7 +294,7 @@ impl<'a> Schur<'a> {
     }
 
     /// The first `index + 1` elements of the triangle's eigenvector. The others are zero.
-    fn triangles_vector(&self, index: usize) -> Vec<Number> {
+    fn triangular_eigenvector(&self, index: usize) -> Vec<Number> {
         let value = self.at(index, index);
         // A repeated eigenvalue is moved by its rounding error, as LAPACK moves it.
         let least = (f64::EPSILON * value.l1_norm()).max(LARGE.recip());

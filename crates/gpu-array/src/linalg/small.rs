@@ -7,11 +7,11 @@ use crate::kernels::Cpu;
 use crate::{DType, DynArray};
 
 /// The most rows, and the most right-hand sides.
-const MOST: usize = 8;
+const MAX_ORDER: usize = 8;
 /// A pivot must exceed its rounding error by this factor. The general path judges one that does not.
 const MARGIN: f64 = 64.0;
 
-type Matrix = [[f64; MOST]; MOST];
+type Matrix = [[f64; MAX_ORDER]; MAX_ORDER];
 
 /// Solves `a · x = b`, or inverts `a` if there is no `b`. It gives `None` unless the system is
 /// small, real, on the CPU and clearly nonsingular.
@@ -20,7 +20,7 @@ pub(super) fn solve(batch: &Batch, a: &DynArray, b: Option<&DynArray>) -> Result
     let shape = b.unwrap_or(a).shape();
     let sides = shape.get(1).copied().unwrap_or(1);
     let suits = |array: &DynArray| array.dtype() == batch.dtype && array.dim() <= 2;
-    let is_small = (1..=MOST).contains(&n) && (1..=MOST).contains(&sides);
+    let is_small = (1..=MAX_ORDER).contains(&n) && (1..=MAX_ORDER).contains(&sides);
     if a.device().is_gpu()
         || !is_small
         || batch.dtype.is_complex()
@@ -30,7 +30,7 @@ pub(super) fn solve(batch: &Batch, a: &DynArray, b: Option<&DynArray>) -> Result
         return Ok(None);
     }
 
-    let mut x = [[0.0; MOST]; MOST];
+    let mut x = [[0.0; MAX_ORDER]; MAX_ORDER];
     match b {
         Some(b) => x = load(b)?,
         None => (0..n).for_each(|row| x[row][row] = 1.0),
@@ -56,7 +56,7 @@ fn load(array: &DynArray) -> Result<Matrix> {
     let layout = array.raw_layout();
     let first = layout.offset() - layout.span().start;
     let mut axes = layout.axes().chain([(1, 0)]);
-    let mut matrix = [[0.0; MOST]; MOST];
+    let mut matrix = [[0.0; MAX_ORDER]; MAX_ORDER];
     let [(rows, down), (columns, across)] =
         [axes.next(), axes.next()].map(Option::unwrap_or_default);
     DynArray::read([array], |[bytes]| {
@@ -75,10 +75,10 @@ fn load(array: &DynArray) -> Result<Matrix> {
     })
 }
 
-/// Gaussian elimination with partial pivoting, which leaves the solution in `x`. It is false if a pivot
-/// is not finite, or is within `tolerance` of the sum of what was subtracted from it.
+/// Gaussian elimination with partial pivoting, which leaves the solution in `x`. It returns `false`
+/// if a pivot is not finite, or is within `tolerance` of the sum of what was subtracted from it.
 fn eliminate(a: &mut Matrix, x: &mut Matrix, n: usize, tolerance: f64) -> bool {
-    let mut subtracted = [[0.0; MOST]; MOST];
+    let mut subtracted = [[0.0; MAX_ORDER]; MAX_ORDER];
     for step in 0..n {
         let larger = |best: usize, row: usize| {
             if a[row][step].abs() > a[best][step].abs() { row } else { best }
@@ -93,7 +93,7 @@ fn eliminate(a: &mut Matrix, x: &mut Matrix, n: usize, tolerance: f64) -> bool {
         }
         for row in step + 1..n {
             let multiplier = a[row][step] / pivot_row[step];
-            for column in 0..MOST {
+            for column in 0..MAX_ORDER {
                 a[row][column] -= multiplier * pivot_row[column];
                 subtracted[row][column] += (multiplier * pivot_row[column]).abs();
                 x[row][column] -= multiplier * pivot_sides[column];
@@ -104,7 +104,7 @@ fn eliminate(a: &mut Matrix, x: &mut Matrix, n: usize, tolerance: f64) -> bool {
         let solved = x[step].map(|value| value / a[step][step]);
         x[step] = solved;
         for row in 0..step {
-            (0..MOST).for_each(|column| x[row][column] -= a[row][step] * solved[column]);
+            (0..MAX_ORDER).for_each(|column| x[row][column] -= a[row][step] * solved[column]);
         }
     }
     true

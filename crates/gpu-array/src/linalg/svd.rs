@@ -1,10 +1,10 @@
 //! The singular value decomposition, and what follows from it.
 
-use super::batch::{Batch, adjoint, spacing};
+use super::batch::{Batch, adjoint, ld_and_stride};
 use super::complex;
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{SingularVectors, gesvd_strided_batched};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// `u`, `s` and `vh`.
@@ -41,17 +41,17 @@ impl<T: Element> Svd<T> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn svd<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Svd<T>> {
-    Svd::adopt(dynamic(a).svd()?)
+    Svd::adopt(as_dyn_array(a).svd()?)
 }
 
 /// [`svd`] with a square `u` and `vh`: NumPy's `full_matrices=True`.
 pub fn svd_full<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Svd<T>> {
-    Svd::adopt(dynamic(a).svd_full()?)
+    Svd::adopt(as_dyn_array(a).svd_full()?)
 }
 
 /// The singular values, in descending order.
 pub fn svdvals<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(a).svdvals()?)
+    GpuArray::adopt(as_dyn_array(a).svdvals()?)
 }
 
 /// The Moore–Penrose pseudo-inverse, of the rank that [`matrix_rank`] gives.
@@ -65,7 +65,7 @@ pub fn svdvals<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArr
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn pinv<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T>> {
-    GpuArray::adopt(dynamic(a).pinv(None)?)
+    GpuArray::adopt(as_dyn_array(a).pinv(None)?)
 }
 
 /// [`pinv`], counting singular values up to `rtol` times the largest as zero.
@@ -73,7 +73,7 @@ pub fn pinv_with<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     rtol: f64,
 ) -> Result<GpuArray<T>> {
-    GpuArray::adopt(dynamic(a).pinv(Some(rtol))?)
+    GpuArray::adopt(as_dyn_array(a).pinv(Some(rtol))?)
 }
 
 /// How many singular values stand above rounding error.
@@ -81,7 +81,7 @@ pub fn pinv_with<T: Field, A: AbleElementWise<T> + ?Sized>(
 /// The cut-off is a few dozen ε of the largest at most. NumPy's `max(m, n) · ε` would be 12% of it for
 /// a million rows of `f32`.
 pub fn matrix_rank<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<i64>> {
-    GpuArray::adopt(dynamic(a).matrix_rank(None)?)
+    GpuArray::adopt(as_dyn_array(a).matrix_rank(None)?)
 }
 
 /// How many singular values are above `rtol` times the largest.
@@ -89,12 +89,12 @@ pub fn matrix_rank_with<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     rtol: f64,
 ) -> Result<GpuArray<i64>> {
-    GpuArray::adopt(dynamic(a).matrix_rank(Some(rtol))?)
+    GpuArray::adopt(as_dyn_array(a).matrix_rank(Some(rtol))?)
 }
 
 /// The largest singular value over the smallest, which is infinite if that is zero.
 pub fn cond<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(a).cond()?)
+    GpuArray::adopt(as_dyn_array(a).cond()?)
 }
 
 impl DynArray {
@@ -168,7 +168,7 @@ pub(super) fn decompose(batch: &Batch, a: &DynArray, vectors: SingularVectors) -
     let mut s = batch.dense(dtype, &[batch.order()])?;
     let mut info = batch.info()?;
     let [(lda, stride_a), (ldv, stride_v), (ldu, stride_u)] =
-        [spacing(n, m), spacing(n, right), spacing(left, m)];
+        [ld_and_stride(n, m), ld_and_stride(n, right), ld_and_stride(left, m)];
     DynArray::read([&a.packed(dtype)?], |[a]| {
         Ok(with_real!(dtype, T => gesvd_strided_batched(
             batch.handle()?,

@@ -1,11 +1,11 @@
 //! Substitution with a triangular matrix.
 
 use super::batch::Batch;
-use super::right_sides::{RightSides, as_matrices};
+use super::right_hand_sides::{RightHandSides, broadcast_rhs};
 use super::{Triangle, complex};
 use crate::error::Result;
 use crate::solver::{Diagonal, Side, Transpose, trsm_strided_batched};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Field, GpuArray};
 
 /// Solves `a · x = b`, where `a` is the given triangle of a square matrix. The other is not read.
@@ -24,13 +24,13 @@ where
     A: AbleElementWise<T> + ?Sized,
     B: AbleElementWise<T> + ?Sized,
 {
-    GpuArray::adopt(dynamic(a).solve_triangular(&dynamic(b), triangle)?)
+    GpuArray::adopt(as_dyn_array(a).solve_triangular(&as_dyn_array(b), triangle)?)
 }
 
 impl DynArray {
     /// [`linalg::solve_triangular`](super::solve_triangular()).
     pub fn solve_triangular(&self, b: &Self, triangle: Triangle) -> Result<Self> {
-        let batch = Batch::square("solve_triangular", self)?.beside(b);
+        let batch = Batch::square("solve_triangular", self)?.promoted_with(b);
         let a =
             if triangle == Triangle::Lower { self.local().tril(0) } else { self.local().triu(0) }?;
         let mut a = a.packed(batch.dtype)?;
@@ -41,15 +41,15 @@ impl DynArray {
         if batch.dtype.is_complex() {
             // Multiplying each equation by a phase that makes its diagonal element real also makes
             // the embedding triangular.
-            as_matrices(&batch, &b)?;
+            broadcast_rhs(&batch, &b)?;
             batch.expect_finite("b", &b)?;
-            let turns = a.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-1)?;
-            a = complex::with_real_diagonal(&(a * &turns))?;
+            let phases = a.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-1)?;
+            a = complex::with_real_diagonal(&(a * &phases))?;
             if b.dim() == 1 {
-                let x = substitute(&batch, &a, &(b.unsqueeze(1)? * turns), triangle)?;
+                let x = substitute(&batch, &a, &(b.unsqueeze(1)? * phases), triangle)?;
                 return x.to_shape(&batch.shape(&[batch.n]));
             }
-            b = &b * turns;
+            b = &b * phases;
         }
         substitute(&batch, &a, &b, triangle)
     }
@@ -66,9 +66,9 @@ pub(super) fn substitute(
     // The solver sees each row-major matrix as its transpose.
     let stored = if triangle == Triangle::Lower { Triangle::Upper } else { Triangle::Lower };
     complex::solve_as_real(own, b, |batch, b| {
-        let mut x = RightSides::new(batch, b)?;
-        let (lda, stride_a) = batch.spacing();
-        DynArray::read([&x.align(batch, &a)?], |[a]| {
+        let mut x = RightHandSides::new(batch, b)?;
+        let (lda, stride_a) = batch.ld_and_stride();
+        DynArray::read([&x.broadcast_to_groups(batch, &a)?], |[a]| {
             Ok(with_real!(batch.dtype, T => trsm_strided_batched(
                 batch.handle()?,
                 Side::Left,

@@ -2,11 +2,11 @@
 //! Tropp). All but a small part of the work is products with the matrix.
 
 use super::Svd;
-use super::batch::{Batch, adjoint, corner};
+use super::batch::{Batch, adjoint, top_left};
 use super::svd::decompose;
 use crate::error::{ArrOgpuErr, Result, counted};
 use crate::solver::SingularVectors;
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Field};
 
 /// How hard [`truncated_svd_with`] works.
@@ -65,7 +65,7 @@ pub fn truncated_svd_with<T: Field, A: AbleElementWise<T> + ?Sized>(
     k: u32,
     sketch: Sketch,
 ) -> Result<Svd<T>> {
-    Svd::adopt(dynamic(a).truncated_svd(k as usize, sketch)?)
+    Svd::adopt(as_dyn_array(a).truncated_svd(k as usize, sketch)?)
 }
 
 impl DynArray {
@@ -107,9 +107,9 @@ impl DynArray {
         let small = Batch { m: width as i32, ..batch };
         let (u, s, vh) = decompose(&small, &adjoint(&basis)?.matmul(&a)?, SingularVectors::Thin)?;
         Ok((
-            basis.matmul(&corner(&u, small.m, k as i32))?,
+            basis.matmul(&top_left(&u, small.m, k as i32))?,
             s.part(small.axes.len(), 0..k).computed_copy()?,
-            corner(&vh, k as i32, small.n).computed_copy()?,
+            top_left(&vh, k as i32, small.n).computed_copy()?,
         ))
     }
 }

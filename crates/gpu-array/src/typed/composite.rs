@@ -180,6 +180,6 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 
     /// Whether the two have the same shape and equal elements.
     pub fn array_equal<A: AbleElementWise<T> + ?Sized>(&self, other: &A) -> Result<bool> {
-        self.array.array_equal(&self.array.beside(other))
+        self.array.array_equal(&self.array.operand_array(other))
     }
 }

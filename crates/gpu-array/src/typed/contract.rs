@@ -24,13 +24,16 @@ pub trait SealedOperand {
 }
 
 /// Any operand as an array. A scalar has rank 0, and is on the default device.
-pub(crate) fn dynamic<A: SealedOperand + ?Sized>(operand: &A) -> Cow<'_, DynArray> {
+pub(crate) fn as_dyn_array<A: SealedOperand + ?Sized>(operand: &A) -> Cow<'_, DynArray> {
     as_array(operand.operand().0, || ArrOgpuModule::default().factory(Mode::Typed))
 }
 
 impl DynArray {
     /// Any operand as an array. A scalar has rank 0, and is on this array's device.
-    pub(super) fn beside<'a, A: SealedOperand + ?Sized>(&self, operand: &'a A) -> Cow<'a, Self> {
+    pub(super) fn operand_array<'a, A: SealedOperand + ?Sized>(
+        &self,
+        operand: &'a A,
+    ) -> Cow<'a, Self> {
         as_array(operand.operand().0, || Ok(self.factory()))
     }
 }
@@ -47,7 +50,7 @@ fn as_array(
     let dtype = Operand::common_dtype(&[scalar.borrowed()]);
     let array = factory().and_then(|factory| scalar.to_array("scalar", dtype, factory));
     let cpu = Factory { device: DeviceState::cpu(), mode: Mode::Typed };
-    Cow::Owned(DynArray::or_holding(array, cpu, dtype))
+    Cow::Owned(DynArray::or_error_array(array, cpu, dtype))
 }
 
 /// An array or a view with elements of type `T`. It can be a trait object.
@@ -110,7 +113,7 @@ pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync 
         self.lend().0.len() as u32
     }
 
-    /// Whether the elements lie side by side in row-major order.
+    /// Whether the elements are contiguous, in row-major order.
     fn is_contiguous(&self) -> bool {
         self.lend().0.is_contiguous()
     }

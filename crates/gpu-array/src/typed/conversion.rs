@@ -23,7 +23,7 @@ impl<T: Element> From<GpuArray<T>> for DynArray {
 /// A copy. If there is no memory for it, the result holds the error.
 impl<S: Storage> From<&ArrayBase<S>> for DynArray {
     fn from(array: &ArrayBase<S>) -> Self {
-        Self::or_holding(array.array.computed_copy(), array.array.factory(), array.dtype())
+        Self::or_error_array(array.array.computed_copy(), array.array.factory(), array.dtype())
             .into_shared()
     }
 }

@@ -15,8 +15,8 @@ use crate::{DType, DynArray, Element, Op, Operand};
 /// A computation on borrowed arrays that has not run yet.
 ///
 /// Operators on references build one, and its methods extend it. [`eval`](Self::eval), a reduction
-/// or an [`assign`](ArrayBase::assign) then runs it all in one pass, with no intermediate arrays. A
-/// mistake, such as shapes that do not broadcast, is reported by that call.
+/// or an [`assign`](ArrayBase::assign) then runs it all in one pass, with no intermediate arrays.
+/// An error, such as shapes that do not broadcast, is reported by that call.
 ///
 /// ```
 /// # let module = gpu_array::ArrOgpuModule::default();
@@ -50,7 +50,7 @@ impl<'a, T: Element> Expr<'a, T> {
         self.array.computed_copy().map(GpuArray::wrap)
     }
 
-    /// The shape that the result will have, or the mistake that evaluating would report.
+    /// The shape that the result will have, or the error that evaluating would report.
     pub fn shape(&self) -> Result<&[u32]> {
         let shape = self.array.layout()?.shape();
         Ok(self.shape.get_or_init(|| shape.iter().map(|&len| len as u32).collect()))
@@ -66,7 +66,7 @@ impl<'a, T: Element> Expr<'a, T> {
 fn within_limit(result: Result<DynArray>, dtype: DType) -> DynArray {
     match result.and_then(|array| Mode::Typed.checked_len(array.shape()).map(|_| array)) {
         Ok(array) => array,
-        failure => DynArray::or_holding(
+        failure => DynArray::or_error_array(
             failure,
             Factory { device: DeviceState::cpu(), mode: Mode::Typed },
             dtype,

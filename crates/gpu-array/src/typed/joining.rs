@@ -1,6 +1,6 @@
 //! New typed arrays from several, or from one that is repeated, shifted or padded.
 
-use super::contract::dynamic;
+use super::contract::as_dyn_array;
 use super::metadata::lens;
 use super::{AbleElementWise, ArrayBase, GpuArray, Storage};
 use crate::error::Result;
@@ -40,7 +40,7 @@ pub fn stack<T: Element, A: AbleElementWise<T> + ?Sized>(
 }
 
 pub(super) fn handles<T, A: AbleElementWise<T> + ?Sized>(arrays: &[&A]) -> Vec<DynArray> {
-    arrays.iter().map(|&array| dynamic(array).into_owned()).collect()
+    arrays.iter().map(|&array| as_dyn_array(array).into_owned()).collect()
 }
 
 /// Copies that repeat, shift or pad the elements.
@@ -67,7 +67,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         counts: &A,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.repeat_each(&self.array.beside(counts), axis as isize)?)
+        GpuArray::adopt(self.array.repeat_each(&self.array.operand_array(counts), axis as isize)?)
     }
 
     /// The whole array, `counts[i]` times along axis `i`. The shorter of the two lists is filled out

@@ -28,7 +28,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use contract::dynamic;
+pub(crate) use contract::as_dyn_array;
 pub use contract::{
     AbleElementWise, ArrayCompute, ArrayType, CheckArrayType, ContiguousArray, PowFloat, PowInt,
     PowTrait, Power,
@@ -106,7 +106,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         self.array.raw_layout().offset() as u32
     }
 
-    /// Whether the elements lie side by side in row-major order.
+    /// Whether the elements are contiguous, in row-major order.
     pub fn is_contiguous(&self) -> bool {
         self.array.is_contiguous()
     }
@@ -198,7 +198,11 @@ fn adopt_as(mut array: DynArray, dtype: DType) -> Result<DynArray> {
 /// every use returns. [`contiguous`](ArrayBase::contiguous) returns that at once.
 impl<T: Element> Clone for GpuArray<T> {
     fn clone(&self) -> Self {
-        Self::wrap(DynArray::or_holding(self.array.computed_copy(), self.array.factory(), T::DTYPE))
+        Self::wrap(DynArray::or_error_array(
+            self.array.computed_copy(),
+            self.array.factory(),
+            T::DTYPE,
+        ))
     }
 }
 

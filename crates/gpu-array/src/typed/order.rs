@@ -93,7 +93,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 
     /// Whether each element equals any of `values`, which may have any shape.
     pub fn isin<A: AbleElementWise<T> + ?Sized>(&self, values: &A) -> Result<GpuArray<bool>> {
-        GpuArray::adopt(self.array.isin(&self.array.beside(values))?)
+        GpuArray::adopt(self.array.isin(&self.array.operand_array(values))?)
     }
 
     /// The distinct values of the whole array. As in the array API standard, each NaN is distinct.

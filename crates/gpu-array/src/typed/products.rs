@@ -38,18 +38,18 @@ macro_rules! products {
             /// The matrix product, NumPy's `@`. Leading axes are batches, and broadcast. A vector counts as a
             /// row on the left and a column on the right, and the result lacks that axis.
             pub fn matmul<A: AbleElementWise<T> + ?Sized>(&self, right: &A) -> Result<GpuArray<T>> {
-                GpuArray::adopt(self.array.matmul(&self.array.beside(right))?)
+                GpuArray::adopt(self.array.matmul(&self.array.operand_array(right))?)
             }
 
             /// NumPy's `dot`: the inner product of vectors, and the product of matrices. In general it sums over
             /// the last axis of `self` and the second to last of `right`.
             pub fn dot<A: AbleElementWise<T> + ?Sized>(&self, right: &A) -> Result<GpuArray<T>> {
-                GpuArray::adopt(self.array.dot(&self.array.beside(right))?)
+                GpuArray::adopt(self.array.dot(&self.array.operand_array(right))?)
             }
 
             /// The inner products along the last axis, with `self` conjugated. The other axes broadcast.
             pub fn vecdot<A: AbleElementWise<T> + ?Sized>(&self, right: &A) -> Result<GpuArray<T>> {
-                GpuArray::adopt(self.array.vecdot(&self.array.beside(right))?)
+                GpuArray::adopt(self.array.vecdot(&self.array.operand_array(right))?)
             }
 
             /// Sums the products over `axes` of `self`, each paired with one of `right_axes`. The result has
@@ -58,7 +58,8 @@ macro_rules! products {
             where
                 A: AbleElementWise<T> + ?Sized,
             {
-                GpuArray::adopt(self.array.tensordot(&self.array.beside(right), &signed(axes), &signed(right_axes))?)
+                let right = self.array.operand_array(right);
+                GpuArray::adopt(self.array.tensordot(&right, &signed(axes), &signed(right_axes))?)
             }
         }
     )*};

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::{Axes, Element, Float, Number};
 
 /// The type of a variance or a norm.
-type Spread<T> = <<T as Element>::Mean as Element>::Real;
+type VarianceOf<T> = <<T as Element>::Mean as Element>::Real;
 
 /// Gives arrays and expressions the same methods, each written for the `DynArray` inside.
 /// `fn argmin(x) -> u32 where Element = body;` becomes, on both types:
@@ -23,7 +23,7 @@ macro_rules! array_and_expression_methods {
     )*) => {
         /// Reductions, which evaluate the expression as they go.
         impl<T: Element> Expr<'_, T> {
-            $(array_and_expression_methods!(@method [$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
+            $(reduction_method!([$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
         }
 
         /// Reductions. They are tree-shaped, and the half types accumulate in `f32`. Those that leave NaN
@@ -41,10 +41,14 @@ macro_rules! array_and_expression_methods {
         /// # Ok::<(), gpu_array::ArrOgpuErr>(())
         /// ```
         impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
-            $(array_and_expression_methods!(@method [$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
+            $(reduction_method!([$(#[$attribute])*] $name($x $(, $parameter: $ty)*) -> $output, $bound, $body);)*
         }
     };
-    (@method [$($attribute:tt)*] $name:ident($x:ident $(, $parameter:ident: $ty:ty)*) -> $output:ty, $bound:ident, $body:expr) => {
+}
+
+/// One method of `array_and_expression_methods!`.
+macro_rules! reduction_method {
+    ([$($attribute:tt)*] $name:ident($x:ident $(, $parameter:ident: $ty:ty)*) -> $output:ty, $bound:ident, $body:expr) => {
         $($attribute)*
         pub fn $name(&self $(, $parameter: $ty)*) -> Result<GpuArray<$output>>
         where
@@ -107,11 +111,11 @@ reductions! {
         |x, axes| x.count_nonzero(axes);
     "The mean": mean, mean_axis, mean_axis_keep_dim -> T::Mean where Element =
         |x, axes| x.mean(axes);
-    "The variance, with the count as its divisor": var, var_axis, var_axis_keep_dim -> Spread<T> where Element =
+    "The variance, with the count as its divisor": var, var_axis, var_axis_keep_dim -> VarianceOf<T> where Element =
         |x, axes| x.var(axes, 0.0);
-    "The square root of the variance": std, std_axis, std_axis_keep_dim -> Spread<T> where Element =
+    "The square root of the variance": std, std_axis, std_axis_keep_dim -> VarianceOf<T> where Element =
         |x, axes| x.std(axes, 0.0);
-    "The square root of the sum of squared magnitudes": norm, norm_axis, norm_axis_keep_dim -> Spread<T> where Element =
+    "The square root of the sum of squared magnitudes": norm, norm_axis, norm_axis_keep_dim -> VarianceOf<T> where Element =
         |x, axes| x.norm(axes);
     "`log(sum(exp(self)))`, without overflow": logsumexp, logsumexp_axis, logsumexp_axis_keep_dim -> T where Float =
         |x, axes| x.logsumexp(axes);
@@ -128,19 +132,19 @@ reductions! {
         |x, axes| x.nanmax(axes);
     "The mean of what is not NaN": nanmean, nanmean_axis, nanmean_axis_keep_dim -> T::Mean where Element =
         |x, axes| x.nanmean(axes);
-    "The variance of what is not NaN": nanvar, nanvar_axis, nanvar_axis_keep_dim -> Spread<T> where Element =
+    "The variance of what is not NaN": nanvar, nanvar_axis, nanvar_axis_keep_dim -> VarianceOf<T> where Element =
         |x, axes| x.nanvar(axes, 0.0);
-    "The standard deviation of what is not NaN": nanstd, nanstd_axis, nanstd_axis_keep_dim -> Spread<T> where Element =
+    "The standard deviation of what is not NaN": nanstd, nanstd_axis, nanstd_axis_keep_dim -> VarianceOf<T> where Element =
         |x, axes| x.nanstd(axes, 0.0);
     "The median of what is not NaN": nanmedian, nanmedian_axis, nanmedian_axis_keep_dim -> T::Mean where Number =
         |x, axes| x.nanmedian(axes);
 
     others {
         /// The variance along `axes`, with the count less `ddof` as its divisor.
-        fn var_axis_ddof(x, axes: &[u32], ddof: f64) -> Spread<T> where Element =
+        fn var_axis_ddof(x, axes: &[u32], ddof: f64) -> VarianceOf<T> where Element =
             x.var(Axes::of_method("var_axis_ddof", axes), ddof);
         /// The square root of [`var_axis_ddof`](Self::var_axis_ddof).
-        fn std_axis_ddof(x, axes: &[u32], ddof: f64) -> Spread<T> where Element =
+        fn std_axis_ddof(x, axes: &[u32], ddof: f64) -> VarianceOf<T> where Element =
             x.std(Axes::of_method("std_axis_ddof", axes), ddof);
 
         /// The value below which the fraction `q` of the elements lie, interpolated linearly.

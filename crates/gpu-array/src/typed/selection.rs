@@ -24,7 +24,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         indices: &A,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.take(&self.array.beside(indices), axis as isize)?)
+        GpuArray::adopt(self.array.take(&self.array.operand_array(indices), axis as isize)?)
     }
 
     /// `a[i, j, …]`: an array of indices for each leading axis. They broadcast together, and their shape
@@ -43,13 +43,15 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         indices: &A,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.take_along_axis(&self.array.beside(indices), axis as isize)?)
+        GpuArray::adopt(
+            self.array.take_along_axis(&self.array.operand_array(indices), axis as isize)?,
+        )
     }
 
     /// The entries where `mask` is true: `a[mask]`. The mask has the shape of the leading axes, and
     /// one axis takes their place.
     pub fn masked<M: AbleElementWise<bool> + ?Sized>(&self, mask: &M) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.masked(&self.array.beside(mask))?)
+        GpuArray::adopt(self.array.masked(&self.array.operand_array(mask))?)
     }
 
     /// The entries of `axis` where the one-dimensional `mask` is true: `a[:, mask]` for axis 1.
@@ -58,15 +60,15 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         mask: &M,
         axis: u32,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.compress(&self.array.beside(mask), axis as isize)?)
+        GpuArray::adopt(self.array.compress(&self.array.operand_array(mask), axis as isize)?)
     }
 
-    /// Where the elements other than zero come in row-major order.
+    /// Where the nonzero elements come in row-major order.
     pub fn flatnonzero(&self) -> Result<GpuArray<u32>> {
         GpuArray::adopt(self.array.flat_positions()?)
     }
 
-    /// For each axis, the indices along it of the elements other than zero.
+    /// For each axis, the indices along it of the nonzero elements.
     pub fn nonzero(&self) -> Result<Vec<GpuArray<u32>>> {
         self.array.nonzero_positions()?.into_iter().map(GpuArray::adopt).collect()
     }
@@ -93,7 +95,11 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         A: AbleElementWise<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        self.array.scatter_add(&self.array.beside(indices), values.operand().0, axis as isize)
+        self.array.scatter_add(
+            &self.array.operand_array(indices),
+            values.operand().0,
+            axis as isize,
+        )
     }
 
     /// [`scatter_add`](Self::scatter_add), at the elements that [`take_at`](Self::take_at) would read.
@@ -114,7 +120,7 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         A: AbleElementWise<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        self.array.put(&self.array.beside(indices), values.operand().0, axis as isize)
+        self.array.put(&self.array.operand_array(indices), values.operand().0, axis as isize)
     }
 
     /// Sets the elements that [`take_at`](Self::take_at) would read: `a[i, j, …] = values`.
@@ -134,7 +140,11 @@ impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
         A: AbleElementWise<I> + ?Sized,
         V: AbleElementWise<T> + ?Sized,
     {
-        self.array.put_along_axis(&self.array.beside(indices), values.operand().0, axis as isize)
+        self.array.put_along_axis(
+            &self.array.operand_array(indices),
+            values.operand().0,
+            axis as isize,
+        )
     }
 }
 

@@ -48,7 +48,8 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         W: Number,
         A: AbleElementWise<W> + ?Sized,
     {
-        let (counts, edges) = self.array.histogram(bins, Some(&self.array.beside(weights)))?;
+        let (counts, edges) =
+            self.array.histogram(bins, Some(&self.array.operand_array(weights)))?;
         Ok(Histogram { counts: GpuArray::adopt(counts)?, edges: GpuArray::adopt(edges)? })
     }
 
@@ -67,7 +68,9 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         W: Number,
         A: AbleElementWise<W> + ?Sized,
     {
-        GpuArray::adopt(self.array.bincount(Some(&self.array.beside(weights)), min_len as usize)?)
+        GpuArray::adopt(
+            self.array.bincount(Some(&self.array.operand_array(weights)), min_len as usize)?,
+        )
     }
 
     /// The covariance of each row of a matrix with each other, over the columns, with their count less 1
@@ -87,7 +90,7 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         other: &A,
         overlap: Overlap,
     ) -> Result<GpuArray<T>> {
-        GpuArray::adopt(self.array.convolve(&self.array.beside(other), overlap)?)
+        GpuArray::adopt(self.array.convolve(&self.array.operand_array(other), overlap)?)
     }
 
     /// The piecewise linear function through the points `(xp, fp)`, at each element. `xp` ascends, and
@@ -98,6 +101,8 @@ impl<T: Arithmetic, S: Storage<Element = T>> ArrayBase<S> {
         X: AbleElementWise<T> + ?Sized,
         F: AbleElementWise<T> + ?Sized,
     {
-        GpuArray::adopt(self.array.interp(&self.array.beside(xp), &self.array.beside(fp))?)
+        GpuArray::adopt(
+            self.array.interp(&self.array.operand_array(xp), &self.array.operand_array(fp))?,
+        )
     }
 }

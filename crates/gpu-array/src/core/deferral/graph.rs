@@ -19,7 +19,7 @@ use crate::{DType, Scalar};
 
 /// The most weight in one kernel, whose registers are limited and whose compile time grows with its
 /// length. One more pass over memory for every hundred operations costs little.
-const MOST_WEIGHT: usize = 192;
+const MAX_WEIGHT: usize = 192;
 /// An operation or a scalar weighs 1. An input also needs a pointer, strides and registers to load into.
 const INPUT_WEIGHT: usize = 8;
 
@@ -79,7 +79,7 @@ impl Node {
     }
 
     /// Recomputes `weight`, `has_fold` and `largest_input` from the arguments.
-    fn take_stock(&mut self) {
+    fn recompute_totals(&mut self) {
         self.weight = self.own_weight();
         self.has_fold = matches!(self.operation, Operation::Step(Action::FoldRow(_)));
         self.largest_input = 0;
@@ -120,11 +120,11 @@ impl Node {
     }
 
     /// Computes arguments, the heaviest first, until the graph fits one kernel.
-    fn lighten(&mut self) -> Result<()> {
-        self.take_stock();
-        while self.weight > MOST_WEIGHT {
+    fn limit_weight(&mut self) -> Result<()> {
+        self.recompute_totals();
+        while self.weight > MAX_WEIGHT {
             self.weight = self.exact_weight(&mut Vec::new());
-            if self.weight <= MOST_WEIGHT {
+            if self.weight <= MAX_WEIGHT {
                 break;
             }
             let pending = self.arrays().filter_map(|array| Some((array.node()?.weight, array)));
@@ -142,7 +142,7 @@ impl Node {
                     }
                 }
             }
-            self.take_stock();
+            self.recompute_totals();
         }
         Ok(())
     }
@@ -170,7 +170,7 @@ impl DynArray {
         let mut shape = Shape::from_slice(first.layout()?.shape());
         let mut factory = first.factory();
         for array in arrays {
-            first.expect_beside(array, name)?;
+            first.expect_same_device(array, name)?;
             shape = broadcast_shapes(name, &shape, array.shape())?;
             factory.mode = factory.mode.max(array.mode);
         }
@@ -217,12 +217,12 @@ impl Factory {
         for array in node.arrays().filter(|array| array.is_deferred() && array.node().is_none()) {
             array.storage.evaluate()?;
         }
-        node.lighten()?;
+        node.limit_weight()?;
 
         let is_tracked = node.is_tracked();
         let is_small = node.is_small(self);
         let storage = Storage::pending(self.device, node);
-        if is_tracked && (is_small || !watch_arguments(&storage)) {
+        if is_tracked && (is_small || !register_as_reader(&storage)) {
             storage.evaluate()?;
         }
         Ok(DynArray {
@@ -255,7 +255,7 @@ impl Factory {
 
 /// Registers a new node as a reader of its arguments. It returns `false` if one is foreign or
 /// exported, and so must be read at once.
-fn watch_arguments(reader: &Arc<Storage>) -> bool {
+fn register_as_reader(reader: &Arc<Storage>) -> bool {
     let Some(node) = reader.node() else { return true };
     let mut pinned = SmallVec::<[&Arc<Storage>; 3]>::new();
     let mut is_safe = true;
@@ -267,7 +267,7 @@ fn watch_arguments(reader: &Arc<Storage>) -> bool {
         }
     }
     if is_safe {
-        pinned.into_iter().for_each(pinning::note);
+        pinned.into_iter().for_each(pinning::track);
     }
     is_safe
 }

@@ -15,7 +15,7 @@ use crate::layout::{Layout, Shape, broadcast_strides, len_of};
 use crate::module::DeviceState;
 
 /// CUDA gives a kernel 4 KiB of arguments.
-const MOST_ARGUMENT_BYTES: usize = 3968;
+const MAX_ARGUMENT_BYTES: usize = 3968;
 /// A result with `EXPANSION` times the elements of its largest input is costly to store, so it is
 /// recomputed up to `EXPANDED_REPEATS` times before it is stored.
 const EXPANSION: usize = 8;
@@ -88,7 +88,7 @@ impl Lowering {
     fn fits_a_kernel(&self) -> bool {
         let rank = self.shape.iter().filter(|&&len| len > 1).count();
         let words = (self.inputs.len() + 1) * (2 + rank) + 2 * rank + self.scalars.len();
-        words * size_of::<u64>() <= MOST_ARGUMENT_BYTES
+        words * size_of::<u64>() <= MAX_ARGUMENT_BYTES
     }
 
     /// The step that gives the array's values.
@@ -98,7 +98,7 @@ impl Lowering {
             if let Some(step) = known.filter_map(|&(.., step)| step).next() {
                 return Ok(step);
             }
-            if self.takes_in(&node) {
+            if self.should_inline(&node) {
                 return self.inline(array, node);
             }
         }
@@ -110,7 +110,7 @@ impl Lowering {
     }
 
     /// Whether to fuse a pending array into the program, rather than store it first.
-    fn takes_in(&self, node: &Node) -> bool {
+    fn should_inline(&self, node: &Node) -> bool {
         if let (Operation::Step(Action::FoldRow(_)), [Argument::Array(rows)]) =
             (&node.operation, &node.arguments[..])
             && !(self.is_stored && *rows.shape() == *self.shape)
@@ -123,8 +123,8 @@ impl Lowering {
         let is_broadcast = node.len() <= len_of(&self.shape) / BROADCAST;
         let repeats =
             if node.len() / EXPANSION >= node.largest_input { EXPANDED_REPEATS } else { 1 };
-        let is_spent = node.times_computed.load(Relaxed) >= repeats;
-        (node.has_fold || !is_broadcast) && (self.is_repeat || !is_spent)
+        let has_used_its_repeats = node.times_computed.load(Relaxed) >= repeats;
+        (node.has_fold || !is_broadcast) && (self.is_repeat || !has_used_its_repeats)
     }
 
     fn inline(&mut self, array: &DynArray, node: Arc<Node>) -> Result<usize> {
@@ -138,7 +138,7 @@ impl Lowering {
                 let known = self.inputs.iter().position(is_same);
                 self.load(known, || Input::Offsets(layout.clone(), node.dtype), node.dtype)
             }
-            &Operation::Step(action) => match self.known_part(action, &node) {
+            &Operation::Step(action) => match self.simplify_complex_part(action, &node) {
                 Some(part) => self.argument(&part)?,
                 None => {
                     let arguments = node.arguments.iter().map(|argument| self.argument(argument));
@@ -152,11 +152,12 @@ impl Lowering {
     }
 
     /// Simplifies `real(complex(re, im))` to `re`, and likewise for the imaginary part.
-    fn known_part(&mut self, action: Action, node: &Node) -> Option<Argument> {
+    fn simplify_complex_part(&mut self, action: Action, node: &Node) -> Option<Argument> {
         let part = [Action::Real, Action::Imaginary].iter().position(|&known| known == action)?;
         let number = node.arrays().next()?;
         let joined = number.node()?;
-        if !matches!(joined.operation, Operation::Step(Action::Complex)) || !self.takes_in(&joined)
+        if !matches!(joined.operation, Operation::Step(Action::Complex))
+            || !self.should_inline(&joined)
         {
             return None;
         }
@@ -194,9 +195,8 @@ impl Lowering {
     }
 
     /// Redirects each input that is exactly `destination` to the destination's own access. It
-    /// returns `false` if
-    /// an input overlaps it in any other way, in which case the values must go through a temporary
-    /// copy.
+    /// returns `false` if an input overlaps it in any other way, in which case the values must go
+    /// through a temporary copy.
     pub fn read_in_place(&mut self, destination: &DynArray) -> bool {
         let folds_rows = self.steps.iter().any(|step| matches!(step.action, Action::FoldRow(_)));
         let strides =

@@ -14,23 +14,23 @@
 //! Typed expressions use the same nodes, but the borrow checker does the work of rules 3 and 4, and
 //! their users say when to compute.
 
+mod access;
 mod graph;
 mod lowering;
 mod pinning;
 
-use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 pub(super) use graph::{Argument, Node, Operation};
 use lowering::Lowering;
 
-use super::storage::{Locks, Storage};
+use super::storage::Storage;
 use super::{Dense, DynArray};
 use crate::DType;
 use crate::error::Result;
+use crate::kernels::map;
 use crate::kernels::program::{Action, Program};
 use crate::kernels::reduce::Reduced;
-use crate::kernels::{Bytes, BytesMut, map};
 use crate::layout::Layout;
 
 impl DynArray {
@@ -66,59 +66,16 @@ impl DynArray {
         Ok(self.to_dense(dtype)?.finish())
     }
 
-    /// Calls `reader` on each array's memory from its lowest element to its highest. It must not use
-    /// any array that others share.
-    #[inline]
-    pub(crate) fn read<const N: usize, R>(
-        arrays: [&Self; N],
-        reader: impl FnOnce([Bytes<'_>; N]) -> Result<R>,
-    ) -> Result<R> {
-        arrays.iter().try_for_each(|array| array.evaluate())?;
-        let locks = Locks::new(arrays.map(|array| &*array.storage), None);
-        reader(arrays.map(|array| array.bytes(&locks)))
-    }
-
-    /// Like [`read`](Self::read), with this array's memory for writing. It is writable.
-    pub(crate) fn write<const N: usize, R>(
-        &self,
-        sources: [&Self; N],
-        writer: impl FnOnce(BytesMut<'_>, [Bytes<'_>; N]) -> Result<R>,
-    ) -> Result<R> {
-        assert!(self.is_writable);
-        self.evaluate()?;
-        let mut sources = sources.map(Self::clone);
-        for source in &mut sources {
-            source.evaluate()?;
-            if source.overlaps(self) {
-                *source = source.computed_copy()?;
-            }
-        }
-        let read = || sources.iter().map(|source| &*source.storage);
-        let locks = self.lock_for_writing(|| Locks::new(read(), Some(&self.storage)))?;
-        // SAFETY: the lock keeps other threads out, and no source overlaps this part.
-        let destination = unsafe { self.storage.bytes_mut(self.byte_span()) }?;
-        writer(destination, sources.each_ref().map(|source| source.bytes(&locks)))
-    }
-
-    /// The locks that `take` gives, this array's among them, once no pending work has to read it.
-    fn lock_for_writing<'l>(&self, take: impl Fn() -> Locks<'l>) -> Result<Locks<'l>> {
-        loop {
-            let locks = take();
-            if !self.storage.has_pending_readers() {
-                return Ok(locks);
-            }
-            drop(locks);
-            self.storage.evaluate_readers(usize::MAX)?;
-        }
-    }
-
-    /// Writes `value`, which is of this array's type and broadcasts to its shape. It is writable.
+    /// Writes `value`, which is of this array's type and broadcasts to its shape. The array must be
+    /// writable.
     pub(super) fn store(&self, value: &Self) -> Result<()> {
         assert!(self.is_writable);
         self.evaluate()?;
         if self.is_empty() {
             return Ok(());
         }
+        // Retry if the value overlaps the array, or if another thread changed the graph before it
+        // was locked.
         let mut copy = None;
         loop {
             self.storage.evaluate_readers(usize::MAX)?;
@@ -168,32 +125,6 @@ impl DynArray {
             }
         }
     }
-
-    /// The part of the storage from the lowest element to the highest.
-    #[inline]
-    pub(super) fn byte_span(&self) -> Range<usize> {
-        let span = self.layout.span();
-        let size = self.dtype.size();
-        span.start * size..span.end * size
-    }
-
-    #[inline]
-    fn bytes<'l>(&self, locks: &'l Locks<'_>) -> Bytes<'l> {
-        locks.bytes(&self.storage, self.byte_span()).expect("a layout lies within its memory")
-    }
-
-    /// The addresses of [`byte_span`](Self::byte_span). Two storages may stand for the same foreign memory.
-    fn addresses(&self) -> Range<usize> {
-        let span = self.byte_span();
-        let start = self.storage.address();
-        start + span.start..start + span.end
-    }
-
-    /// Whether the two, which are computed, may have an element in common.
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
-        let (own, others) = (self.addresses(), other.addresses());
-        own.start.max(others.start) < own.end.min(others.end)
-    }
 }
 
 impl Storage {
@@ -219,17 +150,17 @@ impl Storage {
         };
         self.complete(result.buffer);
         if self.has_pending_readers() {
-            pinning::note(self);
+            pinning::track(self);
         }
         Ok(())
     }
 
-    /// Computes the arrays that have yet to read this one, if they have at most `most_len` elements.
+    /// Computes the arrays that have yet to read this one, if they have at most `max_len` elements.
     #[inline]
-    pub(in crate::core) fn evaluate_readers(&self, most_len: usize) -> Result<()> {
+    pub(in crate::core) fn evaluate_readers(&self, max_len: usize) -> Result<()> {
         for reader in self.readers().iter().rev() {
             let Some((storage, node)) = still_pending(reader) else { continue };
-            if node.len() > most_len {
+            if node.len() > max_len {
                 continue;
             }
             // Its own readers go first. They fuse it, and may have been all that kept it alive.

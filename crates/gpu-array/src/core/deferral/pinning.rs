@@ -26,7 +26,7 @@ struct Pinned {
 }
 
 /// Records that pending work now reads `storage`, and computes the oldest such work if there is too much.
-pub(super) fn note(storage: &Arc<Storage>) {
+pub(super) fn track(storage: &Arc<Storage>) {
     let bytes = storage.byte_len();
     if bytes < SMALLEST_BYTES {
         return;
@@ -61,9 +61,8 @@ fn sweep(arrays: &mut VecDeque<Weak<Storage>>, budget: usize) {
         kept_bytes += storage.byte_len();
         if kept_bytes > budget {
             // A reader with more elements than this array has bytes is left pending, since
-            // computing it would take
-            // more memory than it frees. One that fails stays pending too, and returns the error when it is
-            // read.
+            // computing it would take more memory than it frees. One that fails stays pending too,
+            // and returns the error when it is read.
             let _ = storage.evaluate_readers(storage.byte_len());
         }
     }

@@ -19,7 +19,7 @@ const TANH_SATURATED: f64 = 22.0;
 const HUGE: f64 = 1e300;
 const SCALING: i32 = 108;
 /// A whole power up to this is taken by multiplying, which is exact where it can be.
-const MOST_MULTIPLIED_POWER: f64 = 100.0;
+const MAX_MULTIPLIED_POWER: f64 = 100.0;
 
 /// The complex numbers `x + iy`.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub(super) fn apply(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Dy
         arrays.next().ok_or_else(|| ArrOgpuErr::invalid(op.name(), "no operand is an array"))?;
     let mut shape = crate::layout::Shape::from_slice(first.layout()?.shape());
     for array in arrays {
-        first.expect_beside(array, op.name())?;
+        first.expect_same_device(array, op.name())?;
         shape = crate::layout::broadcast_shapes(op.name(), &shape, array.shape())?;
     }
     let operand = |position: usize| operands[position].to_array(op.name(), dtype, first.factory());
@@ -59,7 +59,7 @@ pub(super) fn apply(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Dy
             Some(power)
                 if power.im == 0.0
                     && power.re.fract() == 0.0
-                    && power.re.abs() <= MOST_MULTIPLIED_POWER =>
+                    && power.re.abs() <= MAX_MULTIPLIED_POWER =>
             {
                 whole_power(&z, power.re as i32)
             }
@@ -222,9 +222,8 @@ impl Parts {
     }
 
     /// `sizes.x · cos(y)` and `sizes.y · sin(y)`, for the imaginary part `y`. Where `is_large`, the
-    /// sizes would
-    /// overflow before the products do, so `large · exp(exponent)` replaces them, applied in two
-    /// halves.
+    /// sizes would overflow before the products do, so `large · exp(exponent)` replaces them,
+    /// applied in two halves.
     fn rotated(
         &self,
         sizes: Self,

@@ -101,7 +101,7 @@ impl DynArray {
         atol: f64,
     ) -> Result<Self> {
         let operands = [self.into(), other.into()];
-        let dtype = Operand::common_dtype(&operands).for_means().wide();
+        let dtype = Operand::common_dtype(&operands).mean_dtype().wide();
         let [x, y] = operands.map(|operand| operand.to_array("isclose", dtype, self.factory()));
         let (x, y) = (x?, y?);
         let is_near = x.sub(&y)?.abs()?.less_equal(y.abs()? * rtol + atol)?;
@@ -118,7 +118,7 @@ impl DynArray {
 
     /// Whether the two have the same shape and equal elements.
     pub fn array_equal(&self, other: &Self) -> Result<bool> {
-        self.expect_beside(other, "array_equal")?;
+        self.expect_same_device(other, "array_equal")?;
         Ok(self.shape() == other.shape() && self.local().equal(other)?.all(..)?.item()?)
     }
 

@@ -33,8 +33,8 @@ impl DynArray {
     }
 
     /// The eager form of [`compute`](Self::compute), for typed arrays. It calls the CPU kernel
-    /// directly if
-    /// [`small::apply`] accepts the operands, and otherwise builds the node and evaluates it at once.
+    /// directly if [`small::apply`] accepts the operands, and otherwise builds the node and
+    /// evaluates it at once.
     pub(crate) fn compute_now(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Self> {
         if let Some(result) = small::apply(op, dtype, operands, usize::MAX) {
             return Ok(result);
@@ -43,7 +43,7 @@ impl DynArray {
         result.factory().adopt(result)
     }
 
-    /// `if_true` where this is other than zero, and `if_false` elsewhere: NumPy's `where`.
+    /// `if_true` where this is nonzero, and `if_false` elsewhere: NumPy's `where`.
     #[doc(alias = "where")]
     pub fn select<'a, 'b>(
         &self,

@@ -9,7 +9,7 @@ use crate::{Complex, Op};
 fn operate(op: Op, operands: &[Operand<'_>]) -> DynArray {
     DynArray::apply(op, operands).unwrap_or_else(|error| {
         let array = operands.iter().find_map(Operand::array).expect("one side is an array");
-        DynArray::or_holding(Err(error), array.factory(), array.dtype)
+        DynArray::or_error_array(Err(error), array.factory(), array.dtype)
     })
 }
 

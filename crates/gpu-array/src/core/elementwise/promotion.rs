@@ -57,7 +57,7 @@ impl DynArray {
             (Op::floor | Op::ceil | Op::trunc | Op::round, _) if !common.is_inexact() => {
                 return first.copy();
             }
-            (Op::div, _) => (op, common.for_means()),
+            (Op::div, _) => (op, common.mean_dtype()),
             (Op::logical_and | Op::logical_or | Op::logical_xor | Op::logical_not, _) => {
                 (op, DType::Bool)
             }
@@ -125,7 +125,7 @@ pub(in crate::core) fn plain_dtype(op: Op, operands: &[Operand<'_>]) -> Option<D
             (!operands.iter().all(is_whole)).then_some(common)
         }
         (_, Kind::Float | Kind::Complex) => Some(common),
-        (Op::div, _) => Some(common.for_means()),
+        (Op::div, _) => Some(common.mean_dtype()),
         (Op::bitwise_and | Op::bitwise_or | Op::bitwise_xor, _) => Some(common),
         (Op::clip, _) | (_, Kind::Bool) => None,
         _ if is_comparison(op) => operands.iter().all(is_signed).then_some(DType::I64),
@@ -136,8 +136,7 @@ pub(in crate::core) fn plain_dtype(op: Op, operands: &[Operand<'_>]) -> Option<D
 
 impl Op {
     /// The result for operands that are all numbers, with its type. It is `None` if that takes more
-    /// than one
-    /// kernel; the caller then uses [`DynArray::apply`] on an array of rank 0.
+    /// than one kernel; the caller then uses [`DynArray::apply`] on an array of rank 0.
     pub fn apply_to_numbers(self, operands: &[Operand<'_>]) -> Option<(Scalar, DType)> {
         let (op, operands) = as_square(self, operands);
         let dtype = plain_dtype(op, operands)?;

@@ -16,7 +16,7 @@ pub use unique::UniqueValues;
 
 use super::DynArray;
 use crate::error::Result;
-use crate::kernels::sort::{SortJob, Wanted};
+use crate::kernels::sort::{SortJob, WantedRanks};
 use crate::layout::position;
 use crate::{DType, Scalar};
 
@@ -61,7 +61,7 @@ impl DynArray {
         index_dtype: DType,
     ) -> Result<(Self, Self)> {
         let indices = self.order("top_k", axis, true, k, index_dtype)?;
-        Ok((self.take_along_checked(&indices, self.axis("top_k", axis)?)?, indices))
+        Ok((self.take_along_in_bounds(&indices, self.axis("top_k", axis)?)?, indices))
     }
 
     /// A copy in which the elements at `ranks` along `axis` are those that sorting would put there, with
@@ -74,7 +74,7 @@ impl DynArray {
     /// The indices that [`partition`](Self::partition) the elements.
     pub fn argpartition(&self, ranks: &[i64], axis: isize) -> Result<Self> {
         let ranks = self.checked_ranks("argpartition", ranks, axis)?;
-        let wanted = Wanted { ranks: &ranks, keeps_others: true };
+        let wanted = WantedRanks { ranks: &ranks, keeps_others: true };
         self.along_rows("argpartition", axis, |rows| rows.order_of_rows(false, wanted, usize::MAX))
     }
 
@@ -88,7 +88,7 @@ impl DynArray {
         dtype: DType,
     ) -> Result<Self> {
         let first = 0..count;
-        let wanted = Wanted { ranks: slice::from_ref(&first), keeps_others: false };
+        let wanted = WantedRanks { ranks: slice::from_ref(&first), keeps_others: false };
         self.along_rows(operation, axis, |rows| {
             rows.order_of_rows(descending, wanted, count)?.converted(dtype)
         })
@@ -113,16 +113,16 @@ impl DynArray {
         work: impl FnOnce(Self) -> Result<Self>,
     ) -> Result<Self> {
         let axis = self.axis(operation, axis)?;
-        let last = self.dim() - usize::from(self.dim() > 0);
+        let last = self.dim() - 1;
         let result = work(self.local().moved(axis, last))?.moved(last, axis);
         self.factory().adopt(result)
     }
 
     /// A copy of the rows in which the elements of `ranks` are in place.
     fn sorted_rows(&self, ranks: &[Range<usize>]) -> Result<Self> {
-        let wanted = Wanted { ranks, keeps_others: true };
+        let wanted = WantedRanks { ranks, keeps_others: true };
         if self.dtype.is_complex() {
-            return self.take_along_checked(
+            return self.take_along_in_bounds(
                 &self.order_of_rows(false, wanted, usize::MAX)?,
                 self.dim() - 1,
             );
@@ -138,12 +138,12 @@ impl DynArray {
 
     /// Computes these keys into a new array, and sorts its rows far enough to settle the `wanted`
     /// ranks.
-    fn sorted_keys(&self, wanted: Wanted<'_>) -> Result<Self> {
+    fn sorted_keys(&self, wanted: WantedRanks<'_>) -> Result<Self> {
         self.sorted_by_bits(wanted, (0, 8 * self.dtype.size() as u32))
     }
 
     /// The same, for keys of which only some [`bits`](SortJob::bits) decide the order.
-    fn sorted_by_bits(&self, wanted: Wanted<'_>, bits: (u32, u32)) -> Result<Self> {
+    fn sorted_by_bits(&self, wanted: WantedRanks<'_>, bits: (u32, u32)) -> Result<Self> {
         let mut keys = self.to_dense(self.dtype)?;
         let device = self.device();
         let row_len = self.shape()[self.dim() - 1];
@@ -160,7 +160,12 @@ impl DynArray {
     ///
     /// An index and a whole key may not fit 64 bits together, so a key is sorted a digit at a time, the
     /// lowest first.
-    fn order_of_rows(&self, descending: bool, wanted: Wanted<'_>, count: usize) -> Result<Self> {
+    fn order_of_rows(
+        &self,
+        descending: bool,
+        wanted: WantedRanks<'_>,
+        count: usize,
+    ) -> Result<Self> {
         let last = self.dim() - 1;
         let len = self.shape()[last];
         if self.is_empty() {
@@ -169,6 +174,7 @@ impl DynArray {
         }
         let index_bits = usize::BITS - len.saturating_sub(1).leading_zeros();
         let indices = self.factory().indices(len, 0)?.converted(DType::I64)?;
+        // Each digit, with the bit at which it ends once it is shifted above the index.
         let mut digits = Vec::new();
         for values in self.sorting_parts()? {
             let keys = Keys::of(values.dtype);
@@ -187,23 +193,24 @@ impl DynArray {
             }
         }
 
+        // Sort by one digit at a time. The index in the low bits keeps each pass stable.
         let mut order: Option<Self> = None;
         for (pass, (digit, end_bit)) in digits.iter().enumerate() {
             let digit = match &order {
-                Some(order) => digit.take_along_checked(order, last)?,
+                Some(order) => digit.take_along_in_bounds(order, last)?,
                 None => digit.clone(),
             };
             let whole = 0..len;
             let (wanted, count) = if pass + 1 == digits.len() {
                 (wanted, count.min(len))
             } else {
-                (Wanted { ranks: slice::from_ref(&whole), keeps_others: true }, len)
+                (WantedRanks { ranks: slice::from_ref(&whole), keeps_others: true }, len)
             };
             let sorted = ((digit << index_bits) | &indices)
                 .sorted_by_bits(wanted, (index_bits, *end_bit))?;
             let positions = sorted.part(last, 0..count) & Scalar::Int((1 << index_bits) - 1);
             order = Some(match order {
-                Some(order) => order.take_along_checked(&positions, last)?,
+                Some(order) => order.take_along_in_bounds(&positions, last)?,
                 None => positions,
             });
         }

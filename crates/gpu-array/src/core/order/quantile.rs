@@ -5,13 +5,13 @@ use super::single_ranks;
 use crate::DType;
 use crate::core::{Axes, DynArray};
 use crate::error::{ArrOgpuErr, Result};
-use crate::kernels::sort::Wanted;
+use crate::kernels::sort::WantedRanks;
 
 /// Whether a NaN makes the result NaN, or is left out.
 #[derive(Clone, Copy, PartialEq)]
 enum Nan {
-    Spreads,
-    IsMissing,
+    Propagate,
+    Omit,
 }
 
 /// Order statistics of real numbers. Between two ranks they are linear, as NumPy's are by default.
@@ -28,33 +28,33 @@ enum Nan {
 impl DynArray {
     /// The middle element, or the mean of the middle two, or NaN if there is one.
     pub fn median(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.order_statistics("median", &[0.5], axes.into(), Nan::Spreads)?.index(&[0])
+        self.order_statistics("median", &[0.5], axes.into(), Nan::Propagate)?.index(&[0])
     }
 
     /// The value below which the fraction `q` of the elements lie.
     #[doc(alias = "percentile")]
     pub fn quantile(&self, q: f64, axes: impl Into<Axes>) -> Result<Self> {
-        self.order_statistics("quantile", &[q], axes.into(), Nan::Spreads)?.index(&[0])
+        self.order_statistics("quantile", &[q], axes.into(), Nan::Propagate)?.index(&[0])
     }
 
     /// Several [`quantile`](Self::quantile)s at once, along a new first axis.
     pub fn quantiles(&self, qs: &[f64], axes: impl Into<Axes>) -> Result<Self> {
-        self.order_statistics("quantiles", qs, axes.into(), Nan::Spreads)
+        self.order_statistics("quantiles", qs, axes.into(), Nan::Propagate)
     }
 
     /// The [`median`](Self::median) of what is not NaN.
     pub fn nanmedian(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.order_statistics("nanmedian", &[0.5], axes.into(), Nan::IsMissing)?.index(&[0])
+        self.order_statistics("nanmedian", &[0.5], axes.into(), Nan::Omit)?.index(&[0])
     }
 
     /// The [`quantile`](Self::quantile) of what is not NaN.
     pub fn nanquantile(&self, q: f64, axes: impl Into<Axes>) -> Result<Self> {
-        self.order_statistics("nanquantile", &[q], axes.into(), Nan::IsMissing)?.index(&[0])
+        self.order_statistics("nanquantile", &[q], axes.into(), Nan::Omit)?.index(&[0])
     }
 
     /// The [`quantiles`](Self::quantiles) of what is not NaN.
     pub fn nanquantiles(&self, qs: &[f64], axes: impl Into<Axes>) -> Result<Self> {
-        self.order_statistics("nanquantiles", qs, axes.into(), Nan::IsMissing)
+        self.order_statistics("nanquantiles", qs, axes.into(), Nan::Omit)
     }
 
     fn order_statistics(
@@ -69,8 +69,8 @@ impl DynArray {
             let reason = format!("q is {q}, and must be from 0 to 1");
             return Err(ArrOgpuErr::invalid(operation, reason));
         }
-        let over = axes.over(self, operation)?;
-        let dtype = self.dtype.for_means();
+        let over = axes.checked(self, operation)?;
+        let dtype = self.dtype.mean_dtype();
         let shape = [&[qs.len()], &over.result_shape(self)[..]].concat();
         if self.is_empty() || qs.is_empty() {
             return self.factory().full(&shape, f64::NAN.into(), dtype);
@@ -82,7 +82,7 @@ impl DynArray {
         let counts;
         let ranks;
         let mut has_nan = None;
-        if nan == Nan::IsMissing && self.dtype.is_float() {
+        if nan == Nan::Omit && self.dtype.is_float() {
             // The ranks depend on each row's count, so the rows are sorted whole.
             counts = rows.equal(&rows)?.count_nonzero(Axes::keep(-1))?;
             ranks = std::iter::once(0..len).collect();
@@ -97,18 +97,18 @@ impl DynArray {
         }
         let keys = Keys::of(self.dtype);
         let sorted =
-            keys.encode(&rows)?.sorted_keys(Wanted { ranks: &ranks, keeps_others: false })?;
+            keys.encode(&rows)?.sorted_keys(WantedRanks { ranks: &ranks, keeps_others: false })?;
 
         // A row with nothing in it gives its first element, which is NaN.
-        let shares = rows.factory().upload(qs, &[qs.len()])?;
-        let exact = (shares * (counts - 1).maximum(0)?).computed_copy()?;
+        let fractions = rows.factory().upload(qs, &[qs.len()])?;
+        let exact = (fractions * (counts - 1).maximum(0)?).computed_copy()?;
         let value_at = |rank: Self| {
             let rank = rank.converted(DType::I64)?.minimum(len - 1)?;
-            keys.decode(&sorted.take_along_checked(&rank, last)?)?.converted(DType::F64)
+            keys.decode(&sorted.take_along_in_bounds(&rank, last)?)?.converted(DType::F64)
         };
         let low = value_at(exact.floor()?)?;
         let high = value_at(exact.ceil()?)?;
-        let values = between(&low, &high, &(&exact - exact.floor()?))?;
+        let values = lerp(&low, &high, &(&exact - exact.floor()?))?;
         let values = match has_nan {
             Some(has_nan) => has_nan.select(f64::NAN, values)?,
             None => values,
@@ -118,11 +118,11 @@ impl DynArray {
 }
 
 /// Interpolates from `low` to `high`. It measures from the nearer end, so that it is monotonic in
-/// `share`.
-fn between(low: &DynArray, high: &DynArray, share: &DynArray) -> Result<DynArray> {
+/// `fraction`.
+fn lerp(low: &DynArray, high: &DynArray, fraction: &DynArray) -> Result<DynArray> {
     let gap = high - low;
-    let rest = 1.0 - share;
-    let near = share.less(0.5)?.select(low + &gap * share, high - &gap * &rest)?;
-    let weighted = gap.isfinite()?.select(near, low * rest + high * share)?;
+    let rest = 1.0 - fraction;
+    let near = fraction.less(0.5)?.select(low + &gap * fraction, high - &gap * &rest)?;
+    let weighted = gap.isfinite()?.select(near, low * rest + high * fraction)?;
     low.equal(high)?.select(low, weighted)
 }

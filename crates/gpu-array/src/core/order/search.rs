@@ -18,17 +18,18 @@ impl DynArray {
 
     /// Whether each element equals any of `values`, which may have any shape.
     pub fn isin(&self, values: &Self) -> Result<Self> {
-        self.expect_beside(values, "isin")?;
+        self.expect_same_device(values, "isin")?;
         if values.is_empty() {
             return self.factory().full(self.shape(), false.into(), DType::Bool);
         }
         let sorted = values.ravel()?.sort(0)?;
         let nearest = sorted.bisect(&self.into(), false)?.minimum(sorted.len() - 1)?;
-        self.equal(sorted.take_checked(&nearest, 0)?)
+        self.equal(sorted.take_in_bounds(&nearest, 0)?)
     }
 
-    /// Every value's binary search takes its next step at once. The counts are `u32` if that holds them.
-    pub(crate) fn bisect(&self, values: &Operand<'_>, counts_equals: bool) -> Result<Self> {
+    /// `searchsorted`, with each step of the binary search taken for all the values together. The
+    /// counts are `u32` if that holds them.
+    pub(crate) fn bisect(&self, values: &Operand<'_>, is_right_side: bool) -> Result<Self> {
         let &[len] = self.layout()?.shape() else {
             let reason = "the sorted array has one axis";
             return Err(ArrOgpuErr::bad_shape("searchsorted", self.shape(), reason));
@@ -45,7 +46,7 @@ impl DynArray {
                 values.to_array("searchsorted", dtype, self.factory())?
             }
         };
-        self.expect_beside(&values, "searchsorted")?;
+        self.expect_same_device(&values, "searchsorted")?;
         values.evaluate()?;
 
         let dtype = DType::for_indices(len);
@@ -55,8 +56,8 @@ impl DynArray {
         let mut left = len;
         while left > 0 {
             let step = left.div_ceil(2);
-            let element = self.take_checked(&(counts.local() + (step - 1)), 0)?.local();
-            let comes_before = if counts_equals {
+            let element = self.take_in_bounds(&(counts.local() + (step - 1)), 0)?.local();
+            let comes_before = if is_right_side {
                 element.less_equal(&value)? | &value_is_nan
             } else {
                 element.less(&value)? | (element.equal(&element)? & &value_is_nan)

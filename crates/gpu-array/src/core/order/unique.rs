@@ -36,7 +36,7 @@ impl DynArray {
         let factory = self.factory();
         let flat = self.ravel()?;
         let order = flat.order("unique", 0, false, usize::MAX, index_dtype)?;
-        let sorted = flat.take_checked(&order, 0)?;
+        let sorted = flat.take_in_bounds(&order, 0)?;
         let is_new = sorted.starts_of_runs()?;
 
         let starts = is_new.flat_positions()?.converted(index_dtype)?;
@@ -46,8 +46,8 @@ impl DynArray {
         let inverse = factory.dense(index_dtype, flat.shape())?.finish();
         inverse.put(&order, is_new.scan(Fold::Sum, 0, index_dtype)? - 1, 0)?;
         Ok(UniqueValues {
-            values: sorted.take_checked(&starts, 0)?,
-            indices: order.take_checked(&starts, 0)?,
+            values: sorted.take_in_bounds(&starts, 0)?,
+            indices: order.take_in_bounds(&starts, 0)?,
             inverse_indices: inverse.to_shape(self.shape())?,
             counts,
         })

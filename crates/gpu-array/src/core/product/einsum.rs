@@ -8,7 +8,7 @@ use crate::error::{ArrOgpuErr, Result};
 use crate::layout::{AxisSet, Shape};
 
 /// NumPy's limit. Choosing an order takes time that grows with a power of the count.
-const MOST_OPERANDS: usize = 64;
+const MAX_OPERANDS: usize = 64;
 
 /// An array with a different label for each axis, and no axis of length 1.
 struct Term {
@@ -29,12 +29,14 @@ impl DynArray {
     /// # Ok::<(), gpu_array::ArrOgpuErr>(())
     /// ```
     pub fn einsum(subscripts: &str, operands: &[&Self]) -> Result<Self> {
-        if !(1..=MOST_OPERANDS).contains(&operands.len()) {
+        if !(1..=MAX_OPERANDS).contains(&operands.len()) {
             let reason =
-                format!("it takes from 1 to {MOST_OPERANDS} operands, not {}", operands.len());
+                format!("it takes from 1 to {MAX_OPERANDS} operands, not {}", operands.len());
             return Err(ArrOgpuErr::invalid("einsum", reason));
         }
-        operands.iter().try_for_each(|operand| operands[0].expect_beside(operand, "einsum"))?;
+        operands
+            .iter()
+            .try_for_each(|operand| operands[0].expect_same_device(operand, "einsum"))?;
         let ranks: Vec<_> = operands.iter().map(|operand| operand.dim()).collect();
         let Subscripts { inputs, output } = Subscripts::parse(subscripts, &ranks)?;
         let lens = label_lens(&inputs, operands)?;
@@ -126,6 +128,7 @@ impl Term {
         Ok(Self { array: array.sum(summed)?.converted(array.dtype)?, labels })
     }
 
+    /// Contracts two terms as one batched matrix product, keeping only the `needed` labels.
     fn times(self, other: Self, needed: Labels) -> Result<Self> {
         let shared = set_of(&self.labels) & set_of(&other.labels);
         let (left, right) = (self.summed_to(needed | shared)?, other.summed_to(needed | shared)?);

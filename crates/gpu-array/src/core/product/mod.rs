@@ -28,7 +28,7 @@ impl DynArray {
     /// The matrix product, NumPy's `@`. Leading axes are batches, and broadcast. A vector counts as a
     /// row on the left and a column on the right, and the result lacks that axis.
     pub fn matmul(&self, right: &Self) -> Result<Self> {
-        self.expect_beside(right, "matmul")?;
+        self.expect_same_device(right, "matmul")?;
         if self.dim() == 1
             && self.shape() == right.shape()
             && let Some(product) = self.small_fold(Fold::Sum, Some(right), &[])
@@ -79,7 +79,7 @@ impl DynArray {
 
     /// The inner products along the last axis, with `self` conjugated. The other axes broadcast.
     pub fn vecdot(&self, right: &Self) -> Result<Self> {
-        self.expect_beside(right, "vecdot")?;
+        self.expect_same_device(right, "vecdot")?;
         if self.dim() == 0 || self.shape().last() != right.shape().last() {
             let reason = "their last axes must be equally long";
             return Err(ArrOgpuErr::mismatch("vecdot", self.shape(), right.shape(), reason));
@@ -94,7 +94,7 @@ impl DynArray {
     /// Sums the products over `axes` of `self`, each paired with one of `right_axes`. The result has
     /// the other axes of `self`, then those of `right`.
     pub fn tensordot(&self, right: &Self, axes: &[isize], right_axes: &[isize]) -> Result<Self> {
-        self.expect_beside(right, "tensordot")?;
+        self.expect_same_device(right, "tensordot")?;
         let sides = |array: &Self, axes: &[isize]| -> Result<(Shape, Shape)> {
             let (_, kept) = AxisSet::new("tensordot", axes, array.dim())?.partition(array.dim());
             Ok((
@@ -149,7 +149,7 @@ fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], wanted: DType) -> Resul
         _ if blas::has_tensor_cores(a, wanted) => {
             return blas::multiply_halves(a, b, factory.dense(wanted, shape)?);
         }
-        _ if symmetric::pays(a, b, dtype) => return symmetric::multiply(a, b),
+        _ if symmetric::is_faster(a, b, dtype) => return symmetric::multiply(a, b),
         DType::F32 => return blas::multiply::<f32>(a, b, factory.dense(dtype, shape)?),
         DType::F64 => return blas::multiply::<f64>(a, b, factory.dense(dtype, shape)?),
         _ if dtype.is_complex() => return multiply_complex(a, b, dtype),
@@ -186,7 +186,7 @@ fn inner_products(left: &DynArray, right: &DynArray, dtype: DType) -> Result<Dyn
     if dtype == DType::Bool {
         return products.any(-1);
     }
-    products.fold(Fold::Sum, Axes::from(-1).over(&products, "matmul")?)
+    products.fold(Fold::Sum, Axes::from(-1).checked(&products, "matmul")?)
 }
 
 impl DynArray {

@@ -3,7 +3,7 @@
 use super::subscripts::LABELS;
 
 /// Up to this many operands, every order is considered, in 3ⁿ steps.
-const MOST_SEARCHED: usize = 9;
+const MAX_SEARCHED: usize = 9;
 
 /// A set of labels.
 pub(super) type Labels = u128;
@@ -22,7 +22,7 @@ pub(super) fn next_pair(
     };
     match operands.len() {
         2 => (0, 1),
-        count if count <= MOST_SEARCHED => first_of_best_order(operands, output, size),
+        count if count <= MAX_SEARCHED => first_of_best_order(operands, output, size),
         _ => most_shrinking_pair(operands, output, size),
     }
 }

@@ -25,15 +25,9 @@ impl Subscripts {
         };
         let terms: Vec<_> = inputs.split(',').collect();
         if terms.len() != ranks.len() {
-            return Err(refuse(format!(
-                "there {} for {}",
-                if terms.len() == 1 {
-                    "is 1 term".into()
-                } else {
-                    format!("are {} terms", terms.len())
-                },
-                counted(ranks.len(), "operand", "operands")
-            )));
+            let terms = counted(terms.len(), "term", "terms");
+            let operands = counted(ranks.len(), "operand", "operands");
+            return Err(refuse(format!("the input has {terms} for {operands}")));
         }
 
         let mut inputs = Vec::new();
@@ -41,10 +35,8 @@ impl Subscripts {
             let named = term.chars().filter(|&letter| letter != '.').count();
             let labels = labels(term, rank.saturating_sub(named)).map_err(refuse)?;
             if labels.len() != rank {
-                return Err(refuse(format!(
-                    "{term:?} is for an operand of {}",
-                    counted(rank, "axis", "axes")
-                )));
+                let axes = counted(rank, "axis", "axes");
+                return Err(refuse(format!("{term:?} is for an operand of {axes}")));
             }
             inputs.push(labels);
         }

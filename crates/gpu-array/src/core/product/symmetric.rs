@@ -8,12 +8,12 @@ use crate::error::Result;
 const STRIPS: usize = 4;
 /// The least side of the result, and the least inner size, for which the saving is worth the
 /// copies.
-const LEAST_SIDE: usize = 384;
-const LEAST_INNER: usize = 256;
+const MIN_SIDE: usize = 384;
+const MIN_INNER: usize = 256;
 
 /// Whether `b` is the transpose of `a`, and [`multiply`] is the quicker way to their product as `dtype`.
-pub(super) fn pays(a: &DynArray, b: &DynArray, dtype: DType) -> bool {
-    matches!(*a.shape(), [side, inner] if side >= LEAST_SIDE && inner >= LEAST_INNER)
+pub(super) fn is_faster(a: &DynArray, b: &DynArray, dtype: DType) -> bool {
+    matches!(*a.shape(), [side, inner] if side >= MIN_SIDE && inner >= MIN_INNER)
         && dtype.is_float()
         && a.dtype == dtype
         && !a.device().is_gpu()

@@ -12,8 +12,8 @@ use crate::layout::advance;
 use crate::{Complex, DType};
 
 /// The most multiplications. A complex product has far more to prepare for the BLAS.
-const MOST_REAL: usize = 512;
-const MOST_COMPLEX: usize = 4096;
+const MAX_REAL: usize = 512;
+const MAX_COMPLEX: usize = 4096;
 
 /// A matrix's first offset, and its strides down and across.
 type Steps = (usize, isize, isize);
@@ -28,8 +28,8 @@ pub(super) fn multiply(a: &DynArray, b: &DynArray) -> Result<Option<DynArray>> {
         _ => return Ok(None),
     };
     let most = match a.dtype {
-        DType::F32 | DType::F64 => MOST_REAL,
-        DType::ComplexF32 | DType::ComplexF64 => MOST_COMPLEX,
+        DType::F32 | DType::F64 => MAX_REAL,
+        DType::ComplexF32 | DType::ComplexF64 => MAX_COMPLEX,
         _ => 0,
     };
     let work = m.saturating_mul(k).saturating_mul(n);

@@ -46,9 +46,13 @@ impl Axes {
         }
     }
 
-    pub(in crate::core) fn over(&self, array: &DynArray, operation: &'static str) -> Result<Over> {
+    pub(in crate::core) fn checked(
+        &self,
+        array: &DynArray,
+        operation: &'static str,
+    ) -> Result<CheckedAxes> {
         let operation = self.method.unwrap_or(operation);
-        Ok(Over { operation, axes: self.of(array, operation)?, keep: self.keep })
+        Ok(CheckedAxes { operation, axes: self.of(array, operation)?, keep: self.keep })
     }
 }
 
@@ -90,14 +94,14 @@ impl From<Vec<isize>> for Axes {
 
 /// [`Axes`] that have been checked against an array, and the method that they are for.
 #[derive(Clone, Copy)]
-pub(in crate::core) struct Over {
+pub(in crate::core) struct CheckedAxes {
     pub operation: &'static str,
     pub axes: AxisSet,
     pub keep: bool,
 }
 
-impl Over {
-    pub fn keeping(self) -> Self {
+impl CheckedAxes {
+    pub fn with_keepdims(self) -> Self {
         Self { keep: true, ..self }
     }
 

@@ -1,10 +1,10 @@
 //! Folding an array of any type, with kernels that support only a few types.
 
-use super::Over;
+use super::CheckedAxes;
 use crate::core::deferral::{Argument, Operation};
 use crate::core::{Dense, DynArray};
 use crate::error::{ArrOgpuErr, Result};
-use crate::kernels::map::LONGEST_FOLDED_ROW;
+use crate::kernels::map::MAX_FOLDED_ROW_LEN;
 use crate::kernels::program::Action;
 use crate::kernels::reduce::{Fold, Reduced, reduce};
 use crate::layout::{AxisSet, Layout, Shape};
@@ -12,16 +12,16 @@ use crate::{DType, Scalar};
 
 impl DynArray {
     /// The result is of the type that the array is computed in, or for an index the narrowest that holds it.
-    pub(in crate::core) fn fold(&self, fold: Fold, over: Over) -> Result<Self> {
+    pub(in crate::core) fn fold(&self, fold: Fold, over: CheckedAxes) -> Result<Self> {
         self.fold_as(self.dtype.wide(), fold, over)
     }
 
     /// Folds the elements as `dtype`, which kernels compute in.
-    pub(super) fn fold_as(&self, dtype: DType, fold: Fold, over: Over) -> Result<Self> {
+    pub(super) fn fold_as(&self, dtype: DType, fold: Fold, over: CheckedAxes) -> Result<Self> {
         let count = over.count(self);
         let shape = over.result_shape(self);
         if count == 0 {
-            let Some(identity) = fold.of_nothing() else {
+            let Some(identity) = fold.identity() else {
                 let reason = "an empty axis has no minimum or maximum";
                 return Err(ArrOgpuErr::bad_shape(over.operation, self.shape(), reason));
             };
@@ -43,7 +43,7 @@ impl DynArray {
         let result = match dtype {
             _ if dtype.is_complex() => items.fold_complex(fold, over)?,
             _ if fold.finds_index() && count >= u32::MAX as usize => {
-                let extreme = items.fold(fold.of_values(), over.keeping())?;
+                let extreme = items.fold(fold.value_fold(), over.with_keepdims())?;
                 (items.equal(extreme)? | items.not_equal(&items)?).first_true(over)?
             }
             DType::U64 => items.fold_unsigned(fold, over)?,
@@ -57,13 +57,13 @@ impl DynArray {
 
     /// Whether to defer the fold, so that it fuses with later work on the same rows, such as
     /// `x - x.mean(keepdims)`. That then reads each row from memory only once.
-    fn folds_by_rows(&self, dtype: DType, fold: Fold, over: Over) -> bool {
+    fn folds_by_rows(&self, dtype: DType, fold: Fold, over: CheckedAxes) -> bool {
         let Some(last) = self.dim().checked_sub(1) else { return false };
         over.keep
             && over.axes == AxisSet::only(last)
             && dtype.is_float()
             && matches!(fold, Fold::Sum | Fold::Min | Fold::Max)
-            && (2..=LONGEST_FOLDED_ROW).contains(&self.shape()[last])
+            && (2..=MAX_FOLDED_ROW_LEN).contains(&self.shape()[last])
             && self.strides()[last] == 1
             && !self.is_empty()
     }
@@ -93,7 +93,7 @@ impl DynArray {
     }
 
     /// Sums and products of `u64` wrap as those of `i64` do, and flipping the top bit keeps the order.
-    fn fold_unsigned(&self, fold: Fold, over: Over) -> Result<Self> {
+    fn fold_unsigned(&self, fold: Fold, over: CheckedAxes) -> Result<Self> {
         let signed = self.reinterpreted(DType::I64)?;
         match fold {
             Fold::Sum | Fold::Product => signed.fold(fold, over)?.reinterpret(DType::U64),
@@ -104,7 +104,7 @@ impl DynArray {
         }
     }
 
-    fn fold_complex(&self, fold: Fold, over: Over) -> Result<Self> {
+    fn fold_complex(&self, fold: Fold, over: CheckedAxes) -> Result<Self> {
         if fold == Fold::Sum && !self.is_deferred() {
             return self.as_pairs()?.fold(fold, over)?.into_complex();
         }
@@ -118,12 +118,12 @@ impl DynArray {
             return Self::from_parts(self.dtype, re.fold(fold, over)?, im.fold(fold, over)?);
         }
 
-        let values = fold.of_values();
-        let wide = over.keeping();
-        let beaten = if values == Fold::Max { f64::NEG_INFINITY } else { f64::INFINITY };
+        let values = fold.value_fold();
+        let wide = over.with_keepdims();
+        let worst_value = if values == Fold::Max { f64::NEG_INFINITY } else { f64::INFINITY };
         let best_re = re.fold(values, wide)?.computed_copy()?;
         let is_candidate = re.equal(&best_re)? | self.isnan()?;
-        let best_im = is_candidate.select(&im, beaten)?.fold(values, wide)?.computed_copy()?;
+        let best_im = is_candidate.select(&im, worst_value)?.fold(values, wide)?.computed_copy()?;
         let best = Self::from_parts(self.dtype, best_re, best_im)?;
         if !fold.finds_index() {
             return best.to_shape(&over.result_shape(self));
@@ -132,7 +132,7 @@ impl DynArray {
     }
 
     /// The row-major position of the first element that is true, along each line of `over`.
-    fn first_true(&self, over: Over) -> Result<Self> {
+    fn first_true(&self, over: CheckedAxes) -> Result<Self> {
         let reduced =
             |(axis, &len): (usize, &usize)| if over.axes.contains(axis) { len } else { 1 };
         let lens: Shape = self.shape().iter().enumerate().map(reduced).collect();
@@ -144,7 +144,7 @@ impl DynArray {
 
 impl Fold {
     /// The fold that gives the value whose index this one gives.
-    fn of_values(self) -> Self {
+    fn value_fold(self) -> Self {
         match self {
             Self::ArgMin => Self::Min,
             Self::ArgMax => Self::Max,

@@ -7,7 +7,7 @@ mod scan;
 mod statistics;
 
 pub use axes::Axes;
-use axes::Over;
+use axes::CheckedAxes;
 
 use super::DynArray;
 use crate::DType;
@@ -31,22 +31,22 @@ use crate::kernels::reduce::Fold;
 impl DynArray {
     /// The sum. Integers give `i64`, or `u64` if they are unsigned.
     pub fn sum(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.total(Fold::Sum, axes.into().over(self, "sum")?)
+        self.sum_or_product(Fold::Sum, axes.into().checked(self, "sum")?)
     }
 
     /// The product, in the type of a [`sum`](Self::sum).
     pub fn prod(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.total(Fold::Product, axes.into().over(self, "prod")?)
+        self.sum_or_product(Fold::Product, axes.into().checked(self, "prod")?)
     }
 
     /// The least element, or NaN if there is one.
     pub fn min(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.fold(Fold::Min, axes.into().over(self, "min")?)?.converted(self.dtype)
+        self.fold(Fold::Min, axes.into().checked(self, "min")?)?.converted(self.dtype)
     }
 
     /// The greatest element, or NaN if there is one.
     pub fn max(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.fold(Fold::Max, axes.into().over(self, "max")?)?.converted(self.dtype)
+        self.fold(Fold::Max, axes.into().checked(self, "max")?)?.converted(self.dtype)
     }
 
     /// Where the first NaN, or else the first least element, comes in row-major order.
@@ -63,38 +63,38 @@ impl DynArray {
     pub(crate) fn position_of_extreme(&self, greatest: bool, axes: Axes) -> Result<Self> {
         let (fold, name) =
             if greatest { (Fold::ArgMax, "argmax") } else { (Fold::ArgMin, "argmin") };
-        self.fold(fold, axes.over(self, name)?)
+        self.fold(fold, axes.checked(self, name)?)
     }
 
-    /// Whether any element is other than zero.
+    /// Whether any element is nonzero.
     pub fn any(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.truth(Fold::Max, false, axes.into().over(self, "any")?)
+        self.any_or_all(Fold::Max, false, axes.into().checked(self, "any")?)
     }
 
-    /// Whether every element is other than zero.
+    /// Whether every element is nonzero.
     pub fn all(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.truth(Fold::Min, true, axes.into().over(self, "all")?)
+        self.any_or_all(Fold::Min, true, axes.into().checked(self, "all")?)
     }
 
-    /// How many elements are other than zero.
+    /// How many elements are nonzero.
     pub fn count_nonzero(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.count_true(axes.into().over(self, "count_nonzero")?)
+        self.count_true(axes.into().checked(self, "count_nonzero")?)
     }
 
-    fn count_true(&self, over: Over) -> Result<Self> {
+    fn count_true(&self, over: CheckedAxes) -> Result<Self> {
         let ones =
             self.local().converted(DType::Bool)?.converted(DType::for_indices(over.count(self)))?;
         self.factory().adopt(ones.fold(Fold::Sum, over)?.converted(DType::I64)?)
     }
 
-    fn total(&self, fold: Fold, over: Over) -> Result<Self> {
-        let dtype = self.dtype.for_sums();
+    fn sum_or_product(&self, fold: Fold, over: CheckedAxes) -> Result<Self> {
+        let dtype = self.dtype.sum_dtype();
         self.fold_as(dtype.wide(), fold, over)?.converted(dtype)
     }
 
     /// `any` and `all` are the maximum and minimum of booleans, but are also defined for no
     /// elements.
-    fn truth(&self, extreme: Fold, if_empty: bool, over: Over) -> Result<Self> {
+    fn any_or_all(&self, extreme: Fold, if_empty: bool, over: CheckedAxes) -> Result<Self> {
         if over.count(self) == 0 {
             return self.factory().full(&over.result_shape(self), if_empty.into(), DType::Bool);
         }

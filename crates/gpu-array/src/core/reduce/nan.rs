@@ -1,6 +1,6 @@
 //! Reductions that take NaN for a missing value.
 
-use super::{Axes, Over};
+use super::{Axes, CheckedAxes};
 use crate::DType;
 use crate::core::{DynArray, Operand};
 use crate::error::{ArrOgpuErr, Result};
@@ -19,63 +19,64 @@ use crate::kernels::reduce::Fold;
 impl DynArray {
     /// The [`sum`](Self::sum) of what is not NaN.
     pub fn nansum(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.nan_as(0)?.total(Fold::Sum, axes.into().over(self, "nansum")?)
+        self.replace_nan(0)?.sum_or_product(Fold::Sum, axes.into().checked(self, "nansum")?)
     }
 
     /// The [`prod`](Self::prod) of what is not NaN.
     pub fn nanprod(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.nan_as(1)?.total(Fold::Product, axes.into().over(self, "nanprod")?)
+        self.replace_nan(1)?.sum_or_product(Fold::Product, axes.into().checked(self, "nanprod")?)
     }
 
     /// The [`cumsum`](Self::cumsum) of what is not NaN.
     pub fn nancumsum(&self, axis: isize) -> Result<Self> {
-        self.nan_as(0)?.cumsum(axis)
+        self.replace_nan(0)?.cumsum(axis)
     }
 
     /// The [`cumprod`](Self::cumprod) of what is not NaN.
     pub fn nancumprod(&self, axis: isize) -> Result<Self> {
-        self.nan_as(1)?.cumprod(axis)
+        self.replace_nan(1)?.cumprod(axis)
     }
 
     /// The least element that is not NaN.
     pub fn nanmin(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.nan_extreme(Fold::Min, axes.into().over(self, "nanmin")?)
+        self.nan_extreme(Fold::Min, axes.into().checked(self, "nanmin")?)
     }
 
     /// The greatest element that is not NaN.
     pub fn nanmax(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.nan_extreme(Fold::Max, axes.into().over(self, "nanmax")?)
+        self.nan_extreme(Fold::Max, axes.into().checked(self, "nanmax")?)
     }
 
     /// Where the first [`nanmin`](Self::nanmin) comes.
     pub fn nanargmin(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.nan_position(Fold::Min, axes.into().over(self, "nanargmin")?)
+        self.nan_position(Fold::Min, axes.into().checked(self, "nanargmin")?)
     }
 
     /// Where the first [`nanmax`](Self::nanmax) comes.
     pub fn nanargmax(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.nan_position(Fold::Max, axes.into().over(self, "nanargmax")?)
+        self.nan_position(Fold::Max, axes.into().checked(self, "nanargmax")?)
     }
 
     /// The [`mean`](Self::mean) of what is not NaN.
     pub fn nanmean(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.wide_nan_mean(axes.into().over(self, "nanmean")?)?.converted(self.dtype.for_means())
+        self.wide_nan_mean(axes.into().checked(self, "nanmean")?)?
+            .converted(self.dtype.mean_dtype())
     }
 
     /// The [`var`](Self::var) of what is not NaN.
     pub fn nanvar(&self, axes: impl Into<Axes>, ddof: f64) -> Result<Self> {
-        self.wide_nan_variance(axes.into().over(self, "nanvar")?, ddof)?
-            .converted(self.spread_dtype())
+        self.wide_nan_variance(axes.into().checked(self, "nanvar")?, ddof)?
+            .converted(self.variance_dtype())
     }
 
     /// The [`std`](Self::std) of what is not NaN.
     pub fn nanstd(&self, axes: impl Into<Axes>, ddof: f64) -> Result<Self> {
-        self.wide_nan_variance(axes.into().over(self, "nanstd")?, ddof)?
+        self.wide_nan_variance(axes.into().checked(self, "nanstd")?, ddof)?
             .sqrt()?
-            .converted(self.spread_dtype())
+            .converted(self.variance_dtype())
     }
 
-    fn nan_as<'a>(&self, value: impl Into<Operand<'a>>) -> Result<Self> {
+    fn replace_nan<'a>(&self, value: impl Into<Operand<'a>>) -> Result<Self> {
         if self.dtype.is_inexact() {
             self.isnan()?.select(value, self)
         } else {
@@ -84,21 +85,21 @@ impl DynArray {
     }
 
     /// How many are not NaN, in the type that statistics are accumulated in.
-    fn present(&self, over: Over) -> Result<Self> {
-        self.equal(self)?.count_true(over)?.converted(self.spread_dtype().wide())
+    fn count_not_nan(&self, over: CheckedAxes) -> Result<Self> {
+        self.equal(self)?.count_true(over)?.converted(self.variance_dtype().wide())
     }
 
-    fn nan_extreme(&self, fold: Fold, over: Over) -> Result<Self> {
-        let beaten = if fold == Fold::Max { f64::NEG_INFINITY } else { f64::INFINITY };
-        let extreme = self.nan_as(beaten)?.fold(fold, over)?.converted(self.dtype)?;
+    fn nan_extreme(&self, fold: Fold, over: CheckedAxes) -> Result<Self> {
+        let worst_value = if fold == Fold::Max { f64::NEG_INFINITY } else { f64::INFINITY };
+        let extreme = self.replace_nan(worst_value)?.fold(fold, over)?.converted(self.dtype)?;
         if !self.dtype.is_inexact() {
             return Ok(extreme);
         }
         self.isnan()?.fold(Fold::Min, over)?.select(f64::NAN, extreme)
     }
 
-    fn nan_position(&self, fold: Fold, over: Over) -> Result<Self> {
-        let extreme = self.nan_extreme(fold, over.keeping())?.computed_copy()?;
+    fn nan_position(&self, fold: Fold, over: CheckedAxes) -> Result<Self> {
+        let extreme = self.nan_extreme(fold, over.with_keepdims())?.computed_copy()?;
         if extreme.not_equal(&extreme)?.any(..)?.item()? {
             let reason = "along some line, every element is NaN";
             return Err(ArrOgpuErr::invalid(over.operation, reason));
@@ -106,14 +107,15 @@ impl DynArray {
         self.equal(extreme)?.fold(Fold::ArgMax, over)?.converted(DType::I64)
     }
 
-    fn wide_nan_mean(&self, over: Over) -> Result<Self> {
-        self.nan_as(0)?.widened()?.fold(Fold::Sum, over)?.div(self.present(over)?)
+    fn wide_nan_mean(&self, over: CheckedAxes) -> Result<Self> {
+        self.replace_nan(0)?.widened()?.fold(Fold::Sum, over)?.div(self.count_not_nan(over)?)
     }
 
-    fn wide_nan_variance(&self, over: Over, ddof: f64) -> Result<Self> {
-        let squares = (self.widened()? - self.wide_nan_mean(over.keeping())?).abs_squared()?;
+    fn wide_nan_variance(&self, over: CheckedAxes, ddof: f64) -> Result<Self> {
+        let squares =
+            (self.widened()? - self.wide_nan_mean(over.with_keepdims())?).abs_squared()?;
         let sum = self.equal(self)?.select(squares, 0)?.fold(Fold::Sum, over)?;
-        let divisor = self.present(over)? - ddof;
+        let divisor = self.count_not_nan(over)? - ddof;
         divisor.greater(0)?.select(sum / &divisor, f64::NAN)
     }
 }

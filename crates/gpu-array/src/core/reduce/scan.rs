@@ -16,14 +16,14 @@ impl DynArray {
     /// The sum of the elements up to and including each one, along `axis`.
     #[doc(alias = "cumulative_sum")]
     pub fn cumsum(&self, axis: isize) -> Result<Self> {
-        let dtype = self.dtype.for_sums();
+        let dtype = self.dtype.sum_dtype();
         self.scan(Fold::Sum, self.axis("cumsum", axis)?, dtype.wide())?.converted(dtype)
     }
 
     /// The product of the elements up to and including each one, along `axis`.
     #[doc(alias = "cumulative_prod")]
     pub fn cumprod(&self, axis: isize) -> Result<Self> {
-        let dtype = self.dtype.for_sums();
+        let dtype = self.dtype.sum_dtype();
         self.scan(Fold::Product, self.axis("cumprod", axis)?, dtype.wide())?.converted(dtype)
     }
 

@@ -1,6 +1,6 @@
 //! Means, variances, and the reductions that go through `exp`.
 
-use super::{Axes, Over};
+use super::{Axes, CheckedAxes};
 use crate::DType;
 use crate::core::DynArray;
 use crate::error::{ArrOgpuErr, Result};
@@ -13,50 +13,57 @@ const LONG_ROW: usize = 128;
 impl DynArray {
     /// The mean.
     pub fn mean(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.wide_mean(axes.into().over(self, "mean")?)?.converted(self.dtype.for_means())
+        self.wide_mean(axes.into().checked(self, "mean")?)?.converted(self.dtype.mean_dtype())
     }
 
     /// The variance, with the count less `ddof` as its divisor.
     pub fn var(&self, axes: impl Into<Axes>, ddof: f64) -> Result<Self> {
-        self.wide_variance(axes.into().over(self, "var")?, ddof)?.converted(self.spread_dtype())
+        self.wide_variance(axes.into().checked(self, "var")?, ddof)?
+            .converted(self.variance_dtype())
     }
 
     /// The square root of the [variance](Self::var).
     pub fn std(&self, axes: impl Into<Axes>, ddof: f64) -> Result<Self> {
-        self.wide_variance(axes.into().over(self, "std")?, ddof)?
+        self.wide_variance(axes.into().checked(self, "std")?, ddof)?
             .sqrt()?
-            .converted(self.spread_dtype())
+            .converted(self.variance_dtype())
     }
 
     /// The square root of the sum of squared magnitudes.
     pub fn norm(&self, axes: impl Into<Axes>) -> Result<Self> {
-        let over = axes.into().over(self, "norm")?;
-        self.widened()?.abs_squared()?.fold(Fold::Sum, over)?.sqrt()?.converted(self.spread_dtype())
+        let over = axes.into().checked(self, "norm")?;
+        self.widened()?
+            .abs_squared()?
+            .fold(Fold::Sum, over)?
+            .sqrt()?
+            .converted(self.variance_dtype())
     }
 
     /// `log(sum(exp(self)))`, without overflow.
     pub fn logsumexp(&self, axes: impl Into<Axes>) -> Result<Self> {
         self.expect_real("logsumexp")?;
-        let over = axes.into().over(self, "logsumexp")?;
+        let over = axes.into().checked(self, "logsumexp")?;
         let x = self.widened()?;
         // What is subtracted so that `exp` cannot overflow: the maximum, where that is finite.
-        let most =
-            x.fold(if over.count(self) == 0 { Fold::Sum } else { Fold::Max }, over.keeping())?;
+        let most = x.fold(
+            if over.count(self) == 0 { Fold::Sum } else { Fold::Max },
+            over.with_keepdims(),
+        )?;
         let shift = most.isfinite()?.select(&most, 0)?.computed_copy()?;
         let sum = (&x - &shift).exp()?.fold(Fold::Sum, over)?;
-        (shift.to_shape(sum.shape())? + sum.log()?).converted(self.dtype.for_means())
+        (shift.to_shape(sum.shape())? + sum.log()?).converted(self.dtype.mean_dtype())
     }
 
     /// `exp(self)`, scaled to sum to 1 along `axes`. Large inputs do not overflow.
     pub fn softmax(&self, axes: impl Into<Axes>) -> Result<Self> {
         self.expect_real("softmax")?;
-        let over = axes.into().over(self, "softmax")?.keeping();
+        let over = axes.into().checked(self, "softmax")?.with_keepdims();
         let x = self.widened()?;
         if over.count(self) == 0 {
-            return self.cast(self.dtype.for_means());
+            return self.cast(self.dtype.mean_dtype());
         }
         let weights = (&x - x.fold(Fold::Max, over)?).exp()?;
-        (&weights / weights.fold(Fold::Sum, over)?).converted(self.dtype.for_means())
+        (&weights / weights.fold(Fold::Sum, over)?).converted(self.dtype.mean_dtype())
     }
 
     /// The covariance of each row of a matrix with each other, over the columns. A vector is one row, and
@@ -67,14 +74,14 @@ impl DynArray {
         let products = centred.matmul(&centred.conjugated()?.transpose()?)?;
         let covariances = products / (rows.shape()[1] as f64 - ddof).max(0.0);
         let shape: &[usize] = if self.dim() == 2 { covariances.shape() } else { &[] };
-        covariances.to_shape(shape)?.converted(self.dtype.for_means())
+        covariances.to_shape(shape)?.converted(self.dtype.mean_dtype())
     }
 
     /// Pearson's correlation of each row of a matrix with each other.
     pub fn corrcoef(&self) -> Result<Self> {
         let covariances = self.variables("corrcoef")?.cov(0.0)?.computed_copy()?;
-        let spreads = covariances.diagonal(0)?.real()?.sqrt()?.computed_copy()?;
-        let mut correlations = covariances / spreads.unsqueeze(1)? / spreads;
+        let std_devs = covariances.diagonal(0)?.real()?.sqrt()?.computed_copy()?;
+        let mut correlations = covariances / std_devs.unsqueeze(1)? / std_devs;
         // Rounding could take them just past 1.
         correlations = if self.dtype.is_complex() {
             let (re, im) = correlations.parts()?;
@@ -83,7 +90,7 @@ impl DynArray {
             correlations.clip(-1, 1)?
         };
         let shape: &[usize] = if self.dim() == 2 { correlations.shape() } else { &[] };
-        correlations.to_shape(shape)?.converted(self.dtype.for_means())
+        correlations.to_shape(shape)?.converted(self.dtype.mean_dtype())
     }
 
     fn variables(&self, operation: &'static str) -> Result<Self> {
@@ -100,20 +107,20 @@ impl DynArray {
 
     /// In the type that statistics are accumulated in.
     pub(super) fn widened(&self) -> Result<Self> {
-        self.converted(self.dtype.for_means().wide())
+        self.converted(self.dtype.mean_dtype().wide())
     }
 
-    pub(super) fn spread_dtype(&self) -> DType {
-        self.dtype.for_means().real()
+    pub(super) fn variance_dtype(&self) -> DType {
+        self.dtype.mean_dtype().real()
     }
 
-    fn wide_mean(&self, over: Over) -> Result<Self> {
-        self.fold_as(self.dtype.for_means().wide(), Fold::Sum, over)?.div(over.count(self) as f64)
+    fn wide_mean(&self, over: CheckedAxes) -> Result<Self> {
+        self.fold_as(self.dtype.mean_dtype().wide(), Fold::Sum, over)?.div(over.count(self) as f64)
     }
 
     /// Two passes, so that a large mean costs no digits.
-    fn wide_variance(&self, over: Over, ddof: f64) -> Result<Self> {
-        let mut mean = self.wide_mean(over.keeping())?;
+    fn wide_variance(&self, over: CheckedAxes, ddof: f64) -> Result<Self> {
+        let mut mean = self.wide_mean(over.with_keepdims())?;
         // Fused, its division would be made again for each element, except along a long row.
         let has_long_rows = over.count(self) >= LONG_ROW && mean.shape().last() == Some(&1);
         if !has_long_rows && !self.device().is_gpu() {

@@ -8,7 +8,7 @@ use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::Cpu;
 use crate::kernels::reduce::Fold;
 use crate::kernels::select::Transfer;
-use crate::kernels::select::mask::Counted;
+use crate::kernels::select::mask::CountedMask;
 use crate::layout::Layout;
 
 /// A longer array is searched in pieces of this length, which bounds the counts that are kept.
@@ -19,31 +19,31 @@ impl DynArray {
     /// The entries where `mask` is true: `a[mask]`. The mask has the shape of the leading axes, and
     /// one axis takes their place.
     pub fn masked(&self, mask: &Self) -> Result<Self> {
-        self.expect_beside(mask, "masked")?;
+        self.expect_same_device(mask, "masked")?;
         let Some(rest) = self.shape().strip_prefix(mask.shape()) else {
             let reason = "a mask has the shape of the leading axes";
             return Err(ArrOgpuErr::mismatch("masked", self.shape(), mask.shape(), reason));
         };
-        self.to_shape(&[&[mask.len()], rest].concat())?.take_checked(&mask.flat_positions()?, 0)
+        self.to_shape(&[&[mask.len()], rest].concat())?.take_in_bounds(&mask.flat_positions()?, 0)
     }
 
     /// The entries of `axis` where the one-dimensional `mask` is true: `a[:, mask]` for axis 1.
     pub fn compress(&self, mask: &Self, axis: isize) -> Result<Self> {
         let axis = self.axis("compress", axis)?;
-        self.expect_beside(mask, "compress")?;
+        self.expect_same_device(mask, "compress")?;
         if *mask.shape() != [self.shape()[axis]] {
             let reason = format!("the mask needs one entry for each along axis {axis}");
             return Err(ArrOgpuErr::mismatch("compress", self.shape(), mask.shape(), reason));
         }
-        self.take_checked(&mask.flat_positions()?, axis)
+        self.take_in_bounds(&mask.flat_positions()?, axis)
     }
 
-    /// Where the elements other than zero come in row-major order.
+    /// Where the nonzero elements come in row-major order.
     pub fn flatnonzero(&self) -> Result<Self> {
         self.flat_positions()?.converted(DType::I64)
     }
 
-    /// For each axis, the indices along it of the elements other than zero.
+    /// For each axis, the indices along it of the nonzero elements.
     pub fn nonzero(&self) -> Result<Vec<Self>> {
         self.nonzero_positions()?.iter().map(|indices| indices.converted(DType::I64)).collect()
     }
@@ -68,7 +68,7 @@ impl DynArray {
         }
         let mask = self.packed(DType::Bool)?;
         Self::read([&mask], |[bytes]| {
-            let counted = Counted::new(Cpu::read(&bytes));
+            let counted = CountedMask::new(Cpu::read(&bytes));
             let mut found = self.factory().dense(dtype, &[counted.total()])?;
             match dtype {
                 DType::U32 => {

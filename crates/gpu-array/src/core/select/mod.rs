@@ -33,7 +33,7 @@ impl DynArray {
         if let Some(taken) = self.small_take(indices) {
             return Ok(taken);
         }
-        self.take_checked(&self.positions("take", indices, axis)?, axis)
+        self.take_in_bounds(&self.positions("take", indices, axis)?, axis)
     }
 
     /// For each index of `indices`, the element there but with that value for its index along `axis`.
@@ -76,18 +76,22 @@ impl DynArray {
     }
 
     /// [`take`](Self::take), at positions that are known to be within the axis.
-    pub(crate) fn take_checked(&self, positions: &Self, axis: usize) -> Result<Self> {
+    pub(crate) fn take_in_bounds(&self, positions: &Self, axis: usize) -> Result<Self> {
         Selection::new("take", self, axis, vec![positions.clone()])?.read()
     }
 
     /// `scatter_add` along axis 0, without checking the positions. Any that equals the axis's
     /// length is skipped. The array is contiguous.
-    pub(super) fn add_checked(&self, positions: &Self, values: Operand<'_>) -> Result<()> {
+    pub(super) fn scatter_add_in_bounds(
+        &self,
+        positions: &Self,
+        values: Operand<'_>,
+    ) -> Result<()> {
         Selection::new("scatter_add", self, 0, vec![positions.clone()])?
             .write(Transfer::Add, &values)
     }
 
-    pub(super) fn take_along_checked(&self, positions: &Self, axis: usize) -> Result<Self> {
+    pub(super) fn take_along_in_bounds(&self, positions: &Self, axis: usize) -> Result<Self> {
         Selection::along("take_along_axis", self, axis, positions.clone())?.read()
     }
 
@@ -118,7 +122,7 @@ impl DynArray {
     /// Checks that the indices are within `axis`, and wraps the negative ones. The wrapping is
     /// deferred.
     fn positions(&self, operation: &'static str, indices: &Self, axis: usize) -> Result<Self> {
-        self.expect_beside(indices, operation)?;
+        self.expect_same_device(indices, operation)?;
         if !indices.dtype.is_integer() {
             return Err(ArrOgpuErr::bad_type(operation, indices.dtype, "indices are integers"));
         }
@@ -135,7 +139,7 @@ impl DynArray {
             positions = indices.less(0)?.select(&indices + len, &indices)?;
         }
         if outside.any(..)?.item()? {
-            let index = indices.ravel()?.take_checked(&outside.argmax(..)?, 0)?.to_scalar()?;
+            let index = indices.ravel()?.take_in_bounds(&outside.argmax(..)?, 0)?.to_scalar()?;
             let index =
                 index.to_integer().and_then(|index| index.try_into().ok()).unwrap_or(i64::MAX);
             return Err(ArrOgpuErr::IndexOutOfRange { operation, index, axis: axis as u32, len });

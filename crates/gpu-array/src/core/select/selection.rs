@@ -95,7 +95,7 @@ impl Selection {
     pub fn write(self, transfer: Transfer, values: &Operand<'_>) -> Result<()> {
         let array = &self.array;
         let dtype = self.array.dtype;
-        let values = array.fitted(self.operation, values, &self.shape)?;
+        let values = array.prepare_value(self.operation, values, &self.shape)?;
         if len_of(&self.shape) == 0 || array.is_empty() {
             return Ok(());
         }
@@ -144,8 +144,7 @@ impl Selection {
     }
 
     /// For a contiguous array, the indexed axes are flattened into one. For any other, the memory
-    /// is treated as
-    /// a vector, and an offset is computed for each selected element.
+    /// is treated as a vector, and an offset is computed for each selected element.
     fn target(&self) -> Result<Target> {
         let array = &self.array;
         let axes = self.first..self.first + self.positions.len();

@@ -110,7 +110,7 @@ impl DynArray {
             && let Some(rest) = self.layout()?.shape().strip_prefix(mask.shape())
             && let Some(flat) = self.layout.reshaped(&[&[mask.len()], rest].concat())
         {
-            self.expect_beside(mask, operation)?;
+            self.expect_same_device(mask, operation)?;
             let flat = self.with_layout(flat);
             let positions = vec![mask.flat_positions()?];
             return Selection::new(operation, &flat, 0, positions).map(Resolved::Selection);
@@ -188,7 +188,7 @@ impl DynArray {
         mask: &Self,
         axis: usize,
     ) -> Result<Vec<Self>> {
-        self.expect_beside(mask, operation)?;
+        self.expect_same_device(mask, operation)?;
         if *mask.shape() != self.shape()[axis..axis + mask.dim()] {
             let reason =
                 format!("a mask has the shape of the axes that it indexes, from axis {axis} on");

@@ -24,7 +24,7 @@ pub(super) struct Chain {
 
 #[derive(Clone, Copy)]
 pub(super) struct Link {
-    pub kind: Kind,
+    pub kind: LinkOp,
     /// The steps that are its `y` and `z`. Only those that [`Link::operands`] returns are
     /// meaningful.
     pub operands: [usize; 2],
@@ -32,36 +32,36 @@ pub(super) struct Link {
 
 /// The operation that a link applies to the running value `x`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum LinkOp {
     Add,
     Subtract,
     /// `y - x`.
-    SubtractFrom,
+    ReverseSubtract,
     Multiply,
     Divide,
     /// `y / x`.
-    DivideInto,
+    ReverseDivide,
     /// `x + y * z`.
     AddProduct,
     SubtractProduct,
     Square,
-    Root,
+    Sqrt,
     Negate,
-    Magnitude,
+    Abs,
 }
 
 impl Link {
     pub fn operands(&self) -> &[usize] {
         match self.kind {
-            Kind::Square | Kind::Root | Kind::Negate | Kind::Magnitude => &[],
-            Kind::AddProduct | Kind::SubtractProduct => &self.operands,
+            LinkOp::Square | LinkOp::Sqrt | LinkOp::Negate | LinkOp::Abs => &[],
+            LinkOp::AddProduct | LinkOp::SubtractProduct => &self.operands,
             _ => &self.operands[..1],
         }
     }
 }
 
 /// Finds a program's chains, from its last step back.
-pub(super) struct Finder<'a> {
+pub(super) struct ChainFinder<'a> {
     pub steps: &'a [Step],
     /// How many times each step is an argument, or is an output.
     pub uses: &'a [usize],
@@ -70,7 +70,7 @@ pub(super) struct Finder<'a> {
     pub may_be_uniform: &'a [bool],
 }
 
-impl Finder<'_> {
+impl ChainFinder<'_> {
     /// The chain that ends at `last`, if it has more steps than that one. It marks the others `absorbed`.
     pub fn ending_at(&self, last: usize, absorbed: &mut [bool]) -> Option<Chain> {
         self.op(last)?;
@@ -125,27 +125,28 @@ impl Finder<'_> {
         let x = arguments[0];
         let y = arguments[arguments.len() - 1];
         // A sum can take a product in as its operand, so that is the less useful running value.
-        let merit = |argument: usize| {
+        let priority = |argument: usize| {
             let is_product = op == Some(Op::add) && self.factors(argument).is_some();
             (!self.may_be_uniform[argument], self.can_absorb(argument) && !is_product)
         };
-        let is_reversed = merit(y) > merit(x);
+        let is_reversed = priority(y) > priority(x);
         let (running, other) = if is_reversed { (y, x) } else { (x, y) };
         let kind = match op {
-            Some(Op::add) => Kind::Add,
-            Some(Op::sub) if is_reversed => Kind::SubtractFrom,
-            Some(Op::sub) => Kind::Subtract,
-            Some(Op::mul) => Kind::Multiply,
-            Some(Op::div) if is_reversed => Kind::DivideInto,
-            Some(Op::div) => Kind::Divide,
-            Some(Op::square) => Kind::Square,
-            Some(Op::sqrt) => Kind::Root,
-            Some(Op::negative) => Kind::Negate,
-            _ => Kind::Magnitude,
+            Some(Op::add) => LinkOp::Add,
+            Some(Op::sub) if is_reversed => LinkOp::ReverseSubtract,
+            Some(Op::sub) => LinkOp::Subtract,
+            Some(Op::mul) => LinkOp::Multiply,
+            Some(Op::div) if is_reversed => LinkOp::ReverseDivide,
+            Some(Op::div) => LinkOp::Divide,
+            Some(Op::square) => LinkOp::Square,
+            Some(Op::sqrt) => LinkOp::Sqrt,
+            Some(Op::negative) => LinkOp::Negate,
+            _ => LinkOp::Abs,
         };
-        if let (Kind::Add | Kind::Subtract, Some(operands)) = (kind, self.factors(other)) {
+        if let (LinkOp::Add | LinkOp::Subtract, Some(operands)) = (kind, self.factors(other)) {
             absorbed[other] = true;
-            let kind = if kind == Kind::Add { Kind::AddProduct } else { Kind::SubtractProduct };
+            let kind =
+                if kind == LinkOp::Add { LinkOp::AddProduct } else { LinkOp::SubtractProduct };
             return (running, Link { kind, operands });
         }
         (running, Link { kind, operands: [other; 2] })
@@ -169,13 +170,14 @@ impl Chain {
 
     #[inline]
     fn run_as<'v, T: Float>(&self, values: &impl Fn(usize) -> &'v [u8], out: &mut [T]) {
-        let mut links = SmallVec::<[Bound<'v, T>; 8]>::new();
+        let mut links = SmallVec::<[ResolvedLink<'v, T>; 8]>::new();
         for link in &self.links {
-            let mut bound = Bound { kind: link.kind, y: &[], z: &[] };
-            for (slot, &step) in [&mut bound.y, &mut bound.z].into_iter().zip(link.operands()) {
+            let mut resolved = ResolvedLink { kind: link.kind, y: &[], z: &[] };
+            for (slot, &step) in [&mut resolved.y, &mut resolved.z].into_iter().zip(link.operands())
+            {
                 *slot = cast_slice(values(step));
             }
-            links.push(bound);
+            links.push(resolved);
         }
         run(cast_slice(values(self.head)), &links, out);
     }
@@ -187,14 +189,14 @@ impl Float for f32 {}
 impl Float for f64 {}
 
 /// A link with its operands' values.
-struct Bound<'v, T> {
-    kind: Kind,
+struct ResolvedLink<'v, T> {
+    kind: LinkOp,
     y: &'v [T],
     z: &'v [T],
 }
 
 #[inline(never)]
-fn run<T: Float>(head: &[T], links: &[Bound<'_, T>], out: &mut [T]) {
+fn run<T: Float>(head: &[T], links: &[ResolvedLink<'_, T>], out: &mut [T]) {
     dispatch!(simd => {
         if strips::<_, T, STRIP_VECTORS>(simd, head, links, out) || strips::<_, T, 1>(simd, head, links, out) {
             return;
@@ -213,7 +215,7 @@ fn run<T: Float>(head: &[T], links: &[Bound<'_, T>], out: &mut [T]) {
 fn strips<S: Simd, T: Float, const VECTORS: usize>(
     simd: S,
     head: &[T],
-    links: &[Bound<'_, T>],
+    links: &[ResolvedLink<'_, T>],
     out: &mut [T],
 ) -> bool {
     let lanes = T::Native::<S>::LEN;
@@ -233,11 +235,12 @@ fn strips<S: Simd, T: Float, const VECTORS: usize>(
     }
 }
 
+/// Runs the chain on `VECTORS` vectors from point `start`, or with `ONE_POINT` on that point alone.
 #[inline(always)]
 fn strip<S: Simd, T: Float, const VECTORS: usize, const ONE_POINT: bool>(
     simd: S,
     head: &[T],
-    links: &[Bound<'_, T>],
+    links: &[ResolvedLink<'_, T>],
     start: usize,
 ) -> [T::Native<S>; VECTORS] {
     let lanes = T::Native::<S>::LEN;
@@ -276,18 +279,18 @@ fn strip<S: Simd, T: Float, const VECTORS: usize, const ONE_POINT: bool>(
     update!(_x, y in head => y);
     for link in links {
         match link.kind {
-            Kind::Add => update!(x, y in link.y => x + y),
-            Kind::Subtract => update!(x, y in link.y => x - y),
-            Kind::SubtractFrom => update!(x, y in link.y => y - x),
-            Kind::Multiply => update!(x, y in link.y => x * y),
-            Kind::Divide => update!(x, y in link.y => x / y),
-            Kind::DivideInto => update!(x, y in link.y => y / x),
-            Kind::AddProduct => update!(x, z in link.z, y in link.y => x + y * z),
-            Kind::SubtractProduct => update!(x, z in link.z, y in link.y => x - y * z),
-            Kind::Square => update!(x => x * x),
-            Kind::Root => update!(x => x.sqrt()),
-            Kind::Negate => update!(x => -x),
-            Kind::Magnitude => update!(x => x.abs()),
+            LinkOp::Add => update!(x, y in link.y => x + y),
+            LinkOp::Subtract => update!(x, y in link.y => x - y),
+            LinkOp::ReverseSubtract => update!(x, y in link.y => y - x),
+            LinkOp::Multiply => update!(x, y in link.y => x * y),
+            LinkOp::Divide => update!(x, y in link.y => x / y),
+            LinkOp::ReverseDivide => update!(x, y in link.y => y / x),
+            LinkOp::AddProduct => update!(x, z in link.z, y in link.y => x + y * z),
+            LinkOp::SubtractProduct => update!(x, z in link.z, y in link.y => x - y * z),
+            LinkOp::Square => update!(x => x * x),
+            LinkOp::Sqrt => update!(x => x.sqrt()),
+            LinkOp::Negate => update!(x => -x),
+            LinkOp::Abs => update!(x => x.abs()),
         }
     }
     running

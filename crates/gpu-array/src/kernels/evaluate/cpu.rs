@@ -1,20 +1,20 @@
 //! Runs a program on the CPU, one block of points at a time.
 //!
 //! Each step is a SIMD loop over a whole block, from registers that stay in the first-level cache.
-//! Contiguous inputs are read where they lie, and the last step writes straight to its destination.
-//! A value that is the same all along a block, such as a row's mean, is computed only once.
+//! Contiguous inputs are read in place, and the last step writes straight to its destination. A
+//! value that is the same all along a block, such as a row's mean, is computed only once.
 
 use bytemuck::cast_slice_mut;
 
 use super::chain::Chain;
+use super::indexer::Block;
 use super::plan::{Instruction, Plan, Work};
 use super::registers::{CACHE_LINE, Registers, fill, spread_rows};
-use super::walk::Block;
 use crate::driver::cpu::simd::prefetch;
-use crate::kernels::operations::{Form, Kernel};
+use crate::kernels::operations::{Kernel, LoopInfo};
 use crate::layout::advance;
 
-/// One thread's state.
+/// One thread's state while it runs a plan.
 pub(crate) struct Evaluator<'p> {
     plan: &'p Plan<'p>,
     registers: Registers,
@@ -22,6 +22,7 @@ pub(crate) struct Evaluator<'p> {
     values: Vec<Value<'p>>,
 }
 
+/// Where a step's values for the current block are.
 #[derive(Clone, Copy)]
 struct Value<'p> {
     location: Location<'p>,
@@ -66,8 +67,8 @@ impl<'p> Evaluator<'p> {
                 Work::Scalar(bytes) => {
                     value = Value { location: Location::Memory(bytes), is_uniform: true, ..value }
                 }
-                Work::Load(_, walk) if plan.points >= 4 * capacity => {
-                    if let Some(period) = walk.period().filter(|&period| period <= capacity) {
+                Work::Load(_, indexer) if plan.points >= 4 * capacity => {
+                    if let Some(period) = indexer.period().filter(|&period| period <= capacity) {
                         value.cycle = Some((period, count));
                         count += 2;
                     }
@@ -79,9 +80,9 @@ impl<'p> Evaluator<'p> {
 
         let mut registers = Registers::new(count, capacity * plan.widest());
         for (Instruction { work, size, .. }, value) in plan.instructions.iter().zip(&values) {
-            if let (Work::Load(memory, walk), Some((period, register))) = (work, value.cycle) {
+            if let (Work::Load(memory, indexer), Some((period, register))) = (work, value.cycle) {
                 let out = &mut registers.get_mut(register)[..(capacity + period) * size];
-                walk.gather(Block::run(0, capacity + period), *size, memory, out);
+                indexer.gather(Block::run(0, capacity + period), *size, memory, out);
             }
         }
         Self { plan, registers, values }
@@ -96,8 +97,8 @@ impl<'p> Evaluator<'p> {
         target: &'s [u8],
     ) -> [&'s [u8]; 2] {
         (0..=steps[0].max(steps[1])).for_each(|index| self.step(index, block, target));
-        steps.into_iter().for_each(|step| self.spread(step, block.len()));
-        steps.map(|step| self.found(step, block.len(), target))
+        steps.into_iter().for_each(|step| self.expand_uniform(step, block.len()));
+        steps.map(|step| self.values_of(step, block.len(), target))
     }
 
     /// Writes the block's values to `out`.
@@ -106,19 +107,19 @@ impl<'p> Evaluator<'p> {
         (0..last).for_each(|index| self.step(index, block, target));
         let Instruction { ref work, size, .. } = self.plan.instructions[last];
         match work {
-            Work::Compute(kernel, form, arguments) if !self.all_uniform(arguments) => {
-                self.compute(last, (*kernel, *form, arguments), block.len(), target, Some(out));
+            Work::Compute(kernel, info, arguments) if !self.all_uniform(arguments) => {
+                self.compute(last, (*kernel, *info, arguments), block.len(), target, Some(out));
             }
             Work::Chain(chain) => self.run_chain(last, chain, block.len(), target, Some(out)),
-            Work::Load(memory, walk) if self.values[last].cycle.is_none() => {
-                walk.gather(block, size, memory, out)
+            Work::Load(memory, indexer) if self.values[last].cycle.is_none() => {
+                indexer.gather(block, size, memory, out)
             }
             _ => {
                 self.step(last, block, target);
                 if self.values[last].is_uniform {
-                    fill(out, self.found(last, 1, target));
+                    fill(out, self.values_of(last, 1, target));
                 } else {
-                    out.copy_from_slice(self.found(last, block.len(), target));
+                    out.copy_from_slice(self.values_of(last, block.len(), target));
                 }
             }
         }
@@ -126,7 +127,7 @@ impl<'p> Evaluator<'p> {
 
     /// The first `len` values of a step that has run.
     #[inline(always)]
-    fn found<'s>(&'s self, step: usize, len: usize, target: &'s [u8]) -> &'s [u8] {
+    fn values_of<'s>(&'s self, step: usize, len: usize, target: &'s [u8]) -> &'s [u8] {
         let values = self.values[step].location.find(|index| self.registers.get(index), target);
         &values[..len * self.plan.instructions[step].size]
     }
@@ -136,6 +137,7 @@ impl<'p> Evaluator<'p> {
         steps.iter().all(|&step| self.values[step].is_uniform)
     }
 
+    /// Runs step `index` on the block, and records where its values are.
     #[inline(always)]
     fn step(&mut self, index: usize, block: Block, target: &[u8]) {
         let Instruction { ref work, size, register, .. } = self.plan.instructions[index];
@@ -147,35 +149,41 @@ impl<'p> Evaluator<'p> {
                 self.run_chain(index, chain, len, target, None);
                 (own, false)
             }
-            Work::Compute(kernel, form, arguments) => {
+            Work::Compute(kernel, info, arguments) => {
                 let is_uniform = self.all_uniform(arguments);
                 let len = if is_uniform { 1 } else { len };
-                self.compute(index, (*kernel, *form, arguments), len, target, None);
+                self.compute(index, (*kernel, *info, arguments), len, target, None);
                 (own, is_uniform)
             }
-            Work::Load(memory, walk) => match (walk.within_row(block), self.values[index].cycle) {
-                (Some(first), _) if matches!(walk.step(), 0 | 1) => {
-                    (Location::Memory(&memory[first * size..]), walk.step() == 0)
+            Work::Load(memory, indexer) => {
+                match (indexer.within_row(block), self.values[index].cycle) {
+                    (Some(first), _) if matches!(indexer.step(), 0 | 1) => {
+                        (Location::Memory(&memory[first * size..]), indexer.step() == 0)
+                    }
+                    (_, Some((period, cycle))) if block.rows == 1 => {
+                        (Location::Register(cycle, block.start % period * size), false)
+                    }
+                    _ => {
+                        let out = &mut self.registers.get_mut(register)[..len * size];
+                        indexer.gather(block, size, memory, out);
+                        (own, false)
+                    }
                 }
-                (_, Some((period, cycle))) if block.rows == 1 => {
-                    (Location::Register(cycle, block.start % period * size), false)
-                }
-                _ => {
-                    let out = &mut self.registers.get_mut(register)[..len * size];
-                    walk.gather(block, size, memory, out);
-                    (own, false)
-                }
-            },
-            Work::Offsets(walk) => {
+            }
+            Work::Offsets(indexer) => {
                 let out = &mut self.registers.get_mut(register)[..len * size];
-                walk.for_each_run(block, |first, step, run| match size {
-                    4 => count(&mut cast_slice_mut(out)[run], first, step, |offset| offset as u32),
-                    _ => count(&mut cast_slice_mut(out)[run], first, step, |offset| offset as i64),
+                indexer.for_each_run(block, |first, step, run| match size {
+                    4 => write_offsets(&mut cast_slice_mut(out)[run], first, step, |offset| {
+                        offset as u32
+                    }),
+                    _ => write_offsets(&mut cast_slice_mut(out)[run], first, step, |offset| {
+                        offset as i64
+                    }),
                 });
                 (own, false)
             }
             &Work::Fold(ref folder, argument) => {
-                self.spread(argument, len);
+                self.expand_uniform(argument, len);
                 let (out, others) = self.registers.split(register);
                 let items = self.values[argument].location.find(others, target);
                 let row_len = self.plan.row_len;
@@ -198,21 +206,21 @@ impl<'p> Evaluator<'p> {
     fn compute(
         &mut self,
         index: usize,
-        (kernel, form, arguments): (Kernel, Form, &[usize]),
+        (kernel, info, arguments): (Kernel, LoopInfo, &[usize]),
         len: usize,
         target: &[u8],
         out: Option<&mut [u8]>,
     ) {
         let instructions = &self.plan.instructions[..];
         let Instruction { size, register, .. } = instructions[index];
-        if len > 1 && !form.takes_a_scalar {
-            arguments.iter().for_each(|&argument| self.spread(argument, len));
+        if len > 1 && !info.takes_a_scalar {
+            arguments.iter().for_each(|&argument| self.expand_uniform(argument, len));
         }
         let (own, others) = self.registers.split(register);
         let mut slices = [&[][..]; 3];
         for (position, &argument) in arguments.iter().enumerate() {
             let value = &self.values[argument];
-            let len = if value.is_uniform && form.takes_a_scalar { 1 } else { len };
+            let len = if value.is_uniform && info.takes_a_scalar { 1 } else { len };
             let values = value.location.find(&others, target);
             slices[position..].fill(&values[..len * instructions[argument].size]);
         }
@@ -255,7 +263,7 @@ impl<'p> Evaluator<'p> {
 
     /// Writes a uniform value out `len` times, for a loop that reads one for each point.
     #[inline(always)]
-    fn spread(&mut self, step: usize, len: usize) {
+    fn expand_uniform(&mut self, step: usize, len: usize) {
         if self.values[step].is_uniform && self.values[step].copies < len {
             self.write_copies(step, len);
         }
@@ -264,14 +272,15 @@ impl<'p> Evaluator<'p> {
     fn write_copies(&mut self, step: usize, len: usize) {
         let Instruction { size, register, .. } = self.plan.instructions[step];
         let element = &mut [0; size_of::<[u64; 2]>()][..size];
-        element.copy_from_slice(self.found(step, 1, &[]));
+        element.copy_from_slice(self.values_of(step, 1, &[]));
         fill(&mut self.registers.get_mut(register)[..len * size], element);
         self.values[step].location = Location::Register(register, 0);
         self.values[step].copies = len;
     }
 }
 
-fn count<T>(values: &mut [T], first: usize, step: isize, convert: impl Fn(usize) -> T) {
+/// Fills `values` with the offsets `first`, `first + step`, and so on.
+fn write_offsets<T>(values: &mut [T], first: usize, step: isize, convert: impl Fn(usize) -> T) {
     for (index, value) in values.iter_mut().enumerate() {
         *value = convert(advance(first, step, index));
     }

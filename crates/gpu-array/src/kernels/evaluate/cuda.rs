@@ -17,11 +17,11 @@ use crate::kernels::{Cuda, IndexWidth};
 /// The widest load or store that a thread can issue.
 const PACK_BYTES: usize = 16;
 /// A longer program has enough loads in flight without packs, and repeating it would crowd the registers.
-const MOST_PACKED_STEPS: usize = 40;
+const MAX_PACKED_STEPS: usize = 40;
 /// Likewise, a longer one is not repeated for several packs.
-const MOST_REPEATED_STEPS: usize = 12;
+const MAX_REPEATED_STEPS: usize = 12;
 /// Tiles whose elements have this many bytes together fit the 48 KiB that every GPU gives a block.
-const MOST_TILED_BYTES: usize = 32;
+const MAX_TILED_BYTES: usize = 32;
 
 /// How a thread reaches its elements of one array: `Mode` in `evaluate.cu`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +34,7 @@ enum Mode {
 }
 
 /// A program, with how its kernel will read each array.
-pub(crate) struct Variant<'p> {
+pub(crate) struct Specialization<'p> {
     program: &'p Program<'p>,
     /// The consecutive points that a thread takes together.
     pub lanes: usize,
@@ -44,11 +44,11 @@ pub(crate) struct Variant<'p> {
     target: usize,
 }
 
-impl<'p> Variant<'p> {
+impl<'p> Specialization<'p> {
     /// Takes as many lanes as fit a pack, are allowed by `fits`, and do not straddle a row.
     pub fn packed(program: &'p Program<'p>, target: usize, fits: impl Fn(usize) -> bool) -> Self {
         let widest = program.steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
-        let most = if program.steps.len() > MOST_PACKED_STEPS { 1 } else { PACK_BYTES / widest };
+        let most = if program.steps.len() > MAX_PACKED_STEPS { 1 } else { PACK_BYTES / widest };
         let whole_rows =
             |lanes: usize| program.shape.len() == 1 || program.row_len().is_multiple_of(lanes);
         let lanes = [16, 8, 4, 2]
@@ -60,17 +60,17 @@ impl<'p> Variant<'p> {
 
     /// Passes the arrays that are transposed against the last two axes through shared memory.
     pub fn tiled(program: &'p Program<'p>, target: usize) -> Self {
-        let mut variant = Self::new(program, target, 1);
+        let mut specialization = Self::new(program, target, 1);
         let mut bytes = 0;
-        for (mode, access) in variant.modes.iter_mut().zip(&program.accesses) {
+        for (mode, access) in specialization.modes.iter_mut().zip(&program.accesses) {
             if access.is_transposed(program.shape.len() - 2) {
                 bytes += access.dtype.size().max(size_of::<f64>());
-                if bytes <= MOST_TILED_BYTES {
+                if bytes <= MAX_TILED_BYTES {
                     *mode = Mode::Tiled;
                 }
             }
         }
-        variant
+        specialization
     }
 
     fn new(program: &'p Program<'p>, target: usize, lanes: usize) -> Self {
@@ -100,20 +100,19 @@ impl<'p> Variant<'p> {
     pub fn packs_in_flight(&self) -> usize {
         let steps = &self.program.steps;
         let is_slow = |step: &Step| match step.action {
-            Action::Apply(op) => op.kernel(step.dtype).is_some_and(|(_, form)| form.cost > 1),
+            Action::Apply(op) => op.kernel(step.dtype).is_some_and(|(_, info)| info.cost > 1),
             _ => false,
         };
         match steps.len() {
             _ if steps.iter().any(is_slow) || self.lanes > 4 => 1,
             ..=4 => 4,
-            5..=MOST_REPEATED_STEPS => 2,
+            5..=MAX_REPEATED_STEPS => 2,
             _ => 1,
         }
     }
 
     /// Compiles the function `name` from the source that `kernel` returns, or finds it in the
-    /// cache. `key` must
-    /// differ whenever that source does.
+    /// cache. `key` must differ whenever that source does.
     pub fn kernel(&self, name: &str, key: &[u8], kernel: impl Fn() -> String) -> Result<Kernel> {
         let Program { device, shape, steps, .. } = self.program;
         // The cache key: everything that the generated source depends on.
@@ -207,15 +206,15 @@ impl<'p> Variant<'p> {
                     format!("{name}({})", arguments.join(", "))
                 }
                 Action::FoldRow(fold) => {
-                    let join = function(fold.op(), step.dtype);
+                    let combine = function(fold.op(), step.dtype);
                     let _ = write!(
                         folds,
-                        " X({index}, {ty}, {join}, {})",
+                        " X({index}, {ty}, {combine}, {})",
                         fold.cuda_identity(step.dtype)
                     );
                     let total = format!("totals.at{index}");
-                    let joined = format!("{total} = {join}({total}, {})", arguments[0]);
-                    let _ = writeln!(body, "    if (pass == {index}) return {joined}, Result();");
+                    let combined = format!("{total} = {combine}({total}, {})", arguments[0]);
+                    let _ = writeln!(body, "    if (pass == {index}) return {combined}, Result();");
                     total
                 }
             };
@@ -227,7 +226,7 @@ impl<'p> Variant<'p> {
         } else {
             (
                 format!(
-                    "#define FOLDS(X){folds}\n#define TOTAL(I, T, JOIN, IDENTITY) T at##I;\n\
+                    "#define FOLDS(X){folds}\n#define TOTAL(I, T, COMBINE, IDENTITY) T at##I;\n\
                      struct Totals {{ FOLDS(TOTAL) }};\n"
                 ),
                 "int pass, Totals& totals, ",

@@ -4,6 +4,6 @@
 mod chain;
 pub(super) mod cpu;
 pub(super) mod cuda;
+pub(super) mod indexer;
 pub(super) mod plan;
 pub(super) mod registers;
-pub(super) mod walk;

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::chain::{Chain, Finder};
-use super::walk::{Block, Walk};
+use super::chain::{Chain, ChainFinder};
+use super::indexer::{Block, Indexer};
 use crate::driver::cpu::threads;
 use crate::kernels::Cpu;
-use crate::kernels::operations::{self, Form, Kernel};
+use crate::kernels::operations::{self, Kernel, LoopInfo};
 use crate::kernels::program::{Action, Program, Source, Step};
 use crate::kernels::reduce::RowFolder;
 
@@ -31,6 +31,7 @@ pub(crate) struct Plan<'p> {
     cost: usize,
 }
 
+/// One step of the program. `size` is the bytes in an element of its result.
 pub(super) struct Instruction<'p> {
     pub work: Work<'p>,
     pub size: usize,
@@ -39,12 +40,13 @@ pub(super) struct Instruction<'p> {
     pub prefetches: Option<usize>,
 }
 
+/// A step's `Action`, with its memory or its kernel looked up.
 pub(super) enum Work<'p> {
-    Load(&'p [u8], Walk),
-    Offsets(Walk),
+    Load(&'p [u8], Indexer),
+    Offsets(Indexer),
     Target,
     Scalar(&'p [u8]),
-    Compute(Kernel, Form, &'p [usize]),
+    Compute(Kernel, LoopInfo, &'p [usize]),
     Chain(Chain),
     /// Computed as part of a later step's chain.
     Absorbed,
@@ -60,9 +62,9 @@ impl<'p> Work<'p> {
                 let access = &program.accesses[access];
                 match &access.source {
                     Source::Memory(bytes) => {
-                        Self::Load(Cpu::read(bytes), Walk::new(&program.shape, access))
+                        Self::Load(Cpu::read(bytes), Indexer::new(&program.shape, access))
                     }
-                    Source::Offsets => Self::Offsets(Walk::new(&program.shape, access)),
+                    Source::Offsets => Self::Offsets(Indexer::new(&program.shape, access)),
                     Source::Target => Self::Target,
                 }
             }
@@ -71,8 +73,8 @@ impl<'p> Work<'p> {
             }
             action => {
                 let from = program.steps[step.arguments[0]].dtype;
-                let (kernel, form) = operations::kernel(action, from, step.dtype);
-                Self::Compute(kernel, form, &step.arguments)
+                let (kernel, info) = operations::kernel(action, from, step.dtype);
+                Self::Compute(kernel, info, &step.arguments)
             }
         }
     }
@@ -96,7 +98,7 @@ impl<'p> Work<'p> {
     /// read meanwhile.
     fn cost(&self, size: usize) -> usize {
         match self {
-            Self::Compute(_, form, _) => form.cost,
+            Self::Compute(_, info, _) => info.cost,
             Self::Chain(chain) => chain.links.len(),
             Self::Scalar(_) | Self::Absorbed => 0,
             _ => size,
@@ -107,6 +109,7 @@ impl<'p> Work<'p> {
 /// Replaces runs of arithmetic with chains. The `wanted` steps are never absorbed, so their values
 /// can be read.
 fn find_chains(instructions: &mut [Instruction<'_>], steps: &[Step], wanted: &[usize]) {
+    // A wanted step counts twice, so that no chain takes it for a value with a single use.
     let mut uses = SmallVec::<[usize; 16]>::from_elem(0, steps.len());
     let mut may_be_uniform = SmallVec::<[bool; 16]>::new();
     wanted.iter().for_each(|&step| uses[step] += 2);
@@ -114,12 +117,12 @@ fn find_chains(instructions: &mut [Instruction<'_>], steps: &[Step], wanted: &[u
         step.arguments.iter().for_each(|&argument| uses[argument] += 1);
         may_be_uniform.push(match &instruction.work {
             Work::Scalar(_) | Work::Fold(..) => true,
-            Work::Load(_, walk) => walk.step() == 0,
+            Work::Load(_, indexer) => indexer.step() == 0,
             Work::Compute(_, _, arguments) => arguments.iter().all(|&step| may_be_uniform[step]),
             _ => false,
         });
     }
-    let finder = Finder { steps, uses: &uses, may_be_uniform: &may_be_uniform };
+    let finder = ChainFinder { steps, uses: &uses, may_be_uniform: &may_be_uniform };
     let mut absorbed = SmallVec::<[bool; 16]>::from_elem(false, steps.len());
     for (index, instruction) in instructions.iter_mut().enumerate().rev() {
         if absorbed[index] {
@@ -162,7 +165,7 @@ impl<'p> Plan<'p> {
         let steps = |is: fn(&Work<'_>) -> bool| -> SmallVec<[usize; 8]> {
             (0..self.instructions.len()).filter(|&step| is(&self.instructions[step].work)).collect()
         };
-        let loads = steps(|work| matches!(work, Work::Load(_, walk) if walk.is_flat()));
+        let loads = steps(|work| matches!(work, Work::Load(_, indexer) if indexer.is_flat()));
         let computes = steps(|work| matches!(work, Work::Compute(..) | Work::Chain(_)));
         if computes.len() > 1 {
             for (&load, &step) in
@@ -184,11 +187,11 @@ impl<'p> Plan<'p> {
 
     /// The memory of `step`, if that is a load from contiguous memory.
     pub fn flat(&self, step: usize) -> Option<&'p [u8]> {
-        let Instruction { work: Work::Load(memory, walk), size, .. } = &self.instructions[step]
+        let Instruction { work: Work::Load(memory, indexer), size, .. } = &self.instructions[step]
         else {
             return None;
         };
-        walk.is_flat().then(|| &memory[walk.offset_of(0) * size..])
+        indexer.is_flat().then(|| &memory[indexer.offset_of(0) * size..])
     }
 
     pub fn reads_target(&self) -> bool {
@@ -196,7 +199,7 @@ impl<'p> Plan<'p> {
     }
 
     /// How to cut the points for a `destination`, where registers may hold `register_bytes` each.
-    pub fn blocking(&self, destination: &Walk, register_bytes: usize) -> Blocking {
+    pub fn blocking(&self, destination: &Indexer, register_bytes: usize) -> Blocking {
         let row_len = self.row_len;
         let most = self.points.min(register_bytes / self.widest);
         let has_long_rows = row_len * self.widest >= LONG_ROW_BYTES;
@@ -205,9 +208,10 @@ impl<'p> Plan<'p> {
             return Blocking { capacity, longest: capacity, row_len: None, multiple: capacity };
         }
         // Within a row, an operand is read in place, or is a single number.
-        let is_cheap_to_cross =
-            |walk: &Walk| walk.is_flat() || walk.period().is_some_and(|period| period <= most);
-        let crosses_rows = destination.is_flat() && self.walks().all(is_cheap_to_cross);
+        let is_cheap_to_cross = |indexer: &Indexer| {
+            indexer.is_flat() || indexer.period().is_some_and(|period| period <= most)
+        };
+        let crosses_rows = destination.is_flat() && self.indexers().all(is_cheap_to_cross);
         let is_flat = row_len == self.points;
         if (has_long_rows || is_flat) && destination.step() == 1 && self.needs_no_registers() {
             return Blocking { capacity: 0, longest: row_len, row_len: Some(row_len), multiple: 1 };
@@ -220,15 +224,15 @@ impl<'p> Plan<'p> {
     fn needs_no_registers(&self) -> bool {
         let Some((last, operands)) = self.instructions.split_last() else { return false };
         let most_uniform = match &last.work {
-            Work::Compute(_, form, _) => usize::from(form.takes_a_scalar),
+            Work::Compute(_, info, _) => usize::from(info.takes_a_scalar),
             Work::Chain(_) => usize::MAX,
             _ => return false,
         };
         let mut uniform = 0;
         for argument in last.work.inputs() {
             match &operands[argument].work {
-                Work::Load(_, walk) if walk.step() == 1 => {}
-                Work::Load(_, walk) if walk.step() == 0 => uniform += 1,
+                Work::Load(_, indexer) if indexer.step() == 1 => {}
+                Work::Load(_, indexer) if indexer.step() == 0 => uniform += 1,
                 Work::Scalar(_) => uniform += 1,
                 _ => return false,
             }
@@ -240,9 +244,9 @@ impl<'p> Plan<'p> {
         self.instructions.iter().map(|instruction| &instruction.work)
     }
 
-    fn walks(&self) -> impl Iterator<Item = &Walk> {
+    fn indexers(&self) -> impl Iterator<Item = &Indexer> {
         self.works()
-            .filter_map(|work| if let Work::Load(_, walk) = work { Some(walk) } else { None })
+            .filter_map(|work| if let Work::Load(_, indexer) = work { Some(indexer) } else { None })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::dtype::with_size;
 
 pub(crate) const CACHE_LINE: usize = 64;
 /// A thread keeps this much from one program to the next.
-const MOST_KEPT_BYTES: usize = 1 << 17;
+const MAX_KEPT_BYTES: usize = 1 << 17;
 
 thread_local! {
     static KEPT: Cell<Aligned<u8>> = Cell::default();
@@ -27,8 +27,7 @@ pub(super) struct Registers {
 impl Registers {
     pub fn new(count: usize, len: usize) -> Self {
         // The extra cache line avoids 4K aliasing: a load from one register would wait for a store
-        // to another
-        // that is a multiple of 4 KiB away.
+        // to another that is a multiple of 4 KiB away.
         let pitch = len.next_multiple_of(CACHE_LINE) + CACHE_LINE;
         let mut bytes = KEPT.try_with(Cell::take).unwrap_or_default();
         bytes.resize(count * pitch).expect("a program's registers are few and short");
@@ -64,7 +63,7 @@ impl Registers {
 
 impl Drop for Registers {
     fn drop(&mut self) {
-        if self.bytes.len() <= MOST_KEPT_BYTES {
+        if self.bytes.len() <= MAX_KEPT_BYTES {
             // A thread that is ending keeps nothing.
             let _ = KEPT.try_with(|kept| kept.set(std::mem::take(&mut self.bytes)));
         }

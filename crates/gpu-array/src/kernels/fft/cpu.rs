@@ -7,7 +7,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{FftNum, FftPlanner};
 
-use super::pairs::FromPairs;
+use super::pairs::EvenRealFft;
 use super::{Fft, FftJob, Transform};
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::{threads, vec_with_capacity, zeroed_vec};
@@ -29,7 +29,7 @@ type Plans<T> = Mutex<VecDeque<(Transform, usize, Plan<T>)>>;
 enum Plan<T> {
     Complex(Arc<dyn rustfft::Fft<T>>),
     FromReal(Arc<dyn RealToComplex<T>>),
-    FromPairs(Arc<FromPairs<T>>),
+    EvenRealFft(Arc<EvenRealFft<T>>),
     ToReal(Arc<dyn ComplexToReal<T>>),
 }
 
@@ -72,8 +72,7 @@ fn transform<T: FftNum + Pod>(scale: T, job: FftJob<'_>, kept: &Plans<T>) -> Res
 
 impl<T: FftNum + Pod> Plan<T> {
     /// Finds a cached plan, or makes one. It never blocks on the cache's lock, which in a forked
-    /// child may be
-    /// held by a thread that no longer exists.
+    /// child may be held by a thread that no longer exists.
     fn find(kept: &Plans<T>, transform: Transform, len: usize) -> Result<Self> {
         if let Ok(kept) = kept.try_lock()
             && let Some((.., plan)) = kept.iter().find(|plan| (plan.0, plan.1) == (transform, len))
@@ -86,7 +85,7 @@ impl<T: FftNum + Pod> Plan<T> {
             Transform::Forward => Self::Complex(FftPlanner::new().plan_fft_forward(len)),
             Transform::Inverse => Self::Complex(FftPlanner::new().plan_fft_inverse(len)),
             Transform::FromReal if len.is_multiple_of(2) => {
-                Self::FromPairs(FromPairs::new(len).into())
+                Self::EvenRealFft(EvenRealFft::new(len).into())
             }
             Transform::FromReal => Self::FromReal(RealFftPlanner::new().plan_fft_forward(len)),
             Transform::ToReal => Self::ToReal(RealFftPlanner::new().plan_fft_inverse(len)),
@@ -102,7 +101,7 @@ impl<T: FftNum + Pod> Plan<T> {
     fn scratch_len(&self, input_len: usize) -> usize {
         match self {
             Self::Complex(plan) => plan.get_immutable_scratch_len(),
-            Self::FromPairs(plan) => plan.scratch_len(),
+            Self::EvenRealFft(plan) => plan.scratch_len(),
             Self::FromReal(plan) => input_len.div_ceil(2) + plan.get_scratch_len(),
             Self::ToReal(plan) => input_len / 2 + plan.get_scratch_len(),
         }
@@ -116,7 +115,7 @@ impl<T: FftNum + Pod> Plan<T> {
                 scratch,
             );
         }
-        if let Self::FromPairs(plan) = self {
+        if let Self::EvenRealFft(plan) = self {
             return plan.run(input, cast_slice_mut(out), scratch);
         }
         let (copy, scratch) = scratch.split_at_mut(input.len().div_ceil(2));
@@ -131,7 +130,7 @@ impl<T: FftNum + Pod> Plan<T> {
                 }
                 plan.process_with_scratch(cast_slice_mut(copy), out, scratch)
             }
-            Self::Complex(_) | Self::FromPairs(_) => Ok(()),
+            Self::Complex(_) | Self::EvenRealFft(_) => Ok(()),
         };
         outcome.expect("the rows have the plan's lengths");
     }

@@ -11,14 +11,14 @@ use rustfft::{Fft, FftNum, FftPlanner};
 use crate::Complex;
 use crate::driver::cpu::simd::dispatch;
 
-pub(super) struct FromPairs<T> {
+pub(super) struct EvenRealFft<T> {
     half: Arc<dyn Fft<T>>,
     /// `-i/2 · exp(-2πik / len)`, for each `k` from 1 to below the number of pairs.
     twiddles: Vec<Complex<T>>,
     one_half: T,
 }
 
-impl<T: FftNum + Pod> FromPairs<T> {
+impl<T: FftNum + Pod> EvenRealFft<T> {
     pub fn new(len: usize) -> Self {
         let number = |value: f64| T::from_f64(value).expect("a float converts");
         let twiddle = |k: usize| {

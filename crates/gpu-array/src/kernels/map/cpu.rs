@@ -11,9 +11,9 @@ use crate::driver::cpu::threads::{self, pieces};
 use crate::dtype::with_size;
 use crate::error::Result;
 use crate::kernels::evaluate::cpu::Evaluator;
+use crate::kernels::evaluate::indexer::{Block, Indexer, prefetch_run};
 use crate::kernels::evaluate::plan::Plan;
 use crate::kernels::evaluate::registers::CACHE_LINE;
-use crate::kernels::evaluate::walk::{Block, Walk, prefetch_run};
 use crate::kernels::program::Program;
 use crate::kernels::{BytesMut, Cpu};
 use crate::layout::advance;
@@ -39,7 +39,7 @@ impl Map for Cpu {
             start: memory.as_mut_ptr(),
             len: memory.len() / size,
             size,
-            walk: Walk::new(&program.shape, &program.accesses[0]),
+            indexer: Indexer::new(&program.shape, &program.accesses[0]),
             is_read: plan.reads_target(),
             last_step: program.steps.len() - 1,
             borrow: PhantomData,
@@ -57,9 +57,9 @@ impl Map for Cpu {
 fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
     let size = destination.size;
     let may_stream =
-        !destination.is_read && destination.walk.is_flat() && streaming::pays(points * size);
+        !destination.is_read && destination.indexer.is_flat() && streaming::pays(points * size);
     let register_bytes = if may_stream { STREAMED_BLOCK_BYTES } else { BLOCK_BYTES };
-    let blocking = plan.blocking(&destination.walk, register_bytes);
+    let blocking = plan.blocking(&destination.indexer, register_bytes);
     // The points in one batch of non-temporal stores.
     let burst = match blocking.capacity {
         0 => BLOCK_BYTES / size,
@@ -81,7 +81,7 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
             }
             return;
         }
-        let first = destination.walk.offset_of(task.start);
+        let first = destination.indexer.offset_of(task.start);
         // SAFETY: the tasks do not overlap, and each is visited once.
         let out = unsafe { destination.bytes(first..first + task.len()) };
         streaming::write(out, burst * size, |offset, out| {
@@ -126,7 +126,7 @@ struct Destination<'m> {
     /// The number of elements, and the bytes in each.
     len: usize,
     size: usize,
-    walk: Walk,
+    indexer: Indexer,
     is_read: bool,
     last_step: usize,
     borrow: PhantomData<&'m mut [u8]>,
@@ -173,7 +173,7 @@ impl Destination<'_> {
         let bytes = if self.is_read { block.len() * self.size } else { 0 };
         old.resize(old.len().max(bytes.div_ceil(size_of::<u64>())), 0);
         let old = &mut cast_slice_mut(old)[..bytes];
-        if let Some(offsets) = self.walk.consecutive(block) {
+        if let Some(offsets) = self.indexer.consecutive(block) {
             // SAFETY: these are the block's elements.
             let out = unsafe { self.bytes(offsets) };
             old.copy_from_slice(&out[..bytes]);
@@ -197,7 +197,7 @@ impl Destination<'_> {
         let elements =
             |first: usize, len: usize| unsafe { self.elements::<T>(first..first + len, self.len) };
         if self.is_read {
-            self.walk.for_each_run(block, |first, step, run| match step {
+            self.indexer.for_each_run(block, |first, step, run| match step {
                 1 => old[run.clone()].copy_from_slice(elements(first, run.len())),
                 _ => (0..).zip(&mut old[run]).for_each(|(index, old)| {
                     *old = elements(advance(first, step, index), 1)[0];
@@ -206,14 +206,14 @@ impl Destination<'_> {
         }
         let [values, _] = evaluator.values(block, [self.last_step; 2], cast_slice(old));
         let values: &[T] = cast_slice(values);
-        if self.walk.has_short_rows(block) {
+        if self.indexer.has_short_rows(block) {
             let store = |offset, point| elements(offset, 1)[0] = values[point];
-            return self.walk.for_each_point(block, store);
+            return self.indexer.for_each_point(block, store);
         }
-        self.walk.for_each_run(block, |first, step, run| match step {
+        self.indexer.for_each_run(block, |first, step, run| match step {
             1 => {
                 if block.rows > 1 {
-                    prefetch_run(self.start.cast::<T>(), self.walk.row_ahead(first), run.len());
+                    prefetch_run(self.start.cast::<T>(), self.indexer.row_ahead(first), run.len());
                 }
                 elements(first, run.len()).copy_from_slice(&values[run]);
             }

@@ -12,9 +12,9 @@ use crate::layout::Shape;
 
 /// The longest row that a program may fold. The CPU holds a few such rows in its second-level cache,
 /// and adds each in short chains.
-pub(crate) const LONGEST_FOLDED_ROW: usize = 1 << 14;
+pub(crate) const MAX_FOLDED_ROW_LEN: usize = 1 << 14;
 /// With a side shorter than this, a transposed operand's lines stay in the cache without tiles.
-const SHORTEST_TILED_SIDE: usize = 8;
+const MIN_TILED_SIDE: usize = 8;
 
 pub(crate) trait Map {
     /// `tiled` says that some operand is transposed against the last two axes.
@@ -41,7 +41,7 @@ fn arrange(program: &mut Program<'_>) -> bool {
     }
 
     let last = program.shape.len() - 1;
-    let long = |axis: usize| program.shape[axis] >= SHORTEST_TILED_SIDE;
+    let long = |axis: usize| program.shape[axis] >= MIN_TILED_SIDE;
     let transposed = |axis: usize| program.accesses.iter().any(|access| access.is_transposed(axis));
     let Some(across) = (0..last).find(|&axis| long(last) && long(axis) && transposed(axis)) else {
         return false;

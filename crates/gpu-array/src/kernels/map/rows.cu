@@ -4,20 +4,20 @@
 
 #define LAST_PASS (-1)
 
-// Gives every member the same join of all their values.
-template <class T, class Join> INLINE T across_team(T value, Join join) {
+// Gives every member the same combination of all their values.
+template <class T, class Combine> INLINE T across_team(T value, Combine combine) {
 #pragma unroll
     for (unsigned distance = 1; distance < 32; distance *= 2) {
-        value = join(value, __shfl_xor_sync(FULL_WARP, value, distance));
+        value = combine(value, __shfl_xor_sync(FULL_WARP, value, distance));
     }
 #if TEAM > 32
-    // Each fold has a `Join` type, and so an array, of its own.
+    // Each fold has a `Combine` type, and so an array, of its own.
     __shared__ T of_warps[TEAM / 32];
     if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = value;
     __syncthreads();
     value = of_warps[0];
 #pragma unroll
-    for (int warp = 1; warp < TEAM / 32; warp++) value = join(value, of_warps[warp]);
+    for (int warp = 1; warp < TEAM / 32; warp++) value = combine(value, of_warps[warp]);
 #endif
     return value;
 }
@@ -37,10 +37,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) store_rows(const Argume
     if (row >= len / a.len[RANK - 1]) return;
     const Point start = locate(a, row * a.len[RANK - 1]);
     Totals totals = {};
-#define FOLD(I, T, JOIN, IDENTITY)      \
+#define FOLD(I, T, COMBINE, IDENTITY)      \
     totals.at##I = IDENTITY;            \
     pass_over_row<I>(a, start, totals); \
-    totals.at##I = across_team(totals.at##I, [](T x, T y) { return JOIN(x, y); });
+    totals.at##I = across_team(totals.at##I, [](T x, T y) { return COMBINE(x, y); });
     FOLDS(FOLD)
     pass_over_row<LAST_PASS>(a, start, totals);
 }

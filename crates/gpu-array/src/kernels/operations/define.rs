@@ -215,7 +215,7 @@ macro_rules! define_op {
             }
 
             /// The CPU kernel for arguments of `dtype`, if the row has one.
-            pub(crate) fn kernel(self, dtype: DType) -> Option<(Kernel, loops::Form)> {
+            pub(crate) fn kernel(self, dtype: DType) -> Option<(Kernel, loops::LoopInfo)> {
                 match self { $(Self::$name => row_kernel!(dtype, $parameters -> $result, $cases)),* }
             }
 

@@ -48,13 +48,13 @@ mod x86 {
         let Level::Avx2(simd) = Level::narrow() else { return (from, to) };
         let (eights, rest) = from.as_chunks();
         let (done, left) = to.split_at(eights.len() * size_of::<[U; 8]>());
-        let (places, _) = done.elements::<[U; 8]>();
+        let (groups, _) = done.elements::<[U; 8]>();
         simd.vectorize(
             #[inline(always)]
             move || {
                 for (index, &eight) in eights.iter().enumerate() {
                     // SAFETY: `done` has room for every group of eight.
-                    unsafe { places.add(index).write(convert(eight)) };
+                    unsafe { groups.add(index).write(convert(eight)) };
                 }
             },
         );

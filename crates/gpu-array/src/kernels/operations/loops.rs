@@ -13,7 +13,7 @@ use crate::driver::cpu::simd::{dispatch, has_fma};
 
 /// The properties of a loop that its callers need.
 #[derive(Clone, Copy)]
-pub struct Form {
+pub struct LoopInfo {
     /// Its time for one element, counted as the bytes that could be read from memory meanwhile.
     pub cost: usize,
     /// Whether one of its arguments may be a single element, which it then broadcasts.
@@ -21,13 +21,13 @@ pub struct Form {
 }
 
 #[allow(non_upper_case_globals, reason = "each is named as its loop is")]
-pub mod form {
-    use super::Form;
+pub mod info {
+    use super::LoopInfo;
 
-    pub const simd: Form = Form { cost: 1, takes_a_scalar: false };
-    pub const arithmetic: Form = Form { takes_a_scalar: true, ..simd };
-    pub const series: Form = Form { cost: 12, ..simd };
-    pub const scalar: Form = Form { cost: 100, ..simd };
+    pub const simd: LoopInfo = LoopInfo { cost: 1, takes_a_scalar: false };
+    pub const arithmetic: LoopInfo = LoopInfo { takes_a_scalar: true, ..simd };
+    pub const series: LoopInfo = LoopInfo { cost: 12, ..simd };
+    pub const scalar: LoopInfo = LoopInfo { cost: 100, ..simd };
 }
 
 /// The loop for an expression that vectorises. It is compiled for each instruction set.
@@ -87,21 +87,22 @@ pub fn series<T: Pod, O: Pod + PartialOrd>(
 ) {
     let slices = Slices::new(arguments, out.reborrow());
     // `None` if the series did not run, and otherwise whether it gave any NaN.
-    let gaps = dispatch!(simd => if has_fma(simd) {
-        let mut gaps = false;
+    let has_nan = dispatch!(simd => if has_fma(simd) {
+        let mut has_nan = false;
         slices.fill(#[inline(always)] |values| {
             let value = fast(values);
-            gaps |= is_nan(value);
+            has_nan |= is_nan(value);
             value
         });
-        Some(gaps)
+        Some(has_nan)
     } else {
         None
     });
-    if gaps != Some(false) {
-        Slices::new(arguments, out).each(|place: *const O, values| {
-            // SAFETY: the pointer is within the output, all of which the series has written if it ran.
-            let value = gaps.map(|_| unsafe { *place });
+    if has_nan != Some(false) {
+        Slices::new(arguments, out).each(|element: *const O, values| {
+            // SAFETY: the pointer is within the output, all of which the series has written if it
+            // ran.
+            let value = has_nan.map(|_| unsafe { *element });
             value.filter(|&value| !is_nan(value)).unwrap_or_else(|| exact(values))
         });
     }
@@ -168,8 +169,8 @@ impl<'a, T: Pod, O: Pod> Slices<'a, T, O> {
             // SAFETY: all four slices are `len` long. A check that the optimiser failed to remove
             // would keep the loop from being vectorised.
             unsafe {
-                let place = out.add(index);
-                place.write(function(place, [*x.add(index), *y.add(index), *z.add(index)]));
+                let element = out.add(index);
+                element.write(function(element, [*x.add(index), *y.add(index), *z.add(index)]));
             }
             index += 1;
         }

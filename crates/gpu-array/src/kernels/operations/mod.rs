@@ -15,7 +15,7 @@ use std::mem::MaybeUninit;
 use bytemuck::Pod;
 
 pub use define::Op;
-pub(crate) use loops::Form;
+pub(crate) use loops::LoopInfo;
 use output::Output;
 pub(crate) use table::with_operations;
 
@@ -64,7 +64,7 @@ impl Bound {
 }
 
 /// The CPU's kernel for a step whose first argument is `from`.
-pub(super) fn kernel(action: Action, from: DType, to: DType) -> (Kernel, Form) {
+pub(super) fn kernel(action: Action, from: DType, to: DType) -> (Kernel, LoopInfo) {
     let kernel: Kernel = match (action, from.real()) {
         (Action::Apply(op), _) => return op.kernel(from).expect(TYPE_CHECKED),
         (Action::Select, _) => with_size!(to.size(), T => loops::select::<T>),
@@ -77,7 +77,7 @@ pub(super) fn kernel(action: Action, from: DType, to: DType) -> (Kernel, Form) {
         (Action::Complex, _) => loops::complex::<f64>,
         _ => copy,
     };
-    (kernel, loops::form::simd)
+    (kernel, loops::info::simd)
 }
 
 fn copy([bytes, ..]: [&[u8]; 3], out: Output<'_>) {
@@ -111,7 +111,7 @@ impl Op {
         let len = arguments[0].len();
         assert!(arguments.len() == self.arity() && self.output(T::DTYPE) == T::DTYPE);
         assert!(arguments.iter().all(|argument| argument.len() == len));
-        let (kernel, form) = self.kernel(T::DTYPE).expect(TYPE_CHECKED);
+        let (kernel, info) = self.kernel(T::DTYPE).expect(TYPE_CHECKED);
         let fill = |first: usize, out: &mut [MaybeUninit<T>]| {
             let part = |position: usize| {
                 let argument = arguments[position.min(arguments.len() - 1)];
@@ -126,7 +126,7 @@ impl Op {
             fill(0, out);
         } else {
             // Nothing is streamed: the system clears fresh pages through the cache.
-            let cost = form.cost + (arguments.len() + 1) * size_of::<T>();
+            let cost = info.cost + (arguments.len() + 1) * size_of::<T>();
             let workers = threads::for_bytes(len.saturating_mul(cost));
             threads::for_each_chunk(
                 workers,

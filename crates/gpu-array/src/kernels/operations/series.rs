@@ -46,6 +46,8 @@ pub trait Real:
     fn split(self) -> (Self, Self);
 }
 
+/// Implements [`Real`] from a type's constants: the low parts of π and ln 2, then `EXP_FINITE`,
+/// `EXP_SATURATED` and `ANGLE_LIMIT`.
 macro_rules! real {
     ($ty:ident, $bits:ident, pi $pi:expr, ln_2 $ln_2:expr, exp $finite:literal $saturated:literal, angle $angle:literal) => {
         impl Real for $ty {
@@ -120,6 +122,7 @@ const INVERSE_FACTORIALS: [f64; 22] = {
     table
 };
 
+/// The length of a series: `single` for `f32`, and `double` for `f64`.
 #[inline(always)]
 fn terms<T: Real>(single: usize, double: usize) -> usize {
     if T::DOUBLE { double } else { single }

@@ -207,11 +207,11 @@ macro_rules! with_operations {
 
         // Logic
 
-        /// Whether both are other than zero.
+        /// Whether both are nonzero.
         pub fn logical_and(x, y: A) -> bool where Element { any: "(bool)x && (bool)y" => simd((x != 0 as T) & (y != 0 as T)) }
-        /// Whether either is other than zero.
+        /// Whether either is nonzero.
         pub fn logical_or(x, y: A) -> bool where Element { any: "(bool)x || (bool)y" => simd((x != 0 as T) | (y != 0 as T)) }
-        /// Whether exactly one is other than zero.
+        /// Whether exactly one is nonzero.
         pub fn logical_xor(x, y: A) -> bool where Element { any: "(bool)x != (bool)y" => simd((x != 0 as T) ^ (y != 0 as T)) }
         /// Whether it is zero.
         pub fn logical_not(x) -> bool where Element { any: "!(bool)x" => simd(x == 0 as T) }

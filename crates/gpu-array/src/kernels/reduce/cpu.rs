@@ -16,8 +16,8 @@ use crate::driver::cpu::Aligned;
 use crate::driver::cpu::threads::{self, pieces};
 use crate::error::Result;
 use crate::kernels::evaluate::cpu::Evaluator;
+use crate::kernels::evaluate::indexer::Block;
 use crate::kernels::evaluate::plan::Plan;
-use crate::kernels::evaluate::walk::Block;
 use crate::kernels::program::{Action, Program};
 use crate::kernels::{Cpu, Extent};
 use crate::{DType, Op};
@@ -99,12 +99,13 @@ fn fold_chain(fold: Fold, values: &[f32]) -> f32 {
     run(&states[..values.len().div_ceil(BLOCK)])
 }
 
+/// One reduction, as all its threads see it.
 struct Job<'p> {
     plan: &'p Plan<'p>,
     kernels: Kernels,
     /// The steps whose values the kernels read.
     steps: [usize; 2],
-    /// Their memory, if it can be read where it lies. The kernels then take many blocks at once.
+    /// Their memory, if it can be read in place. The kernels then take many blocks at once.
     flat: Option<[&'p [u8]; 2]>,
     extent: Extent,
     block: usize,
@@ -201,7 +202,8 @@ impl Job<'_> {
         finish(states, out);
     }
 
-    /// Fills `out`, which has `inner` entries of `size` bytes for each segment of each outer index.
+    /// Reduces each *cell*: one segment of one outer index. It fills `out`, which has `inner`
+    /// entries of `size` bytes for each cell.
     fn cells(&self, segment: usize, out: &mut [u8], size: usize, convert: Convert) {
         let Extent { len, inner, .. } = self.extent;
         let segments = len.div_ceil(segment);

@@ -11,7 +11,7 @@ use super::{Fold, Reduce};
 use crate::DType;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::error::Result;
-use crate::kernels::evaluate::cuda::Variant;
+use crate::kernels::evaluate::cuda::Specialization;
 use crate::kernels::program::{Access, Action, Program, Source, Step};
 use crate::kernels::{Cuda, Extent, IndexWidth};
 
@@ -26,8 +26,8 @@ const MIN_PACKS_PER_SEGMENT: usize = 16;
 /// No thread folds more packs in sequence, which bounds the rounding error.
 const MAX_PACKS_PER_SEGMENT: usize = 256;
 
-/// How the work is shared out: `Cut` in `reduce.cu`.
-struct Cut {
+/// How the work is shared out: `Split` in `reduce.cu`.
+struct Split {
     len: usize,
     inner: usize,
     segments: usize,
@@ -38,7 +38,7 @@ struct Cut {
     teams: usize,
 }
 
-impl Cut {
+impl Split {
     fn new(Extent { outer, len, inner }: Extent, lanes: usize) -> Self {
         let (packs, step) = if inner == 1 { (1, lanes) } else { (inner / lanes, 1) };
         let width = packs.next_power_of_two().min(Cuda::WARP);
@@ -121,35 +121,37 @@ fn reduce(
         }
     };
     let by_rows = matches!(pass, Pass::Rows);
-    let variant = Variant::packed(program, 0, |lanes| !by_rows && lanes <= 4 && whole_packs(lanes));
-    let cut = if by_rows { Cut::of_rows(extent) } else { Cut::new(extent, variant.lanes) };
-    let kernel = variant.kernel("reduce", &[fold as u8, (inner == 1).into()], || {
-        let join = fold.op().cuda_function("join", dtype);
+    let specialization =
+        Specialization::packed(program, 0, |lanes| !by_rows && lanes <= 4 && whole_packs(lanes));
+    let split =
+        if by_rows { Split::of_rows(extent) } else { Split::new(extent, specialization.lanes) };
+    let kernel = specialization.kernel("reduce", &[fold as u8, (inner == 1).into()], || {
+        let combine = fold.op().cuda_function("combine", dtype);
         let identity = fold.cuda_identity(dtype);
         let along = u8::from(inner == 1);
         let index = u8::from(fold.finds_index());
-        format!("#define ALONG_ROWS {along}\n#define FINDS_INDEX {index}\n#define IDENTITY {identity}\n{join}\n{}", include_str!("reduce.cu"))
+        format!("#define ALONG_ROWS {along}\n#define FINDS_INDEX {index}\n#define IDENTITY {identity}\n{combine}\n{}", include_str!("reduce.cu"))
     })?;
 
     let launch = |values: Option<DeviceSliceMut<'_, u8>>,
                   indices: Option<DeviceSliceMut<'_, u8>>| {
         let mut launch = kernel
             .on(device.stream())
-            .bytes(&variant.arguments()?)
-            .bytes(&cut.bytes(variant.width));
+            .bytes(&specialization.arguments()?)
+            .bytes(&split.bytes(specialization.width));
         launch = match &pass {
             Pass::Later(Some(origins)) => launch.read(origins.clone()),
             _ => launch.value(0u64),
         };
         launch = Cuda::write_or_null(Cuda::write_or_null(launch, values), indices);
         // SAFETY: the arguments are the kernel's, and each output has an entry for each team's column.
-        Ok(unsafe { launch.launch(Cuda::blocks(cut.teams * cut.team_size), Cuda::THREADS) }?)
+        Ok(unsafe { launch.launch(Cuda::blocks(split.teams * split.team_size), Cuda::THREADS) }?)
     };
-    if cut.segments == 1 {
+    if split.segments == 1 {
         return if fold.finds_index() { launch(None, Some(out)) } else { launch(Some(out), None) };
     }
 
-    let extent = Extent { len: cut.segments, ..extent };
+    let extent = Extent { len: split.segments, ..extent };
     let partial =
         |dtype: DType| DeviceBuffer::scratch(&device.context, extent.points() * dtype.size());
     let mut values = partial(dtype)?;

@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice;
 
-use super::join::Lane;
+use super::combine::Lane;
 use crate::driver::cpu::simd::{Simd, SimdBase};
 
 /// `count` rows of `len` items, which start `pitch` items apart.

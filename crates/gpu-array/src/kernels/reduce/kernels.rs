@@ -4,9 +4,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Fold;
-use super::fold::{Folder, Found, Index, Value};
+use super::combine::{Combine, Lane, Max, Min, Product, Sum};
+use super::fold::{Extremum, Folder, Index, Value};
 use super::items::Rows;
-use super::join::{Join, Lane, Max, Min, Product, Sum};
 use crate::DType;
 use crate::driver::cpu::simd::dispatch;
 use crate::dtype::with_type;
@@ -27,7 +27,7 @@ pub(super) struct Kernels {
     pub rows: fn(&Rows<'_>, states: &mut [u8]),
     /// Merges each column into its own state. If `fresh`, the states are overwritten instead.
     pub columns: fn(&Rows<'_>, states: &mut [u8], fresh: bool),
-    /// Joins neighbouring items in pairs, for a fold that does not need their indices.
+    /// Combines neighbouring items in pairs, for a fold that does not need their indices.
     pub halve: Option<Convert>,
     /// Merges each of `others` into its own state.
     pub merge: fn(others: &[u8], states: &mut [u8]),
@@ -62,7 +62,7 @@ impl Kernels {
         })
     }
 
-    /// Whether rows of `len` items are joined in pairs first.
+    /// Whether rows of `len` items are combined in pairs first.
     #[inline]
     pub fn halves(&self, len: usize) -> bool {
         self.halve.is_some() && len.is_multiple_of(2) && len * self.item_size <= SHORT_ROW_BYTES
@@ -78,39 +78,40 @@ impl Kernels {
     }
 }
 
-fn of_value<T: Lane, J: Join>() -> Kernels {
+fn of_value<T: Lane, C: Combine>() -> Kernels {
     Kernels {
         item_size: size_of::<T>(),
         state_size: size_of::<T>(),
         out_size: size_of::<T>(),
-        rows: rows::<Value<T, J, false>>,
-        columns: columns::<Value<T, J, false>>,
-        halve: Some(halve::<T, J>),
+        rows: rows::<Value<T, C, false>>,
+        columns: columns::<Value<T, C, false>>,
+        halve: Some(halve::<T, C>),
         merge: |others, states| {
             let row = Rows::packed([others; 2], 1, others.len() / size_of::<T>());
-            columns::<Value<T, J, false>>(&row, states, false);
+            columns::<Value<T, C, false>>(&row, states, false);
         },
         shift: |_, _| (),
         finish: |states, out| out.copy_from_slice(states),
     }
 }
 
-fn of_index<T: Lane, J: Join>() -> Kernels {
+fn of_index<T: Lane, C: Combine>() -> Kernels {
     Kernels {
         item_size: size_of::<T>(),
-        state_size: size_of::<Found<T>>(),
+        state_size: size_of::<Extremum<T>>(),
         out_size: size_of::<u32>(),
-        rows: rows::<Index<T, J>>,
-        columns: columns::<Index<T, J>>,
+        rows: rows::<Index<T, C>>,
+        columns: columns::<Index<T, C>>,
         halve: None,
         merge: |others, states| {
-            let pairs = cast_slice_mut::<u8, Found<T>>(states).iter_mut().zip(cast_slice(others));
+            let pairs =
+                cast_slice_mut::<u8, Extremum<T>>(states).iter_mut().zip(cast_slice(others));
             dispatch!(narrow _ => for (state, &other) in pairs {
-                *state = state.or_earlier::<J>(other);
+                *state = state.more_extreme::<C>(other);
             });
         },
-        shift: shift_found::<T>,
-        finish: finish_found::<T>,
+        shift: shift_indices::<T>,
+        finish: extract_indices::<T>,
     }
 }
 
@@ -125,20 +126,20 @@ fn columns<F: Folder>(rows: &Rows<'_>, states: &mut [u8], fresh: bool) {
     dispatch!(narrow simd => F::columns(simd, rows, states, fresh));
 }
 
-fn halve<T: Lane, J: Join>(items: &[u8], joined: &mut [u8]) {
+fn halve<T: Lane, C: Combine>(items: &[u8], combined: &mut [u8]) {
     let pairs =
-        cast_slice_mut::<u8, T>(joined).iter_mut().zip(cast_slice::<u8, T>(items).as_chunks().0);
-    dispatch!(narrow _ => for (joined, &[x, y]) in pairs {
-        *joined = J::join(x, y);
+        cast_slice_mut::<u8, T>(combined).iter_mut().zip(cast_slice::<u8, T>(items).as_chunks().0);
+    dispatch!(narrow _ => for (combined, &[x, y]) in pairs {
+        *combined = C::combine(x, y);
     });
 }
 
-fn shift_found<T: Lane>(by: usize, states: &mut [u8]) {
-    cast_slice_mut::<u8, Found<T>>(states).iter_mut().for_each(|state| state.index += by as u32);
+fn shift_indices<T: Lane>(by: usize, states: &mut [u8]) {
+    cast_slice_mut::<u8, Extremum<T>>(states).iter_mut().for_each(|state| state.index += by as u32);
 }
 
-fn finish_found<T: Lane>(states: &[u8], out: &mut [u8]) {
-    for (out, state) in cast_slice_mut(out).iter_mut().zip(cast_slice::<u8, Found<T>>(states)) {
+fn extract_indices<T: Lane>(states: &[u8], out: &mut [u8]) {
+    for (out, state) in cast_slice_mut(out).iter_mut().zip(cast_slice::<u8, Extremum<T>>(states)) {
         *out = state.index;
     }
 }

@@ -3,11 +3,11 @@
 //! Every reduction is a tree whose shape depends only on the array's shape and strides. So rounding
 //! error grows with the logarithm of the length, and the thread count changes nothing.
 
+mod combine;
 mod cpu;
 mod cuda;
 mod fold;
 mod items;
-mod join;
 mod kernels;
 mod rows;
 
@@ -50,8 +50,7 @@ pub(crate) enum Reduced {
     /// These axes, in whichever order suits the memory.
     Axes(AxisSet),
     /// The last axis, which is longer than 1, in the same order as `Action::FoldRow` folds it. The
-    /// result is
-    /// then the same to the bit whether the fold is fused or stored.
+    /// result is then the same to the bit whether the fold is fused or stored.
     Rows,
 }
 
@@ -66,7 +65,7 @@ pub(crate) enum Fold {
 }
 
 impl Fold {
-    /// The operation that joins two values.
+    /// The operation that combines two values.
     pub fn op(self) -> Op {
         match self {
             Self::Sum => Op::add,
@@ -82,7 +81,7 @@ impl Fold {
     }
 
     /// The result for an empty axis, if there is one.
-    pub fn of_nothing(self) -> Option<u8> {
+    pub fn identity(self) -> Option<u8> {
         match self {
             Self::Sum => Some(0),
             Self::Product => Some(1),

@@ -5,7 +5,7 @@
 // is 1 (ALONG_ROWS), else across it. Each thread folds its own rows, and the team then merges them by
 // shuffles within a warp and through shared memory between warps.
 
-struct Cut { Index len, inner, segments, segment_len, tiles, width, team_size, teams; };
+struct Split { Index len, inner, segments, segment_len, tiles, width, team_size, teams; };
 
 #define COLUMNS (ALONG_ROWS ? 1 : LANES)
 #define NO_INDEX 0xffffffffu
@@ -14,7 +14,7 @@ struct Cut { Index len, inner, segments, segment_len, tiles, width, team_size, t
 struct State { Result value; unsigned index; };
 
 INLINE State merge(State x, State y) {
-    const Result chosen = join(x.value, y.value);
+    const Result chosen = combine(x.value, y.value);
     const unsigned from_x = x.value == chosen || x.value != x.value ? x.index : NO_INDEX;
     const unsigned from_y = y.value == chosen || y.value != y.value ? y.index : NO_INDEX;
     return {chosen, FINDS_INDEX ? min(from_x, from_y) : 0u};
@@ -30,16 +30,16 @@ INLINE State exchange(State state, unsigned distance) {
 // `values` and `indices` may each be null. With `origins`, an index is looked up there first.
 // Unless told that two blocks at a time will do, the compiler may spill to get down to 32 registers.
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
-reduce(const Arguments a, const Cut cut, const unsigned* origins, Result* values, unsigned* indices) {
-    const unsigned width = cut.width, team_size = cut.team_size, member = threadIdx.x % team_size;
+reduce(const Arguments a, const Split split, const unsigned* origins, Result* values, unsigned* indices) {
+    const unsigned width = split.width, team_size = split.team_size, member = threadIdx.x % team_size;
     const Index team = (Index)blockIdx.x * (THREADS / team_size) + threadIdx.x / team_size;
-    const Index cell = team / cut.tiles, outer = cell / cut.segments;
-    const Index first = cell % cut.segments * cut.segment_len;
-    const Index pack = team % cut.tiles * width + member % width, column = pack * COLUMNS;
+    const Index cell = team / split.tiles, outer = cell / split.segments;
+    const Index first = cell % split.segments * split.segment_len;
+    const Index pack = team % split.tiles * width + member % width, column = pack * COLUMNS;
     const unsigned down = member / width, height = team_size / width;
-    const bool busy = team < cut.teams && pack < cut.inner / COLUMNS;
-    const unsigned rows = busy ? (unsigned)min(cut.segment_len, cut.len - first) : 0u;
-    const Index start = (outer * cut.len + first) * cut.inner + column;
+    const bool busy = team < split.teams && pack < split.inner / COLUMNS;
+    const unsigned rows = busy ? (unsigned)min(split.segment_len, split.len - first) : 0u;
+    const Index start = (outer * split.len + first) * split.inner + column;
 
     State states[LANES];
 #pragma unroll
@@ -52,7 +52,7 @@ reduce(const Arguments a, const Cut cut, const unsigned* origins, Result* values
 #pragma unroll
         for (int i = 0; i < PACKS; i++) {
             const unsigned row = top + i * height * step;
-            items[i] = evaluate<LANES>(a, locate(a, start + (row + step <= rows ? row : top) * cut.inner));
+            items[i] = evaluate<LANES>(a, locate(a, start + (row + step <= rows ? row : top) * split.inner));
         }
 #pragma unroll
         for (int i = 0; i < PACKS; i++) {
@@ -87,8 +87,8 @@ reduce(const Arguments a, const Cut cut, const unsigned* origins, Result* values
     for (int lane = 0; lane < COLUMNS; lane++) {
         State state = states[lane];
         for (unsigned warp = 32; warp < team_size; warp += 32) state = merge(state, shared[lane][threadIdx.x + warp]);
-        const Index entry = cell * cut.inner + column + lane;
+        const Index entry = cell * split.inner + column + lane;
         if (values) values[entry] = state.value;
-        if (indices) indices[entry] = origins ? origins[(outer * cut.len + state.index) * cut.inner + column + lane] : state.index;
+        if (indices) indices[entry] = origins ? origins[(outer * split.len + state.index) * split.inner + column + lane] : state.index;
     }
 }

@@ -7,7 +7,7 @@ use super::kernels::{Kernels, SHORT_ROW_BYTES};
 use crate::kernels::operations::Kernel;
 use crate::{DType, Op};
 
-/// It joins a row's items in the order that a reduction does.
+/// Folds rows, combining their items in the same order as a reduction does.
 #[derive(Clone, Copy)]
 pub(crate) struct RowFolder(Kernels);
 
@@ -16,7 +16,8 @@ impl RowFolder {
         Self(Kernels::new(fold, dtype))
     }
 
-    /// Starts `out`, which has room for all the items, with the result for each of `count` rows of `len`.
+    /// Writes the result for each of `count` rows of `len` to the start of `out`. The rest of
+    /// `out`, which has room for all the items, is scratch space.
     #[inline]
     pub fn fold(&self, items: &[u8], count: usize, len: usize, out: &mut [u8]) {
         if len > BLOCK {
@@ -84,7 +85,8 @@ impl ShortFold {
         Some(Self { kernels, multiply, len })
     }
 
-    /// Starts `out`, which has room for twice the items, with the result.
+    /// Writes the result to the start of `out`, which has room for twice the items as scratch
+    /// space.
     #[inline]
     pub fn run(&self, [x, y]: [&[u8]; 2], out: &mut [u8]) {
         let (out, products) = out.split_at_mut(x.len());

@@ -36,7 +36,7 @@ fn scan<T: Copy + Send + Sync>(
     input: &[T],
     Extent { len, inner, .. }: Extent,
     out: &mut [T],
-    join: impl Fn(T, T) -> T + Sync,
+    combine: impl Fn(T, T) -> T + Sync,
 ) {
     // Short axes are handed out several at a time, and long ones a chunk at a time.
     let chunk = len.min(CHUNK) * inner;
@@ -54,16 +54,16 @@ fn scan<T: Copy + Send + Sync>(
         input
             .chunks(chunk)
             .zip(out.chunks_mut(chunk))
-            .for_each(|(input, out)| scan_chunk(input, inner, out, &join));
+            .for_each(|(input, out)| scan_chunk(input, inner, out, &combine));
     });
 }
 
-fn scan_chunk<T: Copy>(input: &[T], inner: usize, out: &mut [T], join: impl Fn(T, T) -> T) {
+fn scan_chunk<T: Copy>(input: &[T], inner: usize, out: &mut [T], combine: impl Fn(T, T) -> T) {
     out[..inner].copy_from_slice(&input[..inner]);
     if inner == 1 {
         let mut total = input[0];
         for (out, &item) in out.iter_mut().zip(input).skip(1) {
-            total = join(total, item);
+            total = combine(total, item);
             *out = total;
         }
         return;
@@ -73,7 +73,7 @@ fn scan_chunk<T: Copy>(input: &[T], inner: usize, out: &mut [T], join: impl Fn(T
     for (row, items) in rows {
         row.iter_mut()
             .zip(above.iter().zip(items))
-            .for_each(|(out, (&total, &item))| *out = join(total, item));
+            .for_each(|(out, (&total, &item))| *out = combine(total, item));
         above = row;
     }
 }

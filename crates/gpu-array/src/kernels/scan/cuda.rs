@@ -18,8 +18,8 @@ impl Scan for Cuda {
         let shuffles = !dtype.is_complex();
         let definitions = || {
             let shuffles = u8::from(shuffles);
-            let join = fold.op().cuda_function("join", dtype);
-            format!("#define CHUNK {CHUNK}u\n#define SHUFFLES {shuffles}\n{join}")
+            let combine = fold.op().cuda_function("combine", dtype);
+            format!("#define CHUNK {CHUNK}u\n#define SHUFFLES {shuffles}\n{combine}")
         };
         let (name, threads_each) = if shuffles && inner == 1 && len >= 32 {
             ("scan_rows", 32)

@@ -17,7 +17,7 @@ scan_columns(const Element* __restrict__ input, Element* __restrict__ out, Index
     Element total = out[chain.first] = input[chain.first];
     for (unsigned row = 1; row < chain.count; row++) {
         const Index at = chain.first + row * inner;
-        out[at] = total = join(total, input[at]);
+        out[at] = total = combine(total, input[at]);
     }
 }
 
@@ -36,9 +36,9 @@ scan_rows(const Element* __restrict__ input, Element* __restrict__ out, Index le
 #pragma unroll
         for (unsigned distance = 1; distance < 32; distance *= 2) {
             const Element before = __shfl_up_sync(FULL_WARP, total, distance);
-            if (lane >= distance) total = join(before, total);
+            if (lane >= distance) total = combine(before, total);
         }
-        if (done > 0) total = join(carry, total);
+        if (done > 0) total = combine(carry, total);
         if (within) out[chain.first + done + lane] = total;
         carry = __shfl_sync(FULL_WARP, total, 31);
     }

@@ -13,12 +13,12 @@ const GROUP: usize = 32;
 const POSITION_COST: usize = 24;
 
 /// A mask whose bytes are 0 or 1, with how many are true in each piece.
-pub(crate) struct Counted<'a> {
+pub(crate) struct CountedMask<'a> {
     mask: &'a [u8],
     counts: Vec<usize>,
 }
 
-impl<'a> Counted<'a> {
+impl<'a> CountedMask<'a> {
     pub fn new(mask: &'a [u8]) -> Self {
         let count = |piece: usize| {
             let mut total = 0;

@@ -1,9 +1,9 @@
 //! Sorting on the CPU: a quicksort that partitions a vector at a time, back and forth between the
-//! keys and a spare array, and leaves short stretches to a [`network`].
+//! keys and a spare array, and leaves short segments to a [`network`].
 
 use bytemuck::Pod;
 
-use super::{Sort, SortJob, Wanted, network};
+use super::{Sort, SortJob, WantedRanks, network};
 use crate::driver::DeviceBuffer;
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdIntElement, SimdMask, dispatch, has_fma};
 use crate::driver::cpu::threads;
@@ -15,7 +15,7 @@ const TASK_KEYS: usize = 1 << 14;
 /// A key's sorting time, counted as the bytes that could be read from memory meanwhile.
 const KEY_COST: usize = 48;
 
-/// A stretch this long is worth a pivot that is the median of `SAMPLE` keys.
+/// A segment this long is worth a pivot that is the median of `SAMPLE` keys.
 const SAMPLED_FROM: usize = 1 << 13;
 const SAMPLE: usize = 63;
 
@@ -51,38 +51,39 @@ fn sort_rows<K: Key>(job: SortJob<'_>, keys: &mut [K]) -> Result<()> {
             keys.chunks_mut(TASK_KEYS / len * len),
             scratch,
             |spare, rows| {
-                rows.chunks_mut(len).for_each(|row| Stretch::new(row, spare, wanted).sort());
+                rows.chunks_mut(len).for_each(|row| Segment::new(row, spare, wanted).sort());
             },
         );
         return Ok(());
     }
 
-    // Long rows go a few at a time, and are partitioned level by level until every thread has several stretches.
+    // Long rows go a few at a time, and are partitioned level by level until every thread has
+    // several segments.
     let group = keys.len().min(len * 4 * workers);
     let mut spare = DeviceBuffer::scratch(&device.context, group * size_of::<K>())?;
     for rows in keys.chunks_mut(group) {
         let spares = Cpu::write::<K>(spare.as_slice_mut()).chunks_mut(len);
-        let mut stretches: Vec<_> = rows
+        let mut segments: Vec<_> = rows
             .chunks_mut(len)
             .zip(spares)
-            .map(|(row, spare)| Stretch::new(row, spare, wanted))
+            .map(|(row, spare)| Segment::new(row, spare, wanted))
             .collect();
-        while workers > 1 && (1..4 * workers).contains(&stretches.len()) {
+        while workers > 1 && (1..4 * workers).contains(&segments.len()) {
             let mut parts: Vec<_> =
-                stretches.into_iter().map(|stretch| [Some(stretch), None]).collect();
+                segments.into_iter().map(|segment| [Some(segment), None]).collect();
             threads::for_each(workers, parts.iter_mut(), |parts| {
-                *parts = parts[0].take().map_or([None, None], Stretch::advance)
+                *parts = parts[0].take().map_or([None, None], Segment::advance)
             });
-            stretches = parts.into_iter().flatten().flatten().collect();
+            segments = parts.into_iter().flatten().flatten().collect();
         }
-        stretches.sort_by_key(|stretch| std::cmp::Reverse(stretch.keys.len()));
-        threads::for_each(workers, stretches.into_iter(), Stretch::sort);
+        segments.sort_by_key(|segment| std::cmp::Reverse(segment.keys.len()));
+        threads::for_each(workers, segments.into_iter(), Segment::sort);
     }
     Ok(())
 }
 
 /// A part of a row, that holds the right keys but has yet to be sorted.
-struct Stretch<'a, K> {
+struct Segment<'a, K> {
     /// Where the keys must end up.
     keys: &'a mut [K],
     spare: &'a mut [K],
@@ -90,14 +91,14 @@ struct Stretch<'a, K> {
     in_spare: bool,
     /// The rank of its least key in the row.
     first: usize,
-    wanted: Wanted<'a>,
+    wanted: WantedRanks<'a>,
     /// Partitions left before falling back to the standard library's sort, which bounds the time on
     /// any input.
     budget: u32,
 }
 
-impl<'a, K: Key> Stretch<'a, K> {
-    fn new(keys: &'a mut [K], spare: &'a mut [K], wanted: Wanted<'a>) -> Self {
+impl<'a, K: Key> Segment<'a, K> {
+    fn new(keys: &'a mut [K], spare: &'a mut [K], wanted: WantedRanks<'a>) -> Self {
         Self { budget: 2 * keys.len().ilog2(), keys, spare, in_spare: false, first: 0, wanted }
     }
 
@@ -112,7 +113,7 @@ impl<'a, K: Key> Stretch<'a, K> {
         }
     }
 
-    /// Finishes the stretch, or partitions it and gives the parts that are still to be sorted.
+    /// Finishes the segment, or partitions it and gives the parts that are still to be sorted.
     #[inline(always)]
     fn advance(self) -> [Option<Self>; 2] {
         let Self { keys, spare, in_spare, first, wanted, budget } = self;

@@ -11,7 +11,7 @@ use crate::kernels::{Cuda, IndexWidth};
 /// The keys that one block's network sorts: 16 KiB of shared memory at most, so several blocks run together.
 const NETWORK_TILE: usize = 2048;
 /// With more, the filter would have to run the network after nearly every round.
-const MOST_FILTERED: usize = 512;
+const MAX_FILTERED: usize = 512;
 /// The keys that one block ranks at a time.
 const RADIX_TILE: usize = 4096;
 const DIGIT_BITS: usize = 8;
@@ -25,7 +25,7 @@ impl Sort for Cuda {
         let rows = Rows { job, count: total / job.row_len, width: IndexWidth::reaching(total) };
         match *job.wanted.ranks {
             _ if job.row_len <= NETWORK_TILE => rows.sort_by_network(keys),
-            [.., Range { end, .. }] if end <= MOST_FILTERED && !job.wanted.keeps_others => {
+            [.., Range { end, .. }] if end <= MAX_FILTERED && !job.wanted.keeps_others => {
                 rows.keep_least(end, keys)
             }
             _ => rows.sort_by_digits(keys),
@@ -47,9 +47,9 @@ impl Rows<'_> {
     }
 
     /// For rows of `len`: the keys in a block's part, which are a multiple of `unit`, and the parts in a row.
-    fn cut(&self, len: usize, unit: usize) -> (usize, usize) {
-        let share = len.div_ceil(BLOCKS_WANTED.div_ceil(self.count)).next_multiple_of(unit);
-        (share, len.div_ceil(share))
+    fn split(&self, len: usize, unit: usize) -> (usize, usize) {
+        let part_len = len.div_ceil(BLOCKS_WANTED.div_ceil(self.count)).next_multiple_of(unit);
+        (part_len, len.div_ceil(part_len))
     }
 
     fn scratch(&self, bytes: usize) -> Result<DeviceBuffer<u8>> {
@@ -78,7 +78,7 @@ impl Rows<'_> {
         let mut len = self.job.row_len;
         let mut found = Vec::new();
         loop {
-            let (share, parts) = self.cut(len, 4 * NETWORK_TILE);
+            let (part_len, parts) = self.split(len, 4 * NETWORK_TILE);
             let (target, pitch) = if parts == 1 {
                 (rows, self.job.row_len)
             } else {
@@ -92,7 +92,7 @@ impl Rows<'_> {
                 .value(source)
                 .value(target);
             let launch = launch
-                .bytes(&self.width.bytes([len, share, parts]))
+                .bytes(&self.width.bytes([len, part_len, parts]))
                 .bytes(&self.width.bytes([pitch]))
                 .value(k as u32);
             // SAFETY: the arguments are the kernel's, and their memory is ordered on the stream. A block
@@ -109,10 +109,10 @@ impl Rows<'_> {
     fn sort_by_digits(&self, keys: &mut DeviceBuffer<u8>) -> Result<()> {
         let SortJob { row_len, bits: (low, high), .. } = self.job;
         let file = include_str!("radix.cu");
-        let (share, parts) = self.cut(row_len, RADIX_TILE);
-        let cut = self.width.bytes([row_len, share, parts]);
+        let (part_len, parts) = self.split(row_len, RADIX_TILE);
+        let split = self.width.bytes([row_len, part_len, parts]);
         let blocks = self.count * parts;
-        let table = |rows: usize| self.scratch(rows * DIGITS * cut.len() / 3);
+        let table = |rows: usize| self.scratch(rows * DIGITS * split.len() / 3);
         let mut counts = table(blocks)?;
         let mut totals = table(self.count)?;
         let mut sorted = self.scratch(keys.len())?;
@@ -125,13 +125,13 @@ impl Rows<'_> {
                 let count = self
                     .kernel("count_digits", RADIX_TILE, file)?
                     .read(&*keys)
-                    .bytes(&cut)
+                    .bytes(&split)
                     .value(digit);
                 count.write(&mut counts).launch(blocks as u32, Cuda::THREADS)?;
                 let scatter = self
                     .kernel("scatter_keys", RADIX_TILE, file)?
                     .read(&*keys)
-                    .bytes(&cut)
+                    .bytes(&split)
                     .value(digit);
                 let scatter = if parts == 1 {
                     scatter.read(&counts).value(0u64)
@@ -139,7 +139,7 @@ impl Rows<'_> {
                     let scan = self
                         .kernel("scan_counts", RADIX_TILE, file)?
                         .write(&mut counts)
-                        .bytes(&cut);
+                        .bytes(&split);
                     scan.write(&mut totals)
                         .launch(Cuda::blocks(self.count * DIGITS * Cuda::WARP), Cuda::THREADS)?;
                     scatter.read(&totals).read(&counts)

@@ -21,16 +21,15 @@ pub(crate) struct SortJob<'a> {
     pub device: &'static DeviceState,
     pub dtype: DType,
     pub row_len: usize,
-    pub wanted: Wanted<'a>,
+    pub wanted: WantedRanks<'a>,
     /// The half-open range of bits to sort by, of which the highest is a sign bit. Keys that are
-    /// equal in
-    /// those bits must be in order already.
+    /// equal in those bits must be in order already.
     pub bits: (u32, u32),
 }
 
 /// How much of a row's order is asked for.
 #[derive(Clone, Copy)]
-pub(crate) struct Wanted<'a> {
+pub(crate) struct WantedRanks<'a> {
     /// The ranks whose keys must end up in place. They ascend, and do not overlap.
     pub ranks: &'a [Range<usize>],
     /// Whether the other keys must be kept, each on its side of those. Otherwise they may be lost.

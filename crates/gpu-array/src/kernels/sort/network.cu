@@ -3,8 +3,8 @@
 // The keys that a block reads between two checks of whether its tile is full.
 #define ROUND (TILE / 2)
 
-// A row of `len` keys is cut into `parts` of `share`, and a block takes one.
-struct Cut { Index len, share, parts; };
+// A row of `len` keys is cut into `parts` of `part_len`, and a block takes one.
+struct Split { Index len, part_len, parts; };
 
 INLINE Element greatest() { return (Element)(~0ull >> (65 - 8 * sizeof(Element))); }
 
@@ -45,11 +45,11 @@ sort_short_rows(Element* keys, unsigned len, unsigned padded, Index rows) {
 // Writes the least `k` keys of each part, in order and `pitch` apart. Keys that are below the kth so far
 // gather in the tile, in any order. Before it can overflow, it is sorted and cut back to `k`.
 extern "C" __global__ void __launch_bounds__(THREADS)
-keep_least(const Element* keys, Element* least, const Cut cut, Index pitch, unsigned k) {
+keep_least(const Element* keys, Element* least, const Split split, Index pitch, unsigned k) {
     __shared__ Element tile[TILE];
     __shared__ unsigned gathered;
-    keys += blockIdx.x / cut.parts * cut.len;
-    const Index begin = blockIdx.x % cut.parts * cut.share, end = min(cut.len, begin + cut.share);
+    keys += blockIdx.x / split.parts * split.len;
+    const Index begin = blockIdx.x % split.parts * split.part_len, end = min(split.len, begin + split.part_len);
     Element limit = greatest();
     if (threadIdx.x == 0) gathered = 0;
     __syncthreads();

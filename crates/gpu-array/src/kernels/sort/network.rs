@@ -6,14 +6,14 @@
 use super::cpu::Key;
 use crate::driver::cpu::simd::{Select, Simd, SimdBase, SimdMask, transpose};
 
-const MOST_ROWS: usize = 16;
+const MAX_ROWS: usize = 16;
 /// The keys in the widest vector.
-const MOST_LANES: usize = 16;
+const MAX_LANES: usize = 16;
 
 /// The most keys that [`sort`] takes.
 #[inline(always)]
 pub(super) fn capacity<S: Simd, K: Key>() -> usize {
-    MOST_ROWS * K::Native::<S>::LEN
+    MAX_ROWS * K::Native::<S>::LEN
 }
 
 /// Sorts `keys`, or fills them with those of a `source`, sorted.
@@ -22,7 +22,7 @@ pub(super) fn sort<S: Simd, K: Key>(simd: S, source: Option<&[K]>, keys: &mut [K
     match keys.len().div_ceil(K::Native::<S>::LEN) {
         ..=2 => sort_in::<S, K, 2>(simd, source, keys),
         3..=8 => sort_in::<S, K, 8>(simd, source, keys),
-        _ => sort_in::<S, K, MOST_ROWS>(simd, source, keys),
+        _ => sort_in::<S, K, MAX_ROWS>(simd, source, keys),
     }
 }
 
@@ -37,7 +37,7 @@ macro_rules! unrolled {
 #[inline(always)]
 fn sort_in<S: Simd, K: Key, const ROWS: usize>(simd: S, source: Option<&[K]>, keys: &mut [K]) {
     let lanes = K::Native::<S>::LEN;
-    let padded = &mut [K::MAX; MOST_ROWS * MOST_LANES][..ROWS * lanes];
+    let padded = &mut [K::MAX; MAX_ROWS * MAX_LANES][..ROWS * lanes];
     padded[..keys.len()].copy_from_slice(source.unwrap_or(keys));
     let mut rows = [K::Native::<S>::splat(simd, K::MAX); ROWS];
     for (row, keys) in rows.iter_mut().zip(padded.chunks_exact(lanes)) {

@@ -7,8 +7,8 @@
 
 static_assert(THREADS == DIGITS, "a thread stands for a digit");
 
-// A row of `len` keys is cut into `parts` of `share`, and a block takes one.
-struct Cut { Index len, share, parts; };
+// A row of `len` keys is cut into `parts` of `part_len`, and a block takes one.
+struct Split { Index len, part_len, parts; };
 
 struct Digit {
     unsigned shift, sign_bit;
@@ -37,10 +37,10 @@ INLINE Index block_scan(Index value) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-count_digits(const Element* __restrict__ keys, const Cut cut, const Digit digit, Index* counts) {
+count_digits(const Element* __restrict__ keys, const Split split, const Digit digit, Index* counts) {
     __shared__ unsigned found[WARPS][DIGITS];
-    keys += blockIdx.x / cut.parts * cut.len;
-    const Index begin = blockIdx.x % cut.parts * cut.share, end = min(cut.len, begin + cut.share);
+    keys += blockIdx.x / split.parts * split.len;
+    const Index begin = blockIdx.x % split.parts * split.part_len, end = min(split.len, begin + split.part_len);
     for (unsigned warp = 0; warp < WARPS; warp++) found[warp][threadIdx.x] = 0;
     __syncthreads();
     for (Index start = begin + threadIdx.x; start < end; start += TILE) {
@@ -59,14 +59,14 @@ count_digits(const Element* __restrict__ keys, const Cut cut, const Digit digit,
 }
 
 // A warp for each digit of each row. A part's count becomes that of the parts before it.
-extern "C" __global__ void __launch_bounds__(THREADS) scan_counts(Index* counts, const Cut cut, Index* totals) {
+extern "C" __global__ void __launch_bounds__(THREADS) scan_counts(Index* counts, const Split split, Index* totals) {
     const Index entry = thread_index() / 32, lane = threadIdx.x % 32;
-    counts += entry / DIGITS * cut.parts * DIGITS + entry % DIGITS;
+    counts += entry / DIGITS * split.parts * DIGITS + entry % DIGITS;
     Index total = 0;
-    for (Index first = 0; first < cut.parts; first += 32) {
-        const Index part = first + lane, count = part < cut.parts ? counts[part * DIGITS] : 0;
+    for (Index first = 0; first < split.parts; first += 32) {
+        const Index part = first + lane, count = part < split.parts ? counts[part * DIGITS] : 0;
         const Index sum = total + warp_scan(count);
-        if (part < cut.parts) counts[part * DIGITS] = sum - count;
+        if (part < split.parts) counts[part * DIGITS] = sum - count;
         total = __shfl_sync(FULL_WARP, sum, 31);
     }
     if (lane == 0) totals[entry] = total;
@@ -86,17 +86,17 @@ INLINE unsigned peers_of(unsigned value) {
 // Equal digits keep their order. Each tile is sorted in shared memory first, so that neighbouring threads
 // write neighbouring keys. `earlier` is null if a row is one part.
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
-scatter_keys(const Element* __restrict__ keys, const Cut cut, const Digit digit, const Index* totals, const Index* earlier,
+scatter_keys(const Element* __restrict__ keys, const Split split, const Digit digit, const Index* totals, const Index* earlier,
              Element* __restrict__ sorted) {
     __shared__ Element tile[TILE];
     __shared__ unsigned slots[WARPS][DIGITS];
     // What is added to a key's slot in the tile, to give its offset in the row.
     __shared__ Index offsets[DIGITS];
     const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    const Index row = blockIdx.x / cut.parts;
-    const Index begin = blockIdx.x % cut.parts * cut.share, end = min(cut.len, begin + cut.share);
-    keys += row * cut.len;
-    sorted += row * cut.len;
+    const Index row = blockIdx.x / split.parts;
+    const Index begin = blockIdx.x % split.parts * split.part_len, end = min(split.len, begin + split.part_len);
+    keys += row * split.len;
+    sorted += row * split.len;
     // Where the next key with this thread's digit goes.
     Index next = block_scan(totals[row * DIGITS + threadIdx.x]);
     if (earlier) next += earlier[(Index)blockIdx.x * DIGITS + threadIdx.x];

@@ -2,10 +2,10 @@
 
 use crate::error::Result;
 use crate::linalg::batch::Batch;
-use crate::linalg::lu::Elimination;
+use crate::linalg::lu::PackedLu;
 use crate::{Axes, DType, DynArray};
 
-pub(in crate::linalg) fn eliminate(batch: &Batch, a: &DynArray) -> Result<Elimination> {
+pub(in crate::linalg) fn eliminate(batch: &Batch, a: &DynArray) -> Result<PackedLu> {
     batch.expect_finite("a", a)?;
     let factors = a.local().to_dense(batch.dtype)?.finish();
     let pivots = batch.dense(DType::I32, &[batch.order()])?.finish();
@@ -32,5 +32,5 @@ pub(in crate::linalg) fn eliminate(batch: &Batch, a: &DynArray) -> Result<Elimin
             .sub_assign(multipliers.computed_copy()? * pivot_row.part(columns, next..n))?;
     }
     batch.expect_in_range(&factors)?;
-    Ok(Elimination { packed: batch.transposed(&factors)?.finish(), pivots })
+    Ok(PackedLu { packed: batch.transposed(&factors)?.finish(), pivots })
 }

@@ -12,7 +12,7 @@ pub(super) use elimination::eliminate;
 pub(super) use reflections::{eigh, qr, svd};
 
 use super::batch::Batch;
-use super::right_sides::as_matrices;
+use super::right_hand_sides::broadcast_rhs;
 use crate::error::{ArrOgpuErr, Result};
 use crate::layout::Shape;
 use crate::{DynArray, s};
@@ -54,7 +54,7 @@ pub(super) fn solve_as_real(
     if !batch.dtype.is_complex() {
         return solve(batch, b);
     }
-    as_matrices(batch, b)?;
+    broadcast_rhs(batch, b)?;
     batch.expect_finite("b", b)?;
     let from_last = usize::from(b.dim() > 1);
     let axis = b.dim() - 1 - from_last;
@@ -68,7 +68,8 @@ pub(super) fn solve_as_real(
     pairs.moved(axis + 1, x.dim()).into_complex()
 }
 
-/// A Hermitian matrix's diagonal is real, whatever is stored there.
+/// A copy with the diagonal's imaginary parts zeroed, as those of a Hermitian matrix are taken to
+/// be.
 pub(super) fn with_real_diagonal(a: &DynArray) -> Result<DynArray> {
     let copy = a.computed_copy()?;
     copy.diagonal(0)?.imag()?.assign(0)?;
@@ -91,6 +92,6 @@ pub(super) fn cholesky_factor(real: &DynArray) -> Result<DynArray> {
         .with_layout(real.layout()?.clone().split(rows + 1, [n, 2]).split(rows, [n, 2]));
     let part = |row, column| blocks.entry(rows + 3, column).entry(rows + 1, row);
     let lower = ((part(0, 0) + part(1, 1)) * 0.5).complex((part(1, 0) - part(0, 1)) * 0.5)?;
-    let turns = lower.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-2)?;
-    with_real_diagonal(&(lower * turns))
+    let phases = lower.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-2)?;
+    with_real_diagonal(&(lower * phases))
 }

@@ -5,21 +5,21 @@
 //! solver then takes.
 
 use crate::error::Result;
-use crate::linalg::batch::{Batch, adjoint, corner};
+use crate::linalg::batch::{Batch, adjoint, top_left};
 use crate::linalg::eigen::symmetric;
 use crate::linalg::svd::{Factors, decompose};
 use crate::solver::{Eigenvectors, SingularVectors};
 use crate::{Axes, DType, DynArray};
 
 /// `I − tau · v · vᴴ` for each matrix of a batch, on the rows from `first` on.
-struct Reflection {
+struct Reflector {
     first: usize,
     /// A column.
     v: DynArray,
     tau: DynArray,
 }
 
-impl Reflection {
+impl Reflector {
     /// The one whose adjoint makes `column` zero below row `first`, and real there.
     fn new(column: &DynArray, first: usize) -> Result<Self> {
         let rows = column.dim() - 2;
@@ -84,7 +84,7 @@ fn column(a: &DynArray, index: usize) -> DynArray {
 /// corner, and otherwise is the identity.
 fn product(
     batch: &Batch,
-    reflections: &[Reflection],
+    reflections: &[Reflector],
     [rows, columns]: [i32; 2],
     top: Option<&DynArray>,
 ) -> Result<DynArray> {
@@ -93,12 +93,11 @@ fn product(
     result.diagonal(0)?.assign(1)?;
     if let Some(top) = top {
         let order = top.shape()[top.dim() - 1] as i32;
-        corner(&result, order, order).assign(top)?;
+        top_left(&result, order, order).assign(top)?;
     }
-    for reflection in reflections.iter().rev() {
+    for reflector in reflections.iter().rev() {
         // Until then, the identity's columns before a reflection's first row are zero from that row on.
-        reflection
-            .apply(&columns_from(&result, if top.is_some() { 0 } else { reflection.first }))?;
+        reflector.apply(&columns_from(&result, if top.is_some() { 0 } else { reflector.first }))?;
     }
     Ok(result)
 }
@@ -125,12 +124,12 @@ pub(in crate::linalg) fn qr(
     let a = working_copy(batch, a)?;
     let mut reflections = Vec::new();
     for step in 0..batch.order() as usize {
-        let reflection = Reflection::new(&column(&a, step), step)?;
-        reflection.apply_adjoint(&columns_from(&a, step))?;
-        reflections.push(reflection);
+        let reflector = Reflector::new(&column(&a, step), step)?;
+        reflector.apply_adjoint(&columns_from(&a, step))?;
+        reflections.push(reflector);
     }
     a.diagonal(0)?.imag()?.assign(0)?;
-    let r = finished(batch, &corner(&a, width, batch.n).triu(0)?)?;
+    let r = finished(batch, &top_left(&a, width, batch.n).triu(0)?)?;
     Ok((finished(batch, &product(batch, &reflections, [batch.m, width], None)?)?, r))
 }
 
@@ -139,10 +138,10 @@ pub(in crate::linalg) fn eigh(batch: &Batch, a: &DynArray) -> Result<(DynArray, 
     let a = (&lower + adjoint(&lower.tril(-1)?)?).computed_copy()?;
     let mut reflections = Vec::new();
     for next in 1..batch.n as usize {
-        let reflection = Reflection::new(&column(&a, next - 1), next)?;
-        reflection.apply_adjoint(&columns_from(&a, next - 1))?;
-        reflection.apply_on_the_right(&rows_from(&a, next))?;
-        reflections.push(reflection);
+        let reflector = Reflector::new(&column(&a, next - 1), next)?;
+        reflector.apply_adjoint(&columns_from(&a, next - 1))?;
+        reflector.apply_on_the_right(&rows_from(&a, next))?;
+        reflections.push(reflector);
     }
     batch.expect_in_range(&a)?;
     let (values, rows) =
@@ -170,18 +169,18 @@ pub(in crate::linalg) fn svd(
     let mut left = Vec::new();
     let mut right = Vec::new();
     for step in 0..n {
-        let reflection = Reflection::new(&column(&a, step), step)?;
-        reflection.apply_adjoint(&columns_from(&a, step))?;
-        left.push(reflection);
+        let reflector = Reflector::new(&column(&a, step), step)?;
+        reflector.apply_adjoint(&columns_from(&a, step))?;
+        left.push(reflector);
         if step + 1 < n {
-            let reflection =
-                Reflection::new(&adjoint(&a.part(a.dim() - 2, step..step + 1))?, step + 1)?;
-            reflection.apply_on_the_right(&rows_from(&a, step))?;
-            right.push(reflection);
+            let reflector =
+                Reflector::new(&adjoint(&a.part(a.dim() - 2, step..step + 1))?, step + 1)?;
+            reflector.apply_on_the_right(&rows_from(&a, step))?;
+            right.push(reflector);
         }
     }
     batch.expect_in_range(&a)?;
-    let bidiagonal = corner(&a, batch.n, batch.n).real()?.triu(0)?.tril(1)?;
+    let bidiagonal = top_left(&a, batch.n, batch.n).real()?.triu(0)?.tril(1)?;
     let (u, s, vh) = decompose(&reduced(batch), &bidiagonal, SingularVectors::Thin)?;
     let width = if vectors == SingularVectors::Full { batch.m } else { batch.n };
     let u = product(batch, &left, [batch.m, width], Some(&u))?;

@@ -10,7 +10,7 @@ use super::{Model, Regression};
 use crate::error::{ArrOgpuErr, Result};
 use crate::linalg::Real;
 use crate::linalg::batch::Batch;
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DType, DynArray};
 
 const PUSH: &str = "LeastSquares::push";
@@ -43,9 +43,9 @@ pub struct LeastSquares {
     pub(super) equivalent: EquivalentRows,
     /// The machine epsilon of the least precise block.
     pub(super) epsilon: f64,
-    /// All the rows, for as long as they fit in `room` bytes.
+    /// All the rows, for as long as they fit in `max_kept_bytes` bytes.
     pub(super) kept: Option<Vec<Rows>>,
-    room: u64,
+    max_kept_bytes: u64,
 }
 
 /// All that a fit needs of an accumulator's rows, as plain numbers that can be stored or sent to another machine.
@@ -71,7 +71,7 @@ impl LeastSquares {
             equivalent: EquivalentRows::default(),
             epsilon,
             kept: None,
-            room: 0,
+            max_kept_bytes: 0,
         }
     }
 
@@ -79,7 +79,7 @@ impl LeastSquares {
     /// host's memory. If all do, the coefficients are
     /// [refined](super::LstsqOptions::refine).
     pub fn refining(columns: u32, targets: u32, bytes: u64) -> Self {
-        Self { kept: Some(Vec::new()), room: bytes, ..Self::new(columns, targets) }
+        Self { kept: Some(Vec::new()), max_kept_bytes: bytes, ..Self::new(columns, targets) }
     }
 
     /// The rows so far, not counting those of weight zero.
@@ -95,7 +95,7 @@ impl LeastSquares {
         A: AbleElementWise<T> + ?Sized,
         B: AbleElementWise<T> + ?Sized,
     {
-        self.add(&dynamic(a), &dynamic(b), None)
+        self.add(&as_dyn_array(a), &as_dyn_array(b), None)
     }
 
     /// [`push`](Self::push), with a weight for each row that multiplies its squared residual.
@@ -106,7 +106,7 @@ impl LeastSquares {
         B: AbleElementWise<T> + ?Sized,
         W: AbleElementWise<T> + ?Sized,
     {
-        self.add(&dynamic(a), &dynamic(b), Some(&dynamic(weights)))
+        self.add(&as_dyn_array(a), &as_dyn_array(b), Some(&as_dyn_array(weights)))
     }
 
     /// Adds the rows that `other` was given.
@@ -166,7 +166,7 @@ impl LeastSquares {
 
     fn add(&mut self, a: &DynArray, b: &DynArray, weights: Option<&DynArray>) -> Result<()> {
         let batch = Batch::of(PUSH, a)?;
-        a.expect_beside(b, PUSH)?;
+        a.expect_same_device(b, PUSH)?;
         let m = batch.m as usize;
         let columns = self.columns as usize;
         let targets = self.targets as usize;
@@ -185,10 +185,10 @@ impl LeastSquares {
         let ones = batch.factory.full(&[m, 1], 1.into(), batch.dtype)?;
         let extended = DynArray::concatenate(&[sides.clone(), ones], 1)?;
         let rows = match weights {
-            None => condensed(a, &extended),
+            None => reduced_rows(a, &extended),
             Some(weights) => {
                 let roots = weights.sqrt()?.to_shape(&[m, 1])?;
-                condensed(&a.mul(&roots)?, &extended.mul(&roots)?)
+                reduced_rows(&a.mul(&roots)?, &extended.mul(&roots)?)
             }
         }?;
         if !is_finite(&rows) {
@@ -196,10 +196,10 @@ impl LeastSquares {
             batch.expect_finite("b", b)?;
             return Err(overflow(batch.dtype));
         }
-        let weightless = listed.iter().flatten().filter(|&&weight| weight == 0.0).count();
+        let zero_weights = listed.iter().flatten().filter(|&&weight| weight == 0.0).count();
         let kept =
             if self.has_room(m as u64) { Some(vec![Rows::new(a, &sides, listed)?]) } else { None };
-        self.absorb(rows, m as u64 - weightless as u64, batch.dtype.epsilon(), kept)
+        self.absorb(rows, m as u64 - zero_weights as u64, batch.dtype.epsilon(), kept)
     }
 
     /// The bytes that `rows` take, with their weights.
@@ -208,7 +208,7 @@ impl LeastSquares {
     }
 
     fn has_room(&self, rows: u64) -> bool {
-        self.kept.is_some() && self.bytes(self.rows.saturating_add(rows)) <= self.room
+        self.kept.is_some() && self.bytes(self.rows.saturating_add(rows)) <= self.max_kept_bytes
     }
 
     /// Folds in `equivalent`, which stands for `count` rows.
@@ -238,7 +238,7 @@ fn overflow(dtype: DType) -> ArrOgpuErr {
 }
 
 /// No more rows than columns, with the Gram matrix of `[a b]`.
-fn condensed(a: &DynArray, b: &DynArray) -> Result<Array2<f64>> {
+fn reduced_rows(a: &DynArray, b: &DynArray) -> Result<Array2<f64>> {
     if a.shape()[0] > a.shape()[1] + b.shape()[1] {
         return triangle(a, b);
     }
@@ -250,7 +250,7 @@ fn checked_weights(a: &DynArray, weights: &DynArray) -> Result<Vec<f64>> {
         let reason = "there must be one weight for each row";
         return Err(ArrOgpuErr::mismatch(PUSH, a.shape(), weights.shape(), reason));
     }
-    a.expect_beside(weights, PUSH)?;
+    a.expect_same_device(weights, PUSH)?;
     let weights: Vec<f64> = weights.to_vec()?;
     match weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
         None => Ok(weights),

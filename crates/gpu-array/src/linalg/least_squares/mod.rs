@@ -1,25 +1,25 @@
 //! Least squares, in three steps:
 //!
 //! 1. [`reduction`]: the device reduces the rows to a triangle by orthogonal transformations.
-//! 2. [`small`]: the host finds that triangle's rank and the solution, in `f64`. Dependent columns
-//!    take [`wide`], or else [`scaled_svd`] and [`least_norm`].
+//! 2. [`solution`]: the host finds that triangle's rank and the solution, in `f64`. Dependent columns
+//!    take [`wide`], or else [`scaled_svd`] and [`min_norm`].
 //! 3. [`refinement`], if it is asked for, corrects the solution by residuals in doubled precision.
 //!
-//! [`many`] takes the first two steps for a whole batch of small problems, on the device.
-//! [`accumulator`] takes the first step a block at a time, into [`equivalent`] rows. [`ridge`] adds a
-//! penalty to those, and [`regression`] the statistics.
+//! [`batched`] takes the first two steps for a whole batch of small problems, on the device.
+//! [`accumulator`] takes the first step a block at a time, into [`equivalent`] rows. [`ridge`] adds
+//! a penalty to those, and [`regression`] the statistics.
 
 mod accumulator;
+mod batched;
 mod equivalent;
 mod host;
-mod least_norm;
-mod many;
+mod min_norm;
 mod reduction;
 mod refinement;
 mod regression;
 mod ridge;
 mod scaled_svd;
-mod small;
+mod solution;
 mod wide;
 
 use ndarray::{Array1, Array2};
@@ -28,14 +28,14 @@ pub use accumulator::{LeastSquares, RowSummary};
 use reduction::Reduced;
 use refinement::{Rows, refine};
 pub use regression::{Model, Regression};
-use small::{Solution, Tolerance};
+use solution::{Solution, Tolerance};
 
 use super::batch::Batch;
 use super::complex;
-use super::right_sides::as_matrices;
+use super::right_hand_sides::broadcast_rhs;
 use crate::driver::cpu::vec_with_capacity;
 use crate::error::{ArrOgpuErr, Result};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};
 
 /// What [`lstsq`] finds.
@@ -75,11 +75,12 @@ impl LstsqOptions {
     }
 }
 
-/// The `x` that minimises `‖a · x − b‖`, and the one of least norm if there are many.
+/// The `x` that minimises `‖a · x − b‖`, and the one of minimum norm if there are many.
 ///
 /// `a` may have any shape and rank. The rank is judged with its columns scaled to length 1, so no
-/// column is lost for being in small units. The fit comes before the norm: where rounding would ruin
-/// the least-norm solution's fit, the norm that is least is that of the scaled problem.
+/// column is lost for being in small units. The fit comes before the norm: where rounding would
+/// ruin the minimum-norm solution's fit, the norm of the scaled problem's solution is minimised
+/// instead.
 ///
 /// The device reduces `a` to `min(m, n)` rows, and the host solves that problem in `f64`. A batch
 /// of small problems of full rank is solved on the device, all at once.
@@ -109,7 +110,7 @@ where
     A: AbleElementWise<T> + ?Sized,
     B: AbleElementWise<T> + ?Sized,
 {
-    let (solution, norms, ranks) = dynamic(a).lstsq(&dynamic(b), options)?;
+    let (solution, norms, ranks) = as_dyn_array(a).lstsq(&as_dyn_array(b), options)?;
     let rank = ranks.iter().copied().min().unwrap_or(0);
     Ok(Lstsq {
         solution: GpuArray::adopt(solution)?,
@@ -122,7 +123,7 @@ where
 impl DynArray {
     /// The `solution`, `residual_norms` and `ranks` of [`linalg::lstsq_with`](super::lstsq_with()).
     pub fn lstsq(&self, b: &Self, options: LstsqOptions) -> Result<(Self, Self, Vec<usize>)> {
-        let own = Batch::of("lstsq", self)?.beside(b);
+        let own = Batch::of("lstsq", self)?.promoted_with(b);
         let a = complex::as_real(&own, self)?;
         let mut found = None;
         let solution = complex::solve_as_real(&own, b, |batch, b| {
@@ -159,22 +160,25 @@ fn solve_batch(
     let rtol = options.rtol.map(|rtol| own.cutoff(Some(rtol))).transpose()?;
     let tolerance =
         Tolerance { rtol, ..Tolerance::new(own.dtype.epsilon(), own.m.into(), own.n.into()) };
-    let sides = as_matrices(own, b)?;
+    let sides = broadcast_rhs(own, b)?;
     let batch = Batch::of("lstsq", &sides)?;
     let matrices = a.broadcast(&batch.shape(&[own.m, own.n]))?;
     let columns: &[i32] = if b.dim() == 1 { &[] } else { &[batch.n] };
     let shape = batch.shape(&[&[own.n], columns].concat());
 
     own.factory.mode.checked_len(&shape)?;
-    let together = if options.refine { None } else { many::solve(&matrices, &sides, tolerance)? };
+    let together =
+        if options.refine { None } else { batched::solve(&matrices, &sides, tolerance)? };
     let Solved { solutions, norms, ranks } = match together {
         Some(solved) => solved,
-        None => solve_in_turn(&matrices, &sides, tolerance, options.refine).or_else(|error| {
-            // The rows are read once: what is not finite in them shows as an overflow of the triangle.
-            own.expect_finite("a", a)?;
-            own.expect_finite("b", b)?;
-            Err(error)
-        })?,
+        None => {
+            solve_one_by_one(&matrices, &sides, tolerance, options.refine).or_else(|error| {
+                // The rows are read once: what is not finite in them shows as an overflow of the triangle.
+                own.expect_finite("a", a)?;
+                own.expect_finite("b", b)?;
+                Err(error)
+            })?
+        }
     };
     let finish = |values: DynArray, shape: &[usize]| {
         own.factory.adopt(values.to_shape(shape)?.packed(own.dtype)?)
@@ -185,7 +189,7 @@ fn solve_batch(
 }
 
 /// `a` and `b` have the same batch axes.
-fn solve_in_turn(
+fn solve_one_by_one(
     a: &DynArray,
     b: &DynArray,
     tolerance: Tolerance,
@@ -198,7 +202,7 @@ fn solve_in_turn(
     let mut norms = vec_with_capacity(shape[0] * sides)?;
     let mut ranks = vec_with_capacity(shape[0])?;
     for position in 0..shape[0] {
-        let matrix = batch.place(position);
+        let matrix = batch.batch_index(position);
         let (one_a, one_b) = (a.index(&matrix)?, b.index(&matrix)?);
         let Some(reduced) = Reduced::new(&one_a, &one_b)? else {
             return Err(ArrOgpuErr::Overflow { operation: "lstsq", matrix, dtype: batch.dtype });
@@ -224,7 +228,7 @@ fn solve_one(
     rows: Option<Rows>,
 ) -> Result<(Array2<f64>, Array1<f64>, usize)> {
     let Reduced { r, c, rest } = reduced;
-    let mut solution = small::solve(reduced, tolerance)?;
+    let mut solution = solution::solve(reduced, tolerance)?;
     let mut norms = match rows {
         Some(rows) => refine(&[rows], r, Model::default(), &mut solution),
         None if solution.rank < r.ncols() => host::residual_norms(r, &solution.x, c, rest)?,
@@ -233,8 +237,8 @@ fn solve_one(
     let Solution { x, rank, .. } = solution;
     if tolerance.epsilon > f64::EPSILON {
         let rounding = host::copy(&x)?.mapv_into(|value| f64::from(value as f32) - value);
-        let misses = host::column_norms(&host::product(r, &rounding)?);
-        norms.zip_mut_with(&misses, |norm, &miss| *norm = norm.hypot(miss));
+        let error_norms = host::column_norms(&host::product(r, &rounding)?);
+        norms.zip_mut_with(&error_norms, |norm, &miss| *norm = norm.hypot(miss));
     }
     Ok((x, norms, rank))
 }

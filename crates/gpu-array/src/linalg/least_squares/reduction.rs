@@ -7,13 +7,13 @@ use crate::DType;
 use crate::DynArray;
 use crate::core::Matrices;
 use crate::error::Result;
-use crate::linalg::batch::{Batch, corner};
-use crate::linalg::qr::Reflections;
+use crate::linalg::batch::{Batch, top_left};
+use crate::linalg::qr::PackedQr;
 use crate::solver::{Transpose, tsqr};
 
 /// `tsqr` triangularises the right-hand sides too, which is waste once they outnumber the columns by
 /// more than this.
-const SPARE_SIDES: i32 = 16;
+const MAX_EXTRA_RHS: i32 = 16;
 /// With fewer rows than this for each column, carrying a triangle costs `tsqr` more than it saves.
 const TALL: i32 = 4;
 
@@ -33,7 +33,7 @@ impl Reduced {
         let Batch { m, n, .. } = batch;
         let reduced = if m < n {
             Self { r: download(a)?, c: download(b)?, rest: Array1::zeros(sides as usize) }
-        } else if m / TALL > n && sides > 0 && sides - n <= SPARE_SIDES {
+        } else if m / TALL > n && sides > 0 && sides - n <= MAX_EXTRA_RHS {
             let whole = triangle(a, b)?;
             let n = n as usize;
             let r = whole.slice(s![..n, ..n]);
@@ -49,12 +49,12 @@ impl Reduced {
     }
 
     fn by_reflections(batch: &Batch, a: &DynArray, b: &DynArray) -> Result<Self> {
-        let reflections = Reflections::new(batch, a)?;
+        let reflections = PackedQr::new(batch, a)?;
         let rotated = reflections.rotated(b)?;
         let rest = rotated.slicing(crate::s![.., batch.n..])?.vector_norm(1, 2.0)?;
         Ok(Self {
             r: download(&reflections.r(batch.n)?)?,
-            c: download(&corner(&rotated, b.shape()[1] as i32, batch.n))?.reversed_axes(),
+            c: download(&top_left(&rotated, b.shape()[1] as i32, batch.n))?.reversed_axes(),
             rest: rest.to_vec()?.into(),
         })
     }

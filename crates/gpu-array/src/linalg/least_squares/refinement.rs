@@ -8,15 +8,15 @@ use ndarray::{ArcArray2, Array1, ArrayRef2, ArrayView2};
 
 use super::Model;
 use super::host::{download, norm};
-use super::small::Solution;
+use super::solution::Solution;
 use crate::DynArray;
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads;
 use crate::error::Result;
 
 /// Enough steps to reach full precision at the worst condition number that the rank cut-off allows.
-const MOST_STEPS: usize = 16;
-/// The rows in one thread's share of a pass. Being fixed, it keeps sums the same on any machine.
+const MAX_STEPS: usize = 16;
+/// The rows in one thread's part of a pass. Being fixed, it keeps sums the same on any machine.
 const ROWS_PER_JOB: usize = 4096;
 
 /// Rows of a problem, on the host.
@@ -49,12 +49,13 @@ pub fn refine(
     let refine_target = |target: usize| {
         let problem = Problem { blocks, model, inverse: inverses[chosen[target]].view() };
         let mut column = x.column_mut(target);
-        let start = column.iter().map(|&value| Doubled::from(value)).collect();
+        let start = column.iter().map(|&value| DoubleDouble::from(value)).collect();
         let (best, residual_norm) = problem.converge(target, start);
         column.iter_mut().zip(&best).for_each(|(value, best)| *value = best.rounded());
 
         // Where the terms cancel, rounding the coefficients can be most of what they leave.
-        let dropped: Array1<_> = best.iter().map(|x| Doubled::sum(x.high, x.low).low).collect();
+        let dropped: Array1<_> =
+            best.iter().map(|x| DoubleDouble::sum(x.high, x.low).low).collect();
         residual_norm.hypot(norm(&reduced.dot(&dropped)))
     };
     (0..blocks[0].b.ncols()).map(refine_target).collect()
@@ -69,20 +70,20 @@ struct Problem<'a> {
 
 impl Problem<'_> {
     /// A step is kept only if it leaves less to correct, so this never makes a solution worse.
-    fn converge(&self, target: usize, mut x: Vec<Doubled>) -> (Vec<Doubled>, f64) {
+    fn converge(&self, target: usize, mut x: Vec<DoubleDouble>) -> (Vec<DoubleDouble>, f64) {
         // Residuals are counted in a power of two near the targets, to keep their products in range.
         let targets = self.blocks.iter().flat_map(|rows| rows.b.column(target));
         let largest = targets.fold(f64::MIN_POSITIVE, |most, b| most.max(b.abs()));
         let unit = libm::scalbn(1.0, libm::ilogb(largest));
 
-        let mut state = self.examine(target, &x, unit);
-        for _ in 0..MOST_STEPS {
+        let mut state = self.evaluate(target, &x, unit);
+        for _ in 0..MAX_STEPS {
             let step = self.inverse.dot(&state.misfit) * unit;
             let next: Vec<_> = x.iter().zip(&step).map(|(x, &step)| x.plus(step.into())).collect();
             if x.iter().zip(&next).all(|(x, next)| x.rounded() == next.rounded()) {
                 break;
             }
-            let next_state = self.examine(target, &next, unit);
+            let next_state = self.evaluate(target, &next, unit);
             if norm(&next_state.misfit) < norm(&state.misfit) {
                 (x, state) = (next, next_state);
             } else {
@@ -92,12 +93,12 @@ impl Problem<'_> {
         (x, state.squares.sqrt() * unit)
     }
 
-    fn examine(&self, target: usize, x: &[Doubled], unit: f64) -> State {
-        let shares = |rows| {
+    fn evaluate(&self, target: usize, x: &[DoubleDouble], unit: f64) -> State {
+        let jobs_of = |rows| {
             let starts = (0..Rows::len(rows)).step_by(ROWS_PER_JOB);
             starts.map(move |start| (rows, start..rows.len().min(start + ROWS_PER_JOB)))
         };
-        let jobs: Vec<_> = self.blocks.iter().flat_map(shares).collect();
+        let jobs: Vec<_> = self.blocks.iter().flat_map(jobs_of).collect();
         let elements: usize = self.blocks.iter().map(|rows| rows.a.len()).sum();
         let sums = threads::map(threads::for_flops(elements * 256), jobs.len(), |job| {
             let (rows, range) = jobs[job].clone();
@@ -106,40 +107,40 @@ impl Problem<'_> {
             dispatch!(_simd => self.sums(rows, range, target, x, unit))
         });
 
-        let penalty = |(term, x): (usize, &Doubled)| match term {
-            0 if self.model.intercept => Doubled::from(0.0),
+        let penalty = |(term, x): (usize, &DoubleDouble)| match term {
+            0 if self.model.intercept => DoubleDouble::from(0.0),
             _ => x.times(-self.model.ridge).times(unit.recip()),
         };
         let mut gradient: Vec<_> = x.iter().enumerate().map(penalty).collect();
         for (part, _) in &sums {
             gradient.iter_mut().zip(part).for_each(|(sum, &part)| *sum = sum.plus(part));
         }
-        let gradient: Array1<_> = gradient.into_iter().map(Doubled::rounded).collect();
+        let gradient: Array1<_> = gradient.into_iter().map(DoubleDouble::rounded).collect();
         let squares = sums.iter().fold(0.0, |sum, (_, squares)| sum + squares);
         State { misfit: self.inverse.t().dot(&gradient), squares }
     }
 
-    /// The share of some rows in the gradient, and in the sum of squared residuals.
+    /// What some rows contribute to the gradient, and to the sum of squared residuals.
     #[inline(always)]
     fn sums(
         &self,
         rows: &Rows,
         range: std::ops::Range<usize>,
         target: usize,
-        x: &[Doubled],
+        x: &[DoubleDouble],
         unit: f64,
-    ) -> (Vec<Doubled>, f64) {
-        let mut gradient = vec![Doubled::from(0.0); x.len()];
+    ) -> (Vec<DoubleDouble>, f64) {
+        let mut gradient = vec![DoubleDouble::from(0.0); x.len()];
         let mut squares = 0.0;
         let mut row = vec![1.0; x.len()];
         let first = usize::from(self.model.intercept);
         for i in range {
             row[first..].copy_from_slice(rows.a.row(i).as_slice().expect("rows are contiguous"));
-            let mut residual = Doubled::from(rows.b[(i, target)]);
+            let mut residual = DoubleDouble::from(rows.b[(i, target)]);
             for (x, &element) in x.iter().zip(&row) {
                 residual = residual.plus(x.times(-element));
             }
-            let residual = Doubled::sum(residual.high, residual.low).times(unit.recip());
+            let residual = DoubleDouble::sum(residual.high, residual.low).times(unit.recip());
             let weighted = residual.times(rows.weights.as_ref().map_or(1.0, |weights| weights[i]));
             squares += weighted.rounded() * residual.rounded();
             for (sum, &element) in gradient.iter_mut().zip(&row) {
@@ -159,19 +160,19 @@ struct State {
 /// The number `high + low`, with the rounding errors of `high` gathered in `low` (Ogita, Rump and
 /// Oishi).
 #[derive(Clone, Copy)]
-struct Doubled {
+struct DoubleDouble {
     high: f64,
     low: f64,
 }
 
-impl From<f64> for Doubled {
+impl From<f64> for DoubleDouble {
     #[inline(always)]
     fn from(high: f64) -> Self {
         Self { high, low: 0.0 }
     }
 }
 
-impl Doubled {
+impl DoubleDouble {
     /// Knuth's exact sum.
     #[inline(always)]
     fn sum(x: f64, y: f64) -> Self {

@@ -7,7 +7,7 @@ use super::LeastSquares;
 use super::host::{column_norms, concatenate, copy, norm, product, residual, zeros};
 use super::refinement::refine;
 use super::ridge::{self, Penalised};
-use super::small::{Solution, Tolerance};
+use super::solution::{Solution, Tolerance};
 use crate::DType;
 use crate::error::{ArrOgpuErr, Result};
 
@@ -39,8 +39,8 @@ impl Model {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Regression {
-    /// A row for each term, with the intercept first, and a column for each target. If the rank is less
-    /// than the number of terms, these are the coefficients of least norm, as in
+    /// A row for each term, with the intercept first, and a column for each target. If the rank is
+    /// less than the number of terms, these are the coefficients of minimum norm, as in
     /// [`lstsq`](super::lstsq).
     pub coefficients: Array2<f64>,
     /// The standard deviation of each coefficient, if errors are independent with variances inverse to
@@ -48,8 +48,8 @@ pub struct Regression {
     pub standard_errors: Array2<f64>,
     /// For each target, the root of the weighted sum of squared residuals over the degrees of freedom.
     pub residual_std: Array1<f64>,
-    /// For each target, the share of its variation that the fit explains. The variation is about the
-    /// mean if the terms can make a constant, and otherwise about zero.
+    /// For each target, the fraction of its variation that the fit explains. The variation is about
+    /// the mean if the terms can make a constant, and otherwise about zero.
     pub r_squared: Array1<f64>,
     /// The rank of the terms' matrix, with the penalty's rows.
     pub rank: usize,
@@ -86,10 +86,10 @@ impl Regression {
             let dtype = DType::F64;
             return Err(ArrOgpuErr::Overflow { operation: SOLVE, matrix: Vec::new(), dtype });
         };
-        let misses = column_norms(&residual(&terms, &solution.x, &sides)?);
+        let error_norms = column_norms(&residual(&terms, &solution.x, &sides)?);
         let residuals = match &data.kept {
             Some(blocks) => refine(blocks, &terms, model, &mut solution),
-            None => misses.slice(s![..targets]).to_owned(),
+            None => error_norms.slice(s![..targets]).to_owned(),
         };
 
         // The hat matrix is this product times its transpose.
@@ -103,7 +103,7 @@ impl Regression {
         let residual_std = &residuals / divisor;
 
         let cutoff = tolerance.rounding;
-        let has_constant = model.intercept || misses[targets] <= 16.0 * cutoff * norm(ones);
+        let has_constant = model.intercept || error_norms[targets] <= 16.0 * cutoff * norm(ones);
         let variation = if has_constant { spreads(&b, &ones, cutoff)? } else { column_norms(&b) };
         let explained = |(residual, &variation): (&f64, &f64)| {
             if variation > 0.0 { 1.0 - (residual / variation).powi(2) } else { f64::NAN }

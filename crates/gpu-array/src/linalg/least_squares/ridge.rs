@@ -5,13 +5,13 @@ use ndarray::{Array2, ArrayRef2, Axis, s};
 use super::Model;
 use super::host::{column_norms, download, is_finite, on_cpu, product, scatter_rows, zeros};
 use super::reduction::Reduced;
-use super::small::{self, Solution, Tolerance};
+use super::solution::{self, Solution, Tolerance};
 use crate::error::Result;
 use crate::linalg::MatrixNorm;
 
-/// No coefficient's penalty is taken to be less than the square of this share of its column's length.
-/// A smaller one would let terms cancel so far that rounding ruins the fit.
-const LEAST_PENALTY: f64 = 4.0 * f64::EPSILON;
+/// No coefficient's penalty is taken to be less than the square of this fraction of its column's
+/// length. A smaller one would let terms cancel so far that rounding ruins the fit.
+const MIN_PENALTY: f64 = 4.0 * f64::EPSILON;
 
 /// The solution of a penalised problem, and the condition number of its matrix.
 pub struct Penalised {
@@ -65,7 +65,7 @@ fn solve_stacked(
     };
     drop(a);
 
-    let solution = small::solve(&reduced, tolerance)?;
+    let solution = solution::solve(&reduced, tolerance)?;
     // The least singular value is the more accurate for being taken as the inverse's largest.
     let condition_number = if solution.rank == n {
         two_norm(&reduced.r)? * two_norm(&solution.inverses[0])?
@@ -76,13 +76,13 @@ fn solve_stacked(
 }
 
 /// A column for the intercept, if there is one, and then a basis for the rows of the other terms.
-/// The basis is orthonormal, except that it shrinks the terms which [`LEAST_PENALTY`] applies to.
+/// The basis is orthonormal, except that it shrinks the terms which [`MIN_PENALTY`] applies to.
 fn row_space(terms: &ArrayRef2<f64>, model: Model) -> Result<Array2<f64>> {
     let first = usize::from(model.intercept);
     let a = terms.slice(s![.., first..]);
     let lengths = column_norms(&a);
     let root = model.ridge.sqrt();
-    let shrinkage = lengths.mapv(|length| root / root.hypot(LEAST_PENALTY * length));
+    let shrinkage = lengths.mapv(|length| root / root.hypot(MIN_PENALTY * length));
 
     // With the longest first, reflections keep each term's error in proportion to its own length.
     let mut order: Vec<_> = (0..a.ncols() as i64).collect();

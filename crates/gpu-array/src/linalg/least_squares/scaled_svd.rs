@@ -4,7 +4,7 @@
 //! Where the rank is less than the number of columns, each right-hand side has two candidates:
 //!
 //! - The truncated SVD of the scaled matrix. Its terms cancel least, so rounding harms its fit least.
-//! - The solution of least norm in the columns' own units, which is NumPy's. It favours the largest
+//! - The solution of minimum norm in the columns' own units, which is NumPy's. It favours the largest
 //!   columns, and if those are nearly parallel it cancels them so far that rounding ruins the fit.
 //!
 //! The second is chosen wherever it fits as well as the first.
@@ -12,27 +12,28 @@
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
 use super::host::{copy, divide_rows, download, norm, on_cpu, product, residual, residual_norms};
-use super::least_norm::Dependences;
+use super::min_norm::Dependencies;
 use super::reduction::Reduced;
-use super::small::{Solution, Tolerance, if_in_range};
+use super::solution::{Solution, Tolerance, if_in_range};
 use crate::error::Result;
 use crate::linalg::batch::default_cutoff;
 
-/// The least-norm solution may have this many times the rounding error of the truncated SVD.
+/// The minimum-norm solution may have this many times the rounding error of the truncated SVD.
 const ROUNDING_GROWTH: f64 = 4.0;
-/// The least-norm solution may add this share to the residual.
+/// The minimum-norm solution may add this fraction to the residual.
 const RESIDUAL_SHARE: f64 = 1e-3;
-/// The least-norm solution may miss by this many ε of the fitted values, whatever the columns are.
-pub const MISSED_EPSILONS: f64 = 32.0;
-/// If the singular values have a gap at the rank, the least norm is well determined. Then cancellation
-/// may cost its solution this many ε of the fitted values.
+/// The minimum-norm solution may have a residual of this many ε of the fitted values, whatever the
+/// columns are.
+pub const RESIDUAL_EPSILONS: f64 = 32.0;
+/// If the singular values have a gap at the rank, the minimum norm is well determined. Then
+/// cancellation may cost its solution this many ε of the fitted values.
 const CANCELLED_EPSILONS: f64 = 1024.0;
-/// A least norm that exceeds the other candidate's by more than this factor was computed wrongly.
+/// A minimum norm that exceeds the other candidate's by more than this factor was computed wrongly.
 const NORM_SLACK: f64 = 1.01;
 
 /// Singular values below the cut-off are used only to make the residual this many times smaller.
 const GAIN: f64 = 2.0;
-/// A singular value this many times smaller than the one before it may be an exact dependence.
+/// A singular value this many times smaller than the one before it may be an exact dependency.
 const GAP: f64 = 1000.0;
 
 /// The SVD of a problem's matrix, with each column divided by its element of `scales`.
@@ -74,7 +75,7 @@ impl<'a> ScaledSvd<'a> {
     pub fn solve(&self) -> Result<Solution> {
         let mut solution = Solution::new(self.solution(self.rank)?, self.inverse(self.rank)?);
         if (1..self.scales.len()).contains(&self.rank) {
-            if_in_range(self.prefer_least_norm(&mut solution))?;
+            if_in_range(self.prefer_min_norm(&mut solution))?;
             self.use_values_below_cutoff(&mut solution)?;
         }
         Ok(solution)
@@ -101,8 +102,8 @@ impl<'a> ScaledSvd<'a> {
     ) -> Result<Array2<f64>> {
         let Reduced { r, c, .. } = self.problem;
         let x = to_solution(&self.coordinates(&self.projections, count)?)?;
-        let missed = product(&self.u.t(), &residual(r, &x, c)?)?;
-        Ok(x + to_solution(&self.coordinates(&missed, count)?)?)
+        let residual_projections = product(&self.u.t(), &residual(r, &x, c)?)?;
+        Ok(x + to_solution(&self.coordinates(&residual_projections, count)?)?)
     }
 
     fn inverse(&self, count: usize) -> Result<Array2<f64>> {
@@ -127,20 +128,20 @@ impl<'a> ScaledSvd<'a> {
         Ok(residuals.into_iter().zip(term_norms).map(fit).collect())
     }
 
-    /// Replaces each solution by that of least norm, if it fits as well.
-    fn prefer_least_norm(&self, solution: &mut Solution) -> Result<()> {
+    /// Replaces each solution by that of minimum norm, if it fits as well.
+    fn prefer_min_norm(&self, solution: &mut Solution) -> Result<()> {
         let (m, n) = self.problem.r.dim();
         let values = self.values.slice(s![..self.rank]);
         // A matrix whose rows are all independent is wide, and so was not rounded by a reduction.
-        let noise = if self.rank == m {
+        let rounding_error = if self.rank == m {
             default_cutoff(f64::EPSILON, m as f64, n as f64)
         } else {
             self.tolerance.rounding
         };
-        let errors = noise.min(self.tolerance.cutoff()) / 2.0 / &values;
-        let dependences = Dependences::new(&self.v.slice(s![.., ..self.rank]), &errors)?;
-        let cancellation = self.allowed_cancellation(&dependences);
-        let operator = dependences.least_norm_operator(&self.scales)?;
+        let errors = rounding_error.min(self.tolerance.cutoff()) / 2.0 / &values;
+        let dependencies = Dependencies::new(&self.v.slice(s![.., ..self.rank]), &errors)?;
+        let cancellation = self.allowed_cancellation(&dependencies);
+        let operator = dependencies.min_norm_operator(&self.scales)?;
         let x = self.solve_and_correct(self.rank, |y| product(&operator, y))?;
 
         let fits = self.measured_fits(&x)?;
@@ -153,21 +154,21 @@ impl<'a> ScaledSvd<'a> {
         Ok(())
     }
 
-    /// The share of the fitted values that the least-norm solution may lose to cancellation.
-    fn allowed_cancellation(&self, dependences: &Dependences) -> f64 {
+    /// The fraction of the fitted values that the minimum-norm solution may lose to cancellation.
+    fn allowed_cancellation(&self, dependencies: &Dependencies) -> f64 {
         let Tolerance { epsilon, rounding, .. } = self.tolerance;
         let has_gap = count_above(&self.values, rounding.sqrt()) >= self.rank;
         if !has_gap {
             0.0
-        } else if dependences.have_whole_weights(&self.scales) {
-            // Such a dependence is exact, so the least norm is given while half the digits last.
+        } else if dependencies.have_whole_weights(&self.scales) {
+            // Such a dependency is exact, so the minimum norm is given while half the digits last.
             epsilon.sqrt()
         } else {
             CANCELLED_EPSILONS * epsilon
         }
     }
 
-    /// Whether `fit` is as good as the truncated SVD's, but for a share lost to `cancellation`.
+    /// Whether `fit` is as good as the truncated SVD's, but for a fraction lost to `cancellation`.
     fn fits_as_well(&self, side: usize, fit: Fit, cancellation: f64) -> bool {
         let Tolerance { epsilon, rounding, rtol } = self.tolerance;
         let truncated = self.predicted_fit(side, self.rank);
@@ -175,7 +176,7 @@ impl<'a> ScaledSvd<'a> {
         let allowances = [
             ROUNDING_GROWTH * epsilon * truncated.term_norm,
             RESIDUAL_SHARE * truncated.residual,
-            MISSED_EPSILONS * epsilon * fitted,
+            RESIDUAL_EPSILONS * epsilon * fitted,
             // A caller who sets the cut-off counts errors of that size as zero.
             rtol.unwrap_or(0.0) * fitted,
         ];
@@ -205,7 +206,7 @@ impl<'a> ScaledSvd<'a> {
         let best_count = |side| {
             let truncated = self.predicted_fit(side, self.rank);
             if has_gap && truncated.residual <= rounding * self.values[0] * truncated.term_norm {
-                // An exact dependence could leave this much, and keeps its least-norm solution.
+                // An exact dependency could leave this much, and keeps its minimum-norm solution.
                 return None;
             }
             let cost = |count| self.predicted_fit(side, count).with_rounding(epsilon);

@@ -1,5 +1,5 @@
-//! The least-norm solution of a wide problem that is well conditioned, by QR of the transpose. That
-//! costs a small part of what an SVD does.
+//! The minimum-norm solution of a wide problem that is well conditioned, by QR of the transpose.
+//! That costs a small part of what an SVD does.
 
 use ndarray::Array1;
 
@@ -7,8 +7,8 @@ use super::host::{
     column_norms, download, identity, norm, on_cpu, product, residual_norms, substitute,
 };
 use super::reduction::Reduced;
-use super::scaled_svd::MISSED_EPSILONS;
-use super::small::{Solution, Tolerance};
+use super::scaled_svd::RESIDUAL_EPSILONS;
+use super::solution::{Solution, Tolerance};
 use crate::error::Result;
 use crate::linalg::Triangle;
 
@@ -45,7 +45,7 @@ pub fn solve(
     let lengths = column_norms(c);
     let fits = (0..x.ncols()).all(|side| {
         let rounding = tolerance.epsilon * norm(&(&x.column(side) * scales));
-        residuals[side] + rounding <= MISSED_EPSILONS * tolerance.epsilon * lengths[side]
+        residuals[side] + rounding <= RESIDUAL_EPSILONS * tolerance.epsilon * lengths[side]
     });
     Ok(fits.then(|| Solution::new(x, inverse)))
 }

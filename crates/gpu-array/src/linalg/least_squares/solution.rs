@@ -1,8 +1,8 @@
 //! The rank and the solution of a reduced problem.
 //!
-//! The rank is that of the matrix with its columns scaled to length 1, so it does not depend on their
-//! units. A triangle that is clearly regular is solved by substitution, a well-conditioned wide
-//! matrix by [`wide`], and any other by [`ScaledSvd`].
+//! The rank is that of the matrix with its columns scaled to length 1, so it does not depend on
+//! their units. A triangle that is clearly nonsingular is solved by substitution, a
+//! well-conditioned wide matrix by [`wide`], and any other by [`ScaledSvd`].
 
 use ndarray::{Array1, Array2};
 
@@ -20,7 +20,7 @@ use crate::linalg::batch::default_cutoff;
 pub struct Tolerance {
     /// The precision of the data.
     pub epsilon: f64,
-    /// The share of the largest singular value up to which another may be only rounding error.
+    /// The fraction of the largest singular value up to which another may be only rounding error.
     pub rounding: f64,
     /// The caller's choice of cut-off, in place of `rounding`.
     pub rtol: Option<f64>,
@@ -93,7 +93,7 @@ fn solve_scaled(problem: &Reduced, scales: Array1<f64>, tolerance: Tolerance) ->
     }
     let scaled = divide_rows(copy(r)?.reversed_axes(), &scales).reversed_axes();
     if r.is_square()
-        && let Some(inverse) = clearly_regular_inverse(&scaled, tolerance.cutoff())?
+        && let Some(inverse) = inverse_if_full_rank(&scaled, tolerance.cutoff())?
     {
         let x = substitute(r, c, Triangle::Upper)?;
         return Ok(Solution::new(x, divide_rows(inverse, &scales)));
@@ -103,7 +103,7 @@ fn solve_scaled(problem: &Reduced, scales: Array1<f64>, tolerance: Tolerance) ->
 }
 
 /// The inverse of a triangle, if it proves full rank. It costs a small part of what an SVD does.
-fn clearly_regular_inverse(scaled: &Array2<f64>, cutoff: f64) -> Result<Option<Array2<f64>>> {
+fn inverse_if_full_rank(scaled: &Array2<f64>, cutoff: f64) -> Result<Option<Array2<f64>>> {
     let n = scaled.ncols();
     let inverse = if_in_range(substitute(scaled, &identity(n)?, Triangle::Upper))?;
     Ok(inverse.filter(|inverse| norm(inverse) * (n as f64).sqrt() * cutoff < 1.0))

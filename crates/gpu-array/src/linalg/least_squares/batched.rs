@@ -1,41 +1,38 @@
 //! A batch of small problems, solved together on their device.
 //!
-//! One factorisation reduces them all. Those whose triangles are clearly regular are then solved by
-//! substitution, by the rule of [`small`](super::small). Only the others go to the host, one by one.
+//! One factorisation reduces them all. Those whose triangles are clearly nonsingular are then
+//! solved by substitution, by the rule of [`solution`](super::solution). Only the others go to the
+//! host, one by one.
 
 use ndarray::{ArrayView3, s};
 
 use super::host::{column_norms, copy};
 use super::reduction::Reduced;
-use super::small::{Tolerance, if_in_range};
+use super::solution::{Tolerance, if_in_range};
 use super::{Solved, solve_one};
 use crate::error::Result;
 use crate::linalg::Triangle;
 use crate::linalg::batch::Batch;
-use crate::linalg::qr::Reflections;
+use crate::linalg::qr::PackedQr;
 use crate::{DType, DynArray, Selector};
 
 /// A taller problem is worth a reduction of its own, and in `f32` needs one to keep its accuracy.
-const MOST_ROWS: i32 = 512;
-const MOST_COLUMNS: i32 = 128;
+const MAX_ROWS: i32 = 512;
+const MAX_COLUMNS: i32 = 128;
 
 /// `a` and `b` have the same batch axes. It gives `None` for a batch that must be solved one
 /// problem at a time.
 pub fn solve(a: &DynArray, b: &DynArray, tolerance: Tolerance) -> Result<Option<Solved>> {
     let Batch { count, m, n, .. } = Batch::of("lstsq", a)?;
     let sides = Batch::of("lstsq", b)?.n;
-    if count < 2
-        || !(1..=m).contains(&n)
-        || m > MOST_ROWS
-        || !(1..=MOST_COLUMNS - n).contains(&sides)
+    if count < 2 || !(1..=m).contains(&n) || m > MAX_ROWS || !(1..=MAX_COLUMNS - n).contains(&sides)
     {
         return Ok(None);
     }
     let joined = DynArray::concatenate(&[a.local(), b.local()], -1)?;
     let joined = joined.to_shape(&[count, m, n + sides].map(|size| size as usize))?;
     let batch = Batch::of("lstsq", &joined)?;
-    let triangles =
-        Reflections::new(&batch, &joined)?.r(batch.order())?.local().packed(DType::F64)?;
+    let triangles = PackedQr::new(&batch, &joined)?.r(batch.order())?.local().packed(DType::F64)?;
     // If any step is not finite, the caller solves the problems one at a time, which reports where.
     if if_in_range(batch.expect_in_range(&triangles))?.is_none() {
         return Ok(None);
@@ -57,9 +54,10 @@ fn solve_triangles(triangles: &DynArray, n: usize, tolerance: Tolerance) -> Resu
     let inverses = or_identity(&has_pivots, &scaled)?
         .solve_triangular(&identity.unsqueeze(0)?, Triangle::Upper)?;
     let condition = inverses.to_shape(&[count, n * n])?.vector_norm(1, 2.0)? * (n as f64).sqrt();
-    let is_regular = (has_pivots & (condition * tolerance.cutoff()).less(1.0)?).computed_copy()?;
+    let is_nonsingular =
+        (has_pivots & (condition * tolerance.cutoff()).less(1.0)?).computed_copy()?;
 
-    let r = or_identity(&is_regular, &r)?.computed_copy()?;
+    let r = or_identity(&is_nonsingular, &r)?.computed_copy()?;
     let x = r.solve_triangular(&c, Triangle::Upper)?.local();
     let mut norms = below.part(2, n..width).vector_norm(1, 2.0)?.local();
     if tolerance.epsilon > f64::EPSILON {
@@ -68,7 +66,7 @@ fn solve_triangles(triangles: &DynArray, n: usize, tolerance: Tolerance) -> Resu
     }
     let mut solved = Solved { solutions: x, norms: norms.computed_copy()?, ranks: vec![n; count] };
 
-    let others = (!is_regular).flatnonzero()?;
+    let others = (!is_nonsingular).flatnonzero()?;
     if !others.is_empty() {
         solve_on_host(&triangles.take(&others, 0)?, &others, tolerance, &mut solved)?;
     }

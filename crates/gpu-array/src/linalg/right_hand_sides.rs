@@ -1,6 +1,6 @@
 //! The `B` of `A · X = B`, broadcast against a batch and copied for the solver to overwrite.
 
-use super::batch::{Batch, spacing};
+use super::batch::{Batch, ld_and_stride};
 use crate::DynArray;
 use crate::core::Dense;
 use crate::driver::DeviceBuffer;
@@ -8,7 +8,7 @@ use crate::error::{ArrOgpuErr, Result, counted};
 use crate::layout::broadcast_shapes;
 
 /// `b` as a batch of matrices with the rows of `a`, stretched to the batch that the two share.
-pub(super) fn as_matrices(a: &Batch, b: &DynArray) -> Result<DynArray> {
+pub(super) fn broadcast_rhs(a: &Batch, b: &DynArray) -> Result<DynArray> {
     let refuse = |reason: String| {
         ArrOgpuErr::mismatch(a.operation, &a.shape(&[a.m, a.n]), b.shape(), reason)
     };
@@ -35,7 +35,7 @@ pub(super) fn as_matrices(a: &Batch, b: &DynArray) -> Result<DynArray> {
 }
 
 /// Column-major right-hand sides, in `count` groups of `nrhs` that each have their own matrix.
-pub(super) struct RightSides {
+pub(super) struct RightHandSides {
     pub columns: Dense,
     pub count: i32,
     pub nrhs: i32,
@@ -44,16 +44,16 @@ pub(super) struct RightSides {
     pub batch: Batch,
 }
 
-impl RightSides {
+impl RightHandSides {
     pub fn new(a: &Batch, b: &DynArray) -> Result<Self> {
-        let matrices = as_matrices(a, b)?;
+        let matrices = broadcast_rhs(a, b)?;
         let batch =
             Batch { factory: a.factory, dtype: a.dtype, ..Batch::of(a.operation, &matrices)? };
         let (count, nrhs) = match batch.n.checked_mul(batch.count) {
             Some(all) if a.count == 1 => (1, all),
             _ => (batch.count, batch.n),
         };
-        let (ld, stride) = spacing(batch.m, nrhs);
+        let (ld, stride) = ld_and_stride(batch.m, nrhs);
         let columns = batch.transposed(&matrices)?;
         Ok(Self { columns, count, nrhs, ld, stride, batch })
     }
@@ -64,7 +64,7 @@ impl RightSides {
 
     /// Broadcasts `blocks`, which has a block for each matrix of `a`, to a contiguous array with
     /// one for each group.
-    pub fn align(&self, a: &Batch, blocks: &DynArray) -> Result<DynArray> {
+    pub fn broadcast_to_groups(&self, a: &Batch, blocks: &DynArray) -> Result<DynArray> {
         if self.count == a.count {
             return blocks.packed(blocks.dtype());
         }

@@ -1,4 +1,4 @@
-//! The ways to join two values on the CPU, one at a time or in vectors.
+//! The ways to combine two values on the CPU, one at a time or in vectors.
 //!
 //! Vectors here are 512 bits wide on every processor, in several registers where need be, so that all
 //! of them add in the same order.
@@ -23,31 +23,31 @@ macro_rules! lanes {
 
 lanes!(f32: f32x16, f64: f64x8, i32: i32x16, i64: i64x8, u8: u8x64, u32: u32x16);
 
-/// An associative way to join two values.
-pub(super) trait Join: 'static {
-    fn join<T: Lane>(x: T, y: T) -> T;
-    fn join_lanes<S: Simd, V: SimdBase<S>>(x: V, y: V) -> V;
+/// An associative way to combine two values.
+pub(super) trait Combine: 'static {
+    fn combine<T: Lane>(x: T, y: T) -> T;
+    fn combine_lanes<S: Simd, V: SimdBase<S>>(x: V, y: V) -> V;
 }
 
-macro_rules! joins {
+macro_rules! combiners {
     ($($name:ident: |$x:ident, $y:ident| $scalar:expr, $vector:expr;)*) => {$(
         pub(super) struct $name;
 
-        impl Join for $name {
+        impl Combine for $name {
             #[inline(always)]
-            fn join<T: Lane>($x: T, $y: T) -> T {
+            fn combine<T: Lane>($x: T, $y: T) -> T {
                 $scalar
             }
 
             #[inline(always)]
-            fn join_lanes<S: Simd, V: SimdBase<S>>($x: V, $y: V) -> V {
+            fn combine_lanes<S: Simd, V: SimdBase<S>>($x: V, $y: V) -> V {
                 $vector
             }
         }
     )*};
 }
 
-joins! {
+combiners! {
     Sum: |x, y| x.plus(y), x + y;
     Product: |x, y| x.times(y), x * y;
     Min: |x, y| lesser(x, y), or_nan(x, y, y.min(x));

@@ -37,7 +37,7 @@ impl Block {
 
 /// Computes one operand's offsets. Its axes are merged without regard to the other operands, so a
 /// contiguous one has a single axis whatever the others' strides are.
-pub(crate) struct Walk {
+pub(crate) struct Indexer {
     offset: usize,
     outer: SmallVec<[(usize, isize); 2]>,
     row_len: usize,
@@ -46,7 +46,7 @@ pub(crate) struct Walk {
     tile_steps: (isize, isize),
 }
 
-impl Walk {
+impl Indexer {
     pub fn new(shape: &[usize], access: &Access<'_>) -> Self {
         Self::over(shape, &access.strides, access.offset)
     }
@@ -60,6 +60,7 @@ impl Walk {
         Self { offset, outer: axes.collect(), row_len, step, tile_steps }
     }
 
+    /// Whether consecutive points have consecutive offsets throughout.
     pub fn is_flat(&self) -> bool {
         self.outer.is_empty() && self.step == 1
     }

@@ -1,4 +1,4 @@
-//! The least-norm solution of independent equations whose unknowns differ widely in scale.
+//! The minimum-norm solution of independent equations whose unknowns differ widely in scale.
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
@@ -16,28 +16,28 @@ const LARGEST_WHOLE_WEIGHT: f64 = 1e6;
 
 /// How the unit columns of a matrix depend on one another: the equations `vᵀ · z = y`, for its leading
 /// right singular vectors `v`.
-pub struct Dependences(Echelon);
+pub struct Dependencies(Echelon);
 
-impl Dependences {
+impl Dependencies {
     /// Each column of `v` may be in error by its element of `errors`.
     pub fn new(v: &ArrayRef2<f64>, errors: &Array1<f64>) -> Result<Self> {
         let mut relations = Echelon::new(v, &identity(v.ncols())?)?;
 
         // Rounding gives each dependent column a small spurious coefficient on every other, which
-        // is zeroed here.
-        // Otherwise the minimum-norm solution would use it to fit a tiny column with a huge one.
-        let noise = column_norms(&(copy(&relations.values)? * errors).t());
-        relations.free.zip_mut_with(&noise, |share, &noise| {
-            if share.abs() <= noise {
+        // is zeroed here. Otherwise the minimum-norm solution would use it to fit a tiny column
+        // with a huge one.
+        let rounding_error = column_norms(&(copy(&relations.values)? * errors).t());
+        relations.free.zip_mut_with(&rounding_error, |share, &rounding_error| {
+            if share.abs() <= rounding_error {
                 *share = 0.0;
             }
         });
         Ok(Self(relations))
     }
 
-    /// Whether, for columns of lengths `scales`, each dependence is between two columns or has whole
-    /// numbers for weights. Copies, totals, differences and indicators do, and a near dependence
-    /// does not.
+    /// Whether, for columns of lengths `scales`, each dependency is between two columns or has
+    /// whole numbers for weights. Copies, totals, differences and indicators do, and a near
+    /// dependency does not.
     pub fn have_whole_weights(&self, scales: &Array1<f64>) -> bool {
         let Echelon { unknowns, free, .. } = &self.0;
         let (basic, others) = unknowns.split_at(free.ncols());
@@ -52,14 +52,15 @@ impl Dependences {
         })
     }
 
-    /// The matrix that takes `y` to the `x` of least norm for which `z = scales ∘ x` is a solution.
-    pub fn least_norm_operator(self, scales: &Array1<f64>) -> Result<Array2<f64>> {
+    /// The matrix that takes `y` to the `x` of minimum norm for which `z = scales ∘ x` is a
+    /// solution.
+    pub fn min_norm_operator(self, scales: &Array1<f64>) -> Result<Array2<f64>> {
         let constraints = scatter_rows(&self.0.stacked()?, &self.0.unknowns)?;
         let constraints = constraints * scales.view().insert_axis(Axis(1));
         let unscaled = Echelon::new(&constraints, &self.0.values)?;
         // In a wide problem, each of these is as large as the data.
         drop((constraints, self));
-        unscaled.least_norm()
+        unscaled.min_norm()
     }
 }
 
@@ -95,7 +96,7 @@ impl Echelon {
     }
 
     /// The basic unknowns are found last, so that each equation holds to its own scale.
-    fn least_norm(&self) -> Result<Array2<f64>> {
+    fn min_norm(&self) -> Result<Array2<f64>> {
         let (q, r) = on_cpu(&self.stacked()?)?.qr()?;
         let (q, r) = (download(&q)?, download(&r)?);
         let weights = substitute(&r.t(), &self.values, Triangle::Lower)?;
