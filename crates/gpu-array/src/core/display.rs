@@ -32,7 +32,8 @@ impl fmt::Display for DynArray {
             Ok(cells) => cells,
         };
         let width = cells.iter().map(String::len).max().unwrap_or(0);
-        Table { cells: cells.into_iter(), width, elide, owed: 0 }.write(f, self.shape(), 0)
+        let mut table = Table { cells: cells.into_iter(), width, elide, pending_spaces: 0 };
+        table.write(f, self.shape(), 0)
     }
 }
 
@@ -52,12 +53,13 @@ impl DynArray {
     /// The text of each element that is shown.
     fn cells(&self, elide: bool, precision: Option<usize>) -> Result<Vec<String>> {
         let shown = if elide { self.with_layout(self.layout.edges(EDGE)) } else { self.clone() };
-        let (dtype, bytes) = (self.dtype, shown.to_bytes()?);
+        let dtype = self.dtype;
+        let bytes = shown.to_bytes()?;
         let values = || bytes.chunks(dtype.size()).map(|bytes| Scalar::from_bytes(dtype, bytes));
         let part = |part: fn(Scalar) -> f64| {
             let numbers: Vec<_> = values().map(part).collect();
             match precision {
-                None if self.dim() == 0 => vec![lone_float(numbers[0], dtype)],
+                None if self.dim() == 0 => vec![scalar_float(numbers[0], dtype)],
                 _ => floats(&numbers, dtype, precision),
             }
         };
@@ -77,7 +79,7 @@ impl DynArray {
 }
 
 /// Alone, a number has all its digits, and is written as `3.0` rather than `3.`.
-fn lone_float(value: f64, dtype: DType) -> String {
+fn scalar_float(value: f64, dtype: DType) -> String {
     let text = if dtype.real() == DType::F64 {
         format!("{value:?}")
     } else {
@@ -90,11 +92,12 @@ fn lone_float(value: f64, dtype: DType) -> String {
 fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String> {
     let sizes =
         || values.iter().map(|value| value.abs()).filter(|size| size.is_finite() && *size != 0.0);
-    let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
+    let least = sizes().fold(f64::INFINITY, f64::min);
+    let most = sizes().fold(0.0, f64::max);
     // From here on, the type does not hold even the digits before the point.
     let inexact = 10f64.powf((f64::from(dtype.digits() - 1) * LOG10_2).floor());
-    let unwieldy = most >= inexact || least < 1e-4 || most / least > 1e3;
-    let scientific = most >= 1e8 || precision.is_none() && unwieldy;
+    let has_wide_range = most >= inexact || least < 1e-4 || most / least > 1e3;
+    let scientific = most >= 1e8 || precision.is_none() && has_wide_range;
     let text = |value: f64, digits: usize| {
         if scientific { format!("{value:.digits$e}") } else { format!("{value:.digits$}") }
     };
@@ -121,9 +124,10 @@ fn floats(values: &[f64], dtype: DType, precision: Option<usize>) -> Vec<String>
             return value.to_string().to_lowercase();
         }
         let text = text(value, if scientific { decimals } else { needed(value) });
-        let (number, exponent) = text
-            .split_once('e')
-            .map_or((&*text, None), |(number, exponent)| (number, exponent.parse::<i32>().ok()));
+        let (number, exponent) = match text.split_once('e') {
+            Some((number, exponent)) => (number, exponent.parse::<i32>().ok()),
+            None => (&*text, None),
+        };
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         format!(
             "{whole}.{fraction:decimals$}{}",
@@ -137,26 +141,27 @@ struct Table {
     cells: std::vec::IntoIter<String>,
     width: usize,
     elide: bool,
-    /// The spaces after the last cell, which are dropped where its line wraps.
-    owed: usize,
+    /// The trailing spaces of the last cell, which are not written if the line wraps there.
+    pending_spaces: usize,
 }
 
 impl Table {
     fn write(&mut self, f: &mut fmt::Formatter<'_>, shape: &[usize], depth: usize) -> fmt::Result {
         let Some((&len, inner)) = shape.split_first() else {
             let cell = format!("{:>1$}", self.cells.next().unwrap_or_default(), self.width);
-            self.owed = cell.len() - cell.trim_end().len();
+            self.pending_spaces = cell.len() - cell.trim_end().len();
             return f.write_str(cell.trim_end());
         };
         let gap = (self.elide && len > 2 * EDGE).then_some(EDGE);
-        let (indent, entries) = (depth + 1, gap.map_or(len, |_| 2 * EDGE + 1));
+        let indent = depth + 1;
+        let entries = gap.map_or(len, |_| 2 * EDGE + 1);
         let mut column = indent;
         f.write_str("[")?;
         for entry in 0..entries {
             let width = if Some(entry) == gap { "...".len() } else { self.width };
-            let owed = std::mem::take(&mut self.owed);
+            let pending_spaces = std::mem::take(&mut self.pending_spaces);
             if entry > 0 && inner.is_empty() && column + 1 + width <= LINE_WIDTH - indent {
-                write!(f, "{:owed$} ", "")?;
+                write!(f, "{:pending_spaces$} ", "")?;
                 column += 1;
             } else if entry > 0 {
                 write!(f, "{}{:indent$}", "\n".repeat(inner.len().max(1)), "")?;
@@ -165,6 +170,6 @@ impl Table {
             column += width;
             if Some(entry) == gap { f.write_str("...") } else { self.write(f, inner, depth + 1) }?;
         }
-        write!(f, "{:1$}]", "", std::mem::take(&mut self.owed))
+        write!(f, "{:1$}]", "", std::mem::take(&mut self.pending_spaces))
     }
 }

@@ -51,7 +51,8 @@ impl DynArray {
         }
         let mut len = min_len;
         if !self.is_empty() {
-            let (least, greatest) = (self.min(..)?.to_scalar()?, self.max(..)?.to_scalar()?);
+            let least = self.min(..)?.to_scalar()?;
+            let greatest = self.max(..)?.to_scalar()?;
             if least.to_f64() < 0.0 {
                 return Err(ArrOgpuErr::invalid("bincount", format!("{least} is negative")));
             }
@@ -59,7 +60,7 @@ impl DynArray {
                 greatest.to_integer().and_then(|greatest| usize::try_from(greatest + 1).ok());
             len = len.max(needed.unwrap_or(usize::MAX));
         }
-        self.tally("bincount", weights, len, |values| Ok(values.clone()))
+        self.accumulate_bins("bincount", weights, len, |values| Ok(values.clone()))
     }
 
     /// The counts of all the elements in each of `bins`, and the bins' edges. What is outside them, or
@@ -98,7 +99,7 @@ impl DynArray {
         if !((1..i32::MAX as usize).contains(&count) && low < high && (high - low).is_finite()) {
             return refuse(format!("there cannot be {count} bins from {low} to {high}"));
         }
-        let dtype = self.dtype.for_means();
+        let dtype = self.dtype.mean_dtype();
         let edges = self
             .factory()
             .linspace([low.into(), high.into()], count + 1, true, dtype)?
@@ -112,9 +113,10 @@ impl DynArray {
         let width = (high - low) / count as f64;
         let (first, last) = (dtype.rounded(low), dtype.rounded(high));
         let edge = |bin: &Self| (bin * width + low).converted(dtype);
-        let counts = self.tally("histogram", weights, count, |values| {
+        let counts = self.accumulate_bins("histogram", weights, count, |values| {
             let values = values.converted(dtype)?;
-            // The nearest edge is right to within rounding, and the edge itself settles the side.
+            // The nearest edge is right to within rounding, and comparing with that edge decides
+            // the bin.
             let nearest = ((values.converted(DType::F64)? - low) / width).round()?;
             let bin = values
                 .less(edge(&nearest)?)?
@@ -128,14 +130,13 @@ impl DynArray {
 
     fn given_bins(&self, edges: &[f64], weights: Option<&Self>) -> Result<(Self, Self)> {
         if edges.len() < 2 || !edges.is_sorted() {
-            return Err(ArrOgpuErr::invalid(
-                "histogram",
-                "there must be two edges or more, in ascending order",
-            ));
+            let reason = "there must be two edges or more, in ascending order";
+            return Err(ArrOgpuErr::invalid("histogram", reason));
         }
-        let (count, last) = (edges.len() - 1, edges[edges.len() - 1]);
+        let count = edges.len() - 1;
+        let last = edges[edges.len() - 1];
         let edges = self.factory().upload(edges, &[edges.len()])?;
-        let counts = self.tally("histogram", weights, count, |values| {
+        let counts = self.accumulate_bins("histogram", weights, count, |values| {
             let values = values.converted(DType::F64)?;
             // Below the first edge this wraps round, and so is left out too.
             let bin = edges.bisect(&(&values).into(), true)?.local() - 1;
@@ -145,7 +146,7 @@ impl DynArray {
     }
 
     /// Adds up `len` bins. `bins_of` gives those of some elements, or `len` or more to leave one out.
-    fn tally(
+    fn accumulate_bins(
         &self,
         operation: &'static str,
         weights: Option<&Self>,
@@ -153,7 +154,7 @@ impl DynArray {
         bins_of: impl Fn(&Self) -> Result<Self>,
     ) -> Result<Self> {
         if let Some(weights) = weights {
-            self.expect_beside(weights, operation)?;
+            self.expect_same_device(weights, operation)?;
             if weights.shape() != self.shape() {
                 let reason = "there must be one weight for each element";
                 return Err(ArrOgpuErr::mismatch(operation, self.shape(), weights.shape(), reason));
@@ -161,14 +162,15 @@ impl DynArray {
         }
         let dtype = weights.map_or(DType::I64, |weights| weights.dtype.promote(DType::F64));
         let totals = self.factory().zeroed(dtype, &[len])?.finish();
-        let (values, weights) = (self.local().ravel()?, weights.map(Self::ravel).transpose()?);
-        // A GPU has no use for pieces, and each would cost it launches.
+        let values = self.local().ravel()?;
+        let weights = weights.map(Self::ravel).transpose()?;
+        // On a GPU, pieces would only add launches.
         let piece = if self.device().is_gpu() { self.len() } else { PIECE };
         for range in crate::driver::cpu::threads::pieces(0..self.len(), piece) {
             let weights = weights
                 .as_ref()
                 .map_or(Operand::from(1), |weights| weights.part(0, range.clone()).into());
-            totals.add_checked(&bins_of(&values.part(0, range))?, weights)?;
+            totals.scatter_add_in_bounds(&bins_of(&values.part(0, range))?, weights)?;
         }
         Ok(totals)
     }

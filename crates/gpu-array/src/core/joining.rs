@@ -27,12 +27,8 @@ impl DynArray {
         let axis = axis_index("stack", axis, first.layout()?.rank() + 1)?;
         let layer = |array: &Self| {
             if array.layout()?.shape() != first.shape() {
-                return Err(ArrOgpuErr::mismatch(
-                    "stack",
-                    first.shape(),
-                    array.shape(),
-                    "they must be the same",
-                ));
+                let reason = "they must be the same";
+                return Err(ArrOgpuErr::mismatch("stack", first.shape(), array.shape(), reason));
             }
             array.with_new_axis(axis)
         };
@@ -49,7 +45,7 @@ pub(super) fn join(operation: &'static str, parts: &[DynArray], axis: usize) -> 
     let first = &parts[0];
     let mut shape = Shape::from_slice(first.shape());
     for part in &parts[1..] {
-        first.expect_beside(part, operation)?;
+        first.expect_same_device(part, operation)?;
         let differs = |other: usize| other != axis && part.shape()[other] != first.shape()[other];
         if part.dim() != first.dim() || (0..first.dim()).any(differs) {
             let reason = format!("they may differ only along axis {axis}");

@@ -70,8 +70,8 @@ use crate::{ArrOgpuModule, DType};
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 ///
-/// A method returns its mistakes. An operator cannot, so its result keeps the mistake, and every use
-/// of that returns it. [`checked`](Self::checked) asks at once.
+/// A method returns its errors. An operator cannot, so its result keeps the error, and every use of
+/// that returns it. [`checked`](Self::checked) asks at once.
 #[derive(Clone)]
 pub struct DynArray {
     storage: Arc<Storage>,
@@ -81,15 +81,16 @@ pub struct DynArray {
     mode: Mode,
 }
 
-/// Who makes sure that an array does not change while deferred work has yet to read it. A result has
-/// the last of its operands' modes.
+/// What prevents an array from being written while deferred work has yet to read it. A result takes
+/// the greatest of its operands' modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mode {
-    /// The storage does, which knows its pending readers. Users have only such `DynArray`s.
+    /// The storage tracks its pending readers. Every `DynArray` that a user holds has this mode.
     Shared,
-    /// The function that builds the work does, by running it before it returns or writes.
+    /// Nothing is tracked: the function that builds the work runs it before it returns or writes.
     Local,
-    /// The borrow checker does. Such arrays also keep to the typed arrays' limit on size.
+    /// Nothing is tracked: the borrow checker prevents the write. Such arrays also keep to the
+    /// typed arrays' limit on size.
     Typed,
 }
 
@@ -146,7 +147,7 @@ impl DynArray {
         self.len() == 0
     }
 
-    /// Whether the elements lie side by side in row-major order.
+    /// Whether the elements are contiguous, in row-major order.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.layout.is_contiguous()
@@ -157,14 +158,14 @@ impl DynArray {
         self.is_writable
     }
 
-    /// The array, or the mistake that an operator left in it.
+    /// The array, or the error that an operator left in it.
     pub fn checked(self) -> Result<Self> {
         self.check()?;
         Ok(self)
     }
 
     /// An operator's result: on failure, an empty array that holds the error.
-    pub(crate) fn or_holding(result: Result<Self>, factory: Factory, dtype: DType) -> Self {
+    pub(crate) fn or_error_array(result: Result<Self>, factory: Factory, dtype: DType) -> Self {
         result.unwrap_or_else(|error| {
             let empty = factory.dense(dtype, &[0]).expect("no memory is needed").finish();
             empty.hold_error(error);
@@ -172,7 +173,8 @@ impl DynArray {
         })
     }
 
-    /// For users to hold. The array is computed, and no other handle of it can be used again.
+    /// Converts to the mode that users hold. The array is computed, and no other handle of it can
+    /// be used again.
     pub(crate) fn into_shared(self) -> Self {
         Self { mode: Mode::Shared, ..self }
     }
@@ -182,8 +184,8 @@ impl DynArray {
         self.storage.check()
     }
 
-    /// The layout. Operations start from this or from [`axis`](Self::axis), so that a held error comes
-    /// before any complaint about the empty array that holds it.
+    /// The layout. Operations start from this or from [`axis`](Self::axis), so that a held error
+    /// comes before any error about the empty array that holds it.
     #[inline]
     pub(crate) fn layout(&self) -> Result<&Layout> {
         self.check()?;
@@ -205,20 +207,20 @@ impl DynArray {
         self.storage.device
     }
 
-    /// Makes arrays that go with this one.
+    /// Makes arrays with this one's device and mode.
     #[inline]
     pub(crate) fn factory(&self) -> Factory {
         Factory { device: self.device(), mode: self.mode }
     }
 
-    /// A handle on which work is only recorded. What comes of it must pass through [`Factory::adopt`],
-    /// or be stored or reduced, before the caller returns.
+    /// A handle on which operations are always deferred, and are not tracked. Their result must
+    /// pass through [`Factory::adopt`], or be stored or reduced, before the caller returns.
     pub(crate) fn local(&self) -> Self {
         Self { mode: self.mode.max(Mode::Local), ..self.clone() }
     }
 
-    /// Checks that both arrays are usable, and on one device.
-    pub(crate) fn expect_beside(&self, other: &Self, operation: &'static str) -> Result<()> {
+    /// Checks that neither array holds an error, and that both are on one device.
+    pub(crate) fn expect_same_device(&self, other: &Self, operation: &'static str) -> Result<()> {
         self.check()?;
         other.check()?;
         self.device().expect_same(other.device(), operation)

@@ -25,14 +25,14 @@ pub(super) struct Storage {
     /// Keeps a writer apart from other users of the memory, while their work runs or is queued.
     access: RwLock<()>,
     state: Mutex<State>,
-    /// These spare the common case the mutex.
+    /// These mirror `state`, so that the common case need not lock it.
     has_error: AtomicBool,
     has_readers: AtomicBool,
 }
 
 /// Filling a `OnceLock` costs a small operation a tenth of its time, so only pending arrays have one.
 enum Slot {
-    Given(Memory),
+    Ready(Memory),
     Pending(OnceLock<Memory>),
 }
 
@@ -40,7 +40,7 @@ impl Slot {
     #[inline(always)]
     fn get(&self) -> Option<&Memory> {
         match self {
-            Self::Given(memory) => Some(memory),
+            Self::Ready(memory) => Some(memory),
             Self::Pending(memory) => memory.get(),
         }
     }
@@ -58,17 +58,19 @@ pub(super) enum Memory {
 #[derive(Default)]
 struct State {
     node: Option<Arc<Node>>,
-    /// Arrays whose nodes have this one for an argument. A node goes when its array does, or is computed.
+    /// The pending arrays that read this one. A node is dropped when its array is dropped or
+    /// computed.
     readers: Vec<(Weak<Storage>, Weak<Node>)>,
-    /// How many parties outside may be writing the memory.
+    /// The live exports, through which another library may be writing the memory.
     exports: usize,
-    /// That of an operator, which had no way to return it. Every use does instead.
+    /// The error of an operator, which had no way to return it. Every later use of the array
+    /// returns it.
     error: Option<Box<ArrOgpuErr>>,
 }
 
-/// What adding a reader found.
-pub(super) struct Readership {
-    /// Whether someone whom we cannot see may write the memory.
+/// The result of [`Storage::add_reader`].
+pub(super) struct ReaderStatus {
+    /// Whether the memory is foreign or exported, and so may be written without our knowledge.
     pub is_volatile: bool,
     pub is_first: bool,
 }
@@ -76,7 +78,7 @@ pub(super) struct Readership {
 impl Storage {
     #[inline(always)]
     pub fn with_memory(device: &'static DeviceState, memory: Memory) -> Arc<Self> {
-        Self::new(device, Slot::Given(memory), None)
+        Self::new(device, Slot::Ready(memory), None)
     }
 
     pub fn pending(device: &'static DeviceState, node: Node) -> Arc<Self> {
@@ -110,7 +112,8 @@ impl Storage {
         if self.is_pending() { lock(&self.state).node.clone() } else { None }
     }
 
-    /// Takes the node's result, unless another thread was quicker, and lets go of its arguments.
+    /// Takes the node's result, unless another thread was quicker, and drops the node with its
+    /// arguments.
     pub fn complete(&self, buffer: DeviceBuffer<u8>) {
         if let Slot::Pending(memory) = &self.memory {
             let _ = memory.set(Memory::Owned(buffer));
@@ -158,20 +161,20 @@ impl Storage {
         unsafe { Ok(BytesMut::assume_exclusive(self.bytes(range)?)) }
     }
 
-    /// All the memory, if it is the host's, is computed, and is not being written.
+    /// Takes the read lock without waiting. It fails unless the memory is on the host and computed.
     #[inline(always)]
-    pub fn try_read(&self) -> Option<Reading<'_>> {
+    pub fn try_read(&self) -> Option<ReadGuard<'_>> {
         let guard = self.access.try_read().ok()?;
-        Some(Reading { bytes: self.host_bytes()?, _guard: guard })
+        Some(ReadGuard { bytes: self.host_bytes()?, _guard: guard })
     }
 
-    /// The same for writing, if nothing is using it and no pending work has to.
+    /// The same for the write lock. It also fails if pending work has yet to read the memory.
     #[inline(always)]
-    pub fn try_write(&self) -> Option<Writing<'_>> {
+    pub fn try_write(&self) -> Option<WriteGuard<'_>> {
         let guard = self.access.try_write().ok()?;
         self.host_bytes()?;
         let is_read = self.has_readers.load(Acquire) && !self.readers().is_empty();
-        (!is_read).then_some(Writing { storage: self, _guard: guard })
+        (!is_read).then_some(WriteGuard { storage: self, _guard: guard })
     }
 
     #[inline(always)]
@@ -186,7 +189,10 @@ impl Storage {
 
     #[cold]
     fn held_error(&self) -> Result<()> {
-        lock(&self.state).error.as_deref().cloned().map_or(Ok(()), Err)
+        match &lock(&self.state).error {
+            Some(error) => Err(ArrOgpuErr::clone(error)),
+            None => Ok(()),
+        }
     }
 
     pub fn replace_error(&self, error: Option<ArrOgpuErr>) -> Option<ArrOgpuErr> {
@@ -195,11 +201,12 @@ impl Storage {
         std::mem::replace(&mut state.error, error.map(Box::new)).map(|error| *error)
     }
 
-    pub fn add_reader(&self, reader: &Arc<Self>, node: &Arc<Node>) -> Readership {
+    pub fn add_reader(&self, reader: &Arc<Self>, node: &Arc<Node>) -> ReaderStatus {
         let mut state = lock(&self.state);
         let is_volatile =
             state.exports > 0 || matches!(self.memory.get(), Some(Memory::Foreign(_)));
-        // Clearing the list out only before it grows keeps the cost of that constant.
+        // Dead readers are removed only when the list is full, which keeps the amortised cost
+        // constant.
         if state.readers.len() == state.readers.capacity() {
             state.readers.retain(|(_, node)| node.strong_count() > 0);
             let live = state.readers.len();
@@ -209,7 +216,7 @@ impl Storage {
         let is_first = state.readers.is_empty();
         state.readers.push((Arc::downgrade(reader), Arc::downgrade(node)));
         self.has_readers.store(true, Release);
-        Readership { is_volatile, is_first }
+        ReaderStatus { is_volatile, is_first }
     }
 
     /// The arrays that may still have to read this one.
@@ -231,12 +238,12 @@ impl Storage {
 }
 
 /// Host memory that no other thread writes meanwhile.
-pub(super) struct Reading<'a> {
+pub(super) struct ReadGuard<'a> {
     bytes: &'a [u8],
     _guard: RwLockReadGuard<'a, ()>,
 }
 
-impl Reading<'_> {
+impl ReadGuard<'_> {
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
         self.bytes
@@ -244,12 +251,12 @@ impl Reading<'_> {
 }
 
 /// Host memory that no other thread uses meanwhile.
-pub(super) struct Writing<'a> {
+pub(super) struct WriteGuard<'a> {
     storage: &'a Storage,
     _guard: RwLockWriteGuard<'a, ()>,
 }
 
-impl Writing<'_> {
+impl WriteGuard<'_> {
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
         Cpu::read(&self.all())
@@ -280,8 +287,8 @@ enum Guard<'a> {
 }
 
 impl<'a> Locks<'a> {
-    /// They are taken in the order of their addresses, and no thread holds two sets, so no two threads
-    /// wait for each other.
+    /// They are taken in the order of their addresses, and no thread holds two sets, so they cannot
+    /// deadlock.
     #[inline]
     pub fn new(read: impl IntoIterator<Item = &'a Storage>, written: Option<&'a Storage>) -> Self {
         let mut all = SmallVec::<[&Storage; 4]>::new();

@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::{Triangle, complex, schur};
 use crate::error::{ArrOgpuErr, Result};
 use crate::solver::{Eigenvectors, syevd_strided_batched};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, Complex, DynArray, Element, Field, GpuArray};
 
 /// `a = eigenvectors · diag(eigenvalues) · eigenvectorsᵀ`.
@@ -29,13 +29,13 @@ pub struct Eigh<T: Element = f32> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn eigh<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Eigh<T>> {
-    let (values, vectors) = dynamic(a).eigh()?;
+    let (values, vectors) = as_dyn_array(a).eigh()?;
     Ok(Eigh { eigenvalues: GpuArray::adopt(values)?, eigenvectors: GpuArray::adopt(vectors)? })
 }
 
 /// The eigenvalues that [`eigh`] gives, without the work of finding vectors.
 pub fn eigvalsh<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(a).eigvalsh()?)
+    GpuArray::adopt(as_dyn_array(a).eigvalsh()?)
 }
 
 /// `a · eigenvectors = eigenvectors · diag(eigenvalues)`, in the complex type `T`.
@@ -59,13 +59,13 @@ pub struct Eig<T: Element = Complex<f32>> {
 /// # Ok::<(), gpu_array::ArrOgpuErr>(())
 /// ```
 pub fn eig<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<Eig<T::Complex>> {
-    let (values, vectors) = dynamic(a).eig()?;
+    let (values, vectors) = as_dyn_array(a).eig()?;
     Ok(Eig { eigenvalues: GpuArray::adopt(values)?, eigenvectors: GpuArray::adopt(vectors)? })
 }
 
 /// The eigenvalues that [`eig`] gives, without the work of finding vectors.
 pub fn eigvals<T: Field, A: AbleElementWise<T> + ?Sized>(a: &A) -> Result<GpuArray<T::Complex>> {
-    GpuArray::adopt(dynamic(a).eigvals()?)
+    GpuArray::adopt(as_dyn_array(a).eigvals()?)
 }
 
 impl DynArray {
@@ -108,8 +108,10 @@ pub(super) fn symmetric(
     a: &DynArray,
     vectors: Eigenvectors,
 ) -> Result<(DynArray, DynArray)> {
-    let (mut columns, mut values) = (batch.transposed(a)?, batch.dense(batch.dtype, &[batch.n])?);
-    let (mut info, (ld, stride)) = (batch.info()?, batch.spacing());
+    let mut columns = batch.transposed(a)?;
+    let mut values = batch.dense(batch.dtype, &[batch.n])?;
+    let mut info = batch.info()?;
+    let (ld, stride) = batch.ld_and_stride();
     with_real!(batch.dtype, T => syevd_strided_batched(
         batch.handle()?,
         vectors,
@@ -128,19 +130,23 @@ pub(super) fn symmetric(
     Ok((values, columns.finish()))
 }
 
+/// The eigenvalues of any square matrices, on the host. Unless `wants_vectors`, the vectors have no
+/// columns.
 fn general(batch: &Batch, a: &DynArray, wants_vectors: bool) -> Result<(DynArray, DynArray)> {
     batch.expect_finite("a", a)?;
-    let (n, width) = (batch.n as usize, if wants_vectors { batch.n } else { 0 });
+    let n = batch.n as usize;
+    let width = if wants_vectors { batch.n } else { 0 };
     let mut matrices = a.to_vec::<Complex<f64>>()?;
     let mut values = crate::driver::cpu::zeroed_vec(batch.count as usize * n)?;
     let mut vectors = crate::driver::cpu::zeroed_vec(values.len() * width as usize)?;
-    for position in (0..batch.count as usize).filter(|_| n > 0) {
+    let nonempty_matrices = if n == 0 { 0 } else { batch.count as usize };
+    for position in 0..nonempty_matrices {
         let matrix = &mut matrices[position * n * n..][..n * n];
         let vectors = wants_vectors.then(|| &mut vectors[position * n * n..][..n * n]);
         if !schur::eigenpairs(matrix, &mut values[position * n..][..n], vectors) {
             return Err(ArrOgpuErr::NotConverged {
                 operation: batch.operation,
-                matrix: batch.place(position),
+                matrix: batch.batch_index(position),
             });
         }
     }

@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::svd::singular_values;
 use super::working_dtype;
 use crate::error::{ArrOgpuErr, Result};
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, Axes, DynArray, Field, GpuArray};
 
 /// The norms of a matrix.
@@ -44,16 +44,16 @@ pub fn matrix_norm<T: Field, A: AbleElementWise<T> + ?Sized>(
     a: &A,
     norm: MatrixNorm,
 ) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(a).matrix_norm(norm)?)
+    GpuArray::adopt(as_dyn_array(a).matrix_norm(norm)?)
 }
 
 /// `sum(|x|^ord)^(1 / ord)` over all elements. An `ord` of ±∞ gives the largest or least magnitude,
-/// and 0 counts the elements other than zero.
+/// and 0 counts the nonzero elements.
 pub fn vector_norm<T: Field, A: AbleElementWise<T> + ?Sized>(
     x: &A,
     ord: f64,
 ) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(x).vector_norm(.., ord)?)
+    GpuArray::adopt(as_dyn_array(x).vector_norm(.., ord)?)
 }
 
 /// [`vector_norm`] along `axes`, which the result lacks.
@@ -62,24 +62,26 @@ pub fn vector_norm_axis<T: Field, A: AbleElementWise<T> + ?Sized>(
     axes: &[u32],
     ord: f64,
 ) -> Result<GpuArray<T::Real>> {
-    GpuArray::adopt(dynamic(x).vector_norm(Axes::of_method("vector_norm_axis", axes), ord)?)
+    GpuArray::adopt(as_dyn_array(x).vector_norm(Axes::of_method("vector_norm_axis", axes), ord)?)
 }
 
 impl DynArray {
     /// [`linalg::vector_norm`](super::vector_norm()) along `axes`.
     pub fn vector_norm(&self, axes: impl Into<Axes>, ord: f64) -> Result<Self> {
-        let (axes, dtype) = (axes.into(), working_dtype(&[self]));
+        let axes = axes.into();
+        let dtype = working_dtype(&[self]);
         if ord == 2.0 && dtype == self.dtype() && !self.device().is_gpu() {
             // Scaling takes another pass, and is needed only near the ends of the range.
             let plain = self.norm(axes.clone())?;
             let least =
                 dtype.float_info().map_or(0.0, |info| info.smallest_normal.sqrt() / info.epsilon);
             let is_safe = |length: f64| (least..f64::INFINITY).contains(&length);
-            if plain.len() == 1 && is_safe(plain.to_scalar()?.to_f64())
-                || plain.len() > 1
-                    && is_safe(plain.min(..)?.item()?)
-                    && is_safe(plain.max(..)?.item()?)
-            {
+            let all_safe = match plain.len() {
+                0 => false,
+                1 => is_safe(plain.to_scalar()?.to_f64()),
+                _ => is_safe(plain.min(..)?.item()?) && is_safe(plain.max(..)?.item()?),
+            };
+            if all_safe {
                 return self.factory().adopt(plain);
             }
         }
@@ -106,6 +108,8 @@ impl DynArray {
     }
 }
 
+/// The `ord`-norms along `axes`, scaled by the extreme magnitude so that no power overflows or
+/// underflows.
 fn lengths(magnitudes: &DynArray, axes: Axes, ord: f64) -> Result<DynArray> {
     axes.of(magnitudes, "vector_norm")?;
     let extreme = |axes| if ord > 0.0 { magnitudes.max(axes) } else { magnitudes.min(axes) };

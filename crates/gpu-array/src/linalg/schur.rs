@@ -7,17 +7,17 @@ use std::ops::Range;
 
 type Number = crate::Complex<f64>;
 
-/// The sweeps that one eigenvalue may take. Every tenth has an unusual shift, to break a cycle.
-const MOST_SWEEPS: usize = 300;
+/// The sweeps that one eigenvalue may take. Every tenth has an exceptional shift, to break a cycle.
+const MAX_SWEEPS: usize = 300;
 /// A vector is scaled down when an element passes this, so that the next cannot overflow.
 const LARGE: f64 = 1e100;
-/// A change of an eigenvalue by this share of it is only rounding.
+/// A change of an eigenvalue by this fraction of it is only rounding.
 const ALMOST_REAL: f64 = 1e-13;
-/// Eigenvalues within this share of each other may be one that is repeated.
+/// Eigenvalues within this fraction of each other may be one that is repeated.
 const REPEATED: f64 = 1e-6;
 
-/// Finds the eigenvalues of a finite row-major matrix, which it overwrites, and the vectors as columns.
-/// It is false if the iteration does not converge.
+/// Finds the eigenvalues of a finite row-major matrix, which it overwrites, and the vectors as
+/// columns. It returns `false` if the iteration does not converge.
 pub(super) fn eigenpairs(
     matrix: &mut [Number],
     values: &mut [Number],
@@ -65,7 +65,8 @@ fn pair_conjugates(values: &mut [Number], mut vectors: Option<&mut [Number]>) {
         let conjugate = values[index].conj();
         let distance = |at: &usize| (values[unpaired[*at]] - conjugate).norm();
         let nearest = (0..unpaired.len()).min_by(|i, j| distance(i).total_cmp(&distance(j)));
-        // One that is nearer to its own conjugate than any other is, is real.
+        // If no other value is near its conjugate, it has no partner, and may be real but for
+        // rounding.
         let Some(at) = nearest.filter(|at| distance(at) < conjugate.im.abs()) else {
             if conjugate.im.abs() <= ALMOST_REAL * conjugate.re.abs() {
                 values[index].im = 0.0;
@@ -80,10 +81,10 @@ fn pair_conjugates(values: &mut [Number], mut vectors: Option<&mut [Number]>) {
         if is_simple || (values[partner] - conjugate).norm() <= ALMOST_REAL * conjugate.norm() {
             values[partner] = conjugate;
         }
-        for row in
-            vectors.iter_mut().filter(|_| is_simple).flat_map(|vectors| vectors.chunks_exact_mut(n))
-        {
-            row[partner] = row[index].conj();
+        if is_simple && let Some(vectors) = &mut vectors {
+            for row in vectors.chunks_exact_mut(n) {
+                row[partner] = row[index].conj();
+            }
         }
     }
 }
@@ -96,7 +97,7 @@ struct Schur<'a> {
     basis: Option<&'a mut [Number]>,
 }
 
-/// `[[c, s], [−s̄, c]]` on two neighbouring rows or columns, from `first` on.
+/// The Givens rotation `[[c, s], [−s̄, c]]` on two neighbouring rows or columns, from `first` on.
 #[derive(Clone, Copy)]
 struct Rotation {
     first: usize,
@@ -107,7 +108,8 @@ struct Rotation {
 impl Rotation {
     /// The one that makes `y` zero, below `x`.
     fn new(first: usize, x: Number, y: Number) -> Self {
-        let (size, length) = (x.norm(), x.norm().hypot(y.norm()));
+        let size = x.norm();
+        let length = x.norm().hypot(y.norm());
         if y == Number::ZERO {
             return Self { first, c: 1.0, s: Number::ZERO };
         }
@@ -115,7 +117,7 @@ impl Rotation {
         Self { first, c: size / length, s: phase * (y.conj() / length) }
     }
 
-    fn turn(self, x: &mut Number, y: &mut Number) {
+    fn apply(self, x: &mut Number, y: &mut Number) {
         (*x, *y) = (*x * self.c + *y * self.s, *y * self.c - *x * self.s.conj());
     }
 
@@ -123,12 +125,12 @@ impl Rotation {
         Self { s: self.s.conj(), ..self }
     }
 
-    fn turn_rows(self, matrix: &mut [Number], n: usize, columns: Range<usize>) {
+    fn rotate_rows(self, matrix: &mut [Number], n: usize, columns: Range<usize>) {
         let (upper, lower) = matrix[self.first * n..].split_at_mut(n);
         upper[columns.clone()]
             .iter_mut()
             .zip(&mut lower[columns])
-            .for_each(|(x, y)| self.turn(x, y));
+            .for_each(|(x, y)| self.apply(x, y));
     }
 }
 
@@ -140,7 +142,8 @@ impl<'a> Schur<'a> {
     /// Scales each row and column by a power of two until the two are about as large, which changes no
     /// eigenvalue and rounds nothing (Parlett and Reinsch). It gives the exponents.
     fn balance(&mut self) -> Vec<i32> {
-        let (n, mut exponents) = (self.n, vec![0; self.n]);
+        let n = self.n;
+        let mut exponents = vec![0; self.n];
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for (index, exponent) in exponents.iter_mut().enumerate() {
@@ -168,37 +171,39 @@ impl<'a> Schur<'a> {
 
     /// Applies the adjoint of each of the `rotations` to the columns of `rows`, and to the basis. A row
     /// takes all its rotations at once, while it is in the cache.
-    fn turn_columns(&mut self, rotations: &[Rotation], rows: Range<usize>, is_hessenberg: bool) {
+    fn rotate_columns(&mut self, rotations: &[Rotation], rows: Range<usize>, is_hessenberg: bool) {
         let n = self.n;
         for (index, row) in self.t.chunks_exact_mut(n).enumerate().take(rows.end).skip(rows.start) {
             for rotation in
                 rotations.iter().filter(|rotation| !is_hessenberg || index <= rotation.first + 1)
             {
                 let (left, right) = row.split_at_mut(rotation.first + 1);
-                rotation.conjugate().turn(&mut left[rotation.first], &mut right[0]);
+                rotation.conjugate().apply(&mut left[rotation.first], &mut right[0]);
             }
         }
         if let Some(basis) = &mut self.basis {
-            rotations.iter().for_each(|rotation| rotation.conjugate().turn_rows(basis, n, 0..n));
+            rotations.iter().for_each(|rotation| rotation.conjugate().rotate_rows(basis, n, 0..n));
         }
     }
 
     fn make_hessenberg(&mut self) {
-        let (n, mut rotations) = (self.n, Vec::new());
+        let n = self.n;
+        let mut rotations = Vec::new();
         for column in 0..n.saturating_sub(2) {
             rotations.clear();
             for row in (column + 1..n - 1).rev() {
                 let rotation = Rotation::new(row, self.at(row, column), self.at(row + 1, column));
-                rotation.turn_rows(self.t, n, column..n);
+                rotation.rotate_rows(self.t, n, column..n);
                 self.t[(row + 1) * n + column] = Number::ZERO;
                 rotations.push(rotation);
             }
-            self.turn_columns(&rotations, 0..n, false);
+            self.rotate_columns(&rotations, 0..n, false);
         }
     }
 
     fn make_triangular(&mut self) -> bool {
-        let (mut last, mut sweeps) = (self.n - 1, 0);
+        let mut last = self.n - 1;
+        let mut sweeps = 0;
         while last > 0 {
             let first = (1..=last).rev().find(|&row| self.is_negligible(row)).unwrap_or(0);
             if first > 0 {
@@ -207,7 +212,7 @@ impl<'a> Schur<'a> {
             if first == last {
                 last -= 1;
                 sweeps = 0;
-            } else if sweeps == MOST_SWEEPS {
+            } else if sweeps == MAX_SWEEPS {
                 return false;
             } else {
                 sweeps += 1;
@@ -223,14 +228,15 @@ impl<'a> Schur<'a> {
         self.at(row, row - 1).l1_norm() <= (f64::EPSILON * neighbours).max(LARGE.recip())
     }
 
-    /// The eigenvalue of the last 2 × 2 block that is nearer to its corner.
+    /// Wilkinson's shift: the eigenvalue of the last 2 × 2 block that is nearer to its corner.
     fn shift(&self, last: usize, sweeps: usize) -> Number {
-        let (corner, below) = (self.at(last, last), self.at(last, last - 1));
+        let corner = self.at(last, last);
+        let below = self.at(last, last - 1);
         if sweeps.is_multiple_of(10) {
             return corner + Number::from_polar(0.75 * below.norm(), sweeps as f64);
         }
-        let (half, product) =
-            ((self.at(last - 1, last - 1) - corner) * 0.5, below * self.at(last - 1, last));
+        let half = (self.at(last - 1, last - 1) - corner) * 0.5;
+        let product = below * self.at(last - 1, last);
         let root = (half * half + product).sqrt();
         let divisor = if (half.conj() * root).re >= 0.0 { half + root } else { half - root };
         if divisor == Number::ZERO { corner } else { corner - product.fdiv(divisor) }
@@ -245,11 +251,11 @@ impl<'a> Schur<'a> {
         let mut rotations = Vec::with_capacity(block.len());
         for row in block.start..block.end - 1 {
             let rotation = Rotation::new(row, self.at(row, row), self.at(row + 1, row));
-            rotation.turn_rows(self.t, n, row..reach.end);
+            rotation.rotate_rows(self.t, n, row..reach.end);
             self.t[(row + 1) * n + row] = Number::ZERO;
             rotations.push(rotation);
         }
-        self.turn_columns(&rotations, reach.start..block.end, true);
+        self.rotate_columns(&rotations, reach.start..block.end, true);
         block.for_each(|index| self.t[index * (n + 1)] += shift);
     }
 
@@ -262,7 +268,7 @@ impl<'a> Schur<'a> {
         for index in (0..n).rev() {
             let mut vector = vec![Number::ZERO; n];
             for (weight, direction) in
-                self.triangles_vector(index).into_iter().zip(basis.chunks_exact(n))
+                self.triangular_eigenvector(index).into_iter().zip(basis.chunks_exact(n))
             {
                 vector
                     .iter_mut()
@@ -276,9 +282,9 @@ impl<'a> Schur<'a> {
                 (0..n).max_by(|&i, &j| vector[i].norm().total_cmp(&vector[j].norm())).unwrap_or(0);
             let length =
                 vector.iter().fold(0.0, |length: f64, element| length.hypot(element.norm()));
-            let turn = vector[largest].conj() / vector[largest].norm();
+            let phase = vector[largest].conj() / vector[largest].norm();
             let row = &mut basis[index * n..][..n];
-            row.iter_mut().zip(&vector).for_each(|(out, &element)| *out = element / length * turn);
+            row.iter_mut().zip(&vector).for_each(|(out, &element)| *out = element / length * phase);
             row[largest].im = 0.0;
         }
         for row in 0..n {
@@ -288,7 +294,7 @@ impl<'a> Schur<'a> {
     }
 
     /// The first `index + 1` elements of the triangle's eigenvector. The others are zero.
-    fn triangles_vector(&self, index: usize) -> Vec<Number> {
+    fn triangular_eigenvector(&self, index: usize) -> Vec<Number> {
         let value = self.at(index, index);
         // A repeated eigenvalue is moved by its rounding error, as LAPACK moves it.
         let least = (f64::EPSILON * value.l1_norm()).max(LARGE.recip());

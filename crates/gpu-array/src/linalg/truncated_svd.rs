@@ -2,11 +2,11 @@
 //! Tropp). All but a small part of the work is products with the matrix.
 
 use super::Svd;
-use super::batch::{Batch, adjoint, corner};
+use super::batch::{Batch, adjoint, top_left};
 use super::svd::decompose;
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::solver::SingularVectors;
-use crate::typed::dynamic;
+use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Field};
 
 /// How hard [`truncated_svd_with`] works.
@@ -65,7 +65,7 @@ pub fn truncated_svd_with<T: Field, A: AbleElementWise<T> + ?Sized>(
     k: u32,
     sketch: Sketch,
 ) -> Result<Svd<T>> {
-    Svd::adopt(dynamic(a).truncated_svd(k as usize, sketch)?)
+    Svd::adopt(as_dyn_array(a).truncated_svd(k as usize, sketch)?)
 }
 
 impl DynArray {
@@ -74,13 +74,18 @@ impl DynArray {
         let batch = Batch::of("truncated_svd", self)?;
         let order = batch.order() as usize;
         if k > order {
-            let reason = format!("it has {order} singular values, and {k} were asked for");
+            let reason = format!(
+                "it has {}, and {} asked for",
+                counted(order, "singular value", "singular values"),
+                counted(k, "was", "were")
+            );
             return Err(ArrOgpuErr::bad_shape(batch.operation, self.shape(), reason));
         }
         let a = self.converted(batch.dtype)?;
         a.evaluate()?;
         batch.expect_finite("a", &a)?;
-        // Without this at every step, all the vectors would fall onto the first.
+        // Without this at every step, all the vectors would converge to the leading singular
+        // vector.
         let orthonormal = |vectors: Self| {
             batch.expect_in_range(&vectors)?;
             vectors.qr().map(|(q, _)| q)
@@ -93,7 +98,8 @@ impl DynArray {
             &[batch.n as usize, width],
             batch.dtype.real(),
         )?;
-        let (mut basis, a_adjoint) = (orthonormal(a.matmul(&start)?)?, adjoint(&a)?);
+        let mut basis = orthonormal(a.matmul(&start)?)?;
+        let a_adjoint = adjoint(&a)?;
         for _ in 0..sketch.iterations {
             basis = orthonormal(a.matmul(&orthonormal(a_adjoint.matmul(&basis)?)?)?)?;
         }
@@ -101,9 +107,9 @@ impl DynArray {
         let small = Batch { m: width as i32, ..batch };
         let (u, s, vh) = decompose(&small, &adjoint(&basis)?.matmul(&a)?, SingularVectors::Thin)?;
         Ok((
-            basis.matmul(&corner(&u, small.m, k as i32))?,
+            basis.matmul(&top_left(&u, small.m, k as i32))?,
             s.part(small.axes.len(), 0..k).computed_copy()?,
-            corner(&vh, k as i32, small.n).computed_copy()?,
+            top_left(&vh, k as i32, small.n).computed_copy()?,
         ))
     }
 }

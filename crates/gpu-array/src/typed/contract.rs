@@ -9,7 +9,8 @@ use crate::core::{Factory, Mode};
 use crate::module::DeviceState;
 use crate::{ArrOgpuModule, DynArray, Element, Float, Operand};
 
-/// A typed array's handle, where users can get hold of it but not open it.
+/// Wraps a typed array's `DynArray`, so that public traits can pass it without giving users access
+/// to it.
 #[derive(Debug)]
 pub struct Lent<H>(pub(crate) H);
 
@@ -23,13 +24,16 @@ pub trait SealedOperand {
 }
 
 /// Any operand as an array. A scalar has rank 0, and is on the default device.
-pub(crate) fn dynamic<A: SealedOperand + ?Sized>(operand: &A) -> Cow<'_, DynArray> {
+pub(crate) fn as_dyn_array<A: SealedOperand + ?Sized>(operand: &A) -> Cow<'_, DynArray> {
     as_array(operand.operand().0, || ArrOgpuModule::default().factory(Mode::Typed))
 }
 
 impl DynArray {
     /// Any operand as an array. A scalar has rank 0, and is on this array's device.
-    pub(super) fn beside<'a, A: SealedOperand + ?Sized>(&self, operand: &'a A) -> Cow<'a, Self> {
+    pub(super) fn operand_array<'a, A: SealedOperand + ?Sized>(
+        &self,
+        operand: &'a A,
+    ) -> Cow<'a, Self> {
         as_array(operand.operand().0, || Ok(self.factory()))
     }
 }
@@ -46,7 +50,7 @@ fn as_array(
     let dtype = Operand::common_dtype(&[scalar.borrowed()]);
     let array = factory().and_then(|factory| scalar.to_array("scalar", dtype, factory));
     let cpu = Factory { device: DeviceState::cpu(), mode: Mode::Typed };
-    Cow::Owned(DynArray::or_holding(array, cpu, dtype))
+    Cow::Owned(DynArray::or_error_array(array, cpu, dtype))
 }
 
 /// An array or a view with elements of type `T`. It can be a trait object.
@@ -109,7 +113,7 @@ pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync 
         self.lend().0.len() as u32
     }
 
-    /// Whether the elements lie side by side in row-major order.
+    /// Whether the elements are contiguous, in row-major order.
     fn is_contiguous(&self) -> bool {
         self.lend().0.is_contiguous()
     }
@@ -118,12 +122,12 @@ pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync 
     fn check_contiguous_or_view<'a>(&'a self) -> ArrayType<'a, T>;
 }
 
-/// An array or view, labelled by how its elements lie.
+/// An array or view, labelled by whether it is contiguous.
 #[derive(Clone, Copy, Debug)]
 pub enum ArrayType<'a, T = f32> {
-    /// Side by side, in row-major order.
+    /// Contiguous, in row-major order.
     Contiguous(&'a dyn ArrayCompute<T>),
-    /// In any other way.
+    /// Any other layout.
     View(&'a dyn ArrayCompute<T>),
 }
 

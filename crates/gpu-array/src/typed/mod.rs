@@ -1,8 +1,9 @@
-//! Arrays whose element type is a Rust type: a thin surface on [`DynArray`].
+//! Arrays whose element type is a Rust type: a thin wrapper round [`DynArray`].
 //!
 //! A typed array shares its storage only with its views and expressions, which borrow it. So the
 //! borrow checker keeps writers apart, and the handles inside must never reach a user.
 
+mod composite;
 mod contract;
 mod conversion;
 mod creation;
@@ -27,7 +28,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use contract::dynamic;
+pub(crate) use contract::as_dyn_array;
 pub use contract::{
     AbleElementWise, ArrayCompute, ArrayType, CheckArrayType, ContiguousArray, PowFloat, PowInt,
     PowTrait, Power,
@@ -105,7 +106,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
         self.array.raw_layout().offset() as u32
     }
 
-    /// Whether the elements lie side by side in row-major order.
+    /// Whether the elements are contiguous, in row-major order.
     pub fn is_contiguous(&self) -> bool {
         self.array.is_contiguous()
     }
@@ -170,7 +171,8 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 }
 
 impl<S> ArrayBase<S> {
-    /// The handle is typed, of the right element type, and shares its storage only as `S` says.
+    /// The caller ensures that `array` has `Mode::Typed` and the right dtype, and shares its
+    /// storage only as `S` says.
     #[inline]
     fn wrap(array: DynArray) -> Self {
         Self { array, metadata: OnceLock::new(), storage: PhantomData }
@@ -178,7 +180,8 @@ impl<S> ArrayBase<S> {
 }
 
 impl<T: Element> GpuArray<T> {
-    /// The values of `array` as `T`. They are copied only if they are shared, or lie otherwise.
+    /// The values of `array` as `T`. They are copied only if they are shared, or are not a whole
+    /// row-major array.
     pub(crate) fn adopt(array: DynArray) -> Result<Self> {
         adopt_as(array, T::DTYPE).map(Self::wrap)
     }
@@ -195,7 +198,11 @@ fn adopt_as(mut array: DynArray, dtype: DType) -> Result<DynArray> {
 /// every use returns. [`contiguous`](ArrayBase::contiguous) returns that at once.
 impl<T: Element> Clone for GpuArray<T> {
     fn clone(&self) -> Self {
-        Self::wrap(DynArray::or_holding(self.array.computed_copy(), self.array.factory(), T::DTYPE))
+        Self::wrap(DynArray::or_error_array(
+            self.array.computed_copy(),
+            self.array.factory(),
+            T::DTYPE,
+        ))
     }
 }
 

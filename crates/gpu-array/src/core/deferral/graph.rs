@@ -1,6 +1,7 @@
 //! The nodes of pending work, and the rules that apply as one is made.
 //!
-//! A node's weight is capped then, so no graph is deep, and all that walks one may recurse.
+//! A node's *weight* estimates the size of the kernel that would compute it. It is capped as the
+//! node is made, so no graph is deep, and code that traverses one may recurse.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
@@ -18,7 +19,7 @@ use crate::{DType, Scalar};
 
 /// The most weight in one kernel, whose registers are limited and whose compile time grows with its
 /// length. One more pass over memory for every hundred operations costs little.
-const MOST_WEIGHT: usize = 192;
+const MAX_WEIGHT: usize = 192;
 /// An operation or a scalar weighs 1. An input also needs a pointer, strides and registers to load into.
 const INPUT_WEIGHT: usize = 8;
 
@@ -28,7 +29,8 @@ pub(in crate::core) struct Node {
     pub shape: Shape,
     pub arguments: SmallVec<[Argument; 2]>,
     pub mode: Mode,
-    /// At least that of the graph below, where a shared node counts once.
+    /// An upper bound on the weight of the graph below: a shared node may be counted more than
+    /// once.
     weight: usize,
     pub(super) has_fold: bool,
     /// The most elements that any input of the graph holds.
@@ -70,15 +72,15 @@ impl Node {
         self.arguments.iter().filter_map(Argument::array)
     }
 
-    /// Whether its arguments know of it. One without arrays depends on nothing that could change.
+    /// Whether it is registered as a reader of its arguments. A node with no array arguments need
+    /// not be.
     pub fn is_tracked(&self) -> bool {
         self.mode == Mode::Shared && self.arrays().next().is_some()
     }
 
-    /// Sets what follows from the arguments.
-    fn take_stock(&mut self) {
-        self.weight =
-            if matches!(self.operation, Operation::Offsets(_)) { INPUT_WEIGHT } else { 1 };
+    /// Recomputes `weight`, `has_fold` and `largest_input` from the arguments.
+    fn recompute_totals(&mut self) {
+        self.weight = self.own_weight();
         self.has_fold = matches!(self.operation, Operation::Step(Action::FoldRow(_)));
         self.largest_input = 0;
         for argument in &self.arguments {
@@ -96,10 +98,14 @@ impl Node {
         }
     }
 
-    /// The weight of what is not yet `seen`.
+    /// The weight without the arguments.
+    fn own_weight(&self) -> usize {
+        if matches!(self.operation, Operation::Offsets(_)) { INPUT_WEIGHT } else { 1 }
+    }
+
+    /// The graph's weight with each array counted once, leaving out those already `seen`.
     fn exact_weight(&self, seen: &mut Vec<DynArray>) -> usize {
-        let mut weight =
-            if matches!(self.operation, Operation::Offsets(_)) { INPUT_WEIGHT } else { 1 };
+        let mut weight = self.own_weight();
         for argument in &self.arguments {
             weight += match argument {
                 Argument::Scalar(..) => 1,
@@ -114,14 +120,17 @@ impl Node {
     }
 
     /// Computes arguments, the heaviest first, until the graph fits one kernel.
-    fn lighten(&mut self) -> Result<()> {
-        self.take_stock();
-        while self.weight > MOST_WEIGHT {
+    fn limit_weight(&mut self) -> Result<()> {
+        self.recompute_totals();
+        while self.weight > MAX_WEIGHT {
             self.weight = self.exact_weight(&mut Vec::new());
+            if self.weight <= MAX_WEIGHT {
+                break;
+            }
             let pending = self.arrays().filter_map(|array| Some((array.node()?.weight, array)));
             let heaviest =
                 pending.max_by_key(|&(weight, _)| weight).map(|(_, array)| array.clone());
-            let Some(heaviest) = heaviest.filter(|_| self.weight > MOST_WEIGHT) else { break };
+            let Some(heaviest) = heaviest else { break };
             if self.mode == Mode::Shared {
                 heaviest.evaluate()?;
             } else {
@@ -133,7 +142,7 @@ impl Node {
                     }
                 }
             }
-            self.take_stock();
+            self.recompute_totals();
         }
         Ok(())
     }
@@ -161,7 +170,7 @@ impl DynArray {
         let mut shape = Shape::from_slice(first.layout()?.shape());
         let mut factory = first.factory();
         for array in arrays {
-            first.expect_beside(array, name)?;
+            first.expect_same_device(array, name)?;
             shape = broadcast_shapes(name, &shape, array.shape())?;
             factory.mode = factory.mode.max(array.mode);
         }
@@ -208,11 +217,12 @@ impl Factory {
         for array in node.arrays().filter(|array| array.is_deferred() && array.node().is_none()) {
             array.storage.evaluate()?;
         }
-        node.lighten()?;
+        node.limit_weight()?;
 
-        let (is_tracked, is_small) = (node.is_tracked(), node.is_small(self));
+        let is_tracked = node.is_tracked();
+        let is_small = node.is_small(self);
         let storage = Storage::pending(self.device, node);
-        if is_tracked && (is_small || !watch_arguments(&storage)) {
+        if is_tracked && (is_small || !register_as_reader(&storage)) {
             storage.evaluate()?;
         }
         Ok(DynArray {
@@ -243,8 +253,9 @@ impl Factory {
     }
 }
 
-/// Tells the arguments of a new node about it. It is false if one may change without warning.
-fn watch_arguments(reader: &Arc<Storage>) -> bool {
+/// Registers a new node as a reader of its arguments. It returns `false` if one is foreign or
+/// exported, and so must be read at once.
+fn register_as_reader(reader: &Arc<Storage>) -> bool {
     let Some(node) = reader.node() else { return true };
     let mut pinned = SmallVec::<[&Arc<Storage>; 3]>::new();
     let mut is_safe = true;
@@ -256,7 +267,7 @@ fn watch_arguments(reader: &Arc<Storage>) -> bool {
         }
     }
     if is_safe {
-        pinned.into_iter().for_each(pinning::note);
+        pinned.into_iter().for_each(pinning::track);
     }
     is_safe
 }

@@ -82,7 +82,8 @@ impl DynArray {
         let overflow = libm::scalbn(1.0, dtype.max_exponent() + 1);
 
         // Among the normal numbers a step is one unit of the significand; below them it is fixed.
-        let (up, unit) = (y.greater(&x)?, 1i64 << (52 - fraction_bits));
+        let up = y.greater(&x)?;
+        let unit = 1i64 << (52 - fraction_bits);
         let bits = x.clip(-overflow, overflow)?.reinterpreted(DType::I64)?;
         let stepped =
             (bits + up.logical_xor(x.less(0)?)?.select(unit, -unit)?).reinterpreted(DType::F64)?;
@@ -100,7 +101,7 @@ impl DynArray {
         atol: f64,
     ) -> Result<Self> {
         let operands = [self.into(), other.into()];
-        let dtype = Operand::common_dtype(&operands).for_means().wide();
+        let dtype = Operand::common_dtype(&operands).mean_dtype().wide();
         let [x, y] = operands.map(|operand| operand.to_array("isclose", dtype, self.factory()));
         let (x, y) = (x?, y?);
         let is_near = x.sub(&y)?.abs()?.less_equal(y.abs()? * rtol + atol)?;
@@ -117,7 +118,7 @@ impl DynArray {
 
     /// Whether the two have the same shape and equal elements.
     pub fn array_equal(&self, other: &Self) -> Result<bool> {
-        self.expect_beside(other, "array_equal")?;
+        self.expect_same_device(other, "array_equal")?;
         Ok(self.shape() == other.shape() && self.local().equal(other)?.all(..)?.item()?)
     }
 

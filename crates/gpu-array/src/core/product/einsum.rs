@@ -8,7 +8,7 @@ use crate::error::{ArrOgpuErr, Result};
 use crate::layout::{AxisSet, Shape};
 
 /// NumPy's limit. Choosing an order takes time that grows with a power of the count.
-const MOST_OPERANDS: usize = 64;
+const MAX_OPERANDS: usize = 64;
 
 /// An array with a different label for each axis, and no axis of length 1.
 struct Term {
@@ -29,12 +29,14 @@ impl DynArray {
     /// # Ok::<(), gpu_array::ArrOgpuErr>(())
     /// ```
     pub fn einsum(subscripts: &str, operands: &[&Self]) -> Result<Self> {
-        if !(1..=MOST_OPERANDS).contains(&operands.len()) {
+        if !(1..=MAX_OPERANDS).contains(&operands.len()) {
             let reason =
-                format!("it takes from 1 to {MOST_OPERANDS} operands, not {}", operands.len());
+                format!("it takes from 1 to {MAX_OPERANDS} operands, not {}", operands.len());
             return Err(ArrOgpuErr::invalid("einsum", reason));
         }
-        operands.iter().try_for_each(|operand| operands[0].expect_beside(operand, "einsum"))?;
+        operands
+            .iter()
+            .try_for_each(|operand| operands[0].expect_same_device(operand, "einsum"))?;
         let ranks: Vec<_> = operands.iter().map(|operand| operand.dim()).collect();
         let Subscripts { inputs, output } = Subscripts::parse(subscripts, &ranks)?;
         let lens = label_lens(&inputs, operands)?;
@@ -126,10 +128,12 @@ impl Term {
         Ok(Self { array: array.sum(summed)?.converted(array.dtype)?, labels })
     }
 
+    /// Contracts two terms as one batched matrix product, keeping only the `needed` labels.
     fn times(self, other: Self, needed: Labels) -> Result<Self> {
         let shared = set_of(&self.labels) & set_of(&other.labels);
         let (left, right) = (self.summed_to(needed | shared)?, other.summed_to(needed | shared)?);
-        let (batch, summed) = (left.axes(shared & needed), left.axes(shared & !needed));
+        let batch = left.axes(shared & needed);
+        let summed = left.axes(shared & !needed);
         // An operand's own axes stay in their order, so that they merge without a copy.
         let [mut rows, mut columns] = [left.axes(!shared), right.axes(!shared)];
         rows.sort_unstable();
@@ -139,10 +143,8 @@ impl Term {
             let batch = term.axes(shared & needed);
             term.array.grouped(&batch.chunks(1).chain([first, second]).collect::<Vec<_>>())
         };
-        let (a, b) = (
-            matrices(&left, &rows, &summed)?,
-            matrices(&right, &right.axes(shared & !needed), &columns)?,
-        );
+        let a = matrices(&left, &rows, &summed)?;
+        let b = matrices(&right, &right.axes(shared & !needed), &columns)?;
         let product = if summed.is_empty() { a.mul(b) } else { a.matmul(&b) }?;
 
         let left_axes = [&batch[..], &rows].concat();

@@ -28,7 +28,7 @@ impl DynArray {
     /// The matrix product, NumPy's `@`. Leading axes are batches, and broadcast. A vector counts as a
     /// row on the left and a column on the right, and the result lacks that axis.
     pub fn matmul(&self, right: &Self) -> Result<Self> {
-        self.expect_beside(right, "matmul")?;
+        self.expect_same_device(right, "matmul")?;
         if self.dim() == 1
             && self.shape() == right.shape()
             && let Some(product) = self.small_fold(Fold::Sum, Some(right), &[])
@@ -40,13 +40,13 @@ impl DynArray {
         }
         let refuse =
             |reason: String| ArrOgpuErr::mismatch("matmul", self.shape(), right.shape(), reason);
-        let row = (self.dim() == 1).then(|| self.with_new_axis(0)).transpose()?;
-        let column = (right.dim() == 1).then(|| right.with_new_axis(1)).transpose()?;
+        let row = if self.dim() == 1 { Some(self.with_new_axis(0)?) } else { None };
+        let column = if right.dim() == 1 { Some(right.with_new_axis(1)?) } else { None };
         let (a, b) = (row.as_ref().unwrap_or(self), column.as_ref().unwrap_or(right));
         let (Some((a_batch, &[m, k])), Some((b_batch, &[b_rows, n]))) =
             (a.shape().split_last_chunk(), b.shape().split_last_chunk())
         else {
-            return Err(refuse("an array of rank 0 is no matrix; use `mul`".into()));
+            return Err(refuse("an array of rank 0 is not a matrix; use `mul`".into()));
         };
         if k != b_rows {
             return Err(refuse(format!("the inner sizes {k} and {b_rows} differ")));
@@ -79,7 +79,7 @@ impl DynArray {
 
     /// The inner products along the last axis, with `self` conjugated. The other axes broadcast.
     pub fn vecdot(&self, right: &Self) -> Result<Self> {
-        self.expect_beside(right, "vecdot")?;
+        self.expect_same_device(right, "vecdot")?;
         if self.dim() == 0 || self.shape().last() != right.shape().last() {
             let reason = "their last axes must be equally long";
             return Err(ArrOgpuErr::mismatch("vecdot", self.shape(), right.shape(), reason));
@@ -94,7 +94,7 @@ impl DynArray {
     /// Sums the products over `axes` of `self`, each paired with one of `right_axes`. The result has
     /// the other axes of `self`, then those of `right`.
     pub fn tensordot(&self, right: &Self, axes: &[isize], right_axes: &[isize]) -> Result<Self> {
-        self.expect_beside(right, "tensordot")?;
+        self.expect_same_device(right, "tensordot")?;
         let sides = |array: &Self, axes: &[isize]| -> Result<(Shape, Shape)> {
             let (_, kept) = AxisSet::new("tensordot", axes, array.dim())?.partition(array.dim());
             Ok((
@@ -102,8 +102,8 @@ impl DynArray {
                 kept,
             ))
         };
-        let ((summed, kept), (right_summed, right_kept)) =
-            (sides(self, axes)?, sides(right, right_axes)?);
+        let (summed, kept) = sides(self, axes)?;
+        let (right_summed, right_kept) = sides(right, right_axes)?;
         if self.lens(&summed) != right.lens(&right_summed) {
             let reason = format!("the axes {axes:?} and {right_axes:?} differ in length");
             return Err(ArrOgpuErr::mismatch("tensordot", self.shape(), right.shape(), reason));
@@ -135,7 +135,8 @@ impl DynArray {
 /// kernels compute that in.
 fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], wanted: DType) -> Result<DynArray> {
     let dtype = wanted.wide();
-    let (factory, k) = (a.factory(), a.shape()[a.dim() - 1]);
+    let factory = a.factory();
+    let k = a.shape()[a.dim() - 1];
     if factory.mode.checked_len(shape)? == 0 || k == 0 {
         return Ok(factory.zeroed(dtype, shape)?.finish());
     }
@@ -148,7 +149,7 @@ fn multiply(a: &DynArray, b: &DynArray, shape: &[usize], wanted: DType) -> Resul
         _ if blas::has_tensor_cores(a, wanted) => {
             return blas::multiply_halves(a, b, factory.dense(wanted, shape)?);
         }
-        _ if symmetric::pays(a, b, dtype) => return symmetric::multiply(a, b),
+        _ if symmetric::is_faster(a, b, dtype) => return symmetric::multiply(a, b),
         DType::F32 => return blas::multiply::<f32>(a, b, factory.dense(dtype, shape)?),
         DType::F64 => return blas::multiply::<f64>(a, b, factory.dense(dtype, shape)?),
         _ if dtype.is_complex() => return multiply_complex(a, b, dtype),
@@ -178,13 +179,14 @@ fn multiply_complex(a: &DynArray, b: &DynArray, dtype: DType) -> Result<DynArray
     pairs.into_complex()
 }
 
-/// Along the last axis. `left` only records work, so the products are never stored.
+/// The inner products along the last axis. `left` is a `local` handle, so the products fuse with
+/// their sum.
 fn inner_products(left: &DynArray, right: &DynArray, dtype: DType) -> Result<DynArray> {
     let products = left.converted(dtype)?.mul(right.local().converted(dtype)?)?;
     if dtype == DType::Bool {
         return products.any(-1);
     }
-    products.fold(Fold::Sum, Axes::from(-1).over(&products, "matmul")?)
+    products.fold(Fold::Sum, Axes::from(-1).checked(&products, "matmul")?)
 }
 
 impl DynArray {

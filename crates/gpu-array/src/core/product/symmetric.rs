@@ -6,13 +6,14 @@ use crate::error::Result;
 
 /// With this many strips of rows, five eighths of the work is left. Narrower ones multiply slower.
 const STRIPS: usize = 4;
-/// The least side of the result, and the least inner size, that repay the copies.
-const LEAST_SIDE: usize = 384;
-const LEAST_INNER: usize = 256;
+/// The least side of the result, and the least inner size, for which the saving is worth the
+/// copies.
+const MIN_SIDE: usize = 384;
+const MIN_INNER: usize = 256;
 
 /// Whether `b` is the transpose of `a`, and [`multiply`] is the quicker way to their product as `dtype`.
-pub(super) fn pays(a: &DynArray, b: &DynArray, dtype: DType) -> bool {
-    matches!(*a.shape(), [side, inner] if side >= LEAST_SIDE && inner >= LEAST_INNER)
+pub(super) fn is_faster(a: &DynArray, b: &DynArray, dtype: DType) -> bool {
+    matches!(*a.shape(), [side, inner] if side >= MIN_SIDE && inner >= MIN_INNER)
         && dtype.is_float()
         && a.dtype == dtype
         && !a.device().is_gpu()

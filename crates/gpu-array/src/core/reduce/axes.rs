@@ -17,7 +17,7 @@ pub struct Axes {
     /// `None` for all.
     listed: Option<SmallVec<[isize; 4]>>,
     keep: bool,
-    /// The name that errors give, if a typed method stands in front of the one that takes the axes.
+    /// The name that errors give, if the user called a typed method with another name.
     method: Option<&'static str>,
 }
 
@@ -38,15 +38,21 @@ impl Axes {
     }
 
     pub(crate) fn of(&self, array: &DynArray, operation: &'static str) -> Result<AxisSet> {
-        let (rank, operation) = (array.layout()?.rank(), self.method.unwrap_or(operation));
-        self.listed
-            .as_ref()
-            .map_or(Ok(AxisSet::all(rank)), |axes| AxisSet::new(operation, axes, rank))
+        let rank = array.layout()?.rank();
+        let operation = self.method.unwrap_or(operation);
+        match &self.listed {
+            Some(axes) => AxisSet::new(operation, axes, rank),
+            None => Ok(AxisSet::all(rank)),
+        }
     }
 
-    pub(in crate::core) fn over(&self, array: &DynArray, operation: &'static str) -> Result<Over> {
+    pub(in crate::core) fn checked(
+        &self,
+        array: &DynArray,
+        operation: &'static str,
+    ) -> Result<CheckedAxes> {
         let operation = self.method.unwrap_or(operation);
-        Ok(Over { operation, axes: self.of(array, operation)?, keep: self.keep })
+        Ok(CheckedAxes { operation, axes: self.of(array, operation)?, keep: self.keep })
     }
 }
 
@@ -88,14 +94,14 @@ impl From<Vec<isize>> for Axes {
 
 /// [`Axes`] that have been checked against an array, and the method that they are for.
 #[derive(Clone, Copy)]
-pub(in crate::core) struct Over {
+pub(in crate::core) struct CheckedAxes {
     pub operation: &'static str,
     pub axes: AxisSet,
     pub keep: bool,
 }
 
-impl Over {
-    pub fn keeping(self) -> Self {
+impl CheckedAxes {
+    pub fn with_keepdims(self) -> Self {
         Self { keep: true, ..self }
     }
 

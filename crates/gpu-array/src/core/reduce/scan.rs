@@ -16,19 +16,20 @@ impl DynArray {
     /// The sum of the elements up to and including each one, along `axis`.
     #[doc(alias = "cumulative_sum")]
     pub fn cumsum(&self, axis: isize) -> Result<Self> {
-        let dtype = self.dtype.for_sums();
+        let dtype = self.dtype.sum_dtype();
         self.scan(Fold::Sum, self.axis("cumsum", axis)?, dtype.wide())?.converted(dtype)
     }
 
     /// The product of the elements up to and including each one, along `axis`.
     #[doc(alias = "cumulative_prod")]
     pub fn cumprod(&self, axis: isize) -> Result<Self> {
-        let dtype = self.dtype.for_sums();
+        let dtype = self.dtype.sum_dtype();
         self.scan(Fold::Product, self.axis("cumprod", axis)?, dtype.wide())?.converted(dtype)
     }
 
     pub(in crate::core) fn scan(&self, fold: Fold, axis: usize, dtype: DType) -> Result<Self> {
-        let (device, mut result) = (self.device(), self.factory().dense(dtype, self.shape())?);
+        let device = self.device();
+        let mut result = self.factory().dense(dtype, self.shape())?;
         if self.is_empty() {
             return Ok(result.finish());
         }
@@ -44,9 +45,11 @@ impl DynArray {
             })
         })?;
 
-        let (result, Extent { outer, len, inner }) = (result.finish(), extent);
+        let result = result.finish();
+        let Extent { outer, len, inner } = extent;
         let chunk = device.backend.scan_chunk();
-        let (later, whole) = ((len - 1) / chunk, Layout::dense(&[outer, len, inner]));
+        let later = (len - 1) / chunk;
+        let whole = Layout::dense(&[outer, len, inner]);
         if later == 0 {
             return Ok(result);
         }

@@ -11,9 +11,9 @@ use crate::driver::cpu::threads::{self, pieces};
 use crate::dtype::with_size;
 use crate::error::Result;
 use crate::kernels::evaluate::cpu::Evaluator;
+use crate::kernels::evaluate::indexer::{Block, Indexer, prefetch_run};
 use crate::kernels::evaluate::plan::Plan;
 use crate::kernels::evaluate::registers::CACHE_LINE;
-use crate::kernels::evaluate::walk::{Block, Walk, prefetch_run};
 use crate::kernels::program::Program;
 use crate::kernels::{BytesMut, Cpu};
 use crate::layout::advance;
@@ -32,13 +32,14 @@ const TASK_COLUMNS: usize = 1024;
 
 impl Map for Cpu {
     fn map(&self, program: &Program<'_>, destination: BytesMut<'_>, tiled: bool) -> Result<()> {
-        let (plan, size) = (Plan::new(program, &[]), program.dtype().size());
+        let plan = Plan::new(program, &[]);
+        let size = program.dtype().size();
         let memory: &mut [u8] = Cpu::write(destination);
         let destination = Destination {
             start: memory.as_mut_ptr(),
             len: memory.len() / size,
             size,
-            walk: Walk::new(&program.shape, &program.accesses[0]),
+            indexer: Indexer::new(&program.shape, &program.accesses[0]),
             is_read: plan.reads_target(),
             last_step: program.steps.len() - 1,
             borrow: PhantomData,
@@ -56,10 +57,10 @@ impl Map for Cpu {
 fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
     let size = destination.size;
     let may_stream =
-        !destination.is_read && destination.walk.is_flat() && streaming::pays(points * size);
+        !destination.is_read && destination.indexer.is_flat() && streaming::pays(points * size);
     let register_bytes = if may_stream { STREAMED_BLOCK_BYTES } else { BLOCK_BYTES };
-    let blocking = plan.blocking(&destination.walk, register_bytes);
-    // The points that go past the cache together.
+    let blocking = plan.blocking(&destination.indexer, register_bytes);
+    // The points in one batch of non-temporal stores.
     let burst = match blocking.capacity {
         0 => BLOCK_BYTES / size,
         capacity => capacity,
@@ -67,7 +68,7 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
     let streamed = may_stream && burst * size <= streaming::MOST_BLOCK_BYTES;
     let longest_task = if streamed { STREAMED_TASK_POINTS } else { TASK_POINTS };
 
-    // Every thread gets as many tasks, which start on cache lines of their own.
+    // Every thread gets the same number of tasks, which start on cache lines of their own.
     let workers = plan.threads(size);
     let task = points.div_ceil(points.div_ceil(longest_task).next_multiple_of(workers));
     let tasks = (points, task.next_multiple_of(CACHE_LINE).next_multiple_of(blocking.multiple));
@@ -80,7 +81,7 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
             }
             return;
         }
-        let first = destination.walk.offset_of(task.start);
+        let first = destination.indexer.offset_of(task.start);
         // SAFETY: the tasks do not overlap, and each is visited once.
         let out = unsafe { destination.bytes(first..first + task.len()) };
         streaming::write(out, burst * size, |offset, out| {
@@ -105,8 +106,10 @@ fn store_tiles(
     let scratch = || (Evaluator::new(plan, points.min(TILE_SIDE * TILE_SIDE)), Vec::new());
     let workers = plan.threads(destination.size);
     threads::for_each_piece(workers, (tasks, 1), scratch, |(evaluator, old), task| {
-        let (band, left) = (task.start / parts, task.start % parts * TASK_COLUMNS);
-        let (matrix, top) = (band / bands * rows, band % bands * TILE_SIDE);
+        let band = task.start / parts;
+        let left = task.start % parts * TASK_COLUMNS;
+        let matrix = band / bands * rows;
+        let top = band % bands * TILE_SIDE;
         let band = matrix + top..matrix + rows.min(top + TILE_SIDE);
         for tile in pieces(left..columns.min(left + TASK_COLUMNS), TILE_SIDE) {
             let start = band.start * columns + tile.start;
@@ -123,7 +126,7 @@ struct Destination<'m> {
     /// The number of elements, and the bytes in each.
     len: usize,
     size: usize,
-    walk: Walk,
+    indexer: Indexer,
     is_read: bool,
     last_step: usize,
     borrow: PhantomData<&'m mut [u8]>,
@@ -170,7 +173,7 @@ impl Destination<'_> {
         let bytes = if self.is_read { block.len() * self.size } else { 0 };
         old.resize(old.len().max(bytes.div_ceil(size_of::<u64>())), 0);
         let old = &mut cast_slice_mut(old)[..bytes];
-        if let Some(offsets) = self.walk.consecutive(block) {
+        if let Some(offsets) = self.indexer.consecutive(block) {
             // SAFETY: these are the block's elements.
             let out = unsafe { self.bytes(offsets) };
             old.copy_from_slice(&out[..bytes]);
@@ -194,7 +197,7 @@ impl Destination<'_> {
         let elements =
             |first: usize, len: usize| unsafe { self.elements::<T>(first..first + len, self.len) };
         if self.is_read {
-            self.walk.for_each_run(block, |first, step, run| match step {
+            self.indexer.for_each_run(block, |first, step, run| match step {
                 1 => old[run.clone()].copy_from_slice(elements(first, run.len())),
                 _ => (0..).zip(&mut old[run]).for_each(|(index, old)| {
                     *old = elements(advance(first, step, index), 1)[0];
@@ -203,14 +206,14 @@ impl Destination<'_> {
         }
         let [values, _] = evaluator.values(block, [self.last_step; 2], cast_slice(old));
         let values: &[T] = cast_slice(values);
-        if self.walk.has_short_rows(block) {
+        if self.indexer.has_short_rows(block) {
             let store = |offset, point| elements(offset, 1)[0] = values[point];
-            return self.walk.for_each_point(block, store);
+            return self.indexer.for_each_point(block, store);
         }
-        self.walk.for_each_run(block, |first, step, run| match step {
+        self.indexer.for_each_run(block, |first, step, run| match step {
             1 => {
                 if block.rows > 1 {
-                    prefetch_run(self.start.cast::<T>(), self.walk.row_ahead(first), run.len());
+                    prefetch_run(self.start.cast::<T>(), self.indexer.row_ahead(first), run.len());
                 }
                 elements(first, run.len()).copy_from_slice(&values[run]);
             }

@@ -7,7 +7,7 @@ use super::kernels::{Kernels, SHORT_ROW_BYTES};
 use crate::kernels::operations::Kernel;
 use crate::{DType, Op};
 
-/// It joins a row's items in the order that a reduction does.
+/// Folds rows, combining their items in the same order as a reduction does.
 #[derive(Clone, Copy)]
 pub(crate) struct RowFolder(Kernels);
 
@@ -16,7 +16,8 @@ impl RowFolder {
         Self(Kernels::new(fold, dtype))
     }
 
-    /// Starts `out`, which has room for all the items, with the result for each of `count` rows of `len`.
+    /// Writes the result for each of `count` rows of `len` to the start of `out`. The rest of
+    /// `out`, which has room for all the items, is scratch space.
     #[inline]
     pub fn fold(&self, items: &[u8], count: usize, len: usize, out: &mut [u8]) {
         if len > BLOCK {
@@ -30,7 +31,8 @@ impl RowFolder {
 
     /// A block of points holds only one row of this length.
     fn fold_long_row(&self, items: &[u8], len: usize, out: &mut [u8]) {
-        let (size, whole) = (self.0.item_size, len / BLOCK);
+        let size = self.0.item_size;
+        let whole = len / BLOCK;
         (self.0.rows)(&Rows::packed([items; 2], whole, BLOCK), out);
         if !len.is_multiple_of(BLOCK) {
             let rest = Rows::packed([&items[whole * BLOCK * size..]; 2], 1, len % BLOCK);
@@ -73,7 +75,8 @@ impl ShortFold {
         if !has_loop || !(1..=BLOCK).contains(&len) {
             return None;
         }
-        let (mut kernels, mut multiply) = (Kernels::new(fold, dtype), None);
+        let mut kernels = Kernels::new(fold, dtype);
+        let mut multiply = None;
         if of_products && len * dtype.size() <= SHORT_ROW_BYTES {
             multiply = Some(Op::mul.kernel(dtype)?.0);
         } else if of_products {
@@ -82,7 +85,8 @@ impl ShortFold {
         Some(Self { kernels, multiply, len })
     }
 
-    /// Starts `out`, which has room for twice the items, with the result.
+    /// Writes the result to the start of `out`, which has room for twice the items as scratch
+    /// space.
     #[inline]
     pub fn run(&self, [x, y]: [&[u8]; 2], out: &mut [u8]) {
         let (out, products) = out.split_at_mut(x.len());

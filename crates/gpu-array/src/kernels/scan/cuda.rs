@@ -17,16 +17,17 @@ impl Scan for Cuda {
         // A complex number is more than a warp can shuffle.
         let shuffles = !dtype.is_complex();
         let definitions = || {
-            let (shuffles, join) = (u8::from(shuffles), fold.op().cuda_function("join", dtype));
-            format!("#define CHUNK {CHUNK}u\n#define SHUFFLES {shuffles}\n{join}")
+            let shuffles = u8::from(shuffles);
+            let combine = fold.op().cuda_function("combine", dtype);
+            format!("#define CHUNK {CHUNK}u\n#define SHUFFLES {shuffles}\n{combine}")
         };
         let (name, threads_each) = if shuffles && inner == 1 && len >= 32 {
             ("scan_rows", 32)
         } else {
             ("scan_columns", 1)
         };
-        let (width, variant) =
-            (IndexWidth::reaching(extent.points()), (fold.op().name(), definitions));
+        let width = IndexWidth::reaching(extent.points());
+        let variant = (fold.op().name(), definitions);
         let kernel =
             Self::kernel(device, name, (dtype.cuda(), width), variant, include_str!("scan.cu"))?;
         let chains = outer * len.div_ceil(CHUNK) * inner;

@@ -11,7 +11,7 @@ use crate::kernels::{Cuda, IndexWidth};
 /// The keys that one block's network sorts: 16 KiB of shared memory at most, so several blocks run together.
 const NETWORK_TILE: usize = 2048;
 /// With more, the filter would have to run the network after nearly every round.
-const MOST_FILTERED: usize = 512;
+const MAX_FILTERED: usize = 512;
 /// The keys that one block ranks at a time.
 const RADIX_TILE: usize = 4096;
 const DIGIT_BITS: usize = 8;
@@ -25,7 +25,7 @@ impl Sort for Cuda {
         let rows = Rows { job, count: total / job.row_len, width: IndexWidth::reaching(total) };
         match *job.wanted.ranks {
             _ if job.row_len <= NETWORK_TILE => rows.sort_by_network(keys),
-            [.., Range { end, .. }] if end <= MOST_FILTERED && !job.wanted.keeps_others => {
+            [.., Range { end, .. }] if end <= MAX_FILTERED && !job.wanted.keeps_others => {
                 rows.keep_least(end, keys)
             }
             _ => rows.sort_by_digits(keys),
@@ -47,9 +47,9 @@ impl Rows<'_> {
     }
 
     /// For rows of `len`: the keys in a block's part, which are a multiple of `unit`, and the parts in a row.
-    fn cut(&self, len: usize, unit: usize) -> (usize, usize) {
-        let share = len.div_ceil(BLOCKS_WANTED.div_ceil(self.count)).next_multiple_of(unit);
-        (share, len.div_ceil(share))
+    fn split(&self, len: usize, unit: usize) -> (usize, usize) {
+        let part_len = len.div_ceil(BLOCKS_WANTED.div_ceil(self.count)).next_multiple_of(unit);
+        (part_len, len.div_ceil(part_len))
     }
 
     fn scratch(&self, bytes: usize) -> Result<DeviceBuffer<u8>> {
@@ -57,7 +57,8 @@ impl Rows<'_> {
     }
 
     fn sort_by_network(&self, keys: &mut DeviceBuffer<u8>) -> Result<()> {
-        let (len, padded) = (self.job.row_len, self.job.row_len.next_power_of_two());
+        let len = self.job.row_len;
+        let padded = self.job.row_len.next_power_of_two();
         let launch =
             self.kernel("sort_short_rows", NETWORK_TILE, include_str!("network.cu"))?.write(keys);
         let launch =
@@ -68,13 +69,16 @@ impl Rows<'_> {
         }?)
     }
 
-    /// Starts each row with its least `k`. Each part finds its own, and those are filtered in turn.
+    /// Puts each row's `k` smallest keys at its start. Each part finds its own, and those are
+    /// filtered in turn.
     fn keep_least(&self, k: usize, keys: &mut DeviceBuffer<u8>) -> Result<()> {
         let stream = self.job.device.stream();
         let rows = keys.as_slice_mut().device_ptr_mut(stream)?.addr();
-        let (mut source, mut len, mut found) = (rows, self.job.row_len, Vec::new());
+        let mut source = rows;
+        let mut len = self.job.row_len;
+        let mut found = Vec::new();
         loop {
-            let (share, parts) = self.cut(len, 4 * NETWORK_TILE);
+            let (part_len, parts) = self.split(len, 4 * NETWORK_TILE);
             let (target, pitch) = if parts == 1 {
                 (rows, self.job.row_len)
             } else {
@@ -88,7 +92,7 @@ impl Rows<'_> {
                 .value(source)
                 .value(target);
             let launch = launch
-                .bytes(&self.width.bytes([len, share, parts]))
+                .bytes(&self.width.bytes([len, part_len, parts]))
                 .bytes(&self.width.bytes([pitch]))
                 .value(k as u32);
             // SAFETY: the arguments are the kernel's, and their memory is ordered on the stream. A block
@@ -103,28 +107,31 @@ impl Rows<'_> {
     }
 
     fn sort_by_digits(&self, keys: &mut DeviceBuffer<u8>) -> Result<()> {
-        let (SortJob { row_len, bits: (low, high), .. }, file) =
-            (self.job, include_str!("radix.cu"));
-        let (share, parts) = self.cut(row_len, RADIX_TILE);
-        let (cut, blocks) = (self.width.bytes([row_len, share, parts]), self.count * parts);
-        let table = |rows: usize| self.scratch(rows * DIGITS * cut.len() / 3);
-        let (mut counts, mut totals, mut sorted) =
-            (table(blocks)?, table(self.count)?, self.scratch(keys.len())?);
+        let SortJob { row_len, bits: (low, high), .. } = self.job;
+        let file = include_str!("radix.cu");
+        let (part_len, parts) = self.split(row_len, RADIX_TILE);
+        let split = self.width.bytes([row_len, part_len, parts]);
+        let blocks = self.count * parts;
+        let table = |rows: usize| self.scratch(rows * DIGITS * split.len() / 3);
+        let mut counts = table(blocks)?;
+        let mut totals = table(self.count)?;
+        let mut sorted = self.scratch(keys.len())?;
         for shift in (low..high).step_by(DIGIT_BITS) {
             let digit = [shift, high - 1];
-            // SAFETY: the arguments are the kernels', and the tables have an entry for each digit of each
-            // part and of each row. The counts give every key a place of its own in its row.
+            // SAFETY: the arguments are the kernels', and the tables have an entry for each digit
+            // of each part and of each row. The counts give every key an offset of its own in its
+            // row.
             unsafe {
                 let count = self
                     .kernel("count_digits", RADIX_TILE, file)?
                     .read(&*keys)
-                    .bytes(&cut)
+                    .bytes(&split)
                     .value(digit);
                 count.write(&mut counts).launch(blocks as u32, Cuda::THREADS)?;
                 let scatter = self
                     .kernel("scatter_keys", RADIX_TILE, file)?
                     .read(&*keys)
-                    .bytes(&cut)
+                    .bytes(&split)
                     .value(digit);
                 let scatter = if parts == 1 {
                     scatter.read(&counts).value(0u64)
@@ -132,7 +139,7 @@ impl Rows<'_> {
                     let scan = self
                         .kernel("scan_counts", RADIX_TILE, file)?
                         .write(&mut counts)
-                        .bytes(&cut);
+                        .bytes(&split);
                     scan.write(&mut totals)
                         .launch(Cuda::blocks(self.count * DIGITS * Cuda::WARP), Cuda::THREADS)?;
                     scatter.read(&totals).read(&counts)

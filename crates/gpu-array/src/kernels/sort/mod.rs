@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::module::DeviceState;
 
 pub(crate) trait Sort {
-    /// Sorts each row as far as is wanted. It may exchange the buffer for another.
+    /// Sorts each row far enough to settle `job.wanted`. It may replace `keys` with another buffer.
     fn sort_rows(&self, job: SortJob<'_>, keys: &mut DeviceBuffer<u8>) -> Result<()>;
 }
 
@@ -21,15 +21,15 @@ pub(crate) struct SortJob<'a> {
     pub device: &'static DeviceState,
     pub dtype: DType,
     pub row_len: usize,
-    pub wanted: Wanted<'a>,
-    /// The lowest bit that decides the order, and one more than the highest, which is a sign. Keys that
-    /// agree in those are in order already.
+    pub wanted: WantedRanks<'a>,
+    /// The half-open range of bits to sort by, of which the highest is a sign bit. Keys that are
+    /// equal in those bits must be in order already.
     pub bits: (u32, u32),
 }
 
 /// How much of a row's order is asked for.
 #[derive(Clone, Copy)]
-pub(crate) struct Wanted<'a> {
+pub(crate) struct WantedRanks<'a> {
     /// The ranks whose keys must end up in place. They ascend, and do not overlap.
     pub ranks: &'a [Range<usize>],
     /// Whether the other keys must be kept, each on its side of those. Otherwise they may be lost.

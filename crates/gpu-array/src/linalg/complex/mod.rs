@@ -1,4 +1,4 @@
-//! Complex matrices, with a solver that knows only real ones.
+//! Complex matrices, with a solver that supports only real ones.
 //!
 //! A matrix's [real embedding](DynArray::real_embedding) has the same inverse, Cholesky factor and
 //! least-squares solutions, and each singular value or eigenvalue twice. So those come from the real
@@ -12,7 +12,7 @@ pub(super) use elimination::eliminate;
 pub(super) use reflections::{eigh, qr, svd};
 
 use super::batch::Batch;
-use super::right_sides::as_matrices;
+use super::right_hand_sides::broadcast_rhs;
 use crate::error::{ArrOgpuErr, Result};
 use crate::layout::Shape;
 use crate::{DynArray, s};
@@ -54,10 +54,11 @@ pub(super) fn solve_as_real(
     if !batch.dtype.is_complex() {
         return solve(batch, b);
     }
-    as_matrices(batch, b)?;
+    broadcast_rhs(batch, b)?;
     batch.expect_finite("b", b)?;
     let from_last = usize::from(b.dim() > 1);
-    let (axis, mut shape) = (b.dim() - 1 - from_last, Shape::from_slice(b.shape()));
+    let axis = b.dim() - 1 - from_last;
+    let mut shape = Shape::from_slice(b.shape());
     shape[axis] *= 2;
     let rows = b.converted(batch.dtype)?.as_pairs()?.moved(b.dim(), axis + 1).to_shape(&shape)?;
 
@@ -67,7 +68,8 @@ pub(super) fn solve_as_real(
     pairs.moved(axis + 1, x.dim()).into_complex()
 }
 
-/// A Hermitian matrix's diagonal is real, whatever is stored there.
+/// A copy with the diagonal's imaginary parts zeroed, as those of a Hermitian matrix are taken to
+/// be.
 pub(super) fn with_real_diagonal(a: &DynArray) -> Result<DynArray> {
     let copy = a.computed_copy()?;
     copy.diagonal(0)?.imag()?.assign(0)?;
@@ -79,8 +81,9 @@ pub(super) fn one_of_each_pair(values: &DynArray) -> Result<DynArray> {
     values.moveaxis(-1, 0)?.slicing(s![..;2])?.moveaxis(0, -1)?.computed_copy()
 }
 
-/// The complex factor, from that of the embedding. Each element is there twice, and only their mean is
-/// as accurate as the real factor is. Turning the columns then makes the diagonal real again.
+/// The complex factor, from that of the embedding. Each element is there twice, and only their mean
+/// is as accurate as the real factor is. Multiplying each column by a phase then makes the diagonal
+/// real again.
 pub(super) fn cholesky_factor(real: &DynArray) -> Result<DynArray> {
     let rows = real.dim() - 2;
     let n = real.shape()[rows] / 2;
@@ -89,6 +92,6 @@ pub(super) fn cholesky_factor(real: &DynArray) -> Result<DynArray> {
         .with_layout(real.layout()?.clone().split(rows + 1, [n, 2]).split(rows, [n, 2]));
     let part = |row, column| blocks.entry(rows + 3, column).entry(rows + 1, row);
     let lower = ((part(0, 0) + part(1, 1)) * 0.5).complex((part(1, 0) - part(0, 1)) * 0.5)?;
-    let turns = lower.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-2)?;
-    with_real_diagonal(&(lower * turns))
+    let phases = lower.diagonal(0)?.sign()?.conjugated()?.unsqueeze(-2)?;
+    with_real_diagonal(&(lower * phases))
 }

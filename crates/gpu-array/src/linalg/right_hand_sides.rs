@@ -1,14 +1,14 @@
 //! The `B` of `A · X = B`, broadcast against a batch and copied for the solver to overwrite.
 
-use super::batch::{Batch, spacing};
+use super::batch::{Batch, ld_and_stride};
 use crate::DynArray;
 use crate::core::Dense;
 use crate::driver::DeviceBuffer;
-use crate::error::{ArrOgpuErr, Result};
+use crate::error::{ArrOgpuErr, Result, counted};
 use crate::layout::broadcast_shapes;
 
 /// `b` as a batch of matrices with the rows of `a`, stretched to the batch that the two share.
-pub(super) fn as_matrices(a: &Batch, b: &DynArray) -> Result<DynArray> {
+pub(super) fn broadcast_rhs(a: &Batch, b: &DynArray) -> Result<DynArray> {
     let refuse = |reason: String| {
         ArrOgpuErr::mismatch(a.operation, &a.shape(&[a.m, a.n]), b.shape(), reason)
     };
@@ -24,7 +24,10 @@ pub(super) fn as_matrices(a: &Batch, b: &DynArray) -> Result<DynArray> {
         } else {
             ""
         };
-        return Err(refuse(format!("a has {} rows and b has {rows}{hint}", a.m)));
+        return Err(refuse(format!(
+            "a has {} and b has {rows}{hint}",
+            counted(a.m as usize, "row", "rows")
+        )));
     }
     let axes = broadcast_shapes(a.operation, &a.axes, axes)
         .map_err(|_| refuse("the batch axes do not broadcast".into()))?;
@@ -32,7 +35,7 @@ pub(super) fn as_matrices(a: &Batch, b: &DynArray) -> Result<DynArray> {
 }
 
 /// Column-major right-hand sides, in `count` groups of `nrhs` that each have their own matrix.
-pub(super) struct RightSides {
+pub(super) struct RightHandSides {
     pub columns: Dense,
     pub count: i32,
     pub nrhs: i32,
@@ -41,16 +44,16 @@ pub(super) struct RightSides {
     pub batch: Batch,
 }
 
-impl RightSides {
+impl RightHandSides {
     pub fn new(a: &Batch, b: &DynArray) -> Result<Self> {
-        let matrices = as_matrices(a, b)?;
+        let matrices = broadcast_rhs(a, b)?;
         let batch =
             Batch { factory: a.factory, dtype: a.dtype, ..Batch::of(a.operation, &matrices)? };
         let (count, nrhs) = match batch.n.checked_mul(batch.count) {
             Some(all) if a.count == 1 => (1, all),
             _ => (batch.count, batch.n),
         };
-        let (ld, stride) = spacing(batch.m, nrhs);
+        let (ld, stride) = ld_and_stride(batch.m, nrhs);
         let columns = batch.transposed(&matrices)?;
         Ok(Self { columns, count, nrhs, ld, stride, batch })
     }
@@ -59,8 +62,9 @@ impl RightSides {
         Ok(DeviceBuffer::scratch(&self.batch.factory.device.context, self.count as usize)?)
     }
 
-    /// `blocks` has a block for each matrix of `a`. This has one for each group, side by side.
-    pub fn align(&self, a: &Batch, blocks: &DynArray) -> Result<DynArray> {
+    /// Broadcasts `blocks`, which has a block for each matrix of `a`, to a contiguous array with
+    /// one for each group.
+    pub fn broadcast_to_groups(&self, a: &Batch, blocks: &DynArray) -> Result<DynArray> {
         if self.count == a.count {
             return blocks.packed(blocks.dtype());
         }
@@ -69,12 +73,13 @@ impl RightSides {
             .packed(blocks.dtype())
     }
 
-    /// The solutions that took the place of `b`, in row-major order.
+    /// The solutions that overwrote `b`, in row-major order.
     pub fn finish(self, b: &DynArray) -> Result<DynArray> {
         let Self { batch, columns, .. } = self;
         let columns = columns.finish();
         if let Err(overflow) = batch.expect_in_range(&columns) {
-            return batch.expect_finite("b", b).and(Err(overflow));
+            batch.expect_finite("b", b)?;
+            return Err(overflow);
         }
         in_row_major_order(&batch, &columns, b)
     }
