@@ -19,22 +19,16 @@
 //! # Ok::<(), gpu_index::GpuError>(())
 //! ```
 
-// From the bottom up: `space` codes rows, and `recall` says how widely to search. For the graph, `graph`
-// holds the links, `search` walks or scans, `build` and `update` make and change it, and `index` is what
-// users hold. `ivf` has all of that for the other index.
-mod build;
-mod builder;
+// `graph` and `ivf` are the two indexes. They share the other modules: above all `space`, which quantises
+// rows, and `recall`, which turns a target recall into a search width.
 mod graph;
-mod index;
 mod ivf;
 mod lock;
 mod progress;
 mod random;
 mod recall;
-mod search;
 mod space;
 mod stats;
-mod update;
 
 pub use gpu_ops as ops;
 pub use gpu_ops::{
@@ -42,8 +36,7 @@ pub use gpu_ops::{
     VectorIndex, array, driver, solver,
 };
 
-pub use builder::{GpuIndexBuilder, GpuIndexBuilderConfig};
-pub use index::GraphIndex;
+pub use graph::{GpuIndexBuilder, GpuIndexBuilderConfig, GraphIndex};
 pub use ivf::{IvfBuilder, IvfConfig, IvfIndex};
 pub use lock::IndexFileLock;
 pub use recall::planner::MeasuredRecall;

@@ -1,13 +1,27 @@
-//! The links between an index's rows.
+//! The graph index: a layered proximity graph over rows in memory.
 //!
 //! The bottom layer has a node for each slot. Each layer above it is the same kind of graph on a sample
-//! of the one below, and only finds a search its starting points.
+//! of the one below, and only finds entry points for a search, as in HNSW.
+//!
+//! | Part | Modules |
+//! | --- | --- |
+//! | What is in memory | [`layer`], [`sketch`], [`twins`] |
+//! | Making and changing the links | [`build`], [`update`], [`prune`] |
+//! | Beam search and full scans | [`search`] |
+//! | What users hold | [`builder`], [`index`] |
 
+mod build;
+mod builder;
+mod index;
 mod layer;
-pub mod prune;
-pub mod sketch;
+mod prune;
+mod search;
+mod sketch;
 mod twins;
+mod update;
 
+pub use builder::{GpuIndexBuilder, GpuIndexBuilderConfig};
+pub use index::GraphIndex;
 pub use layer::Layer;
 pub use twins::Twins;
 

@@ -5,7 +5,7 @@ use std::mem::{replace, take};
 use std::ops::ControlFlow;
 
 use crate::driver::{Device, DeviceChoice};
-use crate::index::GraphIndex;
+use crate::graph::index::GraphIndex;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::ids::Ids;

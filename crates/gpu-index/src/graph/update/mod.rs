@@ -10,10 +10,10 @@ pub mod sweep;
 
 use self::sweep::Sweep;
 use crate::Result;
+use crate::graph::search::SearchSpace;
 use crate::graph::{DEGREE, Graph, Layer};
 use crate::ops::store::batch::Batch;
 use crate::ops::store::ids::Ids;
-use crate::search::SearchSpace;
 use crate::space::Points;
 use crate::space::frame::Rotated;
 

@@ -1,8 +1,8 @@
 //! Tests that endless updates leave the graph sound, and its memory and the cost of a walk level.
 
 use super::GraphIndex;
+use crate::graph::search::{Scratch, Search};
 use crate::random::{mix, uniform};
-use crate::search::{Scratch, Search};
 use crate::{GpuIndexBuilder, GpuIndexBuilderConfig, Metric, SearchParams};
 
 const ROWS: u64 = 3000;

@@ -13,8 +13,10 @@ use std::mem::replace;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::build::Built;
 use crate::graph::Graph;
+use crate::graph::build::Built;
+use crate::graph::search::SearchSpace;
+use crate::graph::update::sweep::Sweep;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::catalog::Catalog;
@@ -25,9 +27,7 @@ use crate::ops::store::snapshot::Publisher;
 use crate::progress::Span;
 use crate::recall::planner::Planner;
 use crate::recall::tuning::Tuning;
-use crate::search::SearchSpace;
 use crate::space::{Frame, Points};
-use crate::update::sweep::Sweep;
 use crate::{
     GpuIndexBuildStats, GpuIndexBuilderConfig, Metric, Neighbors, Result, SearchParams, VectorIndex,
 };
@@ -79,7 +79,7 @@ impl GraphIndex {
         let mut points = Points::new(Arc::new(frame), replace(rows, Paged::new(0)));
         let queries = tuning.as_ref().map(|tuning| &*tuning.queries);
         let Built { ids, graph, calibration, stats } =
-            match crate::build::build(&mut points, ids, config, queries, span) {
+            match crate::graph::build::build(&mut points, ids, config, queries, span) {
                 Ok(built) => built,
                 Err(error) => {
                     *rows = points.rows;

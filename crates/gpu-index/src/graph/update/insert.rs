@@ -7,10 +7,10 @@
 use super::Editor;
 use crate::driver::cpu::threads;
 use crate::graph::prune::Pruner;
+use crate::graph::search::{Scratch, SearchSpace};
 use crate::graph::sketch;
 use crate::graph::{DEGREE, Layer, Links, Scored};
 use crate::ops::store::pages::Paged;
-use crate::search::{Scratch, SearchSpace};
 use crate::space::Precision;
 use crate::space::probe::Forms;
 use crate::{Metric, Result};

@@ -11,10 +11,10 @@ use std::time::Duration;
 
 use super::{Devices, MOST_TARGETS, Nearest, POSITION, Selector, Sink, Task};
 use crate::Result;
-use crate::build::resident::{Codes, Offers, Reservoirs};
 use crate::driver::cpu::{threads, zeroed_vec};
 use crate::driver::{Context, DeviceBuffer, Dim3, Event, Kernel, Launch, Stream, lock};
 use crate::graph::NONE;
+use crate::graph::build::resident::{Codes, Offers, Reservoirs};
 use crate::ops::on_each_device;
 use crate::progress::Span;
 use crate::solver::{DnHandle, Half, Transpose, gemm_strided_batched, half_products};

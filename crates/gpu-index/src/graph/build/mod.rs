@@ -25,6 +25,7 @@ use self::resident::Codes;
 use crate::driver::cpu::Aligned;
 use crate::driver::lock;
 use crate::graph::prune::Pruner;
+use crate::graph::search::SearchSpace;
 use crate::graph::{DEGREE, Graph, Layer, Links, sketch};
 use crate::ops::HostRows;
 use crate::ops::store::ids::Ids;
@@ -32,7 +33,6 @@ use crate::ops::store::pages::Paged;
 use crate::progress::Span;
 use crate::random::mix;
 use crate::recall::calibration::Calibration;
-use crate::search::SearchSpace;
 use crate::space::{Norms, Points, Precision};
 use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Result};
 

@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use super::GraphIndex;
+use crate::graph::update::Editor;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::catalog::Catalog;
@@ -12,7 +13,6 @@ use crate::ops::store::snapshot::publish;
 use crate::progress::Span;
 use crate::recall::planner::Planner;
 use crate::recall::tuning::Tuning;
-use crate::update::Editor;
 use crate::{GpuError, Result};
 
 /// Adding a row in place costs about as much as building this many, and removing one this many.

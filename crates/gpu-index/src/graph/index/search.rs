@@ -1,13 +1,13 @@
 //! Plans a search: a walk of some width, or a scan, whichever gives what was asked for sooner.
 
 use super::GraphIndex;
+use crate::graph::search::method::ROWS_PER_WIDTH;
+use crate::graph::search::{SearchSpace, cost};
 use crate::ops::HostRows;
 use crate::ops::store::filter::Selection;
 use crate::ops::store::params::Effort;
 use crate::ops::store::rows::Stored;
 use crate::recall::job::Job;
-use crate::search::method::ROWS_PER_WIDTH;
-use crate::search::{SearchSpace, cost};
 use crate::{MeasuredRecall, Neighbors, Result, SearchParams};
 
 /// A width that the caller has set is walked even where a scan would be quicker, up to this many times
