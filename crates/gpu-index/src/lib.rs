@@ -24,9 +24,12 @@
 mod graph;
 mod ivf;
 mod lock;
+mod parallel;
 mod progress;
 mod random;
 mod recall;
+mod scratch;
+mod sort_key;
 mod space;
 mod stats;
 

@@ -1,4 +1,4 @@
-//! Turns at changing an index's file.
+//! Exclusive locks on index files, for writers.
 
 use std::fs::File;
 use std::io;
@@ -11,13 +11,13 @@ use crate::Result;
 use crate::driver;
 use crate::ops::store::file::io_error;
 
-/// The turns that this process has. A save that is made during one must not wait for it.
+/// The locks that this process holds. A save that is made under one of them must not wait for it.
 static HELD: Mutex<Vec<Weak<Turn>>> = Mutex::new(Vec::new());
 
-/// A turn at changing an index's file, from [`GraphIndex::lock_file`](crate::GraphIndex::lock_file) or
-/// [`IvfIndex::lock_file`](crate::IvfIndex::lock_file). It ends when this is dropped.
+/// An exclusive lock on an index file, from [`GraphIndex::lock_file`](crate::GraphIndex::lock_file) or
+/// [`IvfIndex::lock_file`](crate::IvfIndex::lock_file). It is released when this is dropped.
 #[derive(Debug)]
-#[must_use = "the turn ends when this is dropped"]
+#[must_use = "the lock is released when this is dropped"]
 pub struct IndexFileLock {
     _turn: Arc<Turn>,
 }
@@ -25,10 +25,11 @@ pub struct IndexFileLock {
 #[derive(Debug)]
 struct Turn {
     lock: File,
-    /// A forked child inherits the lock, and must neither use it nor end it.
+    /// The process that took the lock. A forked child inherits the file, and must neither use the lock
+    /// nor release it.
     process: u32,
     index: Handle,
-    /// Held by whichever of this process's threads is using the turn.
+    /// Keeps this process's own threads from writing at the same time.
     in_use: Mutex<()>,
 }
 
@@ -68,13 +69,16 @@ pub fn exclusively<T>(path: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
     let index = Handle::from_path(path)?;
     let is_own = |turn: &Arc<Turn>| turn.index == index && turn.process == std::process::id();
     let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own);
-    let turn = own.map_or_else(|| Turn::wait_for(path), Ok)?;
+    let turn = match own {
+        Some(turn) => turn,
+        None => Turn::wait_for(path)?,
+    };
     let _in_use = driver::lock(&turn.in_use);
     Ok(work())
 }
 
-/// Waits for the lock on the file that `path` names. A save puts a new file there, so a lock that was
-/// long in coming may be on one that has been replaced.
+/// Waits for the lock on the file at `path`. A save may replace that file during the wait, and then the
+/// new one is locked instead.
 #[cfg(unix)]
 fn lock(path: &Path) -> io::Result<File> {
     use std::os::unix::fs::MetadataExt;
@@ -88,7 +92,7 @@ fn lock(path: &Path) -> io::Result<File> {
     }
 }
 
-/// Here a lock would shut readers out, so it is on a file beside the index.
+/// On Windows a lock would shut readers out, so it is taken on a file beside the index.
 #[cfg(not(unix))]
 fn lock(path: &Path) -> io::Result<File> {
     let file = File::create(path.canonicalize()?.with_added_extension("lock"))?;

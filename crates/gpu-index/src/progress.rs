@@ -1,25 +1,31 @@
 //! Reports how far a build has come, and stops it when asked to.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
 
-use crate::driver::cpu::threads;
 use crate::driver::lock;
-use crate::{GpuError, Result};
+use crate::{GpuError, Result, parallel};
 
-/// The user's side of a build.
+/// Receives a build's progress.
 pub trait Report: Sync {
-    /// Says that `fraction` of the build is done. The error is that it has been cancelled.
+    /// Reports that `fraction` of the build is done. Fails if the build has been cancelled.
     fn report(&self, fraction: f32) -> Result<()>;
 }
 
 /// Passes fractions to a callback, one call at a time and never backwards, until it says to stop.
-pub struct Reporter<F>(Mutex<(F, Option<f32>)>);
+pub struct Reporter<F>(Mutex<State<F>>);
+
+struct State<F> {
+    callback: F,
+    /// The highest fraction so far.
+    reached: f32,
+    is_cancelled: bool,
+}
 
 impl<F: FnMut(f32) -> ControlFlow<()> + Send> Reporter<F> {
     pub fn new(callback: F) -> Self {
-        Self(Mutex::new((callback, Some(0.0))))
+        Self(Mutex::new(State { callback, reached: 0.0, is_cancelled: false }))
     }
 
     pub fn whole(&self) -> Span<'_> {
@@ -29,10 +35,12 @@ impl<F: FnMut(f32) -> ControlFlow<()> + Send> Reporter<F> {
 
 impl<F: FnMut(f32) -> ControlFlow<()> + Send> Report for Reporter<F> {
     fn report(&self, fraction: f32) -> Result<()> {
-        let (callback, reached) = &mut *lock(&self.0);
-        *reached = reached.map(|reached| reached.max(fraction));
-        reached.take_if(|reached| callback(*reached).is_break());
-        reached.map(drop).ok_or(GpuError::Cancelled)
+        let state = &mut *lock(&self.0);
+        if !state.is_cancelled {
+            state.reached = state.reached.max(fraction);
+            state.is_cancelled = (state.callback)(state.reached).is_break();
+        }
+        if state.is_cancelled { Err(GpuError::Cancelled) } else { Ok(()) }
     }
 }
 
@@ -44,7 +52,7 @@ impl Report for Silent {
     }
 }
 
-/// The part of a build that one step takes.
+/// The range of a build's overall progress that one step covers.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
     reporter: &'a dyn Report,
@@ -53,10 +61,10 @@ pub struct Span<'a> {
 }
 
 impl Span<'_> {
-    /// For work that nobody watches.
+    /// For work that has no progress callback.
     pub const SILENT: Self = Self { reporter: &Silent, from: 0.0, to: 1.0 };
 
-    /// The stretch between two fractions of this one.
+    /// The part of this span between two fractions of it.
     pub fn part(self, from: f32, to: f32) -> Self {
         Self { from: self.at(from), to: self.at(to), ..self }
     }
@@ -69,21 +77,19 @@ impl Span<'_> {
         self.reporter.report(self.at(fraction))
     }
 
-    /// Runs `work` on each item, on all threads, until one fails or the build is cancelled.
+    /// As [`parallel::try_for_each`], but it reports after each item, and stops if the build is
+    /// cancelled.
     pub fn for_each<I: ExactSizeIterator + Send, S>(
         self,
         items: I,
         scratch: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, I::Item) -> Result<()> + Sync,
     ) -> Result<()> {
-        let (total, done, failure) = (items.len(), AtomicUsize::new(0), OnceLock::new());
-        let items = items.take_while(|_| failure.get().is_none());
-        threads::for_each_with(threads::for_flops(usize::MAX), items, scratch, |scratch, item| {
-            let report = |()| self.report((done.fetch_add(1, Relaxed) + 1) as f32 / total as f32);
-            if let Err(error) = work(scratch, item).and_then(report) {
-                failure.get_or_init(|| error);
-            }
-        });
-        failure.into_inner().map_or(Ok(()), Err)
+        let total = items.len();
+        let done = AtomicUsize::new(0);
+        parallel::try_for_each(items, scratch, |scratch, item| {
+            work(scratch, item)?;
+            self.report((done.fetch_add(1, Relaxed) + 1) as f32 / total as f32)
+        })
     }
 }

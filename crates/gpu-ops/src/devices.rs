@@ -1,11 +1,12 @@
-//! Splits work among devices.
+//! Splits work among devices, and times it there.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
+use std::time::Duration;
 
-use crate::driver::Device;
 use crate::driver::cpu::threads::share;
+use crate::driver::{Context, Device, Event, Stream};
 use crate::error::{GpuError, Result};
 
 /// Runs `work` with the index of each of `devices`, all at once, and gives the results in order.
@@ -28,7 +29,7 @@ pub fn on_each_device<T: Send>(
 /// Cuts `0..len` into a contiguous range for each of `devices`, runs `work` on them all at once with
 /// the device's index, and joins the results in order. No range is empty.
 ///
-/// Failures are reported as by [`on_each_device`], in words.
+/// Failures are reported as by [`on_each_device`], but as strings.
 pub fn split_over_devices<T: Send>(
     len: usize,
     devices: usize,
@@ -40,6 +41,29 @@ pub fn split_over_devices<T: Send>(
         joined.append(&mut outcome.flatten().map_err(|why| format!("device {device}: {why}"))?);
     }
     Ok(joined)
+}
+
+/// Runs `work`, which queues on `stream`, and records an event before and after it. It does not wait for either.
+pub fn with_timing_events<T>(
+    stream: &Stream,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(T, [Event; 2])> {
+    let start = Event::new(stream.context())?;
+    let end = Event::new(stream.context())?;
+    start.record(stream)?;
+    let result = work()?;
+    end.record(stream)?;
+    Ok((result, [start, end]))
+}
+
+/// Runs `work`, waits for it, and gives the time that it took on the default stream of `context`.
+pub(crate) fn timed<T>(
+    context: &Context,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(T, Duration)> {
+    let (result, [start, end]) = with_timing_events(context.default_stream(), work)?;
+    end.synchronize()?;
+    Ok((result, end.elapsed_since(&start)?))
 }
 
 /// `work(0)` to `work(count - 1)`, each on a thread of its own, or why that thread gave no result.

@@ -67,7 +67,7 @@ pub enum GpuError {
     InvalidRecall(f32),
 
     #[error(
-        "kmeans: there must be from 1 cluster to one for each of the {rows} rows, not {clusters}"
+        "kmeans: the number of clusters is {clusters}, and must be from 1 to the number of rows, {rows}"
     )]
     InvalidClusters { clusters: usize, rows: usize },
 
@@ -93,8 +93,8 @@ pub enum GpuError {
     },
 
     #[error(
-        "another writer has changed {} since this index was opened: open it again, and take turns by \
-         `lock_file`",
+        "another writer has changed {} since this index was opened: open it again, and hold \
+         `lock_file` from loading to saving",
         path.display()
     )]
     IndexChanged { path: PathBuf },
@@ -132,6 +132,23 @@ pub enum GpuError {
 }
 
 impl GpuError {
+    /// Turns an error about a row of a block into one about the whole matrix, in which the block starts at
+    /// `first_row`. An error that names no row is unchanged.
+    ///
+    /// ```
+    /// use gpu_ops::GpuError;
+    ///
+    /// let error = GpuError::NotFinite { matrix: "base", row: 2 }.offset_row(1000);
+    /// assert!(matches!(error, GpuError::NotFinite { row: 1002, .. }));
+    /// ```
+    #[must_use]
+    pub fn offset_row(self, first_row: usize) -> Self {
+        match self {
+            Self::NotFinite { matrix, row } => Self::NotFinite { matrix, row: first_row + row },
+            Self::BeyondHalf { row } => Self::BeyondHalf { row: first_row + row },
+            other => other,
+        }
+    }
     #[doc(hidden)]
     pub fn expect_size(
         operation: &'static str,
@@ -158,7 +175,7 @@ impl GpuError {
         Err(Self::TooLarge { operation, what, limit, found })
     }
 
-    /// A size as the BLAS takes it.
+    /// Converts a size to the `i32` that the BLAS takes.
     pub(crate) fn blas_size(
         operation: &'static str,
         what: &'static str,

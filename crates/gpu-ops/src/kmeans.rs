@@ -6,16 +6,18 @@
 use std::time::Duration;
 
 use crate::array::ndarray::Array2;
+use crate::devices::timed;
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads::pieces;
 use crate::driver::cpu::zeroed_vec;
 use crate::driver::{Context, DeviceBuffer, DeviceSlice};
 use crate::error::{GpuError, Result};
-use crate::placement::{Place, Work, timed};
+use crate::placement::{Place, Work};
 use crate::search::{Precision, home_of, nearest_row};
 use crate::{Hit, HostRows, Metric, Rows};
 
-/// The first centroids are chosen among this many rows for each, or among `FEWEST_CANDIDATES`.
+/// The initial centroids are chosen from a sample of this many rows per cluster, and of at least
+/// `FEWEST_CANDIDATES`.
 const CANDIDATES_PER_CLUSTER: usize = 8;
 const FEWEST_CANDIDATES: usize = 4096;
 /// The most centroids that are drawn before all the candidates' distances are brought up to date.
@@ -75,7 +77,7 @@ pub struct KMeans {
     pub iterations: usize,
 }
 
-/// What a fit asked of a GPU. After one on the CPU, all but `searches` is zero.
+/// How a fit used the GPU. After a fit on the CPU, everything but `searches` is zero.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GpuUsage {
     /// The searches for nearest centroids.
@@ -90,7 +92,7 @@ pub struct GpuUsage {
     pub peak_bytes: usize,
 }
 
-/// Groups `rows` into so many `clusters`, by Euclidean distance. No cluster is empty.
+/// Groups `rows` into `clusters` clusters, by Euclidean distance. No cluster is empty.
 ///
 /// The arguments and the choice of device are as for [`knn`](crate::knn). There must be from one cluster to
 /// as many as there are rows.
@@ -133,7 +135,7 @@ pub fn kmeans_with_progress(
     loop {
         let report = |share: f32| progress(((iterations as f32 + share) / passes as f32).min(1.0));
         let mut nearest: Vec<Hit> = search.run(&fit.centroids, &report)?;
-        // A centroid that has moved onto a row keeps it, so this ends.
+        // A centroid that is moved onto a row keeps that row, so this loop ends.
         while fit.fill_empty_clusters(&mut nearest) {
             nearest = search.run(&fit.centroids, &report)?;
         }
@@ -215,12 +217,12 @@ impl<'a> Search<'a> {
     ) -> Result<Self> {
         let values = rows.values.len();
         let work = Work { values, flops: 2.0 * values as f64 * clusters as f64 * passes as f64 };
-        let place = home.map_or_else(|| Place::choose(0, work), |home| Ok(Place(home)))?;
-        let bytes_before = place.0.memory_info()?.in_use;
+        let place = Place::for_inputs(home, 0, work)?;
+        let bytes_before = place.context.memory_info()?.in_use;
         let (mut resident, mut usage) = (None, GpuUsage::default());
         if place.is_gpu() && size_of_val(&*rows.values) <= place.room_to_keep()? {
-            let upload = || Ok(Some(DeviceBuffer::from_slice(&place.0, &rows.values)?));
-            (resident, usage.copying) = timed(&place.0, upload)?;
+            let upload = || Ok(Some(DeviceBuffer::from_slice(&place.context, &rows.values)?));
+            (resident, usage.copying) = timed(&place.context, upload)?;
         }
         Ok(Self { rows, place, resident, usage, bytes_before })
     }
@@ -234,13 +236,13 @@ impl<'a> Search<'a> {
             if place.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
         for part in pieces(0..*count, piece) {
             let rows = all.slice(part.start * dim..part.end * dim)?;
-            let (hits, time) = timed(&place.0, || nearest_row(place, centroids, rows, *dim))?;
+            let (hits, time) = timed(&place.context, || nearest_row(place, centroids, rows, *dim))?;
             nearest.extend(hits);
             self.usage.searches += 1;
             if place.is_gpu() {
                 self.usage.used_tensor_cores =
                     Precision::quickest(place, *dim) == Precision::Halves;
-                let in_use = place.0.memory_info()?.in_use.saturating_sub(self.bytes_before);
+                let in_use = place.context.memory_info()?.in_use.saturating_sub(self.bytes_before);
                 self.usage.peak_bytes = self.usage.peak_bytes.max(in_use);
                 self.usage.computing += time;
             }
@@ -252,8 +254,9 @@ impl<'a> Search<'a> {
 
 /// k-means++: each centroid is a row, drawn in proportion to its squared distance from those before it.
 ///
-/// Several are drawn by the same distances. One that an earlier of them has come nearer to is kept only
-/// with the chance that is left to it, which gives the odds of drawing them one at a time.
+/// Several are drawn before the distances are updated. Rejection sampling corrects for that: a draw that
+/// lies near an earlier one of the same round is kept only with the probability that its new distance
+/// gives it.
 fn first_centroids(
     place: &Place,
     rows: &HostRows<'_>,
@@ -274,10 +277,11 @@ fn first_centroids(
         squares.iter_mut().zip(&nearest).for_each(|(least, hit)| *least = least.min(square(hit)));
         measured = centroids.len();
         let mut total = 0.0;
-        let totals = Vec::from_iter(squares.iter().map(|square| {
+        let mut totals = Vec::with_capacity(squares.len());
+        for square in &squares {
             total += square;
-            total
-        }));
+            totals.push(total);
+        }
         if total == 0.0 {
             // Every candidate is a centroid. The rest will be empty, and move to the farthest rows.
             return Ok(centroids.iter().copied().cycle().take(clusters * dim).collect());
@@ -298,13 +302,14 @@ fn first_centroids(
     Ok(centroids)
 }
 
-/// The clusters as they stand. Each has the sum of its rows, which only those that move change.
+/// The current clusters. Each keeps a running sum of its rows, which is updated only for rows that
+/// change cluster.
 struct Fit<'a> {
     rows: &'a HostRows<'a>,
     centroids: Vec<f32>,
     labels: Vec<u32>,
     sums: Vec<f64>,
-    /// The largest element that has been taken from each sum.
+    /// The largest magnitude that has been subtracted from each sum.
     taken: Vec<f32>,
     counts: Vec<usize>,
 }
@@ -325,8 +330,8 @@ impl<'a> Fit<'a> {
         })
     }
 
-    /// Gives each cluster that has no row one of those that are farthest from their centroids, and counts
-    /// the clusters. It says whether other rows may now be nearer to one of these.
+    /// Counts each cluster's rows, and moves each empty cluster onto one of the rows that are farthest
+    /// from their centroids. Returns whether the rows must be assigned again.
     fn fill_empty_clusters(&mut self, nearest: &mut [Hit]) -> bool {
         self.counts.fill(0);
         nearest.iter().for_each(|hit| self.counts[hit.id as usize] += 1);
@@ -367,7 +372,8 @@ impl<'a> Fit<'a> {
     }
 
     fn move_centroids(&mut self) {
-        /// Taking a row from a sum leaves its rounding behind, which shows if the row is this much larger.
+        /// Subtracting a row from a sum leaves its rounding error behind. If the row was this many times
+        /// larger than the centroid, that error matters, and the sums are computed afresh.
         const DWARFING: f32 = 65536.0;
         let dim = self.rows.dim;
         let is_spoilt = |(centroid, &taken): (&[f32], &f32)| taken > DWARFING * largest(centroid);
@@ -398,7 +404,8 @@ fn add(sums: &mut [f64], row: &[f32], sign: f64) {
     sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += sign * f64::from(value));
 }
 
-/// As integers, the bits of magnitudes have the same order, and their maximum is vectorised.
+/// The largest magnitude in `row`. It compares the bits as integers, which have the same order and are
+/// vectorised.
 #[inline(always)]
 fn largest(row: &[f32]) -> f32 {
     f32::from_bits(row.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))

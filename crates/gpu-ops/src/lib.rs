@@ -13,8 +13,8 @@
 //! # Ok::<(), gpu_ops::GpuError>(())
 //! ```
 //!
-//! Arrays are computed where they live. Data on the host goes to a GPU when the work repays the
-//! transfer, or always under `GPU_ACCEL_DEVICE=cuda`; on the CPU it is not copied.
+//! Arrays are computed on the device that holds them. Host data goes to a GPU when the job is large
+//! enough to be worth the copy, or always under `GPU_ACCEL_DEVICE=cuda`. On the CPU it is not copied.
 
 mod devices;
 mod error;
@@ -31,7 +31,10 @@ pub use error::GpuError;
 pub use kmeans::{Assignment, KMeans, KMeansOptions, assign_clusters, kmeans};
 pub use search::{Hit, Metric, Neighbors, Rows, cosine_similarities, knn};
 
-pub use search::{BlockSearch, Floats, misranked_in_f32};
+pub use search::{
+    BlockSearch, F32_CHECK_QUERIES, Floats, MAX_MISRANKED_IN_F32, check_f32_ranking,
+    misranked_in_f32,
+};
 pub use slices::{ActivationFunction, GpuArrayOps};
 pub use store::filter::IdSet;
 pub use store::flat::FlatIndex;
@@ -41,7 +44,7 @@ pub use store::snapshot::{IndexReader, Snapshot};
 
 #[doc(hidden)]
 pub use {
-    devices::{on_each_device, split_over_devices},
+    devices::{on_each_device, split_over_devices, with_timing_events},
     kmeans::{GpuUsage, kmeans_with_progress},
     placement::{Work, gpus_for},
     search::{HostRows, cosine_similarities_on},

@@ -1,15 +1,16 @@
-//! Where work on the host's data runs, and how the data gets there and back.
+//! Chooses the device that a job runs on, and copies its data there and back.
 //!
-//! This is the one place where the layer chooses between devices.
+//! The rules are all here, and each operation calls one of them: [`Place::choose`] for host data,
+//! [`Place::for_inputs`] if some input may be on a device already, and [`gpus_for`] to use every GPU.
+//! [`Work::wants_gpu`] lets a small job skip the choice.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use crate::array::ArrOgpuModule;
 use crate::driver::cpu::{threads, zeroed_vec};
 use crate::driver::{
-    Context, Device, DeviceBuffer, DeviceChoice, DeviceSlice, DeviceSliceMut, Event,
+    self, Context, Device, DeviceBuffer, DeviceChoice, DeviceSlice, DeviceSliceMut,
 };
 use crate::error::Result;
 
@@ -23,8 +24,9 @@ const ROUND_TRIP_SECONDS: f64 = 100e-6;
 const OPENING_SECONDS: f64 = 0.7;
 /// Opening cuBLAS, and compiling a job's kernels.
 const FIRST_JOB_SECONDS: f64 = 0.8;
-/// Jobs that would each save less than starting costs go to a GPU once they have missed this many times that.
-/// So a short program never pays for the start, and a long one pays at most a quarter more for trying.
+/// Jobs that are each too small to pay for starting a GPU go to one once their forgone savings add up to
+/// this many times the start-up cost. So a short program never pays for the start, and a long one pays
+/// at most a quarter more for trying.
 const PATIENCE: f64 = 4.0;
 
 /// The microseconds that a started GPU would have saved so far, or [`STARTED`].
@@ -36,7 +38,7 @@ const STARTED: u64 = u64::MAX;
 pub struct Work {
     /// The `f32` values that would cross to a GPU and back.
     pub values: usize,
-    /// Its arithmetic.
+    /// Its floating-point operations.
     pub flops: f64,
 }
 
@@ -56,7 +58,7 @@ impl Work {
     }
 }
 
-/// Whether a job that a started GPU would do this many `seconds` sooner should go to one.
+/// Whether a job that a running GPU would finish this many `seconds` sooner justifies starting one.
 fn repays_start(seconds: f64) -> bool {
     if seconds <= 0.0 {
         return false;
@@ -79,51 +81,61 @@ pub fn gpus_for(work: Work) -> Result<Vec<Context>> {
     Device::all()?.iter().map(|device| Ok(Context::of(device)?)).collect()
 }
 
-/// Runs `work`, and gives the time that it took on the default stream of `context`.
-pub(crate) fn timed<T>(
-    context: &Context,
-    work: impl FnOnce() -> Result<T>,
-) -> Result<(T, Duration)> {
-    let (start, end) = (Event::new(context)?, Event::new(context)?);
-    start.record(context.default_stream())?;
-    let result = work()?;
-    end.record(context.default_stream())?;
-    end.synchronize()?;
-    Ok((result, end.elapsed_since(&start)?))
+/// Starts the driver now if `GPU_ACCEL_DEVICE` requires a GPU, so that a missing one is reported early.
+pub(crate) fn init_gpu_if_required() -> Result<()> {
+    if DeviceChoice::current()?.requires_gpu() {
+        driver::init()?;
+    }
+    Ok(())
 }
 
 /// The device that a job runs on.
-pub(crate) struct Place(pub Context);
+pub(crate) struct Place {
+    pub context: Context,
+}
 
 impl Place {
     /// Device `device_id` if it is required or worth it, and otherwise the CPU.
     pub fn choose(device_id: u32, work: Work) -> Result<Self> {
-        let device = match DeviceChoice::current()? {
-            choice if choice.requires_gpu() => Device::get(device_id)?,
-            _ if work.repays_transfer() => Device::get(device_id).unwrap_or(Device::cpu()),
-            _ => Device::cpu(),
+        let device = if DeviceChoice::current()?.requires_gpu() {
+            Device::get(device_id)?
+        } else if work.repays_transfer() {
+            Device::get(device_id).unwrap_or(Device::cpu())
+        } else {
+            Device::cpu()
         };
-        Ok(Self(Context::of(&device)?))
+        Ok(Self { context: Context::of(&device)? })
+    }
+
+    /// The device that holds the inputs, if they are arrays of ours. Otherwise as [`choose`](Self::choose).
+    pub fn for_inputs(home: Option<Context>, device_id: u32, work: Work) -> Result<Self> {
+        match home {
+            Some(context) => Ok(Self { context }),
+            None => Self::choose(device_id, work),
+        }
     }
 
     pub fn is_gpu(&self) -> bool {
-        self.0.device().is_gpu()
+        self.context.device().is_gpu()
     }
 
     pub fn module(&self) -> Result<ArrOgpuModule> {
-        Ok(ArrOgpuModule::on(self.0.device())?)
+        Ok(ArrOgpuModule::on(self.context.device())?)
     }
 
-    /// `values`, which are here already or on the host, as memory of this device.
+    /// Makes `values` readable on this device, by uploading them if they are on the host and this is a
+    /// GPU.
     pub fn input<'a>(&self, values: impl Into<DeviceSlice<'a, f32>>) -> Result<Staged<'a>> {
         let values = values.into();
-        Ok(match values.as_host().filter(|_| self.is_gpu()) {
-            Some(host) => Staged::Uploaded(DeviceBuffer::from_slice(&self.0, host)?),
-            None => Staged::Borrowed(values),
-        })
+        if self.is_gpu()
+            && let Some(host) = values.as_host()
+        {
+            return Ok(Staged::Uploaded(DeviceBuffer::from_slice(&self.context, host)?));
+        }
+        Ok(Staged::Borrowed(values))
     }
 
-    /// Has `write` fill memory of this device, which ends up in `out`.
+    /// Calls `write` with memory of this device, and leaves what it wrote in `out`.
     pub fn output(
         &self,
         out: &mut [f32],
@@ -132,7 +144,7 @@ impl Place {
         if !self.is_gpu() {
             return write(out.into());
         }
-        let mut buffer = DeviceBuffer::scratch(&self.0, out.len())?;
+        let mut buffer = DeviceBuffer::scratch(&self.context, out.len())?;
         write(buffer.as_slice_mut())?;
         Ok(buffer.copy_to_host(out)?)
     }
@@ -150,23 +162,22 @@ impl Place {
 
     /// How many `f32` values one buffer of a job that goes piece by piece should hold.
     pub fn piece_len(&self) -> usize {
-        const MOST: usize = 1 << 26;
+        const MAX_LEN: usize = 1 << 26;
+        let Some(gpu) = self.context.device().gpu_properties() else { return MAX_LEN };
         // A job has a handful of such buffers, and leaves the rest of the memory to its caller.
-        self.0
-            .device()
-            .gpu_properties()
-            .map_or(MOST, |gpu| (gpu.memory_bytes / 16 / size_of::<f32>()).clamp(1, MOST))
+        (gpu.memory_bytes / 16 / size_of::<f32>()).clamp(1, MAX_LEN)
     }
 
     /// The bytes that may stay on a GPU between jobs: three quarters of what is free, once there is room
     /// for a job's buffers.
     pub fn room_to_keep(&self) -> Result<usize> {
-        let memory = self.0.memory_info()?;
+        let memory = self.context.memory_info()?;
         let free = memory.free.unwrap_or(0) as usize + memory.pooled;
         Ok(free.saturating_sub(8 * self.piece_len() * size_of::<f32>()) / 4 * 3)
     }
 }
 
+/// An input on the job's device.
 pub(crate) enum Staged<'a> {
     Borrowed(DeviceSlice<'a, f32>),
     Uploaded(DeviceBuffer<f32>),

@@ -136,7 +136,7 @@ impl GpuIndexBuilder {
     }
 
     fn fixed_dim(&self) -> Option<usize> {
-        Some(self.rows.width()).filter(|&dim| dim > 0)
+        (self.rows.width() > 0).then_some(self.rows.width())
     }
 
     fn append(&mut self, batch: Batch<'_>) -> Result<()> {
@@ -190,7 +190,13 @@ impl GpuIndexBuilder {
         // Should `progress` panic, the builder is left empty, and not with ids that have no rows.
         let (mut rows, ids) = (replace(&mut self.rows, Paged::new(0)), take(&mut self.ids));
         let tuning = self.tuning.take();
-        GraphIndex::build(&self.config, &mut rows, &ids, tuning.clone(), reporter.whole())
-            .inspect_err(|_| (self.rows, self.ids, self.tuning) = (rows, ids, tuning))
+        let built =
+            GraphIndex::build(&self.config, &mut rows, &ids, tuning.clone(), reporter.whole());
+        if built.is_err() {
+            self.rows = rows;
+            self.ids = ids;
+            self.tuning = tuning;
+        }
+        built
     }
 }

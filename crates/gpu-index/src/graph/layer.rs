@@ -13,7 +13,7 @@ use crate::space::Points;
 #[derive(Clone, Debug)]
 pub struct Layer {
     pub links: Paged<Links>,
-    /// They are empty if the graph is searched on its rows.
+    /// Empty if the graph is searched on its rows.
     pub sketches: Paged<u8>,
     /// None at the bottom, where a node's number is its slot.
     members: Option<Members>,
@@ -79,19 +79,27 @@ impl Layer {
     pub fn reserve(&mut self, more: usize) -> Result<()> {
         self.links.reserve(more)?;
         self.sketches.reserve(more)?;
-        self.members.as_mut().map_or(Ok(()), |members| members.slots.reserve(more))
+        if let Some(members) = &mut self.members {
+            members.slots.reserve(more)?;
+        }
+        Ok(())
     }
 
     /// Gives `slot` a node with no links, whose sketch is still to be made. At the bottom, `slot` is one
     /// that has no row, or the next.
     pub fn add_node(&mut self, slot: u32) -> Result<u32> {
         let end = self.links.len() as u32;
-        let node = self.members.as_ref().map_or(slot, |it| it.free.iter().next().unwrap_or(end));
+        let node = match &self.members {
+            Some(members) => members.free.iter().next().unwrap_or(end),
+            None => slot,
+        };
         if node == end {
             self.reserve(1)?;
             self.links.grow(1)?;
             self.sketches.grow(1)?;
-            self.members.as_mut().map_or(Ok(()), |members| members.slots.grow(1))?;
+            if let Some(members) = &mut self.members {
+                members.slots.grow(1)?;
+            }
         }
         self.set_links(node, [node; DEGREE])?;
         if let Some(members) = &mut self.members {
@@ -111,7 +119,7 @@ impl Layer {
         }
     }
 
-    /// Renews the sketches of `nodes`, whose links have changed.
+    /// Recomputes the sketches of `nodes`, whose links have changed.
     pub fn sketch_again(&mut self, points: &Points, mut nodes: Vec<u32>) -> Result<()> {
         if self.sketches.width() == 0 {
             return Ok(());

@@ -25,19 +25,21 @@ pub use index::GraphIndex;
 pub use layer::Layer;
 pub use twins::Twins;
 
-/// The links of a node. A sketch scores this many in the time of one.
+use crate::sort_key::{from_sort_key, to_sort_key};
+
+/// The number of links that each node has. One pass over a sketch scores all of them.
 pub const DEGREE: usize = 32;
 
 /// Ends a chain of twins.
 pub const NONE: u32 = u32::MAX;
 
-/// A node with fewer neighbours fills the rest with itself, which a search has always seen.
+/// A node's neighbours. Unused positions hold the node itself, which a search has always visited.
 pub type Links = [u32; DEGREE];
 
-/// A clone shares its memory.
+/// The links between an index's rows. A clone shares its memory.
 #[derive(Clone, Debug)]
 pub struct Graph {
-    /// The bottom one first. There is always that one.
+    /// Bottom layer first. There is always at least one.
     pub layers: Vec<Layer>,
     /// The nodes of the top layer where every search starts, rising.
     pub entries: Vec<u32>,
@@ -53,7 +55,8 @@ impl Graph {
         &self.layers[self.layers.len() - 1]
     }
 
-    /// Whether searches can start at `node` of the layer `level`: it has a node above, or is an entry.
+    /// Whether `node` of the layer `level` is a *landmark*, at which a search can enter that layer. It
+    /// is one if it also has a node in the layer above, or is an entry point.
     pub fn is_landmark(&self, level: usize, node: u32) -> bool {
         match self.layers.get(level + 1) {
             Some(above) => above.node(self.layers[level].slot(node)).is_some(),
@@ -69,15 +72,12 @@ pub struct Scored(pub u64);
 impl Scored {
     #[inline(always)]
     pub fn new(score: f32, node: u32) -> Self {
-        let bits = score.to_bits();
-        let ordered = bits ^ ((bits.cast_signed() >> 31).cast_unsigned() | 1 << 31);
-        Self(u64::from(ordered) << 32 | u64::from(node))
+        Self(u64::from(to_sort_key(score)) << 32 | u64::from(node))
     }
 
     #[inline(always)]
     pub fn score(self) -> f32 {
-        let ordered = (self.0 >> 32) as u32;
-        f32::from_bits(ordered ^ ((!ordered.cast_signed() >> 31).cast_unsigned() | 1 << 31))
+        from_sort_key((self.0 >> 32) as u32)
     }
 
     #[inline(always)]

@@ -5,7 +5,8 @@
 use super::{DEGREE, Links, Scored};
 use crate::space::{Points, Precision};
 
-/// A candidate this redundant is unlikely to be needed to fill the links, and is followed no further.
+/// A candidate this redundant is unlikely to be needed to fill the links, so its redundancy is no longer
+/// updated.
 pub const HOPELESS: f32 = 1.5;
 
 /// Scratch space for one thread.
@@ -14,7 +15,8 @@ pub struct Pruner {
     /// To be filled before each [`prune`](Self::prune). It may have repeats, and the node itself.
     pub candidates: Vec<u32>,
     sorted: Vec<Scored>,
-    /// For each of `sorted`: its distance from the node, over that from the closest link.
+    /// For each of `sorted`: its distance from the node, divided by its distance from the closest chosen
+    /// link.
     redundancy: Vec<f32>,
     distances: Vec<f32>,
     spare: Vec<Scored>,

@@ -1,6 +1,6 @@
-//! Beside each node, a sketch of its links: one bit for each coordinate of the step to each neighbour.
-//! From those [`signs`](crate::space::signs) a search estimates the scores of all 32 neighbours at once,
-//! without reading any of them (as in SymphonyQG, arXiv 2411.12229).
+//! Each node has a *sketch* of its links: the sign of each coordinate of each neighbour's residual from
+//! the node. From those [`signs`](crate::space::signs) a search estimates the scores of all 32
+//! neighbours at once, without reading any of them (as in SymphonyQG, arXiv 2411.12229).
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -11,7 +11,7 @@ use crate::space::frame::{CHUNK, unpack};
 use crate::space::signs::{self, Quantiser, Step, Tables};
 use crate::space::{Points, Precision};
 
-/// Steps between neighbours are short beside a query, so its tables must be precise.
+/// Residuals between neighbours are short compared with a query, so its lookup tables must be precise.
 pub const LOOKUPS: usize = 2;
 /// A sketch starts with each link's offset and then its slope, as `f32`.
 const FACTORS: usize = 2 * DEGREE * size_of::<f32>();
@@ -32,7 +32,7 @@ pub fn encode(
     let (factors, bits) = sketch.split_at_mut(FACTORS);
     let (offsets, slopes) = cast_slice_mut::<_, f32>(factors).split_at_mut(DEGREE);
     let bits = bits.as_chunks_mut::<DEGREE>().0.as_chunks_mut::<{ CHUNK / 8 }>().0;
-    // About this many bytes of the neighbours' codes are on their way at any time.
+    // Prefetch about 1 KiB of the neighbours' codes ahead.
     let lead = (1024 / points.frame.code_len()).clamp(1, DEGREE);
     links[..lead].iter().for_each(|&link| points.prefetch(Precision::Codes, link));
     own.resize(bits.len(), [[0.0; 16]; 4]);
@@ -69,8 +69,8 @@ pub fn encode(
     });
 }
 
-/// Estimates the scores of a node's neighbours from its own, and marks those below `limit`. It fetches
-/// the sketch that is read `next` as it goes.
+/// Estimates the scores of a node's neighbours from its own `score`, and returns a mask of those below
+/// `limit`. It prefetches the `next` sketch as it goes.
 #[inline(always)]
 pub fn estimate<S: Simd>(
     simd: S,

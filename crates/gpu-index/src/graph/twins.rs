@@ -1,5 +1,5 @@
-//! Identical rows would fill each other's links and a search's beam, so they form a chain, and only its
-//! head has links.
+//! Duplicate rows would fill each other's links and a search's beam. So they form a linked list, a
+//! *chain*, and only its head has links.
 
 use super::NONE;
 use crate::Result;
@@ -14,7 +14,7 @@ pub struct Twins {
 }
 
 impl Twins {
-    /// It is none unless `next` forms chains: no slot follows two others, and each chain has a head.
+    /// Returns `None` unless `next` forms chains: no slot follows two others, and each chain has a head.
     pub fn new(next: Column<u32>) -> Result<Option<Self>> {
         let (len, mut previous) = (next.len(), vec![NONE; next.len()]);
         for (slot, &follower) in (0..).zip(&*next).filter(|(_, follower)| **follower != NONE) {
@@ -32,7 +32,8 @@ impl Twins {
 
     #[inline(always)]
     pub fn next(&self, slot: u32) -> Option<u32> {
-        Some(*self.next.at(slot as usize)).filter(|&next| next != NONE)
+        let next = *self.next.at(slot as usize);
+        if next == NONE { None } else { Some(next) }
     }
 
     #[inline(always)]

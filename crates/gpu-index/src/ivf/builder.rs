@@ -158,12 +158,12 @@ impl IvfBuilder {
     }
 
     pub(super) fn fixed_dim(&self) -> Option<usize> {
-        Some(self.storage.dim).filter(|&dim| dim > 0)
+        (self.storage.dim > 0).then_some(self.storage.dim)
     }
 
     fn append(&mut self, batch: Batch<'_>) -> Result<()> {
         let Catalog { ids, next_id, .. } = &mut self.catalog;
-        // Ids that only rise need no table to look them up in.
+        // Ids above all earlier ones cannot be duplicates, which saves building the lookup table.
         if batch.ids.iter().any(|&id| id < *next_id || id == u64::MAX) {
             ids.expect_absent(&batch.ids)?;
         }

@@ -1,7 +1,7 @@
 //! The lists' centroids, and finding the nearest of them.
 //!
-//! A centroid is the vector that a seven-bit code stands for, exactly. So rows and queries meet all the
-//! centroids by products of bytes.
+//! Each centroid is stored as a seven-bit code, and is defined to be exactly what that decodes to. So
+//! rows and queries are compared with the centroids by products of bytes.
 
 use crate::Result;
 use crate::array::ndarray::{Array2, ArrayView2};
@@ -11,10 +11,10 @@ use crate::ops::{KMeansOptions, kmeans};
 use crate::space::frame::{self, CHUNK};
 use crate::space::{Code, Norms};
 
-/// A row meets about this many centroids, if there are many more.
+/// If there are many more centroids than this, a row is compared with only about this many.
 const CANDIDATES: usize = 640;
 const CENTROIDS_PER_GROUP: usize = 32;
-/// Grouping the centroids is repaid by this many rows for each.
+/// Grouping the centroids is worthwhile if there are this many rows to assign for each.
 const ROWS_TO_GROUP_FOR: usize = 8;
 
 #[derive(Clone, Debug)]
@@ -23,11 +23,14 @@ pub struct Centroids {
     pub codes: Vec<u8>,
     /// A `factor` of 0 marks the number of a list that has gone, which a new one may take.
     pub norms: Vec<Norms>,
+    /// How many are not vacant. Every search needs this, so it is kept up to date and not counted.
+    in_use: usize,
 }
 
 impl Centroids {
     pub fn new(code_len: usize, codes: Vec<u8>, norms: Vec<Norms>) -> Self {
-        Self { code_len, codes, norms }
+        let in_use = norms.iter().filter(|norms| norms.factor != 0.0).count();
+        Self { code_len, codes, norms, in_use }
     }
 
     /// The codes of `points`, which are in the frame.
@@ -47,13 +50,13 @@ impl Centroids {
         self.norms[number as usize].factor == 0.0
     }
 
-    /// Those that are not vacant.
+    /// The numbers of the centroids that are not vacant.
     pub fn numbers(&self) -> impl Iterator<Item = u32> + use<'_> {
         (0..self.len() as u32).filter(|&number| !self.is_vacant(number))
     }
 
     pub fn in_use(&self) -> usize {
-        self.numbers().count()
+        self.in_use
     }
 
     /// The first that is vacant, or else the next.
@@ -67,30 +70,39 @@ impl Centroids {
         Code { bytes, norms: self.norms[number as usize] }
     }
 
-    /// `number` is at most the next.
-    fn code_mut(&mut self, number: u32) -> (&mut [u8], &mut Norms) {
-        let (number, len) = (number as usize, self.len().max(number as usize + 1));
+    /// Replaces the centroid `number`, or appends it if that is the next. `write` fills in its code, and gives its norms.
+    fn replace(&mut self, number: u32, write: impl FnOnce(&mut [u8]) -> Norms) {
+        let index = number as usize;
+        let len = self.len().max(index + 1);
         self.codes.resize(len * self.code_len, 0);
         self.norms.resize(len, Norms::default());
-        (&mut self.codes[number * self.code_len..][..self.code_len], &mut self.norms[number])
+
+        self.in_use -= usize::from(!self.is_vacant(number));
+        self.norms[index] = write(&mut self.codes[index * self.code_len..][..self.code_len]);
+        self.in_use += usize::from(!self.is_vacant(number));
     }
 
     pub fn set(&mut self, number: u32, point: &[f32]) {
-        let (bytes, norms) = self.code_mut(number);
-        *norms = Norms { factor: 1.0, ..dispatch!(simd => frame::round(simd, point, bytes)) };
+        self.replace(number, |bytes| Norms {
+            factor: 1.0,
+            ..dispatch!(simd => frame::round(simd, point, bytes))
+        });
     }
 
     pub fn copy(&mut self, from: u32, to: u32) {
-        let (from_bytes, from_norms) = (self.code(from).bytes.to_vec(), self.code(from).norms);
-        let (bytes, norms) = self.code_mut(to);
-        bytes.copy_from_slice(&from_bytes);
-        *norms = from_norms;
+        let Code { bytes, norms } = self.code(from);
+        let source = bytes.to_vec();
+        self.replace(to, |bytes| {
+            bytes.copy_from_slice(&source);
+            norms
+        });
     }
 
     pub fn vacate(&mut self, number: u32) {
-        let (bytes, norms) = self.code_mut(number);
-        bytes.fill(0);
-        *norms = Norms::default();
+        self.replace(number, |bytes| {
+            bytes.fill(0);
+            Norms::default()
+        });
     }
 
     /// Writes twice the product of `code` with each centroid.
@@ -160,8 +172,9 @@ impl Centroids {
 
 /// Chooses a list for each row.
 ///
-/// Lists grow in number with the rows, so meeting all their centroids would make a build grow faster than
-/// its rows do. Many centroids are therefore put in groups, and a row meets those of its nearest groups.
+/// The number of lists grows with the rows, so comparing each row with every centroid would make a build
+/// superlinear. Many centroids are therefore clustered into groups, and a row is compared only with
+/// those of its nearest groups.
 pub struct Router {
     /// The groups' own centroids, if there are several.
     centres: Option<Centroids>,
@@ -176,12 +189,12 @@ pub struct Route {
 }
 
 impl Router {
-    /// There is at least one of `lists`.
+    /// A router that chooses among `lists`, which is not empty.
     pub fn among(lists: Vec<u32>) -> Self {
         Self { centres: None, groups: vec![lists] }
     }
 
-    /// One that suits so many `rows`. Some centroid is in use.
+    /// A router that suits assigning `rows` rows. At least one centroid must be in use.
     pub fn new(centroids: &Centroids, rows: usize, seed: u64) -> Result<Self> {
         let lists = Vec::from_iter(centroids.numbers());
         if 2 * lists.len() <= 3 * CANDIDATES || rows < ROWS_TO_GROUP_FOR * lists.len() {
@@ -223,5 +236,25 @@ impl Router {
             best = centroids.nearest(tokens, code, &self.groups[group], best);
         }
         best.1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_count_follows_centroids_that_are_added_replaced_and_vacated() {
+        let mut centroids = Centroids::of(Array2::ones((3, CHUNK)).view());
+        centroids.set(1, &[2.0; CHUNK]);
+        centroids.copy(0, 3);
+        assert_eq!(centroids.in_use(), 4);
+        centroids.vacate(2);
+        centroids.vacate(2);
+        assert_eq!(centroids.in_use(), 3);
+        let reloaded = Centroids::new(CHUNK, centroids.codes.clone(), centroids.norms.clone());
+        assert_eq!(reloaded.in_use(), 3);
+        centroids.set(centroids.free_number(), &[3.0; CHUNK]);
+        assert_eq!(centroids.in_use(), 4);
     }
 }

@@ -1,4 +1,4 @@
-//! Puts rows into lists and takes them out, and divides the lists that have grown too long.
+//! Adds rows to lists and removes them, and splits the lists that have grown too long.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,11 +13,12 @@ use crate::progress::Span;
 use crate::space::Code;
 use crate::space::frame::{FARTHEST, Rotated};
 
-/// A list is divided once it is this many times the usual length.
+/// A list is split once it is this many times the usual length.
 const MOST_GROWTH: usize = 3;
-/// k-means gets this many tries at a list. Rows that it still cannot part, such as copies, are dealt out.
+/// k-means gets this many tries at splitting a list. Rows that it still cannot separate, such as
+/// duplicates, are split arbitrarily.
 const ROUNDS: usize = 2;
-/// A centroid is fitted again when it might give a removed row away: when it has fewer rows left than this...
+/// A centroid is refitted when it might reveal a removed row: when it has fewer rows left than this...
 const FEWEST_TO_HIDE_AMONG: usize = 32;
 /// ...or was this many times nearer to that row than to the others.
 const TELLING_NEARNESS: f32 = 8.0;
@@ -53,6 +54,7 @@ impl<'a> Editor<'a> {
         Codes::zeroed(0, self.partition.frame.code_len())
     }
 
+    /// The editable copy of a list, which is made on first use.
     fn open(&mut self, number: u32) -> Result<&mut Codes> {
         if !self.changed.contains_key(&number) {
             let codes = match self.partition.lists.get(number as usize) {
@@ -95,10 +97,11 @@ impl<'a> Editor<'a> {
         let more = self.storage.records.len() - self.partition.list_of.len();
         self.partition.list_of.grow(more)?;
         let router = Router::new(&self.partition.centroids, slots.len(), self.config.seed)?;
-        self.place(slots, &router, span)
+        self.assign(slots, &router, span)
     }
 
-    fn place(&mut self, slots: &[u32], router: &Router, span: Span<'_>) -> Result<()> {
+    /// Encodes the rows in `slots`, and appends each to the list that `router` chooses.
+    fn assign(&mut self, slots: &[u32], router: &Router, span: Span<'_>) -> Result<()> {
         let bits_len = self.partition.frame.code_len() / 8;
         let at_once = (self.config.memory_budget / 4 / bits_len).clamp(1, MOST_ROWS_AT_ONCE);
         let (pieces, task) =
@@ -142,9 +145,10 @@ impl<'a> Editor<'a> {
         dispatch_dot!((simd, dot) => for (row, (placed, bits)) in rows.chunks(frame.dim()).zip(outputs) {
             let norms = frame.encode(simd, (row, frame.factor(simd, row), true), rotated, code);
             let number = router.list_for((simd, dot), centroids, Code { bytes: code, norms }, route);
-            // A row with no direction, or one that was clamped, is not where its code says.
-            let has_place = norms.factor != 0.0 && norms.square.sqrt() < FARTHEST / 2.0;
-            *placed = match has_place {
+            // The code of a zero row under cosine, or of a row that was clamped, says nothing about its
+            // distance.
+            let is_encodable = norms.factor != 0.0 && norms.square.sqrt() < FARTHEST / 2.0;
+            *placed = match is_encodable {
                 true => (number, Terms::encode(simd, frame.metric, &rotated.values, centroids.code(number), bits)),
                 false => (number, Terms::UNKNOWN),
             };
@@ -163,11 +167,13 @@ impl<'a> Editor<'a> {
             self.divide(number, usize::MAX, span)?;
         }
         for _ in 0..ROUNDS {
-            too_long(&self.changed)
-                .into_iter()
-                .try_for_each(|number| self.divide(number, usual, span))?;
+            for number in too_long(&self.changed) {
+                self.divide(number, usual, span)?;
+            }
         }
-        too_long(&self.changed).into_iter().try_for_each(|number| self.deal_out(number, usual))?;
+        for number in too_long(&self.changed) {
+            self.deal_out(number, usual)?;
+        }
 
         let mut lists = self.partition.lists.to_vec();
         lists.resize(self.partition.centroids.len(), List::new(self.empty()?));
@@ -190,15 +196,17 @@ impl<'a> Editor<'a> {
             return Ok(());
         }
         slots.sort_unstable();
-        let (frame, parts, span) =
-            (&self.partition.frame, slots.len().div_ceil(len), span.part(0.0, 0.0));
+        let frame = &self.partition.frame;
+        let parts = slots.len().div_ceil(len);
+        let span = span.part(0.0, 0.0);
         let (clusters, _) = train::cluster(self.config, frame, self.storage, &slots, parts, span)?;
         let (centroids, mut numbers) = (Arc::make_mut(&mut self.partition.centroids), Vec::new());
         for point in clusters.centroids.rows() {
-            numbers.push(if numbers.is_empty() { number } else { centroids.free_number() });
-            centroids.set(numbers[numbers.len() - 1], &point.to_vec());
+            let part = if numbers.is_empty() { number } else { centroids.free_number() };
+            centroids.set(part, &point.to_vec());
+            numbers.push(part);
         }
-        self.place(&slots, &Router::among(numbers), span)
+        self.assign(&slots, &Router::among(numbers), span)
     }
 
     /// Moves the rows of a list, `len` at a time, to new ones that have the same centroid.

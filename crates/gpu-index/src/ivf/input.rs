@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::{IvfBuilder, IvfIndex};
-use crate::array::ndarray::{Array2, s};
+use crate::array::ndarray::Array2;
 use crate::array::{ReadOptions, VectorFile};
-use crate::ops::misranked_in_f32;
+use crate::ops::check_f32_ranking;
 use crate::ops::store::batch::expect_count;
 use crate::ops::store::column_names::ColumnNames;
 use crate::ops::store::file::io_error;
@@ -16,10 +16,6 @@ use crate::{GpuError, Result};
 
 /// A file is read this many values at a time, or fewer under a small budget.
 const BLOCK_VALUES: usize = 1 << 22;
-/// So many of a block's rows show whether `f32` tells their neighbours apart.
-const TESTED_ROWS: usize = 128;
-/// Less than this is small beside what the default recall gives up.
-const MOST_WRONG: f64 = 0.02;
 
 impl IvfBuilder {
     /// Adds the rows of a file in any format that [`VectorFile`] reads, or of all [the files](Self::files_in) of a
@@ -47,8 +43,10 @@ impl IvfBuilder {
     ) -> Result<()> {
         let (files, mut copy) = (Self::files_in(path)?, self.clone());
         for (at, path) in files.iter().enumerate() {
-            let options =
-                copy.column_names().into_iter().fold(ReadOptions::default(), ReadOptions::matching);
+            let options = match copy.column_names() {
+                Some(names) => ReadOptions::default().matching(names),
+                None => ReadOptions::default(),
+            };
             let progress = |share| progress((at as f32 + share) / files.len() as f32);
             copy.add_file(&mut VectorFile::open_with(path, &options)?, None, progress)?;
         }
@@ -96,7 +94,11 @@ impl IvfBuilder {
     ) -> Result<()> {
         const OPERATION: &str = "add_file";
         let (reporter, count, is_first) = (Reporter::new(progress), file.rows(), self.is_empty());
-        let ids = match ids.map_or_else(|| file.read_ids(), |ids| Ok(Some(ids.to_vec())))? {
+        let given = match ids {
+            Some(ids) => Some(ids.to_vec()),
+            None => file.read_ids()?,
+        };
+        let ids = match given {
             Some(ids) => ids,
             None => self.catalog.unused_ids(OPERATION, count)?.collect(),
         };
@@ -105,17 +107,18 @@ impl IvfBuilder {
         let values = BLOCK_VALUES.min(self.config.memory_budget / 4 / size_of::<f64>());
         let mut first = 0;
         for block in ids.chunks((values / file.dim().max(1)).max(1)) {
-            let rows = match file.fits_f32() {
-                true => file.read_host(block.len())?,
-                false => self.rounded(file.read_host_as(block.len())?, first == 0)?,
+            let rows = if file.fits_f32() {
+                file.read_host(block.len())?
+            } else {
+                let exact: Array2<f64> = file.read_host_as(block.len())?;
+                if first == 0 {
+                    check_f32_ranking(exact.view(), self.config.metric)?;
+                }
+                exact.mapv(|value| value as f32)
             };
             self.add(block, &rows).map_err(|error| match error {
-                GpuError::NotFinite { matrix, row } => {
-                    GpuError::NotFinite { matrix, row: first + row }
-                }
-                GpuError::BeyondHalf { row } => GpuError::BeyondHalf { row: first + row },
                 GpuError::IdExists { id } => GpuError::RepeatedId { id },
-                other => other,
+                other => other.offset_row(first),
             })?;
             first += block.len();
             reporter.whole().report(first as f32 / count as f32)?;
@@ -123,26 +126,13 @@ impl IvfBuilder {
         for (&id, label) in ids.iter().zip(file.labels().unwrap_or_default()) {
             self.catalog.labels.set(id, label);
         }
-        if let Some(names) =
-            file.column_names().filter(|names| is_first && Some(names.len()) == self.fixed_dim())
+        if is_first
+            && let Some(names) = file.column_names()
+            && Some(names.len()) == self.fixed_dim()
         {
             self.catalog.column_names = ColumnNames::new(names.to_vec(), names.len())?;
         }
         Ok(())
-    }
-
-    fn rounded(&self, exact: Array2<f64>, is_tested: bool) -> Result<Array2<f32>> {
-        let rows = exact.mapv(|value| value as f32);
-        let is_changed =
-            rows.iter().zip(&exact).any(|(&single, &double)| f64::from(single) != double);
-        if is_tested && is_changed && rows.iter().all(|value| value.is_finite()) {
-            let queries = exact.slice(s![..;exact.nrows().div_ceil(TESTED_ROWS), ..]).to_owned();
-            let wrong = misranked_in_f32(exact.view(), queries.view(), self.config.metric)?;
-            if wrong > MOST_WRONG {
-                return Err(GpuError::BeyondSingle { percent: (100.0 * wrong).round() as u32 });
-            }
-        }
-        Ok(rows)
     }
 }
 

@@ -1,4 +1,5 @@
-//! A list: for each of its rows, the [`signs`] of the step from the centroid, and what estimates need.
+//! An inverted list: for each of its rows, the [`signs`] of its residual from the centroid, and the
+//! terms that estimates need.
 //!
 //! For a row `c + r`, a query's score is estimated as `base + weight·offset − slope·⟨q, b⟩`, where the first two
 //! terms come from the query and the centroid alone. Its standard error is the row's `error`, times the length of
@@ -40,12 +41,13 @@ pub fn block_len(code_len: usize) -> usize {
 #[repr(C)]
 pub struct Terms {
     offset: f32,
-    /// The slope above the error, each as a `bf16`.
+    /// The slope in the high half and the error in the low half, each as a `bf16`.
     factors: u32,
 }
 
 impl Terms {
-    /// For a row that the frame has no place for. It is read whenever its list is searched.
+    /// For a row that cannot be encoded. Its error is infinite, so it is read whenever its list is
+    /// searched.
     pub const UNKNOWN: Self = Self { offset: 0.0, factors: bf16::INFINITY.to_bits() as u32 };
 
     /// Writes the `bits` of `row`, which is in the frame, from `centroid`.
@@ -72,8 +74,9 @@ impl Terms {
             }
         }
         let Step { square, slope, start_product } = quantiser.finish(start_sum);
-        // With `cos` between the step and its signs, the variance is `4‖r‖²(1 − cos²) / (cos²(d − 1))`. Half the
-        // slope is the least that covers the rounding of a query's tables.
+        // With `cos` the cosine between the residual and its signs, the variance is `4‖r‖²(1 − cos²) /
+        // (cos²(d − 1))`. The error is at least half the slope, to cover the rounding of a query's
+        // tables.
         let len = row.len() as f32;
         let variance = (slope * slope * len - 4.0 * square) / (len - 1.0);
         let (error, slope) =
@@ -83,7 +86,7 @@ impl Terms {
         Self { offset: own + slope.to_f32() * start_product, factors }
     }
 
-    /// It goes with the row's distance from its centroid.
+    /// The slope, which is roughly proportional to the row's distance from its centroid.
     pub fn slope(self) -> f32 {
         f32::from_bits(self.factors & 0xffff_0000)
     }
@@ -173,7 +176,7 @@ impl Codes {
         Ok(())
     }
 
-    /// Puts the last row in the place of `row`.
+    /// Removes `row` by moving the last row into its position.
     pub fn swap_remove(&mut self, row: usize) {
         self.len -= 1;
         let mut bits = self.bits(self.len);

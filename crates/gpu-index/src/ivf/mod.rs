@@ -50,9 +50,9 @@ const NONE: u32 = u32::MAX;
 /// An index for more rows than fit in memory, from an [`IvfBuilder`] or a file.
 ///
 /// It groups the rows into lists by k-means, and keeps one bit of each coordinate in memory. The rows
-/// themselves are on disk, and a search reads only those that their bits leave in doubt. So hits have their
-/// true distances, and of rows at the same distance the lower id comes first. Large batches are scored on
-/// the GPUs, if there are any.
+/// themselves are on disk, and a search reads only those that their bits cannot rule out. So hits have
+/// their true distances, and of rows at the same distance the lower id comes first. Large batches are
+/// scored on the GPUs, if there are any.
 ///
 /// Any number of threads may search it at once. [`VectorIndex`] has more methods, for keys, radii and readers
 /// that search while the index changes.
@@ -82,9 +82,10 @@ pub struct IvfIndex {
     tuning: Option<Tuning>,
     /// Those of the last whole build.
     stats: GpuIndexBuildStats,
-    /// Whether it is as its file was when last read or written.
+    /// Whether it has no unsaved changes.
     is_saved: AtomicBool,
-    /// What answers in its place, once another writer has erased something that it needs.
+    /// A later state of its file, which answers searches once another writer has erased something that
+    /// this one needs.
     successor: ArcSwapOption<Self>,
     publisher: Publisher<Self>,
 }
@@ -141,7 +142,7 @@ impl Structure for IvfIndex {
     }
 
     fn fixed_dim(&self) -> Option<usize> {
-        Some(self.dim()).filter(|&dim| dim > 0)
+        (self.dim() > 0).then_some(self.dim())
     }
 
     fn publisher(&self) -> &Publisher<Self> {

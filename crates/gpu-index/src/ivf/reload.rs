@@ -14,10 +14,10 @@ use crate::ops::store::snapshot::publish;
 use crate::{GpuError, Result};
 
 impl IvfIndex {
-    /// Takes on the latest state of the file that it was opened from or saved to, and says whether that is
-    /// another than it had. Changes that have not been saved are an error then, and are kept.
+    /// Reloads the file that it was opened from or saved to if that has changed, and returns whether it
+    /// had. If the index also has unsaved changes, that is an error, and they are kept.
     ///
-    /// It follows the name, should a new file have taken that.
+    /// If a new file has replaced the old one at that path, it loads the new one.
     pub fn refresh(&mut self) -> Result<bool> {
         let Some(saved) = self.storage.load().saved.clone() else { return Ok(false) };
         let replacement = saved.home.replacement();
@@ -66,7 +66,7 @@ impl IvfIndex {
     }
 }
 
-/// Runs `read` until no commit gets in its way. After two tries, writers wait for it.
+/// Retries `read` while commits interrupt it. After two tries it takes the lock, so that writers wait.
 pub fn patiently<T>(path: &std::path::Path, read: impl Fn() -> Result<T>) -> Result<T> {
     for _ in 0..2 {
         match read() {

@@ -1,4 +1,5 @@
-//! A nameless file for rows that are in no index's file. It is only ever appended to, so snapshots share it.
+//! An anonymous temporary file for rows that have not been saved yet. It is append-only, so snapshots
+//! share it.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -28,9 +29,12 @@ impl Spool {
             let (record_len, process) = (record_len as u64, std::process::id());
             Ok(Self { file, folder, record_len, records: 0.into(), process })
         };
-        folder
-            .and_then(|folder| open(folder.into()).ok())
-            .map_or_else(|| open(std::env::temp_dir()), Ok)
+        if let Some(folder) = folder
+            && let Ok(spool) = open(folder.into())
+        {
+            return Ok(spool);
+        }
+        open(std::env::temp_dir())
     }
 
     pub fn len(&self) -> u64 {
@@ -42,7 +46,7 @@ impl Spool {
         self.process != std::process::id()
     }
 
-    /// Gives the first of the records that `rows` now are.
+    /// Appends `rows`, and returns the record number of the first.
     pub fn append(&self, rows: &[u8]) -> Result<u64> {
         let first = self.records.fetch_add(rows.len() as u64 / self.record_len, Relaxed);
         let written = self.file.write_at(rows, first * self.record_len);

@@ -24,7 +24,7 @@ use crate::{GpuError, Result};
 
 /// Rows are moved this many bytes at a time.
 const PIECE_BYTES: usize = 1 << 18;
-/// A spool is copied without the rows that have gone once they outnumber the others by this many bytes.
+/// A spool is compacted once its dead rows outweigh its live ones by this many bytes.
 const SPARE_SPOOL_BYTES: u64 = 16 << 20;
 /// Rounding a row to `f16` may move it by this share of its length, which is twice what normal numbers lose.
 const MOST_ROUNDING: f64 = 1.0 / 1024.0;
@@ -94,7 +94,10 @@ impl Storage {
     /// The file and the record of the row in `slot`, unless it is in the spool.
     #[inline]
     pub fn in_file(&self, slot: u32) -> Option<(&Version, u32)> {
-        let saved = self.saved.as_ref().filter(|_| !self.spooled.contains(slot))?;
+        let saved = self.saved.as_ref()?;
+        if self.spooled.contains(slot) {
+            return None;
+        }
         Some((saved, *self.records.at(slot as usize)))
     }
 
@@ -148,7 +151,7 @@ impl Storage {
         Ok(())
     }
 
-    /// Gives each of `slots`, which have none, its row of `values`. They are free, or the next in order.
+    /// Stores a row of `values` for each of `slots`. Those are free, or follow the last slot in order.
     pub fn add(&mut self, slots: &[u32], values: &[f32]) -> Result<()> {
         if slots.is_empty() {
             return Ok(());

@@ -24,7 +24,7 @@ use crate::{GpuIndexBuildStats, Result};
 const SHORTEST_LIST: usize = 64;
 /// The rows that k-means sees for each list, if memory allows.
 const SAMPLE_PER_LIST: usize = 32;
-/// More of them hardly change what a search scans.
+/// More k-means iterations than this hardly change how much a search scans.
 const ITERATIONS: usize = 6;
 
 /// The usual length of a list among so many `rows`. A query then spends about as long on the centroids as on
@@ -80,7 +80,8 @@ pub fn build(
     Ok((partition, stats))
 }
 
-/// Up to so many `clusters` of a sample of the rows in `slots`, in the frame. There is at least one of each.
+/// Runs k-means on a sample of the rows in `slots`, in the frame's coordinates, for at most `clusters`
+/// clusters. `slots` is not empty, and `clusters` is at least 1.
 pub fn cluster(
     config: &IvfConfig,
     frame: &Frame,

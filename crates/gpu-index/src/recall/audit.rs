@@ -1,4 +1,5 @@
-//! Walks for a query whose true hits are known, at widths that grow until it finds them all.
+//! An audit repeats the walk for a query whose true hits are known, at growing widths, until it finds
+//! them all.
 
 use super::NARROWEST;
 use super::drift::Signal;
@@ -43,7 +44,7 @@ pub struct Audit {
     signals: [Option<Signal>; STEPS],
     /// What all its walks cost.
     pub spent: f32,
-    /// What its scan cost for the rows that codes left in doubt.
+    /// What its scan spent on reranking the rows that codes could not rule out.
     pub ranking: f32,
 }
 
@@ -86,7 +87,7 @@ impl Audit {
         interpolate(&self.recall, step)
     }
 
-    /// That of its widest walk.
+    /// The signal of its widest walk.
     pub fn signal(&self) -> Option<Signal> {
         self.signals.iter().rev().find_map(|&signal| signal)
     }
@@ -95,13 +96,13 @@ impl Audit {
         self.signals[step.round() as usize]
     }
 
-    /// Takes the `signal` of a walk at `step` for that of the nearest whole one.
+    /// Records the `signal` of a walk at `step` under the nearest whole step.
     pub fn set_signal_at(&mut self, step: f32, signal: Signal) {
         self.signals[step.round() as usize] = Some(signal);
     }
 }
 
-/// The weighted means of some audits.
+/// Recall and cost at each width, as weighted means over some audits.
 #[derive(Clone, Debug, Default)]
 pub struct Curve {
     pub audits: usize,

@@ -27,9 +27,9 @@ const USUAL_K: usize = 10;
 /// A width is chosen so that the mean recall, less this many standard errors, is enough.
 const CAUTION: f32 = 1.5;
 const WIDTH_STEP: f32 = 1.4;
-/// A sample of this size can say little about a recall above this.
+/// Measuring stops at this recall, as a sample of this size can say little about a higher one.
 const ENOUGH: f32 = 0.998;
-/// It can say nothing about one above this, even if it had no misses.
+/// The sample cannot confirm a recall above this, even if it had no misses.
 const MOST_CONFIRMED: f32 = 0.9995;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -50,7 +50,7 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// There are at most [`MOST_QUERIES`], and they are finite.
+    /// Calibrates on sample `queries`. There are at most [`MOST_QUERIES`], and they are finite.
     pub fn of_queries(
         method: &impl Method,
         queries: &HostRows<'_>,
@@ -60,7 +60,7 @@ impl Calibration {
         Self::measure(method, queries, None, seed, span)
     }
 
-    /// `slots` are those of the queries, if they are rows.
+    /// Measures recall at growing widths. If the queries are rows of the index, `slots` has their slots.
     pub fn measure(
         method: &impl Method,
         queries: &HostRows<'_>,
@@ -116,8 +116,10 @@ impl Calibration {
 
     /// The width that gives `recall` among `k` hits, or none if no measured one is known to.
     pub fn width(&self, k: usize, recall: f32) -> Option<usize> {
-        let measured =
-            |k: usize| self.measured_width(k as u32, recall).filter(|_| recall <= MOST_CONFIRMED);
+        if recall > MOST_CONFIRMED {
+            return None;
+        }
+        let measured = |k: usize| self.measured_width(k as u32, recall);
         let above = PLAN.iter().map(|&(k, _)| k).find(|&above| above >= k);
         let below = PLAN.iter().map(|&(k, _)| k).rfind(|&below| below <= k)?;
         let width = match above {

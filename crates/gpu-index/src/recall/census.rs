@@ -1,10 +1,10 @@
 //! Weights audits by how many of the latest queries were like them.
 //!
-//! Audits are few and come in bursts, so they misrepresent queries that come in runs, and can miss a hard
-//! minority altogether. But every walk gives a [`Signal`]. Each query votes for the audit whose signal is
-//! nearest its own (nearest-neighbour importance weighting; Loog, 2012). It needs an audit itself if that
-//! one is unlike it, or already stands for too many. That audit's misses are a guess at its own, and when
-//! those mount up, old votes fade at once.
+//! Audits are few and come in bursts, so they misrepresent queries that come in runs, and can miss a
+//! hard minority altogether. But every walk gives a [`Signal`]. Each query votes for the audit whose
+//! signal is nearest its own (nearest-neighbour importance weighting; Loog, 2012). The query needs an
+//! audit itself if that one is unlike it, or already has too many votes. That audit's misses also
+//! estimate the query's own, and when the estimated misses mount up, old votes are discounted at once.
 
 use std::collections::VecDeque;
 
@@ -28,7 +28,7 @@ const CROWDING: f32 = 0.25 / USUAL_VOTES;
 /// the votes is kept.
 const MOST_DEBT: f32 = 3.0;
 const KEPT_IN_DEBT: f32 = 0.125;
-/// Where an audit lies whose walk gave no signal.
+/// The coordinate of an audit whose walk gave no signal. It is far from every query.
 const NOWHERE: f32 = 1e6;
 
 /// The walks of one call.
@@ -37,7 +37,7 @@ pub struct Walks {
     pub queries: usize,
     /// The numbers and signals of an even sample of the queries.
     pub signals: Vec<(usize, Signal)>,
-    /// Of them all.
+    /// The cost of all the walks.
     pub cost: f32,
 }
 
@@ -83,7 +83,8 @@ impl Census {
         self.entries.iter().filter(|entry| entry.is_drawn).map(|entry| &entry.audit)
     }
 
-    /// Begins another random sample. The old audits keep their votes, as their queries may come back.
+    /// Begins a new random sample. The old audits keep their votes, as queries like theirs may come
+    /// back.
     pub fn draw_anew(&mut self) {
         self.entries.iter_mut().for_each(|entry| entry.is_drawn = false);
     }
@@ -104,7 +105,7 @@ impl Census {
         self.debt > MOST_DEBT || self.uncounted >= (32 + self.len() / 4) as f32
     }
 
-    /// Lets old votes fade, at the pace that suits so many `needed` audits. Gives the weighted means.
+    /// Decays old votes, at a rate that suits `needed` audits, and returns the weighted means.
     pub fn count(&mut self, needed: usize) -> Curve {
         let age = std::mem::take(&mut self.uncounted).max(0.0) / (USUAL_VOTES * needed as f32);
         let mut kept = (1.0 + age).recip();
@@ -116,7 +117,7 @@ impl Census {
         Curve::of(self.entries.iter().map(|entry| &entry.audit).zip(self.votes.iter().copied()))
     }
 
-    /// Readies the audits for the votes of walks at `step`.
+    /// Computes each audit's standardised coordinates, for the votes of walks at `step`.
     fn locate(&mut self, step: f32) {
         let signals = self.entries.iter().map(|entry| entry.audit.signal_at(step));
         let Some(spread) = Spread::of(&Vec::from_iter(signals.clone().flatten())) else { return };
@@ -151,7 +152,7 @@ impl Census {
                 self.debt = (self.debt + least_recall - entry.audit.recall(step)).max(0.0);
             }
             if nominees.len() < most && (is_unlike || self.votes[nearest] > most_votes) {
-                // It stands among the audits for the rest of the batch.
+                // Later queries of this batch can vote for it, as if it had been audited already.
                 let votes = if is_unlike { weight } else { self.votes[nearest] / 2.0 };
                 self.votes[nearest] -= votes;
                 self.votes.push(votes);

@@ -1,4 +1,4 @@
-//! Notices when the queries change, from what their walks show anyway.
+//! Detects a change in the distribution of the queries, from features that their walks give for free.
 //!
 //! Each feature of a walk is compared with those of the audited queries by a cumulative sum (Page's
 //! CUSUM). That finds a large change in a dozen queries, and a small one in a few hundred.
@@ -12,15 +12,16 @@ pub const FEATURES: usize = 4;
 const SLACK: f32 = 0.35;
 /// The least deviation that each feature is taken to have, as the width of a walk moves it a little.
 const LEAST_DEVIATION: Signal = [0.04, 0.4, 0.7, 0.5];
-/// One strange query counts for at most this many deviations.
+/// One unusual query counts for at most this many deviations.
 const MOST_DEVIATIONS: f32 = 4.0;
 /// The sum that raises an alarm. It doubles after each until the queries settle, so that runs of related
 /// queries do not keep the index auditing.
 const FIRST_THRESHOLD: f32 = 40.0;
 const LAST_THRESHOLD: f32 = 2560.0;
-/// A query is a stranger to sample queries if a feature lies this many deviations from their mean.
+/// A query is an outlier among the sample queries if a feature lies this many deviations from their
+/// mean.
 const STRANGE: f32 = 5.0;
-/// The share of queries that may be strangers, and how many more of them in a row.
+/// The share of queries that may be outliers, and how many more may come in a row.
 const TOLERATED_SHARE: f32 = 0.01;
 const TOLERATED_RUN: f32 = 3.0;
 
@@ -28,7 +29,8 @@ const TOLERATED_RUN: f32 = 3.0;
 /// nearest stands out from them, the visits that it took to find, and the share that passed the filter.
 pub type Signal = [f32; FEATURES];
 
-/// That of a search whose hits have a `score` by their rank, and that took so many `visits` to the nearest.
+/// The signal of a search, from the `score` of its hit of each rank and the `visits` that it took to
+/// reach the nearest.
 pub fn signal(score: impl Fn(usize) -> f32, visits: usize, passed_share: f32) -> Signal {
     let (first, last) = (score(0), score(NARROWEST - 1));
     let contrast = (last - first) / last.abs() + 0.01;
@@ -36,7 +38,7 @@ pub fn signal(score: impl Fn(usize) -> f32, visits: usize, passed_share: f32) ->
     features.map(f32::ln).map(|feature| if feature.is_finite() { feature } else { 0.0 })
 }
 
-/// How the signals of some queries are spread.
+/// The mean and standard deviation of each feature, over some queries.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Spread {
@@ -62,12 +64,13 @@ impl Spread {
     }
 }
 
-/// Counts the queries that are like none whose recall is known. A few cannot move the mean.
+/// A leaky count of the queries that resemble none whose recall is known. A few cannot move the mean
+/// recall.
 #[derive(Debug, Default)]
 pub struct Strangers(f32);
 
 impl Strangers {
-    /// Takes in a query, and says whether it is one stranger too many.
+    /// Counts a query, and returns whether it is one outlier too many.
     pub fn are_too_many(&mut self, is_strange: bool) -> bool {
         self.0 = (self.0 - TOLERATED_SHARE).max(0.0);
         let is_too_many = is_strange && self.0 + 1.0 > TOLERATED_RUN;
@@ -81,9 +84,10 @@ type Ranges = [[f32; 2]; FEATURES];
 
 #[derive(Debug)]
 pub struct Detector {
-    /// That of the queries audited since the last alarm.
+    /// The statistics of the queries audited since the last alarm.
     reference: Option<Spread>,
-    /// Those of the queries audited before it. They may come back, and the census then sees it.
+    /// The range of the means before that. Such queries may come back, which the audits' weights then
+    /// handle.
     earlier: Option<Ranges>,
     /// For each feature, how far it has run below and above what is known.
     sums: [[f32; 2]; FEATURES],
@@ -115,7 +119,7 @@ impl Detector {
         self.sums.as_flattened().iter().any(|&sum| sum > self.threshold)
     }
 
-    /// Waits for a new reference, and goes on knowing the present one.
+    /// Waits for a new reference. Queries like the present one will still raise no alarm.
     pub fn restart(&mut self) {
         if let Some(reference) = self.reference.take() {
             self.earlier = Some(self.known(reference));
@@ -124,7 +128,7 @@ impl Detector {
         self.sums = [[0.0; 2]; FEATURES];
     }
 
-    /// Knows only the present reference from now on.
+    /// From now on, only queries like the present reference raise no alarm.
     pub fn forget_earlier(&mut self) {
         (self.earlier, self.threshold) = (None, FIRST_THRESHOLD);
     }

@@ -47,7 +47,8 @@ impl<'a, M: Method> Job<'a, M> {
         Ok(walked.map(|progress| progress.cost).sum())
     }
 
-    /// Some queries' numbers and signals, in an order that hides any order that they came in.
+    /// The numbers and signals of an even sample of the queries, shuffled so that runs in the batch do
+    /// not look like drift.
     pub fn signals(&self) -> Vec<(usize, Signal)> {
         let numbered = |query: usize| Some((query, self.progress[query].signal?));
         self.spread(0).take(MOST_SIGNALS).filter_map(numbered).collect()
@@ -112,7 +113,7 @@ impl<'a, M: Method> Job<'a, M> {
         Ok(audits)
     }
 
-    /// The queries' numbers, in an order of which any start is an even sample.
+    /// The queries' numbers, in an order of which any prefix is an even sample.
     fn spread(&self, seed: u64) -> impl Iterator<Item = usize> + use<M> {
         let (count, stride) = (self.queries.count, spreading_stride(self.queries.count));
         let first = (mix(seed, 0) % count as u64) as usize;

@@ -27,7 +27,7 @@ pub trait Method: Sync {
     /// About the least that a walk for `k` hits costs at `width`.
     fn walk_cost(&self, k: usize, width: usize) -> f32;
 
-    /// What one query's walks cost at two widths is in the ratio of these.
+    /// A relative cost: one query's walks at two widths cost in the ratio of these values.
     fn extent(&self, k: usize, width: usize) -> f32;
 
     /// Each query's part of a scan for so many `queries`.
@@ -63,7 +63,7 @@ pub trait Method: Sync {
     ) -> Result<Vec<Scanned>>;
 }
 
-/// A walk.
+/// The parameters of a walk.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     /// Its `k` is at least 1.
@@ -93,14 +93,14 @@ pub enum Answer {
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     pub answer: Answer,
-    /// Of its last walk.
+    /// The signal of its last walk.
     pub signal: Option<Signal>,
-    /// Of that walk, or of the rows that its scan read.
+    /// The cost of that walk, or of the rows that its scan read.
     pub cost: f32,
 }
 
 impl Progress {
-    /// That of a walk, whose hits are copied `out` unless it was given up.
+    /// The state after a walk, whose hits are copied to `out` unless it was given up.
     pub fn of_walk(
         found: Option<&[Hit]>,
         out: &mut [Hit],
@@ -114,7 +114,7 @@ impl Progress {
 
 /// How a walk fared against the truth.
 pub struct Attempt {
-    /// Its hits that are right, or none if it was given up.
+    /// How many of its hits are right, or `None` if it was given up.
     pub right: Option<usize>,
     pub cost: f32,
     pub signal: Option<Signal>,
@@ -127,6 +127,6 @@ pub fn count_right(hits: &[Hit], radius: f32) -> usize {
 
 pub struct Scanned {
     pub hits: Vec<Hit>,
-    /// Of the rows that codes left in doubt.
+    /// The cost of reranking the rows that codes could not rule out.
     pub cost: f32,
 }

@@ -1,12 +1,14 @@
 //! Turns a recall that is asked for into the width of a search, for any index that has a [`method`].
 //!
-//! A *walk* is a search that looks at some of the rows: along a graph's links, or through the nearest lists.
-//! A *scan* looks at them all. The [`planner`] chooses between them for each [`job`].
+//! A *walk* is a search that looks at some of the rows: a beam search of a graph, or a probe of the
+//! nearest lists. Its *width* is the beam width, or is proportional to the number of probes. A *scan*
+//! looks at every row. The [`planner`] chooses between them for each [`job`].
 //!
-//! A [`calibration`] is measured once, on sample queries or on rows, and is saved. But the queries that
-//! are really asked may be harder. So some of them get an [`audit`] against a scan. The [`monitor`] has a
-//! [`track`] of those for each kind of search, and they give its [`plan`]. Between audits a track watches
-//! the walks: for sudden [`drift`], and for a [`census`] of the queries that keep coming.
+//! A [`calibration`] is measured once, on sample queries or on rows, and is saved. But the real queries
+//! may be harder. So some of them get an [`audit`], which compares walks with a scan. The [`monitor`]
+//! keeps a [`track`] of audits for each kind of search, and those give its [`plan`]. Between audits,
+//! cheap features of each walk are used to detect [`drift`], and for [`census`] of the audits by how
+//! typical they still are.
 
 pub mod audit;
 pub mod calibration;

@@ -1,15 +1,15 @@
-//! From what the audits have shown to a walk of some width, or a scan.
+//! Decides, from what the audits have shown, between a walk of some width and a scan.
 
 use super::audit::{self, Curve};
 
 /// The audits that a recall of 0.95 takes. A higher one takes more, and so do very few hits.
 const USUAL_AUDITS: f32 = 128.0;
 const MOST_NEEDED_AUDITS: usize = 512;
-/// Those that check that the real queries are like the sample ones.
+/// The audits that check that the real queries are like the sample ones.
 pub const CHECKING_AUDITS: usize = 32;
 /// A recall can be confirmed only by audits in which it would allow this many misses.
 const TELLING_MISSES: f32 = 2.0;
-/// The census acts if walks seem to miss this many times more than they may.
+/// Old votes are discounted if walks seem to miss this many times more than they may.
 const TOLERATED_EXCESS: f32 = 1.1;
 /// Audits and samples are out of date once one row in this many has been added or removed.
 const ROWS_PER_CHANGE: u64 = 20;
@@ -31,7 +31,7 @@ pub struct Goal {
     /// The rows that the index has added and removed since it was built or tuned, and those it has.
     pub changes: u64,
     pub rows: usize,
-    /// What sample queries needed, if they can speak for this search.
+    /// The plan that the sample queries needed, if it applies to this search.
     pub sampled: Option<Plan>,
 }
 
@@ -66,9 +66,10 @@ impl Plan {
 /// What a plan is made from.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
-    /// Of the audits that have been drawn at random since the last drift.
+    /// The means of the audits that have been drawn at random since the last drift.
     pub drawn: Curve,
-    /// Of all the audits, by their votes. It is slower to follow a change, and the width suits both.
+    /// The means of all the audits, weighted by their votes. It is slower to follow a change. The width
+    /// must suit both curves.
     pub voted: Curve,
     /// Whether the queries have proved unlike the sample ones.
     pub has_drifted: bool,
@@ -83,14 +84,19 @@ impl Summary {
         is_current(goal.changes.saturating_sub(self.changes), goal.rows)
     }
 
-    /// The plan of the sample queries, while they still speak for the real ones.
+    /// The plan of the sample queries, while they still represent the real ones.
     pub fn sampled_plan(&self, goal: &Goal) -> Option<Plan> {
-        goal.sampled.filter(|_| !self.has_drifted && self.drawn.audits < MOST_NEEDED_AUDITS)
+        if self.has_drifted || self.drawn.audits >= MOST_NEEDED_AUDITS {
+            None
+        } else {
+            goal.sampled
+        }
     }
 
     /// The audits that there must still be before any walk.
     pub fn audits_owed(&self, goal: &Goal) -> usize {
-        let needed = self.sampled_plan(goal).map_or(goal.audits_needed(), |_| CHECKING_AUDITS);
+        let needed =
+            if self.sampled_plan(goal).is_some() { CHECKING_AUDITS } else { goal.audits_needed() };
         needed.saturating_sub(self.drawn.audits)
     }
 
@@ -102,7 +108,7 @@ impl Summary {
         if let Some(plan) = self.sampled_plan(goal) {
             return plan;
         }
-        // The misses of one query go together, so its hits count for only a few.
+        // The misses of one query are correlated, so its hits count as at most four samples.
         let can_confirm = (1.0 - goal.recall) * (audits * goal.k.min(4)) as f32 >= TELLING_MISSES;
         let steps = self.drawn.step_for(goal.recall).zip(self.voted.step_for(goal.recall));
         let scan_cost = goal.scan_cost + self.drawn.ranking;

@@ -17,7 +17,7 @@ use crate::ops::store::file::{Reader, Writer};
 use crate::ops::store::params::Effort;
 use crate::{Result, SearchParams};
 
-/// A batch that is in doubt is walked again if its width has grown by more than this share.
+/// A batch whose width proves too narrow is walked again if the width has grown by more than this share.
 const WIDENING_TO_REPEAT_FOR: f32 = 0.05;
 const SAMPLE_SIGNALS: &str = "sample signals";
 
@@ -155,7 +155,7 @@ impl Planner {
         let share = selection.passing as f32 / method.ids().live() as f32;
         let share = (!selection.filter.is_open()).then_some(share);
         let goal = self.goal(method, recall, selection.k, share.is_some(), scan_cost);
-        let sample = goal.sampled.and(self.calibration.sample);
+        let sample = if goal.sampled.is_some() { self.calibration.sample } else { None };
         let track_for = |scan_cost| {
             self.monitor.track(Kind::new(method.variant(), goal.k, share, scan_cost), sample)
         };
@@ -196,8 +196,8 @@ fn audit_and_plan(job: &mut Job<'_, impl Method>, track: &Track, goal: &Goal) ->
         let is_first = track.audits() == 0;
         let has_drifted = track.record(goal, job.audit_some(allowance, track.kind.budget())?);
         plan = track.plan(goal);
-        // If these audits have shown drift, the job's other queries can make the next ones.
-        // So they can if the first have shown that scans cost far more than their credit allowed for.
+        // Audit more of the job's queries if these audits have shown drift, or if they were the first
+        // and have shown that scans cost far more than their credit allowed for.
         let was_underpaid = is_first && track.ranking_cost() > goal.scan_cost;
         if !has_drifted && !was_underpaid {
             break;

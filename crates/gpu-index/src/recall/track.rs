@@ -1,8 +1,8 @@
 //! Keeps the audits of one kind of search, and says when the next are due.
 //!
-//! Until a track has enough audits, its queries are answered by scans, and so exactly. After that, random
-//! audits are paid for by a small share of the searches' cost, and the census asks for any others. When
-//! the queries drift, or many rows have changed, it learns again.
+//! Until a track has enough audits, its queries are answered by scans, and so exactly. After that,
+//! random audits are paid for by a small share of the searches' cost, and the weighting asks for audits
+//! of unusual queries. When the queries drift, or many rows have changed, it learns again.
 //!
 //! No search waits here. A plan is read from a published summary, and a thread that finds a track's
 //! state in use leaves it alone.
@@ -24,7 +24,7 @@ const STEADY_SHARE: f32 = 0.05;
 /// A scan for fewer queries costs much more for each, so a batch's audits wait until they are this many.
 const AUDITS_TOGETHER: usize = 32;
 const MOST_AUDITS_AT_ONCE: usize = 256;
-/// The cost of summing up, for each audit.
+/// The cost of recomputing the means, for each audit.
 const SUMMING_COST: f32 = 40.0;
 /// The queries have drifted if the latest [`CHECKING_AUDITS`] fall short by so many standard errors.
 const SURE_SHORTFALL: f32 = 3.0;
@@ -84,12 +84,12 @@ impl Track {
         self.summary.load().plan(goal)
     }
 
-    /// Those that have been drawn at random since the last drift.
+    /// The number of audits that have been drawn at random since the last drift.
     pub fn audits(&self) -> usize {
         self.summary.load().drawn.audits
     }
 
-    /// What its scans have cost, for each query, for the rows that codes left in doubt.
+    /// What its scans have spent, for each query, on reranking the rows that codes could not rule out.
     pub fn ranking_cost(&self) -> f32 {
         self.summary.load().drawn.ranking
     }
@@ -197,12 +197,16 @@ impl Track {
         state.credit += STEADY_SHARE * walks.cost;
         let is_sampled = self.summary.load().sampled_plan(goal).is_some();
         let State { detector, sample, .. } = &mut *state;
-        let mut sample = sample.as_mut().filter(|_| is_sampled);
         let mut shows_drift = |signal| {
-            detector.observe(signal)
-                || sample
-                    .as_mut()
-                    .is_some_and(|(it, others)| others.are_too_many(it.is_strange(signal)))
+            if detector.observe(signal) {
+                return true;
+            }
+            match sample {
+                Some((spread, strangers)) if is_sampled => {
+                    strangers.are_too_many(spread.is_strange(signal))
+                }
+                _ => false,
+            }
         };
         if walks.signals.iter().any(|&(_, signal)| shows_drift(signal)) {
             self.restart(&mut state, goal);

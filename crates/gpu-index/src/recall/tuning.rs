@@ -15,7 +15,7 @@ const SAMPLE_QUERIES: &str = "sample queries";
 
 #[derive(Clone, Debug)]
 pub struct Tuning {
-    /// Those that it calibrates by.
+    /// The queries that it is calibrated on.
     pub queries: Arc<HostRows<'static>>,
     pub whitening: Option<Whitening>,
 }

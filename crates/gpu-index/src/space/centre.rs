@@ -1,6 +1,6 @@
 //! The point that codes are measured from: near the mean of the rows, but not at it.
 //!
-//! The centre outlives the rows that are removed, and an exact mean would give one away to whoever has the
+//! The centre outlives the rows that are removed, and an exact mean would reveal one to whoever has the
 //! others. So it is rounded to a coarse grid. The grid is shifted at random, which also dithers sparse
 //! rows: their codes would otherwise have a few values, with errors that add up.
 
@@ -14,7 +14,7 @@ const STEP: f64 = 16.0;
 /// Rows are all the same if they differ from their mean by less than this share of it.
 const ROUNDING: f64 = 1e-12;
 
-/// It is the origin unless some of the `rows` differ.
+/// The centre of `rows`, or the origin if they are all the same.
 pub fn of(rows: &[Scaled<'_>], dim: usize, seed: u64) -> Vec<f32> {
     let Some(all) = Mean::of(rows, dim) else { return vec![0.0; dim] };
     let mut sorted = all.deviations.clone();

@@ -27,13 +27,13 @@ const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
 /// The rows that a frame is fitted to.
 pub const CENTRE_SAMPLE: usize = 1024;
 
-/// What goes with a code.
+/// The scalars that are stored with a code.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Norms {
     /// What the row is multiplied by. It is 0 for a row that has no direction, under cosine.
     pub factor: f32,
-    /// The length of one step.
+    /// The quantisation step.
     pub step: f32,
     /// The squared length of the vector that the code stands for.
     pub square: f32,
@@ -42,7 +42,7 @@ pub struct Norms {
 }
 
 impl Norms {
-    /// Those of the vector over its squared length, which has the same steps.
+    /// The norms of the vector divided by its squared length, which has the same code.
     ///
     /// The greatest inner products are with rows on the outside of the data, wherever those lie. This
     /// brings all of them near the centre, and so near each other, and a graph then links them (Zhou
@@ -120,8 +120,8 @@ impl Frame {
         }
     }
 
-    /// Codes `row` times `factor`, and leaves it in `rotated` too. All is `centred` but a query for inner
-    /// products.
+    /// Encodes `row` times `factor`, and leaves it in `rotated` too. Everything is `centred` except a
+    /// query for inner products.
     #[inline(always)]
     pub fn encode<S: Simd>(
         &self,

@@ -90,7 +90,7 @@ impl Points {
         }
     }
 
-    /// A zero row has no place on the sphere, so under cosine the graph leaves it out.
+    /// False for a zero row under cosine, which has no direction. The graph leaves such rows out.
     pub fn has_place(&self, slot: u32) -> bool {
         self.norms.at(slot as usize).factor != 0.0
     }
@@ -162,7 +162,7 @@ impl Points {
         Ok(())
     }
 
-    /// Puts `row` and its code in `slot`, in place of those that were there.
+    /// Overwrites `slot` with `row` and its code.
     pub fn replace(&mut self, slot: u32, row: &[f32], rotated: &mut Rotated) -> Result<()> {
         self.rows.get_mut(slot as usize)?.copy_from_slice(row);
         let norms = encode_row(&self.frame, row, rotated, self.codes.get_mut(slot as usize)?);

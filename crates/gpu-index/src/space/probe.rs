@@ -7,7 +7,8 @@ use crate::space::frame::{Rotated, inverse_length};
 use crate::space::signs::Tables;
 use crate::space::{Code, Frame, Norms, Points, Scaled};
 
-/// Sketches serve a query whose products with so many rows are at least this share of the usual size.
+/// Sketches suit a query whose products with `SAMPLED_ROWS` rows are at least `LEAST_SPREAD` of the
+/// usual size.
 const SAMPLED_ROWS: usize = 24;
 const LEAST_SPREAD: f32 = 0.4;
 
@@ -16,7 +17,7 @@ const LEAST_SPREAD: f32 = 0.4;
 pub enum Forms {
     Row,
     Code,
-    /// With so many lookups to a byte.
+    /// Lookup tables, scaled so that this many lookups add up in a byte.
     Tables(usize),
 }
 
@@ -34,8 +35,8 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// Takes on `query`, and says whether a walk can tell rows apart by it. It cannot if the query has
-    /// no direction where one is needed, or lies too far outside the frame.
+    /// Prepares `query`, and returns whether a walk can rank rows by it. It cannot if the query is zero
+    /// where a direction is needed, or lies too far outside the frame.
     pub fn set(&mut self, frame: &Frame, query: &[f32], forms: Forms) -> bool {
         let by_product = frame.metric == Metric::InnerProduct;
         self.by_product = by_product;
@@ -81,8 +82,9 @@ impl Probe {
 
     /// Whether sketches can rank rows by their products with this query.
     ///
-    /// A sketch's error goes with the lengths of the query and the rows. So it drowns the products if most
-    /// of the query lies in directions in which the rows hardly differ. Some rows' products tell that.
+    /// A sketch's error is proportional to the lengths of the query and the rows. So it swamps the
+    /// products if most of the query lies in directions in which the rows hardly differ. A sample of the
+    /// rows shows whether it does.
     pub fn suits_sketches(&self, points: &Points) -> bool {
         let step = points.len().div_ceil(SAMPLED_ROWS).max(1);
         let (mut products, mut lengths) = (0.0, 0.0);

@@ -1,8 +1,8 @@
-//! One bit for each coordinate of a step from a known point: the quantiser of every index (RaBitQ, arXiv
+//! One-bit quantisation of a residual from a known point, which both indexes use (RaBitQ, arXiv
 //! 2405.12497).
 //!
-//! For a step `r` with signs `b`, and any `v`, `⟨v, r⟩ ≈ f·⟨v, b⟩` with `f = ‖r‖² / ‖r‖₁`. The error grows
-//! with `‖v‖`, so for a distance `v` is the query less the point `c` that the step starts from. The score of
+//! For a residual `r` with signs `b`, and any `v`, `⟨v, r⟩ ≈ f·⟨v, b⟩` with `f = ‖r‖² / ‖r‖₁`. The error grows
+//! with `‖v‖`, so for a distance `v` is the query less the point `c` that `r` starts from. The score of
 //! `c + r` is then that of `c` plus `‖r‖² + 2f·⟨c, b⟩ − 2f·⟨q, b⟩`. Only the last term depends on the query,
 //! and it is a sum of lookups in tables of 16 bytes: one shuffle instruction does 32 of them.
 
@@ -10,23 +10,23 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::driver::cpu::simd::*;
 
-/// The steps whose bits lie together. Each eight coordinates have a byte for each of them.
+/// The residuals whose bits are interleaved. Each eight coordinates have a byte for each of them.
 pub const LANES: usize = 32;
 
-/// Which of those bytes belongs to the step `lane`. It is the order in which the sums come out.
+/// Which of those bytes belongs to the residual `lane`. It is the order in which the sums come out.
 #[inline(always)]
 pub const fn place(lane: usize) -> usize {
     lane % 8 * 4 + lane / 8
 }
 
-/// Takes in a step, sixteen coordinates at a time.
+/// Quantises a residual, sixteen coordinates at a time.
 pub struct Quantiser<S: Simd> {
     square: f32x16<S>,
     length: f32x16<S>,
     start_rising: f32x16<S>,
 }
 
-/// What goes with a step's bits.
+/// The scalars that are stored with a residual's bits.
 pub struct Step {
     /// `‖r‖²`.
     pub square: f32,
@@ -43,12 +43,12 @@ impl<S: Simd> Quantiser<S> {
         Self { square: zero, length: zero, start_rising: zero }
     }
 
-    /// The bits of these coordinates of the `step` from `start`.
+    /// The signs of the next sixteen coordinates of the `residual` from `start`.
     #[inline(always)]
-    pub fn add(&mut self, simd: S, start: f32x16<S>, step: f32x16<S>) -> [u8; 2] {
-        let rises = step.simd_gt(0.0);
-        self.square = step.mul_add(step, self.square);
-        self.length += step.abs();
+    pub fn add(&mut self, simd: S, start: f32x16<S>, residual: f32x16<S>) -> [u8; 2] {
+        let rises = residual.simd_gt(0.0);
+        self.square = residual.mul_add(residual, self.square);
+        self.length += residual.abs();
         self.start_rising += rises.select(start, f32x16::splat(simd, 0.0));
         (rises.to_bitmask() as u16).to_le_bytes()
     }
@@ -115,7 +115,7 @@ impl Tables {
         (self.gain, self.bias) = (2.0 * step, total.reduce_sum() as f32 * step);
     }
 
-    /// `⟨q, b⟩` for each of [`LANES`] steps and each of the `queries`, which were filled for so many `LOOKUPS`.
+    /// `⟨q, b⟩` for each of [`LANES`] residuals and each of the `queries`, which were filled for so many `LOOKUPS`.
     ///
     /// It fetches the bits that are read `next` as it goes: asking for all of those at once would stall.
     #[inline(always)]

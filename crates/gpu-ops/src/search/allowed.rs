@@ -1,9 +1,9 @@
 //! The rows that a search may return, worked out once for all its queries.
 
-use std::iter::successors;
 use std::ops::Range;
 
 use super::codes::PANEL;
+use crate::store::bits::set_bits;
 
 /// A set of an index's slots.
 #[derive(Clone, Debug)]
@@ -94,16 +94,8 @@ impl Allowed {
     }
 }
 
-/// A bit for each of a panel's first `rows`, which are at least one.
+/// A mask of a panel's first `rows` rows. `rows` is at least 1.
 #[inline(always)]
 pub(super) fn ones(rows: usize) -> u32 {
     u32::MAX >> PANEL.saturating_sub(rows)
-}
-
-/// The positions of the ones, lowest first.
-#[inline(always)]
-pub(super) fn set_bits(bits: u32) -> impl Iterator<Item = usize> {
-    successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)))
-        .take_while(|&bits| bits != 0)
-        .map(|bits| bits.trailing_zeros() as usize)
 }

@@ -1,15 +1,15 @@
-//! The screen in bytes, by the bound of [`codes`](super::codes).
+//! Screens rows by their one-byte codes, under the error bound of [`codes`](super::codes).
 //!
 //! A panel of rows stays in the first-level cache while the queries pass over it, a bundle at a time. For
 //! a batch that makes the most of the multipliers. One query is a bundle by itself, and then the rows'
 //! codes are simply read once, in order.
 //!
-//! The bound is wide, so many pairs pass only by its margin. Such a *doubt* is put off, and by the time it
-//! is looked at again the query's limit has ruled out most of them.
+//! The bound is wide, so many pairs pass only because of it. Their exact distances are deferred: by the
+//! time they are looked at again, the query's limit has tightened and rules most of them out.
 
 use std::ops::Range;
 
-use super::allowed::{ones, set_bits};
+use super::allowed::ones;
 use super::codes::{CodedQueries, Encoder, PANEL, Terms, groups, panel_len};
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
@@ -20,10 +20,11 @@ use crate::driver::cpu::simd::{Bytes, prefetch};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdInt, SimdMask, registers};
 use crate::driver::cpu::threads::pieces;
 use crate::error::Result;
+use crate::store::bits::set_bits;
 
 /// The most that [`Dot::add_two`] takes.
 const QUERY_REACH: i8 = 64;
-/// Doubts are settled when each query has about this many for each hit, or at the latest at this many.
+/// Deferred pairs are looked at again once there are this many per hit, or `MOST_DOUBTS` in all.
 const DOUBTS_PER_HIT: usize = 32;
 const MOST_DOUBTS: usize = 1 << 17;
 /// An exact distance costs what the bytes save on about this many pairs.
@@ -31,7 +32,7 @@ const PAIRS_PER_MISS: usize = 32;
 /// How far ahead of a scan its codes are asked for.
 const PREFETCH_BYTES: usize = 2048;
 
-/// A pair that passed the screen, though the best guess at its score would not have.
+/// A pair that passed the screen only because of the error bound.
 struct Doubt {
     row: usize,
     query: u32,
@@ -47,7 +48,8 @@ struct Coarse<'t, 'a> {
 }
 
 impl Task<'_> {
-    /// Leaves rows to be searched if the bytes prove too coarse for the data, as in tight clusters.
+    /// Stops early, leaving the rest in `self.rows`, if the codes prove too coarse for the data, as in
+    /// tight clusters.
     pub(super) fn screen_in_bytes(&mut self) -> Result<()> {
         let few = self.queries.len < FEWEST_SCREENED;
         let mut coarse = Coarse { task: self, limits: Vec::new(), doubts: Vec::new(), misses: 0 };
@@ -56,14 +58,19 @@ impl Task<'_> {
 }
 
 impl Coarse<'_, '_> {
-    /// Chooses the queries in a bundle and the vectors of rows that meet it, to suit the registers.
+    /// Chooses the tile's shape, in queries and in vectors of rows, to suit the registers.
     #[inline(always)]
     fn run_in_shape<S: Simd>(&mut self, simd: S, dot: impl Dot<S>, few: bool) -> Result<()> {
-        match few {
-            true if const { S::f32s::LEN == 16 } => self.run::<S, 1, 2>(simd, dot),
-            true => self.run::<S, 1, 4>(simd, dot),
-            false if const { registers::<S>() == 32 } => self.run::<S, 8, 2>(simd, dot),
-            false => self.run::<S, 4, 2>(simd, dot),
+        if few {
+            if const { S::f32s::LEN == 16 } {
+                self.run::<S, 1, 2>(simd, dot)
+            } else {
+                self.run::<S, 1, 4>(simd, dot)
+            }
+        } else if const { registers::<S>() == 32 } {
+            self.run::<S, 8, 2>(simd, dot)
+        } else {
+            self.run::<S, 4, 2>(simd, dot)
         }
     }
 
@@ -126,7 +133,7 @@ impl Coarse<'_, '_> {
         coded
     }
 
-    /// Offers each row of a panel that passed for `query`, or puts it off.
+    /// For each row of a panel that passed for `query`, computes the exact distance now or defers it.
     #[inline(never)]
     fn examine(
         &mut self,
@@ -152,7 +159,8 @@ impl Coarse<'_, '_> {
         Ok(())
     }
 
-    /// Drops the doubts that are now ruled out, and settles the rest unless that made enough room.
+    /// Drops the deferred pairs that are now ruled out. If that frees too little, computes the distances
+    /// of the rest.
     fn reconsider(&mut self, coded: &CodedQueries) -> Result<()> {
         let before = self.doubts.len();
         self.doubts.retain(|doubt| doubt.score >= self.limits[doubt.query as usize]);
@@ -169,9 +177,10 @@ impl Coarse<'_, '_> {
     }
 
     fn offer(&mut self, coded: &CodedQueries, query: usize, row: usize) -> Result<()> {
-        match self.task.offer(query, row)? {
-            true => self.limits[query] = self.task.limit(query, coded.squares[query]),
-            false => self.misses += 1,
+        if self.task.offer(query, row)? {
+            self.limits[query] = self.task.limit(query, coded.squares[query]);
+        } else {
+            self.misses += 1;
         }
         Ok(())
     }
@@ -223,7 +232,7 @@ fn products<S: Simd, const QUERIES: usize, const VECTORS: usize>(
     sums
 }
 
-/// The most that the left side of the screen's test can be, for one query.
+/// Upper bounds on the left side of the screen's test, for one query.
 #[inline(always)]
 fn bounds<S: Simd, const VECTORS: usize>(
     simd: S,

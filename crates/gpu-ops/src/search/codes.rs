@@ -1,4 +1,4 @@
-//! Prepared rows rounded to bytes, and how far that can move their products.
+//! Scalar quantisation of prepared rows to bytes, and the error bound on their products.
 //!
 //! A vector `x` becomes `step · X`, where the `X` are small integers. With `error` no less than
 //! `‖x − step · X‖`, and `length` no less than either's norm, Cauchy–Schwarz gives
@@ -28,7 +28,7 @@ use crate::store::pages::{PAGE, Paged};
 pub(crate) const PANEL: usize = PAGE;
 /// Sums of this many products of bytes fit an `i32`.
 pub const MOST_DIMENSIONS: usize = 1 << 16;
-/// A row's codes lie within this of zero. They are stored with one more than it added, as the unsigned
+/// The largest magnitude of a row's code. Codes are stored with `ROW_OFFSET` added, as the unsigned
 /// bytes below 128 that [`Dot`](crate::driver::cpu::bytes::Dot) takes.
 const ROW_REACH: i8 = 63;
 const ROW_OFFSET: i8 = ROW_REACH + 1;
@@ -37,7 +37,7 @@ const SMALLEST_PEAK: f32 = 1e-30;
 /// The widest vector of bytes.
 const PADDING: usize = 64;
 
-/// The step, length, error and bonus of each of a panel's rows.
+/// The step, length, error and `bonus` of each of a panel's rows.
 pub(crate) type Terms = [[f32; PANEL]; 4];
 
 /// The groups of four bytes in a row. They are multiplied two at a time.
@@ -110,8 +110,8 @@ impl Codes {
 
 /// Queries as codes, in bundles of some number, the last of which is padded.
 pub(super) struct CodedQueries {
-    /// For each bundle, words of its queries side by side: first what their sums start from, which takes
-    /// the rows' offset off again, and then each group of four codes.
+    /// For each bundle, its queries' words, interleaved: first the initial value of each sum, which
+    /// cancels `ROW_OFFSET`, and then each group of four codes.
     pub words: Vec<i32>,
     /// The step, length, error and weight of each.
     pub factors: Vec<[f32; 4]>,
@@ -157,7 +157,7 @@ impl<'a> Encoder<'a> {
         Self { screen, centre, prepared: vec![0.0; padded], codes: vec![0; padded] }
     }
 
-    /// Writes the codes of `rows` of `base`, which lie within one panel, at their places in it.
+    /// Writes the codes of `rows` of `base`, which lie within one panel, into their lanes of that panel.
     pub fn panel(
         &mut self,
         base: Base<'_>,

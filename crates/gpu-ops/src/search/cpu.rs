@@ -41,7 +41,7 @@ pub(crate) struct Corpus<'a> {
     pub centre: &'a [f32],
     pub codes: Option<&'a Codes>,
     pub allowed: Option<&'a Allowed>,
-    /// What a hit is called, and so what breaks ties, if not its row's number. Only the CPU heeds it.
+    /// The rows' ids, which also break ties, if those are not the row numbers. Only the CPU uses them.
     pub ids: Option<&'a Paged<u64>>,
 }
 
@@ -84,11 +84,10 @@ impl Corpus<'_> {
             }
         });
         if let Some(error) = failure.into_inner() {
-            // Which task came to a bad row first is chance, so the first such row is looked for.
-            return queries
-                .expect_finite("queries")
-                .and(base.expect_finite("base"))
-                .and(Err(error));
+            // Any task may be the first to meet a bad row, so look for the first one in order.
+            queries.expect_finite("queries")?;
+            base.expect_finite("base")?;
+            return Err(error);
         }
         out.finish_with(&others, workers);
         Ok(())

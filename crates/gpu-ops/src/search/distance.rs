@@ -30,7 +30,7 @@ pub enum Metric {
 }
 
 impl Metric {
-    /// It is not finite exactly when some element is not.
+    /// The distance between `a` and `b`. It is finite exactly when all their elements are.
     #[doc(hidden)]
     #[inline(always)]
     pub fn between<S: Simd>(self, simd: S, a: &[f32], b: &[f32]) -> f64 {
@@ -77,7 +77,7 @@ fn cosine_of(product: f64, squares: f64) -> f64 {
     if product == 0.0 { 0.0 } else { (product / squares.sqrt()).clamp(-1.0, 1.0) }
 }
 
-/// A query that meets many rows, widened and measured once.
+/// A query for many cosines, converted to `f64` and with its norm computed once.
 pub(super) struct Direction {
     /// Padded with zeros to a whole vector.
     values: Vec<f64>,

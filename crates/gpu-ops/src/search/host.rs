@@ -42,7 +42,7 @@ impl<'a> HostRows<'a> {
         self.as_slice().expect_finite(matrix)
     }
 
-    /// Whether `row` has a distance.
+    /// Whether `row` is free of NaN and infinities.
     #[inline]
     pub fn is_finite(row: &[f32]) -> bool {
         // Without an early exit, this loop is vectorised.

@@ -23,7 +23,10 @@ mod tiles;
 
 pub use allowed::Allowed;
 pub(crate) use base::Base;
-pub use blocks::{BlockSearch, Floats, misranked_in_f32};
+pub use blocks::{
+    BlockSearch, F32_CHECK_QUERIES, Floats, MAX_MISRANKED_IN_F32, check_f32_ranking,
+    misranked_in_f32,
+};
 pub use codes::MOST_DIMENSIONS;
 pub(crate) use codes::{Codes, PANEL, Terms, panel_len};
 pub(crate) use cpu::Corpus;
@@ -66,8 +69,8 @@ trait Backend {
 /// A hit's id is its row number, and ties go to the lower one. If `base` has fewer than `k` rows, all
 /// are given. A row with NaN or an infinity is an error.
 ///
-/// The search runs where our arrays live. With only the host's data, it runs on the default device if
-/// that repays the transfer. The matrix of all distances never exists.
+/// The search runs on the device that holds our arrays. With only host data, it runs on the default
+/// device if the job is worth the copy. The full distance matrix is never stored.
 ///
 /// ```
 /// use gpu_ops::{Hit, Metric, knn};
@@ -95,7 +98,8 @@ pub(crate) fn home_of(rows: &impl Rows, operation: &'static str) -> Result<Optio
     Ok(rows.matrix(operation)?.home)
 }
 
-/// For each row of `queries`, which are at `place` or on the host, the nearest row of `base` by L2.
+/// For each row of `queries`, which are on the device of `place` or on the host, the nearest row of
+/// `base` by L2.
 pub(crate) fn nearest_row(
     place: &Place,
     base: &[f32],
@@ -106,7 +110,7 @@ pub(crate) fn nearest_row(
         rows: values.len() / dim,
         dim,
         values: Values::Borrowed(values),
-        home: Some(place.0.clone()),
+        home: Some(place.context.clone()),
     });
     Ok(search(&base, &queries, 1, Metric::L2)?.into_hits())
 }
@@ -141,6 +145,7 @@ pub fn cosine_similarities_on(
     Ok(scores)
 }
 
+/// Checks that the matrices can be compared, and gives the back end of the device that will do it.
 fn backend(
     operation: &'static str,
     base: &Matrix<'_>,
@@ -149,19 +154,17 @@ fn backend(
 ) -> Result<Box<dyn Backend>> {
     GpuError::expect_size(operation, "the length of a query", queries.dim, base.dim as u128)?;
     GpuError::blas_size(operation, "the length of a row", base.dim)?;
-    let place = match (&base.home, &queries.home) {
-        (Some(left), Some(right)) if left != right => {
-            let [left, right] = [left, right].map(|context| context.device().clone());
-            return Err(ArrOgpuErr::DifferentDevices { operation, left, right }.into());
-        }
-        (Some(home), _) | (_, Some(home)) => Place(home.clone()),
-        (None, None) => {
-            let flops = 2.0 * base.rows as f64 * queries.rows as f64 * base.dim as f64;
-            Place::choose(
-                device_id,
-                Work { values: base.rows * base.dim + queries.rows * base.dim, flops },
-            )?
-        }
+    if let (Some(left), Some(right)) = (&base.home, &queries.home)
+        && left != right
+    {
+        let [left, right] = [left, right].map(|context| context.device().clone());
+        return Err(ArrOgpuErr::DifferentDevices { operation, left, right }.into());
+    }
+    let home = base.home.as_ref().or(queries.home.as_ref()).cloned();
+    let work = Work {
+        values: base.rows * base.dim + queries.rows * base.dim,
+        flops: 2.0 * base.rows as f64 * queries.rows as f64 * base.dim as f64,
     };
-    Ok(if place.is_gpu() { Box::new(cuda::Cuda(place)) } else { Box::new(cpu::Cpu) })
+    let place = Place::for_inputs(home, device_id, work)?;
+    Ok(if place.is_gpu() { Box::new(cuda::Cuda { place }) } else { Box::new(cpu::Cpu) })
 }

@@ -19,7 +19,7 @@ pub struct Hit {
 }
 
 impl Hit {
-    /// Holds a place until a row takes it. It ranks after every row.
+    /// A placeholder, which ranks after every real hit.
     pub(super) const NONE: Self = Self { id: u64::MAX, distance: f32::INFINITY };
 
     /// Nearer first, and then the lower id.
@@ -70,7 +70,7 @@ impl Neighbors {
         self.hits
     }
 
-    /// Takes in the hits of `others`, and turns each query's heap into a list, on up to `workers` threads.
+    /// Merges in the hits of `others`, and sorts each query's heap, on up to `workers` threads.
     pub(crate) fn finish_with(&mut self, others: &[Self], workers: usize) {
         /// Enough hits to be worth a thread.
         const HITS_EACH: usize = 2048;
@@ -138,7 +138,7 @@ impl<'a> IntoIterator for &'a Neighbors {
 pub(super) struct Nearest<'a>(pub &'a mut [Hit]);
 
 impl Nearest<'_> {
-    /// Says whether the hit entered.
+    /// Replaces the farthest hit if `hit` is nearer, and returns whether it did.
     #[inline]
     pub fn offer(&mut self, hit: Hit) -> bool {
         if hit.rank(&self.0[0]).is_ge() {
@@ -146,11 +146,9 @@ impl Nearest<'_> {
         }
         let mut hole = 0;
         while let Some(left) = self.0.get(2 * hole + 1) {
-            let child = 2 * hole
-                + 1
-                + usize::from(
-                    self.0.get(2 * hole + 2).is_some_and(|right| right.rank(left).is_gt()),
-                );
+            let right_is_farther =
+                self.0.get(2 * hole + 2).is_some_and(|right| right.rank(left).is_gt());
+            let child = 2 * hole + 1 + usize::from(right_is_farther);
             if self.0[child].rank(&hit).is_le() {
                 break;
             }

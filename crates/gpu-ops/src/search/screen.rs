@@ -1,4 +1,5 @@
-//! Rules rows out by an `f32` product, and never one that belongs in the result.
+//! Screening: rules rows out by a cheap `f32` product, under an error bound that never rules out a true
+//! hit.
 //!
 //! Rows are first *prepared*. For cosine they are scaled to length 1, which makes the distance half of
 //! the squared L2 one. For both those metrics they are then moved by a centre, which keeps the bound tight
@@ -6,7 +7,7 @@
 //! far only if
 //!
 //! ```text
-//! q · b + weight(q) · bonus(b) ≥ limit(q, farthest)
+//! q · b + weight(q) · bias(b) ≥ limit(q, farthest)
 //! ```
 //!
 //! A sum of `d` products, in any order, is off by at most about `d · 2⁻²⁴ · ‖q‖ · ‖b‖`. `slack` is
@@ -30,7 +31,9 @@ const UNBOUNDED: f32 = f32::INFINITY;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Screen {
     pub metric: Metric,
+    /// A bound on the relative rounding error of a product.
     pub slack: f32,
+    /// A bound on the absolute error from underflow.
     pub tiny: f32,
     /// The squared norms, before any scaling, of the rows that the bound holds for.
     pub bounded: [f32; 2],
@@ -72,8 +75,8 @@ impl Screen {
         centre
     }
 
-    /// Prepares a row, and gives its squared norm afterwards. One that is not finite is unbounded, so it
-    /// passes, and is found out then.
+    /// Prepares a row, and gives its squared norm afterwards. A row that is not finite is unbounded, so
+    /// it passes the screen, and its exact distance then reports it.
     pub fn prepare(&self, row: &[f32], centre: &[f32], out: &mut [f32]) -> f32 {
         dispatch!(simd => {
             let unscaled = (self.metric == Metric::Cosine).then(#[inline(always)] || squared_norm(simd, row));
@@ -90,6 +93,7 @@ impl Screen {
         })
     }
 
+    /// The query's factor in the test, from its prepared squared norm.
     #[inline(always)]
     pub fn weight(&self, square: f32) -> f32 {
         if self.metric == Metric::InnerProduct && square != UNBOUNDED {
@@ -99,6 +103,7 @@ impl Screen {
         }
     }
 
+    /// The row's term in the test, from its prepared squared norm.
     #[inline(always)]
     pub fn bonus(&self, square: f32) -> f32 {
         match self.metric {
@@ -108,6 +113,8 @@ impl Screen {
         }
     }
 
+    /// The right side of the test, from the query's prepared squared norm and the distance of its
+    /// farthest hit.
     #[inline(always)]
     pub fn limit(&self, square: f32, farthest: f32) -> f32 {
         match self.metric {

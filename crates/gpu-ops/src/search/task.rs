@@ -12,7 +12,7 @@ use crate::error::{GpuError, Result};
 
 /// With fewer queries a panel of them is mostly padding, and computing every distance is quicker.
 pub(super) const FEWEST_SCREENED: usize = 4;
-/// Fewer queries do not repay making the rows' codes.
+/// With fewer queries, encoding the rows costs more than it saves.
 const FEWEST_TO_ENCODE_FOR: usize = 48;
 /// Up to here, reading the rows takes longer than multiplying them, and codes are a quarter as long.
 const MOST_BANDWIDTH_BOUND: usize = 8;
@@ -21,7 +21,7 @@ const FEWEST_CODED_DIMENSIONS: usize = 32;
 
 pub(super) struct Task<'a> {
     pub corpus: Corpus<'a>,
-    /// The rows still to be searched. They start on a panel.
+    /// The rows still to be searched. The first is at the start of a panel.
     pub rows: Range<usize>,
     pub queries: RowSlice<'a>,
     /// A heap of `k` for each query.

@@ -4,15 +4,16 @@
 //! time, which stays in the second-level cache while every panel passes over it. The innermost loop
 //! multiplies one panel by a few rows, and compares the sums with each query's limit on the spot.
 
-use super::allowed::set_bits;
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
 use super::task::Task;
 use crate::driver::cpu::Aligned;
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch, registers};
 use crate::error::Result;
+use crate::store::bits::set_bits;
 
-/// The rows that meet a panel together. With a panel's vectors, their sums fill most of the registers.
+/// The rows that are multiplied by a panel at once. Their sums and the panel's vectors fill most of the
+/// registers.
 const GROUP: usize = 6;
 /// Half of the smallest second-level cache in use.
 const TILE_BYTES: usize = 128 << 10;

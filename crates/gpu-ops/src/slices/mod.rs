@@ -25,8 +25,8 @@ pub enum ActivationFunction {
 
 /// Operations on `f32` slices.
 ///
-/// Each runs on GPU `device_id` if that is there and the work repays the transfer, and otherwise on the
-/// CPU. Under `GPU_ACCEL_DEVICE=cuda` it runs on that GPU at any size, or fails. NaN propagates.
+/// Each runs on GPU `device_id` if that exists and the job is worth the copy, and otherwise on the CPU.
+/// Under `GPU_ACCEL_DEVICE=cuda` it runs on that GPU at any size, or fails. NaN propagates.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GpuArrayOps;
 

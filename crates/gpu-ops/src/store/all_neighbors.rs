@@ -24,7 +24,8 @@ pub(super) fn search(
         Effort::Width(_) => params.clone(),
     };
 
-    // Each batch is spread over all the rows, so that an index that watches its queries finds them alike.
+    // Each batch is a strided sample of all the rows, so that the index's drift detection sees similar
+    // batches.
     let batches = (rows.len() * dim).div_ceil(BATCH_VALUES).clamp(1, rows.len().max(1));
     let mut all = Neighbors::new(0, 0)?;
     for batch in 0..batches {

@@ -46,7 +46,7 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Refuses `found` ids or keys, as `what` says, unless there is one for each of `rows`.
+/// Checks that there is one id or key, as `what` says, for each of `rows`.
 pub fn expect_count(operation: &'static str, what: &str, found: usize, rows: usize) -> Result<()> {
     let counted = if found > rows { ", counted until there were too many," } else { "" };
     GpuError::expect_size(

@@ -2,6 +2,16 @@
 
 use std::sync::Arc;
 
+/// The positions of the set bits, lowest first.
+#[inline(always)]
+pub fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
 /// A set of numbers.
 #[derive(Clone, Debug, Default)]
 pub struct Bits {
@@ -27,7 +37,7 @@ impl Bits {
         self.count
     }
 
-    /// Whether `number` is.
+    /// Whether `number` is in the set.
     #[inline(always)]
     pub fn contains(&self, number: u32) -> bool {
         let has_bit = |word: &u64| word >> (number % 64) & 1 == 1;

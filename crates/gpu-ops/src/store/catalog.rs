@@ -68,7 +68,7 @@ pub fn distinct_keys<K: AsRef<str>>(
     keys: impl IntoIterator<Item = K>,
     most: usize,
 ) -> Result<Vec<K>> {
-    // One more than can be right is enough to refuse them, and an endless list is not followed.
+    // Stop at one too many, so that an endless iterator is refused too.
     let keys = Vec::from_iter(keys.into_iter().take(most.saturating_add(1)));
     let mut seen = HashSet::default();
     if let Some(key) = keys.iter().map(AsRef::as_ref).find(|&key| !seen.insert(key)) {

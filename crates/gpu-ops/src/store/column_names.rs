@@ -35,7 +35,8 @@ impl ColumnNames {
     pub fn read(file: &mut Reader, dim: usize) -> Result<Self> {
         let Some(names) = file.named_strings(SECTION)? else { return Ok(Self::default()) };
         let count = names.len();
-        Self::new(names, dim)
-            .map_err(|_| file.bad(format_args!("it names {count} columns, and has {dim}")))
+        Self::new(names, dim).map_err(|_| {
+            file.bad(format_args!("the number of its column names is {count}, and must be {dim}"))
+        })
     }
 }

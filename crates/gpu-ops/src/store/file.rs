@@ -29,7 +29,7 @@ const BUFFER_BYTES: usize = 1 << 18;
 const MOST_SECTIONS: usize = 1024;
 /// The first version that has named sections.
 const NAMED_SINCE: u32 = 2;
-/// A metric's number in a file is its place here.
+/// A file stores a metric as its index in this list.
 const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::InnerProduct];
 
 /// A kind of index file.
@@ -185,7 +185,7 @@ trait Input: Read + std::fmt::Debug {}
 
 impl<T: Read + std::fmt::Debug> Input for T {}
 
-/// A file whose header is sound, and whose sections are read in order.
+/// A file whose header has been checked, and whose sections are read in order.
 #[derive(Debug)]
 pub struct Reader {
     path: PathBuf,

@@ -10,18 +10,17 @@ use foldhash::HashSet;
 use super::ids::Ids;
 pub use crate::search::Allowed;
 
-/// Looking an id up in an index costs about as much as asking a set about this many.
+/// Looking an id up in an index costs about as much as this many membership tests of a set.
 const QUESTIONS_PER_LOOKUP: usize = 2;
-/// This many rows that pass tell their share to within about a fifth.
+/// Once this many sampled rows have passed, their share is known to within about a fifth.
 const ENOUGH_PASSED: usize = 24;
-/// A sample takes at most one row in this many. If too few of those pass, every row is asked about.
+/// A sample takes at most one row in this many. If too few of those pass, every row is tested.
 const ROWS_PER_SAMPLED: usize = 32;
 
 /// A prepared filter: the ids that a search may return, for [`SearchParams::only`](crate::SearchParams::only).
 ///
-/// A search then need not ask about every row. The set remembers where its rows lie in the index that it
-/// last met, so keep it for as long as it is wanted. Clones share that, and ids that an index lacks are
-/// ignored.
+/// A search then need not test every row. The set caches its rows' slots in the index that it was last
+/// used with, so reuse it. Clones share that cache, and ids that an index lacks are ignored.
 ///
 /// ```
 /// use gpu_ops::{FlatIndex, IdSet, Metric, SearchParams};
@@ -108,7 +107,7 @@ impl<'a> Filter<'a> {
     /// Passes only members of `set`.
     #[must_use]
     pub fn within(mut self, set: IdSet) -> Self {
-        // A search starts from the smaller of two sets, and asks the other.
+        // Of two sets, a search iterates over the smaller and tests membership of the larger.
         let (smaller, larger) = match self.set.take() {
             None => return Self { set: Some(set), ..self },
             Some(earlier) if earlier.len() <= set.len() => (earlier, set),
@@ -144,7 +143,7 @@ impl<'a> Filter<'a> {
     }
 }
 
-/// A filter as it applies to one index, with as little worked out as a plan needs.
+/// A filter applied to one index. The rows that pass are only estimated until a search needs them all.
 #[derive(Debug)]
 pub struct Selection<'a> {
     /// What was asked for.
@@ -160,7 +159,7 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    /// Asks `filter` about a sample of the rows, or about all if it passes few.
+    /// Tests `filter` on a sample of the rows, or on all of them if few pass.
     pub fn new(filter: &'a Filter<'a>, ids: &'a Ids, k: usize) -> Self {
         let (live, allowed) = (ids.live(), OnceLock::new());
         let mut this = Self { filter, k: k.min(live), passing: live, questions: 0, ids, allowed };
@@ -169,7 +168,8 @@ impl<'a> Selection<'a> {
         }
         let candidates = filter.set.as_ref().map_or(live, |set| set.len().min(live));
         let is_small = candidates <= live / ROWS_PER_SAMPLED;
-        match if is_small { None } else { this.estimate() } {
+        let estimate = if is_small { None } else { this.estimate() };
+        match estimate {
             Some(passing) => {
                 this.passing = passing.max(this.k);
                 this.questions = if filter.predicate.is_some() { candidates } else { 0 };
@@ -202,7 +202,8 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// Steps of this size, modulo `len`, meet each number once, and any run of them is evenly spread.
+/// A stride that is coprime to `len`, so that it visits each number once, and any run of its steps is
+/// evenly spread.
 pub fn spreading_stride(len: usize) -> usize {
     const INVERSE_GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
     let is_coprime = |&stride: &usize| {

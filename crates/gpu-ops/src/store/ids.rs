@@ -40,7 +40,7 @@ fn new_version() -> u64 {
 
 /// The ids of an update, as a list. An id given twice is an error.
 pub fn distinct(ids: impl IntoIterator<Item: Borrow<u64>>, most: usize) -> Result<Vec<u64>> {
-    // One more than can be right is enough to refuse them, and an endless range is not followed.
+    // Stop at one too many, so that an endless range is refused too.
     let ids: Vec<u64> =
         ids.into_iter().take(most.saturating_add(1)).map(|id| *id.borrow()).collect();
     if !ids.is_sorted_by(|a, b| a < b) {
@@ -75,7 +75,7 @@ impl Ids {
         self.slots() - self.removed.count()
     }
 
-    /// The slots that have no row.
+    /// The tombstones: the slots whose rows have been removed.
     #[inline]
     pub fn removed(&self) -> &Bits {
         &self.removed
@@ -152,8 +152,10 @@ impl Ids {
 
     /// Refuses `ids` if any is here.
     pub fn expect_absent(&self, ids: &[u64]) -> Result<()> {
-        let taken = |id: &&u64| self.live() > 0 && self.slot(**id).is_some();
-        ids.iter().find(taken).map_or(Ok(()), |&id| Err(GpuError::IdExists { id }))
+        match ids.iter().find(|&&id| self.live() > 0 && self.slot(id).is_some()) {
+            Some(&id) => Err(GpuError::IdExists { id }),
+            None => Ok(()),
+        }
     }
 
     /// Makes room for `more` slots, after which `append` cannot fail.
@@ -167,7 +169,9 @@ impl Ids {
         self.reserve(ids.len())?;
         let first = self.slots() as u32;
         self.ids.extend(ids, ids.len())?;
-        if let Some(table) = self.slots.get_mut().filter(|_| first > 0) {
+        if first > 0
+            && let Some(table) = self.slots.get_mut()
+        {
             for (&id, slot) in ids.iter().zip(first..) {
                 table.insert(id, slot);
             }

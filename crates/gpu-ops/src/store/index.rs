@@ -33,7 +33,7 @@ pub trait Structure: Debug + Send + Sync + Sized {
     /// The length that a new row must have, or none if the first row is still to fix it.
     fn fixed_dim(&self) -> Option<usize>;
 
-    /// Its side of its readers.
+    /// Publishes snapshots to the index's readers.
     fn publisher(&self) -> &Publisher<Self>;
 
     /// A copy that shares all its memory, and has no readers.

@@ -1,4 +1,5 @@
-//! The everyday methods of [`VectorIndex`](crate::VectorIndex), callable without importing it.
+//! The common methods of [`VectorIndex`](crate::VectorIndex) as inherent ones, callable without
+//! importing the trait.
 
 /// Defines them, in an index's `impl` block.
 #[macro_export]

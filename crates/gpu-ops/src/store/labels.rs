@@ -16,7 +16,7 @@ pub struct Labels {
 #[derive(Clone, Copy, Debug, Default)]
 struct Holders {
     count: usize,
-    /// The exclusive or of their ids, which is the id itself whenever there is one.
+    /// The XOR of their ids, which is the id itself when only one row has the label.
     ids: u64,
 }
 
@@ -64,11 +64,13 @@ impl Labels {
         all.into_iter().map(|(&id, label)| ([id, label.len() as u64], &**label)).unzip()
     }
 
-    /// The reverse of [`flatten`](Self::flatten). It is none unless each label is whole.
+    /// The inverse of [`flatten`](Self::flatten). Returns `None` if a label is truncated or is not
+    /// UTF-8.
     pub fn unflatten(entries: &[[u64; 2]], mut text: &[u8]) -> Option<Self> {
         let mut labels = Self::default();
         for &[id, len] in entries {
-            labels.set(id, str::from_utf8(text.split_off(..usize::try_from(len).ok()?)?).ok()?);
+            let bytes = text.split_off(..usize::try_from(len).ok()?)?;
+            labels.set(id, str::from_utf8(bytes).ok()?);
         }
         Some(labels)
     }

@@ -31,5 +31,5 @@ pub mod rows;
 pub mod shared_map;
 pub mod snapshot;
 
-/// What counts the holders of a page. `tests/interleavings.rs` puts loom's in its place.
+/// The reference count of a page. `tests/interleavings.rs` substitutes loom's.
 use std::sync::Arc as Shared;

@@ -54,13 +54,13 @@ unsafe impl<T: Send + Sync> Send for Start<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Send + Sync> Sync for Start<T> {}
 
-/// The only claim on the memory of one page.
+/// Exclusive ownership of one page's memory.
 struct Space<T> {
     start: Start<T>,
     block: sync::Arc<Block<T>>,
 }
 
-/// A space in use. It holds none only while it is dropped.
+/// A page that is in use. The option is `None` only while it is being dropped.
 struct Page<T>(Option<Space<T>>);
 
 struct Block<T> {
@@ -287,7 +287,7 @@ impl<T: Pod> Paged<T> {
         page.0.as_ref().expect("a page has its space until it is dropped")
     }
 
-    /// Makes sure that no other array holds `page`, and that it may be written. Gives its start.
+    /// Copies `page` if it is shared or read-only, and gives its start.
     #[inline]
     fn own(&mut self, page: usize) -> Result<*mut T> {
         let is_writable = self.space(page).block.is_writable;
@@ -295,7 +295,7 @@ impl<T: Pod> Paged<T> {
         if !is_writable || Shared::get_mut(held).is_none() {
             let copy = self.take_space(1)?;
             let values = self.page(page);
-            // SAFETY: `copy` is the only claim on the memory of a whole page, which is writable.
+            // SAFETY: `copy` exclusively owns the memory of a whole page, which is writable.
             unsafe { ptr::copy_nonoverlapping(values.as_ptr(), copy.start.0, values.len()) };
             let group = unshared(&mut self.groups[page / GROUP]);
             group.starts[page % GROUP] = copy.start;

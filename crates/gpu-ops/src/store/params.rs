@@ -5,7 +5,7 @@ use crate::error::{GpuError, Result};
 
 /// The options of a search of an index. The default is a recall of 0.95, with no filter.
 ///
-/// An exact index always has a recall of 1, and heeds only the filter.
+/// An exact index always has a recall of 1, and uses only the filter.
 ///
 /// ```
 /// # use gpu_ops::SearchParams;
@@ -40,12 +40,13 @@ impl<'a> SearchParams<'a> {
         Self { effort: Effort::Recall(recall), filter: Filter::default() }
     }
 
-    /// Keeps `width` candidates while searching, or `k` if that is more. Wider is slower, and finds more.
+    /// Sets the beam width: the search keeps `width` candidates, or `k` if that is more. Wider is
+    /// slower, and finds more.
     pub fn ef(width: usize) -> Self {
         Self { effort: Effort::Width(width), filter: Filter::default() }
     }
 
-    /// Searches so many of an `IvfIndex`'s lists, or all if it has fewer. It is that index's width, and so
+    /// Probes this many of an `IvfIndex`'s lists, or all if it has fewer. That is its width, so this is
     /// the same as [`ef`](Self::ef).
     pub fn probes(lists: usize) -> Self {
         Self::ef(lists)

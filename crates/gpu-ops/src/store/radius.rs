@@ -30,7 +30,7 @@ pub(super) fn search(
         let mut again = Vec::new();
         for (at, (&query, hits)) in unfinished.iter().zip(&neighbors).enumerate() {
             let within = hits.partition_point(|hit| hit.distance <= radius);
-            // An approximate search misses its last hits most, so those must not be needed.
+            // An approximate search is least reliable in its last hits, so rely only on the first half.
             if hits.len() == k && within > k / 2 {
                 again.push(at);
             } else {

@@ -16,7 +16,7 @@ pub fn expect_dim(operation: &'static str, dim: usize) -> Result<()> {
 /// A row for each slot of an index.
 #[derive(Clone, Copy, Debug)]
 pub struct Stored<'a> {
-    /// Whose they are.
+    /// The rows' ids.
     pub ids: &'a Ids,
     /// Their values.
     pub rows: &'a Paged<f32>,

@@ -48,7 +48,7 @@ impl<I> Deref for Snapshot<I> {
     }
 }
 
-/// An index's side of its readers. It holds nothing until there is one.
+/// The writer's end of an index's snapshots. It holds nothing until there is a reader.
 #[derive(Debug)]
 pub struct Publisher<I>(OnceLock<IndexReader<I>>);
 

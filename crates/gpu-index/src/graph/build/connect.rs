@@ -7,11 +7,11 @@ use crate::random::sample;
 const THINNING: usize = 32;
 /// A node with fewer links to it than this is given more. The average is at most `DEGREE`.
 const ENOUGH_INCOMING: u32 = 26;
-/// A node's first links are the ones that it needs most, and are never taken from it.
+/// A node's first links are the ones that it needs most, and are never replaced.
 const PROTECTED: usize = 8;
 
-/// In many dimensions a few hubs draw most links, and the rows that get the fewest are the ones that
-/// searches miss. So each such node takes, at some of its own neighbours, the place of a link to a hub.
+/// In many dimensions a few hubs draw most links, and searches miss the rows that have the fewest
+/// incoming. So some neighbours of each such row redirect a link from a hub to that row.
 pub fn balance(links: &mut [Links], nodes: &[u32]) {
     let mut incoming = vec![0u32; links.len()];
     for &node in nodes {
@@ -27,6 +27,7 @@ pub fn balance(links: &mut [Links], nodes: &[u32]) {
             if host == node || links.contains(&node) {
                 continue;
             }
+            // An unused link, which points at `host` itself, is the first to be replaced.
             let wealth = |link: u32| if link == host { u32::MAX } else { incoming[link as usize] };
             let ranked = |place: usize| u64::from(wealth(links[place])) << 32 | place as u64;
             let richest = (PROTECTED..DEGREE).map(ranked).fold(0, u64::max);
@@ -40,11 +41,11 @@ pub fn balance(links: &mut [Links], nodes: &[u32]) {
     }
 }
 
-/// Chooses the nodes of the layer above, and changes `links` so that they lead from those to all of
-/// `nodes`. The result rises.
+/// Chooses the nodes of the layer above, in ascending order, and changes `links` so that all of `nodes`
+/// can be reached from those.
 ///
-/// A node that nothing leads to gets a link from one of its own neighbours. If nothing leads to those
-/// either it is on an island, and joins the layer above, which then links the island to the rest.
+/// An unreachable node gets a link from one of its own neighbours. If those are unreachable too, it is
+/// in a separate component. It then joins the layer above, which connects that component to the rest.
 pub fn cover(links: &mut [Links], nodes: &[u32], seed: u64) -> Vec<u32> {
     let mut roots = landmarks(links, nodes, seed);
     let mut forest = Forest { parents: vec![NONE; links.len()], queue: Vec::new() };
@@ -89,7 +90,8 @@ fn landmarks(links: &[Links], nodes: &[u32], seed: u64) -> Vec<u32> {
     nodes.iter().copied().filter(|&node| chosen[node as usize]).collect()
 }
 
-/// Whether a `chosen` node lies within two short steps of `node`. Later links may leave its cluster.
+/// Whether a `chosen` node is within two hops of `node`, by the first half of each node's links. The
+/// later links may leave its cluster.
 fn is_near(links: &[Links], node: u32, chosen: impl FnMut(u32) -> bool) -> bool {
     let near = |node: u32| links[node as usize][..DEGREE / 2].iter().copied();
     near(node).flat_map(near).chain(near(node)).any(chosen)
@@ -111,7 +113,7 @@ impl Forest {
 
     fn spread(&mut self, links: &[Links]) {
         while !self.queue.is_empty() {
-            // In order, a wave reads the links as they lie in memory.
+            // Sorted, the frontier reads the links in memory order.
             let mut wave = std::mem::take(&mut self.queue);
             wave.sort_unstable();
             for node in wave {

@@ -4,7 +4,7 @@
 //! 2. [`nearest`] finds each point's few nearest in each leaf. This and the first step are matrix
 //!    products, and run on the GPUs if there are any.
 //! 3. A [`reservoir`] for each point collects them.
-//! 4. Pruning turns each reservoir into links, and [`connect`] mends what those leave unreachable.
+//! 4. Pruning turns each reservoir into links, and [`connect`] links any node that is left unreachable.
 //!
 //! Where the points fit one GPU, all but the last part run there: see [`resident`].
 //!
@@ -36,7 +36,7 @@ use crate::recall::calibration::Calibration;
 use crate::space::{Norms, Points, Precision};
 use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Result};
 
-/// A search scores this many entries in less time than it would walk a layer of them.
+/// A search scores this many entry points in less time than it would take to search a layer of them.
 const MOST_ENTRIES: usize = 16;
 /// The neighbours that a point takes from each leaf.
 const PER_LEAF: usize = 6;
@@ -51,7 +51,7 @@ pub struct Built {
     pub stats: GpuIndexBuildStats,
 }
 
-/// A layer's links, as far as codes can choose them.
+/// A layer's links, as chosen from the codes alone.
 pub struct Draft {
     links: Aligned<Links>,
     /// The nodes whose candidates codes cannot tell apart.
@@ -62,8 +62,8 @@ pub struct Draft {
 
 /// Encodes `points`, puts near ones together, and links them. If it fails, their rows are as they were.
 ///
-/// That order keeps each later step, and each search, within a small part of the memory. The calibration
-/// is by the sample `queries`, or else by some of the rows.
+/// That order gives each later step, and each search, good locality. The calibration uses the sample
+/// `queries`, or else some of the rows.
 pub fn build(
     points: &mut Points,
     ids: &Ids,
@@ -85,7 +85,9 @@ pub fn build(
     let resident = uploaded.map(|codes| codes.subset(&order)).transpose()?;
     let (mut arranged, mut back) = (Ids::default(), vec![0; order.len()]);
     arranged.append(&order.iter().filter_map(|&slot| ids.id(slot)).collect::<Vec<_>>())?;
-    order.iter().zip(0..).for_each(|(&old, new)| back[old as usize] = new);
+    for (new, &old) in (0..).zip(&order) {
+        back[old as usize] = new;
+    }
     points.reorder(&order)?;
 
     match link(&mut build, (points, resident.as_ref()), &arranged, queries, span) {
@@ -95,10 +97,14 @@ pub fn build(
             calibration,
             stats: build.stats(points.len(), start.elapsed()),
         }),
-        Err(error) => points.reorder(&back).and(Err(error)),
+        Err(error) => {
+            points.reorder(&back)?;
+            Err(error)
+        }
     }
 }
 
+/// Builds each layer from the bottom up, and calibrates the result.
 fn link(
     build: &mut Build,
     (points, resident): (&Points, Option<&Codes>),
@@ -115,8 +121,8 @@ fn link(
     {
         let slots = Vec::from_iter(graph.entries.iter().map(|&node| graph.top().slot(node)));
         let all = Vec::from_iter(0..slots.len() as u32);
-        let (points, resident) =
-            (points.subset(&slots)?, resident.map(|codes| codes.subset(&slots)).transpose()?);
+        let points = points.subset(&slots)?;
+        let resident = resident.map(|codes| codes.subset(&slots)).transpose()?;
         let (layer, entries) =
             build.layer((&points, resident.as_ref()), &all, span.part(0.87, 0.9))?;
         graph.layers.push(layer.of_slots(&slots)?);
@@ -136,7 +142,7 @@ struct Build {
     devices: Devices,
     seed: u64,
     assembling: Duration,
-    /// Whether the layers get sketches. The bottom one decides.
+    /// Whether the layers get sketches. The bottom layer decides for all.
     sketched: Option<bool>,
 }
 
@@ -213,10 +219,13 @@ impl Build {
             gpu.run(&within_each(leaves), k, span, Destination::Reservoirs(&reservoirs))
         })?;
         let start = Instant::now();
-        reservoirs.prune(nodes).inspect(|_| self.assembling += start.elapsed())
+        let draft = reservoirs.prune(nodes)?;
+        self.assembling += start.elapsed();
+        Ok(draft)
     }
 
-    /// Offers each of `nodes` its nearest among them.
+    /// Finds candidate neighbours for each of `nodes`, among those nodes, and adds them to its
+    /// reservoir.
     fn collect(
         &mut self,
         points: &Points,
@@ -279,9 +288,9 @@ fn within_each(leaves: &[Vec<u32>]) -> Vec<Task<'_>> {
     leaves.iter().map(|members| Task::Within(members)).collect()
 }
 
-/// The shortest rows are as quick to read as a sketch. Somewhat longer ones gain from it, but it would
-/// be most of the index, so they have it only while the index is at most `ALLOWANCE` over three times
-/// the size of its rows.
+/// Whether sketches are worth their memory. The shortest rows are as quick to read as a sketch. Somewhat
+/// longer ones gain from it, but it would be most of the index, so they have it only while the index
+/// exceeds three times the size of its rows by at most `ALLOWANCE` bytes.
 fn repays_sketches(points: &Points) -> bool {
     const ALLOWANCE: usize = 250_000_000;
     let (dim, code_len) = (points.frame.dim(), points.frame.code_len());

@@ -14,9 +14,9 @@ const FANOUTS: [usize; 2] = [4, 3];
 const USUAL_LEAF: f32 = 256.0;
 /// Smaller groups are put together, since a product on a handful of points is all overhead.
 const SMALLEST_LEAF: usize = 64;
-/// Groups that are still large at this depth are cut up blindly.
+/// Groups that are still large at this depth are cut into arbitrary chunks.
 const DEEPEST: usize = 16;
-/// The usual number of points that [`arrange`] puts together, and the most leaders that it pays for.
+/// The usual number of points that [`arrange`] puts together, and the most leaders that it uses.
 const CELL: usize = 4096;
 const MOST_CELLS: usize = 256;
 
@@ -27,7 +27,7 @@ pub struct Leaves {
     pub weight: usize,
 }
 
-/// `slots` rise, and so do the members of each leaf.
+/// Splits `slots`, which are in ascending order, into leaves whose members are too.
 pub fn split(
     selector: &dyn Selector,
     slots: &[u32],

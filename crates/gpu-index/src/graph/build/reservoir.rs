@@ -19,7 +19,7 @@ pub const CAPACITY: usize = 64;
 /// A direction is the signs of this many projections.
 pub const DIRECTION_BITS: u32 = 12;
 const DIRECTIONS: u16 = (1 << DIRECTION_BITS) - 1;
-/// Set in every hash, so that 0 marks a free place.
+/// Set in every hash, so that 0 marks a free entry.
 pub const USED: u16 = 1 << 15;
 /// Reservoirs under one lock.
 const SHARD: usize = 64;
@@ -45,7 +45,7 @@ fn shorten(distance: f32) -> u16 {
 }
 
 impl Reservoir {
-    /// From those of `resident.cu`.
+    /// Converts the packed entries that `resident.cu` keeps.
     pub fn of_entries(entries: [u64; CAPACITY]) -> Self {
         Self {
             hashes: entries.map(|entry| if entry == u64::MAX { 0 } else { entry as u16 }),
@@ -62,8 +62,9 @@ impl Reservoir {
         self.used().map(|at| self.slots[at])
     }
 
-    /// Whether codes can tell the candidates of `slot` apart. Points whose codes are the same leave only
-    /// one candidate, so half of a few within the resolution is as bad as many.
+    /// Whether codes can tell the candidates of `slot` apart. Points with equal codes leave only one
+    /// candidate between them, so it also fails if half of the candidates are within the codes'
+    /// resolution.
     pub fn is_resolved(&self, points: &Points, slot: u32) -> bool {
         let resolution = shorten(Points::resolution(points.link_code(slot)));
         let within = self.used().filter(|&at| self.distances[at] <= resolution).count();
@@ -163,7 +164,8 @@ impl<'a> Reservoirs<'a> {
                             let rises = projections[to].simd_gt(projections[from]);
                             rises.to_bitmask() as u16 & DIRECTIONS
                         }
-                        // Codes know no direction here, and the hash only keeps out repeats.
+                        // Codes are too coarse to give a direction here, so the hash only keeps out
+                        // repeats.
                         Precision::Rows => mix(0, members[to].into()) as u16,
                     };
                     offers[ends[from]] = Candidate { hash: hash | USED, distance, slot: members[to] };

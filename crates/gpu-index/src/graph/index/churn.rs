@@ -1,4 +1,4 @@
-//! Tests that endless updates leave the graph sound, and its memory and the cost of a walk level.
+//! Tests that endless updates leave the graph valid, and its memory and the cost of a walk steady.
 
 use super::GraphIndex;
 use crate::graph::search::{Scratch, Search};

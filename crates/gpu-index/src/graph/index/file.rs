@@ -1,7 +1,7 @@
 //! Saves and opens an index. `docs/index-format.md` lists the sections.
 //!
-//! Checksums catch damage. The checks here are for a file that was made wrong: whatever passes them can
-//! give poor answers, but cannot make a search panic or loop.
+//! Checksums catch damage. The checks here are for a file that was written wrongly: one that passes them
+//! can give poor answers, but cannot make a search panic or loop.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -62,7 +62,7 @@ impl GraphIndex {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        // Some links and sketches may still tell of removed rows, so a copy is rid of those first.
+        // Links and sketches may still refer to removed rows, so those are swept from a copy first.
         let mut swept = self.share();
         swept.editor().sweep_all()?;
         swept.write(path.as_ref())
@@ -102,9 +102,11 @@ impl GraphIndex {
             file.records(&layer.sketches, &numbering.kept);
         }
         let entries = graph.entries.iter().map(|&entry| top.number(entry));
-        match graph.layers.get(numberings.len()) {
-            None => file.section(Vec::from_iter(entries)),
-            Some(_) => file.section([0u32; 0]),
+        if numberings.len() == graph.layers.len() {
+            file.section(Vec::from_iter(entries));
+        } else {
+            // The top layer has no live nodes, and is not saved.
+            file.section([0u32; 0]);
         }
         file.section(&planner.calibration.table);
         let (labels, text) = catalog.labels.flatten();
@@ -145,11 +147,11 @@ impl GraphIndex {
     /// # use gpu_index::GraphIndex;
     /// # let path = std::env::temp_dir().join(format!("shared-{}.index", std::process::id()));
     /// # gpu_index::GpuIndexBuilder::new(Default::default())?.build()?.save(&path)?;
-    /// let turn = GraphIndex::lock_file(&path)?;
+    /// let lock = GraphIndex::lock_file(&path)?;
     /// let mut index = GraphIndex::load(&path)?;
     /// index.add_rows(&[1.0, 2.0])?;
     /// index.save(&path)?;
-    /// drop(turn);
+    /// drop(lock);
     /// # std::fs::remove_file(path)?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
@@ -239,7 +241,7 @@ struct Numbering {
 }
 
 impl Numbering {
-    /// That of the bottom layer, and of each above it up to the first that has no nodes left.
+    /// The numbering of the bottom layer, and of each above it up to the first that has no nodes left.
     fn of_layers(graph: &Graph, ids: &Ids) -> Vec<Self> {
         let of_layer = |layer: &Layer| {
             let kept =
@@ -261,14 +263,15 @@ fn read_graph(file: &mut Reader, slots: usize, code_len: usize, layers: u32) -> 
     let all_below = |nodes: &[u32], count: usize| {
         nodes.iter().max().is_none_or(|&most| (most as usize) < count)
     };
-    let twins = Twins::new(file.section("twins", Some(slots))?)?;
-    let twins = twins.ok_or_else(|| file.bad("its twins do not form chains"))?;
+    let twins = Twins::new(file.section("duplicates", Some(slots))?)?;
+    let twins = twins.ok_or_else(|| file.bad("its duplicate rows do not form chains"))?;
     let mut graph = Graph { layers: Vec::new(), entries: Vec::new(), twins };
     file.require(layers > 0, "it has no layers")?;
 
     let mut count = slots;
     for level in 0..layers {
-        let below: Column<u32> = file.section("upper nodes", (level == 0).then_some(0))?;
+        let expected_len = if level == 0 { Some(0) } else { None };
+        let below: Column<u32> = file.section("upper nodes", expected_len)?;
         if level > 0 {
             file.require(
                 !below.is_empty() && all_below(&below, count),
@@ -299,8 +302,8 @@ fn read_graph(file: &mut Reader, slots: usize, code_len: usize, layers: u32) -> 
         }
         graph.layers.push(layer);
     }
-    graph.entries = file.section("entries", None)?.to_vec();
+    graph.entries = file.section("entry points", None)?.to_vec();
     graph.entries.sort_unstable();
-    file.require(all_below(&graph.entries, count), "an entry is out of range")?;
+    file.require(all_below(&graph.entries, count), "an entry point is out of range")?;
     Ok(graph)
 }

@@ -137,7 +137,7 @@ impl Structure for GraphIndex {
     }
 
     fn fixed_dim(&self) -> Option<usize> {
-        Some(self.dim()).filter(|&dim| dim > 0)
+        (self.dim() > 0).then_some(self.dim())
     }
 
     fn publisher(&self) -> &Publisher<Self> {

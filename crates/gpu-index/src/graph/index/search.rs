@@ -10,13 +10,13 @@ use crate::ops::store::rows::Stored;
 use crate::recall::job::Job;
 use crate::{MeasuredRecall, Neighbors, Result, SearchParams};
 
-/// A width that the caller has set is walked even where a scan would be quicker, up to this many times
-/// its least cost.
+/// A width that the caller has set is walked even where a scan would be quicker, until the walk has cost
+/// this many times its minimum.
 const SET_WIDTH_ALLOWANCE: f32 = 16.0;
 
 impl GraphIndex {
-    /// The width that `params` stand for now among `k` hits, before a filter widens it, or none if every
-    /// row would be scanned. Before any such search, it is the calibration's.
+    /// The beam width that a search for `k` hits with `params` would use now, before a filter widens it,
+    /// or `None` if it would scan every row. Before any such search, it comes from the calibration.
     pub fn width(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
         Ok(match params.effort()? {
             Effort::Width(width) => Some(width.max(k)),
@@ -24,10 +24,11 @@ impl GraphIndex {
         })
     }
 
-    /// The recall that searches for `k` hits with `params` really get, by audits against a scan.
+    /// The recall that searches for `k` hits with `params` really get, as measured by audits against a
+    /// scan.
     ///
-    /// It is none until such a search has been audited, and for a set width or a frozen index, which have
-    /// no audits. Of several filters, it is for those like the latest.
+    /// It is `None` until such a search has been audited, and for a set width or a frozen index, which
+    /// have no audits. If several filters have been used, it is for those like the latest.
     ///
     /// ```
     /// # use gpu_index::{GpuIndexBuilder, SearchParams};

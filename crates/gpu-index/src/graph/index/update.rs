@@ -76,7 +76,7 @@ impl GraphIndex {
         Ok(())
     }
 
-    /// Becomes `other`, and keeps its readers.
+    /// Replaces this index with `other`, but keeps its readers.
     fn replace_with(&mut self, other: Self) {
         *self = Self { publisher: take(&mut self.publisher), ..other };
     }

@@ -1,8 +1,8 @@
-//! What a walk remembers: its best candidates, and the nodes that it has seen.
+//! The state of a beam search: its best candidates, and the nodes that it has visited.
 
 use crate::graph::Scored;
 
-/// The last bit of a score says whether its node has been taken.
+/// The lowest bit of a score marks a node that has been taken for expansion.
 const TAKEN: u64 = 1 << 32;
 
 /// The best `width` candidates so far, in order.
@@ -65,7 +65,7 @@ impl Beam {
     }
 }
 
-/// A set of nodes that is emptied in the time it took to fill.
+/// A set of nodes that is cleared in time proportional to its size.
 #[derive(Debug, Default)]
 pub struct Seen {
     bits: Vec<u64>,

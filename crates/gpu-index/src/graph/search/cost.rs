@@ -10,9 +10,9 @@ use crate::driver::cpu::simd::Level;
 use crate::ops::store::filter::Selection;
 use crate::space::Precision;
 
-/// Asking a caller's predicate about one row.
+/// Calling the user's predicate for one row.
 const QUESTION: f32 = 1.5;
-/// Following a chain of twins to its next row, and asking a filter about that.
+/// Following a chain of duplicates to its next row, and testing that against a filter.
 pub const TWIN: f32 = 8.0;
 /// Keeping a row on a scan's shortlist.
 const DOUBT: f32 = 60.0;
@@ -58,14 +58,14 @@ pub fn scan(space: SearchSpace<'_>, selection: &Selection<'_>, queries: usize) -
     (selection.passing as f32 * each_row + filtering) / queries as f32
 }
 
-/// How many rows a scan can look into, one by one, in the time that exact search takes over so many `rows`
-/// for a query of a batch.
+/// How many rows a scan can rank one by one, in the time that exact search of `rows` rows takes for each
+/// query of a batch.
 pub fn rows_worth_reading(space: SearchSpace<'_>, rows: usize) -> usize {
     let exact = 1.0 + space.points.frame.dim() as f32 / 30.0;
     (rows as f32 * exact / (DOUBT + score(space, Precision::Rows))) as usize
 }
 
-/// The products of bytes that a batch gets through.
+/// The throughput of a batch's byte products.
 fn bytes_per_nanosecond() -> f32 {
     match Level::current() {
         Level::Portable(_) => 20.0,

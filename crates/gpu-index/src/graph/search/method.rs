@@ -15,7 +15,7 @@ use crate::recall::method::{
 use crate::space::Precision;
 use crate::{Hit, Result};
 
-/// No walk is wider than one for this many rows.
+/// A walk's width is at most the number of rows divided by this.
 pub const ROWS_PER_WIDTH: usize = 8;
 /// For each `k`, a calibration visits at most this many nodes a row, and `SPARE_VISITS` more.
 const VISITS_PER_ROW: usize = 8;
@@ -100,7 +100,8 @@ impl Method for SearchSpace<'_> {
         Ok(())
     }
 
-    /// The walk for a row keeps off its node, whose links would lead straight to the answer.
+    /// When the query is one of the rows, the walk avoids its node, whose links would lead straight to
+    /// the answer.
     fn attempt(
         &self,
         request: Request<'_>,
@@ -110,12 +111,15 @@ impl Method for SearchSpace<'_> {
     ) -> Result<Attempt> {
         let mut search = self.walk_for(request);
         // The node of a row with twins would be there without it, so only the row itself is left out.
-        let twin =
-            own.filter(|&slot| self.graph.twins.next(slot).is_some()).map(|slot| self.ids.id(slot));
-        let others = twin.map(|own| Filter::default().and(move |id| Some(id) != own));
-        match &others {
-            Some(others) => search.filter = Some(others),
-            None => search.space.avoided = own,
+        let all_but_own;
+        if let Some(slot) = own
+            && self.graph.twins.next(slot).is_some()
+        {
+            let own_id = self.ids.id(slot);
+            all_but_own = Filter::default().and(move |id| Some(id) != own_id);
+            search.filter = Some(&all_but_own);
+        } else {
+            search.space.avoided = own;
         }
         Ok(Scratch::with(|scratch| {
             let right = search.run(query, scratch).map(|hits| count_right(hits, radius));

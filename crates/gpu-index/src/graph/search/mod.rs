@@ -1,6 +1,6 @@
-//! The two ways to find a query's hits. A [`walk`] finds candidates, and those that may be among the
-//! nearest get their true distance. A [`scan`] looks at every row. `index/search.rs` chooses between
-//! them, by their [`cost`].
+//! The two ways to find a query's hits. A [`walk`] is a beam search for candidates, the best of which
+//! are then reranked by their true distance. A [`scan`] looks at every row. `graph/index/search.rs`
+//! chooses between them, by their [`cost`].
 
 mod beam;
 pub mod cost;
@@ -17,6 +17,7 @@ use crate::graph::{Graph, Scored};
 use crate::ops::store::filter::Filter;
 use crate::ops::store::ids::Ids;
 use crate::recall::drift::{self, Signal};
+use crate::scratch::{Cache, with_cached};
 use crate::space::probe::Forms;
 use crate::space::{Points, Precision};
 use crate::{Hit, Metric};
@@ -25,7 +26,8 @@ use crate::{Hit, Metric};
 const ROUNDING: f32 = 1e-5;
 /// The values of each likely hit that are fetched together, before any is needed.
 const ROW_HEAD: usize = 64;
-/// A walk is wide enough if this many times more of its nodes would have to pass to make up its width.
+/// Under a filter, a walk is wide enough if the width asked for is less than this many times the nodes
+/// that pass.
 const TOLERATED_SHORTFALL: f32 = 1.3;
 /// A filter that passes less than this share may pass all the rows near the query, so the first walk is
 /// not widened for it. If that walk is wasted, it is a small part of the next.
@@ -37,7 +39,7 @@ pub struct SearchSpace<'a> {
     pub points: &'a Points,
     pub graph: &'a Graph,
     pub ids: &'a Ids,
-    /// A slot for a walk to keep off, as if its row had never been added.
+    /// A slot for a walk to avoid, as if its row had never been added.
     pub avoided: Option<u32>,
     /// The layer that a walk ends in.
     pub level: usize,
@@ -80,13 +82,10 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Lends this thread's scratch space. A filter that searches too gets a new one.
+    /// Runs `body` with this thread's scratch space.
     pub fn with<R>(body: impl FnOnce(&mut Self) -> R) -> R {
-        thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
-        let mut scratch = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        let result = body(&mut scratch);
-        let _ = SPARE.try_with(|spare| spare.set(Some(scratch)));
-        result
+        thread_local!(static CACHE: Cache<Scratch> = const { Cell::new(None) });
+        with_cached(&CACHE, |_| true, body)
     }
 }
 
@@ -97,7 +96,8 @@ impl<'a> Search<'a> {
         Self { space, filter: None, share: 1.0, k, width, budget: f32::INFINITY }
     }
 
-    /// `k` rows that pass, nearest first. It is none if a scan must find them, or `query` is not finite.
+    /// The `k` nearest rows that pass, nearest first. Returns `None` if a scan must find them, or
+    /// `query` is not finite.
     pub fn run<'s>(&self, query: &[f32], scratch: &'s mut Scratch) -> Option<&'s [Hit]> {
         if !self.walk(query, scratch) {
             return None;
@@ -106,7 +106,8 @@ impl<'a> Search<'a> {
         rank(self.space.points, query, self.k, shortlist.iter().copied(), hits);
         // Zero rows are not in the graph, and lie at a cosine distance of 1.
         let is_cosine = self.space.points.frame.metric == Metric::Cosine;
-        (!is_cosine || hits.last().is_some_and(|last| last.distance < 1.0)).then_some(hits)
+        let beats_zero_rows = hits.last().is_some_and(|last| last.distance < 1.0);
+        if is_cosine && !beats_zero_rows { None } else { Some(hits) }
     }
 
     /// Whether a walk can be expected to stay within the budget, if the rows that pass lie anywhere.

@@ -1,4 +1,4 @@
-//! Walks a graph towards a query: best candidate first, from the top layer down.
+//! Beam search of a graph: best candidate first, from the top layer down.
 
 use super::beam::{Beam, Seen};
 use super::{SearchSpace, cost};
@@ -11,9 +11,11 @@ use crate::space::{Points, Precision, RESOLVING_RANK};
 
 /// Two scores from codes that differ by more than this many standard errors are in the right order.
 pub const SURE: f32 = 3.0;
-/// Codes tell a query's neighbours apart if they are sure of the nearest against the one of this rank.
+/// Codes tell a query's neighbours apart if the nearest is significantly nearer than the one of this
+/// rank.
 const SPREAD_RANK: usize = 16;
-/// The upper layers are walked this many times narrower than the bottom one, or else this many wider.
+/// The upper layers' beam is this many times narrower than the bottom one's, or on a restart this many
+/// times wider.
 const UPPER_NARROWING: usize = 24;
 const UPPER_WIDENING: usize = 2;
 /// A walk starts again if its nearest node is this many times farther from the query than from the next
@@ -40,9 +42,9 @@ pub struct Walker {
 /// How a walk scores the nodes that it meets.
 #[derive(Clone, Copy, PartialEq)]
 enum Scoring {
-    /// Against the probe: a node by its code, and its neighbours by its sketch.
+    /// Against the query: a node by its code, and its neighbours by its sketch.
     Sketches,
-    /// Against the probe, each by its own code or row.
+    /// Against the query, each by its own code or row.
     Query(Precision),
     /// By the distance from the row in a slot, as links are chosen.
     Slot(u32, Precision),
@@ -58,7 +60,8 @@ impl Scoring {
 }
 
 impl Walker {
-    /// Sets what the next walks may cost together. Past that they stop, and what they found is of no use.
+    /// Sets the budget of the next walks together. Past that they stop, and their results must not be
+    /// used.
     pub fn start(&mut self, budget: f32) {
         (self.cost, self.budget) = (0.0, budget);
     }
@@ -71,11 +74,9 @@ impl Walker {
     pub fn walk(&mut self, space: SearchSpace<'_>, width: usize, coded: bool) -> Precision {
         if coded {
             let by_sketches = !self.probe.by_product || self.probe.suits_sketches(space.points);
-            self.arrive(
-                space,
-                width,
-                if by_sketches { Scoring::Sketches } else { Scoring::Query(Precision::Codes) },
-            );
+            let scoring =
+                if by_sketches { Scoring::Sketches } else { Scoring::Query(Precision::Codes) };
+            self.arrive(space, width, scoring);
             if self.codes_sufficed(space) {
                 return Precision::Codes;
             }
@@ -84,7 +85,7 @@ impl Walker {
         Precision::Rows
     }
 
-    /// Walks towards the row in `slot`, with neither the probe nor the sketches.
+    /// Walks towards the row in `slot`, using neither the prepared query nor the sketches.
     pub fn walk_to_slot(&mut self, space: SearchSpace<'_>, width: usize, slot: u32) -> Precision {
         let widths = [width, 1 + width / UPPER_NARROWING];
         self.descend(space, widths, Scoring::Slot(slot, Precision::Codes));

@@ -19,11 +19,13 @@ use crate::{Metric, Result};
 const GROUP: usize = 256;
 const WIDTH: usize = 128;
 const CANDIDATES: usize = 80;
-/// The nearest nodes outside its group are candidates too, even if the group is nearer than all of them.
+/// This many of the nearest nodes outside a new node's group are always candidates, even if the whole
+/// group is nearer.
 const OUTSIDERS: usize = 16;
-/// One of a new node's nearest this many is in the layer above, so each larger cluster is found from there.
+/// Among this many nearest neighbours of a new node, one must be in the layer above, so that each larger
+/// cluster can be found from there.
 const NEIGHBOURHOOD: usize = 24;
-/// So many entries become a layer of their own, if they are a small part of the top one.
+/// This many entry points become a layer of their own, if they are a small part of the top one.
 const ENTRIES_FOR_A_LAYER: std::ops::Range<usize> = 64..GROUP;
 
 /// What the search for a node found.
@@ -57,7 +59,8 @@ impl Editor<'_> {
         nodes.chunks(GROUP).try_for_each(|group| self.link_group(level, group, false))
     }
 
-    /// Keeps the entries few as the graph grows. Without the memory for that, they stay as they are.
+    /// Keeps the entry points few as the graph grows. If there is no memory for a new layer, they stay
+    /// as they are.
     fn add_layer_if_due(&mut self) -> Result<()> {
         let (top, entries) = (self.graph.top(), &self.graph.entries);
         if !ENTRIES_FOR_A_LAYER.contains(&entries.len()) || 4 * entries.len() > top.links.len() {
@@ -121,8 +124,8 @@ impl Editor<'_> {
         self.link(level + 1, unlinked)
     }
 
-    /// Each offer is a host, a node that it might link to, and whether codes are too coarse for that.
-    /// Gives the hosts whose links have changed.
+    /// Adds reverse links. Each offer is a source node, a node that it might link to, and whether codes
+    /// are too coarse to decide. Returns the sources whose links have changed.
     fn offer(
         &mut self,
         level: usize,

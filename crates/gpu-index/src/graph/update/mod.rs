@@ -1,8 +1,8 @@
-//! Changes a graph in place, at a cost that goes with the rows changed and not with its size.
+//! Changes a graph in place, at a cost proportional to the rows changed and not to its size.
 //!
-//! A new row is [linked in](insert) by search and prune. A removed one is [unlinked](remove) from its
-//! neighbours at once, and searches no longer enter it. Other links to it are found by a [`sweep`] that
-//! each update takes a little further, and its slot is then used again.
+//! A new row is [linked in](insert) by search and prune. A removed one becomes a tombstone, which
+//! searches no longer enter, and is [unlinked](remove) from its neighbours at once. Other links to it
+//! are found by a [`sweep`] that each update takes a little further, and its slot is then reused.
 
 mod insert;
 mod remove;
@@ -43,7 +43,8 @@ impl Editor<'_> {
         self.link_new(&slots)
     }
 
-    /// Puts the rows of `batch` in free slots, and then in new ones. The slots that it gives rise.
+    /// Puts the rows of `batch` in free slots, and then in new ones. Returns their slots, in ascending
+    /// order.
     fn store(&mut self, batch: &Batch<'_>) -> Result<Vec<u32>> {
         let (mut slots, mut rotated) = (self.sweep.take_free(batch.ids.len()), Rotated::default());
         for ((&slot, &id), row) in
@@ -82,8 +83,8 @@ impl Editor<'_> {
         links.filter(move |&link| link != node && !self.is_removed(level, link))
     }
 
-    /// Whether searches would still reach `node` without a link from `host`: another of the host's links
-    /// leads there, or several of its own neighbours do.
+    /// Whether searches would still reach `node` without the link from `host`: another neighbour of
+    /// `host` links to it, or several of its own neighbours do.
     fn is_spare(&self, level: usize, host: u32, node: u32) -> bool {
         let leading = |from: u32| {
             let others =
@@ -96,8 +97,8 @@ impl Editor<'_> {
             || leading(host).next().is_some()
     }
 
-    /// Makes `node` a link of one of its neighbours that `is_reached`, if it is none yet, and says whether
-    /// it now is. A host that it changes is added to `changed`.
+    /// Makes sure that a neighbour of `node` that `is_reached` links back to it, and returns whether one
+    /// now does. A node whose links it changes is added to `changed`.
     fn adopt(
         &mut self,
         (level, node): (usize, u32),

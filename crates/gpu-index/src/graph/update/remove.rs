@@ -9,7 +9,7 @@ use crate::driver::cpu::threads;
 use crate::graph::{DEGREE, Links};
 use crate::space::{Points, Precision};
 
-/// A removed node's first neighbours, among which each link to it finds another end.
+/// A link to a removed node is redirected to one of this many of that node's first neighbours.
 const SUBSTITUTES: usize = 16;
 /// A node that is left with fewer links searches for new ones.
 const FEWEST_LINKS: usize = DEGREE / 4;
@@ -134,7 +134,8 @@ impl Editor<'_> {
         self.link(level + 1, unlinked)
     }
 
-    /// Whether a landmark lies within two short steps of `node`. Later links may leave its cluster.
+    /// Whether a landmark is within two hops of `node`, by the first half of each node's links. The
+    /// later links may leave its cluster.
     fn has_landmark(&self, level: usize, node: u32) -> bool {
         let near = |node: u32| self.neighbours(level, node).take(DEGREE / 2);
         let mut around = [node].into_iter().chain(near(node)).chain(near(node).flat_map(near));

@@ -8,7 +8,7 @@ use super::Editor;
 use crate::Result;
 use crate::ops::store::bits::Bits;
 
-/// A sweep begins when there is one removed row, whose slot is not free, for this many live ones.
+/// A sweep begins when there is one tombstone for this many live rows.
 const LIVE_PER_REMOVED: usize = 16;
 /// The nodes that it looks at for each row that is added or removed.
 const NODES_PER_CHANGE: usize = 32;
@@ -46,7 +46,7 @@ impl Sweep {
 }
 
 impl Editor<'_> {
-    /// Does the share of the sweeping that falls to so many `changes`.
+    /// Advances the sweep in proportion to the number of `changes`.
     pub(super) fn sweep_after(&mut self, changes: usize) -> Result<()> {
         let mut nodes = changes.saturating_mul(NODES_PER_CHANGE);
         while nodes > 0 {
@@ -68,7 +68,8 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Goes on with the sweep, or begins one. Gives how many live nodes it looked at, of `most`.
+    /// Continues the sweep, or begins one, over at most `most` live nodes. Returns how many it looked
+    /// at.
     fn advance(&mut self, most: usize) -> Result<usize> {
         let (vacant, first) = self.sweep.progress.take().unwrap_or((self.ids.removed().clone(), 0));
         let live = (first..self.ids.slots() as u32).filter(|&node| !self.is_removed(0, node));

@@ -8,8 +8,8 @@
 //! | 3. Write zeros over what has been replaced. Sync | the new state, and some of that |
 //! | 4. Write the second header | the new state |
 //!
-//! Headers that differ show that a commit was cut off. The next then starts by
-//! erasing all the free space.
+//! Headers that differ show that a commit was interrupted. The next one then starts by erasing all the
+//! free space.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -51,12 +51,13 @@ impl<D: Disk> Target<'_, D> {
         self.disk.sync().map_err(io_error("write", self.path))
     }
 
-    /// Step 0.
+    /// Step 0: marks the file as being changed.
     pub fn begin(&self, current: &Directory) -> Result<()> {
         self.write(bytes_of(&current.header.changing()), HEADERS[1]).and_then(|()| self.sync())
     }
 
-    /// Step 1. If it fails, the file gives back the room that it took.
+    /// Step 1: writes the new state in free space. If that fails, the file is cut back to its old
+    /// length.
     pub fn prepare(
         &self,
         index: &IvfIndex,
@@ -66,15 +67,18 @@ impl<D: Disk> Target<'_, D> {
         let (gaps, end) = base.map_or((Vec::new(), FIRST_BLOCK), |base| base.directory.gaps());
         let gaps = gaps.into_iter().map(|gap| (gap.end - gap.start, gap.start)).collect();
         let prepared = Draft { target: self, index, storage, base, gaps, end }.write();
-        prepared.inspect_err(|_| drop(self.disk.set_len(self.len)))
+        if prepared.is_err() {
+            let _ = self.disk.set_len(self.len);
+        }
+        prepared
     }
 
-    /// Step 2.
+    /// Step 2: makes `new` the file's state.
     pub fn switch_to(&self, new: &Directory) -> Result<()> {
         self.write(bytes_of(&new.header), HEADERS[0]).and_then(|()| self.sync())
     }
 
-    /// Steps 3 and 4.
+    /// Steps 3 and 4: writes zeros over `extents`, and marks the commit as complete.
     pub fn erase(
         &self,
         current: &Directory,
@@ -94,7 +98,7 @@ impl<D: Disk> Target<'_, D> {
         self.write(bytes_of(&current.header), HEADERS[1])
     }
 
-    /// Ends a commit that was cut off.
+    /// Cleans up after an interrupted commit.
     pub fn recover(&self, current: &Contents) -> Result<()> {
         let (directory, (gaps, end)) = (&current.directory, current.directory.gaps());
         let records =
@@ -106,7 +110,7 @@ impl<D: Disk> Target<'_, D> {
 /// A state that is in the file, and that no header leads to yet.
 pub struct Prepared {
     pub contents: Contents,
-    /// The slots whose old rows it does without, and the records of those.
+    /// The slot and the old record of each row that has been removed or replaced.
     pub doomed: Vec<(u32, u32)>,
     /// All that is to be erased once it is the file's state.
     pub replaced: Vec<Range<u64>>,
@@ -117,7 +121,7 @@ struct Draft<'a, D> {
     index: &'a IvfIndex,
     storage: &'a Storage,
     base: Option<&'a Contents>,
-    /// The length and the offset of each free stretch.
+    /// The length and the offset of each free extent.
     gaps: BTreeSet<(u64, u64)>,
     end: u64,
 }
@@ -134,12 +138,13 @@ impl<D: Disk> Draft<'_, D> {
         for page in self.changed_pages() {
             let slots = page * PAGE_SLOTS..catalog.ids.slots().min((page + 1) * PAGE_SLOTS);
             new.pages[page] = self.put(&self.page(slots.clone(), &records)?, new.pages[page])?;
-            let before = slots.filter_map(|slot| {
-                Some((slot, *base.filter(|base| slot < base.records.len())?.records.at(slot)))
-            });
-            let gone =
-                before.filter(|&(slot, record)| record != NONE && record != *records.at(slot));
-            doomed.extend(gone.map(|(slot, record)| (slot as u32, record)));
+            let Some(base) = base else { continue };
+            for slot in slots.start..slots.end.min(base.records.len()) {
+                let old_record = *base.records.at(slot);
+                if old_record != NONE && old_record != *records.at(slot) {
+                    doomed.push((slot as u32, old_record));
+                }
+            }
         }
         doomed.iter().for_each(|&(_, record)| unused.set(record, true));
 
@@ -246,7 +251,8 @@ impl<D: Disk> Draft<'_, D> {
         Ok((records, unused))
     }
 
-    /// A write to a slot copies the memory that the base shares, so what has changed shows by its address.
+    /// The catalog pages to write. Pages in memory are copied on write, so one that has changed has a
+    /// new address.
     fn changed_pages(&self) -> BTreeSet<usize> {
         let IvfIndex { catalog, partition, .. } = self.index;
         let slots = catalog.ids.slots();

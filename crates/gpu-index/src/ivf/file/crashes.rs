@@ -165,11 +165,9 @@ fn a_kill_or_a_power_cut_after_any_call_leaves_the_old_state_or_the_new() {
             fs::write(path, &bytes).unwrap();
             let file = writable(path);
             for (at, call) in calls[..made].iter().enumerate() {
-                match if seed == 0 || at < synced {
-                    0
-                } else {
-                    mix(seed, (made * 99 + at) as u64) % 3
-                } {
+                let is_durable = seed == 0 || at < synced;
+                let fate = if is_durable { 0 } else { mix(seed, (made * 99 + at) as u64) % 3 };
+                match fate {
                     0 => call.apply(&file),
                     1 => call.torn().apply(&file),
                     _ => {}

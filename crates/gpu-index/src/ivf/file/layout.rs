@@ -1,4 +1,4 @@
-//! What lies where in the file.
+//! The layout of the file.
 
 use std::ops::Range;
 
@@ -155,8 +155,9 @@ impl Directory {
             self.segments.partition_point(|segment| u64::from(segment.first_record) <= first);
         self.segments[from.saturating_sub(1)..].iter().map_while(move |segment| {
             let start = u64::from(segment.first_record);
-            let own = first.max(start) - start
-                ..(first + count).checked_sub(start)?.min(segment.records.into());
+            let own_start = first.max(start) - start;
+            let own_end = (first + count).checked_sub(start)?.min(segment.records.into());
+            let own = own_start..own_end;
             let at = |record: u64| segment.offset.saturating_add(record * self.record_len);
             (!own.is_empty()).then(|| at(own.start)..at(own.end))
         })

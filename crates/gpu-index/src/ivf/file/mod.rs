@@ -6,6 +6,7 @@ mod crashes;
 pub mod disk;
 mod layout;
 mod open;
+mod shared_file;
 mod version;
 
 use std::fs::File;
@@ -19,7 +20,7 @@ pub use version::Version;
 use self::commit::{Prepared, Target};
 use self::disk::Disk;
 use self::layout::FORMAT;
-use self::version::Home;
+use self::shared_file::Home;
 use super::IvfIndex;
 use super::reload::patiently;
 use super::storage::Storage;
@@ -28,8 +29,7 @@ use crate::lock::exclusively;
 use crate::ops::store::bits::Bits;
 use crate::ops::store::file::{self, expect_little_endian, io_error};
 use crate::ops::store::snapshot::publish;
-use crate::progress::Span;
-use crate::{IndexFileLock, Result};
+use crate::{IndexFileLock, Result, parallel};
 
 impl IvfIndex {
     /// Opens a saved index. It reads the ids and labels now, each list when a search first needs it, and a row
@@ -42,8 +42,8 @@ impl IvfIndex {
         patiently(path, || open::read(&home, None))
     }
 
-    /// [`load`](Self::load), but rows are copied from a memory map, which spares a call to the system for each.
-    /// Searches of rows that are in the page cache are then up to twice as quick.
+    /// [`load`](Self::load), but rows are copied from a memory map, which saves a system call for each.
+    /// Searches of rows that are in the page cache are then quicker.
     ///
     /// # Safety
     ///
@@ -62,22 +62,14 @@ impl IvfIndex {
     /// rows, codes and labels that have gone. Any other file is replaced whole. The index reads its rows from `path`
     /// from then on.
     ///
-    /// Writers take turns through [`lock_file`](Self::lock_file). Changes to a state that another writer has
-    /// overtaken replace the file whole too, or fail with [`IndexChanged`](crate::GpuError::IndexChanged) if it has
-    /// erased something that they need. A snapshot counts as another writer.
+    /// Concurrent writers should each hold [`lock_file`](Self::lock_file). If another writer has changed
+    /// the file since this index read it, the file is replaced whole, or the save fails with
+    /// [`IndexChanged`](crate::GpuError::IndexChanged) if that writer has erased something that it
+    /// needs. A snapshot counts as another writer.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let is_worth_keeping =
-            |saved: &Arc<Version>| 2 * self.len() > saved.contents.directory.capacity() as usize;
-        let home = self
-            .storage
-            .load()
-            .saved
-            .clone()
-            .filter(is_worth_keeping)
-            .map(|saved| saved.home.clone());
-        if let Some(home) = home.filter(|home| open_to_commit(home, path).is_some()) {
-            // The name may have been given to another file while this waited for its turn.
+        if let Some(home) = self.file_to_update(path) {
+            // The name may have been given to another file while this waited for the lock.
             let commit =
                 || open_to_commit(&home, path).map_or(Ok(false), |file| self.commit(&home, &file));
             if exclusively(path, commit).map_err(io_error("lock", path))?? {
@@ -86,8 +78,21 @@ impl IvfIndex {
         }
         self.with_latest(|index| {
             let storage = index.storage.load_full();
-            index.write_whole(&storage, path).map(|written| index.adopt(&storage, written))
+            let written = index.write_whole(&storage, path)?;
+            index.adopt(&storage, written);
+            Ok(())
         })
+    }
+
+    /// The index's own file, if that is at `path` and can be updated in place. One that would be half empty is rewritten.
+    fn file_to_update(&self, path: &Path) -> Option<Arc<Home>> {
+        let saved = self.storage.load().saved.clone()?;
+        let is_mostly_full = 2 * self.len() > saved.contents.directory.capacity() as usize;
+        if is_mostly_full && open_to_commit(&saved.home, path).is_some() {
+            Some(saved.home.clone())
+        } else {
+            None
+        }
     }
 
     /// Writes the whole index to another file, such as a backup, and goes on reading from its own.
@@ -102,12 +107,12 @@ impl IvfIndex {
         self.with_latest(|index| {
             let (storage, slots) = (index.storage.load_full(), index.catalog.ids.live_slots());
             let lists = index.partition.lists.iter().enumerate();
-            Span::SILENT.for_each(
+            parallel::try_for_each(
                 lists,
                 || (),
                 |(), (number, list)| storage.codes(number as u32, list).map(drop),
             )?;
-            Span::SILENT.for_each(slots.chunks(storage.piece_len()), Vec::new, |rows, slots| {
+            parallel::try_for_each(slots.chunks(storage.piece_len()), Vec::new, |rows, slots| {
                 rows.resize(slots.len() * storage.record_len(), 0);
                 storage.read_bytes(slots, rows)
             })
@@ -126,7 +131,7 @@ impl IvfIndex {
         IndexFileLock::new(path.as_ref())
     }
 
-    /// The latest state of its file, which it is as it was read from or saved to.
+    /// Reads the latest state of its file. The index must have no unsaved changes.
     pub(super) fn read_again(&self) -> Result<Self> {
         let saved = self.storage.load().saved.clone().expect("an index that is saved has a file");
         let mut latest =
@@ -192,7 +197,7 @@ impl IvfIndex {
         // Snapshots may still have lists that are being replaced, and not have read them yet.
         for (number, old) in base.contents.lists.iter().enumerate() {
             let is_kept = contents.lists.get(number).is_some_and(|new| new.ptr_eq(old));
-            if let Some(list) = old.upgrade().filter(|_| !is_kept) {
+            if !is_kept && let Some(list) = old.upgrade() {
                 storage.codes(number as u32, &list)?;
             }
         }
@@ -201,9 +206,11 @@ impl IvfIndex {
         let latest = Version::new(home.clone(), contents);
         self.adopt(&storage, latest.clone());
         drop(storage);
-        let mut earlier =
-            home.versions().into_iter().filter(|version| !Arc::ptr_eq(version, &latest));
-        earlier.try_for_each(|version| version.rescue(&doomed))?;
+        for version in home.versions() {
+            if !Arc::ptr_eq(&version, &latest) {
+                version.rescue(&doomed)?;
+            }
+        }
         target.erase(&latest.contents.directory, replaced.into_iter()).map(|()| true)
     }
 
@@ -218,11 +225,13 @@ impl IvfIndex {
     }
 }
 
-/// The file at `path`, if it is `home` and may be written into. One with a second name may not: whoever has that
-/// name expects it to stay as it is, as with any other index.
+/// Opens the file at `path` for writing, if it is `home` and may be changed in place. One with a second
+/// hard link may not: whoever has that name expects it to stay as it is, as with any other index.
 fn open_to_commit(home: &Home, path: &Path) -> Option<File> {
-    let metadata =
-        path.metadata().ok().filter(|it| it.is_file() && !it.permissions().readonly())?;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.permissions().readonly() {
+        return None;
+    }
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::nlink(&metadata) > 1 {
         return None;

@@ -1,14 +1,15 @@
 //! Reads a file's latest state, but for its lists and rows.
 //!
-//! Checksums catch damage. The checks here are for a file that was made wrong: whatever passes them can give
-//! poor answers, but cannot make a call panic or loop.
+//! Checksums catch damage. The checks here are for a file that was written wrongly: one that passes them
+//! can give poor answers, but cannot make a call panic or loop.
 
 use std::sync::Arc;
 
 use bytemuck::{pod_collect_to_vec, pod_read_unaligned};
 
 use super::layout::*;
-use super::version::{Contents, Home, Version};
+use super::shared_file::Home;
+use super::version::{Contents, Version};
 use crate::Result;
 use crate::driver::cpu::vec_with_capacity;
 use crate::ivf::centroids::Centroids;
@@ -29,7 +30,7 @@ use crate::recall::tuning::Tuning;
 use crate::space::signs::LANES;
 use crate::space::{Frame, Norms};
 
-/// It takes over those lists of an `earlier` index of the same file that have not changed.
+/// Reads the index. It reuses the unchanged lists of an `earlier` index of the same file.
 pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Result<IvfIndex> {
     let (header, _) = home.header()?;
     let file_len = home.file.metadata().map_err(io_error("read", &home.path))?.len();
@@ -132,8 +133,9 @@ fn check_layout(
     let require =
         |condition: bool, reason: &str| if condition { Ok(()) } else { Err(home.bad(reason)) };
     let follows = |next: u32, segment: &Segment| {
-        (segment.first_record == next && segment.records > 0 && directory.record_len > 0)
-            .then(|| next.checked_add(segment.records))?
+        let is_next =
+            segment.first_record == next && segment.records > 0 && directory.record_len > 0;
+        if is_next { next.checked_add(segment.records) } else { None }
     };
     require(
         directory.segments.iter().try_fold(0, follows).is_some(),
@@ -183,7 +185,7 @@ struct Slots {
     unused: Bits,
 }
 
-/// It fills in the records and checksums of `storage`.
+/// Reads the catalog's pages, and fills in the records and checksums of `storage`.
 fn read_pages(
     home: &Home,
     directory: &Directory,
@@ -192,9 +194,9 @@ fn read_pages(
 ) -> Result<Slots> {
     let (mut ids, mut list_of, mut labels) = (Paged::new(1), Paged::new(1), Labels::default());
     ids.reserve(slots)?;
-    [&mut list_of, &mut storage.records, &mut storage.checksums]
-        .into_iter()
-        .try_for_each(|table| table.reserve(slots))?;
+    list_of.reserve(slots)?;
+    storage.records.reserve(slots)?;
+    storage.checksums.reserve(slots)?;
     let capacity = directory.capacity() as usize;
     let mut unused = vec_with_capacity(capacity.div_ceil(64))?;
     unused.extend(
@@ -214,9 +216,12 @@ fn read_pages(
                 removed.set(slot, true);
                 continue;
             }
-            let (word, bit) =
-                (unused.get_mut(entry.record as usize / 64), 1 << (entry.record % 64));
-            *word.filter(|word| **word & bit != 0).ok_or_else(wrong)? ^= bit;
+            // Each record must exist, and belong to only one slot.
+            let bit = 1 << (entry.record % 64);
+            match unused.get_mut(entry.record as usize / 64) {
+                Some(word) if *word & bit != 0 => *word ^= bit,
+                _ => return Err(wrong()),
+            }
             *counts.get_mut(entry.list as usize).ok_or_else(wrong)? += 1;
             if entry.label_len != NO_LABEL {
                 let label = text

@@ -1,8 +1,8 @@
 //! Screens a batch on the GPUs.
 //!
-//! The lists are dealt out among the GPUs by their numbers, and each stays on its own from its first visit. The
-//! host ranks the centroids. A GPU scores its lists for all the queries that visit them, and selects each query's
-//! most hopeful rows. The host reads those, since that is where the disk is.
+//! The lists are assigned to the GPUs round-robin, and each stays on its GPU from its first probe. The
+//! host ranks the centroids. A GPU scores its lists for all the queries that probe them, and selects
+//! each query's rows with the smallest lower bounds. The host then reads those rows from the disk.
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
@@ -51,13 +51,14 @@ struct Task {
 
 /// What one GPU has selected for one query.
 struct Selected {
-    /// Least scores, and their slots.
+    /// Lower bounds on scores, and their slots.
     rows: Vec<(f32, u32)>,
-    /// No row that it left out has a lower least score.
+    /// No row that it left out has a smaller lower bound.
     floor: f32,
 }
 
-/// An outcome for each of the `chosen` queries that the GPUs could settle. It is empty if they are not used.
+/// An outcome for each of the `chosen` queries that the GPUs could answer. It is empty if they are not
+/// used.
 pub fn run(
     pass: Pass<'_>,
     queries: &HostRows<'_>,
@@ -80,9 +81,10 @@ pub fn run(
         .map(|gpu| gpu.memory_bytes)
         .min();
     let bytes = searcher.ids.live() / LANES * block_len(code_len) * size_of::<Line>();
-    let Some(memory) = memory.filter(|memory| bytes / gpus.len() < memory / 2) else {
+    let Some(memory) = memory else { return Ok(Vec::new()) };
+    if bytes / gpus.len() >= memory / 2 {
         return Ok(Vec::new());
-    };
+    }
     let allowed = if pass.selection.filter.is_open() { None } else { pass.selection.allowed() };
     let pass = Pass { allowed, ..pass };
     let most_scores = MOST_SCORES.min(memory / 16 / size_of::<f32>());
@@ -119,7 +121,8 @@ pub fn run(
     Ok(outcomes)
 }
 
-/// Reads what has been `selected`. It is none if a row that was not might be a hit, or there are too few.
+/// Reads and ranks the `selected` rows. Returns `None` if a row that was left out might be a hit, or
+/// there are too few.
 fn settle<'a>(
     pass: Pass<'_>,
     query: &Query,
@@ -179,10 +182,11 @@ impl Share<'_> {
         width: usize,
     ) -> Result<Selected> {
         let (searcher, mut end) = (self.pass.searcher, 0);
-        let ends = Vec::from_iter(self.visits(query).map(|(visit, len)| {
+        let mut ends = Vec::new();
+        for (visit, len) in self.visits(query) {
             end += len;
-            (end, visit.list)
-        }));
+            ends.push((end, visit.list));
+        }
         let mut rows = Vec::with_capacity(scores.len());
         for (&score, &position) in
             scores.iter().zip(positions).filter(|(score, _)| **score > f32::NEG_INFINITY)
@@ -197,7 +201,8 @@ impl Share<'_> {
         })
     }
 
-    /// A row of `width` for each query: the negated least scores of the rows that it visits, and then −∞.
+    /// A row of `width` for each query: the negated lower bounds of the rows that it probes, padded with
+    /// −∞.
     fn score(&self, queries: &[Query], width: usize) -> Result<GpuArray> {
         let (gpu, code_len) = (&self.gpus[self.at], self.pass.searcher.partition.frame.code_len());
         let (mut placed, mut tables, mut scales) =
@@ -249,7 +254,7 @@ impl Share<'_> {
         Ok(scores)
     }
 
-    /// It uploads the lists that have not been visited before.
+    /// Groups the visits into tasks for the kernel, and uploads the lists that are not on the GPU yet.
     fn tasks(&self, placed: &[Placed]) -> Result<Vec<Task>> {
         let (searcher, gpu) = (self.pass.searcher, &self.gpus[self.at]);
         let (mut tasks, mut first_visit) = (Vec::new(), 0);

@@ -7,8 +7,7 @@ use crate::ops::store::filter::Allowed;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;
 use crate::ops::store::rows::Stored;
-use crate::progress::Span;
-use crate::{Hit, Neighbors, Result};
+use crate::{Hit, Neighbors, Result, parallel};
 
 /// A block has about this many values, and at least a few rows for each hit.
 const BLOCK_VALUES: usize = 1 << 22;
@@ -50,11 +49,12 @@ impl Searcher<'_> {
         let (storage, piece) = (self.storage, self.storage.piece_len());
         let mut rows = Aligned::zeroed(slots.len() * storage.dim)?;
         let pieces = slots.chunks(piece).zip(rows.chunks_mut(piece * storage.dim));
-        match slots.len() > piece {
-            true => Span::SILENT.for_each(pieces, Vec::new, |halves, (slots, rows)| {
+        if slots.len() > piece {
+            parallel::try_for_each(pieces, Vec::new, |halves, (slots, rows)| {
                 storage.read_into(slots, rows, halves)
-            })?,
-            false => storage.read_into(slots, &mut rows, &mut Vec::new())?,
+            })?;
+        } else {
+            storage.read_into(slots, &mut rows, &mut Vec::new())?;
         }
         Paged::from_column(rows.into(), storage.dim, slots.len())
     }

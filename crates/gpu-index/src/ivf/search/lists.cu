@@ -1,5 +1,5 @@
-// The least scores of a list's rows, for a group of the queries that visit it. `list.rs` has the layout, and this
-// rounds as `screen.rs` does. The constants are defined ahead of this text.
+// Lower bounds on the scores of a list's rows, for a group of the queries that probe it. `list.rs` has
+// the layout, and this rounds as `screen.rs` does. The constants are defined ahead of this text.
 
 typedef unsigned long long u64;
 

@@ -14,21 +14,22 @@ use crate::recall::method::{
 };
 use crate::{Hit, Result};
 
-/// Margins are in standard errors. That of a walk through one list loses about one hit in a hundred, and each doubling
-/// of the lists adds to it.
+/// Margins are in standard errors. This one, for a single probe, loses about one hit in a hundred, and
+/// each doubling of the probes adds to it.
 const LEAST_MARGIN: f32 = 1.7;
 const MARGIN_PER_DOUBLING: f32 = 0.04;
 
 struct Margins {
     /// The highest recall that they are for.
     recall: f32,
-    /// The least that a walk has.
+    /// The smallest margin of a walk.
     walk: f32,
-    /// A row is beyond 3.5 twice in ten thousand times, and beyond 5 three times in ten million.
+    /// The margin of a scan. A row's error exceeds 3.5 twice in ten thousand times, and 5 three times in
+    /// ten million.
     scan: f32,
 }
 
-/// The first are for a set number of probes.
+/// The first entry is for a set number of probes.
 const MARGINS: [Margins; 4] = [
     Margins { recall: 0.0, walk: 0.0, scan: 5.0 },
     Margins { recall: 0.97, walk: 0.0, scan: 3.5 },
@@ -37,9 +38,9 @@ const MARGINS: [Margins; 4] = [
 ];
 /// A search reads about this many rows for each hit.
 const READ_PER_HIT: f32 = 2.5;
-/// Above this many hits, the lists of a width grow with the hits.
+/// Above this many hits, the probes at the narrowest width grow with the hits.
 const MOST_WIDTH_PER_LIST: usize = 100;
-/// Asking a caller's predicate about one row.
+/// Calling the user's predicate for one row.
 const QUESTION: f32 = 1.5;
 
 /// The planner's narrowest width for `k` hits is one list.
@@ -96,8 +97,8 @@ impl<'a> Searcher<'a> {
         selection.passing as f32 <= READ_PER_HIT * selection.k as f32
     }
 
-    /// Under a filter, it visits enough lists to meet as many rows that pass. A scan would read all that it does and
-    /// more, so it is given up only for an exact search.
+    /// Under a filter, it probes more lists, so as to see the same number of rows that pass. A scan
+    /// would read at least the same rows, so the budget is that of an exact search.
     fn pass_for(self, Request { selection, width, .. }: Request<'a>) -> Pass<'a> {
         let probes = probes(selection.k, width);
         let margin =
@@ -156,7 +157,8 @@ impl Method for Searcher<'_> {
         Ok(())
     }
 
-    /// A row has no links that would lead to it, and the lists are calibrated on sample queries only.
+    /// The query's own slot is ignored: no links lead to a row, and the lists are calibrated on sample
+    /// queries only.
     fn attempt(
         &self,
         request: Request<'_>,

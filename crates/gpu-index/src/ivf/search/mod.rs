@@ -1,11 +1,11 @@
 //! Searches the lists.
 //!
-//! A [`query`] ranks the centroids, and visits the nearest lists. There a [`screen`] gives each row a least score that it can
-//! be trusted to have, and puts it on a [`shortlist`] if that might make it a hit. The shortlist's rows are read in
-//! the order of those scores, until the next could not beat the last hit.
+//! A [`query`] ranks the centroids, and probes the nearest lists. There a [`screen`] gives each row a
+//! statistical lower bound on its score, and puts it on a [`shortlist`] if that might make it a hit. The
+//! shortlist's rows are read in the order of those bounds, until the next could not beat the last hit.
 //!
-//! To the planner, a walk is such a search of some lists, and a scan one of them all with a wide margin. What
-//! codes cannot help with is [`exact`].
+//! To the planner, a walk is such a search of some lists, and a scan is one of all the lists with a wide
+//! margin. Where codes cannot help, the search is [`exact`].
 
 mod cuda;
 mod exact;
@@ -35,8 +35,8 @@ const TASKS_EACH: usize = 4;
 const LOOKUPS: usize = 4;
 
 impl IvfIndex {
-    /// The lists that `params` stand for now among `k` hits, before a filter adds to them, or none if all would
-    /// be searched.
+    /// The number of lists that a search for `k` hits with `params` would probe now, before a filter
+    /// adds to them, or `None` if it would search all.
     pub fn probes(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
         Ok(match params.effort()? {
             Effort::Width(probes) => Some(probes.max(1).min(self.lists())),
@@ -85,11 +85,8 @@ impl IvfIndex {
         params: &SearchParams<'_>,
     ) -> Result<Neighbors> {
         let (effort, storage) = (params.effort()?, self.storage.load_full());
-        queries.check(
-            operation,
-            "queries",
-            if self.dim() == 0 { queries.dim } else { self.dim() },
-        )?;
+        let dim = if self.dim() == 0 { queries.dim } else { self.dim() };
+        queries.check(operation, "queries", dim)?;
         let (searcher, selection) = (
             self.searcher(&storage, effort),
             Selection::new(params.row_filter(), &self.catalog.ids, k),
@@ -107,16 +104,25 @@ impl IvfIndex {
         let width = match effort {
             // A search of all the lists is a scan.
             Effort::Width(probes) => {
-                (probes < searcher.lists).then(|| method::width(selection.k, probes))
+                if probes < searcher.lists {
+                    Some(method::width(selection.k, probes))
+                } else {
+                    None
+                }
             }
             // The rows that pass may lie far from the query, which a calibration knows nothing of.
             Effort::Recall(_) if self.planner.is_frozen && !selection.filter.is_open() => None,
             Effort::Recall(recall) if self.planner.is_frozen => {
                 self.planner.calibration.width(selection.k, recall)
             }
-            Effort::Recall(recall) => self.planner.search(&mut job, recall).map(|()| None)?,
+            Effort::Recall(recall) => {
+                self.planner.search(&mut job, recall)?;
+                return job.finish();
+            }
         };
-        if let Some(width) = width.filter(|_| !searcher.would_read_all(&selection)) {
+        if let Some(width) = width
+            && !searcher.would_read_all(&selection)
+        {
             job.walk(width, f32::INFINITY)?;
         }
         job.finish()
@@ -129,8 +135,9 @@ pub struct Searcher<'a> {
     partition: &'a Partition,
     ids: &'a Ids,
     storage: &'a Storage,
-    /// Those that are not vacant.
+    /// The number of lists that are not vacant.
     lists: usize,
+    /// The index of the margins in use, which depend on the recall asked for.
     variant: usize,
 }
 
@@ -166,9 +173,9 @@ impl Pass<'_> {
         outcomes.resize_with(chosen.len(), || None);
         let open = Vec::from_iter((0..chosen.len()).filter(|&at| outcomes[at].is_none()));
         let rows = Vec::from_iter(open.iter().map(|&at| queries.row(chosen[at])));
-        open.into_iter()
-            .zip(self.on_cpu(&rows)?)
-            .for_each(|(at, outcome)| outcomes[at] = Some(outcome));
+        for (at, outcome) in open.into_iter().zip(self.on_cpu(&rows)?) {
+            outcomes[at] = Some(outcome);
+        }
         Ok(outcomes.into_iter().flatten().collect())
     }
 
@@ -177,19 +184,15 @@ impl Pass<'_> {
             queries.len() as f32 * self.searcher.pass_cost(self.selection.k, self.probes),
         );
         let most = TABLE_BYTES_PER_TASK / (4 * self.searcher.partition.frame.code_len());
-        let tasks = queries.len().div_ceil(most.max(1)).max(if threads == 1 {
-            1
-        } else {
-            TASKS_EACH * threads
-        });
-        let tasks = Vec::from_iter(
-            queries.chunks(queries.len().div_ceil(tasks.next_multiple_of(threads)).max(1)),
-        );
-        let found = threads::map(threads, tasks.len(), |task| screen::run(self, tasks[task]));
-        found.into_iter().try_fold(Vec::new(), |mut all, outcomes| {
+        let min_tasks = if threads == 1 { 1 } else { TASKS_EACH * threads };
+        let task_count =
+            queries.len().div_ceil(most.max(1)).max(min_tasks).next_multiple_of(threads);
+        let tasks: Vec<_> = queries.chunks(queries.len().div_ceil(task_count).max(1)).collect();
+        let mut all = Vec::new();
+        for outcomes in threads::map(threads, tasks.len(), |task| screen::run(self, tasks[task])) {
             all.extend(outcomes?);
-            Ok(all)
-        })
+        }
+        Ok(all)
     }
 
     #[inline(always)]

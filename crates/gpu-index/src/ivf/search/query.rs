@@ -4,7 +4,6 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 
-use super::shortlist::ordered;
 use super::{LOOKUPS, Pass};
 use crate::Metric;
 use crate::driver::cpu::bytes::dispatch_dot;
@@ -12,12 +11,14 @@ use crate::driver::cpu::simd::dispatch;
 use crate::ivf::centroids::Centroids;
 use crate::ops::store::file::checksum;
 use crate::random::uniform;
+use crate::sort_key::to_sort_key;
 use crate::space::probe::{Forms, Probe};
 
 /// Keeps margins above whatever underflow has lost.
 const LEAST_MARGIN: f32 = 1e-18;
 
-/// The terms of a list's scores that come from the query and the centroid.
+/// One query's probe of one list: the terms of the scores that depend only on the query and the
+/// centroid.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Visit {
@@ -51,7 +52,8 @@ pub struct Ranking {
 }
 
 impl Query {
-    /// Takes on `row`. The first so many of its visits are `in_order`, nearest first.
+    /// Prepares the query `row`, and chooses the lists to probe. The first `in_order` visits are sorted,
+    /// nearest first.
     pub fn set(&mut self, pass: Pass<'_>, row: &[f32], ranking: &mut Ranking, in_order: usize) {
         let (frame, centroids) =
             (&*pass.searcher.partition.frame, &*pass.searcher.partition.centroids);
@@ -63,7 +65,8 @@ impl Query {
             self.origin = -2.0
                 * dispatch!(simd => Metric::InnerProduct.between(simd, self.probe.scaled(), &frame.centre));
         }
-        // A query's own bits round the probes up or down, so the recall rises steadily between whole numbers.
+        // A hash of the query rounds a fractional number of probes up or down, so that recall rises
+        // smoothly between whole numbers.
         let probes = pass.probes + uniform(checksum(cast_slice(&row[..row.len().min(16)])), 0);
         ranking.rank(
             &self.probe,
@@ -80,27 +83,20 @@ impl Query {
             let list = key as u32;
             let (product, square) =
                 (ranking.products[list as usize], centroids.norms[list as usize].square);
-            let (score, weight, unexplained, slack) = if self.probe.by_product {
-                let weight = product / 2.0 / square.max(LEAST_MARGIN);
-                (
-                    -product,
-                    weight,
-                    own - weight * product / 2.0,
-                    2.0 * margin * (noise * square).sqrt(),
-                )
+            let (score, weight, unexplained, slack);
+            if self.probe.by_product {
+                score = -product;
+                weight = product / 2.0 / square.max(LEAST_MARGIN);
+                unexplained = own - weight * product / 2.0;
+                slack = 2.0 * margin * (noise * square).sqrt();
             } else {
-                let score = own + square - product;
-                (
-                    score,
-                    1.0,
-                    score,
-                    2.0 * margin * (noise * score.max(0.0)).sqrt() + 2.0 * noise * len,
-                )
-            };
-            let (reach, slack) = (
-                margin * (unexplained.max(0.0) + rounding).sqrt() + LEAST_MARGIN,
-                slack + LEAST_MARGIN.powi(2),
-            );
+                score = own + square - product;
+                weight = 1.0;
+                unexplained = score;
+                slack = 2.0 * margin * (noise * score.max(0.0)).sqrt() + 2.0 * noise * len;
+            }
+            let reach = margin * (unexplained.max(0.0) + rounding).sqrt() + LEAST_MARGIN;
+            let slack = slack + LEAST_MARGIN.powi(2);
             Visit { list, base: score - slack, slack, weight, reach }
         }));
     }
@@ -127,7 +123,8 @@ impl Ranking {
     fn rank(&mut self, probe: &Probe, centroids: &Centroids, count: usize, in_order: usize) {
         let Self { products, scores, least, keys } = self;
         let weight = f32::from(!probe.by_product);
-        // Each of some groups has a least score, so at least `count` lists are within that of the `count`th group.
+        // Split the lists into groups, and take each group's minimum. At least `count` lists score no
+        // more than the `count`th smallest of those, so only such lists need sorting.
         let groups = (2 * count).next_multiple_of(16).min(centroids.len());
         dispatch_dot!((simd, dot) => {
             centroids.twice_products((simd, dot), probe.code(), products);
@@ -142,11 +139,15 @@ impl Ranking {
                 least.iter_mut().zip(scores).for_each(|(least, &score)| *least = if score < *least { score } else { *least });
             }
         });
-        let bound =
-            least.select_nth_unstable_by_key(count - 1, |&score| ordered(score)).1.min(f32::MAX);
+        let bound = least
+            .select_nth_unstable_by_key(count - 1, |&score| to_sort_key(score))
+            .1
+            .min(f32::MAX);
         keys.clear();
         let near = (0..).zip(&*scores).filter(|(_, score)| **score <= bound);
-        keys.extend(near.map(|(list, &score): (u64, _)| u64::from(ordered(score)) << 32 | list));
+        keys.extend(
+            near.map(|(list, &score): (u64, _)| u64::from(to_sort_key(score)) << 32 | list),
+        );
         if count < keys.len() {
             keys.select_nth_unstable(count);
             keys.truncate(count);

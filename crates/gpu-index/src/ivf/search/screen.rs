@@ -10,6 +10,7 @@ use super::{LOOKUPS, Outcome, Pass};
 use crate::Result;
 use crate::driver::cpu::simd::*;
 use crate::ivf::list::{BITS, Codes, FACTORS, Line, OFFSETS, SLOTS, block_len};
+use crate::scratch::{Cache, with_cached};
 use crate::space::signs::{LANES, Tables};
 
 /// A list is screened for up to this many queries at once, which share the unpacking of its bits.
@@ -32,16 +33,10 @@ struct Scratch {
 }
 
 impl Scratch {
-    /// Lends this thread's scratch space. A filter that searches too gets a new one.
+    /// Runs `body` with this thread's scratch space. That of a batch is too large to keep afterwards.
     fn with<R>(body: impl FnOnce(&mut Self) -> R) -> R {
-        thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
-        let mut scratch = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        let result = body(&mut scratch);
-        // A batch's is too large to keep.
-        if scratch.queries.len() <= 1 {
-            let _ = SPARE.try_with(|spare| spare.set(Some(scratch)));
-        }
-        result
+        thread_local!(static CACHE: Cache<Scratch> = const { Cell::new(None) });
+        with_cached(&CACHE, |scratch| scratch.queries.len() <= 1, body)
     }
 }
 
@@ -70,7 +65,7 @@ pub fn run(pass: Pass<'_>, rows: &[&[f32]]) -> Result<Vec<Outcome>> {
     })
 }
 
-/// Sorts the visits that `queries` have still to make by their lists, by counting.
+/// Counting sort, by list, of the visits that `queries` have still to make.
 fn group_by_list(
     queries: &[Query],
     lists: usize,
@@ -129,7 +124,8 @@ impl Task<'_> {
         Ok(())
     }
 
-    /// Offers each query the rows whose least scores are within its limit. `lists.cu` rounds in the same way.
+    /// Offers each query the rows whose lower bounds are within its limit. `lists.cu` rounds in the same
+    /// way.
     #[inline(always)]
     fn screen<S: Simd, const N: usize>(
         &mut self,

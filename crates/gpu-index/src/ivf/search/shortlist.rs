@@ -9,12 +9,14 @@ use super::{Outcome, Pass};
 use crate::array::f16;
 use crate::driver::cpu::simd::dispatch;
 use crate::recall::drift;
+use crate::sort_key::{from_sort_key, to_sort_key};
 use crate::{Hit, Result};
 
-/// A shortlist is looked through once it has this many rows for each hit, and `SPARE_ROWS` more.
+/// A shortlist is trimmed once it has this many rows for each hit, and `SPARE_ROWS` more.
 const ROWS_PER_HIT: usize = 8;
 const SPARE_ROWS: usize = 1024;
-/// It then reads this many for each hit to lower its limit, and all of them if it has doubled so many times.
+/// Trimming reads this many rows for each hit, to lower the limit. If the list stays long its capacity
+/// doubles, and after `MOST_DOUBLINGS` all its rows are read.
 const READ_PER_HIT: usize = 2;
 const MOST_DOUBLINGS: u32 = 4;
 /// If one of the first few rows takes this long, rows are coming from the disk, and are asked for this many at a
@@ -23,32 +25,21 @@ const TIMED_ROWS: usize = 3;
 const SLOW_READ: Duration = Duration::from_micros(20);
 const READ_AHEAD: usize = 24;
 
-/// Bits that are in the order of the numbers.
-#[inline(always)]
-pub fn ordered(score: f32) -> u32 {
-    let bits = score.to_bits();
-    bits ^ ((bits.cast_signed() >> 31).cast_unsigned() | 1 << 31)
-}
-
-#[inline(always)]
-fn unordered(bits: u32) -> f32 {
-    f32::from_bits(bits ^ ((!bits).cast_signed() >> 31).cast_unsigned() ^ (bits & 1 << 31))
-}
-
-/// The least `k` of some numbers.
+/// The smallest `k` of some numbers, as a max-heap.
 #[derive(Default)]
 struct Least(BinaryHeap<u32>);
 
 impl Least {
-    /// Takes in `value`, and gives the `k`th least if there are so many.
+    /// Adds `value`, and returns the `k`th smallest once there are `k`.
     #[inline(always)]
     fn offer(&mut self, value: f32, k: usize) -> Option<f32> {
         if self.0.len() < k {
-            self.0.push(ordered(value));
-        } else if let Some(mut last) = self.0.peek_mut().filter(|last| ordered(value) < **last) {
-            *last = ordered(value);
+            self.0.push(to_sort_key(value));
+        } else if let Some(mut last) = self.0.peek_mut().filter(|last| to_sort_key(value) < **last)
+        {
+            *last = to_sort_key(value);
         }
-        self.0.peek().filter(|_| self.0.len() == k).map(|&last| unordered(last))
+        if self.0.len() == k { self.0.peek().map(|&last| from_sort_key(last)) } else { None }
     }
 }
 
@@ -64,15 +55,15 @@ pub struct Shortlist {
     k: usize,
     /// No row with a higher score can be a hit.
     pub limit: f32,
-    /// The unread rows: each one's least score above its slot.
+    /// The unread rows: each one's lower bound in the high half, and its slot in the low half.
     rows: Vec<Reverse<u64>>,
     doublings: u32,
-    /// The most that the best rows' scores can be, and the distances of the best that have been read.
+    /// The smallest upper bounds on scores, and the smallest distances of the rows that have been read.
     ceilings: Least,
     distances: Least,
     hits: Vec<(Hit, u32)>,
     rows_read: usize,
-    /// Of all but the reading.
+    /// The cost of everything but reading rows.
     cost: f32,
 }
 
@@ -97,18 +88,18 @@ impl Shortlist {
         self.cost(pass) > pass.budget
     }
 
-    /// Takes in a row whose score lies between `least` and `most`.
+    /// Adds a row whose score lies between `lower` and `upper`.
     #[inline(always)]
-    pub fn offer(&mut self, slot: u32, least: f32, most: f32) {
-        self.rows.push(Reverse(u64::from(ordered(least)) << 32 | u64::from(slot)));
-        if most < self.limit
-            && let Some(ceiling) = self.ceilings.offer(most, self.k)
+    pub fn offer(&mut self, slot: u32, lower: f32, upper: f32) {
+        self.rows.push(Reverse(u64::from(to_sort_key(lower)) << 32 | u64::from(slot)));
+        if upper < self.limit
+            && let Some(ceiling) = self.ceilings.offer(upper, self.k)
         {
             self.limit = self.limit.min(ceiling);
         }
     }
 
-    /// Keeps its memory bounded.
+    /// Reads some rows if the list has grown long, which keeps its memory bounded.
     #[inline]
     pub fn shorten(
         &mut self,
@@ -128,11 +119,12 @@ impl Shortlist {
     }
 
     fn drop_hopeless(&mut self) {
-        let limit = ordered(self.limit);
+        let limit = to_sort_key(self.limit);
         self.rows.retain(|row| (row.0 >> 32) as u32 <= limit);
     }
 
-    /// Reads up to `most` rows, the most hopeful first, until none is left that could be a hit.
+    /// Reads up to `most` rows, in the order of their lower bounds, until none is left that could be a
+    /// hit.
     pub fn read(
         &mut self,
         pass: Pass<'_>,
@@ -149,18 +141,19 @@ impl Shortlist {
         // How many of the next rows have been asked for, once rows have proved slow.
         let mut asked = None;
         for count in 0..most {
-            let is_hopeful = |row: &Reverse<u64>| unordered((row.0 >> 32) as u32) <= self.limit;
-            let Some(Reverse(key)) =
-                rows.pop().filter(is_hopeful).filter(|_| !self.is_given_up(pass))
-            else {
-                rows.clear();
-                break;
+            let is_hopeful = |row: &Reverse<u64>| from_sort_key((row.0 >> 32) as u32) <= self.limit;
+            let key = match rows.pop() {
+                Some(next) if is_hopeful(&next) && !self.is_given_up(pass) => next.0,
+                _ => {
+                    rows.clear();
+                    break;
+                }
             };
             let slot = key as u32;
             // The next row is at the top of the heap, and the one after it just below.
             rows.iter().take(3).for_each(|next| searcher.storage.prefetch_entry(next.0 as u32));
             let in_file = |next: &Reverse<u64>| {
-                searcher.storage.in_file(next.0 as u32).filter(|_| is_hopeful(next))
+                if is_hopeful(next) { searcher.storage.in_file(next.0 as u32) } else { None }
             };
             if let Some((file, record)) = rows.peek().and_then(in_file) {
                 file.prefetch(record);
@@ -174,7 +167,11 @@ impl Shortlist {
             let start = (count < TIMED_ROWS).then(Instant::now);
             searcher.storage.read_into(&[slot], row, halves)?;
             let is_slow = start.is_some_and(|start| start.elapsed() > SLOW_READ);
-            asked = asked.map(|asked| asked - 1).or(is_slow.then_some(0));
+            if let Some(asked) = &mut asked {
+                *asked -= 1;
+            } else if is_slow {
+                asked = Some(0);
+            }
             self.rows_read += 1;
             // Adding zero turns −0 into 0.
             let distance = dispatch!(simd => metric.between(simd, query_row, row)) as f32 + 0.0;
@@ -206,7 +203,7 @@ impl Shortlist {
         self.hits.len() < self.k && could_visit_more && !self.is_given_up(pass)
     }
 
-    /// Once it has been read to its end.
+    /// The result, once the list has been read to its end.
     pub fn outcome(&mut self, pass: Pass<'_>, query: &Query) -> Outcome {
         let outcome =
             Outcome { cost: self.cost(pass), rows_read: self.rows_read, ..Outcome::default() };
@@ -221,20 +218,5 @@ impl Shortlist {
         let nearer_lists = query.visits.iter().filter(|visit| visit.base < own).count();
         let signal = Some(drift::signal(score, nearer_lists, 1.0));
         Outcome { hits: Some(self.hits.iter().map(|hit| hit.0).collect()), signal, ..outcome }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bits_keep_the_order_of_numbers_and_give_them_back() {
-        let numbers = [f32::NEG_INFINITY, -2.5, -1e-40, -0.0, 0.0, 1e-40, 3.0, f32::INFINITY];
-        assert!(numbers.map(ordered).is_sorted_by(|a, b| a < b));
-        assert_eq!(
-            numbers.map(|number| unordered(ordered(number)).to_bits()),
-            numbers.map(f32::to_bits)
-        );
     }
 }

@@ -44,7 +44,8 @@ impl Frame {
         if self.metric == Metric::Cosine { inverse_norm(row) } else { 1.0 }
     }
 
-    /// Moving the rows changes all of a query's inner products alike, so for those it stays.
+    /// A query in this frame. Under the inner product it is not moved: moving the rows shifts all its
+    /// products equally.
     pub fn query(&self, query: Array1<f64>) -> Array1<f64> {
         match self.metric {
             Metric::InnerProduct => query,
@@ -52,8 +53,8 @@ impl Frame {
         }
     }
 
-    /// From a distance between rounded points, the least that the true one can be. It never falls as
-    /// that rises. `longest` is the greatest norm of a rounded row, which only the inner product needs.
+    /// A monotonic function from the distance between rounded points to a lower bound on the true
+    /// distance. `longest` is the greatest norm of a rounded row, which only the inner product needs.
     pub fn lower_bound(&self, query: &Array1<f64>, longest: f64) -> impl Fn(f32) -> f64 {
         // What is too small for `f32` may be lost whole.
         let underflow = f64::from(f32::MIN_POSITIVE) * query.len() as f64;

@@ -11,14 +11,15 @@ mod rounding;
 
 pub use floats::Floats;
 use frame::{Frame, distance, norm};
-pub use rounding::misranked_in_f32;
+pub use rounding::{F32_CHECK_QUERIES, MAX_MISRANKED_IN_F32, check_f32_ranking, misranked_in_f32};
 
 use super::{Hit, Metric, Neighbors, knn};
 use crate::array::ndarray::{Array1, Array2, ArrayView2, Zip};
 use crate::driver::cpu::{vec_with_capacity, zeroed_vec};
 use crate::error::{GpuError, Result};
 
-/// The candidates beyond `k` at the first try, and the factor by which they grow for a query in doubt.
+/// The candidates beyond `k` at the first try, and the factor by which they grow while the bound cannot
+/// prove a query's result.
 const SPARE_CANDIDATES: usize = 8;
 const GROWTH: usize = 8;
 /// Queries are taken in batches whose candidates and rounded copies are no more than this.
@@ -163,7 +164,8 @@ impl<'a> BlockSearch<'a> {
         Ok(())
     }
 
-    /// The query's nearest with `candidates` taken in, and whether no other row of `block` can be nearer.
+    /// Merges `candidates` into the query's hits. Also returns whether no other row of `block` can be
+    /// nearer.
     fn ranked(
         &self,
         query: usize,

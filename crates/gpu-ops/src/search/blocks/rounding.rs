@@ -2,8 +2,14 @@
 
 use super::{BlockSearch, distance};
 use crate::Metric;
-use crate::array::ndarray::{ArrayView2, Axis};
-use crate::error::Result;
+use crate::array::ndarray::{ArrayView2, Axis, s};
+use crate::error::{GpuError, Result};
+
+/// How many rows [`check_f32_ranking`] samples as queries.
+pub const F32_CHECK_QUERIES: usize = 128;
+/// The highest result of [`misranked_in_f32`] that an index accepts. It is small beside what the default recall
+/// gives up.
+pub const MAX_MISRANKED_IN_F32: f64 = 0.02;
 
 const NEIGHBOURS: usize = 11;
 /// Blocks of this many values keep the copies small.
@@ -13,6 +19,34 @@ const BLOCK_VALUES: usize = 1 << 22;
 const TOLERANCE: f64 = 0.01;
 /// Among near-copies that gap is noise, so it counts as at least this share of the median gap.
 const LEAST_GAP: f64 = 1e-3;
+
+/// Refuses `rows` for an index, with [`GpuError::BeyondSingle`], if rounding them to `f32` would misrank more than
+/// [`MAX_MISRANKED_IN_F32`] of their neighbours. The queries are an evenly spaced sample of the rows.
+///
+/// Rows that are not finite in `f32` pass, so that adding them to the index can name the one at fault.
+///
+/// ```
+/// use gpu_ops::array::ndarray::Array2;
+/// use gpu_ops::{Metric, check_f32_ranking};
+///
+/// let near_origin = Array2::from_shape_fn((50, 1), |(row, _)| 0.01 * row as f64);
+/// assert!(check_f32_ranking(near_origin.view(), Metric::L2).is_ok());
+/// assert!(check_f32_ranking((near_origin + 5.4e6).view(), Metric::L2).is_err());
+/// ```
+pub fn check_f32_ranking(rows: ArrayView2<f64>, metric: Metric) -> Result<()> {
+    let is_exact = rows.iter().all(|&value| f64::from(value as f32) == value);
+    let is_finite = rows.iter().all(|&value| (value as f32).is_finite());
+    if is_exact || !is_finite {
+        return Ok(());
+    }
+    let step = rows.nrows().div_ceil(F32_CHECK_QUERIES);
+    let queries = rows.slice(s![..;step, ..]).to_owned();
+    let misranked = misranked_in_f32(rows, queries.view(), metric)?;
+    if misranked > MAX_MISRANKED_IN_F32 {
+        return Err(GpuError::BeyondSingle { percent: (100.0 * misranked).round() as u32 });
+    }
+    Ok(())
+}
 
 /// The share of the nearest rows to `queries` that are wrong once both are rounded to `f32`. A row that
 /// is all but as near as the true one is not wrong. It searches twice, so give it a sample of queries.

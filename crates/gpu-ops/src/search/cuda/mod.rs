@@ -21,7 +21,9 @@ const WARP: usize = 32;
 /// `SCANNED` in `search.cu`: up to this many queries, reading the rows takes longer than multiplying them.
 const SCANNED: usize = 8;
 
-pub(super) struct Cuda(pub Place);
+pub(super) struct Cuda {
+    pub place: Place,
+}
 
 impl Backend for Cuda {
     fn knn(
@@ -33,7 +35,7 @@ impl Backend for Cuda {
     ) -> Result<()> {
         let screen = Screen::new(metric, base.dim);
         let centre = self.centre(base, screen)?;
-        let search = Search::new(&self.0, screen, &centre, out.k())?;
+        let search = Search::new(&self.place, screen, &centre, out.k())?;
         let (rows, values) = (0..base.rows, base.slice(0..base.rows)?);
         let stretch = Stretch { rows, values, codes: None, prepared: None, allowed: None };
         search.offer(&stretch, &queries.slice(0..queries.rows)?, out)?;
@@ -47,7 +49,7 @@ impl Backend for Cuda {
         query: &Matrix<'_>,
         out: &mut [f32],
     ) -> Result<()> {
-        let (place, rows, dim) = (&self.0, vectors.rows, vectors.dim);
+        let (place, rows, dim) = (&self.place, vectors.rows, vectors.dim);
         let (query, vectors) = (place.input(query.slice(0..1)?)?, vectors.slice(0..rows)?);
         for part in pieces(0..rows, place.piece_len()) {
             let values = vectors.slice(part.start * dim..part.end * dim)?;
@@ -75,7 +77,7 @@ impl Cuda {
             return Ok(RowSlice { values, len: base.rows, dim }.centre(screen));
         }
         // Gathered on the GPU, the sample costs one wait and not one for each row.
-        let (context, sample) = (&self.0.0, screen.sample(base.rows));
+        let (context, sample) = (&self.place.context, screen.sample(base.rows));
         let len = sample.len();
         let mut gathered = DeviceBuffer::scratch(context, len * dim)?;
         for (index, row) in sample.enumerate() {
@@ -92,7 +94,8 @@ fn kernel(place: &Place, name: &str, metric: Metric) -> Result<Launch<'static>> 
         format!("{sizes}\n#define METRIC {metric:?}\n{}", include_str!("search.cu"))
     };
     let key = format!("search {name} {metric}");
-    Ok(Kernel::cached(&place.0, key.as_bytes(), name, source)?.on(place.0.default_stream()))
+    Ok(Kernel::cached(&place.context, key.as_bytes(), name, source)?
+        .on(place.context.default_stream()))
 }
 
 /// The blocks that have a warp for each of `rows`.

@@ -38,9 +38,9 @@ const SEGMENT_ROWS_PER_HIT: usize = 512;
 const SLAB_ROWS: usize = 1 << 31;
 const NO_HIT: u64 = u64::MAX;
 
-/// Consecutive rows of those that are searched.
+/// A range of the rows to search.
 pub(crate) struct Stretch<'a> {
-    /// Their numbers. They start on a panel.
+    /// Their row numbers. The first is a multiple of [`PANEL`].
     pub rows: Range<usize>,
     /// On the GPU or on the host.
     pub values: DeviceSlice<'a, f32>,
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
         // A batch's queries and hits stay on the GPU while all the rows pass by.
         for numbers in pieces(0..out.len(), place.piece_len() / dim.max(4 * k)) {
             let queries = queries.slice(numbers.start * dim..numbers.end * dim)?;
-            let few = queries.as_host().filter(|_| numbers.len() <= SCANNED);
+            let few = if numbers.len() <= SCANNED { queries.as_host() } else { None };
             let uploaded = place.input(queries)?;
             for slab in pieces(stretch.rows.clone(), SLAB_ROWS) {
                 let slab = stretch.part(slab, dim)?;
@@ -118,7 +118,7 @@ impl<'a> Search<'a> {
         count: usize,
         slab: &Stretch<'_>,
     ) -> Result<Batch<'b>> {
-        let (context, block) = (&self.place.0, count.min(BLOCK_QUERIES));
+        let (context, block) = (&self.place.context, count.min(BLOCK_QUERIES));
         // Rows that are scored by their codes need no room of their own.
         let tile_rows = match slab.codes {
             Some(_) if count <= SCANNED => (self.place.piece_len() / block).next_multiple_of(PANEL),
@@ -151,9 +151,9 @@ impl<'a> Search<'a> {
         let (Self { place, screen, centre, dim, .. }, count) = (*self, batch.count);
         let queries = RowSlice { values: queries, len: count, dim };
         let coded = CodedQueries::new(queries, screen, centre, i8::MAX, count);
-        let words = DeviceBuffer::from_slice(&place.0, &coded.words)?;
-        let factors = DeviceBuffer::from_slice(&place.0, &coded.factors)?;
-        let squares = DeviceBuffer::from_slice(&place.0, &coded.squares)?;
+        let words = DeviceBuffer::from_slice(&place.context, &coded.words)?;
+        let factors = DeviceBuffer::from_slice(&place.context, &coded.factors)?;
+        let squares = DeviceBuffer::from_slice(&place.context, &coded.squares)?;
         let shape = [slab.rows.len(), dim];
         for_each_tile(place, &slab.values, shape, batch.tile_rows, |tile, rows| {
             let launch = kernel(place, "scan", screen.metric)?
@@ -182,7 +182,7 @@ impl<'a> Search<'a> {
         let (preparation, count) =
             (Preparation::new(place, self.screen, self.centre)?, batch.count);
         // The first query, and the first row, that is not finite.
-        let mut faults = DeviceBuffer::from_slice(&place.0, &[u32::MAX; 2])?;
+        let mut faults = DeviceBuffer::from_slice(&place.context, &[u32::MAX; 2])?;
         let values = batch.values.clone();
         let mut queries = preparation.to_new(
             Precision::quickest(place, dim),
@@ -311,7 +311,8 @@ fn read_or_null<'a, T: Pod>(launch: Launch<'a>, buffer: Option<DeviceSlice<'a, T
     }
 }
 
-/// A key has a distance's bits, changed to order as integers, above a row number.
+/// A key's high half is the distance, mapped to an integer of the same order. Its low half is the row
+/// number.
 fn decode(key: u64, first_row: usize) -> Hit {
     let ordered = (key >> 32) as u32;
     let bits = if ordered >> 31 == 1 { ordered ^ 1 << 31 } else { !ordered };

@@ -46,7 +46,7 @@ pub(crate) enum Precision {
 impl Precision {
     pub fn quickest(place: &Place, dim: usize) -> Self {
         let has_halves =
-            Half::F16.is_quick_on(&place.0) && (1..=MOST_HALF_DIMENSIONS).contains(&dim);
+            Half::F16.is_quick_on(&place.context) && (1..=MOST_HALF_DIMENSIONS).contains(&dim);
         if has_halves { Self::Halves } else { Self::Floats }
     }
 
@@ -60,7 +60,7 @@ impl Precision {
     }
 }
 
-/// Room for prepared rows.
+/// A device buffer of prepared rows.
 pub(crate) struct Prepared {
     pub(super) precision: Precision,
     dim: usize,
@@ -75,7 +75,7 @@ pub(crate) struct PreparedRows<'a> {
     rows: Range<usize>,
 }
 
-/// What preparing rows takes.
+/// Launches the kernel that prepares rows.
 pub(crate) struct Preparation<'a> {
     place: &'a Place,
     screen: Screen,
@@ -84,11 +84,11 @@ pub(crate) struct Preparation<'a> {
 
 impl<'a> Preparation<'a> {
     pub fn new(place: &'a Place, screen: Screen, centre: &[f32]) -> Result<Self> {
-        Ok(Self { place, screen, centre: DeviceBuffer::from_slice(&place.0, centre)? })
+        Ok(Self { place, screen, centre: DeviceBuffer::from_slice(&place.context, centre)? })
     }
 
-    /// Prepares the `raw` rows, whose numbers are `rows`, as those of `out` from `first` on. `fault` falls to
-    /// the number of any that is not finite.
+    /// Prepares the `raw` rows, whose numbers are `rows`, and writes them to `out` from row `first` on.
+    /// `fault` is lowered to the number of any row that is not finite.
     pub fn run(
         &self,
         raw: DeviceSlice<'_, f32>,
@@ -127,8 +127,8 @@ impl<'a> Preparation<'a> {
 
 impl Prepared {
     pub fn new(place: &Place, precision: Precision, [rows, dim]: [usize; 2]) -> Result<Self> {
-        let values = DeviceBuffer::scratch(&place.0, rows * precision.row_bytes(dim))?;
-        Ok(Self { precision, dim, values, squares: DeviceBuffer::scratch(&place.0, rows)? })
+        let values = DeviceBuffer::scratch(&place.context, rows * precision.row_bytes(dim))?;
+        Ok(Self { precision, dim, values, squares: DeviceBuffer::scratch(&place.context, rows)? })
     }
 
     pub fn all(&self) -> PreparedRows<'_> {

@@ -161,8 +161,8 @@ INLINE u64 key_of(double compared, unsigned row) {
     return (u64)(bits >> 31 ? ~bits : bits ^ 0x80000000u) << 32 | row;
 }
 
-// Writes the least k of the sorted `kept` and the unsorted `found` to `merged`. Each key counts
-// those that come before it, which is its place.
+// Writes the smallest k of the sorted `kept` and the unsorted `found` to `merged`. A key's position is
+// the number of keys that are smaller.
 INLINE void merge(const u64* kept, unsigned k, const u64* found, unsigned count, u64* merged) {
     for (unsigned i = threadIdx.x; i < k + count; i += THREADS) {
         const u64 key = i < k ? kept[i] : found[i - k];

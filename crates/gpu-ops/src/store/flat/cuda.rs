@@ -1,4 +1,4 @@
-//! A flat index's rows, shared out among the GPUs.
+//! A flat index's rows, sharded over the GPUs.
 //!
 //! Each GPU has a run of the slots. It keeps as many of their rows, codes and halves as it has room for, and
 //! the rest pass through it from the host in each search. All search at once, and the host merges their hits.
@@ -22,8 +22,8 @@ use crate::search::{
 };
 use crate::store::pages::Paged;
 
-/// The last GPU takes the rows that are added, until they are one in this many. Then all are shared out
-/// again, so a row is uploaded only a few times however the index grows.
+/// The last GPU takes added rows until they are one in this many. Then the index is sharded again, so a
+/// row is uploaded only a few times however it grows.
 const SLOTS_PER_SPARE: usize = 8;
 /// Pages that are not adjacent are gathered on their way to a GPU, about this many values at a time.
 const GATHERED_VALUES: usize = 1 << 26;
@@ -34,9 +34,9 @@ pub(super) struct Shards(Arc<ArcSwapOption<Vec<Shard>>>);
 
 pub(super) struct Shard {
     place: Place,
-    /// The last shard's reach past the index's end, so that it can take added rows.
+    /// The last shard's range extends past the index's end, so that it can take added rows.
     panels: Range<usize>,
-    /// How many of them it keeps.
+    /// How many of those panels stay on the GPU.
     room: usize,
     /// Whether it has tensor cores, and room for all its rows in halves as well.
     keeps_halves: bool,
@@ -59,10 +59,11 @@ impl Shards {
             return Ok(None);
         }
         let covers = |last: &Shard| base.len() <= last.panels.end * PANEL;
-        let shards = match self.0.load_full().filter(|shards| shards.last().is_some_and(covers)) {
+        let cached = self.0.load_full().filter(|shards| shards.last().is_some_and(covers));
+        let shards = match cached {
             Some(shards) => shards,
             None => {
-                // The old shares give their memory back first.
+                // Free the old shards' memory first.
                 self.0.store(None);
                 let shards = Arc::new(share_out(&gpus, base)?);
                 self.0.store(Some(shards.clone()));
@@ -73,7 +74,8 @@ impl Shards {
         let streamed =
             shards.iter().map(|shard| shard.rows(base.len())[1].len()).max().unwrap_or(0);
         let work = Work { values: work.values + streamed * base.width(), ..work };
-        Ok((!gpus_for(work)?.is_empty()).then_some(shards))
+        let is_still_worth_it = !gpus_for(work)?.is_empty();
+        Ok(is_still_worth_it.then_some(shards))
     }
 }
 
@@ -85,19 +87,20 @@ pub(super) fn search(
     queries: RowSlice<'_>,
     out: &mut Neighbors,
 ) -> Result<()> {
-    let devices: Vec<_> = shards.iter().map(|shard| shard.place.0.device().clone()).collect();
+    let devices: Vec<_> = shards.iter().map(|shard| shard.place.context.device().clone()).collect();
     let found = on_each_device(&devices, |at| shards[at].search(corpus, stored, queries, out.k()))?;
     out.finish_with(&found, 1);
     Ok(())
 }
 
-/// Equal shares finish together. If a GPU has no room for one, each gets a share in step with its room.
+/// Equal shards finish together. If some GPU has no room for one, shards are sized in proportion to free
+/// memory.
 fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
     let panels = base.len().div_ceil(PANEL);
     let dim = base.width();
     let each = PANEL * dim * size_of::<f32>() + panel_len(dim) + size_of::<Terms>();
     let with_halves = each + PANEL * (Precision::Halves.row_bytes(dim) + size_of::<f32>());
-    let rooms = gpus.iter().map(|gpu| Ok(Place(gpu.clone()).room_to_keep()? / each));
+    let rooms = gpus.iter().map(|gpu| Ok(Place { context: gpu.clone() }.room_to_keep()? / each));
     let rooms = rooms.collect::<Result<Vec<usize>>>()?;
     let all_fit = rooms.iter().all(|&room| room >= panels.div_ceil(gpus.len()));
     let weight = |room: usize| if all_fit { 1 } else { room as u128 + 1 };
@@ -109,8 +112,10 @@ fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
         let mut own = boundary(before)..boundary(before + weight(room));
         before += weight(room);
         if !own.is_empty() {
-            own.end += if own.end == panels { panels / SLOTS_PER_SPARE } else { 0 };
-            let place = Place(gpu.clone());
+            if own.end == panels {
+                own.end += panels / SLOTS_PER_SPARE;
+            }
+            let place = Place { context: gpu.clone() };
             let keeps_halves = Precision::quickest(&place, dim) == Precision::Halves
                 && own.len() * with_halves <= room * each;
             shards.push(Shard {
@@ -165,7 +170,7 @@ impl Shard {
         Ok(found)
     }
 
-    /// What the GPU keeps, once that has the shard's first `rows`.
+    /// The shard's data on the GPU, after uploading any of its first `rows` rows that are missing.
     fn up_to_date(
         &self,
         corpus: Corpus<'_>,
@@ -182,7 +187,7 @@ impl Shard {
         drop(kept);
         let mut guard = self.kept.write().unwrap_or_else(PoisonError::into_inner);
         if !is_current(&guard) {
-            let (context, dim) = (&self.place.0, base.width());
+            let (context, dim) = (&self.place.context, base.width());
             let kept = match &mut *guard {
                 Some(kept) => kept,
                 none => none.insert(Kept {
@@ -190,11 +195,15 @@ impl Shard {
                     values: DeviceBuffer::scratch(context, self.room * PANEL * dim)?,
                     bytes: DeviceBuffer::scratch(context, self.room * panel_len(dim))?,
                     terms: DeviceBuffer::scratch(context, self.room)?,
-                    halves: (self.keeps_halves)
-                        .then(|| {
-                            Prepared::new(&self.place, Precision::Halves, [self.room * PANEL, dim])
-                        })
-                        .transpose()?,
+                    halves: if self.keeps_halves {
+                        Some(Prepared::new(
+                            &self.place,
+                            Precision::Halves,
+                            [self.room * PANEL, dim],
+                        )?)
+                    } else {
+                        None
+                    },
                 }),
             };
             let first = self.panels.start;

@@ -66,7 +66,8 @@ impl FlatIndex {
         let ids = Ids::read(&mut file)?;
         let rows = file.records("rows", ids.slots(), dim)?;
         let unique = distinct(ids.iter().map(|(_, id)| id), ids.live());
-        unique.and(Base::paged(&rows).expect_finite("vectors")).map_err(|fault| file.bad(fault))?;
+        unique.map_err(|fault| file.bad(fault))?;
+        Base::paged(&rows).expect_finite("vectors").map_err(|fault| file.bad(fault))?;
 
         let entries = file.named(LABELS)?.unwrap_or_default();
         let text = file.named(LABELS_TEXT)?.unwrap_or_default();

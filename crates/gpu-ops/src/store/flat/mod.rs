@@ -1,7 +1,7 @@
 //! Exact search of rows that are prepared once and searched many times.
 //!
-//! Rows are only ever appended. A removed row keeps its slot, which searches skip, until enough have gone
-//! to repay closing the gaps. So a GPU's copy is brought up to date by uploading what is new.
+//! Rows are only ever appended. A removed row leaves a tombstone, which searches skip, until there are
+//! enough to be worth compacting. So a GPU's copy is brought up to date by uploading what is new.
 
 mod cuda;
 mod file;
@@ -18,20 +18,20 @@ use super::pages::Paged;
 use super::params::SearchParams;
 use super::rows::{Stored, expect_dim};
 use super::snapshot::Publisher;
-use crate::driver::{self, DeviceChoice};
+
 use crate::error::Result;
-use crate::placement::Work;
+use crate::placement::{Work, init_gpu_if_required};
 use crate::search::{Allowed, Base, Codes, Corpus, Screen};
 use crate::{HostRows, Metric, Neighbors, Rows};
 
-/// The gaps are closed when there are fewer live rows than this for each removed one.
+/// The index is compacted when there are fewer live rows than this for each tombstone.
 const LIVE_PER_REMOVED: usize = 3;
 
 /// Vectors with ids, for exact search. The hits are those of [`knn`](crate::knn), and come sooner.
 ///
-/// The index holds the rows, and a copy in bytes that rules most of them out of a search. With GPUs, the
-/// first search that repays it shares the rows out among all of them, where they stay. Those that fit on
-/// none are streamed from the host.
+/// The index holds the rows, and a copy quantised to bytes that rules most of them out of a search. With
+/// GPUs, the first search that is worth the copy shards the rows over all of them, where they stay. Rows
+/// that fit on none are streamed from the host.
 ///
 /// Rows at the same distance come in the order in which they were added. Of a search's parameters, only
 /// the filter matters. [`VectorIndex`] has more methods, for keys, radii and readers on other threads.
@@ -65,9 +65,7 @@ impl FlatIndex {
     /// An empty index of vectors with `dim` elements, which may be up to 65,536.
     pub fn new(dim: usize, metric: Metric) -> Result<Self> {
         expect_dim("FlatIndex", dim)?;
-        if DeviceChoice::current()?.requires_gpu() {
-            driver::init()?;
-        }
+        init_gpu_if_required()?;
         Ok(Self {
             screen: Screen::new(metric, dim),
             catalog: Catalog::default(),
@@ -202,7 +200,7 @@ impl Structure for FlatIndex {
         self.rows.extend(&added.values, count)?;
 
         // Each time the slots double, the centre is chosen again, so that it follows the data. That and
-        // closing the gaps take memory. Without it the index stays as it is, and is as right.
+        // compacting need memory. If there is none they are skipped, and the index is still correct.
         let is_crowded = LIVE_PER_REMOVED * (self.rows.len() - self.len()) > self.len();
         if is_crowded && self.close_gaps().is_ok() {
             return Ok(());

@@ -1,8 +1,8 @@
-//! The product and the choice of the nearest together, for two vectors of queries at a time.
+//! Fuses the matrix product with the top-k selection, for two vectors of queries at a time.
 //!
 //! Each lane of a vector follows one query, and keeps a sorted list by `min` and `max` alone. Within a
-//! leaf only half of the distances are computed, and each also serves its target, whose list is spread
-//! over the lanes until the end.
+//! leaf only half of the distances are computed, and each also updates its target's list. A target has a
+//! partial list in each lane, and those are merged at the end.
 
 use std::sync::Mutex;
 
@@ -20,7 +20,8 @@ use crate::space::{Points, Precision};
 
 /// A tile is this many targets by two vectors of queries: eight sums, which fit any register file.
 const TARGETS: usize = 4;
-/// Lists are kept this many places at a time, which for two vectors fit the registers too.
+/// The ranks of the lists that are updated in one pass. For two vectors, this many fit the registers
+/// too.
 const PLACES: usize = 6;
 
 pub struct Cpu<'a> {
@@ -158,7 +159,7 @@ struct Scratch {
     words: Vec<u32>,
     /// Two vectors for each target: its distances from the panel's queries.
     keys: Aligned<u32>,
-    /// Within a leaf, each target's lists: a vector for each place.
+    /// Within a leaf, each target's partial lists: a vector for each rank.
     spread: Aligned<u32>,
     nearest: Vec<Nearest>,
 }
@@ -255,7 +256,7 @@ impl Scratch {
     }
 }
 
-/// Writes each query's least `k` of `keys`, which it uses up.
+/// Writes each query's smallest `k` of `keys`, which it overwrites.
 #[inline(always)]
 fn serve_queries<S: Simd>(simd: S, keys: &mut [u32], nearest: &mut [Nearest], k: usize) {
     let lanes = S::u32s::LEN;
@@ -263,7 +264,7 @@ fn serve_queries<S: Simd>(simd: S, keys: &mut [u32], nearest: &mut [Nearest], k:
         let mut lists = [[S::u32s::splat(simd, u32::MAX); PLACES]; 2];
         for keys in keys.chunks_exact_mut(2 * lanes) {
             for (list, keys) in lists.iter_mut().zip(keys.chunks_exact_mut(lanes)) {
-                // What drops out competes for the next places.
+                // The keys that drop out compete for the next ranks.
                 insert::<S>(list, S::u32s::from_slice(simd, keys)).store_slice(keys);
             }
         }
@@ -333,7 +334,7 @@ fn tile<S: Simd>(
     sums
 }
 
-/// Puts each lane's key in its place in that lane's sorted list, and returns the keys that drop out.
+/// Inserts each lane's key into that lane's sorted list, and returns the keys that drop out.
 #[inline(always)]
 fn insert<S: Simd>(list: &mut [S::u32s], mut keys: S::u32s) -> S::u32s {
     for held in list {

@@ -15,7 +15,7 @@ use crate::driver::cpu::{threads, zeroed_vec};
 use crate::driver::{Context, DeviceBuffer, Dim3, Event, Kernel, Launch, Stream, lock};
 use crate::graph::NONE;
 use crate::graph::build::resident::{Codes, Offers, Reservoirs};
-use crate::ops::on_each_device;
+use crate::ops::{on_each_device, with_timing_events};
 use crate::progress::Span;
 use crate::solver::{DnHandle, Half, Transpose, gemm_strided_batched, half_products};
 use crate::space::Points;
@@ -46,7 +46,7 @@ pub enum Destination<'a> {
     Reservoirs(&'a Reservoirs<'a>),
 }
 
-/// The room that each task of a batch has. `Shape` in `nearest.cu` is this and `k`.
+/// The padded sizes of each task of a batch. `Shape` in `nearest.cu` is this and `k`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Shape {
     queries: usize,
@@ -105,7 +105,8 @@ impl Cuda<'_> {
         let devices: Vec<_> = gpus.iter().map(|gpu| gpu.device().clone()).collect();
         let outcome = on_each_device(&devices, |at| work(at).inspect_err(|_| *lock(&queue) = &[]));
         // A cancellation is no device's fault, so it is reported first.
-        span.report(1.0).and(outcome.map(drop))
+        span.report(1.0)?;
+        outcome.map(drop)
     }
 
     /// As many tasks from the front of `queue` as suit `gpu`, and at least one.
@@ -121,7 +122,7 @@ impl Cuda<'_> {
     }
 }
 
-/// A stream that takes every other batch of a GPU, from its upload to its download.
+/// One of a GPU's two streams. Each takes every other batch, from its upload to its download.
 struct Lane<'a> {
     cuda: &'a Cuda<'a>,
     context: &'a Context,
@@ -139,19 +140,11 @@ type Operands = (Codes, Option<DeviceBuffer<u32>>, [DeviceBuffer<f32>; 2], Optio
 struct Running<'a> {
     batch: Batch<'a>,
     nearest: DeviceBuffer<Nearest>,
-    /// Kept from the pool, where the other lane would take them and have to wait for this one.
+    /// Not returned to the pool yet, where the other stream would take them and have to wait for this
+    /// one.
     _operands: Operands,
     uploading: [Event; 2],
     computing: [Event; 2],
-}
-
-/// Runs `work`, which queues on `stream`, between two events.
-fn timed<T>(stream: &Stream, work: impl FnOnce() -> Result<T>) -> Result<(T, [Event; 2])> {
-    let events = [Event::new(stream.context())?, Event::new(stream.context())?];
-    events[0].record(stream)?;
-    let result = work()?;
-    events[1].record(stream)?;
-    Ok((result, events))
 }
 
 impl<'a> Lane<'a> {
@@ -178,7 +171,7 @@ impl<'a> Lane<'a> {
         Ok(Kernel::cached(self.context, key.as_bytes(), name, source)?.on(&self.stream))
     }
 
-    /// The slots of a batch's points, with [`NONE`] where a task leaves room over.
+    /// The slots of a batch's points, padded with [`NONE`].
     fn slots(&self, batch: Batch<'_>) -> Vec<u32> {
         let shape = batch[0].0;
         let mut slots = vec![NONE; batch.len() * shape.points];
@@ -212,7 +205,7 @@ impl<'a> Lane<'a> {
             codes.bytes.as_slice_mut().copy_from_host(&bytes, &self.stream)?;
             Ok(codes.scalars.as_slice_mut().copy_from_host(&scalars, &self.stream)?)
         };
-        Ok(timed(&self.stream, copy)?.1)
+        Ok(with_timing_events(&self.stream, copy)?.1)
     }
 
     fn start<'b>(&self, batch: Batch<'b>, previous: Option<&Running<'_>>) -> Result<Running<'b>> {
@@ -233,18 +226,18 @@ impl<'a> Lane<'a> {
         let mut slots = None;
         let uploading = if self.cuda.resident.is_some() {
             let slots = slots.insert(DeviceBuffer::scratch(self.context, host_slots.len())?);
-            timed(&self.stream, || {
-                Ok(slots.as_slice_mut().copy_from_host(&host_slots, &self.stream)?)
-            })?
-            .1
+            let copy = || Ok(slots.as_slice_mut().copy_from_host(&host_slots, &self.stream)?);
+            let ((), events) = with_timing_events(&self.stream, copy)?;
+            events
         } else {
             self.upload(&host_slots, &mut codes)?
         };
         if let Some(previous) = previous {
-            // Kernels of both lanes at once would be no quicker, and their times would count twice.
+            // Running both streams' kernels at once would be no quicker, and would count their times
+            // twice.
             self.stream.wait(&previous.computing[1])?;
         }
-        let (offers, computing) = timed(&self.stream, || {
+        let (offers, computing) = with_timing_events(&self.stream, || {
             if let Some((resident, slots)) = self.cuda.resident.zip(slots.as_ref()) {
                 resident.gather(slots, &mut codes, &self.stream)?;
             }
@@ -318,7 +311,7 @@ impl<'a> Lane<'a> {
         sink: Sink<'_>,
     ) -> Result<Duration> {
         let mut host = zeroed_vec(nearest.len())?;
-        let ((), [start, end]) = timed(&self.stream, || {
+        let ((), [start, end]) = with_timing_events(&self.stream, || {
             Ok(nearest.as_slice().copy_to_host(&mut host, &self.stream)?)
         })?;
         let results = batch.iter().zip(host.chunks(batch[0].0.queries * self.k));

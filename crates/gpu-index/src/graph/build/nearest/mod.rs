@@ -20,7 +20,7 @@ use crate::ops::{Work, gpus_for};
 use crate::progress::Span;
 use crate::space::{Points, Precision};
 
-/// A target's position takes the last ten bits of its distance.
+/// A target's position is stored in the low ten bits of its distance.
 pub const MOST_TARGETS: usize = 1024;
 pub const POSITION: u32 = MOST_TARGETS as u32 - 1;
 
@@ -50,7 +50,7 @@ impl<'a> Task<'a> {
 pub struct Nearest(u32);
 
 impl Nearest {
-    /// It is none where the targets were too few.
+    /// The target's position, or `None` if there were fewer than `k` targets.
     #[inline(always)]
     pub fn position(&self) -> Option<u16> {
         (self.0 < f32::INFINITY.to_bits()).then_some((self.0 & POSITION) as u16)
@@ -65,6 +65,7 @@ impl Nearest {
 /// Takes a task's number, and the nearest `k` of each of its queries, nearest first.
 pub type Sink<'a> = &'a (dyn Fn(usize, &[Nearest]) + Sync);
 
+/// The back-end trait: finds each query's nearest targets.
 pub trait Selector {
     /// Calls `sink` once for each task, on any thread and in any order. `k` is from 1 to 32.
     fn nearest(&self, tasks: &[Task<'_>], k: usize, span: Span<'_>, sink: Sink<'_>) -> Result<()>;
@@ -93,7 +94,7 @@ pub struct Devices {
 
 impl Devices {
     pub fn choose(points: &Points, mixed_precision: bool) -> Result<Self> {
-        // Roughly: each code goes to a score of tasks, and meets some hundreds of others in each.
+        // Roughly: each code goes to twenty tasks, and is compared with some hundreds of others in each.
         let bytes = (points.len() * points.frame.code_len()).saturating_mul(20);
         let work = Work { values: bytes / size_of::<f32>(), flops: bytes as f64 * 500.0 };
         let gpus = gpus_for(work)?;
@@ -102,8 +103,8 @@ impl Devices {
         Ok(Self { gpus, mixed_precision, usage: Mutex::default(), bytes_before })
     }
 
-    /// The points' codes on the first GPU, if that has room for the whole build. It then needs no help: the
-    /// others could only be fed from the host, which is slower.
+    /// Uploads the points' codes to the first GPU, if that has room for the whole build. It is then the
+    /// only GPU used: the others could only be fed from the host, which is slower.
     pub fn upload(&mut self, points: &Points) -> Result<Option<Codes>> {
         let Some(first) = self.gpus.first() else { return Ok(None) };
         let codes = Codes::upload(first, points)?;

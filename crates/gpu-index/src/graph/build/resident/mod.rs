@@ -179,7 +179,8 @@ impl<'a> Reservoirs<'a> {
         Ok((offers, following))
     }
 
-    /// The links of every point, and the reservoirs of those `nodes` that are blurred.
+    /// Prunes every point's candidates to links. Also downloads the reservoirs of those `nodes` whose
+    /// candidates the codes cannot tell apart.
     pub fn prune(self, nodes: &[u32]) -> Result<Draft> {
         let (context, count) = (self.codes.context(), self.codes.scalars.len());
         let (stream, (entries, _)) = (context.default_stream(), &*lock(&self.memory));

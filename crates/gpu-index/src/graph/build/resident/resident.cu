@@ -1,5 +1,5 @@
 // The steps of a build that follow the products, for points whose codes are on the GPU. `reservoir.rs` and
-// `graph/prune.rs` explain the rules. These kernels round as those do, and so choose the same links.
+// `prune.rs` explain the rules. These kernels round as those do, and so choose the same links.
 
 #define INLINE __device__ __forceinline__
 #define NONE 0xffffffffu
@@ -118,8 +118,8 @@ INLINE unsigned rank_of(u64 key) {
     return rank;
 }
 
-// A block for each point, and a thread for each candidate. A point is blurred if codes cannot tell its
-// candidates apart.
+// A block for each point, and a thread for each candidate. A point is unresolved if codes cannot tell
+// its candidates apart.
 extern "C" __global__ void __launch_bounds__(CAPACITY)
 prune(const Codes codes, const Entry* __restrict__ reservoirs, unsigned* links, unsigned char* is_blurred) {
     __shared__ u64 sorted[CAPACITY];

@@ -32,7 +32,7 @@ const USUAL_COINCIDENCE: f32 = 1.0 / 70.0;
 #[derive(Clone, Copy)]
 pub struct Query {
     norms: Norms,
-    /// What all its margins are multiplied by.
+    /// The factor by which its margins are widened.
     widening: f32,
 }
 
@@ -82,7 +82,7 @@ impl Bounds {
         self.squared_error * norms.step * norms.step
     }
 
-    /// The least and the most that a pair's distance can be, or twice its inner product, negated.
+    /// Lower and upper bounds on a pair's distance, or on twice its inner product, negated.
     #[inline]
     pub fn between(self, query: Query, row: Norms, twice_product: f32) -> [f32; 2] {
         let Query { norms: query, widening } = query;

@@ -31,11 +31,12 @@ use crate::ops::store::rows::Stored;
 use crate::space::probe::{Forms, Probe};
 use crate::{Hit, Result};
 
-/// Up to this many queries would leave most of a vector's lanes idle, so each meets a row by itself.
+/// Up to this many queries would leave most of a vector's lanes idle, so each is scanned by itself.
 pub const MOST_SCANNED_SINGLY: usize = 4;
 /// The codes of more queries than this outgrow the second-level cache.
 const BLOCK_QUERIES: usize = 256;
-/// A query of a batch gives its code up if that leaves this many more rows in doubt than are worth reading.
+/// A query of a batch falls back to exact search if its shortlist has this many more rows than are worth
+/// reading.
 const SPARE_DOUBTS: usize = 256;
 /// With no more rows than this for each hit, reading them all is quicker than coding the query.
 const RANKED_PER_HIT: usize = 3;
@@ -108,7 +109,7 @@ impl Scan<'_> {
         })
     }
 
-    /// A query gets none if its code cannot find them.
+    /// A query gets `None` if its code is too coarse to find its hits.
     fn by_codes(self, queries: &HostRows<'_>, chosen: &[usize]) -> Vec<Option<Found>> {
         let pages = self.space.points.len().div_ceil(PAGE);
         let threads = Self::threads(self.space, self.rows(), chosen.len());
@@ -129,8 +130,10 @@ impl Scan<'_> {
         while let Some(mut block) = found.next() {
             for shard in found.by_ref().take(shards - 1) {
                 for (so_far, more) in block.iter_mut().zip(shard) {
-                    *so_far =
-                        so_far.take().zip(more).map(|(so_far, more)| self.merge(so_far, more));
+                    *so_far = match (so_far.take(), more) {
+                        (Some(so_far), Some(more)) => Some(self.merge(so_far, more)),
+                        _ => None,
+                    };
                 }
             }
             all.extend(block.into_iter().map(|found| found.filter(|it| it.hits.len() == self.k)));
@@ -170,7 +173,8 @@ impl Scan<'_> {
             }
             tile.fill(points, self.allowed, &mut pages);
             if is_batch {
-                // Exact search then has a finer screen to turn to. The first few rows may all be alike.
+                // A batch can fall back to exact search, whose screen is finer. The first few rows may
+                // all be alike, so at least a sixth of the rows count as seen.
                 gathered += tile.slots.len();
                 let worth = cost::rows_worth_reading(self.space, gathered.max(self.rows() / 6));
                 lists.most_rows = 4 * self.k + SPARE_DOUBTS + worth;

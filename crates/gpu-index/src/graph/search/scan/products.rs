@@ -10,14 +10,15 @@ use super::shortlist::Shortlists;
 use super::tile::{Gathered, Tile};
 use crate::driver::cpu::bytes::Dot;
 use crate::driver::cpu::simd::*;
+use crate::ops::store::bits::set_bits;
 use crate::space::Code;
 use crate::space::frame::{BIAS, CHUNK};
 
-/// The most queries that meet a row at a time.
+/// The most queries that are multiplied by a row at a time.
 pub const GROUP_QUERIES: usize = 32;
 /// The lanes of the widest vector.
 const MOST_LANES: usize = 16;
-/// How many bytes of codes are on their way at any time.
+/// How many bytes of codes are prefetched ahead.
 const PREFETCH_BYTES: usize = 4096;
 
 pub struct CodedQueries {
@@ -25,7 +26,7 @@ pub struct CodedQueries {
     len: usize,
     /// Each one's signed steps.
     steps: Vec<i8>,
-    /// What each one's sums start from, which takes the rows' bias off again.
+    /// The initial value of each one's sums, which cancels the rows' bias.
     starts: Vec<i32>,
     /// For each group, words of its queries side by side: first their starts, and then each four steps.
     side_by_side: Vec<Line>,
@@ -54,7 +55,7 @@ impl CodedQueries {
         tile: &Gathered<'_>,
         lists: &mut Shortlists,
     ) {
-        // The rows and the vectors of queries that meet at a time suit the registers.
+        // The tile's shape, in rows and in vectors of queries, suits the registers.
         match self.starts.len() {
             ..=MOST_SCANNED_SINGLY => self.singly(tokens, tile, lists),
             queries if queries <= S::i32s::LEN => self.together::<S, 8, 1>(tokens, tile, lists),
@@ -210,16 +211,6 @@ fn examine_all(
             lists.examine(query + lane, tile.slots[row], tile.norms()[row], products[lane]);
         }
     }
-}
-
-/// The positions of the ones, lowest first.
-#[inline(always)]
-fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }
 
 #[inline(always)]

@@ -60,13 +60,8 @@ impl Shortlists {
     /// The slots that may be among the hits of `query`, unless its list was given up.
     pub fn slots(&self, query: usize) -> Option<impl Iterator<Item = u32>> {
         let list = &self.lists[query];
-        Some(
-            list.rows
-                .as_ref()?
-                .iter()
-                .filter(|row| row.score() <= list.limit)
-                .map(|row| row.node()),
-        )
+        let rows = list.rows.as_ref()?;
+        Some(rows.iter().filter(|row| row.score() <= list.limit).map(|row| row.node()))
     }
 
     /// Takes in a pair that has passed the test: `query`, and the row in `slot`.
@@ -74,7 +69,10 @@ impl Shortlists {
     pub fn examine(&mut self, query: usize, slot: u32, norms: Norms, twice_product: f32) {
         let list = &mut self.lists[query];
         let [lower, upper] = self.bounds.between(list.query, norms, twice_product);
-        let Some(rows) = list.rows.as_mut().filter(|_| lower <= list.limit) else { return };
+        let rows = match &mut list.rows {
+            Some(rows) if lower <= list.limit => rows,
+            _ => return,
+        };
         rows.push(Scored::new(lower, slot));
         if rows.len() >= list.clear_at {
             rows.retain(|row| row.score() <= list.limit);

@@ -8,10 +8,11 @@ use crate::ops::store::filter::Allowed;
 use crate::ops::store::pages::PAGE;
 use crate::space::{Norms, Points};
 
-/// Of scattered rows: few enough to stay in the first-level cache, and enough that most of their codes can
-/// be fetched ahead.
+/// A tile's size when the rows are scattered: small enough for the first-level cache, and large enough
+/// that most of their codes can be prefetched.
 const SCATTERED_ROWS: usize = 384;
-/// Of dense ones: so few that gathering them does not hold up the stream of codes from memory.
+/// Its size when they are dense: so small that gathering them does not stall the stream of codes from
+/// memory.
 const DENSE_ROWS: usize = 64;
 /// How many pages ahead the norms of dense rows are fetched.
 const NORMS_LEAD: usize = 6;
@@ -22,7 +23,7 @@ const GATHERING_BYTES: usize = 128;
 
 /// Some rows, of which some are to be searched.
 pub trait Tile {
-    /// There is a multiple of [`PADDING`], and a code for each.
+    /// The rows' norms, padded to a multiple of [`PADDING`]. There is a code for each.
     fn norms(&self) -> &[Norms];
 
     fn slot(&self, position: usize) -> u32;
