@@ -35,7 +35,8 @@ struct Turn {
 
 impl Turn {
     fn wait_for(path: &Path) -> io::Result<Arc<Self>> {
-        let (lock, process) = (lock(path)?, std::process::id());
+        let lock = lock(path)?;
+        let process = std::process::id();
         Ok(Arc::new(Self {
             lock,
             process,
@@ -96,5 +97,6 @@ fn lock(path: &Path) -> io::Result<File> {
 #[cfg(not(unix))]
 fn lock(path: &Path) -> io::Result<File> {
     let file = File::create(path.canonicalize()?.with_added_extension("lock"))?;
-    file.lock().map(|()| file)
+    file.lock()?;
+    Ok(file)
 }

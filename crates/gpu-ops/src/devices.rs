@@ -35,7 +35,8 @@ pub fn split_over_devices<T: Send>(
     devices: usize,
     work: impl Fn(Range<usize>, usize) -> Result<Vec<T>, String> + Sync,
 ) -> Result<Vec<T>, String> {
-    let (shares, mut joined) = (devices.min(len), Vec::new());
+    let shares = devices.min(len);
+    let mut joined = Vec::new();
     let outcomes = at_once(shares, |device| work(share(len, shares, device), device));
     for (device, outcome) in outcomes.into_iter().enumerate() {
         joined.append(&mut outcome.flatten().map_err(|why| format!("device {device}: {why}"))?);

@@ -181,7 +181,8 @@ impl GpuError {
         what: &'static str,
         size: usize,
     ) -> Result<i32> {
-        Self::expect_at_most(operation, what, size as u128, i32::MAX as usize).map(|()| size as i32)
+        Self::expect_at_most(operation, what, size as u128, i32::MAX as usize)?;
+        Ok(size as i32)
     }
 }
 

@@ -131,7 +131,8 @@ pub fn kmeans_with_progress(
     let mut search = Search::new(&rows, home, clusters, passes)?;
     let first = first_centroids(&search.place, &rows, clusters, options.seed, progress)?;
     let mut fit = Fit::new(&rows, first)?;
-    let (mut iterations, mut inertia_before) = (0usize, f64::INFINITY);
+    let mut iterations = 0usize;
+    let mut inertia_before = f64::INFINITY;
     loop {
         let report = |share: f32| progress(((iterations as f32 + share) / passes as f32).min(1.0));
         let mut nearest: Vec<Hit> = search.run(&fit.centroids, &report)?;
@@ -149,7 +150,8 @@ pub fn kmeans_with_progress(
             return Ok((found, search.usage));
         }
         fit.move_centroids();
-        (iterations, inertia_before) = (iterations + 1, inertia);
+        iterations = iterations + 1;
+        inertia_before = inertia;
     }
 }
 
@@ -177,7 +179,8 @@ pub fn assign_clusters(rows: impl Rows, centroids: impl Rows) -> Result<Assignme
     let home = home_of(&rows, OPERATION)?;
     let rows = HostRows::new(&rows, OPERATION)?;
     let centroids = HostRows::new(&centroids, OPERATION)?;
-    let (clusters, dim) = (centroids.count, centroids.dim);
+    let clusters = centroids.count;
+    let dim = centroids.dim;
     if centroids.values.is_empty() {
         return Err(GpuError::EmptyInput { operation: OPERATION });
     }
@@ -219,7 +222,8 @@ impl<'a> Search<'a> {
         let work = Work { values, flops: 2.0 * values as f64 * clusters as f64 * passes as f64 };
         let place = Place::for_inputs(home, 0, work)?;
         let bytes_before = place.context.memory_info()?.in_use;
-        let (mut resident, mut usage) = (None, GpuUsage::default());
+        let mut resident = None;
+        let mut usage = GpuUsage::default();
         if place.is_gpu() && size_of_val(&*rows.values) <= place.room_to_keep()? {
             let upload = || Ok(Some(DeviceBuffer::from_slice(&place.context, &rows.values)?));
             (resident, usage.copying) = timed(&place.context, upload)?;
@@ -228,7 +232,8 @@ impl<'a> Search<'a> {
     }
 
     fn run(&mut self, centroids: &[f32], report: &dyn Fn(f32) -> Result<()>) -> Result<Vec<Hit>> {
-        let (HostRows { values, count, dim }, place) = (self.rows, &self.place);
+        let HostRows { values, count, dim } = self.rows;
+        let place = &self.place;
         let all: DeviceSlice<'_, f32> =
             self.resident.as_ref().map_or(values[..].into(), DeviceBuffer::as_slice);
         let mut nearest = crate::driver::cpu::vec_with_capacity(*count)?;
@@ -264,7 +269,8 @@ fn first_centroids(
     seed: u64,
     progress: &dyn Fn(f32) -> Result<()>,
 ) -> Result<Vec<f32>> {
-    let (mut rng, dim) = (fastrand::Rng::with_seed(seed), rows.dim);
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let dim = rows.dim;
     let count = FEWEST_CANDIDATES.max(CANDIDATES_PER_CLUSTER.saturating_mul(clusters));
     let candidates =
         rows.select(rng.choose_multiple(0..rows.count, count.min(rows.count)).into_iter());
@@ -290,7 +296,8 @@ fn first_centroids(
         for _ in 0..chosen.min(clusters - chosen).min(MOST_DRAWN_AT_ONCE) {
             let mark = rng.f64() * total;
             let drawn = totals.partition_point(|&total| total <= mark).min(totals.len() - 1);
-            let (row, least) = (candidates.row(drawn), (rng.f64() * squares[drawn]).sqrt());
+            let row = candidates.row(drawn);
+            let least = (rng.f64() * squares[drawn]).sqrt();
             let is_apart =
                 |other: &[f32]| dispatch!(simd => Metric::L2.between(simd, row, other)) > least;
             if centroids[measured..].chunks(dim).all(is_apart) {
@@ -318,7 +325,8 @@ impl<'a> Fit<'a> {
     const UNLABELLED: u32 = u32::MAX;
 
     fn new(rows: &'a HostRows<'a>, centroids: Vec<f32>) -> Result<Self> {
-        let (clusters, sums) = (centroids.len() / rows.dim, zeroed_vec(centroids.len())?);
+        let clusters = centroids.len() / rows.dim;
+        let sums = zeroed_vec(centroids.len())?;
         let labels = vec![Self::UNLABELLED; rows.count];
         Ok(Self {
             rows,
@@ -335,13 +343,14 @@ impl<'a> Fit<'a> {
     fn fill_empty_clusters(&mut self, nearest: &mut [Hit]) -> bool {
         self.counts.fill(0);
         nearest.iter().for_each(|hit| self.counts[hit.id as usize] += 1);
-        let mut empty = Vec::from_iter((0..self.counts.len()).filter(|&at| self.counts[at] == 0));
+        let mut empty: Vec<_> = (0..self.counts.len()).filter(|&at| self.counts[at] == 0).collect();
         if empty.is_empty() {
             return false;
         }
-        let mut farthest = Vec::from_iter(0..nearest.len());
+        let mut farthest: Vec<_> = (0..nearest.len()).collect();
         farthest.sort_by(|&a, &b| nearest[b].distance.total_cmp(&nearest[a].distance));
-        let (dim, mut has_moved) = (self.rows.dim, false);
+        let dim = self.rows.dim;
+        let mut has_moved = false;
         for row in farthest {
             let Some(&cluster) = empty.last() else { break };
             let Hit { id, distance } = nearest[row];
@@ -360,7 +369,8 @@ impl<'a> Fit<'a> {
     fn relabel(&mut self, nearest: &[Hit]) {
         let dim = self.rows.dim;
         dispatch!(_simd => for (at, (label, hit)) in self.labels.iter_mut().zip(nearest).enumerate() {
-            let (row, old) = (self.rows.row(at), std::mem::replace(label, hit.id as u32));
+            let row = self.rows.row(at);
+            let old = std::mem::replace(label, hit.id as u32);
             if old != *label {
                 add(&mut self.sums[*label as usize * dim..][..dim], row, 1.0);
                 if old != Self::UNLABELLED {

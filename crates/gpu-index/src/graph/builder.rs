@@ -188,7 +188,8 @@ impl GpuIndexBuilder {
     ) -> Result<GraphIndex> {
         let reporter = Reporter::new(progress);
         // Should `progress` panic, the builder is left empty, and not with ids that have no rows.
-        let (mut rows, ids) = (replace(&mut self.rows, Paged::new(0)), take(&mut self.ids));
+        let mut rows = replace(&mut self.rows, Paged::new(0));
+        let ids = take(&mut self.ids);
         let tuning = self.tuning.take();
         let built =
             GraphIndex::build(&self.config, &mut rows, &ids, tuning.clone(), reporter.whole());

@@ -127,7 +127,7 @@ impl Layer {
         nodes.sort_unstable();
         nodes.dedup();
         let slots = |&node: &u32| (self.slot(node), self.links(node).map(|link| self.slot(link)));
-        let slots = Vec::from_iter(nodes.iter().map(slots));
+        let slots: Vec<_> = nodes.iter().map(slots).collect();
         let threads = threads::for_flops(nodes.len() * self.sketches.width() * 64);
         let sketches = self.sketches.records_mut(nodes.iter().map(|&node| node as usize))?;
         let tasks = sketches.into_iter().zip(slots);

@@ -34,7 +34,8 @@ impl Pruner {
         sorted.extend(distances.iter().zip(&*candidates).map(|(&d, &node)| Scored::new(d, node)));
         sorted.sort_unstable();
         sorted.dedup();
-        let (mut links, mut count) = ([node; DEGREE], 0);
+        let mut links = [node; DEGREE];
+        let mut count = 0;
         if sorted.len() <= DEGREE {
             links.iter_mut().zip(&*sorted).for_each(|(link, candidate)| *link = candidate.node());
             return links;

@@ -37,7 +37,8 @@ pub fn encode(
     links[..lead].iter().for_each(|&link| points.prefetch(Precision::Codes, link));
     own.resize(bits.len(), [[0.0; 16]; 4]);
     dispatch!(simd => {
-        let (code, zero) = (points.code(node), f32x16::splat(simd, 0.0));
+        let code = points.code(node);
+        let zero = f32x16::splat(simd, 0.0);
         let mut own_sum = zero;
         for (chunk, own) in code.bytes.as_chunks().0.iter().zip(&mut *own) {
             for (quarter, own) in (0..).zip(own) {
@@ -50,7 +51,8 @@ pub fn encode(
             if let Some(&later) = links.get(index + lead) {
                 points.prefetch(Precision::Codes, later);
             }
-            let (place, other) = (signs::place(index), points.code(link));
+            let place = signs::place(index);
+            let other = points.code(link);
             let mut quantiser = Quantiser::new(simd);
             for ((from, to), bits) in own.iter().zip(other.bytes.as_chunks().0).zip(&mut *bits) {
                 for quarter in 0..4 {
@@ -80,10 +82,11 @@ pub fn estimate<S: Simd>(
     estimates: &mut [f32; DEGREE],
     next: &[u8],
 ) -> u32 {
-    let ((factors, bits), (next_factors, next_bits)) =
-        (sketch.split_at(FACTORS), next.split_at(FACTORS));
+    let (factors, bits) = sketch.split_at(FACTORS);
+    let (next_factors, next_bits) = next.split_at(FACTORS);
     prefetch_all(next_factors);
-    let (factors, mut below) = (cast_slice::<_, [f32; 8]>(factors), 0);
+    let factors = cast_slice::<_, [f32; 8]>(factors);
+    let mut below = 0;
     let [products] = Tables::products::<S, 1, LOOKUPS>(simd, [tables], bits, next_bits);
     for (part, products) in products.into_iter().enumerate() {
         let offsets = f32x8::load_array_ref(simd, &factors[part]) + score;

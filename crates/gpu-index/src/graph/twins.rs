@@ -16,7 +16,8 @@ pub struct Twins {
 impl Twins {
     /// Returns `None` unless `next` forms chains: no slot follows two others, and each chain has a head.
     pub fn new(next: Column<u32>) -> Result<Option<Self>> {
-        let (len, mut previous) = (next.len(), vec![NONE; next.len()]);
+        let len = next.len();
+        let mut previous = vec![NONE; next.len()];
         for (slot, &follower) in (0..).zip(&*next).filter(|(_, follower)| **follower != NONE) {
             match previous.get_mut(follower as usize) {
                 Some(entry @ &mut NONE) => *entry = slot,

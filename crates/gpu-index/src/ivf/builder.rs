@@ -168,7 +168,7 @@ impl IvfBuilder {
             ids.expect_absent(&batch.ids)?;
         }
         ids.reserve(batch.ids.len())?;
-        let slots = Vec::from_iter((ids.slots() as u32..).take(batch.ids.len()));
+        let slots: Vec<_> = (ids.slots() as u32..).take(batch.ids.len()).collect();
         let mut storage = Storage { dim: batch.dim, ..self.storage.clone() };
         storage.add(&slots, &batch.values)?;
         ids.append(&batch.ids)?;
@@ -200,10 +200,11 @@ impl IvfBuilder {
         &mut self,
         progress: impl FnMut(f32) -> ControlFlow<()> + Send,
     ) -> Result<IvfIndex> {
-        let (reporter, Self { config, catalog, storage, tuning }) =
-            (Reporter::new(progress), self.clone());
+        let reporter = Reporter::new(progress);
+        let Self { config, catalog, storage, tuning } = self.clone();
         let whitening = tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
-        let (span, share) = (reporter.whole(), if tuning.is_some() { 0.8 } else { 1.0 });
+        let span = reporter.whole();
+        let share = if tuning.is_some() { 0.8 } else { 1.0 };
         let (partition, stats) =
             train::build(&config, (&catalog.ids, &storage), whitening, span.part(0.0, share))?;
         let mut index = IvfIndex {

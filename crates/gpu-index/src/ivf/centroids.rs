@@ -196,7 +196,7 @@ impl Router {
 
     /// A router that suits assigning `rows` rows. At least one centroid must be in use.
     pub fn new(centroids: &Centroids, rows: usize, seed: u64) -> Result<Self> {
-        let lists = Vec::from_iter(centroids.numbers());
+        let lists: Vec<_> = centroids.numbers().collect();
         if 2 * lists.len() <= 3 * CANDIDATES || rows < ROWS_TO_GROUP_FOR * lists.len() {
             return Ok(Self::among(lists));
         }

@@ -75,7 +75,8 @@ impl<'a> Editor<'a> {
         }
         let list_of = self.partition.list_of.clone();
         for number in numbers {
-            let (codes, mut nearest) = (self.open(number)?, f32::INFINITY);
+            let codes = self.open(number)?;
+            let mut nearest = f32::INFINITY;
             for row in (0..codes.len()).rev() {
                 if *list_of.at(codes.slot(row) as usize) != number {
                     nearest = nearest.min(codes.terms(row).slope());
@@ -104,8 +105,8 @@ impl<'a> Editor<'a> {
     fn assign(&mut self, slots: &[u32], router: &Router, span: Span<'_>) -> Result<()> {
         let bits_len = self.partition.frame.code_len() / 8;
         let at_once = (self.config.memory_budget / 4 / bits_len).clamp(1, MOST_ROWS_AT_ONCE);
-        let (pieces, task) =
-            (slots.len().div_ceil(at_once) as f32, ROWS_PER_TASK.min(self.storage.piece_len()));
+        let pieces = slots.len().div_ceil(at_once) as f32;
+        let task = ROWS_PER_TASK.min(self.storage.piece_len());
         for (at, slots) in slots.chunks(at_once).enumerate() {
             let mut placed = vec![(0, Terms::default()); slots.len()];
             let mut bits = vec![0; slots.len() * bits_len];
@@ -136,8 +137,8 @@ impl<'a> Editor<'a> {
         placed: &mut [(u32, Terms)],
         bits: &mut [u8],
     ) -> Result<()> {
-        let (Scratch { rows, halves, rotated, code, route }, Partition { frame, centroids, .. }) =
-            (scratch, &self.partition);
+        let Scratch { rows, halves, rotated, code, route } = scratch;
+        let Partition { frame, centroids, .. } = &self.partition;
         rows.resize(slots.len() * frame.dim(), 0.0);
         code.resize(frame.code_len(), 0);
         self.storage.read_into(slots, rows, halves)?;
@@ -148,9 +149,10 @@ impl<'a> Editor<'a> {
             // The code of a zero row under cosine, or of a row that was clamped, says nothing about its
             // distance.
             let is_encodable = norms.factor != 0.0 && norms.square.sqrt() < FARTHEST / 2.0;
-            *placed = match is_encodable {
-                true => (number, Terms::encode(simd, frame.metric, &rotated.values, centroids.code(number), bits)),
-                false => (number, Terms::UNKNOWN),
+            *placed = if is_encodable {
+                (number, Terms::encode(simd, frame.metric, &rotated.values, centroids.code(number), bits))
+            } else {
+                (number, Terms::UNKNOWN)
             };
         });
         Ok(())
@@ -191,7 +193,7 @@ impl<'a> Editor<'a> {
     /// Puts the rows of a list into new ones of about `len` rows, by k-means.
     fn divide(&mut self, number: u32, len: usize, span: Span<'_>) -> Result<()> {
         let empty = self.empty()?;
-        let mut slots = Vec::from_iter(std::mem::replace(self.open(number)?, empty).slots());
+        let mut slots: Vec<_> = std::mem::replace(self.open(number)?, empty).slots().collect();
         if slots.is_empty() {
             return Ok(());
         }
@@ -200,7 +202,8 @@ impl<'a> Editor<'a> {
         let parts = slots.len().div_ceil(len);
         let span = span.part(0.0, 0.0);
         let (clusters, _) = train::cluster(self.config, frame, self.storage, &slots, parts, span)?;
-        let (centroids, mut numbers) = (Arc::make_mut(&mut self.partition.centroids), Vec::new());
+        let centroids = Arc::make_mut(&mut self.partition.centroids);
+        let mut numbers = Vec::new();
         for point in clusters.centroids.rows() {
             let part = if numbers.is_empty() { number } else { centroids.free_number() };
             centroids.set(part, &point.to_vec());

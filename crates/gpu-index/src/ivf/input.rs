@@ -41,7 +41,8 @@ impl IvfBuilder {
         path: impl AsRef<Path>,
         mut progress: impl FnMut(f32) -> ControlFlow<()> + Send,
     ) -> Result<()> {
-        let (files, mut copy) = (Self::files_in(path)?, self.clone());
+        let files = Self::files_in(path)?;
+        let mut copy = self.clone();
         for (at, path) in files.iter().enumerate() {
             let options = match copy.column_names() {
                 Some(names) => ReadOptions::default().matching(names),
@@ -57,7 +58,8 @@ impl IvfBuilder {
     /// The files in a folder and the folders in it, in the order of their names, with 2 before 10. Names that start
     /// with `.` or `_` are left out, and so are IVF indexes. For anything but a folder, it is just that path.
     pub fn files_in(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        let (path, mut files) = (path.as_ref(), Vec::new());
+        let path = path.as_ref();
+        let mut files = Vec::new();
         gather(path, &mut files)?;
         if files.is_empty() {
             return Err(in_file(path, GpuError::EmptyInput { operation: "add_path" }));
@@ -93,7 +95,9 @@ impl IvfBuilder {
         progress: impl FnMut(f32) -> ControlFlow<()> + Send,
     ) -> Result<()> {
         const OPERATION: &str = "add_file";
-        let (reporter, count, is_first) = (Reporter::new(progress), file.rows(), self.is_empty());
+        let reporter = Reporter::new(progress);
+        let count = file.rows();
+        let is_first = self.is_empty();
         let given = match ids {
             Some(ids) => Some(ids.to_vec()),
             None => file.read_ids()?,

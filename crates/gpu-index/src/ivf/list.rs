@@ -59,7 +59,8 @@ impl Terms {
         centroid: Code<'_>,
         bits: &mut [u8],
     ) -> Self {
-        let (mut quantiser, zero) = (Quantiser::new(simd), f32x16::splat(simd, 0.0));
+        let mut quantiser = Quantiser::new(simd);
+        let zero = f32x16::splat(simd, 0.0);
         let (mut start_sum, mut along) = (zero, zero);
         let chunks = row.as_chunks::<CHUNK>().0.iter().zip(centroid.bytes.as_chunks().0);
         for ((row, chunk), bits) in chunks.zip(bits.as_chunks_mut::<{ CHUNK / 8 }>().0) {
@@ -79,8 +80,8 @@ impl Terms {
         // tables.
         let len = row.len() as f32;
         let variance = (slope * slope * len - 4.0 * square) / (len - 1.0);
-        let (error, slope) =
-            (bf16::from_f32(variance.max(0.0).sqrt().max(slope / 2.0)), bf16::from_f32(slope));
+        let error = bf16::from_f32(variance.max(0.0).sqrt().max(slope / 2.0));
+        let slope = bf16::from_f32(slope);
         let own = if metric == Metric::InnerProduct { -2.0 * along.reduce_sum() } else { square };
         let factors = u32::from(slope.to_bits()) << 16 | u32::from(error.to_bits());
         Self { offset: own + slope.to_f32() * start_product, factors }
@@ -148,8 +149,8 @@ impl Codes {
     }
 
     fn set(&mut self, row: usize, slot: u32, terms: Terms, bits: &[u8]) {
-        let (block, lane) =
-            (&mut self.lines[row / LANES * self.block_len..][..self.block_len], row % LANES);
+        let block = &mut self.lines[row / LANES * self.block_len..][..self.block_len];
+        let lane = row % LANES;
         block[OFFSETS].0[lane] = terms.offset.to_bits();
         block[FACTORS].0[lane] = terms.factors;
         block[SLOTS].0[lane] = slot;
@@ -227,7 +228,7 @@ mod tests {
             }
             codes
         };
-        let mut slots = Vec::from_iter(1..=34);
+        let mut slots: Vec<_> = (1..=34).collect();
         let mut codes = filled(&slots);
         for row in [3, 32, 0] {
             codes.swap_remove(row);

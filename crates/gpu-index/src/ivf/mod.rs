@@ -195,7 +195,9 @@ impl VectorIndex for IvfIndex {
 
 impl fmt::Debug for IvfIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("IvfIndex").field("len", &self.len()).field("dim", &self.dim()))
+        f.debug_struct("IvfIndex")
+            .field("len", &self.len())
+            .field("dim", &self.dim())
             .field("metric", &self.metric())
             .field("lists", &self.lists())
             .finish_non_exhaustive()

@@ -26,7 +26,8 @@ impl Spool {
         let open = |folder: PathBuf| {
             let file =
                 tempfile::tempfile_in(&folder).map_err(io_error("make a file in", &folder))?;
-            let (record_len, process) = (record_len as u64, std::process::id());
+            let record_len = record_len as u64;
+            let process = std::process::id();
             Ok(Self { file, folder, record_len, records: 0.into(), process })
         };
         if let Some(folder) = folder

@@ -103,7 +103,8 @@ impl Storage {
 
     pub fn read(&self, slots: &[u32]) -> Result<Aligned<f32>> {
         let mut rows = Aligned::zeroed(slots.len() * self.dim)?;
-        self.read_into(slots, &mut rows, &mut Vec::new()).map(|()| rows)
+        self.read_into(slots, &mut rows, &mut Vec::new())?;
+        Ok(rows)
     }
 
     /// `halves` is scratch space.
@@ -123,16 +124,15 @@ impl Storage {
 
     /// The rows of `slots` as they are stored, checked. Consecutive records are read together.
     pub fn read_bytes(&self, slots: &[u32], mut out: &mut [u8]) -> Result<()> {
-        let (record_len, record) =
-            (self.record_len(), |slot: u32| u64::from(*self.records.at(slot as usize)));
+        let record_len = self.record_len();
+        let record = |slot: u32| u64::from(*self.records.at(slot as usize));
         let follows = |&a: &u32, &b: &u32| {
             record(a) + 1 == record(b) && self.spooled.contains(a) == self.spooled.contains(b)
         };
         for run in slots.chunk_by(follows) {
-            let (first, rows) = (
-                record(run[0]),
-                out.split_off_mut(..run.len() * record_len).expect("there is room for each slot"),
-            );
+            let first = record(run[0]);
+            let rows =
+                out.split_off_mut(..run.len() * record_len).expect("there is room for each slot");
             let is_intact =
                 |at: usize, row: &[u8]| row_checksum(row) == *self.checksums.at(run[at] as usize);
             match (&self.spool, &self.saved) {
@@ -156,7 +156,9 @@ impl Storage {
         if slots.is_empty() {
             return Ok(());
         }
-        let (spool, dim, mut halves) = (self.spool_with_room(slots.len())?, self.dim, Vec::new());
+        let spool = self.spool_with_room(slots.len())?;
+        let dim = self.dim;
+        let mut halves = Vec::new();
         let more = slots.iter().filter(|&&slot| slot as usize >= self.records.len()).count();
         self.records.grow(more)?;
         self.checksums.grow(more)?;
@@ -202,8 +204,8 @@ impl Storage {
         if let Some(spool) = self.spool.as_ref().filter(serves) {
             return Ok(spool.clone());
         }
-        let (old, spool) =
-            (self.clone(), Arc::new(Spool::new(self.folder.as_deref(), self.record_len())?));
+        let old = self.clone();
+        let spool = Arc::new(Spool::new(self.folder.as_deref(), self.record_len())?);
         for slots in Vec::from_iter(old.spooled.iter()).chunks(self.piece_len()) {
             let mut rows = vec![0; slots.len() * self.record_len()];
             old.read_bytes(slots, &mut rows)?;

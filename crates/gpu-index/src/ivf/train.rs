@@ -39,8 +39,10 @@ pub fn build(
     whitening: Option<Whitening>,
     span: Span<'_>,
 ) -> Result<(Partition, GpuIndexBuildStats)> {
-    let (start, slots) = (Instant::now(), ids.live_slots());
-    let some = Vec::from_iter(sample(config.seed, slots.len(), CENTRE_SAMPLE).map(|at| slots[at]));
+    let start = Instant::now();
+    let slots = ids.live_slots();
+    let some: Vec<_> =
+        sample(config.seed, slots.len(), CENTRE_SAMPLE).map(|at| slots[at]).collect();
     let some = Paged::from_column(storage.read(&some)?.into(), storage.dim, some.len())?;
     let mut frame = Frame::fit(config.metric, &some, config.seed);
     frame.whitening = whitening;
@@ -49,20 +51,25 @@ pub fn build(
     list_of.extend(&vec![NONE; ids.slots()], ids.slots())?;
     let centroids = Arc::new(Centroids::new(frame.code_len(), Vec::new(), Vec::new()));
     let mut partition = Partition { frame: Arc::new(frame), centroids, lists: [].into(), list_of };
-    let (mut usage, mut placing) = (GpuUsage::default(), Duration::ZERO);
+    let mut usage = GpuUsage::default();
+    let mut placing = Duration::ZERO;
     if !slots.is_empty() {
-        let (lists, fit) = ((slots.len() / list_len(slots.len())).max(1), span.part(0.0, 0.4));
+        let lists = (slots.len() / list_len(slots.len())).max(1);
+        let fit = span.part(0.0, 0.4);
         let (clusters, used) = cluster(config, &partition.frame, storage, &slots, lists, fit)?;
         partition.centroids = Arc::new(Centroids::of(clusters.centroids.view()));
 
-        let (start, mut editor) = (Instant::now(), Editor::new(config, partition, storage));
+        let start = Instant::now();
+        let mut editor = Editor::new(config, partition, storage);
         editor.insert(&slots, span.part(0.4, 0.95))?;
         partition = editor.finish(slots.len(), span.part(0.95, 1.0))?;
-        (usage, placing) = (used, start.elapsed());
+        usage = used;
+        placing = start.elapsed();
     }
     span.report(1.0)?;
 
-    let (elapsed, milliseconds) = (start.elapsed(), |time: Duration| time.as_millis() as u64);
+    let elapsed = start.elapsed();
+    let milliseconds = |time: Duration| time.as_millis() as u64;
     let seconds = elapsed.as_secs_f64().max(1e-9);
     let stats = GpuIndexBuildStats {
         vectors_indexed: slots.len(),
@@ -91,9 +98,10 @@ pub fn cluster(
     span: Span<'_>,
 ) -> Result<(KMeans, GpuUsage)> {
     // k-means copies a part of its rows, and has sums for its centroids.
-    let (len, room) = (frame.code_len(), config.memory_budget / 2);
+    let len = frame.code_len();
+    let room = config.memory_budget / 2;
     let count = (SAMPLE_PER_LIST * clusters.max(8)).min(room / (len * size_of::<f32>())).max(1);
-    let chosen = Vec::from_iter(sample(config.seed, slots.len(), count).map(|at| slots[at]));
+    let chosen: Vec<_> = sample(config.seed, slots.len(), count).map(|at| slots[at]).collect();
     let mut points = zeroed_vec(chosen.len() * len)?;
     let piece = storage.piece_len();
     let pieces = chosen.chunks(piece).zip(points.chunks_mut(piece * len));

@@ -78,12 +78,13 @@ impl IvfIndex {
     }
 
     pub(super) fn update(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()> {
-        let (ids, had_lists) = (&mut self.catalog.ids, self.partition.centroids.in_use() > 0);
+        let ids = &mut self.catalog.ids;
+        let had_lists = self.partition.centroids.in_use() > 0;
         let mut storage = Storage { dim: added.dim, ..Storage::clone(&self.storage.load()) };
         ids.remove(removed);
         storage.remove(removed)?;
 
-        let mut slots = Vec::from_iter(ids.removed().iter().take(added.ids.len()));
+        let mut slots: Vec<_> = ids.removed().iter().take(added.ids.len()).collect();
         let (reusing, appended) = added.ids.split_at(slots.len());
         slots.iter().zip(reusing).try_for_each(|(&slot, &id)| ids.occupy(slot, id))?;
         ids.append(appended)?;
@@ -91,7 +92,8 @@ impl IvfIndex {
         storage.add(&slots, &added.values)?;
         self.storage.store(Arc::new(storage));
 
-        let (rows, built) = (self.len(), self.stats.vectors_indexed);
+        let rows = self.len();
+        let built = self.stats.vectors_indexed;
         let is_resized = rows > built.saturating_mul(2) || rows < built / 2;
         if !had_lists || slots.len() > rows / 2 || rows.min(built) < SMALL && is_resized {
             return self.train(Span::SILENT);

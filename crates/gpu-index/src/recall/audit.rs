@@ -57,7 +57,9 @@ impl Audit {
         radius: f32,
     ) -> Result<Self> {
         let k = request.selection.k;
-        let (recall, given_up, signals) = ([1.0; STEPS], [1.0; STEPS], [None; STEPS]);
+        let recall = [1.0; STEPS];
+        let given_up = [1.0; STEPS];
+        let signals = [None; STEPS];
         let mut audit =
             Self { recall, cost: [0.0; STEPS], given_up, signals, spent: 0.0, ranking: 0.0 };
         for step in 0..STEPS {
@@ -117,9 +119,12 @@ pub struct Curve {
 impl Curve {
     /// Each audit comes with a positive weight.
     pub fn of<'a>(audits: impl Iterator<Item = (&'a Audit, f32)> + Clone) -> Self {
-        let (mut curve, total) = (Self::default(), audits.clone().map(|it| it.1).sum::<f32>());
+        let mut curve = Self::default();
+        let total = audits.clone().map(|it| it.1).sum::<f32>();
         // Misses are summed, as recalls near 1 would lose their variance to rounding.
-        let (mut misses, mut squares, mut inverse_count) = ([0.0; STEPS], [0.0; STEPS], 0.0);
+        let mut misses = [0.0; STEPS];
+        let mut squares = [0.0; STEPS];
+        let mut inverse_count = 0.0;
         for (audit, weight) in audits.map(|(audit, weight)| (audit, weight / total)) {
             curve.audits += 1;
             curve.ranking += weight * audit.ranking;

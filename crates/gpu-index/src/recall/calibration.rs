@@ -68,7 +68,8 @@ impl Calibration {
         seed: u64,
         span: Span<'_>,
     ) -> Result<Self> {
-        let (ids, mut calibration) = (method.ids(), Self::default());
+        let ids = method.ids();
+        let mut calibration = Self::default();
         if queries.count == 0 || method.calibration_limits(1).widest <= 1 {
             return Ok(calibration);
         }
@@ -77,17 +78,18 @@ impl Calibration {
         let truth = method.scan(&most_hits, queries, &Vec::from_iter(0..queries.count))?;
 
         for (index, (k, thinning)) in PLAN.into_iter().enumerate() {
-            let (selection, limits) =
-                (&Selection::new(&open, ids, k), method.calibration_limits(k));
+            let selection = &Selection::new(&open, ids, k);
+            let limits = method.calibration_limits(k);
             let trial = |at: usize| {
                 Trial::new(ids, queries.row(at), slots.map(|it| it[at]), &truth[at].hits, k)
             };
             let count = (queries.count / thinning).max(OWN_ROWS / thinning);
-            let mut trials = Vec::from_iter(sample(seed, queries.count, count).filter_map(trial));
-            let (mut width, mut budget) = (k, limits.total_width);
+            let mut trials: Vec<_> = sample(seed, queries.count, count).filter_map(trial).collect();
+            let mut width = k;
+            let mut budget = limits.total_width;
             while width < limits.widest {
                 // A query whose neighbours have all been found is not asked again.
-                let open = Vec::from_iter(trials.iter_mut().filter(|trial| trial.found < k));
+                let open: Vec<_> = trials.iter_mut().filter(|trial| trial.found < k).collect();
                 let Some(left) = budget.checked_sub(open.len() * width) else { break };
                 let done = (index + 1) as f32 / (PLAN.len() + 1) as f32;
                 let request = Request { selection, width, budget: f32::INFINITY };
@@ -104,7 +106,8 @@ impl Calibration {
                 if mean >= ENOUGH {
                     break;
                 }
-                (width, budget) = ((width as f32 * WIDTH_STEP).ceil() as usize, left);
+                width = (width as f32 * WIDTH_STEP).ceil() as usize;
+                budget = left;
             }
             if k == USUAL_K && slots.is_none() && queries.count >= TRUSTED_QUERIES {
                 calibration.sample =
@@ -126,7 +129,8 @@ impl Calibration {
             None => measured(below)? * k as f32 / below as f32,
             Some(above) if above == below => measured(k)?,
             Some(above) => {
-                let (low, high) = (measured(below)?, measured(above).unwrap_or(f32::INFINITY));
+                let low = measured(below)?;
+                let high = measured(above).unwrap_or(f32::INFINITY);
                 let along = (k as f32 / below as f32).ln() / (above as f32 / below as f32).ln();
                 // A width in proportion to `k` is always enough.
                 (low * (high / low).powf(along)).min(low * k as f32 / below as f32)
@@ -176,7 +180,8 @@ impl<'a> Trial<'a> {
     fn run(&mut self, method: &impl Method, request: Request<'_>) -> Result<()> {
         let attempt = method.attempt(request, self.query, self.radius, self.slot)?;
         // A query that no walk can answer is scanned for, and gets all its hits.
-        (self.found, self.signal) = (attempt.right.unwrap_or(request.selection.k), attempt.signal);
+        self.found = attempt.right.unwrap_or(request.selection.k);
+        self.signal = attempt.signal;
         Ok(())
     }
 }

@@ -110,7 +110,8 @@ impl Census {
         let age = std::mem::take(&mut self.uncounted).max(0.0) / (USUAL_VOTES * needed as f32);
         let mut kept = (1.0 + age).recip();
         if self.debt > MOST_DEBT {
-            (kept, self.debt) = (kept * KEPT_IN_DEBT, 0.0);
+            kept *= KEPT_IN_DEBT;
+            self.debt = 0.0;
         }
         self.votes.iter_mut().for_each(|votes| *votes = (*votes * kept).max(1e-6));
         self.places.iter_mut().for_each(Vec::clear);
@@ -133,7 +134,8 @@ impl Census {
     /// with. The walks should not fall below `least_recall`.
     pub fn vote(&mut self, walks: &Walks, least_recall: f32, most: usize) -> Vec<Nominee> {
         let Walks { step, queries, ref signals, .. } = *walks;
-        let (audits, mut nominees) = (self.len(), Vec::new());
+        let audits = self.len();
+        let mut nominees = Vec::new();
         if self.places[0].is_empty() {
             self.locate(step);
         }

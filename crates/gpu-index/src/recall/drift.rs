@@ -32,7 +32,8 @@ pub type Signal = [f32; FEATURES];
 /// The signal of a search, from the `score` of its hit of each rank and the `visits` that it took to
 /// reach the nearest.
 pub fn signal(score: impl Fn(usize) -> f32, visits: usize, passed_share: f32) -> Signal {
-    let (first, last) = (score(0), score(NARROWEST - 1));
+    let first = score(0);
+    let last = score(NARROWEST - 1);
     let contrast = (last - first) / last.abs() + 0.01;
     let features = [last.abs(), contrast, (1 + visits) as f32, passed_share];
     features.map(f32::ln).map(|feature| if feature.is_finite() { feature } else { 0.0 })
@@ -109,7 +110,8 @@ impl Detector {
         let Some(reference) = self.reference else { return false };
         let known = self.known(reference);
         for (feature, sums) in self.sums.iter_mut().enumerate() {
-            let ([low, high], value) = (known[feature], signal[feature]);
+            let [low, high] = known[feature];
+            let value = signal[feature];
             for (sum, beyond) in sums.iter_mut().zip([low - value, value - high]) {
                 let deviations = (beyond / reference.deviation[feature])
                     .clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
@@ -130,7 +132,8 @@ impl Detector {
 
     /// From now on, only queries like the present reference raise no alarm.
     pub fn forget_earlier(&mut self) {
-        (self.earlier, self.threshold) = (None, FIRST_THRESHOLD);
+        self.earlier = None;
+        self.threshold = FIRST_THRESHOLD;
     }
 
     fn known(&self, reference: Spread) -> Ranges {

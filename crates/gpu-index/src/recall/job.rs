@@ -87,14 +87,15 @@ impl<'a, M: Method> Job<'a, M> {
 
     /// Audits as many random queries as the allowance pays for.
     pub fn audit_some(&mut self, allowance: Allowance, budget: f32) -> Result<Vec<Audit>> {
-        let chosen = Vec::from_iter(self.spread(allowance.seed).take(allowance.audits));
+        let chosen: Vec<_> = self.spread(allowance.seed).take(allowance.audits).collect();
         self.audit(chosen, allowance.credit, budget)
     }
 
     /// Scans for the `chosen` queries, and audits them in turn until their walks have cost the `credit`.
     pub fn audit(&mut self, chosen: Vec<usize>, credit: f32, budget: f32) -> Result<Vec<Audit>> {
         self.scan(chosen.clone())?;
-        let (request, mut audits) = (self.request(0, budget), Vec::<Audit>::new());
+        let request = self.request(0, budget);
+        let mut audits = Vec::<Audit>::new();
         let mut spent = 0.0;
         while audits.len() < chosen.len() && spent < credit {
             let each = if audits.is_empty() { 2.0 * budget } else { spent / audits.len() as f32 };
@@ -115,7 +116,8 @@ impl<'a, M: Method> Job<'a, M> {
 
     /// The queries' numbers, in an order of which any prefix is an even sample.
     fn spread(&self, seed: u64) -> impl Iterator<Item = usize> + use<M> {
-        let (count, stride) = (self.queries.count, spreading_stride(self.queries.count));
+        let count = self.queries.count;
+        let stride = spreading_stride(self.queries.count);
         let first = (mix(seed, 0) % count as u64) as usize;
         std::iter::successors(Some(first), move |query| Some((query + stride) % count)).take(count)
     }

@@ -63,7 +63,8 @@ impl Monitor {
 
     /// A track for `k` hits, with a filter or without: the one used last, or else the best audited.
     pub fn find(&self, variant: usize, k: usize, is_filtered: bool) -> Option<Arc<Track>> {
-        let (tracks, k) = (self.tracks.load(), Kind::new(variant, k, None, 1.0).k);
+        let tracks = self.tracks.load();
+        let k = Kind::new(variant, k, None, 1.0).k;
         let latest = self.latest.load(Relaxed);
         let matches = |track: &Track| {
             (track.kind.variant, track.kind.k) == (variant, k)

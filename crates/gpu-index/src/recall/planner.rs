@@ -122,7 +122,8 @@ impl Planner {
         if self.is_frozen || recall == 1.0 {
             return None;
         }
-        let (k, is_filtered) = (k.min(method.ids().live()), !params.row_filter().is_open());
+        let k = k.min(method.ids().live());
+        let is_filtered = !params.row_filter().is_open();
         let track = self.monitor.find(method.variant(), k, is_filtered)?;
         let plan = track.plan(&self.goal(method, recall, k, is_filtered, track.scan_cost()));
         Some((track, plan))
@@ -136,7 +137,8 @@ impl Planner {
         is_filtered: bool,
         scan_cost: f32,
     ) -> Goal {
-        let (changes, rows) = (self.changes, method.ids().live());
+        let changes = self.changes;
+        let rows = method.ids().live();
         let mut sampled = None;
         if self.calibration.sample.is_some() && !is_filtered && plan::is_current(changes, rows) {
             sampled = self.calibration.width(k, recall).map(|width| {
@@ -150,7 +152,9 @@ impl Planner {
     /// Follows the plan of the job's track, with any audits that are due. If the job's own walks show that
     /// the queries have changed, it learns from them, and is done again.
     pub fn search(&self, job: &mut Job<'_, impl Method>, recall: f32) -> Result<()> {
-        let (method, selection, count) = (job.method, job.selection, job.queries.count);
+        let method = job.method;
+        let selection = job.selection;
+        let count = job.queries.count;
         let scan_cost = method.scan_cost(selection, count);
         let share = selection.passing as f32 / method.ids().live() as f32;
         let share = (!selection.filter.is_open()).then_some(share);
@@ -166,7 +170,8 @@ impl Planner {
         }
 
         let Plan::Walk(step) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
-        let (width, budget) = (audit::width(goal.k, step), track.kind.budget());
+        let width = audit::width(goal.k, step);
+        let budget = track.kind.budget();
         let cost = job.walk(width, budget)?;
         let walks = Walks { step, queries: count, signals: job.signals(), cost };
         let Findings { are_in_doubt, nominees } = track.observe(&goal, &walks);

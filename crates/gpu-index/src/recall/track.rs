@@ -153,7 +153,8 @@ impl Track {
     /// Takes in the `audits` that an allowance led to, and says whether they show drift.
     pub fn record(&self, goal: &Goal, audits: Vec<Audit>) -> bool {
         let Ok(mut state) = self.state.try_lock() else { return false };
-        let (plan, recent) = (self.plan(goal), CHECKING_AUDITS.max(audits.len()));
+        let plan = self.plan(goal);
+        let recent = CHECKING_AUDITS.max(audits.len());
         let spent = audits.iter().map(|audit| audit.spent).sum::<f32>();
         state.credit = (state.credit - spent).min(0.0);
         state.count += audits.len() as u64;
@@ -165,8 +166,8 @@ impl Track {
         let votes = if plan == Plan::Scan { USUAL_VOTES } else { 1.0 };
         audits.into_iter().for_each(|audit| state.census.add(audit, votes, true));
         if let Plan::Walk(step) = self.summary.load().sampled_plan(goal).unwrap_or(plan) {
-            let latest = state.census.drawn().rev().take(recent).map(|audit| audit.recall(step));
-            let latest = Vec::from_iter(latest);
+            let latest: Vec<_> =
+                state.census.drawn().rev().take(recent).map(|audit| audit.recall(step)).collect();
             let (mean, error) = mean_and_error(latest.iter().copied());
             has_drifted |= latest.len() == recent && mean + SURE_SHORTFALL * error < goal.recall;
         }
@@ -177,7 +178,7 @@ impl Track {
 
         let drawn = Curve::of(state.census.drawn().map(|audit| (audit, 1.0)));
         if drawn.audits >= goal.audits_needed() {
-            let signals = Vec::from_iter(state.census.drawn().filter_map(Audit::signal));
+            let signals: Vec<_> = state.census.drawn().filter_map(Audit::signal).collect();
             if let Some(reference) = Spread::of(&signals) {
                 state.detector.set_reference(reference);
             }
@@ -186,7 +187,8 @@ impl Track {
             state.detector.forget_earlier();
         }
         let mut summary = Summary::clone(&self.summary.load());
-        (summary.drawn, summary.scan_cost) = (drawn, Some(goal.scan_cost));
+        summary.drawn = drawn;
+        summary.scan_cost = Some(goal.scan_cost);
         self.publish(&mut state, goal, summary);
         false
     }

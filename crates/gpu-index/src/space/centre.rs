@@ -49,7 +49,7 @@ impl Mean {
             let each = row.iter().zip(&values).map(|(x, mean)| f64::from(x * factor) - mean);
             each.map(f64::abs).fold(0.0, f64::max)
         };
-        let deviations = Vec::from_iter(rows.iter().map(deviation));
+        let deviations: Vec<_> = rows.iter().map(deviation).collect();
         (largest(&deviations) > ROUNDING * largest(&values)).then_some(Self { values, deviations })
     }
 }
@@ -76,7 +76,8 @@ mod tests {
     #[test]
     fn a_row_cannot_be_worked_out_from_the_centre_and_the_other_rows() {
         for count in [5, 50, 1000] {
-            let (values, mut error) = (rows(count), 0.0);
+            let values = rows(count);
+            let mut error = 0.0;
             for (at, centre) in centre(&values).into_iter().enumerate() {
                 let total: f64 = values.chunks(DIM).map(|row| f64::from(row[at])).sum();
                 // That of a row worked out as the count times the centre, less the other rows.

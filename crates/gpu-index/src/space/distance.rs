@@ -19,7 +19,8 @@ impl Code<'_> {
         (simd, dot): (S, impl Dot<S>),
         others: [Code<'_>; N],
     ) -> [f32; N] {
-        let (lanes, len) = (S::u8s::LEN, self.bytes.len());
+        let lanes = S::u8s::LEN;
+        let len = self.bytes.len();
         let mut sums = [S::i32s::splat(simd, 0); N];
         let mut at = 0;
         while at + 2 * lanes <= len {
@@ -95,7 +96,8 @@ impl Scaled<'_> {
 
     #[inline(always)]
     fn sum<S: Simd, const DIFFERENCES: bool>(self, simd: S, other: Scaled<'_>) -> f32 {
-        let ((a, a_rest), (b, b_rest)) = (self.0.as_chunks::<16>(), other.0.as_chunks::<16>());
+        let (a, a_rest) = self.0.as_chunks::<16>();
+        let (b, b_rest) = other.0.as_chunks::<16>();
         let mut sums = f32x16::splat(simd, 0.0);
         for (a, b) in a.iter().zip(b) {
             let a = f32x16::load_array_ref(simd, a) * self.1;
@@ -104,7 +106,8 @@ impl Scaled<'_> {
         }
         let mut sum = if a.is_empty() { 0.0 } else { sums.reduce_sum() };
         for (a, b) in a_rest.iter().zip(b_rest) {
-            let (a, b) = (a * self.1, b * other.1);
+            let a = a * self.1;
+            let b = b * other.1;
             sum += if DIFFERENCES { (a - b) * (a - b) } else { a * b };
         }
         sum

@@ -84,7 +84,8 @@ impl Frame {
 
     /// The frame that suits `rows`.
     pub fn fit(metric: Metric, rows: &Paged<f32>, seed: u64) -> Self {
-        let (chosen, dim) = (sample(seed, rows.len(), CENTRE_SAMPLE), rows.width());
+        let chosen = sample(seed, rows.len(), CENTRE_SAMPLE);
+        let dim = rows.width();
         let size = |row: &[f32]| row.iter().fold(0.0f32, |most, value| most.max(value.abs()));
         let mut chosen: Vec<_> =
             chosen.map(|row| rows.get(row)).map(|row| (size(row), row)).collect();
@@ -182,7 +183,8 @@ pub fn round<S: Simd>(simd: S, values: &[f32], code: &mut [u8]) -> Norms {
         for (quarter, values) in (0..4).zip(values.as_chunks::<16>().0) {
             let steps = f32x16::load_array_ref(simd, values) * step.recip();
             let steps: i32x16<S> = steps.round_ties_even().to_int();
-            (sum, square) = (sum + steps, square + steps * steps);
+            sum += steps;
+            square += steps * steps;
             packed |= (steps + i32::from(BIAS)) << (8 * quarter);
         }
         packed.bitcast::<u8x64<S>>().store_array(code);

@@ -112,7 +112,8 @@ impl Points {
         out.clear();
         match precision {
             Precision::Codes => dispatch_dot!((simd, dot) => {
-                let (from, (fours, rest)) = (self.link_code(from), to.as_chunks());
+                let from = self.link_code(from);
+                let (fours, rest) = to.as_chunks();
                 for &[a, b, c, d] in fours {
                     let others =
                         [self.link_code(a), self.link_code(b), self.link_code(c), self.link_code(d)];
@@ -143,7 +144,9 @@ impl Points {
         }
         self.codes.grow(slots.len())?;
         self.norms.grow(slots.len())?;
-        let (frame, rows, len) = (&*self.frame, &self.rows, self.codes.width());
+        let frame = &*self.frame;
+        let rows = &self.rows;
+        let len = self.codes.width();
         let pages = slots.start / PAGE..slots.end.div_ceil(PAGE);
         let codes = self.codes.pages_mut(pages.clone())?;
         let tasks = pages.clone().zip(codes).zip(self.norms.pages_mut(pages)?);

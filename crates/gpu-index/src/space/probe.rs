@@ -76,7 +76,8 @@ impl Probe {
 
     #[inline(always)]
     pub fn score_row<S: Simd>(&self, simd: S, points: &Points, slot: u32) -> f32 {
-        let (query, row) = (Scaled(&self.scaled, 1.0), points.scaled(slot));
+        let query = Scaled(&self.scaled, 1.0);
+        let row = points.scaled(slot);
         if self.by_product { -2.0 * query.product(simd, row) } else { query.distance(simd, row) }
     }
 

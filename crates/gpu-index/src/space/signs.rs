@@ -86,7 +86,8 @@ impl Tables {
         for chunk in query {
             let [a, b, c, d] = fours(simd, chunk);
             let range = a.abs() + b.abs() + c.abs() + d.abs();
-            (largest, total) = (largest.max(range), total + range);
+            largest = largest.max(range);
+            total += range;
         }
         let step = (largest.reduce_max() / most_entry)
             .max(total.reduce_sum() / Self::MOST_TOTAL)
@@ -112,7 +113,8 @@ impl Tables {
                 words.store_slice(cast_slice_mut(tables));
             }
         }
-        (self.gain, self.bias) = (2.0 * step, total.reduce_sum() as f32 * step);
+        self.gain = 2.0 * step;
+        self.bias = total.reduce_sum() as f32 * step;
     }
 
     /// `⟨q, b⟩` for each of [`LANES`] residuals and each of the `queries`, which were filled for so many `LOOKUPS`.
@@ -150,8 +152,8 @@ impl Tables {
         }
         let mut products = [[f32x8::splat(simd, 0.0); 4]; N];
         for at in 0..N {
-            let (even, odd) =
-                ((both[at] - (odd[at] << 8)).bitcast::<u32x8<S>>(), odd[at].bitcast::<u32x8<S>>());
+            let even = (both[at] - (odd[at] << 8)).bitcast::<u32x8<S>>();
+            let odd = odd[at].bitcast::<u32x8<S>>();
             for (product, totals) in
                 products[at].iter_mut().zip([even & 0xffff, odd & 0xffff, even >> 16, odd >> 16])
             {

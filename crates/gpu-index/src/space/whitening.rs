@@ -34,7 +34,8 @@ pub struct Whitening(pub Arc<[f32]>);
 impl Whitening {
     /// It is none if the `queries`, which are finite, hardly favour any direction.
     pub fn fit(queries: &HostRows<'_>, seed: u64) -> Result<Option<Self>> {
-        let (count, dim) = (queries.count.min(MOST_QUERIES), queries.dim);
+        let count = queries.count.min(MOST_QUERIES);
+        let dim = queries.dim;
         let directions = MOST_DIRECTIONS.min(count / QUERIES_PER_DIRECTION).min(dim / 2);
         if directions == 0 {
             return Ok(None);
@@ -82,8 +83,8 @@ impl Whitening {
     #[inline(always)]
     pub fn apply<S: Simd>(&self, simd: S, vector: &mut [f32], is_row: bool) {
         for record in self.0.chunks_exact(1 + vector.len()) {
-            let (stretch, axis) =
-                (if is_row { record[0] } else { record[0].recip() }, &record[1..]);
+            let stretch = if is_row { record[0] } else { record[0].recip() };
+            let axis = &record[1..];
             let change = (stretch - 1.0) * Scaled(axis, 1.0).product(simd, Scaled(vector, 1.0));
             vector.iter_mut().zip(axis).for_each(|(value, along)| *value += change * along);
         }

@@ -20,7 +20,7 @@ impl Allowed {
 
     /// All of `rows` rows but those that have their bit set in `removed`, which may end early.
     pub(crate) fn all_but(rows: usize, removed: &[u64]) -> Self {
-        let mut panels = Vec::from_iter((0..rows).step_by(PANEL).map(|first| ones(rows - first)));
+        let mut panels: Vec<_> = (0..rows).step_by(PANEL).map(|first| ones(rows - first)).collect();
         for (pair, removed) in panels.chunks_mut(2).zip(removed) {
             for (half, bits) in pair.iter_mut().enumerate() {
                 *bits &= !(removed >> (half * PANEL)) as u32;

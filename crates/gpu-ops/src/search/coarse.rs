@@ -146,7 +146,8 @@ impl Coarse<'_, '_> {
     ) -> Result<()> {
         let [_, length, error, _] = coded.factors[query];
         for lane in set_bits(passed) {
-            let (row, score) = (first_row + lane, scores[lane]);
+            let row = first_row + lane;
+            let score = scores[lane];
             if score - (error * lengths[lane] + length * errors[lane]) >= self.limits[query] {
                 self.offer(coded, query, row)?;
             } else {

@@ -127,13 +127,16 @@ impl CodedQueries {
         reach: i8,
         bundle: usize,
     ) -> Self {
-        let (each, padded) = (1 + groups(queries.dim), queries.len.next_multiple_of(bundle));
-        let (mut words, mut factors) = (vec![0; padded * each], vec![[0.0; 4]; padded]);
-        let (mut squares, mut encoder) = (vec![0.0; padded], Encoder::new(screen, centre));
+        let each = 1 + groups(queries.dim);
+        let padded = queries.len.next_multiple_of(bundle);
+        let mut words = vec![0; padded * each];
+        let mut factors = vec![[0.0; 4]; padded];
+        let mut squares = vec![0.0; padded];
+        let mut encoder = Encoder::new(screen, centre);
         for query in 0..queries.len {
             let (square, [step, length, error]) = encoder.vector(queries.row(query), reach);
-            (squares[query], factors[query]) =
-                (square, [step, length, error, screen.weight(square)]);
+            squares[query] = square;
+            factors[query] = [step, length, error, screen.weight(square)];
             let total: i32 = encoder.codes.iter().map(|&code| i32::from(code)).sum();
             let own = [-i32::from(ROW_OFFSET) * total].into_iter().chain(encoder.words());
             let bundled = words[query / bundle * bundle * each..].chunks_mut(bundle).take(each);
@@ -190,7 +193,8 @@ impl<'a> Encoder<'a> {
         let square = self.screen.prepare(vector, self.centre, &mut self.prepared[..vector.len()]);
         let [step, norm, miss] =
             dispatch!(simd => round(simd, &self.prepared, reach, &mut self.codes));
-        let (length, slack) = (norm + miss, self.screen.slack);
+        let length = norm + miss;
+        let slack = self.screen.slack;
         let bound = |steps: f32| step * (steps + slack * length) + f32::MIN_POSITIVE;
         (square, [step, bound(length), bound(miss)])
     }
@@ -241,7 +245,9 @@ mod tests {
                     |at: usize| if at == 0 { reach.into() } else { f32::from(reach) - 0.51 };
                 Vec::from_iter((0..dim).map(|at| steps(at) * scale))
             };
-            let (q, b, centre) = (vector(64), vector(ROW_REACH), vec![0.0; dim]);
+            let q = vector(64);
+            let b = vector(ROW_REACH);
+            let centre = vec![0.0; dim];
             let mut encoder = Encoder::new(Screen::new(Metric::InnerProduct, dim), &centre);
             let [(q_codes, q_terms), (b_codes, b_terms)] = [(&q, 64), (&b, ROW_REACH)].map(|it| {
                 let terms = encoder.vector(it.0, it.1).1.map(f64::from);

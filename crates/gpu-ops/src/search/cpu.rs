@@ -53,7 +53,8 @@ impl Corpus<'_> {
 
     /// Fills `out`, whose `k` is at least 1 and at most the rows that are allowed.
     pub fn search(self, queries: RowSlice<'_>, out: &mut Neighbors) -> Result<()> {
-        let (Self { base, codes, .. }, k) = (self, out.k());
+        let Self { base, codes, .. } = self;
+        let k = out.k();
         let workers = threads::for_flops(
             (2 * base.dim + 8).saturating_mul(base.len).saturating_mul(queries.len.max(2)),
         );
@@ -114,7 +115,8 @@ impl Backend for Cpu {
         query: &Matrix<'_>,
         out: &mut [f32],
     ) -> Result<()> {
-        let (vectors, query) = (RowSlice::of(vectors)?, RowSlice::of(query)?.row(0));
+        let vectors = RowSlice::of(vectors)?;
+        let query = RowSlice::of(query)?.row(0);
         let query = dispatch!(simd => Direction::new(simd, query));
         let each = SCORED_VALUES.div_ceil(vectors.dim.max(1));
         threads::for_each(

@@ -87,7 +87,7 @@ pub(super) struct Direction {
 impl Direction {
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, query: &[f32]) -> Self {
-        let mut values = Vec::from_iter(query.iter().map(|&value| f64::from(value)));
+        let mut values: Vec<_> = query.iter().map(|&value| f64::from(value)).collect();
         values.resize(query.len().next_multiple_of(S::f32s::LEN), 0.0);
         let unmeasured = Self { values, square: 0.0 };
         // Summed in the same order as a row's, it makes the cosine with itself exactly 1.
@@ -103,7 +103,8 @@ impl Direction {
     /// The product with `row`, and the row's squared norm. Two vectors a step keep the multipliers busy.
     #[inline(always)]
     fn sums<S: Simd>(&self, simd: S, row: &[f32]) -> [f64; 2] {
-        let (lanes, zero) = (S::f32s::LEN, S::f64s::splat(simd, 0.0));
+        let lanes = S::f32s::LEN;
+        let zero = S::f64s::splat(simd, 0.0);
         let [mut even, mut odd] = [[[zero; 2]; 2]; 2];
         for (own, row) in self.values.chunks_exact(2 * lanes).zip(row.chunks_exact(2 * lanes)) {
             Self::add(simd, &mut even, own, S::f32s::from_slice(simd, &row[..lanes]));
@@ -113,13 +114,15 @@ impl Direction {
         for (own, row) in self.values[done..].chunks_exact(lanes).zip(row[done..].chunks(lanes)) {
             Self::add(simd, &mut even, own, padded(simd, row));
         }
-        let ([a, b], [c, d]) = (even, odd);
+        let [a, b] = even;
+        let [c, d] = odd;
         [(a[0] + b[0] + (c[0] + d[0])).reduce_sum(), (a[1] + b[1] + (c[1] + d[1])).reduce_sum()]
     }
 
     #[inline(always)]
     fn add<S: Simd>(simd: S, totals: &mut [[S::f64s; 2]; 2], own: &[f64], row: S::f32s) {
-        let ((low, high), lanes) = (row.widen(), S::f64s::LEN);
+        let (low, high) = row.widen();
+        let lanes = S::f64s::LEN;
         for (half, ([product, square], row)) in totals.iter_mut().zip([low, high]).enumerate() {
             let own = S::f64s::from_slice(simd, &own[half * lanes..][..lanes]);
             (*product, *square) = (own.mul_add(row, *product), row.mul_add(row, *square));
@@ -173,7 +176,8 @@ fn accumulate<S: Simd, V, const N: usize>(
     V: SimdWiden<S, Widened: SimdFloat<S>>,
 {
     let ((a_low, a_high), (b_low, b_high)) = (a.widen(), b.widen());
-    let (low, high) = ((*factors)(a_low, b_low), (*factors)(a_high, b_high));
+    let low = (*factors)(a_low, b_low);
+    let high = (*factors)(a_high, b_high);
     for index in 0..N {
         totals[0][index] = low[index].0.mul_add(low[index].1, totals[0][index]);
         totals[1][index] = high[index].0.mul_add(high[index].1, totals[1][index]);

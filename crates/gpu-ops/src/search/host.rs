@@ -57,7 +57,8 @@ impl<'a> HostRows<'a> {
 
     /// A copy of the `chosen` rows.
     pub fn select(&self, chosen: impl ExactSizeIterator<Item = usize>) -> HostRows<'static> {
-        let (count, mut values) = (chosen.len(), Vec::with_capacity(chosen.len() * self.dim));
+        let count = chosen.len();
+        let mut values = Vec::with_capacity(chosen.len() * self.dim);
         chosen.for_each(|row| values.extend_from_slice(self.row(row)));
         HostRows { values: values.into(), count, dim: self.dim }
     }

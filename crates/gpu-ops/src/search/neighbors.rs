@@ -51,7 +51,8 @@ pub struct Neighbors {
 impl Neighbors {
     #[doc(hidden)]
     pub fn new(queries: usize, k: usize) -> Result<Self> {
-        let (len, mut hits) = (queries.saturating_mul(k), Vec::new());
+        let len = queries.saturating_mul(k);
+        let mut hits = Vec::new();
         let bytes = len.saturating_mul(size_of::<Hit>());
         hits.try_reserve_exact(len)
             .map_err(|_| driver::Error::OutOfMemory { bytes, device: Device::cpu() })?;
@@ -74,7 +75,8 @@ impl Neighbors {
     pub(crate) fn finish_with(&mut self, others: &[Self], workers: usize) {
         /// Enough hits to be worth a thread.
         const HITS_EACH: usize = 2048;
-        let (k, queries) = (self.k, HITS_EACH.div_ceil(self.k));
+        let k = self.k;
+        let queries = HITS_EACH.div_ceil(self.k);
         threads::for_each(
             workers,
             self.hits.chunks_mut(queries * k).enumerate(),
@@ -152,7 +154,8 @@ impl Nearest<'_> {
             if self.0[child].rank(&hit).is_le() {
                 break;
             }
-            (self.0[hole], hole) = (self.0[child], child);
+            self.0[hole] = self.0[child];
+            hole = child;
         }
         self.0[hole] = hit;
         true

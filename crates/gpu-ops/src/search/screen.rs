@@ -66,7 +66,8 @@ impl Screen {
         dim: usize,
         sample: impl ExactSizeIterator<Item = &'a [f32]>,
     ) -> Vec<f32> {
-        let (origin, count) = (vec![0.0; dim], sample.len() as f32);
+        let origin = vec![0.0; dim];
+        let count = sample.len() as f32;
         let (mut centre, mut prepared) = (origin.clone(), origin.clone());
         for row in sample {
             self.prepare(row, &origin, &mut prepared);
@@ -84,7 +85,8 @@ impl Screen {
             for ((out, value), centre) in out.iter_mut().zip(row).zip(centre) {
                 *out = value * scale - centre;
             }
-            let (square, [least, most]) = (squared_norm(simd, out), self.bounded);
+            let square = squared_norm(simd, out);
+            let [least, most] = self.bounded;
             if (least..=most).contains(&unscaled.unwrap_or(square)) {
                 return square;
             }

@@ -67,7 +67,8 @@ impl Task<'_> {
 
     #[inline(always)]
     fn offer_inlined<S: Simd>(&mut self, simd: S, query: usize, row: usize) -> Result<bool> {
-        let (a, b) = (self.queries.row(query), self.corpus.base.row(row));
+        let a = self.queries.row(query);
+        let b = self.corpus.base.row(row);
         let distance = self.corpus.screen.metric.between(simd, a, b);
         if !distance.is_finite() {
             return Err(GpuError::NotFinite { matrix: "base", row });

@@ -39,7 +39,8 @@ impl Task<'_> {
     #[inline(always)]
     fn tiles<S: Simd, const VECTORS: usize>(&mut self, simd: S) -> Result<()> {
         let Corpus { base, screen, centre, .. } = self.corpus;
-        let (dim, width) = (base.dim, VECTORS * lanes(simd));
+        let dim = base.dim;
+        let width = VECTORS * lanes(simd);
         let mut panels = self.pack(width)?;
         let tile_rows = (TILE_BYTES / size_of::<f32>() / dim.max(8))
             .clamp(4 * GROUP, self.rows.len().max(4 * GROUP))
@@ -100,14 +101,18 @@ impl Task<'_> {
 
     fn pack(&self, width: usize) -> Result<Panels> {
         let Corpus { screen, centre, .. } = self.corpus;
-        let (dim, padded) = (self.queries.dim, self.queries.len.next_multiple_of(width));
-        let (mut values, mut prepared) = (Aligned::zeroed(padded * dim)?, vec![0.0; dim]);
-        let (mut squares, mut weights, mut limits) =
-            (vec![0.0; padded], vec![1.0; padded], vec![f32::INFINITY; padded]);
+        let dim = self.queries.dim;
+        let padded = self.queries.len.next_multiple_of(width);
+        let mut values = Aligned::zeroed(padded * dim)?;
+        let mut prepared = vec![0.0; dim];
+        let mut squares = vec![0.0; padded];
+        let mut weights = vec![1.0; padded];
+        let mut limits = vec![f32::INFINITY; padded];
         for query in 0..self.queries.len {
             let square = screen.prepare(self.queries.row(query), centre, &mut prepared);
-            (squares[query], weights[query], limits[query]) =
-                (square, screen.weight(square), self.limit(query, square));
+            squares[query] = square;
+            weights[query] = screen.weight(square);
+            limits[query] = self.limit(query, square);
             let panel = values[query / width * width * dim..].chunks_exact_mut(width);
             panel
                 .zip(&prepared)
@@ -126,7 +131,8 @@ fn score<S: Simd, const VECTORS: usize>(
     group: &[f32],
     bonuses: &[f32],
 ) -> [[S::f32s; VECTORS]; GROUP] {
-    let (lanes, dim) = (lanes(simd), group.len() / GROUP);
+    let lanes = lanes(simd);
+    let dim = group.len() / GROUP;
     let mut sums = [[S::f32s::splat(simd, 0.0); VECTORS]; GROUP];
     for row in 0..GROUP {
         for vector in 0..VECTORS {

@@ -158,8 +158,8 @@ fn piecewise(
     inputs: &[&[f32]],
     build: impl for<'a> Fn(&[Expr<'a>]) -> Expr<'a>,
 ) -> Result<Vec<f32>> {
-    let (mut out, piece_len) =
-        (zeroed_vec(inputs[0].len())?, place.piece_len().div_ceil(inputs.len()));
+    let mut out = zeroed_vec(inputs[0].len())?;
+    let piece_len = place.piece_len().div_ceil(inputs.len());
     for (piece, out) in out.chunks_mut(piece_len).enumerate() {
         let staged = inputs
             .iter()

@@ -24,10 +24,13 @@ pub(super) fn multiply(
     let handle = place.module()?.solver()?;
     let block = |rows: &Range<usize>, columns: &Range<usize>, mut c: DeviceSliceMut<'_, f32>| {
         for inner in pieces(0..k, depth) {
-            let (a, b) = (part(a, k, rows, &inner), part(b, n, &inner, columns));
+            let a = part(a, k, rows, &inner);
+            let b = part(b, n, &inner, columns);
             let (a, b) = (place.input(&a[..])?, place.input(&b[..])?);
             let size = |name, range: &Range<_>| GpuError::blas_size(OPERATION, name, range.len());
-            let (m, n, k) = (size("m", rows)?, size("n", columns)?, size("k", &inner)?);
+            let m = size("m", rows)?;
+            let n = size("n", columns)?;
+            let k = size("k", &inner)?;
             // Row-major C = A · B is column-major Cᵀ = Bᵀ · Aᵀ.
             let keep = f32::from(inner.start > 0);
             gemm(handle, No, No, n, m, k, 1.0, &b.slice(), n, &a.slice(), k, keep, &mut c, n)?;

@@ -13,7 +13,8 @@ pub(super) fn search(
     k: usize,
     params: &SearchParams<'_>,
 ) -> Result<Neighbors> {
-    let (rows, dim) = (Vec::from_iter(index.catalog().ids.iter()), index.row_len());
+    let rows: Vec<_> = index.catalog().ids.iter().collect();
+    let dim = index.row_len();
     let k = k.min(rows.len());
     let params = match params.effort()? {
         // A row nearly always finds itself, which must not count towards the recall.

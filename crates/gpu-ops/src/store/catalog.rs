@@ -69,7 +69,7 @@ pub fn distinct_keys<K: AsRef<str>>(
     most: usize,
 ) -> Result<Vec<K>> {
     // Stop at one too many, so that an endless iterator is refused too.
-    let keys = Vec::from_iter(keys.into_iter().take(most.saturating_add(1)));
+    let keys: Vec<_> = keys.into_iter().take(most.saturating_add(1)).collect();
     let mut seen = HashSet::default();
     if let Some(key) = keys.iter().map(AsRef::as_ref).find(|&key| !seen.insert(key)) {
         return Err(GpuError::RepeatedKey { key: key.into() });

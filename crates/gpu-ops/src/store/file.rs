@@ -151,7 +151,8 @@ impl<'a> Writer<'a> {
         let mut header = format.signature.to_vec();
         header.extend([format.version, sections.len() as u32].map(u32::to_le_bytes).concat());
         for section in &sections {
-            let (mut len, mut hasher) = (0, XxHash3_128::new());
+            let mut len = 0;
+            let mut hasher = XxHash3_128::new();
             section(&mut |piece| {
                 len += piece.len() as u64;
                 hasher.write(piece);
@@ -171,7 +172,8 @@ impl std::fmt::Debug for Writer<'_> {
 }
 
 fn write_padded(file: &mut impl Write, section: &Source<'_>) -> io::Result<()> {
-    let (mut len, mut outcome) = (0, Ok(()));
+    let mut len = 0;
+    let mut outcome = Ok(());
     section(&mut |piece| {
         if outcome.is_ok() {
             len += piece.len();
@@ -230,7 +232,8 @@ impl Reader {
         this.require(header.len() == PREFIX, "it is truncated")?;
         let [version, count]: [u32; 2] = bytemuck::pod_read_unaligned(&header[8..]);
         if version > format.version {
-            let (path, newest) = (path.into(), format.version);
+            let path = path.into();
+            let newest = format.version;
             return Err(GpuError::NewerIndexFile { path, found: version, newest });
         }
         this.version = version;
@@ -318,7 +321,8 @@ impl Reader {
     fn unread_named(&mut self) -> Result<&mut BTreeMap<String, Column<u8>>> {
         const NAMES: &str = "sections' names";
         if self.named.is_none() && self.version >= NAMED_SINCE {
-            let (names, mut named) = (self.section::<u8>(NAMES, None)?, BTreeMap::new());
+            let names = self.section::<u8>(NAMES, None)?;
+            let mut named = BTreeMap::new();
             for name in self.strings(NAMES, &names)? {
                 let bytes = self.section(&format!("{name:?}"), None)?;
                 let is_new = !named.contains_key(&name);

@@ -161,7 +161,8 @@ pub struct Selection<'a> {
 impl<'a> Selection<'a> {
     /// Tests `filter` on a sample of the rows, or on all of them if few pass.
     pub fn new(filter: &'a Filter<'a>, ids: &'a Ids, k: usize) -> Self {
-        let (live, allowed) = (ids.live(), OnceLock::new());
+        let live = ids.live();
+        let allowed = OnceLock::new();
         let mut this = Self { filter, k: k.min(live), passing: live, questions: 0, ids, allowed };
         if filter.is_open() {
             return this;
@@ -207,7 +208,8 @@ impl<'a> Selection<'a> {
 pub fn spreading_stride(len: usize) -> usize {
     const INVERSE_GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
     let is_coprime = |&stride: &usize| {
-        let (mut a, mut b) = (len, stride);
+        let mut a = len;
+        let mut b = stride;
         while b > 0 {
             (a, b) = (b, a % b);
         }

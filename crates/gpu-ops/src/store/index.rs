@@ -179,7 +179,8 @@ pub trait VectorIndex: Structure {
         let rows = HostRows::new(&rows, "add_rows")?;
         let ids = self.catalog().unused_ids("add_rows", rows.count)?;
         let batch = Batch::new("add_rows", ids.clone(), rows, self.fixed_dim())?;
-        write_rows(self, &batch, |_| ()).map(|()| ids)
+        write_rows(self, &batch, |_| ())?;
+        Ok(ids)
     }
 
     /// Adds `rows`, with one id for each, in place of any that have those ids.

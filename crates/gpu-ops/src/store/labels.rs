@@ -59,7 +59,7 @@ impl Labels {
 
     /// As a file holds them: each one's id and length, in the order of the ids, and all their text.
     pub fn flatten(&self) -> (Vec<[u64; 2]>, String) {
-        let mut all = Vec::from_iter(self.by_id.iter());
+        let mut all: Vec<_> = self.by_id.iter().collect();
         all.sort_unstable_by_key(|&(id, _)| id);
         all.into_iter().map(|(&id, label)| ([id, label.len() as u64], &**label)).unzip()
     }

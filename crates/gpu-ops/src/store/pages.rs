@@ -105,7 +105,8 @@ impl<T: Pod> Paged<T> {
     /// The `len` records that `column` holds, used where they lie.
     pub fn from_column(column: Column<T>, width: usize, len: usize) -> Result<Self> {
         assert_eq!(Some(column.len()), len.checked_mul(width), "a column holds whole records");
-        let (mut this, whole) = (Self::new(width), len / PAGE);
+        let mut this = Self::new(width);
+        let whole = len / PAGE;
         let rest = column[whole * PAGE * width..].to_vec();
         for space in this.cut(column, whole) {
             this.push_page(space);
@@ -172,9 +173,10 @@ impl<T: Pod> Paged<T> {
 
     /// Consecutive `records` as one slice, which is a copy unless they lie so in one block.
     pub fn contiguous(&self, records: Range<usize>) -> Result<Cow<'_, [T]>> {
-        let (pages, page_len) =
-            (records.start / PAGE..records.end.div_ceil(PAGE), PAGE * self.width);
-        let (skipped, len) = (records.start % PAGE * self.width, records.len() * self.width);
+        let pages = records.start / PAGE..records.end.div_ceil(PAGE);
+        let page_len = PAGE * self.width;
+        let skipped = records.start % PAGE * self.width;
+        let len = records.len() * self.width;
         if len == 0 {
             return Ok(Cow::Borrowed(&[]));
         }
@@ -226,7 +228,8 @@ impl<T: Pod> Paged<T> {
 
     /// Several records, to change at once. Their `indexes` must rise.
     pub fn records_mut(&mut self, indexes: impl Iterator<Item = usize>) -> Result<Vec<&mut [T]>> {
-        let (mut records, mut least) = (Vec::new(), 0);
+        let mut records = Vec::new();
+        let mut least = 0;
         for index in indexes {
             assert!(least <= index && index < self.len, "records must rise, and be in range");
             least = index + 1;
@@ -269,14 +272,16 @@ impl<T: Pod> Paged<T> {
 
     /// Adds the `count` records in `values`.
     pub fn extend(&mut self, mut values: &[T], count: usize) -> Result<()> {
-        let (first, width) = (self.len, self.width);
+        let first = self.len;
+        let width = self.width;
         self.grow(count)?;
         let mut skipped = first % PAGE * width;
         if count > 0 {
             for page in self.pages_mut(first / PAGE..(first + count).div_ceil(PAGE))? {
                 let (part, rest) = values.split_at(values.len().min(page.len() - skipped));
                 page[skipped..][..part.len()].copy_from_slice(part);
-                (values, skipped) = (rest, 0);
+                values = rest;
+                skipped = 0;
             }
         }
         Ok(())
@@ -343,10 +348,8 @@ impl<T: Pod> Paged<T> {
     /// The first `pages` pages of `memory`, which holds at least so many.
     fn cut(&self, mut memory: Column<T>, pages: usize) -> impl Iterator<Item = Space<T>> + use<T> {
         let writable = memory.as_owned_mut().map(<[T]>::as_mut_ptr);
-        let (start, len) = (
-            writable.unwrap_or_else(|| memory.as_ptr().cast_mut()),
-            PAGE.saturating_mul(self.width),
-        );
+        let start = writable.unwrap_or_else(|| memory.as_ptr().cast_mut());
+        let len = PAGE.saturating_mul(self.width);
         let is_writable = writable.is_some();
         let pool = (is_writable && pages > 1).then(|| self.pool.sender.clone());
         let block = sync::Arc::new(Block { _memory: memory, is_writable, pool });

@@ -23,7 +23,7 @@ pub(super) fn search(
     }
     let mut queries = HostRows::new(&queries, operation)?;
     let mut results = vec![Vec::new(); queries.count];
-    let mut unfinished = Vec::from_iter(0..queries.count);
+    let mut unfinished: Vec<_> = (0..queries.count).collect();
     let mut k = FIRST_K;
     loop {
         let neighbors = index.nearest(operation, &queries, k, params)?;

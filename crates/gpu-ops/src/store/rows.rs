@@ -28,7 +28,8 @@ impl Stored<'_> {
         let mut dropped = dropped.to_vec();
         dropped.sort_unstable();
         let kept = self.ids.iter().filter(|(slot, _)| dropped.binary_search(slot).is_err());
-        let (mut ids, mut rows) = (Ids::default(), Paged::new(added.dim));
+        let mut ids = Ids::default();
+        let mut rows = Paged::new(added.dim);
         rows.reserve(self.ids.live() - dropped.len() + added.ids.len())?;
         kept.clone().try_for_each(|(slot, _)| rows.extend(self.rows.get(slot as usize), 1))?;
         rows.extend(&added.values, added.ids.len())?;
@@ -47,7 +48,8 @@ impl Stored<'_> {
     ) -> Result<Neighbors> {
         let mut neighbors = Neighbors::new(queries.count, k)?;
         if queries.count > 0 && k > 0 {
-            let (base, screen) = (Base::paged(self.rows), Screen::new(metric, self.rows.width()));
+            let base = Base::paged(self.rows);
+            let screen = Screen::new(metric, self.rows.width());
             let ids = Some(self.ids.of_slots());
             Corpus { base, screen, centre: &base.centre(screen), codes: None, allowed, ids }
                 .search(queries.as_slice(), &mut neighbors)?;

@@ -71,7 +71,8 @@ impl<K: Clone + Eq + Hash, V: Clone> SharedMap<K, V> {
 
 impl<K: Clone + Eq + Hash, V: Clone> FromIterator<(K, V)> for SharedMap<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let (empty, mut lists) = (Self::default(), vec![Vec::new(); SHARDS]);
+        let empty = Self::default();
+        let mut lists = vec![Vec::new(); SHARDS];
         for (key, value) in entries {
             lists[empty.shard_of(&key)].push((key, value));
         }

@@ -78,12 +78,13 @@ pub fn build(
     let uploaded = devices.upload(points)?;
     let mut build =
         Build { devices, seed: config.seed, assembling: Duration::ZERO, sketched: None };
-    let (seed, selector) =
-        (build.next_seed(), build.devices.selector((points, uploaded.as_ref()), Precision::Codes));
+    let seed = build.next_seed();
+    let selector = build.devices.selector((points, uploaded.as_ref()), Precision::Codes);
     let order = partition::arrange(&*selector, points.len(), seed, span.part(0.01, 0.04))?;
     drop(selector);
     let resident = uploaded.map(|codes| codes.subset(&order)).transpose()?;
-    let (mut arranged, mut back) = (Ids::default(), vec![0; order.len()]);
+    let mut arranged = Ids::default();
+    let mut back = vec![0; order.len()];
     arranged.append(&order.iter().filter_map(|&slot| ids.id(slot)).collect::<Vec<_>>())?;
     for (new, &old) in (0..).zip(&order) {
         back[old as usize] = new;
@@ -119,8 +120,8 @@ fn link(
     while graph.entries.len() > MOST_ENTRIES
         && graph.entries.len() < graph.top().links.len() * 3 / 4
     {
-        let slots = Vec::from_iter(graph.entries.iter().map(|&node| graph.top().slot(node)));
-        let all = Vec::from_iter(0..slots.len() as u32);
+        let slots: Vec<_> = graph.entries.iter().map(|&node| graph.top().slot(node)).collect();
+        let all: Vec<_> = (0..slots.len() as u32).collect();
         let points = points.subset(&slots)?;
         let resident = resident.map(|codes| codes.subset(&slots)).transpose()?;
         let (layer, entries) =
@@ -129,7 +130,8 @@ fn link(
         graph.entries = entries;
     }
 
-    let (space, seed) = (SearchSpace::new(points, &graph, ids), build.next_seed());
+    let space = SearchSpace::new(points, &graph, ids);
+    let seed = build.next_seed();
     let calibration = match queries {
         Some(queries) => Calibration::of_queries(&space, queries, seed, span.part(0.9, 1.0))?,
         None => space.calibrate_on_rows(&nodes, seed, span.part(0.9, 1.0))?,
@@ -182,11 +184,13 @@ impl Build {
         }
         let above = connect::cover(&mut links, nodes, self.next_seed());
         let worth_it = repays_sketches(points) && 2 * blurred.len() < nodes.len();
-        let sketches = match *self.sketched.get_or_insert(worth_it) {
-            true => sketches(points, &links, span.part(0.85, 1.0))?,
-            false => Aligned::default(),
+        let sketches = if *self.sketched.get_or_insert(worth_it) {
+            sketches(points, &links, span.part(0.85, 1.0))?
+        } else {
+            Aligned::default()
         };
-        let (count, width) = (links.len(), sketches.len() / links.len().max(1));
+        let count = links.len();
+        let width = sketches.len() / links.len().max(1);
         let links = Paged::from_column(links.into(), 1, count)?;
         let sketches = Paged::from_column(sketches.into(), width, count)?;
         self.assembling += start.elapsed();
@@ -199,7 +203,8 @@ impl Build {
         let is_resolved = |&node: &u32| reservoirs[node as usize].is_resolved(points, node);
         let blurred: Vec<u32> = nodes.iter().copied().filter(|node| !is_resolved(node)).collect();
 
-        let (start, mut links) = (Instant::now(), Aligned::zeroed(points.len())?);
+        let start = Instant::now();
+        let mut links = Aligned::zeroed(points.len())?;
         let is_pruned = |node: usize| blurred.binary_search(&(node as u32)).is_err();
         prune(points, Precision::Codes, &reservoirs, is_pruned, &mut links, span.part(0.75, 1.0))?;
         self.assembling += start.elapsed();
@@ -213,7 +218,8 @@ impl Build {
         nodes: &[u32],
         span: Span<'_>,
     ) -> Result<Draft> {
-        let (seed, reservoirs) = (self.next_seed(), resident::Reservoirs::new(codes)?);
+        let seed = self.next_seed();
+        let reservoirs = resident::Reservoirs::new(codes)?;
         let gpu = Cuda { points, resident: Some(codes), devices: &self.devices };
         for_each_depth(&gpu, nodes, seed, span, |leaves, k, span| {
             gpu.run(&within_each(leaves), k, span, Destination::Reservoirs(&reservoirs))
@@ -235,8 +241,8 @@ impl Build {
         span: Span<'_>,
     ) -> Result<()> {
         let seed = self.next_seed();
-        let (selector, reservoirs) =
-            (self.devices.selector((points, None), precision), Reservoirs::new(reservoirs));
+        let selector = self.devices.selector((points, None), precision);
+        let reservoirs = Reservoirs::new(reservoirs);
         for_each_depth(&*selector, nodes, seed, span, |leaves, k, span| {
             selector.nearest(&within_each(leaves), k, span, &|task, nearest| {
                 reservoirs.merge(points, precision, &leaves[task], nearest);
@@ -245,7 +251,8 @@ impl Build {
     }
 
     fn stats(&self, rows: usize, elapsed: Duration) -> GpuIndexBuildStats {
-        let (usage, seconds) = (*lock(&self.devices.usage), elapsed.as_secs_f64().max(1e-9));
+        let usage = *lock(&self.devices.usage);
+        let seconds = elapsed.as_secs_f64().max(1e-9);
         let busy = usage.computing.as_secs_f64() / self.devices.gpus.len().max(1) as f64;
         let milliseconds = |time: Duration| time.as_millis() as u64;
         GpuIndexBuildStats {
@@ -275,7 +282,8 @@ fn for_each_depth(
     let all = partition::split(selector, nodes, seed, span.part(0.0, 0.25))?;
     let size =
         |leaves: &partition::Leaves| leaves.members.iter().map(Vec::len).sum::<usize>() as f32;
-    let (total, mut done) = (all.iter().map(size).sum::<f32>().max(1.0), 0.0);
+    let total = all.iter().map(size).sum::<f32>().max(1.0);
+    let mut done = 0.0;
     for leaves in &all {
         let span = span.part(0.25, 1.0).part(done / total, (done + size(leaves)) / total);
         visit(&leaves.members, (PER_LEAF * leaves.weight).min(DEGREE), span)?;

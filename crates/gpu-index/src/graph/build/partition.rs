@@ -34,7 +34,8 @@ pub fn split(
     seed: u64,
     span: Span<'_>,
 ) -> Result<Vec<Leaves>> {
-    let (mut groups, mut finished) = (vec![slots.to_vec()], Vec::new());
+    let mut groups = vec![slots.to_vec()];
+    let mut finished = Vec::new();
     for depth in 0.. {
         let fanouts = FANOUTS.get(depth..).unwrap_or_default();
         let (large, small): (Vec<_>, _) = groups.into_iter().partition(|g| g.len() > MOST_TARGETS);

@@ -88,7 +88,9 @@ impl Reservoir {
         };
         if self.hashes[rival] == 0 || (distance, slot) < (self.distances[rival], self.slots[rival])
         {
-            (self.hashes[rival], self.distances[rival], self.slots[rival]) = (hash, distance, slot);
+            self.hashes[rival] = hash;
+            self.distances[rival] = distance;
+            self.slots[rival] = slot;
         }
     }
 

@@ -24,7 +24,8 @@ pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Twins)> {
         a_print.cmp(&b_print).then_with(|| rows(a, b).then(ids.id(a).cmp(&ids.id(b))))
     });
 
-    let (mut nodes, mut next) = (Vec::new(), Aligned::zeroed(points.len())?);
+    let mut nodes = Vec::new();
+    let mut next = Aligned::zeroed(points.len())?;
     next.fill(NONE);
     for twins in sorted.chunk_by(|a, b| a.0 == b.0 && rows(a.1, b.1).is_eq()) {
         nodes.push(twins[0].1);

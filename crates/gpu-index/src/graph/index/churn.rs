@@ -30,7 +30,9 @@ fn build(count: u64, dim: usize, metric: Metric) -> GraphIndex {
 fn walk(index: &GraphIndex, ids: impl Iterator<Item = u64>) -> (f32, f32) {
     let queries = rows(&Vec::from_iter(ids), u64::MAX, index.dim());
     let truth = index.search_batch(&queries, 10, &SearchParams::recall(1.0)).unwrap();
-    let (mut scratch, mut right, mut cost) = (Scratch::default(), 0, 0.0);
+    let mut scratch = Scratch::default();
+    let mut right = 0;
+    let mut cost = 0.0;
     for (query, truth) in queries.iter().zip(&truth) {
         let hits = Search::unlimited(index.space(), 10, 30).run(query, &mut scratch).unwrap();
         right += hits.iter().filter(|hit| truth.contains(hit)).count();
@@ -41,7 +43,8 @@ fn walk(index: &GraphIndex, ids: impl Iterator<Item = u64>) -> (f32, f32) {
 
 /// Checks what searches and saves rely on.
 fn assert_sound(index: &GraphIndex) {
-    let (graph, ids) = (&index.graph, &index.catalog.ids);
+    let graph = &index.graph;
+    let ids = &index.catalog.ids;
     for (level, layer) in graph.layers.iter().enumerate() {
         for node in layer.nodes().filter(|&node| level > 0 || ids.id(node).is_some()) {
             assert!(level == 0 || graph.layers[level - 1].node(layer.slot(node)).is_some());
@@ -92,7 +95,7 @@ fn one_id_is_upserted_again_and_again() {
 
 #[test]
 fn a_whole_cluster_is_removed_and_added_again() {
-    let ids = Vec::from_iter(first_cluster());
+    let ids: Vec<_> = first_cluster().collect();
     check(32, Metric::L2, first_cluster(), |index, _| {
         for version in 0..6 {
             ids.chunks([1, 200][version as usize % 2]).for_each(|ids| index.remove(ids).unwrap());
@@ -120,7 +123,8 @@ fn every_row_is_replaced_while_a_reader_looks_on() {
 fn copies_of_a_few_rows_come_and_go() {
     let mut index = build(600, 32, Metric::L2);
     for step in 0..1500 {
-        let (id, original) = (mix(1, step) % 100, 100 + mix(2, step) % 3);
+        let id = mix(1, step) % 100;
+        let original = 100 + mix(2, step) % 3;
         index.upsert([id], &row(original, 0, 32)).unwrap();
         if step % 300 == 299 {
             assert_sound(&index);

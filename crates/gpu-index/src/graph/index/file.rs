@@ -71,7 +71,8 @@ impl GraphIndex {
     fn write(&self, path: &Path) -> Result<()> {
         let Self { catalog, points, graph, planner, .. } = self;
         let numberings = Numbering::of_layers(graph, &catalog.ids);
-        let (bottom, top) = (&numberings[0], &numberings[numberings.len() - 1]);
+        let bottom = &numberings[0];
+        let top = &numberings[numberings.len() - 1];
         let mut file = Writer::default();
         file.section([self.summary(numberings.len())]);
         catalog.ids.write(&mut file, &bottom.kept);
@@ -195,7 +196,8 @@ impl GraphIndex {
             "its dimension is wrong",
         )?;
         let mut frame = Frame::new(metric, unit, centre.to_vec(), seed);
-        let (dim, code_len) = (frame.dim(), frame.code_len());
+        let dim = frame.dim();
+        let code_len = frame.code_len();
         let rows = file.records("rows", slots, dim)?;
         let codes = file.records("codes", slots, code_len)?;
         let norms = file.records("norms", slots, 1)?;
@@ -226,7 +228,7 @@ impl GraphIndex {
             publisher: Default::default(),
         };
         // Version 1 kept removed rows in the graph, for searches to pass through.
-        let removed = Vec::from_iter(index.catalog.ids.removed().iter());
+        let removed: Vec<_> = index.catalog.ids.removed().iter().collect();
         index.editor().unlink(&removed)?;
         index.editor().sweep_all()?;
         Ok(index)
@@ -244,8 +246,8 @@ impl Numbering {
     /// The numbering of the bottom layer, and of each above it up to the first that has no nodes left.
     fn of_layers(graph: &Graph, ids: &Ids) -> Vec<Self> {
         let of_layer = |layer: &Layer| {
-            let kept =
-                Vec::from_iter(layer.nodes().filter(|&node| ids.id(layer.slot(node)).is_some()));
+            let kept: Vec<_> =
+                layer.nodes().filter(|&node| ids.id(layer.slot(node)).is_some()).collect();
             let mut numbers = vec![0; layer.links.len()];
             kept.iter().zip(0..).for_each(|(&node, number)| numbers[node as usize] = number);
             Self { kept, numbers }

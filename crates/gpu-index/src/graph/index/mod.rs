@@ -190,7 +190,9 @@ impl VectorIndex for GraphIndex {
 
 impl fmt::Debug for GraphIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("GraphIndex").field("len", &self.len()).field("dim", &self.dim()))
+        f.debug_struct("GraphIndex")
+            .field("len", &self.len())
+            .field("dim", &self.dim())
             .field("metric", &self.metric())
             .finish_non_exhaustive()
     }

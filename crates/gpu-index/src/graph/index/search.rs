@@ -54,7 +54,8 @@ impl GraphIndex {
         k: usize,
         params: &SearchParams<'_>,
     ) -> Result<Neighbors> {
-        let (effort, ids) = (params.effort()?, &self.catalog.ids);
+        let effort = params.effort()?;
+        let ids = &self.catalog.ids;
         let selection = Selection::new(params.row_filter(), ids, k);
         let dim = if self.dim() == 0 { queries.dim } else { self.dim() };
         // Otherwise the values are checked as each query is coded, which saves a pass over them.
@@ -89,7 +90,8 @@ impl GraphIndex {
 /// Walks at `width`, in a way that depends neither on the size of the batch nor on earlier searches. A walk
 /// may cost as much as a scan for one query, or `allowance` times the least that its width does.
 fn walk_at(job: &mut Job<'_, SearchSpace<'_>>, width: usize, allowance: f32) -> Result<()> {
-    let (space, width) = (*job.method, width.max(job.selection.k));
+    let space = *job.method;
+    let width = width.max(job.selection.k);
     let mut budget = cost::scan(space, job.selection, 1);
     if width < job.selection.passing / ROWS_PER_WIDTH {
         budget = budget.max(allowance * cost::walk(space, width));

@@ -39,7 +39,8 @@ impl GraphIndex {
         {
             self.rebuild_with(&[], &Batch::empty(dim), Some(tuning))?;
         } else {
-            let (space, seed) = (self.space(), self.config.seed);
+            let space = self.space();
+            let seed = self.config.seed;
             let calibration = Calibration::of_queries(&space, &tuning.queries, seed, Span::SILENT)?;
             self.planner.recalibrate(calibration);
             self.tuning = Some(tuning);

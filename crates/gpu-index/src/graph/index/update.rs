@@ -34,7 +34,9 @@ impl GraphIndex {
     }
 
     pub(super) fn update(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()> {
-        let (before, built, count) = (self.len(), self.stats.vectors_indexed, added.ids.len());
+        let before = self.len();
+        let built = self.stats.vectors_indexed;
+        let count = added.ids.len();
         let after = before - removed.len() + count;
         let is_quicker = BUILT_PER_ADDED * count + BUILT_PER_REMOVED * removed.len() > before;
         let is_resized = after > built.saturating_add(built / 4) || after < built / 2;

@@ -18,7 +18,9 @@ pub struct Beam {
 impl Beam {
     pub fn reset(&mut self, width: usize) {
         self.entries.clear();
-        (self.width, self.cursor, self.limit) = (width.max(1), 0, f32::INFINITY);
+        self.width = width.max(1);
+        self.cursor = 0;
+        self.limit = f32::INFINITY;
     }
 
     /// No score above this can enter.

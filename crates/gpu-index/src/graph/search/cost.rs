@@ -37,9 +37,10 @@ pub fn score(space: SearchSpace<'_>, precision: Precision) -> f32 {
 
 /// About the least that a walk of this width takes.
 pub fn walk(space: SearchSpace<'_>, width: usize) -> f32 {
-    match space.graph.has_sketches() {
-        true => width as f32 * visit(space, width),
-        false => width as f32 * ROWS_PER_VISIT * score(space, Precision::Rows),
+    if space.graph.has_sketches() {
+        width as f32 * visit(space, width)
+    } else {
+        width as f32 * ROWS_PER_VISIT * score(space, Precision::Rows)
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> SearchSpace<'a> {
         seed: u64,
         span: Span<'_>,
     ) -> Result<Calibration> {
-        let slots = Vec::from_iter(sample(seed, nodes.len(), OWN_ROWS).map(|at| nodes[at]));
+        let slots: Vec<_> = sample(seed, nodes.len(), OWN_ROWS).map(|at| nodes[at]).collect();
         let values = slots.iter().flat_map(|&slot| self.points.row(slot)).copied().collect();
         let queries = HostRows { values, count: slots.len(), dim: self.points.frame.dim() };
         Calibration::measure(&self, &queries, Some(&slots), seed, span)

@@ -180,7 +180,8 @@ impl<'a> Search<'a> {
         precision: Precision,
         list: &mut Vec<(u32, u64)>,
     ) -> bool {
-        let (SearchSpace { points, graph, ids, .. }, mut limit) = (self.space, None);
+        let SearchSpace { points, graph, ids, .. } = self.space;
+        let mut limit = None;
         list.clear();
         for node in walker.found.iter().take(self.k) {
             let row = points.row(node.node());

@@ -63,7 +63,8 @@ impl Walker {
     /// Sets the budget of the next walks together. Past that they stop, and their results must not be
     /// used.
     pub fn start(&mut self, budget: f32) {
-        (self.cost, self.budget) = (0.0, budget);
+        self.cost = 0.0;
+        self.budget = budget;
     }
 
     pub fn is_over_budget(&self) -> bool {
@@ -220,7 +221,8 @@ impl Walker {
             points.prefetch(Precision::Codes, layer.slot(node));
             layer.prefetch_links(node);
         };
-        let (mut estimates, mut next) = ([0.0; DEGREE], None);
+        let mut estimates = [0.0; DEGREE];
+        let mut next = None;
         while found.len() <= most_visits {
             let node = match next {
                 Some(node) => node,
@@ -234,7 +236,8 @@ impl Walker {
             next = unseen(beam, seen).inspect(|&next| fetch(next));
             let score = probe.score_code(tokens, points.code(layer.slot(node)));
             found.push(Scored::new(score, node));
-            let (bounds, ahead) = ([score, beam.limit()], sketch_of(next.unwrap_or(node)));
+            let bounds = [score, beam.limit()];
+            let ahead = sketch_of(next.unwrap_or(node));
             let mut below = sketch::estimate(
                 tokens.0,
                 &probe.tables,

@@ -62,7 +62,8 @@ impl Editor<'_> {
     /// Keeps the entry points few as the graph grows. If there is no memory for a new layer, they stay
     /// as they are.
     fn add_layer_if_due(&mut self) -> Result<()> {
-        let (top, entries) = (self.graph.top(), &self.graph.entries);
+        let top = self.graph.top();
+        let entries = &self.graph.entries;
         if !ENTRIES_FOR_A_LAYER.contains(&entries.len()) || 4 * entries.len() > top.links.len() {
             return Ok(());
         }
@@ -77,7 +78,8 @@ impl Editor<'_> {
 
     /// Links the rising `group`, and gives those that need it a node in the layer above.
     fn link_group(&mut self, level: usize, group: &[u32], may_be_twins: bool) -> Result<()> {
-        let (space, threads) = (self.space(level), threads::for_flops(group.len() << 22));
+        let space = self.space(level);
+        let threads = threads::for_flops(group.len() << 22);
         let with_slots = group.iter().map(|&node| (node, self.layer(level).slot(node)));
         let (placed, slots): (Vec<_>, Vec<_>) =
             with_slots.filter(|it| self.points.has_place(it.1)).unzip();
@@ -133,7 +135,7 @@ impl Editor<'_> {
         mut offers: Vec<(u32, u32, bool)>,
     ) -> Result<Vec<u32>> {
         offers.sort_unstable();
-        let hosts = Vec::from_iter(offers.chunk_by(|a, b| a.0 == b.0));
+        let hosts: Vec<_> = offers.chunk_by(|a, b| a.0 == b.0).collect();
         let chosen = self.prune_each(level, threads, &hosts, |offers, candidates| {
             candidates.extend(offers.iter().map(|offer| self.layer(level).slot(offer.1)));
             let is_blurred = offers.iter().any(|offer| offer.2);
@@ -166,7 +168,8 @@ impl Editor<'_> {
         items: &[T],
         list: impl Fn(&T, &mut Vec<u32>) -> (u32, Precision) + Sync,
     ) -> Vec<Links> {
-        let (layer, mut chosen) = (self.layer(level), vec![[0; DEGREE]; items.len()]);
+        let layer = self.layer(level);
+        let mut chosen = vec![[0; DEGREE]; items.len()];
         let tasks = items.iter().zip(&mut chosen);
         threads::for_each_with(threads, tasks, Pruner::default, |pruner, (item, chosen)| {
             pruner.candidates.clear();
@@ -181,8 +184,11 @@ impl Editor<'_> {
 
 /// Searches for `node` in its layer, and among the slots of its `group`.
 fn arrive(space: SearchSpace<'_>, node: u32, group: &[u32]) -> Arrival {
-    let (points, layer) = (space.points, &space.graph.layers[space.level]);
-    let (slot, mut found, mut distances) = (layer.slot(node), Vec::new(), Vec::new());
+    let points = space.points;
+    let layer = &space.graph.layers[space.level];
+    let slot = layer.slot(node);
+    let mut found = Vec::new();
+    let mut distances = Vec::new();
     let precision = Scratch::with(|Scratch { walker, .. }| {
         walker.start(f32::INFINITY);
         // Under the inner product the sketches estimate that, and links go by distance.
@@ -200,7 +206,7 @@ fn arrive(space: SearchSpace<'_>, node: u32, group: &[u32]) -> Arrival {
         found.extend(walker.found.iter().map(|&it| Scored::new(it.score(), space.slot(it))));
         precision
     });
-    let outsiders = Vec::from_iter(found.iter().take(OUTSIDERS).map(|other| other.node()));
+    let outsiders: Vec<_> = found.iter().take(OUTSIDERS).map(|other| other.node()).collect();
     points.distances(precision, slot, group, &mut distances);
     found.extend(
         distances.iter().zip(group).map(|(&distance, &other)| Scored::new(distance, other)),

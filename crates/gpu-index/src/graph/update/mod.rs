@@ -46,14 +46,16 @@ impl Editor<'_> {
     /// Puts the rows of `batch` in free slots, and then in new ones. Returns their slots, in ascending
     /// order.
     fn store(&mut self, batch: &Batch<'_>) -> Result<Vec<u32>> {
-        let (mut slots, mut rotated) = (self.sweep.take_free(batch.ids.len()), Rotated::default());
+        let mut slots = self.sweep.take_free(batch.ids.len());
+        let mut rotated = Rotated::default();
         for ((&slot, &id), row) in
             slots.iter().zip(&batch.ids).zip(batch.values.chunks(batch.dim.max(1)))
         {
             self.ids.occupy(slot, id)?;
             self.points.replace(slot, row, &mut rotated)?;
         }
-        let (ids, values) = (&batch.ids[slots.len()..], &batch.values[slots.len() * batch.dim..]);
+        let ids = &batch.ids[slots.len()..];
+        let values = &batch.values[slots.len() * batch.dim..];
         slots.extend((self.ids.slots() as u32..).take(ids.len()));
         self.ids.append(ids)?;
         self.points.rows.extend(values, ids.len())?;

@@ -25,9 +25,9 @@ impl Editor<'_> {
         let mut mended = Vec::new();
         for level in 0..self.graph.layers.len() {
             let layer = self.layer(level);
-            let gone = Vec::from_iter(slots.iter().filter_map(|&slot| layer.node(slot)));
-            let mut nodes =
-                Vec::from_iter(gone.iter().flat_map(|&node| self.neighbours(level, node)));
+            let gone: Vec<_> = slots.iter().filter_map(|&slot| layer.node(slot)).collect();
+            let mut nodes: Vec<_> =
+                gone.iter().flat_map(|&node| self.neighbours(level, node)).collect();
             // An upper layer is small, and seldom loses a node, so all of it is looked through.
             if level > 0 && !gone.is_empty() {
                 nodes.extend(layer.nodes().filter(|&node| self.needs_mending(level, node)));
@@ -78,8 +78,8 @@ impl Editor<'_> {
 
     /// Leaves the live `nodes` with no links to removed ones.
     pub(super) fn replace_links(&mut self, level: usize, nodes: &[u32]) -> Result<()> {
-        let changed =
-            Vec::from_iter(nodes.iter().copied().filter(|&node| self.needs_mending(level, node)));
+        let changed: Vec<_> =
+            nodes.iter().copied().filter(|&node| self.needs_mending(level, node)).collect();
         let threads = threads::for_flops(changed.len() * self.points.frame.code_len() * 256);
         let replaced =
             threads::map(threads, changed.len(), |at| self.substitutes(level, changed[at]));
@@ -90,7 +90,8 @@ impl Editor<'_> {
 
     /// The links of `node`, with each removed one replaced by the nearest of that one's neighbours.
     fn substitutes(&self, level: usize, node: u32) -> Links {
-        let (layer, points) = (self.layer(level), &*self.points);
+        let layer = self.layer(level);
+        let points = &*self.points;
         let (mut links, own) = (*layer.links(node), layer.slot(node));
         let (mut slots, mut distances) = (Vec::new(), Vec::new());
         for position in 0..DEGREE {

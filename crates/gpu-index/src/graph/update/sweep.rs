@@ -34,7 +34,7 @@ impl Sweep {
 
     /// Up to `count` free slots, rising, which are free no longer.
     pub(super) fn take_free(&mut self, count: usize) -> Vec<u32> {
-        let slots = Vec::from_iter(self.free.iter().take(count));
+        let slots: Vec<_> = self.free.iter().take(count).collect();
         for &slot in &slots {
             self.free.set(slot, false);
             if let Some((vacant, _)) = &mut self.progress {
@@ -73,7 +73,7 @@ impl Editor<'_> {
     fn advance(&mut self, most: usize) -> Result<usize> {
         let (vacant, first) = self.sweep.progress.take().unwrap_or((self.ids.removed().clone(), 0));
         let live = (first..self.ids.slots() as u32).filter(|&node| !self.is_removed(0, node));
-        let mut nodes = Vec::from_iter(live.take(most));
+        let mut nodes: Vec<_> = live.take(most).collect();
         let count = nodes.len();
         match nodes.last() {
             Some(last) if count == most => self.sweep.progress = Some((vacant, last + 1)),
@@ -81,6 +81,7 @@ impl Editor<'_> {
         }
         nodes.retain(|&node| self.needs_mending(0, node));
         self.replace_links(0, &nodes)?;
-        self.reconnect(0, &nodes).map(|()| count)
+        self.reconnect(0, &nodes)?;
+        Ok(count)
     }
 }

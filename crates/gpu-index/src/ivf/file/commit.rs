@@ -84,7 +84,7 @@ impl<D: Disk> Target<'_, D> {
         current: &Directory,
         extents: impl Iterator<Item = Range<u64>>,
     ) -> Result<()> {
-        let mut extents = Vec::from_iter(extents.filter(|extent| !extent.is_empty()));
+        let mut extents: Vec<_> = extents.filter(|extent| !extent.is_empty()).collect();
         extents.sort_unstable_by_key(|extent| extent.start);
         let mut zeros = Vec::new();
         for run in extents.chunk_by(|a, b| a.end == b.start) {
@@ -128,7 +128,8 @@ struct Draft<'a, D> {
 
 impl<D: Disk> Draft<'_, D> {
     fn write(mut self) -> Result<Prepared> {
-        let (IvfIndex { catalog, partition, .. }, base) = (self.index, self.base);
+        let IvfIndex { catalog, partition, .. } = self.index;
+        let base = self.base;
         let old = base.map(|base| base.directory.clone()).unwrap_or_default();
         let mut new = Directory { record_len: self.storage.record_len() as u64, ..old.clone() };
         let (records, mut unused) = self.write_rows(&mut new)?;
@@ -209,13 +210,15 @@ impl<D: Disk> Draft<'_, D> {
 
     /// Copies in the rows that are not in the file. Gives each slot's record, and the records that are left.
     fn write_rows(&mut self, new: &mut Directory) -> Result<(Paged<u32>, Bits)> {
-        let (storage, mut records) = (self.storage, self.storage.records.clone());
+        let storage = self.storage;
+        let mut records = self.storage.records.clone();
         let (slots, mut unused) = match self.base {
             Some(base) => (Vec::from_iter(storage.spooled.iter()), base.unused.clone()),
             None => (self.index.catalog.ids.live_slots(), Bits::default()),
         };
         if slots.len() > unused.count() {
-            let (first_record, needed) = (new.capacity(), (slots.len() - unused.count()) as u32);
+            let first_record = new.capacity();
+            let needed = (slots.len() - unused.count()) as u32;
             let count = needed.max(first_record / RECORDS_PER_SPARE).min(NONE - first_record);
             GpuError::expect_at_most(
                 "save",
@@ -229,7 +232,8 @@ impl<D: Disk> Draft<'_, D> {
             (first_record..first_record + count).for_each(|record| unused.set(record, true));
         }
 
-        let (taken, mut rows) = (Vec::from_iter(unused.iter().take(slots.len())), Vec::new());
+        let taken: Vec<_> = unused.iter().take(slots.len()).collect();
+        let mut rows = Vec::new();
         for (slots, taken) in
             slots.chunks(storage.piece_len()).zip(taken.chunks(storage.piece_len()))
         {
@@ -270,7 +274,8 @@ impl<D: Disk> Draft<'_, D> {
 
     fn page(&self, slots: Range<usize>, records: &Paged<u32>) -> Result<Vec<u8>> {
         let IvfIndex { catalog, partition, .. } = self.index;
-        let (mut entries, mut text) = (Vec::new(), String::new());
+        let mut entries = Vec::new();
+        let mut text = String::new();
         for slot in slots {
             let Some(id) = catalog.ids.id(slot as u32) else {
                 entries.push(Entry {

@@ -81,7 +81,7 @@ fn state(index: &IvfIndex) -> State {
     index.verify().unwrap();
     let entry = |id| (id, (index.row(id).unwrap().to_vec(), index.label(id).map(String::from)));
     let state = State::from_iter(index.ids().map(entry));
-    let rows = Vec::from_iter(state.values().map(|entry| entry.0.clone()));
+    let rows: Vec<_> = state.values().map(|entry| entry.0.clone()).collect();
     let found = index.search_batch(&rows, 1, &SearchParams::probes(usize::MAX)).unwrap();
     assert!(found.iter().map(|hits| hits[0].id).eq(state.keys().copied()));
     state

@@ -166,9 +166,8 @@ impl Directory {
     /// All that is taken, the headers included, in order.
     pub fn extents(&self) -> Vec<Range<u64>> {
         let rows = self.extents_of(0, self.capacity().into());
-        let mut all = Vec::from_iter(
-            self.blocks().map(Block::extent).chain(rows).filter(|it| !it.is_empty()),
-        );
+        let mut all: Vec<_> =
+            self.blocks().map(Block::extent).chain(rows).filter(|it| !it.is_empty()).collect();
         all.push(0..FIRST_BLOCK);
         all.sort_unstable_by_key(|extent| extent.start);
         all

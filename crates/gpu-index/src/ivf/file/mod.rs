@@ -105,7 +105,8 @@ impl IvfIndex {
     /// Reads every list and row, and so finds any damage now.
     pub fn verify(&self) -> Result<()> {
         self.with_latest(|index| {
-            let (storage, slots) = (index.storage.load_full(), index.catalog.ids.live_slots());
+            let storage = index.storage.load_full();
+            let slots = index.catalog.ids.live_slots();
             let lists = index.partition.lists.iter().enumerate();
             parallel::try_for_each(
                 lists,
@@ -141,8 +142,8 @@ impl IvfIndex {
         let kept: usize =
             lists.filter(|(old, new)| Arc::ptr_eq(old, new)).map(|(list, _)| list.len).sum();
         if latest.tuning.is_none() && self.tuning.is_none() {
-            (latest.planner.monitor, latest.planner.changes) =
-                (self.planner.monitor.clone(), self.planner.changes);
+            latest.planner.monitor = self.planner.monitor.clone();
+            latest.planner.changes = self.planner.changes;
             latest.planner.note_changes(self.len().max(latest.len()) - kept);
         }
         Ok(latest)
@@ -211,12 +212,14 @@ impl IvfIndex {
                 version.rescue(&doomed)?;
             }
         }
-        target.erase(&latest.contents.directory, replaced.into_iter()).map(|()| true)
+        target.erase(&latest.contents.directory, replaced.into_iter())?;
+        Ok(true)
     }
 
     /// Reads its rows from `saved` from now on.
     fn adopt(&self, storage: &Storage, saved: Arc<Version>) {
-        let (records, spooled) = (saved.contents.records.clone(), Bits::default());
+        let records = saved.contents.records.clone();
+        let spooled = Bits::default();
         let storage =
             Storage { records, spooled, spool: None, saved: Some(saved), ..storage.clone() };
         self.storage.store(Arc::new(storage));

@@ -41,7 +41,8 @@ pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Resu
     let mut root = container(header.root, "its root")?;
     let summary: Summary = root.section("summary", Some(1))?[0];
     let Summary { seed, next_id, slots, flags, .. } = summary;
-    let (metric, half_rows) = (root.metric(summary.metric.into())?, flags & HALF_ROWS != 0);
+    let metric = root.metric(summary.metric.into())?;
+    let half_rows = flags & HALF_ROWS != 0;
 
     let mut settings = container(summary.settings, "the block of its settings")?;
     let unit: f32 = settings.section("unit", Some(1))?[0];
@@ -192,7 +193,9 @@ fn read_pages(
     slots: usize,
     storage: &mut Storage,
 ) -> Result<Slots> {
-    let (mut ids, mut list_of, mut labels) = (Paged::new(1), Paged::new(1), Labels::default());
+    let mut ids = Paged::new(1);
+    let mut list_of = Paged::new(1);
+    let mut labels = Labels::default();
     ids.reserve(slots)?;
     list_of.reserve(slots)?;
     storage.records.reserve(slots)?;
@@ -202,15 +205,16 @@ fn read_pages(
     unused.extend(
         (0..capacity).step_by(64).map(|first| u64::MAX >> 64usize.saturating_sub(capacity - first)),
     );
-    let (mut removed, mut counts) = (Bits::default(), vec![0; directory.lists.len()]);
+    let mut removed = Bits::default();
+    let mut counts = vec![0; directory.lists.len()];
 
     for (page, &block) in directory.pages.iter().enumerate() {
         let wrong = || home.bad(format_args!("its page {page} is wrong"));
         let bytes = home.read_block(&directory.header, block, format_args!("its page {page}"))?;
         let (entries, mut text) =
             bytes.split_at(PAGE_SLOTS.min(slots - ids.len()) * size_of::<Entry>());
-        let entries =
-            Vec::from_iter(entries.chunks(size_of::<Entry>()).map(pod_read_unaligned::<Entry>));
+        let entries: Vec<_> =
+            entries.chunks(size_of::<Entry>()).map(pod_read_unaligned::<Entry>).collect();
         for (slot, entry) in (ids.len() as u32..).zip(&entries) {
             if (entry.record, entry.list) == (NONE, NONE) {
                 removed.set(slot, true);

@@ -143,7 +143,8 @@ impl Home {
         what: impl fmt::Display,
     ) -> Result<Vec<u8>> {
         let mut bytes = zeroed_vec(block.len as usize)?;
-        self.read_into(header, block, what, &mut bytes).map(|()| bytes)
+        self.read_into(header, block, what, &mut bytes)?;
+        Ok(bytes)
     }
 
     pub fn is_mapped(&self) -> bool {

@@ -63,8 +63,8 @@ impl Version {
     /// Reads `list`, which has `number` in this state.
     pub fn read_list<'a>(&self, number: u32, list: &'a List) -> Result<&'a Codes> {
         let Contents { directory, records, code_len, .. } = &self.contents;
-        let (mut codes, block) =
-            (Codes::zeroed(list.len, *code_len)?, directory.lists[number as usize].block);
+        let mut codes = Codes::zeroed(list.len, *code_len)?;
+        let block = directory.lists[number as usize].block;
         let read = self.home.read_into(
             &directory.header,
             block,
@@ -172,7 +172,8 @@ impl Version {
         let is_own = |&&(slot, record): &&(u32, u32)| {
             (slot as usize) < records.len() && *records.at(slot as usize) == record
         };
-        let (mut rescued, mut row) = (lock(&self.rescued), vec![0; directory.record_len as usize]);
+        let mut rescued = lock(&self.rescued);
+        let mut row = vec![0; directory.record_len as usize];
         for record in doomed.iter().filter(is_own).map(|&(_, record)| u64::from(record)) {
             let (spool, places) = match &mut *rescued {
                 Some(rescued) if !rescued.0.is_inherited() => rescued,

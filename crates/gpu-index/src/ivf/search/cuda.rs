@@ -64,7 +64,8 @@ pub fn run(
     queries: &HostRows<'_>,
     chosen: &[usize],
 ) -> Result<Vec<Option<Outcome>>> {
-    let (searcher, code_len) = (pass.searcher, pass.searcher.partition.frame.code_len());
+    let searcher = pass.searcher;
+    let code_len = pass.searcher.partition.frame.code_len();
     let probes = pass.probes.min(searcher.lists as f32);
     let rows = probes * searcher.ids.live() as f32 / searcher.lists as f32;
     let selected =
@@ -91,7 +92,7 @@ pub fn run(
 
     let mut outcomes = Vec::with_capacity(chosen.len());
     for chosen in chosen.chunks((MOST_VISITS / (probes as usize + code_len / 4)).max(1)) {
-        let mut coded = Vec::from_iter(chosen.iter().map(|_| Query::default()));
+        let mut coded: Vec<_> = chosen.iter().map(|_| Query::default()).collect();
         threads::for_each_with(
             threads::count(),
             coded.iter_mut().zip(chosen),
@@ -100,7 +101,7 @@ pub fn run(
                 coded.set(pass, queries.row(at), ranking, 0);
             },
         );
-        let devices = Vec::from_iter(gpus.iter().map(|gpu| gpu.device().clone()));
+        let devices: Vec<_> = gpus.iter().map(|gpu| gpu.device().clone()).collect();
         let found = on_each_device(&devices, |at| {
             Share { pass, gpus: &gpus, at }.select(&coded, selected, most_scores)
         });
@@ -129,7 +130,8 @@ fn settle<'a>(
     row: &[f32],
     selected: impl Iterator<Item = &'a Selected>,
 ) -> Result<Option<Outcome>> {
-    let (mut shortlist, mut floor) = (Shortlist::default(), f32::INFINITY);
+    let mut shortlist = Shortlist::default();
+    let mut floor = f32::INFINITY;
     shortlist.start(pass, query);
     for selected in selected {
         selected.rows.iter().for_each(|&(least, slot)| shortlist.offer(slot, least, f32::INFINITY));
@@ -161,7 +163,8 @@ impl Share<'_> {
             .map(|query| self.visits(query).map(|(_, len)| len).sum())
             .max()
             .unwrap_or(0);
-        let (width, mut all) = (usize::max(width, 1), Vec::with_capacity(queries.len()));
+        let width = usize::max(width, 1);
+        let mut all = Vec::with_capacity(queries.len());
         for queries in queries.chunks((most_scores / width).max(1)) {
             // The kernel negates the scores, since `top_k` takes the greatest.
             let best = self.score(queries, width)?.top_k(count.min(width) as u32, 1)?;
@@ -181,7 +184,8 @@ impl Share<'_> {
         positions: &[u32],
         width: usize,
     ) -> Result<Selected> {
-        let (searcher, mut end) = (self.pass.searcher, 0);
+        let searcher = self.pass.searcher;
+        let mut end = 0;
         let mut ends = Vec::new();
         for (visit, len) in self.visits(query) {
             end += len;
@@ -204,9 +208,11 @@ impl Share<'_> {
     /// A row of `width` for each query: the negated lower bounds of the rows that it probes, padded with
     /// −∞.
     fn score(&self, queries: &[Query], width: usize) -> Result<GpuArray> {
-        let (gpu, code_len) = (&self.gpus[self.at], self.pass.searcher.partition.frame.code_len());
-        let (mut placed, mut tables, mut scales) =
-            (Vec::new(), vec![[0; 4]; queries.len() * code_len / 4], Vec::new());
+        let gpu = &self.gpus[self.at];
+        let code_len = self.pass.searcher.partition.frame.code_len();
+        let mut placed = Vec::new();
+        let mut tables = vec![[0; 4]; queries.len() * code_len / 4];
+        let mut scales = Vec::new();
         for ((at, query), tables) in (0..).zip(queries).zip(tables.chunks_mut(code_len / 4)) {
             tables.copy_from_slice(&query.probe.tables.sums);
             scales.push([query.probe.tables.gain, query.probe.tables.bias]);
@@ -230,11 +236,9 @@ impl Share<'_> {
         )?;
         let (tables, scales): (DeviceBuffer<[u32; 4]>, _) =
             (DeviceBuffer::from_slice(gpu, &tables)?, DeviceBuffer::from_slice(gpu, &scales)?);
-        let (placed, count, tasks) = (
-            DeviceBuffer::from_slice(gpu, &placed)?,
-            tasks.len(),
-            DeviceBuffer::from_slice(gpu, &tasks)?,
-        );
+        let placed = DeviceBuffer::from_slice(gpu, &placed)?;
+        let count = tasks.len();
+        let tasks = DeviceBuffer::from_slice(gpu, &tasks)?;
         let source = || {
             let sizes = format!("THREADS = {THREADS}, GROUP = {GROUP}, LANES = {LANES}");
             let lines =
@@ -256,11 +260,13 @@ impl Share<'_> {
 
     /// Groups the visits into tasks for the kernel, and uploads the lists that are not on the GPU yet.
     fn tasks(&self, placed: &[Placed]) -> Result<Vec<Task>> {
-        let (searcher, gpu) = (self.pass.searcher, &self.gpus[self.at]);
-        let (mut tasks, mut first_visit) = (Vec::new(), 0);
+        let searcher = self.pass.searcher;
+        let gpu = &self.gpus[self.at];
+        let mut tasks = Vec::new();
+        let mut first_visit = 0;
         for visits in placed.chunk_by(|a, b| a.visit.list == b.visit.list) {
-            let (number, list) =
-                (visits[0].visit.list, &searcher.partition.lists[visits[0].visit.list as usize]);
+            let number = visits[0].visit.list;
+            let list = &searcher.partition.lists[visits[0].visit.list as usize];
             let resident = match list.resident.get() {
                 Some(resident) => resident,
                 None => {

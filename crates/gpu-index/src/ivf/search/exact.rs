@@ -25,11 +25,12 @@ impl Searcher<'_> {
             Some(allowed) => Box::new(allowed.slots()),
             None => Box::new(0..self.ids.slots() as u32),
         };
-        let (mut slots, block_len) =
-            (slots.peekable(), (BLOCK_VALUES / self.storage.dim).max(ROWS_PER_HIT * k));
-        let (mut nearest, mut merged) = (Neighbors::new(queries.count, k)?, Vec::new());
+        let mut slots = slots.peekable();
+        let block_len = (BLOCK_VALUES / self.storage.dim).max(ROWS_PER_HIT * k);
+        let mut nearest = Neighbors::new(queries.count, k)?;
+        let mut merged = Vec::new();
         while k > 0 && slots.peek().is_some() {
-            let block = Vec::from_iter(slots.by_ref().take(block_len));
+            let block: Vec<_> = slots.by_ref().take(block_len).collect();
             let mut ids = Ids::default();
             ids.append(&Vec::from_iter(block.iter().filter_map(|&slot| self.ids.id(slot))))?;
             let stored = Stored { ids: &ids, rows: &self.read_block(&block)? };
@@ -46,7 +47,8 @@ impl Searcher<'_> {
     }
 
     fn read_block(&self, slots: &[u32]) -> Result<Paged<f32>> {
-        let (storage, piece) = (self.storage, self.storage.piece_len());
+        let storage = self.storage;
+        let piece = self.storage.piece_len();
         let mut rows = Aligned::zeroed(slots.len() * storage.dim)?;
         let pieces = slots.chunks(piece).zip(rows.chunks_mut(piece * storage.dim));
         if slots.len() > piece {

@@ -145,9 +145,8 @@ impl Method for Searcher<'_> {
         hits: &mut [Hit],
         progress: &mut [Progress],
     ) -> Result<()> {
-        let chosen = Vec::from_iter(
-            (0..queries.count).filter(|&query| progress[query].answer != Answer::Scanned),
-        );
+        let chosen: Vec<_> =
+            (0..queries.count).filter(|&query| progress[query].answer != Answer::Scanned).collect();
         let k = request.selection.k;
         for (&query, outcome) in chosen.iter().zip(self.pass_for(request).run(queries, &chosen)?) {
             let out = &mut hits[query * k..][..k];
@@ -177,29 +176,32 @@ impl Method for Searcher<'_> {
         queries: &HostRows<'_>,
         chosen: &[usize],
     ) -> Result<Vec<Scanned>> {
-        let (k, allowed) = (selection.k, selection.allowed());
+        let k = selection.k;
+        let allowed = selection.allowed();
         let exact_cost =
             self.exact_cost(allowed.map_or(self.ids.live(), Allowed::count), chosen.len());
         let mut outcomes = Vec::new();
         if self.pass_cost(k, f32::INFINITY) < exact_cost {
             let allowed = allowed.filter(|_| !selection.filter.is_open());
-            let (probes, margin, budget) = (f32::INFINITY, MARGINS[self.variant].scan, exact_cost);
+            let probes = f32::INFINITY;
+            let margin = MARGINS[self.variant].scan;
+            let budget = exact_cost;
             outcomes = Pass { searcher: *self, selection, allowed, probes, margin, budget }
                 .run(queries, chosen)?;
         }
         let usual = if outcomes.is_empty() { 0.0 } else { exact_cost };
         outcomes.resize_with(chosen.len(), Outcome::default);
 
-        let failed = Vec::from_iter(
-            chosen
-                .iter()
-                .zip(&outcomes)
-                .filter(|(_, it)| it.hits.is_none())
-                .map(|(&query, _)| query),
-        );
-        let exact = match failed.is_empty() {
-            true => crate::Neighbors::new(0, k)?,
-            false => self.exact(&queries.select(failed.into_iter()), k, allowed)?,
+        let failed: Vec<_> = chosen
+            .iter()
+            .zip(&outcomes)
+            .filter(|(_, it)| it.hits.is_none())
+            .map(|(&query, _)| query)
+            .collect();
+        let exact = if failed.is_empty() {
+            crate::Neighbors::new(0, k)?
+        } else {
+            self.exact(&queries.select(failed.into_iter()), k, allowed)?
         };
         let mut exact = exact.iter();
         let scanned = |Outcome { hits, rows_read, .. }| match hits {

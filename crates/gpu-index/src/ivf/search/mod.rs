@@ -84,13 +84,12 @@ impl IvfIndex {
         k: usize,
         params: &SearchParams<'_>,
     ) -> Result<Neighbors> {
-        let (effort, storage) = (params.effort()?, self.storage.load_full());
+        let effort = params.effort()?;
+        let storage = self.storage.load_full();
         let dim = if self.dim() == 0 { queries.dim } else { self.dim() };
         queries.check(operation, "queries", dim)?;
-        let (searcher, selection) = (
-            self.searcher(&storage, effort),
-            Selection::new(params.row_filter(), &self.catalog.ids, k),
-        );
+        let searcher = self.searcher(&storage, effort);
+        let selection = Selection::new(params.row_filter(), &self.catalog.ids, k);
         if queries.count == 0 || selection.k == 0 {
             return Neighbors::new(queries.count, selection.k);
         }
@@ -171,8 +170,8 @@ impl Pass<'_> {
     fn run(self, queries: &HostRows<'_>, chosen: &[usize]) -> Result<Vec<Outcome>> {
         let mut outcomes = cuda::run(self, queries, chosen)?;
         outcomes.resize_with(chosen.len(), || None);
-        let open = Vec::from_iter((0..chosen.len()).filter(|&at| outcomes[at].is_none()));
-        let rows = Vec::from_iter(open.iter().map(|&at| queries.row(chosen[at])));
+        let open: Vec<_> = (0..chosen.len()).filter(|&at| outcomes[at].is_none()).collect();
+        let rows: Vec<_> = open.iter().map(|&at| queries.row(chosen[at])).collect();
         for (at, outcome) in open.into_iter().zip(self.on_cpu(&rows)?) {
             outcomes[at] = Some(outcome);
         }

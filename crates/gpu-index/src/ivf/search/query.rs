@@ -55,8 +55,8 @@ impl Query {
     /// Prepares the query `row`, and chooses the lists to probe. The first `in_order` visits are sorted,
     /// nearest first.
     pub fn set(&mut self, pass: Pass<'_>, row: &[f32], ranking: &mut Ranking, in_order: usize) {
-        let (frame, centroids) =
-            (&*pass.searcher.partition.frame, &*pass.searcher.partition.centroids);
+        let frame = &*pass.searcher.partition.frame;
+        let centroids = &*pass.searcher.partition.centroids;
         self.visits.clear();
         if !self.probe.set(frame, row, Forms::Tables(LOOKUPS)) {
             return;
@@ -75,14 +75,17 @@ impl Query {
             in_order,
         );
 
-        let (code, len, margin) = (self.probe.code(), frame.code_len() as f32, pass.margin);
-        let (noise, own) = (code.noise(), code.norms.square);
+        let code = self.probe.code();
+        let len = frame.code_len() as f32;
+        let margin = pass.margin;
+        let noise = code.noise();
+        let own = code.norms.square;
         // Rounding for the tables, and for the code, each act as a part of the query that nothing accounts for.
         let rounding = len * (self.probe.tables.gain.powi(2) / 12.0 + noise);
         self.visits.extend(ranking.keys.iter().map(|&key| {
             let list = key as u32;
-            let (product, square) =
-                (ranking.products[list as usize], centroids.norms[list as usize].square);
+            let product = ranking.products[list as usize];
+            let square = centroids.norms[list as usize].square;
             let (score, weight, unexplained, slack);
             if self.probe.by_product {
                 score = -product;
@@ -103,7 +106,8 @@ impl Query {
 
     /// The greatest score of a row whose distance rounds to `distance`.
     pub fn score_of(&self, pass: Pass<'_>, distance: f32) -> f32 {
-        let (frame, distance) = (&pass.searcher.partition.frame, f64::from(distance.next_up()));
+        let frame = &pass.searcher.partition.frame;
+        let distance = f64::from(distance.next_up());
         let unit = f64::from(frame.unit);
         let score = match frame.metric {
             Metric::Cosine => 2.0 * distance,

@@ -99,7 +99,8 @@ struct Task<'a> {
 impl Task<'_> {
     /// Makes `visits`, which are to one list. Each has the number of its query.
     fn visit(&mut self, visits: &[(u32, Visit)]) -> Result<()> {
-        let (pass, list) = (self.pass, visits[0].1.list);
+        let pass = self.pass;
+        let list = visits[0].1.list;
         if visits.iter().all(|&(at, _)| self.shortlists[at as usize].is_given_up(pass)) {
             return Ok(());
         }
@@ -133,8 +134,8 @@ impl Task<'_> {
         visits: &[(u32, Visit); N],
         codes: &Codes,
     ) {
-        let (lines, block_len) =
-            (codes.lines(), block_len(self.pass.searcher.partition.frame.code_len()));
+        let lines = codes.lines();
+        let block_len = block_len(self.pass.searcher.partition.frame.code_len());
         let mut tables = [&self.queries[visits[0].0 as usize].probe.tables; N];
         for at in 1..N {
             tables[at] = &self.queries[visits[at].0 as usize].probe.tables;
@@ -149,16 +150,15 @@ impl Task<'_> {
                 cast_slice(&next[BITS..]),
             );
             prefetch_all(&next[..SLOTS]);
-            let (offsets, factors) =
-                (cast_slice::<_, [f32; 8]>(&block[OFFSETS].0), block[FACTORS].0.as_chunks::<8>().0);
+            let offsets = cast_slice::<_, [f32; 8]>(&block[OFFSETS].0);
+            let factors = block[FACTORS].0.as_chunks::<8>().0;
             for ((at, visit), products) in visits.iter().zip(&products) {
-                let (limit, mut scores) = (self.shortlists[*at as usize].limit, *products);
+                let limit = self.shortlists[*at as usize].limit;
+                let mut scores = *products;
                 for part in 0..4 {
                     let factors = u32x8::load_array_ref(simd, &factors[part]);
-                    let (slopes, errors) = (
-                        (factors & 0xffff_0000).bitcast::<f32x8<S>>(),
-                        (factors << 16).bitcast::<f32x8<S>>(),
-                    );
+                    let slopes = (factors & 0xffff_0000).bitcast::<f32x8<S>>();
+                    let errors = (factors << 16).bitcast::<f32x8<S>>();
                     let own =
                         f32x8::load_array_ref(simd, &offsets[part]) * visit.weight + visit.base;
                     scores[part] = own - errors * visit.reach - slopes * products[part];
@@ -192,7 +192,8 @@ impl Task<'_> {
         while within != 0 {
             let lane = within.trailing_zeros() as usize % LANES;
             within &= within - 1;
-            let (slot, least) = (block[SLOTS].0[lane], scores[lane]);
+            let slot = block[SLOTS].0[lane];
+            let least = scores[lane];
             if least <= shortlist.limit && self.pass.passes(slot) {
                 let error = f32::from_bits(block[FACTORS].0[lane] << 16);
                 shortlist.offer(slot, least, least + 2.0 * (error * visit.reach + visit.slack));
@@ -201,7 +202,8 @@ impl Task<'_> {
     }
 
     fn finish(&mut self, at: usize) -> Result<Outcome> {
-        let (query, shortlist) = (&self.queries[at], &mut self.shortlists[at]);
+        let query = &self.queries[at];
+        let shortlist = &mut self.shortlists[at];
         shortlist.read(self.pass, query, self.rows[at], usize::MAX, self.buffers)?;
         let outcome = shortlist.outcome(self.pass, query);
         if !shortlist.is_short(self.pass, query) {

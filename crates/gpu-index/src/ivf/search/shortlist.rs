@@ -72,8 +72,10 @@ impl Shortlist {
         let lists = &pass.searcher.partition.lists;
         let rows = query.visits.iter().map(|visit| lists[visit.list as usize].len).sum::<usize>();
         self.cost = pass.searcher.screening_cost(query.visits.len() as f32, rows as f32);
-        (self.k, self.limit, self.doublings, self.rows_read) =
-            (pass.selection.k, f32::INFINITY, 0, 0);
+        self.k = pass.selection.k;
+        self.limit = f32::INFINITY;
+        self.doublings = 0;
+        self.rows_read = 0;
         self.rows.clear();
         self.ceilings.0.clear();
         self.distances.0.clear();
@@ -134,9 +136,10 @@ impl Shortlist {
         buffers: &mut Buffers,
     ) -> Result<()> {
         self.drop_hopeless();
-        let (mut rows, searcher) =
-            (BinaryHeap::from(std::mem::take(&mut self.rows)), pass.searcher);
-        let (Buffers { row, halves }, metric) = (buffers, searcher.partition.frame.metric);
+        let mut rows = BinaryHeap::from(std::mem::take(&mut self.rows));
+        let searcher = pass.searcher;
+        let Buffers { row, halves } = buffers;
+        let metric = searcher.partition.frame.metric;
         row.resize(query_row.len(), 0.0);
         // How many of the next rows have been asked for, once rows have proved slow.
         let mut asked = None;
@@ -159,7 +162,7 @@ impl Shortlist {
                 file.prefetch(record);
             }
             if asked == Some(0) {
-                let next = Vec::from_iter(std::iter::from_fn(|| rows.pop()).take(READ_AHEAD));
+                let next: Vec<_> = std::iter::from_fn(|| rows.pop()).take(READ_AHEAD).collect();
                 next.iter().filter_map(in_file).for_each(|(file, record)| file.read_ahead(record));
                 rows.extend(next);
                 asked = Some(READ_AHEAD);

@@ -72,7 +72,8 @@ impl<'a> BlockSearch<'a> {
         GpuError::expect_size("knn", "the length of a query", self.queries.dim().1, dim as u128)?;
         match (block, self.queries) {
             (Floats::F32(block), Floats::F32(queries)) => {
-                let (found, first) = (knn(block, queries, self.k, self.metric)?, self.rows as u64);
+                let found = knn(block, queries, self.k, self.metric)?;
+                let first = self.rows as u64;
                 for (nearest, hits) in self.nearest.iter_mut().zip(&found) {
                     let hits = hits.iter().map(|hit| (hit.distance.into(), first + hit.id));
                     *nearest = merged(nearest, hits, self.k);
@@ -133,7 +134,7 @@ impl<'a> BlockSearch<'a> {
         };
         // Nothing is kept until every query is done, so that an error leaves the search as it was.
         let mut done = Vec::new();
-        let mut pending = Vec::from_iter(0..self.nearest.len());
+        let mut pending: Vec<_> = (0..self.nearest.len()).collect();
         let mut count = self.k.saturating_add(SPARE_CANDIDATES).min(rows);
         while !pending.is_empty() {
             let mut in_doubt = Vec::new();

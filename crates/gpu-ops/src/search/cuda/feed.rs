@@ -30,9 +30,11 @@ pub(super) fn for_each_tile(
         }
     };
 
-    let (copies, buffer) =
-        (Stream::new(&place.context)?, || DeviceBuffer::scratch(&place.context, tile_rows * dim));
-    let (mut present, mut next, mut ready) = (buffer()?, buffer()?, None::<Range<usize>>);
+    let copies = Stream::new(&place.context)?;
+    let buffer = || DeviceBuffer::scratch(&place.context, tile_rows * dim);
+    let mut present = buffer()?;
+    let mut next = buffer()?;
+    let mut ready = None::<Range<usize>>;
     for coming in tiles.map(Some).chain([None]) {
         // A stream that takes over a buffer waits for everything that the buffer's last stream has
         // queued so far. Taking `next` over now makes the copy wait for the work that read it, but not

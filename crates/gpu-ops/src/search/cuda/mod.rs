@@ -36,7 +36,8 @@ impl Backend for Cuda {
         let screen = Screen::new(metric, base.dim);
         let centre = self.centre(base, screen)?;
         let search = Search::new(&self.place, screen, &centre, out.k())?;
-        let (rows, values) = (0..base.rows, base.slice(0..base.rows)?);
+        let rows = 0..base.rows;
+        let values = base.slice(0..base.rows)?;
         let stretch = Stretch { rows, values, codes: None, prepared: None, allowed: None };
         search.offer(&stretch, &queries.slice(0..queries.rows)?, out)?;
         out.finish_with(&[], 1);
@@ -49,11 +50,15 @@ impl Backend for Cuda {
         query: &Matrix<'_>,
         out: &mut [f32],
     ) -> Result<()> {
-        let (place, rows, dim) = (&self.place, vectors.rows, vectors.dim);
-        let (query, vectors) = (place.input(query.slice(0..1)?)?, vectors.slice(0..rows)?);
+        let place = &self.place;
+        let rows = vectors.rows;
+        let dim = vectors.dim;
+        let query = place.input(query.slice(0..1)?)?;
+        let vectors = vectors.slice(0..rows)?;
         for part in pieces(0..rows, place.piece_len()) {
             let values = vectors.slice(part.start * dim..part.end * dim)?;
-            let (shape, tile_rows) = ([part.len(), dim], (place.piece_len() / dim.max(1)).max(1));
+            let shape = [part.len(), dim];
+            let tile_rows = (place.piece_len() / dim.max(1)).max(1);
             place.output(&mut out[part], |mut scores| {
                 feed::for_each_tile(place, &values, shape, tile_rows, |tile, values| {
                     let launch = (kernel(place, "similarities", Metric::Cosine)?.read(values))
@@ -72,12 +77,14 @@ impl Backend for Cuda {
 
 impl Cuda {
     fn centre(&self, base: &Matrix<'_>, screen: Screen) -> Result<Vec<f32>> {
-        let (dim, all) = (base.dim, base.slice(0..base.rows)?);
+        let dim = base.dim;
+        let all = base.slice(0..base.rows)?;
         if let Some(values) = all.as_host() {
             return Ok(RowSlice { values, len: base.rows, dim }.centre(screen));
         }
         // Gathered on the GPU, the sample costs one wait and not one for each row.
-        let (context, sample) = (&self.place.context, screen.sample(base.rows));
+        let context = &self.place.context;
+        let sample = screen.sample(base.rows);
         let len = sample.len();
         let mut gathered = DeviceBuffer::scratch(context, len * dim)?;
         for (index, row) in sample.enumerate() {

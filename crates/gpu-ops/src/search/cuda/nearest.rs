@@ -101,7 +101,8 @@ impl<'a> Search<'a> {
                     Some((queries, codes)) => self.by_codes(&mut batch, queries, &slab, codes)?,
                     None => self.by_products(&mut batch, numbers.start, &slab)?,
                 }
-                let (keys, heaps) = (batch.keys.to_vec()?, &mut out.hits[numbers.start * k..]);
+                let keys = batch.keys.to_vec()?;
+                let heaps = &mut out.hits[numbers.start * k..];
                 for (keys, heap) in keys.chunks(batch.segments * k).zip(heaps.chunks_mut(k)) {
                     for &key in keys.iter().filter(|&&key| key != NO_HIT) {
                         Nearest(heap).offer(decode(key, slab.rows.start));
@@ -118,7 +119,8 @@ impl<'a> Search<'a> {
         count: usize,
         slab: &Stretch<'_>,
     ) -> Result<Batch<'b>> {
-        let (context, block) = (&self.place.context, count.min(BLOCK_QUERIES));
+        let context = &self.place.context;
+        let block = count.min(BLOCK_QUERIES);
         // Rows that are scored by their codes need no room of their own.
         let tile_rows = match slab.codes {
             Some(_) if count <= SCANNED => (self.place.piece_len() / block).next_multiple_of(PANEL),
@@ -148,7 +150,8 @@ impl<'a> Search<'a> {
         slab: &Stretch<'_>,
         (bytes, terms): &(DeviceSlice<'_, u8>, DeviceSlice<'_, Terms>),
     ) -> Result<()> {
-        let (Self { place, screen, centre, dim, .. }, count) = (*self, batch.count);
+        let Self { place, screen, centre, dim, .. } = *self;
+        let count = batch.count;
         let queries = RowSlice { values: queries, len: count, dim };
         let coded = CodedQueries::new(queries, screen, centre, i8::MAX, count);
         let words = DeviceBuffer::from_slice(&place.context, &coded.words)?;
@@ -179,8 +182,8 @@ impl<'a> Search<'a> {
         slab: &Stretch<'_>,
     ) -> Result<()> {
         let Self { place, dim, .. } = *self;
-        let (preparation, count) =
-            (Preparation::new(place, self.screen, self.centre)?, batch.count);
+        let preparation = Preparation::new(place, self.screen, self.centre)?;
+        let count = batch.count;
         // The first query, and the first row, that is not finite.
         let mut faults = DeviceBuffer::from_slice(&place.context, &[u32::MAX; 2])?;
         let values = batch.values.clone();

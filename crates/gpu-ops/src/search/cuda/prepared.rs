@@ -96,7 +96,9 @@ impl<'a> Preparation<'a> {
         (out, first): (&mut Prepared, usize),
         fault: DeviceSliceMut<'_, u32>,
     ) -> Result<()> {
-        let (precision, dim, end) = (out.precision, out.dim, first + rows.len());
+        let precision = out.precision;
+        let dim = out.dim;
+        let end = first + rows.len();
         let bytes = precision.row_bytes(dim);
         let launch =
             (kernel(self.place, "prepare", self.screen.metric)?.read(raw).read(&self.centre))
@@ -121,7 +123,8 @@ impl<'a> Preparation<'a> {
         fault: DeviceSliceMut<'_, u32>,
     ) -> Result<Prepared> {
         let mut prepared = Prepared::new(self.place, precision, [rows.len(), self.centre.len()])?;
-        self.run(raw, rows, (&mut prepared, 0), fault).map(|()| prepared)
+        self.run(raw, rows, (&mut prepared, 0), fault)?;
+        Ok(prepared)
     }
 }
 
@@ -162,7 +165,9 @@ impl<'a> PreparedRows<'a> {
         scores: &mut DeviceBuffer<f32>,
         pitch: usize,
     ) -> Result<()> {
-        let (handle, a, b) = (place.module()?.solver()?, self.values()?, queries.values()?);
+        let handle = place.module()?.solver()?;
+        let a = self.values()?;
+        let b = queries.values()?;
         let depth = self.precision().pitch(self.of.dim);
         let [m, n, k, ld, ldc] = [self.rows.len(), queries.rows.len(), depth, depth.max(1), pitch]
             .map(|size| size as i32);
@@ -184,8 +189,9 @@ impl<'a> PreparedRows<'a> {
                 ldc,
             ),
             Precision::Halves => {
-                let (a, b, mut scores) =
-                    (a.cast()?, b.cast()?, scores.as_slice_mut().cast::<u16>()?);
+                let a = a.cast()?;
+                let b = b.cast()?;
+                let mut scores = scores.as_slice_mut().cast::<u16>()?;
                 half_products(
                     handle,
                     Half::F16,

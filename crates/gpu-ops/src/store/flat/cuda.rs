@@ -106,7 +106,8 @@ fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
     let weight = |room: usize| if all_fit { 1 } else { room as u128 + 1 };
     let total: u128 = rooms.iter().copied().map(weight).sum();
 
-    let (mut shards, mut before) = (Vec::new(), 0);
+    let mut shards = Vec::new();
+    let mut before = 0;
     let boundary = |weight: u128| (panels as u128 * weight).div_ceil(total) as usize;
     for (gpu, room) in gpus.iter().zip(rooms) {
         let mut own = boundary(before)..boundary(before + weight(room));
@@ -148,15 +149,15 @@ impl Shard {
     ) -> Result<Neighbors> {
         let Corpus { screen, centre, allowed, .. } = corpus;
         let [resident, streamed] = self.rows(base.len());
-        let (search, mut found) =
-            (Search::new(&self.place, screen, centre, k)?, Neighbors::new(queries.len, k)?);
+        let search = Search::new(&self.place, screen, centre, k)?;
+        let mut found = Neighbors::new(queries.len, k)?;
         let queries = queries.values.into();
 
         if !resident.is_empty()
             && let Some(kept) = &*self.up_to_date(corpus, base, codes, resident.len())?
         {
-            let (values, codes) =
-                (kept.values.as_slice(), (kept.bytes.as_slice(), kept.terms.as_slice()));
+            let values = kept.values.as_slice();
+            let codes = (kept.bytes.as_slice(), kept.terms.as_slice());
             let prepared = kept.halves.as_ref().map(Prepared::all);
             let stretch = Stretch { rows: resident, values, codes: Some(codes), prepared, allowed };
             search.offer(&stretch, &queries, &mut found)?;
@@ -187,7 +188,8 @@ impl Shard {
         drop(kept);
         let mut guard = self.kept.write().unwrap_or_else(PoisonError::into_inner);
         if !is_current(&guard) {
-            let (context, dim) = (&self.place.context, base.width());
+            let context = &self.place.context;
+            let dim = base.width();
             let kept = match &mut *guard {
                 Some(kept) => kept,
                 none => none.insert(Kept {

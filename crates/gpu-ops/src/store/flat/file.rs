@@ -61,7 +61,8 @@ impl FlatIndex {
         let mut file = Reader::open(FORMAT, path.as_ref())?;
         let settings: Column<u64> = file.section("settings", Some(2))?;
         file.require(settings[0] <= MOST_DIMENSIONS as u64, "its vectors are too long")?;
-        let (dim, metric) = (settings[0] as usize, file.metric(settings[1])?);
+        let dim = settings[0] as usize;
+        let metric = file.metric(settings[1])?;
 
         let ids = Ids::read(&mut file)?;
         let rows = file.records("rows", ids.slots(), dim)?;
@@ -81,6 +82,7 @@ impl FlatIndex {
         catalog.note_ids(ids.iter().map(|(_, id)| id));
         file.finish()?;
         let mut index = Self { catalog, rows, ..Self::new(dim, metric)? };
-        index.encode_all().map(|()| index)
+        index.encode_all()?;
+        Ok(index)
     }
 }

@@ -84,7 +84,8 @@ impl FlatIndex {
         let mut index = Self::new(rows.dim, metric)?;
         let batch = Batch::new("from_rows", 0..rows.count as u64, rows, index.fixed_dim())?;
         index.catalog.next_id = batch.ids.len() as u64;
-        index.change(&[], &batch).map(|()| index)
+        index.change(&[], &batch)?;
+        Ok(index)
     }
 
     crate::everyday_index_methods!();
@@ -97,7 +98,8 @@ impl FlatIndex {
     /// Chooses the centre, and makes all the codes from it. A failure changes nothing.
     fn encode_all(&mut self) -> Result<()> {
         let base = Base::paged(&self.rows);
-        let (centre, mut codes) = (base.centre(self.screen), Codes::new(base.dim));
+        let centre = base.centre(self.screen);
+        let mut codes = Codes::new(base.dim);
         codes.extend(base, self.screen, &centre)?;
         self.centre = centre;
         self.centred_on = base.len;
@@ -164,7 +166,8 @@ impl Structure for FlatIndex {
     ) -> Result<Neighbors> {
         params.effort()?;
         queries.check(operation, "queries", self.dim())?;
-        let (queries, ids) = (queries.as_slice(), &self.catalog.ids);
+        let queries = queries.as_slice();
+        let ids = &self.catalog.ids;
 
         let allowed = params.row_filter().allowed(ids);
         let k = k.min(allowed.as_deref().map_or(self.len(), Allowed::count));
@@ -172,8 +175,11 @@ impl Structure for FlatIndex {
         if queries.len == 0 || k == 0 {
             return Ok(neighbors);
         }
-        let (base, screen, centre) = (Base::paged(&self.rows), self.screen, &self.centre[..]);
-        let (codes, allowed) = (Some(&self.codes), allowed.as_deref());
+        let base = Base::paged(&self.rows);
+        let screen = self.screen;
+        let centre = &self.centre[..];
+        let codes = Some(&self.codes);
+        let allowed = allowed.as_deref();
         let corpus = Corpus { base, screen, centre, codes, allowed, ids: None };
         let flops = 2.0 * (base.len * base.dim) as f64 * queries.len as f64;
         let work = Work { values: queries.len * (base.dim + 2 * k), flops };
@@ -228,7 +234,9 @@ impl VectorIndex for FlatIndex {
 
 impl fmt::Debug for FlatIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("FlatIndex").field("len", &self.len()).field("dim", &self.dim()))
+        f.debug_struct("FlatIndex")
+            .field("len", &self.len())
+            .field("dim", &self.dim())
             .field("metric", &self.metric())
             .finish_non_exhaustive()
     }

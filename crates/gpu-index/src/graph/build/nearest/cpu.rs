@@ -173,9 +173,10 @@ impl Scratch {
         task: Task<'_>,
         k: usize,
     ) -> Result<()> {
-        let ((queries, targets), within) =
-            (task.queries_and_targets(), matches!(task, Task::Within(_)));
-        let (lanes, words) = (S::u32s::LEN, arithmetic.words());
+        let (queries, targets) = task.queries_and_targets();
+        let within = matches!(task, Task::Within(_));
+        let lanes = S::u32s::LEN;
+        let words = arithmetic.words();
         self.targets.resize(targets.len().next_multiple_of(TARGETS) * words)?;
         self.scalars.clear();
         for (at, (&slot, row)) in targets.iter().zip(self.targets.chunks_mut(words)).enumerate() {
@@ -229,7 +230,8 @@ impl Scratch {
     /// Fills the keys of the first `count` targets.
     #[inline(always)]
     fn compare<S: Simd, A: Arithmetic<S>>(&mut self, simd: S, arithmetic: A, count: usize) {
-        let (lanes, words) = (S::u32s::LEN, arithmetic.words());
+        let lanes = S::u32s::LEN;
+        let words = arithmetic.words();
         let (panel, scalars) = self.panel.split_at(words * 2 * lanes);
         let scalars = &scalars[..6 * lanes];
         let tiles =
@@ -319,7 +321,8 @@ fn tile<S: Simd>(
     rows: &[u32],
 ) -> [[S::u32s; 2]; TARGETS] {
     let panel = panel.chunks_exact(4 * S::u32s::LEN);
-    let (rows, len) = (cast_slice::<_, [u32; 2]>(rows), panel.len());
+    let rows = cast_slice::<_, [u32; 2]>(rows);
+    let len = panel.len();
     let rows: [_; TARGETS] = std::array::from_fn(|target| &rows[target * len..][..len]);
     let mut sums = [[S::u32s::splat(simd, 0); 2]; TARGETS];
     for (at, lines) in (0..len).zip(panel) {
@@ -346,7 +349,8 @@ fn insert<S: Simd>(list: &mut [S::u32s], mut keys: S::u32s) -> S::u32s {
 /// Merges the lists of all the lanes of `spread` into `nearest`.
 #[inline(always)]
 fn gather<S: Simd>(simd: S, spread: &mut [u32], nearest: &mut [Nearest]) {
-    let (lanes, k) = (S::u32s::LEN, nearest.len());
+    let lanes = S::u32s::LEN;
+    let k = nearest.len();
     loop {
         let heads = load(simd, spread, 0);
         let mut key = heads.reduce_min();

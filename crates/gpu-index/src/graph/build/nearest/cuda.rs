@@ -84,7 +84,8 @@ impl Cuda<'_> {
     ) -> Result<()> {
         let mut sorted: Vec<_> = tasks.iter().map(|&task| Shape::of(task)).zip(0..).collect();
         sorted.sort_unstable();
-        let (queue, gpus) = (Mutex::new(&sorted[..]), &self.devices.gpus);
+        let queue = Mutex::new(&sorted[..]);
+        let gpus = &self.devices.gpus;
         // Each GPU's first batch is drawn here, so that none is idle because its thread started late.
         let firsts: Vec<_> = gpus.iter().map(|gpu| self.draw(&queue, gpu)).collect();
         let work = |index: usize| -> Result<()> {
@@ -154,8 +155,10 @@ impl<'a> Lane<'a> {
         (tasks, k): (&'a [Task<'_>], usize),
         destination: Destination<'a>,
     ) -> Result<Self> {
-        let (context, bytes_before) = (&cuda.devices.gpus[gpu], cuda.devices.bytes_before[gpu]);
-        let (handle, stream) = (DnHandle::unopened(context), Stream::new(context)?);
+        let context = &cuda.devices.gpus[gpu];
+        let bytes_before = cuda.devices.bytes_before[gpu];
+        let handle = DnHandle::unopened(context);
+        let stream = Stream::new(context)?;
         handle.set_stream(&stream)?;
         Ok(Self { cuda, context, tasks, k, handle, stream, destination, bytes_before })
     }
@@ -185,7 +188,8 @@ impl<'a> Lane<'a> {
 
     /// Fills `codes` with those of `slots`, from the host.
     fn upload(&self, slots: &[u32], codes: &mut Codes) -> Result<[Event; 2]> {
-        let (points, len) = (self.cuda.points, self.cuda.points.frame.code_len());
+        let points = self.cuda.points;
+        let len = self.cuda.points.frame.code_len();
         let mut bytes = zeroed_vec(slots.len() * len)?;
         let mut scalars = vec![[f32::INFINITY, 0.0]; slots.len()];
         let threads = threads::for_bytes(bytes.len());
@@ -209,7 +213,8 @@ impl<'a> Lane<'a> {
     }
 
     fn start<'b>(&self, batch: Batch<'b>, previous: Option<&Running<'_>>) -> Result<Running<'b>> {
-        let (Shape { queries, targets, points }, count) = (batch[0].0, batch.len());
+        let Shape { queries, targets, points } = batch[0].0;
+        let count = batch.len();
         let host_slots = self.slots(batch);
         let half = self.cuda.devices.mixed_precision;
         let factor_size = if half { 2 } else { 4 };
@@ -276,14 +281,17 @@ impl<'a> Lane<'a> {
         factors: &DeviceBuffer<f32>,
         products: &mut DeviceBuffer<f32>,
     ) -> Result<()> {
-        let (Shape { queries, targets, points }, len) =
-            (batch[0].0, self.cuda.points.frame.code_len());
+        let Shape { queries, targets, points } = batch[0].0;
+        let len = self.cuda.points.frame.code_len();
         let [m, n, k, count] = [queries, targets, len, batch.len()].map(|size| size as i32);
-        let (stride, first_target) = ((points * len) as i64, (points - targets) * len);
+        let stride = (points * len) as i64;
+        let first_target = (points - targets) * len;
         if self.cuda.devices.mixed_precision {
             let a = factors.as_slice().cast::<u16>()?;
-            let (b, product) = (a.slice(first_target..)?, (products, m, i64::from(m * n)));
-            let (transposes, sizes) = ([Transpose::Yes, Transpose::No], [m, n, k, count]);
+            let b = a.slice(first_target..)?;
+            let product = (products, m, i64::from(m * n));
+            let transposes = [Transpose::Yes, Transpose::No];
+            let sizes = [m, n, k, count];
             half_products(
                 &self.handle,
                 Half::F16,
@@ -294,7 +302,8 @@ impl<'a> Lane<'a> {
                 product,
             )?;
         } else {
-            let (b, stride_c) = (factors.slice(first_target..)?, (queries * targets) as i64);
+            let b = factors.slice(first_target..)?;
+            let stride_c = (queries * targets) as i64;
             #[rustfmt::skip]
             gemm_strided_batched(
                 &self.handle, Transpose::Yes, Transpose::No, m, n, k,
@@ -331,10 +340,10 @@ impl<'a> Lane<'a> {
             Destination::Reservoirs(_) => Duration::ZERO,
         };
         let elapsed = |[start, end]: &[Event; 2]| end.elapsed_since(start);
-        let (computing, copying) =
-            (elapsed(&running.computing)?, elapsed(&running.uploading)? + downloading);
-        let (half, gpu) =
-            (self.cuda.devices.mixed_precision, self.context.device().gpu_properties());
+        let computing = elapsed(&running.computing)?;
+        let copying = elapsed(&running.uploading)? + downloading;
+        let half = self.cuda.devices.mixed_precision;
+        let gpu = self.context.device().gpu_properties();
         let usage = &mut *lock(&self.cuda.devices.usage);
         usage.batches += 1;
         usage.copying += copying;

@@ -64,14 +64,17 @@ impl Codes {
 
     /// `None` if `gpu` has no room for the whole build.
     pub fn upload(gpu: &Context, points: &Points) -> Result<Option<Self>> {
-        let (count, code_len, memory) = (points.len(), points.frame.code_len(), gpu.memory_info()?);
+        let count = points.len();
+        let code_len = points.frame.code_len();
+        let memory = gpu.memory_info()?;
         // The codes are there twice while they are put in order, and batches take a quarter of the GPU.
         let each = 2 * code_len + size_of::<([u64; CAPACITY], Links, [f32; 8])>();
         let batches = LEAST_ROOM_FOR_BATCHES.max(memory.total.unwrap_or(0) as usize / 4);
         if count * each + batches > memory.free.unwrap_or(0) as usize + memory.pooled {
             return Ok(None);
         }
-        let (mut codes, stream) = (Self::new(gpu, count, code_len)?, gpu.default_stream());
+        let mut codes = Self::new(gpu, count, code_len)?;
+        let stream = gpu.default_stream();
         for slots in pieces(0..count, UPLOAD_BYTES / code_len) {
             let bytes = points.codes.contiguous(slots.clone())?;
             codes
@@ -79,7 +82,7 @@ impl Codes {
                 .slice_mut(slots.start * code_len..slots.end * code_len)?
                 .copy_from_host(&bytes, stream)?;
             let norms = slots.clone().map(|slot| points.link_code(slot as u32).norms);
-            let scalars = Vec::from_iter(norms.map(|norms| [norms.square, norms.step]));
+            let scalars: Vec<_> = norms.map(|norms| [norms.square, norms.step]).collect();
             codes.scalars.slice_mut(slots)?.copy_from_host(&scalars, stream)?;
         }
         Ok(Some(codes))
@@ -91,10 +94,8 @@ impl Codes {
 
     /// `Codes` in `resident.cu`.
     fn argument(&self, stream: &Stream) -> Result<[usize; 3]> {
-        let (bytes, scalars) = (
-            self.bytes.as_slice().device_ptr(stream)?,
-            self.scalars.as_slice().device_ptr(stream)?,
-        );
+        let bytes = self.bytes.as_slice().device_ptr(stream)?;
+        let scalars = self.scalars.as_slice().device_ptr(stream)?;
         Ok([bytes.addr(), scalars.addr(), self.code_len / size_of::<u32>()])
     }
 
@@ -139,7 +140,8 @@ pub type Offers = (DeviceBuffer<u64>, DeviceBuffer<u32>);
 
 impl<'a> Reservoirs<'a> {
     pub fn new(codes: &'a Codes) -> Result<Self> {
-        let (context, count) = (codes.context(), codes.scalars.len());
+        let context = codes.context();
+        let count = codes.scalars.len();
         let entries = DeviceBuffer::zeros(context, count.next_multiple_of(GROUP) * CAPACITY)?;
         Ok(Self { codes, memory: Mutex::new((entries, DeviceBuffer::zeros(context, count)?)) })
     }
@@ -152,8 +154,9 @@ impl<'a> Reservoirs<'a> {
         nearest: &DeviceBuffer<Nearest>,
         stream: &Stream,
     ) -> Result<Offers> {
-        let (context, pairs, count) =
-            (self.codes.context(), nearest.len(), self.codes.scalars.len());
+        let context = self.codes.context();
+        let pairs = nearest.len();
+        let count = self.codes.scalars.len();
         let mut offers = DeviceBuffer::<u64>::scratch(context, 2 * pairs)?;
         let mut following = DeviceBuffer::<u32>::scratch(context, 2 * pairs)?;
         let (entries, first_offers) = &mut *lock(&self.memory);
@@ -182,12 +185,12 @@ impl<'a> Reservoirs<'a> {
     /// Prunes every point's candidates to links. Also downloads the reservoirs of those `nodes` whose
     /// candidates the codes cannot tell apart.
     pub fn prune(self, nodes: &[u32]) -> Result<Draft> {
-        let (context, count) = (self.codes.context(), self.codes.scalars.len());
-        let (stream, (entries, _)) = (context.default_stream(), &*lock(&self.memory));
-        let (mut pruned, mut is_blurred) = (
-            DeviceBuffer::<Links>::scratch(context, count)?,
-            DeviceBuffer::<u8>::scratch(context, count)?,
-        );
+        let context = self.codes.context();
+        let count = self.codes.scalars.len();
+        let stream = context.default_stream();
+        let (entries, _) = &*lock(&self.memory);
+        let mut pruned = DeviceBuffer::<Links>::scratch(context, count)?;
+        let mut is_blurred = DeviceBuffer::<u8>::scratch(context, count)?;
         let launch = kernel(stream, "prune")?.value(self.codes.argument(stream)?).read(entries);
         // SAFETY: the arguments are the kernel's, and a block writes only its own point's results.
         unsafe {
@@ -197,8 +200,8 @@ impl<'a> Reservoirs<'a> {
         pruned.copy_to_host(&mut links)?;
 
         let is_blurred = is_blurred.to_vec()?;
-        let blurred =
-            Vec::from_iter(nodes.iter().copied().filter(|&node| is_blurred[node as usize] != 0));
+        let blurred: Vec<_> =
+            nodes.iter().copied().filter(|&node| is_blurred[node as usize] != 0).collect();
         let mut reservoirs = Aligned::zeroed(if blurred.is_empty() { 0 } else { count })?;
         for nodes in blurred.chunks(UPLOAD_BYTES / size_of::<Reservoir>()) {
             let slots = DeviceBuffer::from_slice(context, nodes)?;

@@ -109,7 +109,8 @@ impl Bounds {
     #[inline]
     pub fn query_terms(self, query: Query, limit: f32) -> QueryTerms {
         let Query { norms: query, widening } = query;
-        let (scale, reach) = (2.0 * query.step, limit + widening * self.margin(query));
+        let scale = 2.0 * query.step;
+        let reach = limit + widening * self.margin(query);
         if self.by_product {
             [
                 scale,
@@ -138,10 +139,12 @@ impl Bounds {
         let (step, square) = (low.1.deinterleave(high.1).0, low.0.deinterleave(high.0).1);
 
         let margin = step * MARGIN + self.least_margin;
-        let (widest, slack) = (margin * self.most_widening, step * self.squared_error * step);
-        let [u, v] = match self.by_product {
-            true => [square.sqrt(), margin],
-            false => [margin, widest * widest + slack - square],
+        let widest = margin * self.most_widening;
+        let slack = step * self.squared_error * step;
+        let [u, v] = if self.by_product {
+            [square.sqrt(), margin]
+        } else {
+            [margin, widest * widest + slack - square]
         };
         [step, u, square.simd_gt(UNBOUNDED).select(S::f32s::splat(simd, f32::INFINITY), v)]
     }

@@ -72,7 +72,7 @@ impl Scan<'_> {
             return Ok(self.by_rows(queries, chosen));
         }
         let mut found = self.by_codes(queries, chosen);
-        let failed = Vec::from_iter((0..chosen.len()).filter(|&at| found[at].is_none()));
+        let failed: Vec<_> = (0..chosen.len()).filter(|&at| found[at].is_none()).collect();
         if !failed.is_empty() {
             queries.check("search", "queries", queries.dim)?;
             let SearchSpace { points, ids, .. } = self.space;
@@ -95,8 +95,9 @@ impl Scan<'_> {
 
     fn by_rows(self, queries: &HostRows<'_>, chosen: &[usize]) -> Vec<Found> {
         let SearchSpace { points, ids, .. } = self.space;
-        let (mut tile, mut pages, mut rows) =
-            (Gathered::default(), 0..points.len().div_ceil(PAGE), Vec::new());
+        let mut tile = Gathered::default();
+        let mut pages = 0..points.len().div_ceil(PAGE);
+        let mut rows = Vec::new();
         while !pages.is_empty() {
             tile.fill(points, self.allowed, &mut pages);
             rows.extend(tile.slots.iter().filter_map(|&slot| Some((slot, ids.id(slot)?))));
@@ -115,18 +116,19 @@ impl Scan<'_> {
         let threads = Self::threads(self.space, self.rows(), chosen.len());
         let blocks = chosen.len().div_ceil(BLOCK_QUERIES).max(1);
         let block = chosen.len().div_ceil(blocks).max(1).next_multiple_of(GROUP_QUERIES);
-        let blocks = Vec::from_iter(chosen.chunks(block));
+        let blocks: Vec<_> = chosen.chunks(block).collect();
         // Each shard must find a nearest k of its own, which is wasted unless it has many more rows.
         let shards = match blocks.len() {
             blocks if blocks.is_multiple_of(threads) || blocks > 4 * threads => 1,
             _ => threads.min(self.rows() / self.k / 64).max(1),
         };
         let found = threads::map(threads, blocks.len() * shards, |task| {
-            let block = Vec::from_iter(blocks[task / shards].iter().map(|&at| queries.row(at)));
+            let block: Vec<_> = blocks[task / shards].iter().map(|&at| queries.row(at)).collect();
             self.search_shard(&block, threads::share(pages, shards, task % shards))
         });
 
-        let (mut found, mut all) = (found.into_iter(), Vec::with_capacity(chosen.len()));
+        let mut found = found.into_iter();
+        let mut all = Vec::with_capacity(chosen.len());
         while let Some(mut block) = found.next() {
             for shard in found.by_ref().take(shards - 1) {
                 for (so_far, more) in block.iter_mut().zip(shard) {
@@ -164,7 +166,9 @@ impl Scan<'_> {
         }
 
         let is_batch = queries.len() > MOST_SCANNED_SINGLY;
-        let (mut tile, mut pages, mut gathered) = (Gathered::default(), pages, 0);
+        let mut tile = Gathered::default();
+        let mut pages = pages;
+        let mut gathered = 0;
         dispatch_dot!((simd, dot) => while !pages.is_empty() && !lists.are_all_given_up() {
             if !is_batch && let Some(page) = Page::new(points, self.allowed, pages.start) {
                 coded.singly((simd, dot), &page, &mut lists);
@@ -184,7 +188,8 @@ impl Scan<'_> {
 
         let finish = |(at, query): (usize, &&[f32])| {
             let rows = lists.slots(at)?.filter_map(|slot| Some((slot, ids.id(slot)?)));
-            let (mut hits, mut rows_read) = (Vec::new(), 0);
+            let mut hits = Vec::new();
+            let mut rows_read = 0;
             rank(points, query, self.k, rows.inspect(|_| rows_read += 1), &mut hits);
             Some(Found { hits, rows_read })
         };

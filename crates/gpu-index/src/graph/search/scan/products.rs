@@ -72,8 +72,10 @@ impl CodedQueries {
         tile: &impl Tile,
         lists: &mut Shortlists,
     ) {
-        let (lanes, lead) = (S::i32s::LEN, (PREFETCH_BYTES / self.len).max(4));
-        let (norms, bounds) = (tile.norms(), lists.bounds);
+        let lanes = S::i32s::LEN;
+        let lead = (PREFETCH_BYTES / self.len).max(4);
+        let norms = tile.norms();
+        let bounds = lists.bounds;
         for (query, &start) in self.starts.iter().enumerate() {
             let steps = &self.steps[query * self.len..][..self.len];
             let mut terms = lists.terms_of(query);
@@ -81,9 +83,10 @@ impl CodedQueries {
                 let mut sums = [S::i32s::splat(simd, 0); MOST_LANES / 4];
                 for (sum, at) in sums.iter_mut().zip((first..first + lanes).step_by(4)) {
                     let rows = tile.four(at);
-                    let (later, offset) = match tile.is_scattered_at(at + lead + 3) {
-                        true => (tile.four(at + lead), 0),
-                        false => (rows, PREFETCH_BYTES),
+                    let (later, offset) = if tile.is_scattered_at(at + lead + 3) {
+                        (tile.four(at + lead), 0)
+                    } else {
+                        (rows, PREFETCH_BYTES)
                     };
                     *sum = products_of_four(simd, dot, steps, &rows, (&later, offset));
                 }
@@ -95,8 +98,8 @@ impl CodedQueries {
                     }
                 }
 
-                let ([scale, a, b, limit], [step, u, v]) =
-                    (terms, bounds.row_terms(simd, &norms[first..]));
+                let [scale, a, b, limit] = terms;
+                let [step, u, v] = bounds.row_terms(simd, &norms[first..]);
                 let products = (sums[0] + start).to_float::<S::f32s>() * (step * scale);
                 let sides = u.mul_add(a, v.mul_add(b, products));
                 let passed = sides.simd_ge(limit).to_bitmask() as u32;
@@ -139,7 +142,8 @@ impl CodedQueries {
         tile: &Gathered<'_>,
         lists: &mut Shortlists,
     ) {
-        let (lanes, lead) = (S::i32s::LEN, (PREFETCH_BYTES / self.len).max(ROWS));
+        let lanes = S::i32s::LEN;
+        let lead = (PREFETCH_BYTES / self.len).max(ROWS);
         if self.side_by_side.is_empty() {
             self.pack(VECTORS * lanes);
         }
@@ -155,12 +159,15 @@ impl CodedQueries {
                     }
                 }
             }
-            let (codes, at) = (&tile.codes[first..][..ROWS], first % MOST_LANES);
-            let (step, u, v) =
-                (&terms[0][at..][..ROWS], &terms[1][at..][..ROWS], &terms[2][at..][..ROWS]);
-            let later = match tile.is_scattered_at(first + lead + ROWS - 1) {
-                true => (&tile.codes[first + lead..][..ROWS], 0),
-                false => (codes, lead * self.len),
+            let codes = &tile.codes[first..][..ROWS];
+            let at = first % MOST_LANES;
+            let step = &terms[0][at..][..ROWS];
+            let u = &terms[1][at..][..ROWS];
+            let v = &terms[2][at..][..ROWS];
+            let later = if tile.is_scattered_at(first + lead + ROWS - 1) {
+                (&tile.codes[first + lead..][..ROWS], 0)
+            } else {
+                (codes, lead * self.len)
             };
             for (group, words) in groups.clone().enumerate() {
                 let sums = products_of_group::<S, ROWS, VECTORS>(
@@ -173,7 +180,8 @@ impl CodedQueries {
                 let queries = (group * VECTORS * lanes..).step_by(lanes);
                 for (vector, query) in (0..VECTORS).zip(queries) {
                     let [scale, a, b, limit] = &lists.terms;
-                    let (scale, limit) = (load(simd, scale, query), load(simd, limit, query));
+                    let scale = load(simd, scale, query);
+                    let limit = load(simd, limit, query);
                     let (a, b) = (load(simd, a, query), load(simd, b, query));
                     let (mut products, mut sides) = ([scale; ROWS], [scale; ROWS]);
                     let mut any = S::mask32s::splat(simd, false);
@@ -184,7 +192,8 @@ impl CodedQueries {
                         any |= sides[row].simd_ge(limit);
                     }
                     if any.any_true() {
-                        let (mut stored, mut passed) = ([[0.0; MOST_LANES]; ROWS], [0; ROWS]);
+                        let mut stored = [[0.0; MOST_LANES]; ROWS];
+                        let mut passed = [0; ROWS];
                         for row in 0..ROWS {
                             products[row].store_slice(&mut stored[row][..lanes]);
                             passed[row] = sides[row].simd_ge(limit).to_bitmask() as u32;
@@ -235,8 +244,10 @@ fn products_of_four<S: Simd>(
     rows: &[&[u8]; 4],
     (later, offset): (&[&[u8]; 4], usize),
 ) -> S::i32s {
-    let (steps, lanes) = (steps.as_chunks::<CHUNK>().0, S::u8s::LEN);
-    let (mut sums, mut chunks) = ([S::i32s::splat(simd, 0); 4], [&[][..]; 4]);
+    let steps = steps.as_chunks::<CHUNK>().0;
+    let lanes = S::u8s::LEN;
+    let mut sums = [S::i32s::splat(simd, 0); 4];
+    let mut chunks = [&[][..]; 4];
     for row in 0..4 {
         chunks[row] = &rows[row].as_chunks::<CHUNK>().0[..steps.len()];
     }
@@ -278,7 +289,8 @@ fn products_of_group<S: Simd, const ROWS: usize, const VECTORS: usize>(
     codes: &[&[u8]],
     later: Option<(&[&[u8]], usize)>,
 ) -> [[S::i32s; VECTORS]; ROWS] {
-    let (lanes, width) = (S::i32s::LEN, VECTORS * S::i32s::LEN);
+    let lanes = S::i32s::LEN;
+    let width = VECTORS * S::i32s::LEN;
     let (starts, words) = words.split_at(width);
     let steps = words.len() / (2 * width);
     let mut sums = [[S::i32s::splat(simd, 0); VECTORS]; ROWS];

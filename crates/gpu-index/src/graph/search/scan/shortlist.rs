@@ -40,7 +40,8 @@ impl Shortlists {
 
     pub fn push(&mut self, code: Code<'_>, has_code: bool) {
         let query = self.bounds.query(code);
-        let (upper_bounds, rows) = (BinaryHeap::new(), has_code.then(Vec::new));
+        let upper_bounds = BinaryHeap::new();
+        let rows = has_code.then(Vec::new);
         self.open += usize::from(has_code);
         let clear_at = 8 * self.k + 64;
         self.lists.push(Shortlist { query, upper_bounds, limit: f32::INFINITY, rows, clear_at });

@@ -63,13 +63,15 @@ impl<'a> Page<'a> {
     /// It is none if so few of its rows are allowed that it is quicker to gather them.
     #[inline(always)]
     pub fn new(points: &'a Points, allowed: Option<&Allowed>, page: usize) -> Option<Self> {
-        let (wanted, code_len) = (wanted_rows(points, allowed, page), points.codes.width());
+        let wanted = wanted_rows(points, allowed, page);
+        let code_len = points.codes.width();
         if wanted.count_ones() as usize * (code_len + GATHERING_BYTES) < PAGE * code_len {
             return None;
         }
         let norms = &points.norms.page(page)[..PAGE];
         prefetch_later_norms(norms);
-        let (first_slot, codes) = ((page * PAGE) as u32, points.codes.page(page));
+        let first_slot = (page * PAGE) as u32;
+        let codes = points.codes.page(page);
         Some(Self { first_slot, code_len, codes, norms, wanted })
     }
 }
@@ -152,7 +154,8 @@ impl<'a> Gathered<'a> {
         pages: &mut Range<usize>,
     ) {
         let Self { is_dense, slots, codes, norms } = self;
-        let (len, first_page) = (points.codes.width(), pages.start);
+        let len = points.codes.width();
+        let first_page = pages.start;
         *is_dense = false;
         slots.clear();
         codes.clear();
@@ -168,7 +171,8 @@ impl<'a> Gathered<'a> {
             let Some(page) = pages.next() else { break };
             let first = page * PAGE;
             let mut wanted = wanted_rows(points, allowed, page);
-            let (page_codes, page_norms) = (points.codes.page(page), points.norms.page(page));
+            let page_codes = points.codes.page(page);
+            let page_norms = points.norms.page(page);
             if wanted.count_ones() > PAGE as u32 / 4 {
                 prefetch_later_norms(page_norms);
             }
