@@ -12,18 +12,18 @@ use crate::driver;
 use crate::ops::store::file::io_error;
 
 /// The locks that this process holds. A save that is made under one of them must not wait for it.
-static HELD: Mutex<Vec<Weak<Turn>>> = Mutex::new(Vec::new());
+static HELD: Mutex<Vec<Weak<HeldLock>>> = Mutex::new(Vec::new());
 
 /// An exclusive lock on an index file, from [`GraphIndex::lock_file`](crate::GraphIndex::lock_file) or
 /// [`IvfIndex::lock_file`](crate::IvfIndex::lock_file). It is released when this is dropped.
 #[derive(Debug)]
 #[must_use = "the lock is released when this is dropped"]
 pub struct IndexFileLock {
-    _turn: Arc<Turn>,
+    _held: Arc<HeldLock>,
 }
 
 #[derive(Debug)]
-struct Turn {
+struct HeldLock {
     lock: File,
     /// The process that took the lock. A forked child inherits the file, and must neither use the lock
     /// nor release it.
@@ -33,7 +33,7 @@ struct Turn {
     in_use: Mutex<()>,
 }
 
-impl Turn {
+impl HeldLock {
     fn wait_for(path: &Path) -> io::Result<Arc<Self>> {
         let lock = lock(path)?;
         let process = std::process::id();
@@ -46,7 +46,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for HeldLock {
     /// Closing the file would not be enough while a child has it open too.
     fn drop(&mut self) {
         if self.process == std::process::id() {
@@ -57,24 +57,26 @@ impl Drop for Turn {
 
 impl IndexFileLock {
     pub(crate) fn new(path: &Path) -> Result<Self> {
-        let turn = Turn::wait_for(path).map_err(io_error("open", path))?;
+        let held_lock = HeldLock::wait_for(path).map_err(io_error("open", path))?;
         let mut held = driver::lock(&HELD);
-        held.retain(|turn| turn.strong_count() > 0);
-        held.push(Arc::downgrade(&turn));
-        Ok(Self { _turn: turn })
+        held.retain(|held_lock| held_lock.strong_count() > 0);
+        held.push(Arc::downgrade(&held_lock));
+        Ok(Self { _held: held_lock })
     }
 }
 
 /// Runs `work` while nobody else writes into the file at `path`.
 pub fn exclusively<T>(path: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
     let index = Handle::from_path(path)?;
-    let is_own = |turn: &Arc<Turn>| turn.index == index && turn.process == std::process::id();
-    let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own);
-    let turn = match own {
-        Some(turn) => turn,
-        None => Turn::wait_for(path)?,
+    let is_own = |held_lock: &Arc<HeldLock>| {
+        held_lock.index == index && held_lock.process == std::process::id()
     };
-    let _in_use = driver::lock(&turn.in_use);
+    let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own);
+    let held_lock = match own {
+        Some(held_lock) => held_lock,
+        None => HeldLock::wait_for(path)?,
+    };
+    let _in_use = driver::lock(&held_lock.in_use);
     Ok(work())
 }
 

@@ -28,8 +28,8 @@ impl<F: FnMut(f32) -> ControlFlow<()> + Send> Reporter<F> {
         Self(Mutex::new(State { callback, reached: 0.0, is_cancelled: false }))
     }
 
-    pub fn whole(&self) -> Span<'_> {
-        Span { reporter: self, from: 0.0, to: 1.0 }
+    pub fn whole(&self) -> ProgressSpan<'_> {
+        ProgressSpan { reporter: self, from: 0.0, to: 1.0 }
     }
 }
 
@@ -54,13 +54,13 @@ impl Report for Silent {
 
 /// The range of a build's overall progress that one step covers.
 #[derive(Clone, Copy)]
-pub struct Span<'a> {
+pub struct ProgressSpan<'a> {
     reporter: &'a dyn Report,
     from: f32,
     to: f32,
 }
 
-impl Span<'_> {
+impl ProgressSpan<'_> {
     /// For work that has no progress callback.
     pub const SILENT: Self = Self { reporter: &Silent, from: 0.0, to: 1.0 };
 

@@ -23,7 +23,7 @@ pub fn on_each_device<T: Send>(
         }
         Err(reason) => Err(GpuError::WorkerLost { device: device.clone(), reason }),
     };
-    at_once(devices.len(), work).into_iter().zip(devices).map(named).collect()
+    run_concurrently(devices.len(), work).into_iter().zip(devices).map(named).collect()
 }
 
 /// Cuts `0..len` into a contiguous range for each of `devices`, runs `work` on them all at once with
@@ -37,7 +37,7 @@ pub fn split_over_devices<T: Send>(
 ) -> Result<Vec<T>, String> {
     let shares = devices.min(len);
     let mut joined = Vec::new();
-    let outcomes = at_once(shares, |device| work(share(len, shares, device), device));
+    let outcomes = run_concurrently(shares, |device| work(share(len, shares, device), device));
     for (device, outcome) in outcomes.into_iter().enumerate() {
         joined.append(&mut outcome.flatten().map_err(|why| format!("device {device}: {why}"))?);
     }
@@ -68,7 +68,10 @@ pub(crate) fn timed<T>(
 }
 
 /// `work(0)` to `work(count - 1)`, each on a thread of its own, or why that thread gave no result.
-fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<Result<T, String>> {
+fn run_concurrently<T: Send>(
+    count: usize,
+    work: impl Fn(usize) -> T + Sync,
+) -> Vec<Result<T, String>> {
     let run = |index| {
         // The work's state is not looked at again after a panic.
         catch_unwind(AssertUnwindSafe(|| work(index))).map_err(|panic| {

@@ -12,16 +12,16 @@ use crate::driver::cpu::threads::pieces;
 use crate::driver::cpu::zeroed_vec;
 use crate::driver::{Context, DeviceBuffer, DeviceSlice};
 use crate::error::{GpuError, Result};
-use crate::placement::{Place, Work};
-use crate::search::{Precision, home_of, nearest_row};
+use crate::placement::{Placement, Work};
+use crate::search::{Precision, context_of, nearest_row};
 use crate::{Hit, HostRows, Metric, Rows};
 
 /// The initial centroids are chosen from a sample of this many rows per cluster, and of at least
-/// `FEWEST_CANDIDATES`.
+/// `MIN_CANDIDATES`.
 const CANDIDATES_PER_CLUSTER: usize = 8;
-const FEWEST_CANDIDATES: usize = 4096;
+const MIN_CANDIDATES: usize = 4096;
 /// The most centroids that are drawn before all the candidates' distances are brought up to date.
-const MOST_DRAWN_AT_ONCE: usize = 512;
+const MAX_DRAWN_AT_ONCE: usize = 512;
 /// The products between two reports of progress: a fraction of a second on one core.
 const PRODUCTS_PER_PIECE: usize = 1 << 34;
 
@@ -117,7 +117,7 @@ pub fn kmeans_with_progress(
     progress: &dyn Fn(f32) -> Result<()>,
 ) -> Result<(KMeans, GpuUsage)> {
     const OPERATION: &str = "kmeans";
-    let (home, rows) = (home_of(&rows, OPERATION)?, HostRows::new(&rows, OPERATION)?);
+    let (input_context, rows) = (context_of(&rows, OPERATION)?, HostRows::new(&rows, OPERATION)?);
     if rows.dim == 0 && rows.count > 0 {
         return Err(GpuError::EmptyInput { operation: OPERATION });
     }
@@ -128,8 +128,8 @@ pub fn kmeans_with_progress(
     rows.check(OPERATION, "rows", rows.dim)?;
 
     let passes = options.iterations.saturating_add(1);
-    let mut search = Search::new(&rows, home, clusters, passes)?;
-    let first = first_centroids(&search.place, &rows, clusters, options.seed, progress)?;
+    let mut search = Search::new(&rows, input_context, clusters, passes)?;
+    let first = initial_centroids(&search.placement, &rows, clusters, options.seed, progress)?;
     let mut fit = Fit::new(&rows, first)?;
     let mut iterations = 0usize;
     let mut inertia_before = f64::INFINITY;
@@ -142,15 +142,15 @@ pub fn kmeans_with_progress(
         }
         fit.relabel(&nearest);
         let inertia: f64 = nearest.iter().map(square).sum();
-        let is_settled = inertia >= inertia_before * (1.0 - options.tolerance);
-        if is_settled || iterations == options.iterations {
+        let has_converged = inertia >= inertia_before * (1.0 - options.tolerance);
+        if has_converged || iterations == options.iterations {
             let centroids = Array2::from_shape_vec((clusters, rows.dim), fit.centroids)
                 .expect("there is a centroid for each cluster");
             let found = KMeans { centroids, labels: fit.labels, inertia, iterations };
             return Ok((found, search.usage));
         }
         fit.move_centroids();
-        iterations = iterations + 1;
+        iterations += 1;
         inertia_before = inertia;
     }
 }
@@ -165,8 +165,8 @@ pub struct Assignment {
     pub sums: Array2<f64>,
 }
 
-/// One pass of k-means over some of the rows, for data that lie on several machines or do not fit in memory. A centroid's
-/// next value is the total of its sums over the number of its rows.
+/// One pass of k-means over some of the rows, for data that lie on several machines or do not fit in
+/// memory. A centroid's next value is the total of its sums over the number of its rows.
 ///
 /// ```
 /// let pass = gpu_ops::assign_clusters(&[[0.0], [2.0], [10.0]], &[[1.5], [8.0]])?;
@@ -176,7 +176,7 @@ pub struct Assignment {
 /// ```
 pub fn assign_clusters(rows: impl Rows, centroids: impl Rows) -> Result<Assignment> {
     const OPERATION: &str = "assign_clusters";
-    let home = home_of(&rows, OPERATION)?;
+    let input_context = context_of(&rows, OPERATION)?;
     let rows = HostRows::new(&rows, OPERATION)?;
     let centroids = HostRows::new(&centroids, OPERATION)?;
     let clusters = centroids.count;
@@ -187,7 +187,8 @@ pub fn assign_clusters(rows: impl Rows, centroids: impl Rows) -> Result<Assignme
     centroids.check(OPERATION, "centroids", dim)?;
     rows.check(OPERATION, "rows", dim)?;
 
-    let nearest = Search::new(&rows, home, clusters, 1)?.run(&centroids.values, &|_| Ok(()))?;
+    let nearest =
+        Search::new(&rows, input_context, clusters, 1)?.run(&centroids.values, &|_| Ok(()))?;
     let mut sums = zeroed_vec(clusters * dim)?;
     dispatch!(_simd => for (at, hit) in nearest.iter().enumerate() {
         add(&mut sums[hit.id as usize * dim..][..dim], rows.row(at), 1.0);
@@ -205,7 +206,7 @@ fn square(hit: &Hit) -> f64 {
 /// Finds the nearest centroids of rows that are uploaded once, if a GPU has room for them.
 struct Search<'a> {
     rows: &'a HostRows<'a>,
-    place: Place,
+    placement: Placement,
     resident: Option<DeviceBuffer<f32>>,
     usage: GpuUsage,
     bytes_before: usize,
@@ -214,40 +215,42 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(
         rows: &'a HostRows<'a>,
-        home: Option<Context>,
+        input_context: Option<Context>,
         clusters: usize,
         passes: usize,
     ) -> Result<Self> {
         let values = rows.values.len();
         let work = Work { values, flops: 2.0 * values as f64 * clusters as f64 * passes as f64 };
-        let place = Place::for_inputs(home, 0, work)?;
-        let bytes_before = place.context.memory_info()?.in_use;
+        let placement = Placement::for_inputs(input_context, 0, work)?;
+        let bytes_before = placement.context.memory_info()?.in_use;
         let mut resident = None;
         let mut usage = GpuUsage::default();
-        if place.is_gpu() && size_of_val(&*rows.values) <= place.room_to_keep()? {
-            let upload = || Ok(Some(DeviceBuffer::from_slice(&place.context, &rows.values)?));
-            (resident, usage.copying) = timed(&place.context, upload)?;
+        if placement.is_gpu() && size_of_val(&*rows.values) <= placement.resident_capacity()? {
+            let upload = || Ok(Some(DeviceBuffer::from_slice(&placement.context, &rows.values)?));
+            (resident, usage.copying) = timed(&placement.context, upload)?;
         }
-        Ok(Self { rows, place, resident, usage, bytes_before })
+        Ok(Self { rows, placement, resident, usage, bytes_before })
     }
 
     fn run(&mut self, centroids: &[f32], report: &dyn Fn(f32) -> Result<()>) -> Result<Vec<Hit>> {
         let HostRows { values, count, dim } = self.rows;
-        let place = &self.place;
+        let placement = &self.placement;
         let all: DeviceSlice<'_, f32> =
             self.resident.as_ref().map_or(values[..].into(), DeviceBuffer::as_slice);
         let mut nearest = crate::driver::cpu::vec_with_capacity(*count)?;
         let piece =
-            if place.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
+            if placement.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
         for part in pieces(0..*count, piece) {
             let rows = all.slice(part.start * dim..part.end * dim)?;
-            let (hits, time) = timed(&place.context, || nearest_row(place, centroids, rows, *dim))?;
+            let (hits, time) =
+                timed(&placement.context, || nearest_row(placement, centroids, rows, *dim))?;
             nearest.extend(hits);
             self.usage.searches += 1;
-            if place.is_gpu() {
+            if placement.is_gpu() {
                 self.usage.used_tensor_cores =
-                    Precision::quickest(place, *dim) == Precision::Halves;
-                let in_use = place.context.memory_info()?.in_use.saturating_sub(self.bytes_before);
+                    Precision::quickest(placement, *dim) == Precision::Halves;
+                let in_use =
+                    placement.context.memory_info()?.in_use.saturating_sub(self.bytes_before);
                 self.usage.peak_bytes = self.usage.peak_bytes.max(in_use);
                 self.usage.computing += time;
             }
@@ -262,8 +265,8 @@ impl<'a> Search<'a> {
 /// Several are drawn before the distances are updated. Rejection sampling corrects for that: a draw that
 /// lies near an earlier one of the same round is kept only with the probability that its new distance
 /// gives it.
-fn first_centroids(
-    place: &Place,
+fn initial_centroids(
+    placement: &Placement,
     rows: &HostRows<'_>,
     clusters: usize,
     seed: u64,
@@ -271,17 +274,17 @@ fn first_centroids(
 ) -> Result<Vec<f32>> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let dim = rows.dim;
-    let count = FEWEST_CANDIDATES.max(CANDIDATES_PER_CLUSTER.saturating_mul(clusters));
+    let count = MIN_CANDIDATES.max(CANDIDATES_PER_CLUSTER.saturating_mul(clusters));
     let candidates =
         rows.select(rng.choose_multiple(0..rows.count, count.min(rows.count)).into_iter());
-    let on_device = place.input(&candidates.values[..])?;
+    let on_device = placement.input(&candidates.values[..])?;
     let mut squares = vec![f64::INFINITY; candidates.count];
     let mut centroids = candidates.row(rng.usize(..candidates.count)).to_vec();
-    let mut measured = 0;
+    let mut measured_len = 0;
     while centroids.len() < clusters * dim {
-        let nearest = nearest_row(place, &centroids[measured..], on_device.slice(), dim)?;
+        let nearest = nearest_row(placement, &centroids[measured_len..], on_device.slice(), dim)?;
         squares.iter_mut().zip(&nearest).for_each(|(least, hit)| *least = least.min(square(hit)));
-        measured = centroids.len();
+        measured_len = centroids.len();
         let mut total = 0.0;
         let mut totals = Vec::with_capacity(squares.len());
         for square in &squares {
@@ -292,15 +295,15 @@ fn first_centroids(
             // Every candidate is a centroid. The rest will be empty, and move to the farthest rows.
             return Ok(centroids.iter().copied().cycle().take(clusters * dim).collect());
         }
-        let chosen = measured / dim;
-        for _ in 0..chosen.min(clusters - chosen).min(MOST_DRAWN_AT_ONCE) {
-            let mark = rng.f64() * total;
-            let drawn = totals.partition_point(|&total| total <= mark).min(totals.len() - 1);
+        let chosen = measured_len / dim;
+        for _ in 0..chosen.min(clusters - chosen).min(MAX_DRAWN_AT_ONCE) {
+            let target = rng.f64() * total;
+            let drawn = totals.partition_point(|&total| total <= target).min(totals.len() - 1);
             let row = candidates.row(drawn);
             let least = (rng.f64() * squares[drawn]).sqrt();
             let is_apart =
                 |other: &[f32]| dispatch!(simd => Metric::L2.between(simd, row, other)) > least;
-            if centroids[measured..].chunks(dim).all(is_apart) {
+            if centroids[measured_len..].chunks(dim).all(is_apart) {
                 centroids.extend_from_slice(row);
             }
         }
@@ -317,7 +320,7 @@ struct Fit<'a> {
     labels: Vec<u32>,
     sums: Vec<f64>,
     /// The largest magnitude that has been subtracted from each sum.
-    taken: Vec<f32>,
+    largest_removed: Vec<f32>,
     counts: Vec<usize>,
 }
 
@@ -333,7 +336,7 @@ impl<'a> Fit<'a> {
             centroids,
             labels,
             sums,
-            taken: vec![0.0; clusters],
+            largest_removed: vec![0.0; clusters],
             counts: vec![0; clusters],
         })
     }
@@ -375,7 +378,7 @@ impl<'a> Fit<'a> {
                 add(&mut self.sums[*label as usize * dim..][..dim], row, 1.0);
                 if old != Self::UNLABELLED {
                     add(&mut self.sums[old as usize * dim..][..dim], row, -1.0);
-                    self.taken[old as usize] = self.taken[old as usize].max(largest(row));
+                    self.largest_removed[old as usize] = self.largest_removed[old as usize].max(largest(row));
                 }
             }
         });
@@ -384,13 +387,15 @@ impl<'a> Fit<'a> {
     fn move_centroids(&mut self) {
         /// Subtracting a row from a sum leaves its rounding error behind. If the row was this many times
         /// larger than the centroid, that error matters, and the sums are computed afresh.
-        const DWARFING: f32 = 65536.0;
+        const CANCELLATION_RATIO: f32 = 65536.0;
         let dim = self.rows.dim;
-        let is_spoilt = |(centroid, &taken): (&[f32], &f32)| taken > DWARFING * largest(centroid);
+        let has_lost_precision = |(centroid, &largest_removed): (&[f32], &f32)| {
+            largest_removed > CANCELLATION_RATIO * largest(centroid)
+        };
         self.divide_sums();
-        if self.centroids.chunks(dim).zip(&self.taken).any(is_spoilt) {
+        if self.centroids.chunks(dim).zip(&self.largest_removed).any(has_lost_precision) {
             self.sums.fill(0.0);
-            self.taken.fill(0.0);
+            self.largest_removed.fill(0.0);
             for (at, &label) in self.labels.iter().enumerate() {
                 add(&mut self.sums[label as usize * dim..][..dim], self.rows.row(at), 1.0);
             }

@@ -1,7 +1,7 @@
 //! Chooses the device that a job runs on, and copies its data there and back.
 //!
-//! The rules are all here, and each operation calls one of them: [`Place::choose`] for host data,
-//! [`Place::for_inputs`] if some input may be on a device already, and [`gpus_for`] to use every GPU.
+//! The rules are all here, and each operation calls one of them: [`Placement::choose`] for host data,
+//! [`Placement::for_inputs`] if some input may be on a device already, and [`gpus_for`] to use every GPU.
 //! [`Work::wants_gpu`] lets a small job skip the choice.
 
 use std::sync::atomic::AtomicU64;
@@ -27,10 +27,10 @@ const FIRST_JOB_SECONDS: f64 = 0.8;
 /// Jobs that are each too small to pay for starting a GPU go to one once their forgone savings add up to
 /// this many times the start-up cost. So a short program never pays for the start, and a long one pays
 /// at most a quarter more for trying.
-const PATIENCE: f64 = 4.0;
+const FORGONE_PER_START_COST: f64 = 4.0;
 
 /// The microseconds that a started GPU would have saved so far, or [`STARTED`].
-static MISSED: AtomicU64 = AtomicU64::new(0);
+static FORGONE_MICROSECONDS: AtomicU64 = AtomicU64::new(0);
 const STARTED: u64 = u64::MAX;
 
 /// What a job on the host's data costs.
@@ -46,36 +46,40 @@ impl Work {
     /// Whether a GPU is required or worth it. A job that is neither does not even look for one.
     #[inline]
     pub(crate) fn wants_gpu(self) -> Result<bool> {
-        Ok(DeviceChoice::current()?.requires_gpu() || self.repays_transfer())
+        Ok(DeviceChoice::current()?.requires_gpu() || self.is_worth_the_copy())
     }
 
     #[inline]
-    fn repays_transfer(self) -> bool {
+    fn is_worth_the_copy(self) -> bool {
         let transfer = ROUND_TRIP_SECONDS
             + (self.values as f64 * size_of::<f32>() as f64) / TRANSFER_BYTES_PER_SECOND;
         let one_core = self.flops / CORE_FLOPS_PER_SECOND;
-        one_core > transfer && repays_start(one_core / threads::count() as f64 - transfer)
+        one_core > transfer && is_worth_starting_gpu(one_core / threads::count() as f64 - transfer)
     }
 }
 
 /// Whether a job that a running GPU would finish this many `seconds` sooner justifies starting one.
-fn repays_start(seconds: f64) -> bool {
+fn is_worth_starting_gpu(seconds: f64) -> bool {
     if seconds <= 0.0 {
         return false;
     }
     let start = FIRST_JOB_SECONDS + if Device::has_opened_a_gpu() { 0.0 } else { OPENING_SECONDS };
-    let add = |missed: u64| {
-        let missed = missed.saturating_add((seconds * 1e6) as u64);
-        if seconds > start || missed as f64 > PATIENCE * start * 1e6 { STARTED } else { missed }
+    let add = |forgone: u64| {
+        let forgone = forgone.saturating_add((seconds * 1e6) as u64);
+        if seconds > start || forgone as f64 > FORGONE_PER_START_COST * start * 1e6 {
+            STARTED
+        } else {
+            forgone
+        }
     };
     let (Ok(before) | Err(before)) =
-        MISSED.fetch_update(Relaxed, Relaxed, |missed| Some(add(missed)));
+        FORGONE_MICROSECONDS.fetch_update(Relaxed, Relaxed, |forgone| Some(add(forgone)));
     add(before) == STARTED
 }
 
 /// The GPUs that a job should be split over: all of them if one is required or worth it, else none.
 pub fn gpus_for(work: Work) -> Result<Vec<Context>> {
-    if !Place::choose(0, work)?.is_gpu() {
+    if !Placement::choose(0, work)?.is_gpu() {
         return Ok(Vec::new());
     }
     Device::all()?.iter().map(|device| Ok(Context::of(device)?)).collect()
@@ -90,16 +94,16 @@ pub(crate) fn init_gpu_if_required() -> Result<()> {
 }
 
 /// The device that a job runs on.
-pub(crate) struct Place {
+pub(crate) struct Placement {
     pub context: Context,
 }
 
-impl Place {
+impl Placement {
     /// Device `device_id` if it is required or worth it, and otherwise the CPU.
     pub fn choose(device_id: u32, work: Work) -> Result<Self> {
         let device = if DeviceChoice::current()?.requires_gpu() {
             Device::get(device_id)?
-        } else if work.repays_transfer() {
+        } else if work.is_worth_the_copy() {
             Device::get(device_id).unwrap_or(Device::cpu())
         } else {
             Device::cpu()
@@ -108,8 +112,8 @@ impl Place {
     }
 
     /// The device that holds the inputs, if they are arrays of ours. Otherwise as [`choose`](Self::choose).
-    pub fn for_inputs(home: Option<Context>, device_id: u32, work: Work) -> Result<Self> {
-        match home {
+    pub fn for_inputs(input_context: Option<Context>, device_id: u32, work: Work) -> Result<Self> {
+        match input_context {
             Some(context) => Ok(Self { context }),
             None => Self::choose(device_id, work),
         }
@@ -170,7 +174,7 @@ impl Place {
 
     /// The bytes that may stay on a GPU between jobs: three quarters of what is free, once there is room
     /// for a job's buffers.
-    pub fn room_to_keep(&self) -> Result<usize> {
+    pub fn resident_capacity(&self) -> Result<usize> {
         let memory = self.context.memory_info()?;
         let free = memory.free.unwrap_or(0) as usize + memory.pooled;
         Ok(free.saturating_sub(8 * self.piece_len() * size_of::<f32>()) / 4 * 3)

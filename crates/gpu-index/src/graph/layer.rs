@@ -52,7 +52,7 @@ impl Layer {
         self.members.as_ref().map_or(Some(slot), |members| members.nodes.get(&slot).copied())
     }
 
-    /// All the nodes, rising. At the bottom they include the slots of removed rows.
+    /// All the nodes, in ascending order. At the bottom they include the slots of removed rows.
     pub fn nodes(&self) -> impl Iterator<Item = u32> {
         let is_free =
             |node| self.members.as_ref().is_some_and(|members| members.free.contains(node));
@@ -120,7 +120,7 @@ impl Layer {
     }
 
     /// Recomputes the sketches of `nodes`, whose links have changed.
-    pub fn sketch_again(&mut self, points: &Points, mut nodes: Vec<u32>) -> Result<()> {
+    pub fn update_sketches(&mut self, points: &Points, mut nodes: Vec<u32>) -> Result<()> {
         if self.sketches.width() == 0 {
             return Ok(());
         }

@@ -5,32 +5,32 @@
 //!
 //! | Part | Modules |
 //! | --- | --- |
-//! | What is in memory | [`layer`], [`sketch`], [`twins`] |
+//! | What is in memory | [`layer`], [`sketch`], [`duplicates`] |
 //! | Making and changing the links | [`build`], [`update`], [`prune`] |
 //! | Beam search and full scans | [`search`] |
 //! | What users hold | [`builder`], [`index`] |
 
 mod build;
 mod builder;
+mod duplicates;
 mod index;
 mod layer;
 mod prune;
 mod search;
 mod sketch;
-mod twins;
 mod update;
 
 pub use builder::{GpuIndexBuilder, GpuIndexBuilderConfig};
+pub use duplicates::Duplicates;
 pub use index::GraphIndex;
 pub use layer::Layer;
-pub use twins::Twins;
 
 use crate::sort_key::{from_sort_key, to_sort_key};
 
 /// The number of links that each node has. One pass over a sketch scores all of them.
 pub const DEGREE: usize = 32;
 
-/// Ends a chain of twins.
+/// Ends a chain of duplicates.
 pub const NONE: u32 = u32::MAX;
 
 /// A node's neighbours. Unused positions hold the node itself, which a search has always visited.
@@ -41,9 +41,9 @@ pub type Links = [u32; DEGREE];
 pub struct Graph {
     /// Bottom layer first. There is always at least one.
     pub layers: Vec<Layer>,
-    /// The nodes of the top layer where every search starts, rising.
-    pub entries: Vec<u32>,
-    pub twins: Twins,
+    /// The nodes of the top layer where every search starts, in ascending order.
+    pub entry_points: Vec<u32>,
+    pub duplicates: Duplicates,
 }
 
 impl Graph {
@@ -60,7 +60,7 @@ impl Graph {
     pub fn is_landmark(&self, level: usize, node: u32) -> bool {
         match self.layers.get(level + 1) {
             Some(above) => above.node(self.layers[level].slot(node)).is_some(),
-            None => self.entries.binary_search(&node).is_ok(),
+            None => self.entry_points.binary_search(&node).is_ok(),
         }
     }
 }

@@ -1,5 +1,5 @@
 //! Chooses a node's links from its candidates, by Vamana's rule: a candidate is redundant if a nearer
-//! link is closer to it than the node is. A sketch has room for a fixed number of links, so in place of
+//! link is closer to it than the node is. A sketch has room for a fixed number of links, so instead of
 //! Vamana's slack, the least redundant candidates fill whatever room is left.
 
 use super::{DEGREE, Links, Scored};
@@ -7,7 +7,7 @@ use crate::space::{Points, Precision};
 
 /// A candidate this redundant is unlikely to be needed to fill the links, so its redundancy is no longer
 /// updated.
-pub const HOPELESS: f32 = 1.5;
+pub const MAX_REDUNDANCY: f32 = 1.5;
 
 /// Scratch space for one thread.
 #[derive(Debug, Default)]
@@ -55,7 +55,9 @@ impl Pruner {
                 return links;
             }
             open.clear();
-            open.extend((index + 1..sorted.len()).filter(|&later| redundancy[later] < HOPELESS));
+            open.extend(
+                (index + 1..sorted.len()).filter(|&later| redundancy[later] < MAX_REDUNDANCY),
+            );
             candidates.clear();
             candidates.extend(open.iter().map(|&later| sorted[later].node()));
             points.distances(precision, candidate.node(), candidates, distances);

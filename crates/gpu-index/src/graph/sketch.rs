@@ -8,7 +8,7 @@ use super::{DEGREE, Links};
 use crate::Metric;
 use crate::driver::cpu::simd::*;
 use crate::space::frame::{CHUNK, unpack};
-use crate::space::signs::{self, Quantiser, Step, Tables};
+use crate::space::signs::{self, Quantiser, ResidualTerms, Tables};
 use crate::space::{Points, Precision};
 
 /// Residuals between neighbours are short compared with a query, so its lookup tables must be precise.
@@ -51,17 +51,17 @@ pub fn encode(
             if let Some(&later) = links.get(index + lead) {
                 points.prefetch(Precision::Codes, later);
             }
-            let place = signs::place(index);
+            let byte_offset = signs::byte_offset(index);
             let other = points.code(link);
             let mut quantiser = Quantiser::new(simd);
             for ((from, to), bits) in own.iter().zip(other.bytes.as_chunks().0).zip(&mut *bits) {
                 for quarter in 0..4 {
                     let from = f32x16::load_array_ref(simd, &from[quarter]);
                     let step = unpack(simd, to, quarter as u32).mul_sub(other.norms.step, from);
-                    [bits[2 * quarter][place], bits[2 * quarter + 1][place]] = quantiser.add(simd, from, step);
+                    [bits[2 * quarter][byte_offset], bits[2 * quarter + 1][byte_offset]] = quantiser.add(simd, from, step);
                 }
             }
-            let Step { square, slope, start_product } = quantiser.finish(own_sum);
+            let ResidualTerms { square, slope, start_product } = quantiser.finish(own_sum);
             slopes[index] = slope;
             offsets[index] = match points.frame.metric {
                 Metric::InnerProduct => 0.0,

@@ -17,7 +17,7 @@ use crate::recall::tuning::Tuning;
 use crate::{GpuError, Metric, Result, Rows};
 
 /// Less would not hold the buffers of a few threads.
-const LEAST_MEMORY_BUDGET: usize = 16 << 20;
+const MIN_MEMORY_BUDGET: usize = 16 << 20;
 
 /// How an [`IvfIndex`] is built. Start from the default, which suits any data.
 ///
@@ -116,10 +116,10 @@ impl IvfBuilder {
         if DeviceChoice::current()?.requires_gpu() {
             Device::get(0)?;
         }
-        if config.memory_budget < LEAST_MEMORY_BUDGET {
+        if config.memory_budget < MIN_MEMORY_BUDGET {
             return Err(GpuError::TooLittleMemory {
                 found: config.memory_budget,
-                least: LEAST_MEMORY_BUDGET,
+                least: MIN_MEMORY_BUDGET,
             });
         }
         if let Some(folder) = &config.scratch_folder {

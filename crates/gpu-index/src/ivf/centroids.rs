@@ -203,7 +203,9 @@ impl Router {
         let mut groups = vec![Vec::new(); lists.len() / CENTROIDS_PER_GROUP];
         let fit =
             kmeans(&centroids.points(&lists), groups.len(), &KMeansOptions::default().seed(seed))?;
-        lists.iter().zip(fit.labels).for_each(|(&list, group)| groups[group as usize].push(list));
+        for (&list, group) in lists.iter().zip(fit.labels) {
+            groups[group as usize].push(list);
+        }
         Ok(Self { centres: Some(Centroids::of(fit.centroids.view())), groups })
     }
 

@@ -9,22 +9,22 @@ use super::storage::Storage;
 use super::{IvfConfig, NONE, Partition, train};
 use crate::Result;
 use crate::driver::cpu::bytes::dispatch_dot;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::space::Code;
-use crate::space::frame::{FARTHEST, Rotated};
+use crate::space::frame::{MAX_COORDINATE, Rotated};
 
 /// A list is split once it is this many times the usual length.
-const MOST_GROWTH: usize = 3;
+const MAX_GROWTH: usize = 3;
 /// k-means gets this many tries at splitting a list. Rows that it still cannot separate, such as
 /// duplicates, are split arbitrarily.
 const ROUNDS: usize = 2;
 /// A centroid is refitted when it might reveal a removed row: when it has fewer rows left than this...
-const FEWEST_TO_HIDE_AMONG: usize = 32;
+const MIN_ROWS_FOR_PRIVACY: usize = 32;
 /// ...or was this many times nearer to that row than to the others.
-const TELLING_NEARNESS: f32 = 8.0;
+const REVEALING_NEARNESS: f32 = 8.0;
 /// The rows that one thread codes at a time, and the most that are coded before they go to their lists.
 const ROWS_PER_TASK: usize = 256;
-const MOST_ROWS_AT_ONCE: usize = 1 << 16;
+const MAX_ROWS_AT_ONCE: usize = 1 << 16;
 
 pub struct Editor<'a> {
     config: &'a IvfConfig,
@@ -84,8 +84,8 @@ impl<'a> Editor<'a> {
                 }
             }
             let total: f32 = (0..codes.len()).map(|row| codes.terms(row).slope()).sum();
-            if codes.len() < FEWEST_TO_HIDE_AMONG
-                || TELLING_NEARNESS * nearest * (codes.len() as f32) < total
+            if codes.len() < MIN_ROWS_FOR_PRIVACY
+                || REVEALING_NEARNESS * nearest * (codes.len() as f32) < total
             {
                 self.to_refit.insert(number);
             }
@@ -94,7 +94,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Puts the rows in `slots`, which are in no list, each in that of its nearest centroid.
-    pub fn insert(&mut self, slots: &[u32], span: Span<'_>) -> Result<()> {
+    pub fn insert(&mut self, slots: &[u32], span: ProgressSpan<'_>) -> Result<()> {
         let more = self.storage.records.len() - self.partition.list_of.len();
         self.partition.list_of.grow(more)?;
         let router = Router::new(&self.partition.centroids, slots.len(), self.config.seed)?;
@@ -102,24 +102,24 @@ impl<'a> Editor<'a> {
     }
 
     /// Encodes the rows in `slots`, and appends each to the list that `router` chooses.
-    fn assign(&mut self, slots: &[u32], router: &Router, span: Span<'_>) -> Result<()> {
+    fn assign(&mut self, slots: &[u32], router: &Router, span: ProgressSpan<'_>) -> Result<()> {
         let bits_len = self.partition.frame.code_len() / 8;
-        let at_once = (self.config.memory_budget / 4 / bits_len).clamp(1, MOST_ROWS_AT_ONCE);
+        let at_once = (self.config.memory_budget / 4 / bits_len).clamp(1, MAX_ROWS_AT_ONCE);
         let pieces = slots.len().div_ceil(at_once) as f32;
         let task = ROWS_PER_TASK.min(self.storage.piece_len());
         for (at, slots) in slots.chunks(at_once).enumerate() {
-            let mut placed = vec![(0, Terms::default()); slots.len()];
+            let mut assigned = vec![(0, Terms::default()); slots.len()];
             let mut bits = vec![0; slots.len() * bits_len];
             let tasks = slots
                 .chunks(task)
-                .zip(placed.chunks_mut(task))
+                .zip(assigned.chunks_mut(task))
                 .zip(bits.chunks_mut(task * bits_len));
             let span = span.part(at as f32 / pieces, (at + 1) as f32 / pieces);
-            span.for_each(tasks, Scratch::default, |scratch, ((slots, placed), bits)| {
-                self.encode(slots, router, scratch, placed, bits)
+            span.for_each(tasks, Scratch::default, |scratch, ((slots, assigned), bits)| {
+                self.encode(slots, router, scratch, assigned, bits)
             })?;
             for ((&slot, (number, terms)), bits) in
-                slots.iter().zip(placed).zip(bits.chunks(bits_len))
+                slots.iter().zip(assigned).zip(bits.chunks(bits_len))
             {
                 self.open(number)?.push(slot, terms, bits)?;
                 self.partition.list_of.set(slot as usize, number)?;
@@ -134,7 +134,7 @@ impl<'a> Editor<'a> {
         slots: &[u32],
         router: &Router,
         scratch: &mut Scratch,
-        placed: &mut [(u32, Terms)],
+        assigned: &mut [(u32, Terms)],
         bits: &mut [u8],
     ) -> Result<()> {
         let Scratch { rows, halves, rotated, code, route } = scratch;
@@ -142,14 +142,14 @@ impl<'a> Editor<'a> {
         rows.resize(slots.len() * frame.dim(), 0.0);
         code.resize(frame.code_len(), 0);
         self.storage.read_into(slots, rows, halves)?;
-        let outputs = placed.iter_mut().zip(bits.chunks_mut(frame.code_len() / 8));
-        dispatch_dot!((simd, dot) => for (row, (placed, bits)) in rows.chunks(frame.dim()).zip(outputs) {
+        let outputs = assigned.iter_mut().zip(bits.chunks_mut(frame.code_len() / 8));
+        dispatch_dot!((simd, dot) => for (row, (assigned, bits)) in rows.chunks(frame.dim()).zip(outputs) {
             let norms = frame.encode(simd, (row, frame.factor(simd, row), true), rotated, code);
             let number = router.list_for((simd, dot), centroids, Code { bytes: code, norms }, route);
             // The code of a zero row under cosine, or of a row that was clamped, says nothing about its
             // distance.
-            let is_encodable = norms.factor != 0.0 && norms.square.sqrt() < FARTHEST / 2.0;
-            *placed = if is_encodable {
+            let is_encodable = norms.factor != 0.0 && norms.square.sqrt() < MAX_COORDINATE / 2.0;
+            *assigned = if is_encodable {
                 (number, Terms::encode(simd, frame.metric, &rotated.values, centroids.code(number), bits))
             } else {
                 (number, Terms::UNKNOWN)
@@ -158,23 +158,23 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    /// Ends the edit of an index that now has so many `rows`.
-    pub fn finish(mut self, rows: usize, span: Span<'_>) -> Result<Partition> {
+    /// Ends the edit of an index that now has this many `rows`.
+    pub fn finish(mut self, rows: usize, span: ProgressSpan<'_>) -> Result<Partition> {
         let usual = train::list_len(rows);
         let too_long = |changed: &BTreeMap<u32, Codes>| {
-            let lists = changed.iter().filter(|(_, codes)| codes.len() > MOST_GROWTH * usual);
+            let lists = changed.iter().filter(|(_, codes)| codes.len() > MAX_GROWTH * usual);
             Vec::from_iter(lists.map(|(&number, _)| number))
         };
         for number in std::mem::take(&mut self.to_refit) {
-            self.divide(number, usize::MAX, span)?;
+            self.split(number, usize::MAX, span)?;
         }
         for _ in 0..ROUNDS {
             for number in too_long(&self.changed) {
-                self.divide(number, usual, span)?;
+                self.split(number, usual, span)?;
             }
         }
         for number in too_long(&self.changed) {
-            self.deal_out(number, usual)?;
+            self.split_evenly(number, usual)?;
         }
 
         let mut lists = self.partition.lists.to_vec();
@@ -191,7 +191,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Puts the rows of a list into new ones of about `len` rows, by k-means.
-    fn divide(&mut self, number: u32, len: usize, span: Span<'_>) -> Result<()> {
+    fn split(&mut self, number: u32, len: usize, span: ProgressSpan<'_>) -> Result<()> {
         let empty = self.empty()?;
         let mut slots: Vec<_> = std::mem::replace(self.open(number)?, empty).slots().collect();
         if slots.is_empty() {
@@ -213,7 +213,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Moves the rows of a list, `len` at a time, to new ones that have the same centroid.
-    fn deal_out(&mut self, number: u32, len: usize) -> Result<()> {
+    fn split_evenly(&mut self, number: u32, len: usize) -> Result<()> {
         let empty = self.empty()?;
         let all = std::mem::replace(self.open(number)?, empty);
         let mut to = number;

@@ -16,7 +16,7 @@ use crate::driver::cpu::simd::*;
 use crate::driver::cpu::vec_with_capacity;
 use crate::space::Code;
 use crate::space::frame::{CHUNK, unpack};
-use crate::space::signs::{self, LANES, Quantiser, Step};
+use crate::space::signs::{self, LANES, Quantiser, ResidualTerms};
 use crate::{Metric, Result};
 
 /// A word for each of 32 rows, or four bytes of bits for each.
@@ -74,7 +74,7 @@ impl Terms {
                 along = start.mul_add(step, along);
             }
         }
-        let Step { square, slope, start_product } = quantiser.finish(start_sum);
+        let ResidualTerms { square, slope, start_product } = quantiser.finish(start_sum);
         // With `cos` the cosine between the residual and its signs, the variance is `4‖r‖²(1 − cos²) /
         // (cos²(d − 1))`. The error is at least half the slope, to cover the rounding of a query's
         // tables.
@@ -102,7 +102,7 @@ pub struct Codes {
 }
 
 impl Codes {
-    /// So many rows of zeros.
+    /// This many rows of zeros.
     pub fn zeroed(len: usize, code_len: usize) -> Result<Self> {
         let block_len = block_len(code_len);
         let mut lines = vec_with_capacity(len.div_ceil(LANES) * block_len)?;
@@ -145,7 +145,7 @@ impl Codes {
     pub fn bits(&self, row: usize) -> Vec<u8> {
         let bytes: &[u8] =
             cast_slice(&self.lines[row / LANES * self.block_len..][BITS..self.block_len]);
-        bytes.iter().skip(signs::place(row % LANES)).step_by(LANES).copied().collect()
+        bytes.iter().skip(signs::byte_offset(row % LANES)).step_by(LANES).copied().collect()
     }
 
     fn set(&mut self, row: usize, slot: u32, terms: Terms, bits: &[u8]) {
@@ -157,7 +157,7 @@ impl Codes {
         for (bytes, &byte) in
             cast_slice_mut::<_, [u8; LANES]>(&mut block[BITS..]).iter_mut().zip(bits)
         {
-            bytes[signs::place(lane)] = byte;
+            bytes[signs::byte_offset(lane)] = byte;
         }
     }
 

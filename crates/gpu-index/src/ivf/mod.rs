@@ -80,7 +80,7 @@ pub struct IvfIndex {
     storage: ArcSwap<Storage>,
     planner: Planner,
     tuning: Option<Tuning>,
-    /// Those of the last whole build.
+    /// The statistics of the last full build.
     stats: GpuIndexBuildStats,
     /// Whether it has no unsaved changes.
     is_saved: AtomicBool,
@@ -102,7 +102,7 @@ struct Partition {
 }
 
 impl IvfIndex {
-    crate::ops::everyday_index_methods!();
+    crate::ops::inherent_index_methods!();
 
     /// What was measured when the lists were last built whole.
     pub fn stats(&self) -> &GpuIndexBuildStats {

@@ -20,7 +20,7 @@ impl IvfIndex {
     /// If a new file has replaced the old one at that path, it loads the new one.
     pub fn refresh(&mut self) -> Result<bool> {
         let Some(saved) = self.storage.load().saved.clone() else { return Ok(false) };
-        let replacement = saved.home.replacement();
+        let replacement = saved.shared.replacement();
         if replacement.is_none() && saved.is_latest()? {
             return Ok(false);
         }
@@ -29,7 +29,7 @@ impl IvfIndex {
         }
         let latest = match replacement {
             Some(path) => Self::load(path)?,
-            None => patiently(saved.path(), || self.read_again())?,
+            None => retry_during_commits(saved.path(), || self.read_again())?,
         };
         *self = Self { publisher: take(&mut self.publisher), ..latest };
         publish(self);
@@ -55,7 +55,7 @@ impl IvfIndex {
         let latest = successor.as_deref().unwrap_or(self);
         match read(latest) {
             Err(GpuError::IndexChanged { path }) if self.is_saved.load(Relaxed) => {
-                patiently(&path, || {
+                retry_during_commits(&path, || {
                     let next = Arc::new(latest.read_again()?);
                     self.successor.store(Some(next.clone()));
                     read(&next)
@@ -67,7 +67,7 @@ impl IvfIndex {
 }
 
 /// Retries `read` while commits interrupt it. After two tries it takes the lock, so that writers wait.
-pub fn patiently<T>(path: &std::path::Path, read: impl Fn() -> Result<T>) -> Result<T> {
+pub fn retry_during_commits<T>(path: &std::path::Path, read: impl Fn() -> Result<T>) -> Result<T> {
     for _ in 0..2 {
         match read() {
             Err(GpuError::IndexChanged { .. }) => {}

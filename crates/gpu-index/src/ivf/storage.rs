@@ -27,7 +27,7 @@ const PIECE_BYTES: usize = 1 << 18;
 /// A spool is compacted once its dead rows outweigh its live ones by this many bytes.
 const SPARE_SPOOL_BYTES: u64 = 16 << 20;
 /// Rounding a row to `f16` may move it by this share of its length, which is twice what normal numbers lose.
-const MOST_ROUNDING: f64 = 1.0 / 1024.0;
+const MAX_ROUNDING: f64 = 1.0 / 1024.0;
 
 /// A clone shares its memory.
 #[derive(Clone, Debug)]
@@ -229,5 +229,5 @@ fn is_close(row: &[f32], halves: &[f16]) -> bool {
         square += f64::from(value).powi(2);
         moved += f64::from(value - half.to_f32_const()).powi(2);
     }
-    moved <= MOST_ROUNDING.powi(2) * square
+    moved <= MAX_ROUNDING.powi(2) * square
 }

@@ -13,7 +13,7 @@ use crate::driver::cpu::zeroed_vec;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;
 use crate::ops::{GpuUsage, KMeans, KMeansOptions, kmeans_with_progress};
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::random::sample;
 use crate::space::Frame;
 use crate::space::frame::{CENTRE_SAMPLE, Rotated};
@@ -27,7 +27,7 @@ const SAMPLE_PER_LIST: usize = 32;
 /// More k-means iterations than this hardly change how much a search scans.
 const ITERATIONS: usize = 6;
 
-/// The usual length of a list among so many `rows`. A query then spends about as long on the centroids as on
+/// The usual length of a list among this many `rows`. A query then spends about as long on the centroids as on
 /// a few dozen lists.
 pub fn list_len(rows: usize) -> usize {
     SHORTEST_LIST.max(rows.isqrt() / 2)
@@ -37,14 +37,14 @@ pub fn build(
     config: &IvfConfig,
     (ids, storage): (&Ids, &Storage),
     whitening: Option<Whitening>,
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<(Partition, GpuIndexBuildStats)> {
     let start = Instant::now();
     let slots = ids.live_slots();
-    let some: Vec<_> =
+    let sampled: Vec<_> =
         sample(config.seed, slots.len(), CENTRE_SAMPLE).map(|at| slots[at]).collect();
-    let some = Paged::from_column(storage.read(&some)?.into(), storage.dim, some.len())?;
-    let mut frame = Frame::fit(config.metric, &some, config.seed);
+    let sampled = Paged::from_column(storage.read(&sampled)?.into(), storage.dim, sampled.len())?;
+    let mut frame = Frame::fit(config.metric, &sampled, config.seed);
     frame.whitening = whitening;
 
     let mut list_of = Paged::new(1);
@@ -52,7 +52,7 @@ pub fn build(
     let centroids = Arc::new(Centroids::new(frame.code_len(), Vec::new(), Vec::new()));
     let mut partition = Partition { frame: Arc::new(frame), centroids, lists: [].into(), list_of };
     let mut usage = GpuUsage::default();
-    let mut placing = Duration::ZERO;
+    let mut assigning = Duration::ZERO;
     if !slots.is_empty() {
         let lists = (slots.len() / list_len(slots.len())).max(1);
         let fit = span.part(0.0, 0.4);
@@ -64,7 +64,7 @@ pub fn build(
         editor.insert(&slots, span.part(0.4, 0.95))?;
         partition = editor.finish(slots.len(), span.part(0.95, 1.0))?;
         usage = used;
-        placing = start.elapsed();
+        assigning = start.elapsed();
     }
     span.report(1.0)?;
 
@@ -76,7 +76,7 @@ pub fn build(
         build_time_ms: milliseconds(elapsed),
         gpu_compute_time_ms: milliseconds(usage.computing),
         transfer_time_ms: milliseconds(usage.copying),
-        graph_assembly_time_ms: milliseconds(placing),
+        graph_assembly_time_ms: milliseconds(assigning),
         batches_processed: usage.searches,
         peak_gpu_memory_bytes: usage.peak_bytes,
         gpu_utilization_pct: (100.0 * usage.computing.as_secs_f64() / seconds).min(100.0) as f32,
@@ -95,7 +95,7 @@ pub fn cluster(
     storage: &Storage,
     slots: &[u32],
     clusters: usize,
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<(KMeans, GpuUsage)> {
     // k-means copies a part of its rows, and has sums for its centroids.
     let len = frame.code_len();

@@ -11,7 +11,7 @@ use crate::ops::store::batch::Batch;
 use crate::ops::store::index::Structure;
 use crate::ops::store::params::Effort;
 use crate::ops::store::snapshot::publish;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::recall::calibration::Calibration;
 use crate::recall::tuning::Tuning;
 use crate::{Result, Rows};
@@ -25,7 +25,7 @@ impl IvfIndex {
     ///
     /// Updates do not need it. It helps once most rows have been removed or replaced.
     pub fn rebuild(&mut self) -> Result<()> {
-        self.transact(|index| index.train(Span::SILENT))?;
+        self.transact(|index| index.train(ProgressSpan::SILENT))?;
         publish(self);
         Ok(())
     }
@@ -43,7 +43,11 @@ impl IvfIndex {
         self.transact(|index| {
             index.tuning = Some(tuning);
             index.storage.store(Arc::new(Storage { dim, ..Storage::clone(&index.storage.load()) }));
-            if changes_frame { index.train(Span::SILENT) } else { index.calibrate(Span::SILENT) }
+            if changes_frame {
+                index.train(ProgressSpan::SILENT)
+            } else {
+                index.calibrate(ProgressSpan::SILENT)
+            }
         })?;
         publish(self);
         Ok(())
@@ -86,7 +90,9 @@ impl IvfIndex {
 
         let mut slots: Vec<_> = ids.removed().iter().take(added.ids.len()).collect();
         let (reusing, appended) = added.ids.split_at(slots.len());
-        slots.iter().zip(reusing).try_for_each(|(&slot, &id)| ids.occupy(slot, id))?;
+        for (&slot, &id) in slots.iter().zip(reusing) {
+            ids.occupy(slot, id)?;
+        }
         ids.append(appended)?;
         slots.extend((ids.slots() - appended.len()) as u32..ids.slots() as u32);
         storage.add(&slots, &added.values)?;
@@ -96,18 +102,18 @@ impl IvfIndex {
         let built = self.stats.vectors_indexed;
         let is_resized = rows > built.saturating_mul(2) || rows < built / 2;
         if !had_lists || slots.len() > rows / 2 || rows.min(built) < SMALL && is_resized {
-            return self.train(Span::SILENT);
+            return self.train(ProgressSpan::SILENT);
         }
         let storage = self.storage.load_full();
         let mut editor = Editor::new(&self.config, self.partition.clone(), &storage);
         editor.remove(removed)?;
-        editor.insert(&slots, Span::SILENT)?;
-        self.partition = editor.finish(rows, Span::SILENT)?;
+        editor.insert(&slots, ProgressSpan::SILENT)?;
+        self.partition = editor.finish(rows, ProgressSpan::SILENT)?;
         self.planner.note_changes(removed.len() + slots.len());
         Ok(())
     }
 
-    fn train(&mut self, span: Span<'_>) -> Result<()> {
+    fn train(&mut self, span: ProgressSpan<'_>) -> Result<()> {
         let whitening = self.tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
         let rows = (&self.catalog.ids, &*self.storage.load_full());
         (self.partition, self.stats) = train::build(&self.config, rows, whitening, span)?;
@@ -115,7 +121,7 @@ impl IvfIndex {
     }
 
     /// Only sample queries calibrate it. Without them, its first searches do.
-    pub(super) fn calibrate(&mut self, span: Span<'_>) -> Result<()> {
+    pub(super) fn calibrate(&mut self, span: ProgressSpan<'_>) -> Result<()> {
         let storage = self.storage.load_full();
         let calibration = match &self.tuning {
             Some(tuning) => Calibration::of_queries(

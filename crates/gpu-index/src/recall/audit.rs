@@ -1,14 +1,14 @@
 //! An audit repeats the walk for a query whose true hits are known, at growing widths, until it finds
 //! them all.
 
-use super::NARROWEST;
+use super::MIN_WIDTH;
 use super::drift::Signal;
-use super::method::{Attempt, Method, Request};
+use super::method::{Attempt, SearchMethod, WalkRequest};
 use crate::Result;
 
 /// A width is chosen so that the mean recall, less this many standard errors, is enough. Audits are few,
 /// and a few queries have most of the misses, so it is more than a calibration takes.
-const CAUTION: f32 = 2.0;
+const SAFETY_STANDARD_ERRORS: f32 = 2.0;
 /// The widths that are tried are numbered from 0, and each is this many times the last.
 const WIDTH_STEP: f32 = 1.5;
 const STEPS: usize = 20;
@@ -20,12 +20,12 @@ type ByStep = [f32; STEPS];
 
 /// The width for `k` hits at `step`, which need not be whole.
 pub fn width(k: usize, step: f32) -> usize {
-    (k.max(NARROWEST) as f32 * WIDTH_STEP.powf(step)).ceil() as usize
+    (k.max(MIN_WIDTH) as f32 * WIDTH_STEP.powf(step)).ceil() as usize
 }
 
 /// The step of `width`, for `k` hits.
 pub fn step(k: usize, width: usize) -> f32 {
-    (width as f32 / k.max(NARROWEST) as f32).log(WIDTH_STEP).clamp(0.0, (STEPS - 1) as f32)
+    (width as f32 / k.max(MIN_WIDTH) as f32).log(WIDTH_STEP).clamp(0.0, (STEPS - 1) as f32)
 }
 
 fn interpolate(values: &ByStep, step: f32) -> f32 {
@@ -36,10 +36,10 @@ fn interpolate(values: &ByStep, step: f32) -> f32 {
 /// What one query's search gives at each width.
 #[derive(Clone, Debug)]
 pub struct Audit {
-    /// It is 1 where the walk is given up, as a scan then answers.
+    /// The recall counts as 1 where the walk is given up, as a scan then answers.
     recall: ByStep,
     cost: ByStep,
-    /// 1 or 0.
+    /// 1 where the walk is given up, and 0 elsewhere.
     given_up: ByStep,
     signals: [Option<Signal>; STEPS],
     /// What all its walks cost.
@@ -51,8 +51,8 @@ pub struct Audit {
 impl Audit {
     /// `radius` is the distance of the last true hit. Any hit within it is right, so ties do not matter.
     pub fn of(
-        method: &impl Method,
-        request: Request<'_>,
+        method: &impl SearchMethod,
+        request: WalkRequest<'_>,
         query: &[f32],
         radius: f32,
     ) -> Result<Self> {
@@ -63,7 +63,7 @@ impl Audit {
         let mut audit =
             Self { recall, cost: [0.0; STEPS], given_up, signals, spent: 0.0, ranking: 0.0 };
         for step in 0..STEPS {
-            let request = Request { width: width(k, step as f32), ..request };
+            let request = WalkRequest { width: width(k, step as f32), ..request };
             let Attempt { right, cost, signal } = method.attempt(request, query, radius, None)?;
             audit.spent += cost;
             audit.signals[step] = signal;
@@ -147,8 +147,9 @@ impl Curve {
 
     /// The least step at which queries like these can be trusted to get `recall`.
     pub fn step_for(&self, recall: f32) -> Option<f32> {
-        let safe: ByStep =
-            std::array::from_fn(|step| self.recall[step] - CAUTION * self.error[step]);
+        let safe: ByStep = std::array::from_fn(|step| {
+            self.recall[step] - SAFETY_STANDARD_ERRORS * self.error[step]
+        });
         let wide = safe.iter().position(|&safe| safe >= recall)?;
         if wide == 0 || self.given_up[wide] - self.given_up[wide - 1] > SUDDEN_GIVING_UP {
             return Some(wide as f32);

@@ -5,19 +5,19 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::drift::{Signal, Spread};
-use super::method::{Method, Request};
-use super::{NARROWEST, mean_and_error};
+use super::drift::{Signal, SignalStats};
+use super::method::{SearchMethod, WalkRequest};
+use super::{MIN_WIDTH, mean_and_error};
 use crate::ops::HostRows;
 use crate::ops::store::filter::{Filter, Selection};
 use crate::ops::store::ids::Ids;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::random::sample;
 use crate::{Hit, Result};
 
 /// The rows that stand in for queries, and the most sample queries that are used.
 pub const OWN_ROWS: usize = 512;
-pub const MOST_QUERIES: usize = 1024;
+pub const MAX_QUERIES: usize = 1024;
 /// Fewer sample queries do not spare a search any audits.
 const TRUSTED_QUERIES: usize = 256;
 /// Each `k` that is measured, and for one query in how many. A larger one averages more hits.
@@ -25,19 +25,19 @@ const PLAN: [(usize, usize); 3] = [(1, 1), (10, 1), (100, 8)];
 /// The `k` whose walks give the signals.
 const USUAL_K: usize = 10;
 /// A width is chosen so that the mean recall, less this many standard errors, is enough.
-const CAUTION: f32 = 1.5;
+const SAFETY_STANDARD_ERRORS: f32 = 1.5;
 const WIDTH_STEP: f32 = 1.4;
 /// Measuring stops at this recall, as a sample of this size can say little about a higher one.
 const ENOUGH: f32 = 0.998;
 /// The sample cannot confirm a recall above this, even if it had no misses.
-const MOST_CONFIRMED: f32 = 0.9995;
+const MAX_CONFIRMED: f32 = 0.9995;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Measurement {
     pub k: u32,
     pub width: u32,
-    /// The sample's mean, less `CAUTION` times its standard error.
+    /// The sample's mean, less `SAFETY_STANDARD_ERRORS` times its standard error.
     pub recall: f32,
 }
 
@@ -46,27 +46,27 @@ pub struct Calibration {
     /// In order of `k`, and then of width.
     pub table: Vec<Measurement>,
     /// The signals of the sample queries, if there were enough of those.
-    pub sample: Option<Spread>,
+    pub sample: Option<SignalStats>,
 }
 
 impl Calibration {
-    /// Calibrates on sample `queries`. There are at most [`MOST_QUERIES`], and they are finite.
+    /// Calibrates on sample `queries`. There are at most [`MAX_QUERIES`], and they are finite.
     pub fn of_queries(
-        method: &impl Method,
+        method: &impl SearchMethod,
         queries: &HostRows<'_>,
         seed: u64,
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
     ) -> Result<Self> {
         Self::measure(method, queries, None, seed, span)
     }
 
     /// Measures recall at growing widths. If the queries are rows of the index, `slots` has their slots.
     pub fn measure(
-        method: &impl Method,
+        method: &impl SearchMethod,
         queries: &HostRows<'_>,
         slots: Option<&[u32]>,
         seed: u64,
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
     ) -> Result<Self> {
         let ids = method.ids();
         let mut calibration = Self::default();
@@ -74,8 +74,8 @@ impl Calibration {
             return Ok(calibration);
         }
         let open = Filter::default();
-        let most_hits = Selection::new(&open, ids, PLAN[PLAN.len() - 1].0 + 1);
-        let truth = method.scan(&most_hits, queries, &Vec::from_iter(0..queries.count))?;
+        let max_hits = Selection::new(&open, ids, PLAN[PLAN.len() - 1].0 + 1);
+        let truth = method.scan(&max_hits, queries, &Vec::from_iter(0..queries.count))?;
 
         for (index, (k, thinning)) in PLAN.into_iter().enumerate() {
             let selection = &Selection::new(&open, ids, k);
@@ -92,7 +92,7 @@ impl Calibration {
                 let open: Vec<_> = trials.iter_mut().filter(|trial| trial.found < k).collect();
                 let Some(left) = budget.checked_sub(open.len() * width) else { break };
                 let done = (index + 1) as f32 / (PLAN.len() + 1) as f32;
-                let request = Request { selection, width, budget: f32::INFINITY };
+                let request = WalkRequest { selection, width, budget: f32::INFINITY };
                 let run = |(): &mut (), trial: &mut Trial<'_>| trial.run(method, request);
                 span.part(done, done).for_each(open.into_iter(), || (), run)?;
                 let (mean, mut error) =
@@ -101,7 +101,7 @@ impl Calibration {
                     // A caller's sample may be tiny, and then its being all right says little.
                     error = error.hypot(0.5 / queries.count as f32);
                 }
-                let recall = mean - CAUTION * error;
+                let recall = mean - SAFETY_STANDARD_ERRORS * error;
                 calibration.table.push(Measurement { k: k as u32, width: width as u32, recall });
                 if mean >= ENOUGH {
                     break;
@@ -111,15 +111,15 @@ impl Calibration {
             }
             if k == USUAL_K && slots.is_none() && queries.count >= TRUSTED_QUERIES {
                 calibration.sample =
-                    Spread::of(&Vec::from_iter(trials.iter().filter_map(|it| it.signal)));
+                    SignalStats::of(&Vec::from_iter(trials.iter().filter_map(|it| it.signal)));
             }
         }
         Ok(calibration)
     }
 
-    /// The width that gives `recall` among `k` hits, or none if no measured one is known to.
+    /// The width that gives `recall` among `k` hits, or `None` if no measured one is known to.
     pub fn width(&self, k: usize, recall: f32) -> Option<usize> {
-        if recall > MOST_CONFIRMED {
+        if recall > MAX_CONFIRMED {
             return None;
         }
         let measured = |k: usize| self.measured_width(k as u32, recall);
@@ -136,7 +136,7 @@ impl Calibration {
                 (low * (high / low).powf(along)).min(low * k as f32 / below as f32)
             }
         };
-        Some(NARROWEST.max(width.ceil() as usize))
+        Some(MIN_WIDTH.max(width.ceil() as usize))
     }
 
     fn measured_width(&self, k: u32, recall: f32) -> Option<f32> {
@@ -177,7 +177,7 @@ impl<'a> Trial<'a> {
         Some(Self { query, slot, radius: last.distance, found: 0, signal: None })
     }
 
-    fn run(&mut self, method: &impl Method, request: Request<'_>) -> Result<()> {
+    fn run(&mut self, method: &impl SearchMethod, request: WalkRequest<'_>) -> Result<()> {
         let attempt = method.attempt(request, self.query, self.radius, self.slot)?;
         // A query that no walk can answer is scanned for, and gets all its hits.
         self.found = attempt.right.unwrap_or(request.selection.k);

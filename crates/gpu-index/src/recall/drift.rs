@@ -5,22 +5,22 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{NARROWEST, mean_and_error};
+use super::{MIN_WIDTH, mean_and_error};
 
 pub const FEATURES: usize = 4;
 /// A shift of a feature's mean by less than this many deviations is let pass.
 const SLACK: f32 = 0.35;
 /// The least deviation that each feature is taken to have, as the width of a walk moves it a little.
-const LEAST_DEVIATION: Signal = [0.04, 0.4, 0.7, 0.5];
+const MIN_DEVIATION: Signal = [0.04, 0.4, 0.7, 0.5];
 /// One unusual query counts for at most this many deviations.
-const MOST_DEVIATIONS: f32 = 4.0;
+const MAX_DEVIATIONS: f32 = 4.0;
 /// The sum that raises an alarm. It doubles after each until the queries settle, so that runs of related
 /// queries do not keep the index auditing.
 const FIRST_THRESHOLD: f32 = 40.0;
 const LAST_THRESHOLD: f32 = 2560.0;
 /// A query is an outlier among the sample queries if a feature lies this many deviations from their
 /// mean.
-const STRANGE: f32 = 5.0;
+const OUTLIER_DEVIATIONS: f32 = 5.0;
 /// The share of queries that may be outliers, and how many more may come in a row.
 const TOLERATED_SHARE: f32 = 0.01;
 const TOLERATED_RUN: f32 = 3.0;
@@ -33,7 +33,7 @@ pub type Signal = [f32; FEATURES];
 /// reach the nearest.
 pub fn signal(score: impl Fn(usize) -> f32, visits: usize, passed_share: f32) -> Signal {
     let first = score(0);
-    let last = score(NARROWEST - 1);
+    let last = score(MIN_WIDTH - 1);
     let contrast = (last - first) / last.abs() + 0.01;
     let features = [last.abs(), contrast, (1 + visits) as f32, passed_share];
     features.map(f32::ln).map(|feature| if feature.is_finite() { feature } else { 0.0 })
@@ -42,40 +42,41 @@ pub fn signal(score: impl Fn(usize) -> f32, visits: usize, passed_share: f32) ->
 /// The mean and standard deviation of each feature, over some queries.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Spread {
+pub struct SignalStats {
     mean: Signal,
     pub deviation: Signal,
 }
 
-impl Spread {
-    /// It is none if there are no `signals`.
+impl SignalStats {
+    /// The statistics of `signals`, or `None` if there are none.
     pub fn of(signals: &[Signal]) -> Option<Self> {
-        let mut spread = Self::zeroed();
+        let mut stats = Self::zeroed();
         for feature in 0..FEATURES {
             let (mean, error) = mean_and_error(signals.iter().map(|signal| signal[feature]));
-            spread.mean[feature] = mean;
-            spread.deviation[feature] =
-                LEAST_DEVIATION[feature].max(error * (signals.len() as f32).sqrt());
+            stats.mean[feature] = mean;
+            stats.deviation[feature] =
+                MIN_DEVIATION[feature].max(error * (signals.len() as f32).sqrt());
         }
-        (!signals.is_empty()).then_some(spread)
+        (!signals.is_empty()).then_some(stats)
     }
 
-    pub fn is_strange(&self, signal: Signal) -> bool {
-        (0..FEATURES).any(|at| (signal[at] - self.mean[at]).abs() > STRANGE * self.deviation[at])
+    pub fn is_outlier(&self, signal: Signal) -> bool {
+        (0..FEATURES)
+            .any(|at| (signal[at] - self.mean[at]).abs() > OUTLIER_DEVIATIONS * self.deviation[at])
     }
 }
 
 /// A leaky count of the queries that resemble none whose recall is known. A few cannot move the mean
 /// recall.
 #[derive(Debug, Default)]
-pub struct Strangers(f32);
+pub struct OutlierCount(f32);
 
-impl Strangers {
+impl OutlierCount {
     /// Counts a query, and returns whether it is one outlier too many.
-    pub fn are_too_many(&mut self, is_strange: bool) -> bool {
+    pub fn are_too_many(&mut self, is_outlier: bool) -> bool {
         self.0 = (self.0 - TOLERATED_SHARE).max(0.0);
-        let is_too_many = is_strange && self.0 + 1.0 > TOLERATED_RUN;
-        self.0 += f32::from(is_strange && !is_too_many);
+        let is_too_many = is_outlier && self.0 + 1.0 > TOLERATED_RUN;
+        self.0 += f32::from(is_outlier && !is_too_many);
         is_too_many
     }
 }
@@ -84,9 +85,9 @@ impl Strangers {
 type Ranges = [[f32; 2]; FEATURES];
 
 #[derive(Debug)]
-pub struct Detector {
+pub struct DriftDetector {
     /// The statistics of the queries audited since the last alarm.
-    reference: Option<Spread>,
+    reference: Option<SignalStats>,
     /// The range of the means before that. Such queries may come back, which the audits' weights then
     /// handle.
     earlier: Option<Ranges>,
@@ -95,13 +96,13 @@ pub struct Detector {
     threshold: f32,
 }
 
-impl Detector {
-    pub fn new(reference: Option<Spread>) -> Self {
+impl DriftDetector {
+    pub fn new(reference: Option<SignalStats>) -> Self {
         Self { reference, earlier: None, sums: [[0.0; 2]; FEATURES], threshold: FIRST_THRESHOLD }
     }
 
     /// Compares later signals with `reference`.
-    pub fn set_reference(&mut self, reference: Spread) {
+    pub fn set_reference(&mut self, reference: SignalStats) {
         self.reference = Some(reference);
     }
 
@@ -113,8 +114,8 @@ impl Detector {
             let [low, high] = known[feature];
             let value = signal[feature];
             for (sum, beyond) in sums.iter_mut().zip([low - value, value - high]) {
-                let deviations = (beyond / reference.deviation[feature])
-                    .clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS);
+                let deviations =
+                    (beyond / reference.deviation[feature]).clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS);
                 *sum = (*sum + deviations - SLACK).max(0.0);
             }
         }
@@ -136,7 +137,7 @@ impl Detector {
         self.threshold = FIRST_THRESHOLD;
     }
 
-    fn known(&self, reference: Spread) -> Ranges {
+    fn known(&self, reference: SignalStats) -> Ranges {
         std::array::from_fn(|feature| {
             let mean = reference.mean[feature];
             let [low, high] = self.earlier.map_or([mean; 2], |earlier| earlier[feature]);
@@ -157,14 +158,14 @@ mod tests {
         (0..).map(move |at| [normal(3 * at) + shift, normal(3 * at + 1), normal(3 * at + 2), 0.0])
     }
 
-    fn spread(seed: u64, shift: f32) -> Spread {
-        Spread::of(&Vec::from_iter(signals(seed, shift).take(128))).unwrap()
+    fn stats(seed: u64, shift: f32) -> SignalStats {
+        SignalStats::of(&Vec::from_iter(signals(seed, shift).take(128))).unwrap()
     }
 
     #[test]
     fn a_shift_is_noticed_soon_and_none_is_imagined() {
         let alarm = |shift| {
-            let mut detector = Detector::new(Some(spread(1, 0.0)));
+            let mut detector = DriftDetector::new(Some(stats(1, 0.0)));
             signals(2, shift).take(50_000).position(|signal| detector.observe(signal))
         };
         assert_eq!(alarm(0.0), None);
@@ -173,9 +174,9 @@ mod tests {
 
     #[test]
     fn queries_that_were_audited_before_may_come_back() {
-        let mut detector = Detector::new(Some(spread(1, 0.0)));
+        let mut detector = DriftDetector::new(Some(stats(1, 0.0)));
         detector.restart();
-        detector.set_reference(spread(2, 3.0));
+        detector.set_reference(stats(2, 3.0));
         assert!(!signals(3, 0.0).take(5000).any(|signal| detector.observe(signal)));
         detector.forget_earlier();
         assert!(signals(3, 0.0).take(25).any(|signal| detector.observe(signal)));

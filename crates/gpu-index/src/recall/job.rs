@@ -2,8 +2,8 @@
 
 use super::audit::Audit;
 use super::drift::Signal;
-use super::method::{Answer, Method, Progress, Request, threads_for};
-use super::track::Allowance;
+use super::history::AuditAllowance;
+use super::method::{Answer, QueryState, SearchMethod, WalkRequest, threads_for};
 use crate::driver::cpu::threads;
 use crate::ops::HostRows;
 use crate::ops::store::filter::{Selection, spreading_stride};
@@ -11,7 +11,7 @@ use crate::random::mix;
 use crate::{GpuError, Neighbors, Result};
 
 /// The most signals of one batch that are looked at.
-const MOST_SIGNALS: usize = 512;
+const MAX_SIGNALS: usize = 512;
 
 pub struct Job<'a, M> {
     pub method: &'a M,
@@ -20,23 +20,23 @@ pub struct Job<'a, M> {
     /// There is at least one.
     pub queries: &'a HostRows<'a>,
     neighbors: Neighbors,
-    progress: Vec<Progress>,
+    progress: Vec<QueryState>,
 }
 
-impl<'a, M: Method> Job<'a, M> {
+impl<'a, M: SearchMethod> Job<'a, M> {
     pub fn new(
         method: &'a M,
         selection: &'a Selection<'a>,
         queries: &'a HostRows<'a>,
     ) -> Result<Self> {
         let neighbors = Neighbors::new(queries.count, selection.k)?;
-        let progress = vec![Progress::default(); queries.count];
+        let progress = vec![QueryState::default(); queries.count];
         Ok(Self { method, selection, queries, neighbors, progress })
     }
 
     /// The walk of each of its queries at `width`.
-    pub fn request(&self, width: usize, budget: f32) -> Request<'a> {
-        Request { selection: self.selection, width, budget }
+    pub fn request(&self, width: usize, budget: f32) -> WalkRequest<'a> {
+        WalkRequest { selection: self.selection, width, budget }
     }
 
     /// Walks for each query that has not been scanned for. Gives the cost of all the walks.
@@ -51,13 +51,13 @@ impl<'a, M: Method> Job<'a, M> {
     /// not look like drift.
     pub fn signals(&self) -> Vec<(usize, Signal)> {
         let numbered = |query: usize| Some((query, self.progress[query].signal?));
-        self.spread(0).take(MOST_SIGNALS).filter_map(numbered).collect()
+        self.shuffled(0).take(MAX_SIGNALS).filter_map(numbered).collect()
     }
 
     /// Scans for each query that has no answer, and gives the hits of all.
     pub fn finish(mut self) -> Result<Neighbors> {
-        let is_open = |&query: &usize| self.progress[query].answer == Answer::NotYet;
-        self.scan(Vec::from_iter((0..self.queries.count).filter(is_open)))?;
+        let is_unfiltered = |&query: &usize| self.progress[query].answer == Answer::NotYet;
+        self.scan(Vec::from_iter((0..self.queries.count).filter(is_unfiltered)))?;
         Ok(self.neighbors)
     }
 
@@ -80,14 +80,14 @@ impl<'a, M: Method> Job<'a, M> {
         {
             self.neighbors.hits_mut()[query * k..][..k].copy_from_slice(&found.hits);
             self.progress[query] =
-                Progress { answer: Answer::Scanned, signal: None, cost: found.cost };
+                QueryState { answer: Answer::Scanned, signal: None, cost: found.cost };
         }
         Ok(())
     }
 
     /// Audits as many random queries as the allowance pays for.
-    pub fn audit_some(&mut self, allowance: Allowance, budget: f32) -> Result<Vec<Audit>> {
-        let chosen: Vec<_> = self.spread(allowance.seed).take(allowance.audits).collect();
+    pub fn audit_some(&mut self, allowance: AuditAllowance, budget: f32) -> Result<Vec<Audit>> {
+        let chosen: Vec<_> = self.shuffled(allowance.seed).take(allowance.audits).collect();
         self.audit(chosen, allowance.credit, budget)
     }
 
@@ -115,7 +115,7 @@ impl<'a, M: Method> Job<'a, M> {
     }
 
     /// The queries' numbers, in an order of which any prefix is an even sample.
-    fn spread(&self, seed: u64) -> impl Iterator<Item = usize> + use<M> {
+    fn shuffled(&self, seed: u64) -> impl Iterator<Item = usize> + use<M> {
         let count = self.queries.count;
         let stride = spreading_stride(self.queries.count);
         let first = (mix(seed, 0) % count as u64) as usize;

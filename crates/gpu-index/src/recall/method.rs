@@ -16,7 +16,7 @@ pub fn threads_for(cost: f32) -> usize {
 }
 
 /// An index's two ways to search.
-pub trait Method: Sync {
+pub trait SearchMethod: Sync {
     fn ids(&self) -> &Ids;
 
     /// Which of its ways of walking this is, if it has several. Each has audits of its own.
@@ -30,7 +30,7 @@ pub trait Method: Sync {
     /// A relative cost: one query's walks at two widths cost in the ratio of these values.
     fn extent(&self, k: usize, width: usize) -> f32;
 
-    /// Each query's part of a scan for so many `queries`.
+    /// Each query's part of a scan for this many `queries`.
     fn scan_cost(&self, selection: &Selection<'_>, queries: usize) -> f32;
 
     fn calibration_limits(&self, k: usize) -> Limits;
@@ -38,17 +38,17 @@ pub trait Method: Sync {
     /// Walks for each query that has not been scanned for, and writes its `hits` and its `progress`.
     fn walk(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         queries: &HostRows<'_>,
         hits: &mut [Hit],
-        progress: &mut [Progress],
+        progress: &mut [QueryState],
     ) -> Result<()>;
 
     /// Walks for a query whose true hits lie within `radius`. If it is the row in the slot `own`, the walk
     /// goes as it would without that row.
     fn attempt(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         query: &[f32],
         radius: f32,
         own: Option<u32>,
@@ -65,7 +65,7 @@ pub trait Method: Sync {
 
 /// The parameters of a walk.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct WalkRequest<'a> {
     /// Its `k` is at least 1.
     pub selection: &'a Selection<'a>,
     pub width: usize,
@@ -91,7 +91,7 @@ pub enum Answer {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Progress {
+pub struct QueryState {
     pub answer: Answer,
     /// The signal of its last walk.
     pub signal: Option<Signal>,
@@ -99,7 +99,7 @@ pub struct Progress {
     pub cost: f32,
 }
 
-impl Progress {
+impl QueryState {
     /// The state after a walk, whose hits are copied to `out` unless it was given up.
     pub fn of_walk(
         found: Option<&[Hit]>,

@@ -6,24 +6,24 @@
 //!
 //! A [`calibration`] is measured once, on sample queries or on rows, and is saved. But the real queries
 //! may be harder. So some of them get an [`audit`], which compares walks with a scan. The [`monitor`]
-//! keeps a [`track`] of audits for each kind of search, and those give its [`plan`]. Between audits,
-//! cheap features of each walk are used to detect [`drift`], and for [`census`] of the audits by how
+//! keeps a [`history`] of audits for each kind of search, and those give its [`plan`]. Between audits,
+//! cheap features of each walk are used to detect [`drift`], and for [`weighting`] of the audits by how
 //! typical they still are.
 
 pub mod audit;
 pub mod calibration;
-pub mod census;
 pub mod drift;
+pub mod history;
 pub mod job;
 pub mod method;
 pub mod monitor;
 pub mod plan;
 pub mod planner;
-pub mod track;
 pub mod tuning;
+pub mod weighting;
 
 /// A narrower walk saves next to nothing.
-pub const NARROWEST: usize = 10;
+pub const MIN_WIDTH: usize = 10;
 
 /// The mean of `values`, and its standard error.
 fn mean_and_error(values: impl ExactSizeIterator<Item = f32> + Clone) -> (f32, f32) {

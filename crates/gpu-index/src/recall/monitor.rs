@@ -1,24 +1,24 @@
-//! Finds the [`Track`] that searches of one [`Kind`] share.
+//! Finds the [`History`] that searches of one [`SearchKind`] share.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arc_swap::ArcSwap;
 
-use super::drift::Spread;
-use super::track::Track;
+use super::drift::SignalStats;
+use super::history::History;
 
 /// Searches that need the same width for the same recall. All but `variant` are rounded logarithms.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Kind {
+pub struct SearchKind {
     variant: usize,
     k: i32,
-    /// Of the share that a filter passes.
+    /// From the share of the rows that the filter passes, if there is one.
     share: Option<i32>,
     budget: i32,
 }
 
-impl Kind {
+impl SearchKind {
     const BUDGET_STEP: f32 = 3.0;
 
     pub fn new(variant: usize, k: usize, share: Option<f32>, scan_cost: f32) -> Self {
@@ -36,42 +36,42 @@ impl Kind {
     }
 }
 
-/// The tracks of an index and its snapshots.
+/// The histories of an index and its snapshots.
 #[derive(Debug, Default)]
 pub struct Monitor {
-    tracks: ArcSwap<Vec<Arc<Track>>>,
+    histories: ArcSwap<Vec<Arc<History>>>,
     /// The position of the one that was used last.
     latest: AtomicUsize,
 }
 
 impl Monitor {
-    /// The track of `kind`. A new one starts from the signals of the `sample` queries, if there are any.
-    pub fn track(&self, kind: Kind, sample: Option<Spread>) -> Arc<Track> {
+    /// The history of `kind`. A new one starts from the signals of the `sample` queries, if there are any.
+    pub fn history(&self, kind: SearchKind, sample: Option<SignalStats>) -> Arc<History> {
         loop {
-            let tracks = self.tracks.load();
-            if let Some(position) = tracks.iter().position(|track| track.kind == kind) {
+            let histories = self.histories.load();
+            if let Some(position) = histories.iter().position(|history| history.kind == kind) {
                 if self.latest.load(Relaxed) != position {
                     self.latest.store(position, Relaxed);
                 }
-                return tracks[position].clone();
+                return histories[position].clone();
             }
-            let mut longer = Vec::clone(&tracks);
-            longer.push(Arc::new(Track::new(kind, sample)));
-            self.tracks.compare_and_swap(&tracks, Arc::new(longer));
+            let mut longer = Vec::clone(&histories);
+            longer.push(Arc::new(History::new(kind, sample)));
+            self.histories.compare_and_swap(&histories, Arc::new(longer));
         }
     }
 
-    /// A track for `k` hits, with a filter or without: the one used last, or else the best audited.
-    pub fn find(&self, variant: usize, k: usize, is_filtered: bool) -> Option<Arc<Track>> {
-        let tracks = self.tracks.load();
-        let k = Kind::new(variant, k, None, 1.0).k;
+    /// A history for `k` hits, with a filter or without: the one used last, or else the best audited.
+    pub fn find(&self, variant: usize, k: usize, is_filtered: bool) -> Option<Arc<History>> {
+        let histories = self.histories.load();
+        let k = SearchKind::new(variant, k, None, 1.0).k;
         let latest = self.latest.load(Relaxed);
-        let matches = |track: &Track| {
-            (track.kind.variant, track.kind.k) == (variant, k)
-                && track.kind.share.is_some() == is_filtered
+        let matches = |history: &History| {
+            (history.kind.variant, history.kind.k) == (variant, k)
+                && history.kind.share.is_some() == is_filtered
         };
-        let matching = tracks.iter().enumerate().filter(|(_, track)| matches(track));
-        let best = matching.max_by_key(|(at, track)| (*at == latest, track.audits()));
-        best.map(|(_, track)| track.clone())
+        let matching = histories.iter().enumerate().filter(|(_, history)| matches(history));
+        let best = matching.max_by_key(|(at, history)| (*at == latest, history.audits()));
+        best.map(|(_, history)| history.clone())
     }
 }

@@ -4,11 +4,11 @@ use super::audit::{self, Curve};
 
 /// The audits that a recall of 0.95 takes. A higher one takes more, and so do very few hits.
 const USUAL_AUDITS: f32 = 128.0;
-const MOST_NEEDED_AUDITS: usize = 512;
+const MAX_NEEDED_AUDITS: usize = 512;
 /// The audits that check that the real queries are like the sample ones.
 pub const CHECKING_AUDITS: usize = 32;
 /// A recall can be confirmed only by audits in which it would allow this many misses.
-const TELLING_MISSES: f32 = 2.0;
+const MIN_MISSES_TO_CONFIRM: f32 = 2.0;
 /// Old votes are discounted if walks seem to miss this many times more than they may.
 const TOLERATED_EXCESS: f32 = 1.1;
 /// Audits and samples are out of date once one row in this many has been added or removed.
@@ -16,12 +16,12 @@ const ROWS_PER_CHANGE: u64 = 20;
 /// A walk is chosen only if it costs less than this share of a scan, which gives a better answer.
 const WORTHWHILE: f32 = 0.9;
 
-/// Whether what was measured still holds after so many `changes` to an index of so many `rows`.
+/// Whether what was measured still holds after `changes` changes to an index of `rows` rows.
 pub fn is_current(changes: u64, rows: usize) -> bool {
     changes <= rows as u64 / ROWS_PER_CHANGE
 }
 
-/// What a search asks of its track.
+/// What a search asks of its history.
 #[derive(Clone, Copy)]
 pub struct Goal {
     pub recall: f32,
@@ -36,14 +36,14 @@ pub struct Goal {
 }
 
 impl Goal {
-    pub fn least_recall(&self) -> f32 {
+    pub fn min_recall(&self) -> f32 {
         1.0 - TOLERATED_EXCESS * (1.0 - self.recall)
     }
 
     pub fn audits_needed(&self) -> usize {
         let for_few_hits = if self.k < 4 { 2.0 } else { 1.0 };
         let for_recall = (0.05 / (1.0 - self.recall)).sqrt().max(1.0);
-        ((USUAL_AUDITS * for_few_hits * for_recall).round() as usize).min(MOST_NEEDED_AUDITS)
+        ((USUAL_AUDITS * for_few_hits * for_recall).round() as usize).min(MAX_NEEDED_AUDITS)
     }
 }
 
@@ -86,11 +86,7 @@ impl Summary {
 
     /// The plan of the sample queries, while they still represent the real ones.
     pub fn sampled_plan(&self, goal: &Goal) -> Option<Plan> {
-        if self.has_drifted || self.drawn.audits >= MOST_NEEDED_AUDITS {
-            None
-        } else {
-            goal.sampled
-        }
+        if self.has_drifted || self.drawn.audits >= MAX_NEEDED_AUDITS { None } else { goal.sampled }
     }
 
     /// The audits that there must still be before any walk.
@@ -109,7 +105,8 @@ impl Summary {
             return plan;
         }
         // The misses of one query are correlated, so its hits count as at most four samples.
-        let can_confirm = (1.0 - goal.recall) * (audits * goal.k.min(4)) as f32 >= TELLING_MISSES;
+        let can_confirm =
+            (1.0 - goal.recall) * (audits * goal.k.min(4)) as f32 >= MIN_MISSES_TO_CONFIRM;
         let steps = self.drawn.step_for(goal.recall).zip(self.voted.step_for(goal.recall));
         let scan_cost = goal.scan_cost + self.drawn.ranking;
         let is_worthwhile = |step| self.drawn.cost(step, scan_cost) < WORTHWHILE * scan_cost;

@@ -6,13 +6,13 @@ use bytemuck::{Pod, Zeroable};
 
 use super::audit;
 use super::calibration::{Calibration, Measurement};
-use super::census::Walks;
-use super::drift::Spread;
+use super::drift::SignalStats;
+use super::history::{History, Observation};
 use super::job::Job;
-use super::method::Method;
-use super::monitor::{Kind, Monitor};
+use super::method::SearchMethod;
+use super::monitor::{Monitor, SearchKind};
 use super::plan::{self, Goal, Plan};
-use super::track::{Findings, Track};
+use super::weighting::Walks;
 use crate::ops::store::file::{Reader, Writer};
 use crate::ops::store::params::Effort;
 use crate::{Result, SearchParams};
@@ -38,7 +38,7 @@ pub struct MeasuredRecall {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct SampleSignals {
-    spread: Spread,
+    stats: SignalStats,
     changes: u64,
 }
 
@@ -68,8 +68,8 @@ impl Planner {
     }
 
     pub fn write_signals(&self, file: &mut Writer<'_>) {
-        if let Some(spread) = self.calibration.sample {
-            file.named(SAMPLE_SIGNALS, [SampleSignals { spread, changes: self.changes }]);
+        if let Some(stats) = self.calibration.sample {
+            file.named(SAMPLE_SIGNALS, [SampleSignals { stats, changes: self.changes }]);
         }
     }
 
@@ -77,16 +77,16 @@ impl Planner {
     pub fn read(file: &mut Reader, table: Vec<Measurement>, is_frozen: bool) -> Result<Self> {
         let signals =
             file.named::<SampleSignals>(SAMPLE_SIGNALS)?.and_then(|all| all.first().copied());
-        let calibration = Calibration { table, sample: signals.map(|signals| signals.spread) };
+        let calibration = Calibration { table, sample: signals.map(|signals| signals.stats) };
         let changes = signals.map_or(0, |signals| signals.changes);
         Ok(Self { is_frozen, changes, ..Self::new(calibration) })
     }
 
-    /// The width for `recall` among `k` hits, or none for a scan. Before any such search, it is the
+    /// The width for `recall` among `k` hits, or `None` for a scan. Before any such search, it is the
     /// calibration's.
     pub fn width(
         &self,
-        method: &impl Method,
+        method: &impl SearchMethod,
         k: usize,
         recall: f32,
         params: &SearchParams<'_>,
@@ -99,39 +99,39 @@ impl Planner {
 
     pub fn measured_recall(
         &self,
-        method: &impl Method,
+        method: &impl SearchMethod,
         k: usize,
         params: &SearchParams<'_>,
     ) -> Result<Option<MeasuredRecall>> {
         let Effort::Recall(recall) = params.effort()? else { return Ok(None) };
-        let Some((track, plan)) = self.latest_plan(method, k, recall, params) else {
+        let Some((history, plan)) = self.latest_plan(method, k, recall, params) else {
             return Ok(None);
         };
-        let (audits, (recall, standard_error)) = track.measured(plan);
+        let (audits, (recall, standard_error)) = history.measured(plan);
         Ok((audits > 0).then_some(MeasuredRecall { recall, standard_error, audits }))
     }
 
-    /// The track of the latest searches of this kind, and what it would do now.
+    /// The history of the latest searches of this kind, and what it would do now.
     fn latest_plan(
         &self,
-        method: &impl Method,
+        method: &impl SearchMethod,
         k: usize,
         recall: f32,
         params: &SearchParams<'_>,
-    ) -> Option<(Arc<Track>, Plan)> {
+    ) -> Option<(Arc<History>, Plan)> {
         if self.is_frozen || recall == 1.0 {
             return None;
         }
         let k = k.min(method.ids().live());
-        let is_filtered = !params.row_filter().is_open();
-        let track = self.monitor.find(method.variant(), k, is_filtered)?;
-        let plan = track.plan(&self.goal(method, recall, k, is_filtered, track.scan_cost()));
-        Some((track, plan))
+        let is_filtered = !params.row_filter().is_unfiltered();
+        let history = self.monitor.find(method.variant(), k, is_filtered)?;
+        let plan = history.plan(&self.goal(method, recall, k, is_filtered, history.scan_cost()));
+        Some((history, plan))
     }
 
     fn goal(
         &self,
-        method: &impl Method,
+        method: &impl SearchMethod,
         recall: f32,
         k: usize,
         is_filtered: bool,
@@ -149,39 +149,40 @@ impl Planner {
         Goal { recall, k, scan_cost, changes, rows, sampled }
     }
 
-    /// Follows the plan of the job's track, with any audits that are due. If the job's own walks show that
+    /// Follows the plan of the job's history, with any audits that are due. If the job's own walks show that
     /// the queries have changed, it learns from them, and is done again.
-    pub fn search(&self, job: &mut Job<'_, impl Method>, recall: f32) -> Result<()> {
+    pub fn search(&self, job: &mut Job<'_, impl SearchMethod>, recall: f32) -> Result<()> {
         let method = job.method;
         let selection = job.selection;
         let count = job.queries.count;
         let scan_cost = method.scan_cost(selection, count);
         let share = selection.passing as f32 / method.ids().live() as f32;
-        let share = (!selection.filter.is_open()).then_some(share);
+        let share = (!selection.filter.is_unfiltered()).then_some(share);
         let goal = self.goal(method, recall, selection.k, share.is_some(), scan_cost);
         let sample = if goal.sampled.is_some() { self.calibration.sample } else { None };
-        let track_for = |scan_cost| {
-            self.monitor.track(Kind::new(method.variant(), goal.k, share, scan_cost), sample)
+        let history_for = |scan_cost| {
+            self.monitor
+                .history(SearchKind::new(method.variant(), goal.k, share, scan_cost), sample)
         };
-        let mut track = track_for(scan_cost);
+        let mut history = history_for(scan_cost);
         // Where codes are too coarse for the queries, a scan costs far more, and so a walk may too.
-        if track.ranking_cost() > 2.0 * scan_cost {
-            track = track_for(scan_cost + track.ranking_cost());
+        if history.ranking_cost() > 2.0 * scan_cost {
+            history = history_for(scan_cost + history.ranking_cost());
         }
 
-        let Plan::Walk(step) = audit_and_plan(job, &track, &goal)? else { return job.scan_all() };
+        let Plan::Walk(step) = audit_and_plan(job, &history, &goal)? else { return job.scan_all() };
         let width = audit::width(goal.k, step);
-        let budget = track.kind.budget();
+        let budget = history.kind.budget();
         let cost = job.walk(width, budget)?;
         let walks = Walks { step, queries: count, signals: job.signals(), cost };
-        let Findings { are_in_doubt, nominees } = track.observe(&goal, &walks);
-        if !nominees.is_empty() {
-            let queries = nominees.iter().map(|nominee| nominee.query).collect();
+        let Observation { may_be_too_narrow, requests } = history.observe(&goal, &walks);
+        if !requests.is_empty() {
+            let queries = requests.iter().map(|request| request.query).collect();
             let audits = job.audit(queries, f32::INFINITY, budget)?;
-            track.record_nominees(&goal, step, &nominees, audits);
+            history.record_requested(&goal, step, &requests, audits);
         }
-        if are_in_doubt {
-            let plan = audit_and_plan(job, &track, &goal)?;
+        if may_be_too_narrow {
+            let plan = audit_and_plan(job, &history, &goal)?;
             let Some(wider) = plan.width(goal.k) else { return job.scan_all() };
             if wider as f32 > (1.0 + WIDENING_TO_REPEAT_FOR) * width as f32 {
                 job.walk(wider, budget)?;
@@ -192,18 +193,22 @@ impl Planner {
 }
 
 /// Makes the audits that are due, and gives the plan for the other queries.
-fn audit_and_plan(job: &mut Job<'_, impl Method>, track: &Track, goal: &Goal) -> Result<Plan> {
-    let mut plan = track.plan(goal);
-    while let Some(allowance) = track.allowance(goal, plan, job.queries.count) {
+fn audit_and_plan(
+    job: &mut Job<'_, impl SearchMethod>,
+    history: &History,
+    goal: &Goal,
+) -> Result<Plan> {
+    let mut plan = history.plan(goal);
+    while let Some(allowance) = history.allowance(goal, plan, job.queries.count) {
         if plan == Plan::Scan {
             job.scan_all()?;
         }
-        let is_first = track.audits() == 0;
-        let has_drifted = track.record(goal, job.audit_some(allowance, track.kind.budget())?);
-        plan = track.plan(goal);
+        let is_first = history.audits() == 0;
+        let has_drifted = history.record(goal, job.audit_some(allowance, history.kind.budget())?);
+        plan = history.plan(goal);
         // Audit more of the job's queries if these audits have shown drift, or if they were the first
         // and have shown that scans cost far more than their credit allowed for.
-        let was_underpaid = is_first && track.ranking_cost() > goal.scan_cost;
+        let was_underpaid = is_first && history.ranking_cost() > goal.scan_cost;
         if !has_drifted && !was_underpaid {
             break;
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::calibration::MOST_QUERIES;
+use super::calibration::MAX_QUERIES;
 use crate::ops::HostRows;
 use crate::ops::store::file::{Reader, Writer};
 use crate::ops::store::rows::expect_dim;
@@ -37,7 +37,7 @@ impl Tuning {
             Metric::InnerProduct => Whitening::fit(queries, seed)?,
             _ => None,
         };
-        let kept = queries.select(sample(seed, queries.count, MOST_QUERIES));
+        let kept = queries.select(sample(seed, queries.count, MAX_QUERIES));
         Ok(Self { queries: Arc::new(kept), whitening })
     }
 
@@ -52,14 +52,14 @@ impl Tuning {
     pub fn read(file: &mut Reader, metric: Metric, dim: usize) -> Result<Option<Self>> {
         let Some(values) = file.named::<f32>(SAMPLE_QUERIES)? else { return Ok(None) };
         let count = values.len().checked_div(dim).unwrap_or(0);
-        let is_sound = (1..=MOST_QUERIES).contains(&count)
+        let is_valid = (1..=MAX_QUERIES).contains(&count)
             && count * dim == values.len()
             && HostRows::is_finite(&values);
-        file.require(is_sound, "its sample queries are wrong")?;
+        file.require(is_valid, "its sample queries are wrong")?;
 
         let whitening = file.named::<f32>(WHITENING)?.map(|records| Whitening(records.into()));
         let fits =
-            |whitening: &Whitening| metric == Metric::InnerProduct && whitening.is_sound(dim);
+            |whitening: &Whitening| metric == Metric::InnerProduct && whitening.is_valid(dim);
         file.require(whitening.as_ref().is_none_or(fits), "its whitening is wrong")?;
         Ok(Some(Self {
             queries: Arc::new(HostRows { values: values.into(), count, dim }),

@@ -38,7 +38,7 @@ struct Mean {
 }
 
 impl Mean {
-    /// It is none unless some of the `rows` differ.
+    /// Returns `None` if the `rows` are all the same.
     fn of(rows: &[Scaled<'_>], dim: usize) -> Option<Self> {
         let mut values = vec![0.0; dim];
         for &Scaled(row, factor) in rows {
@@ -80,7 +80,8 @@ mod tests {
             let mut error = 0.0;
             for (at, centre) in centre(&values).into_iter().enumerate() {
                 let total: f64 = values.chunks(DIM).map(|row| f64::from(row[at])).sum();
-                // That of a row worked out as the count times the centre, less the other rows.
+                // The error of a row that is worked out as the count times the centre, less the other
+                // rows.
                 error += (count as f64 * f64::from(centre) - total).abs() / DIM as f64;
             }
             // Guessing 100.5 for every value is out by 0.25.

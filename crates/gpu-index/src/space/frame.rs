@@ -17,9 +17,9 @@ use crate::random::sample;
 pub const CHUNK: usize = 64;
 /// A byte of a code is a coordinate, in steps, plus this.
 pub const BIAS: u8 = 64;
-const MOST_STEPS: f32 = 63.0;
+const MAX_STEPS: f32 = 63.0;
 /// Scaled coordinates are held within this, so that no sum of squares overflows.
-pub const FARTHEST: f32 = 1e15;
+pub const MAX_COORDINATE: f32 = 1e15;
 
 /// A row at the very centre is inverted as if it were this far out.
 const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
@@ -136,11 +136,13 @@ impl Frame {
         spare.resize(code.len(), 0.0);
         let weight = f32::from(centred);
         for ((value, x), centre) in values.iter_mut().zip(row).zip(&self.centre) {
-            *value = (x * factor - weight * centre).clamp(-FARTHEST, FARTHEST);
+            *value = (x * factor - weight * centre).clamp(-MAX_COORDINATE, MAX_COORDINATE);
         }
         if let Some(whitening) = &self.whitening {
             whitening.apply(simd, &mut values[..row.len()], centred);
-            values.iter_mut().for_each(|value| *value = value.clamp(-FARTHEST, FARTHEST));
+            values
+                .iter_mut()
+                .for_each(|value| *value = value.clamp(-MAX_COORDINATE, MAX_COORDINATE));
         }
         values[row.len()..].fill(0.0);
         self.rotation.apply(simd, values, spare);
@@ -150,7 +152,7 @@ impl Frame {
     /// Whether sums of squares of these scaled values are safe from overflow.
     #[inline(always)]
     pub fn holds(scaled: &[f32]) -> bool {
-        scaled.iter().fold(true, |all, value| all & (value.abs() < FARTHEST))
+        scaled.iter().fold(true, |all, value| all & (value.abs() < MAX_COORDINATE))
     }
 }
 
@@ -176,7 +178,7 @@ pub fn round<S: Simd>(simd: S, values: &[f32], code: &mut [u8]) -> Norms {
     for values in values.as_chunks::<16>().0 {
         largest = largest.max(f32x16::load_array_ref(simd, values).abs());
     }
-    let step = (largest.reduce_max() / MOST_STEPS).max(f32::MIN_POSITIVE);
+    let step = (largest.reduce_max() / MAX_STEPS).max(f32::MIN_POSITIVE);
     let (mut sum, mut square) = (i32x16::splat(simd, 0), i32x16::splat(simd, 0));
     for (values, code) in values.as_chunks::<CHUNK>().0.iter().zip(code.as_chunks_mut().0) {
         let mut packed = i32x16::splat(simd, 0);

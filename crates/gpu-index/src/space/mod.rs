@@ -9,7 +9,7 @@
 mod centre;
 mod distance;
 pub mod frame;
-pub mod probe;
+pub mod query;
 mod rotation;
 pub mod signs;
 pub mod whitening;
@@ -91,11 +91,11 @@ impl Points {
     }
 
     /// False for a zero row under cosine, which has no direction. The graph leaves such rows out.
-    pub fn has_place(&self, slot: u32) -> bool {
+    pub fn has_direction(&self, slot: u32) -> bool {
         self.norms.at(slot as usize).factor != 0.0
     }
 
-    /// A row's values once scaled. Rows are twins if these are equal.
+    /// A row's values once scaled. Rows are duplicates if these are equal.
     pub fn coordinates(&self, slot: u32) -> impl Iterator<Item = f32> {
         let Scaled(row, factor) = self.scaled(slot);
         row.iter().map(move |value| value * factor)

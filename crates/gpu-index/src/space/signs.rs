@@ -15,7 +15,7 @@ pub const LANES: usize = 32;
 
 /// Which of those bytes belongs to the residual `lane`. It is the order in which the sums come out.
 #[inline(always)]
-pub const fn place(lane: usize) -> usize {
+pub const fn byte_offset(lane: usize) -> usize {
     lane % 8 * 4 + lane / 8
 }
 
@@ -27,7 +27,7 @@ pub struct Quantiser<S: Simd> {
 }
 
 /// The scalars that are stored with a residual's bits.
-pub struct Step {
+pub struct ResidualTerms {
     /// `‖r‖²`.
     pub square: f32,
     /// `2f`.
@@ -55,10 +55,14 @@ impl<S: Simd> Quantiser<S> {
 
     /// `start_sum` is the sum of all that `add` was given as the start.
     #[inline(always)]
-    pub fn finish(self, start_sum: f32x16<S>) -> Step {
+    pub fn finish(self, start_sum: f32x16<S>) -> ResidualTerms {
         let square = self.square.reduce_sum();
         let slope = 2.0 * square / self.length.reduce_sum().max(f32::MIN_POSITIVE);
-        Step { square, slope, start_product: (self.start_rising * 2.0 - start_sum).reduce_sum() }
+        ResidualTerms {
+            square,
+            slope,
+            start_product: (self.start_rising * 2.0 - start_sum).reduce_sum(),
+        }
     }
 }
 
@@ -74,13 +78,14 @@ pub struct Tables {
 
 impl Tables {
     /// All of them add up in 16 bits, with room for half a step of rounding in each coordinate.
-    const MOST_TOTAL: f32 = 32_000.0;
+    const MAX_TOTAL: f32 = 32_000.0;
 
-    /// So many lookups, 2 or 4, must add up in a byte. Fewer are more precise, and more are quicker.
+    /// Builds the tables for `query`, scaled so that `lookups` entries, 2 or 4, add up in a byte. Fewer
+    /// are more precise, and more are quicker.
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, query: &[f32], lookups: usize) {
         // Rounding four coordinates can add two steps.
-        let most_entry = (256 / lookups - 3) as f32;
+        let max_entry = (256 / lookups - 3) as f32;
         let query = query.as_chunks::<64>().0;
         let (mut largest, mut total) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
         for chunk in query {
@@ -89,8 +94,8 @@ impl Tables {
             largest = largest.max(range);
             total += range;
         }
-        let step = (largest.reduce_max() / most_entry)
-            .max(total.reduce_sum() / Self::MOST_TOTAL)
+        let step = (largest.reduce_max() / max_entry)
+            .max(total.reduce_sum() / Self::MAX_TOTAL)
             .max(f32::MIN_POSITIVE);
 
         self.sums.resize(query.len() * 16, [0; 4]);
@@ -117,7 +122,7 @@ impl Tables {
         self.bias = total.reduce_sum() as f32 * step;
     }
 
-    /// `⟨q, b⟩` for each of [`LANES`] residuals and each of the `queries`, which were filled for so many `LOOKUPS`.
+    /// `⟨q, b⟩` for each of [`LANES`] residuals and each of the `queries`, which were filled for this many `LOOKUPS`.
     ///
     /// It fetches the bits that are read `next` as it goes: asking for all of those at once would stall.
     #[inline(always)]

@@ -16,27 +16,27 @@ use crate::driver::cpu::simd::{Simd, dispatch};
 use crate::ops::HostRows;
 use crate::random::sample;
 
-const MOST_DIRECTIONS: usize = 32;
+const MAX_DIRECTIONS: usize = 32;
 /// A direction found from fewer queries than this, for each, would mostly be chance.
 const QUERIES_PER_DIRECTION: usize = 16;
-const MOST_QUERIES: usize = 4096;
+const MAX_QUERIES: usize = 4096;
 /// Stretching bends the graph too, so it must cut the variance of the errors by at least this factor.
-const LEAST_GAIN: f64 = 3.0;
+const MIN_GAIN: f64 = 3.0;
 /// A direction that is stretched less than this is not worth its time.
-const LEAST_STRETCH: f32 = 1.5;
+const MIN_STRETCH: f32 = 1.5;
 /// This keeps the other directions within reach of a code's seven bits.
-const MOST_STRETCH: f32 = 30.0;
+const MAX_STRETCH: f32 = 30.0;
 
 /// For each of some orthonormal directions, its stretch and then its elements.
 #[derive(Clone, Debug)]
 pub struct Whitening(pub Arc<[f32]>);
 
 impl Whitening {
-    /// It is none if the `queries`, which are finite, hardly favour any direction.
+    /// Fits to `queries`, which are finite. Returns `None` if they hardly favour any direction.
     pub fn fit(queries: &HostRows<'_>, seed: u64) -> Result<Option<Self>> {
-        let count = queries.count.min(MOST_QUERIES);
+        let count = queries.count.min(MAX_QUERIES);
         let dim = queries.dim;
-        let directions = MOST_DIRECTIONS.min(count / QUERIES_PER_DIRECTION).min(dim / 2);
+        let directions = MAX_DIRECTIONS.min(count / QUERIES_PER_DIRECTION).min(dim / 2);
         if directions == 0 {
             return Ok(None);
         }
@@ -55,15 +55,15 @@ impl Whitening {
         let other_length = ((energy(&units) - energy(&lengths)).max(0.0) / others).sqrt();
         let mean_length = (lengths.iter().sum::<f64>() + others * other_length) / dim as f64;
         let gain = energy(&units) / dim as f64 / (mean_length * mean_length);
-        if gain < LEAST_GAIN {
+        if gain < MIN_GAIN {
             return Ok(None);
         }
         let mut records = Vec::new();
         for (length, axis) in lengths.iter().zip(axes.chunks(dim)) {
             // The error grows with the rows' length too, and the root makes the product of both least.
             let stretch = (length / other_length).sqrt() as f32;
-            if stretch >= LEAST_STRETCH {
-                records.push(stretch.min(MOST_STRETCH));
+            if stretch >= MIN_STRETCH {
+                records.push(stretch.min(MAX_STRETCH));
                 records.extend(axis.iter().map(|&value| value as f32));
             }
         }
@@ -71,12 +71,12 @@ impl Whitening {
     }
 
     /// Whether it has whole records for vectors of `dim` elements, with values that `fit` could give.
-    pub fn is_sound(&self, dim: usize) -> bool {
-        let is_sound = |record: &[f32]| {
-            (1.0..=MOST_STRETCH).contains(&record[0])
+    pub fn is_valid(&self, dim: usize) -> bool {
+        let is_valid = |record: &[f32]| {
+            (1.0..=MAX_STRETCH).contains(&record[0])
                 && record[1..].iter().all(|it| it.abs() <= 1.001)
         };
-        self.0.len().is_multiple_of(1 + dim) && self.0.chunks(1 + dim).all(is_sound)
+        self.0.len().is_multiple_of(1 + dim) && self.0.chunks(1 + dim).all(is_valid)
     }
 
     /// Stretches a row, or shrinks a query.

@@ -60,7 +60,7 @@ impl Allowed {
         self.panels[slot as usize / PANEL] >> (slot as usize % PANEL) & 1 == 1
     }
 
-    /// The slots in the set, rising.
+    /// The slots in the set, in ascending order.
     pub fn slots(&self) -> impl Iterator<Item = u32> {
         let panels = self.panels.iter().enumerate();
         panels.flat_map(|(panel, &bits)| {

@@ -13,7 +13,7 @@ use super::allowed::ones;
 use super::codes::{CodedQueries, Encoder, PANEL, Terms, groups, panel_len};
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
-use super::task::{FEWEST_SCREENED, Task};
+use super::task::{MIN_SCREENED, Task};
 use crate::driver::cpu::Aligned;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Bytes, prefetch};
@@ -23,26 +23,26 @@ use crate::error::Result;
 use crate::store::bits::set_bits;
 
 /// The most that [`Dot::add_two`] takes.
-const QUERY_REACH: i8 = 64;
-/// Deferred pairs are looked at again once there are this many per hit, or `MOST_DOUBTS` in all.
-const DOUBTS_PER_HIT: usize = 32;
-const MOST_DOUBTS: usize = 1 << 17;
+const MAX_QUERY_CODE: i8 = 64;
+/// Deferred pairs are looked at again once there are this many per hit, or `MAX_DEFERRED` in all.
+const DEFERRED_PER_HIT: usize = 32;
+const MAX_DEFERRED: usize = 1 << 17;
 /// An exact distance costs what the bytes save on about this many pairs.
 const PAIRS_PER_MISS: usize = 32;
 /// How far ahead of a scan its codes are asked for.
 const PREFETCH_BYTES: usize = 2048;
 
 /// A pair that passed the screen only because of the error bound.
-struct Doubt {
+struct DeferredPair {
     row: usize,
     query: u32,
     score: f32,
 }
 
-struct Coarse<'t, 'a> {
+struct ByteScreen<'t, 'a> {
     task: &'t mut Task<'a>,
     limits: Vec<f32>,
-    doubts: Vec<Doubt>,
+    deferred: Vec<DeferredPair>,
     /// The exact distances that were computed for nothing.
     misses: usize,
 }
@@ -51,17 +51,23 @@ impl Task<'_> {
     /// Stops early, leaving the rest in `self.rows`, if the codes prove too coarse for the data, as in
     /// tight clusters.
     pub(super) fn screen_in_bytes(&mut self) -> Result<()> {
-        let few = self.queries.len < FEWEST_SCREENED;
-        let mut coarse = Coarse { task: self, limits: Vec::new(), doubts: Vec::new(), misses: 0 };
-        dispatch_dot!((simd, dot) => coarse.run_in_shape(simd, dot, few))
+        let has_few_queries = self.queries.len < MIN_SCREENED;
+        let mut byte_screen =
+            ByteScreen { task: self, limits: Vec::new(), deferred: Vec::new(), misses: 0 };
+        dispatch_dot!((simd, dot) => byte_screen.run_in_shape(simd, dot, has_few_queries))
     }
 }
 
-impl Coarse<'_, '_> {
+impl ByteScreen<'_, '_> {
     /// Chooses the tile's shape, in queries and in vectors of rows, to suit the registers.
     #[inline(always)]
-    fn run_in_shape<S: Simd>(&mut self, simd: S, dot: impl Dot<S>, few: bool) -> Result<()> {
-        if few {
+    fn run_in_shape<S: Simd>(
+        &mut self,
+        simd: S,
+        dot: impl Dot<S>,
+        has_few_queries: bool,
+    ) -> Result<()> {
+        if has_few_queries {
             if const { S::f32s::LEN == 16 } {
                 self.run::<S, 1, 2>(simd, dot)
             } else {
@@ -117,16 +123,16 @@ impl Coarse<'_, '_> {
             }
             if QUERIES > 1 && self.is_too_coarse(all.start..rows.end) {
                 self.task.rows.start = rows.end;
-                return self.settle(&coded);
+                return self.flush_deferred(&coded);
             }
         }
         self.task.rows.start = all.end;
-        self.settle(&coded)
+        self.flush_deferred(&coded)
     }
 
     fn code_queries(&mut self, bundle: usize) -> CodedQueries {
         let Corpus { screen, centre, .. } = self.task.corpus;
-        let coded = CodedQueries::new(self.task.queries, screen, centre, QUERY_REACH, bundle);
+        let coded = CodedQueries::new(self.task.queries, screen, centre, MAX_QUERY_CODE, bundle);
         self.limits = vec![f32::NEG_INFINITY; self.task.queries.len];
         // No score reaches NaN, so nothing passes for the padding.
         self.limits.resize(coded.squares.len(), f32::NAN);
@@ -151,25 +157,25 @@ impl Coarse<'_, '_> {
             if score - (error * lengths[lane] + length * errors[lane]) >= self.limits[query] {
                 self.offer(coded, query, row)?;
             } else {
-                self.doubts.push(Doubt { row, query: query as u32, score });
+                self.deferred.push(DeferredPair { row, query: query as u32, score });
             }
         }
-        if self.doubts.len() >= MOST_DOUBTS.min(DOUBTS_PER_HIT * self.task.hits.len()) {
-            self.reconsider(coded)?;
+        if self.deferred.len() >= MAX_DEFERRED.min(DEFERRED_PER_HIT * self.task.hits.len()) {
+            self.trim_deferred(coded)?;
         }
         Ok(())
     }
 
     /// Drops the deferred pairs that are now ruled out. If that frees too little, computes the distances
     /// of the rest.
-    fn reconsider(&mut self, coded: &CodedQueries) -> Result<()> {
-        let before = self.doubts.len();
-        self.doubts.retain(|doubt| doubt.score >= self.limits[doubt.query as usize]);
-        if self.doubts.len() > before / 4 * 3 { self.settle(coded) } else { Ok(()) }
+    fn trim_deferred(&mut self, coded: &CodedQueries) -> Result<()> {
+        let before = self.deferred.len();
+        self.deferred.retain(|pair| pair.score >= self.limits[pair.query as usize]);
+        if self.deferred.len() > before / 4 * 3 { self.flush_deferred(coded) } else { Ok(()) }
     }
 
-    fn settle(&mut self, coded: &CodedQueries) -> Result<()> {
-        for Doubt { row, query, score } in std::mem::take(&mut self.doubts) {
+    fn flush_deferred(&mut self, coded: &CodedQueries) -> Result<()> {
+        for DeferredPair { row, query, score } in std::mem::take(&mut self.deferred) {
             if score >= self.limits[query as usize] {
                 self.offer(coded, query as usize, row)?;
             }
@@ -191,7 +197,7 @@ impl Coarse<'_, '_> {
     #[inline]
     fn is_too_coarse(&self, seen: Range<usize>) -> bool {
         let pairs = seen.len().saturating_mul(self.task.queries.len);
-        self.misses > pairs / PAIRS_PER_MISS + DOUBTS_PER_HIT * self.task.hits.len()
+        self.misses > pairs / PAIRS_PER_MISS + DEFERRED_PER_HIT * self.task.hits.len()
     }
 }
 
@@ -239,13 +245,13 @@ fn bounds<S: Simd, const VECTORS: usize>(
     simd: S,
     sums: [S::i32s; VECTORS],
     [step, length, error, weight]: [f32; 4],
-    [steps, lengths, errors, bonuses]: &Terms,
+    [steps, lengths, errors, biases]: &Terms,
     lane: usize,
 ) -> [S::f32s; VECTORS] {
     let mut scores = [S::f32s::splat(simd, 0.0); VECTORS];
     for (vector, (score, sum)) in scores.iter_mut().zip(sums).enumerate() {
         let at = lane + vector * lanes(simd);
-        let rest = load(simd, &errors[at..]).mul_add(length, load(simd, &bonuses[at..]) * weight);
+        let rest = load(simd, &errors[at..]).mul_add(length, load(simd, &biases[at..]) * weight);
         let rest = load(simd, &lengths[at..]).mul_add(error, rest);
         *score = (sum.to_float::<S::f32s>() * load(simd, &steps[at..])).mul_add(step, rest);
     }

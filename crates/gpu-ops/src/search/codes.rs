@@ -27,17 +27,17 @@ use crate::store::pages::{PAGE, Paged};
 /// The rows in a panel: a page, a warp, and a whole number of any processor's vectors.
 pub(crate) const PANEL: usize = PAGE;
 /// Sums of this many products of bytes fit an `i32`.
-pub const MOST_DIMENSIONS: usize = 1 << 16;
+pub const MAX_DIMENSIONS: usize = 1 << 16;
 /// The largest magnitude of a row's code. Codes are stored with `ROW_OFFSET` added, as the unsigned
 /// bytes below 128 that [`Dot`](crate::driver::cpu::bytes::Dot) takes.
-const ROW_REACH: i8 = 63;
-const ROW_OFFSET: i8 = ROW_REACH + 1;
+const MAX_ROW_CODE: i8 = 63;
+const ROW_OFFSET: i8 = MAX_ROW_CODE + 1;
 /// Vectors below this are rounded as if they reached it, which keeps the step and its inverse normal.
 const SMALLEST_PEAK: f32 = 1e-30;
 /// The widest vector of bytes.
 const PADDING: usize = 64;
 
-/// The step, length, error and `bonus` of each of a panel's rows.
+/// The step, length, error and `bias` of each of a panel's rows.
 pub(crate) type Terms = [[f32; PANEL]; 4];
 
 /// The groups of four bytes in a row. They are multiplied two at a time.
@@ -119,12 +119,12 @@ pub(super) struct CodedQueries {
 }
 
 impl CodedQueries {
-    /// No code is beyond `±reach`.
+    /// No code is beyond `±max_code`.
     pub fn new(
         queries: RowSlice<'_>,
         screen: Screen,
         centre: &[f32],
-        reach: i8,
+        max_code: i8,
         bundle: usize,
     ) -> Self {
         let each = 1 + groups(queries.dim);
@@ -134,13 +134,13 @@ impl CodedQueries {
         let mut squares = vec![0.0; padded];
         let mut encoder = Encoder::new(screen, centre);
         for query in 0..queries.len {
-            let (square, [step, length, error]) = encoder.vector(queries.row(query), reach);
+            let (square, [step, length, error]) = encoder.vector(queries.row(query), max_code);
             squares[query] = square;
             factors[query] = [step, length, error, screen.weight(square)];
             let total: i32 = encoder.codes.iter().map(|&code| i32::from(code)).sum();
             let own = [-i32::from(ROW_OFFSET) * total].into_iter().chain(encoder.words());
             let bundled = words[query / bundle * bundle * each..].chunks_mut(bundle).take(each);
-            bundled.zip(own).for_each(|(side_by_side, word)| side_by_side[query % bundle] = word);
+            bundled.zip(own).for_each(|(interleaved, word)| interleaved[query % bundle] = word);
         }
         Self { words, factors, squares }
     }
@@ -170,15 +170,15 @@ impl<'a> Encoder<'a> {
     ) {
         let groups: &mut [[i32; PANEL]] = bytemuck::cast_slice_mut(bytes);
         for row in rows {
-            let (square, [step, length, error]) = self.vector(base.row(row), ROW_REACH);
+            let (square, [step, length, error]) = self.vector(base.row(row), MAX_ROW_CODE);
             for (terms, term) in
-                terms.iter_mut().zip([step, length, error, self.screen.bonus(square)])
+                terms.iter_mut().zip([step, length, error, self.screen.bias(square)])
             {
                 terms[row % PANEL] = term;
             }
             self.codes.iter_mut().for_each(|code| *code += ROW_OFFSET);
-            for (side_by_side, word) in groups.iter_mut().zip(self.words()) {
-                side_by_side[row % PANEL] = word;
+            for (interleaved, word) in groups.iter_mut().zip(self.words()) {
+                interleaved[row % PANEL] = word;
             }
         }
     }
@@ -189,21 +189,21 @@ impl<'a> Encoder<'a> {
 
     /// Leaves a vector's codes in `self.codes`. Gives its prepared squared norm, and its step, length
     /// and error.
-    fn vector(&mut self, vector: &[f32], reach: i8) -> (f32, [f32; 3]) {
+    fn vector(&mut self, vector: &[f32], max_code: i8) -> (f32, [f32; 3]) {
         let square = self.screen.prepare(vector, self.centre, &mut self.prepared[..vector.len()]);
-        let [step, norm, miss] =
-            dispatch!(simd => round(simd, &self.prepared, reach, &mut self.codes));
-        let length = norm + miss;
+        let [step, norm, residual] =
+            dispatch!(simd => round(simd, &self.prepared, max_code, &mut self.codes));
+        let length = norm + residual;
         let slack = self.screen.slack;
         let bound = |steps: f32| step * (steps + slack * length) + f32::MIN_POSITIVE;
-        (square, [step, bound(length), bound(miss)])
+        (square, [step, bound(length), bound(residual)])
     }
 }
 
 /// Gives the step, and the norms of the values and of their errors. Those are counted in steps, so that
 /// their squares are in range at any scale.
 #[inline(always)]
-fn round<S: Simd>(simd: S, values: &[f32], reach: i8, codes: &mut [i8]) -> [f32; 3] {
+fn round<S: Simd>(simd: S, values: &[f32], max_code: i8, codes: &mut [i8]) -> [f32; 3] {
     let lanes = lanes(simd);
     let mut peaks = [S::f32s::splat(simd, SMALLEST_PEAK); 4];
     for values in values.chunks_exact(4 * lanes) {
@@ -211,24 +211,26 @@ fn round<S: Simd>(simd: S, values: &[f32], reach: i8, codes: &mut [i8]) -> [f32;
             *peak = peak.max(load(simd, &values[part * lanes..]).abs());
         }
     }
-    let scale = f32::from(reach) / peaks[0].max(peaks[1]).max(peaks[2].max(peaks[3])).reduce_max();
+    let scale =
+        f32::from(max_code) / peaks[0].max(peaks[1]).max(peaks[2].max(peaks[3])).reduce_max();
 
-    let [mut norms, mut misses] = [[S::f32s::splat(simd, 0.0); 4]; 2];
+    let [mut norms, mut residuals] = [[S::f32s::splat(simd, 0.0); 4]; 2];
     for (values, codes) in values.chunks_exact(4 * lanes).zip(codes.chunks_exact_mut(4 * lanes)) {
         let mut whole = [S::i32s::splat(simd, 0); 4];
         for part in 0..4 {
             let steps = load(simd, &values[part * lanes..]) * scale;
             let nearest = steps.round_ties_even();
             norms[part] = steps.mul_add(steps, norms[part]);
-            misses[part] = (steps - nearest).mul_add(steps - nearest, misses[part]);
+            residuals[part] = (steps - nearest).mul_add(steps - nearest, residuals[part]);
             whole[part] = nearest.to_int();
         }
         let [a, b, c, d] = whole;
         a.relaxed_narrow(b).relaxed_narrow(c.relaxed_narrow(d)).store_slice(codes);
     }
     let norm = ((norms[0] + norms[1]) + (norms[2] + norms[3])).reduce_sum().sqrt();
-    let miss = ((misses[0] + misses[1]) + (misses[2] + misses[3])).reduce_sum().sqrt();
-    [scale.recip(), norm, miss]
+    let residual =
+        ((residuals[0] + residuals[1]) + (residuals[2] + residuals[3])).reduce_sum().sqrt();
+    [scale.recip(), norm, residual]
 }
 
 #[cfg(test)]
@@ -240,19 +242,20 @@ mod tests {
     #[test]
     fn the_bound_holds_and_is_nearly_reached_when_every_error_has_one_sign() {
         for (dim, scale) in [(200, 1.0), (1001, 1e-15), (65, 1e14), (4096, 3e-33)] {
-            let vector = |reach: i8| {
+            let vector = |max_code: i8| {
                 let steps =
-                    |at: usize| if at == 0 { reach.into() } else { f32::from(reach) - 0.51 };
+                    |at: usize| if at == 0 { max_code.into() } else { f32::from(max_code) - 0.51 };
                 Vec::from_iter((0..dim).map(|at| steps(at) * scale))
             };
             let q = vector(64);
-            let b = vector(ROW_REACH);
+            let b = vector(MAX_ROW_CODE);
             let centre = vec![0.0; dim];
             let mut encoder = Encoder::new(Screen::new(Metric::InnerProduct, dim), &centre);
-            let [(q_codes, q_terms), (b_codes, b_terms)] = [(&q, 64), (&b, ROW_REACH)].map(|it| {
-                let terms = encoder.vector(it.0, it.1).1.map(f64::from);
-                (encoder.codes.clone(), terms)
-            });
+            let [(q_codes, q_terms), (b_codes, b_terms)] =
+                [(&q, 64), (&b, MAX_ROW_CODE)].map(|it| {
+                    let terms = encoder.vector(it.0, it.1).1.map(f64::from);
+                    (encoder.codes.clone(), terms)
+                });
             fn dot<T: Copy + Into<f64>>(a: &[T], b: &[T]) -> f64 {
                 a.iter().zip(b).map(|(&a, &b)| a.into() * b.into()).sum()
             }

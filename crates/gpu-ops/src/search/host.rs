@@ -59,7 +59,9 @@ impl<'a> HostRows<'a> {
     pub fn select(&self, chosen: impl ExactSizeIterator<Item = usize>) -> HostRows<'static> {
         let count = chosen.len();
         let mut values = Vec::with_capacity(chosen.len() * self.dim);
-        chosen.for_each(|row| values.extend_from_slice(self.row(row)));
+        for row in chosen {
+            values.extend_from_slice(self.row(row));
+        }
         HostRows { values: values.into(), count, dim: self.dim }
     }
 

@@ -27,10 +27,10 @@ pub use blocks::{
     BlockSearch, F32_CHECK_QUERIES, Floats, MAX_MISRANKED_IN_F32, check_f32_ranking,
     misranked_in_f32,
 };
-pub use codes::MOST_DIMENSIONS;
+pub use codes::MAX_DIMENSIONS;
 pub(crate) use codes::{Codes, PANEL, Terms, panel_len};
 pub(crate) use cpu::Corpus;
-pub(crate) use cuda::{Precision, Preparation, Prepared, Search, Stretch};
+pub(crate) use cuda::{Precision, Preparation, Prepared, RowRange, Search};
 pub use distance::Metric;
 pub use host::HostRows;
 pub(crate) use host::RowSlice;
@@ -43,7 +43,7 @@ use crate::array::ArrOgpuErr;
 use crate::driver::cpu::zeroed_vec;
 use crate::driver::{Context, DeviceSlice};
 use crate::error::{GpuError, Result};
-use crate::placement::{Place, Work};
+use crate::placement::{Placement, Work};
 
 /// Neither matrix is empty, but their rows may be. They are on the back end's device or on the host.
 trait Backend {
@@ -94,14 +94,14 @@ fn search(base: &Matrix<'_>, queries: &Matrix<'_>, k: usize, metric: Metric) -> 
 }
 
 /// The device that `rows` must be searched on, if they are an array of ours.
-pub(crate) fn home_of(rows: &impl Rows, operation: &'static str) -> Result<Option<Context>> {
-    Ok(rows.matrix(operation)?.home)
+pub(crate) fn context_of(rows: &impl Rows, operation: &'static str) -> Result<Option<Context>> {
+    Ok(rows.matrix(operation)?.input_context)
 }
 
-/// For each row of `queries`, which are on the device of `place` or on the host, the nearest row of
+/// For each row of `queries`, which are on the device of `placement` or on the host, the nearest row of
 /// `base` by L2.
 pub(crate) fn nearest_row(
-    place: &Place,
+    placement: &Placement,
     base: &[f32],
     queries: DeviceSlice<'_, f32>,
     dim: usize,
@@ -110,7 +110,7 @@ pub(crate) fn nearest_row(
         rows: values.len() / dim,
         dim,
         values: Values::Borrowed(values),
-        home: Some(place.context.clone()),
+        input_context: Some(placement.context.clone()),
     });
     Ok(search(&base, &queries, 1, Metric::L2)?.into_hits())
 }
@@ -128,7 +128,7 @@ pub fn cosine_similarities(vectors: impl Rows, query: impl Rows) -> Result<Vec<f
     cosine_similarities_on(vectors, query, 0)
 }
 
-/// [`cosine_similarities`], with `device_id` in place of the default device.
+/// [`cosine_similarities`], with `device_id` instead of the default device.
 pub fn cosine_similarities_on(
     vectors: impl Rows,
     query: impl Rows,
@@ -154,17 +154,17 @@ fn backend(
 ) -> Result<Box<dyn Backend>> {
     GpuError::expect_size(operation, "the length of a query", queries.dim, base.dim as u128)?;
     GpuError::blas_size(operation, "the length of a row", base.dim)?;
-    if let (Some(left), Some(right)) = (&base.home, &queries.home)
+    if let (Some(left), Some(right)) = (&base.input_context, &queries.input_context)
         && left != right
     {
         let [left, right] = [left, right].map(|context| context.device().clone());
         return Err(ArrOgpuErr::DifferentDevices { operation, left, right }.into());
     }
-    let home = base.home.as_ref().or(queries.home.as_ref()).cloned();
+    let input_context = base.input_context.as_ref().or(queries.input_context.as_ref()).cloned();
     let work = Work {
         values: base.rows * base.dim + queries.rows * base.dim,
         flops: 2.0 * base.rows as f64 * queries.rows as f64 * base.dim as f64,
     };
-    let place = Place::for_inputs(home, device_id, work)?;
-    Ok(if place.is_gpu() { Box::new(cuda::Cuda { place }) } else { Box::new(cpu::Cpu) })
+    let placement = Placement::for_inputs(input_context, device_id, work)?;
+    Ok(if placement.is_gpu() { Box::new(cuda::Cuda { placement }) } else { Box::new(cpu::Cpu) })
 }

@@ -83,7 +83,7 @@ impl Neighbors {
             |(task, hits)| {
                 for (query, hits) in (task * queries..).zip(hits.chunks_mut(k)) {
                     for &hit in others.iter().flat_map(|other| &other[query]) {
-                        Nearest(hits).offer(hit);
+                        HitHeap(hits).offer(hit);
                     }
                     hits.sort_unstable_by(Hit::rank);
                 }
@@ -137,9 +137,9 @@ impl<'a> IntoIterator for &'a Neighbors {
 }
 
 /// One query's hits so far, as a heap with the farthest first. It starts as all [`Hit::NONE`].
-pub(super) struct Nearest<'a>(pub &'a mut [Hit]);
+pub(super) struct HitHeap<'a>(pub &'a mut [Hit]);
 
-impl Nearest<'_> {
+impl HitHeap<'_> {
     /// Replaces the farthest hit if `hit` is nearer, and returns whether it did.
     #[inline]
     pub fn offer(&mut self, hit: Hit) -> bool {

@@ -37,7 +37,7 @@ pub struct Matrix<'a> {
     pub(super) rows: usize,
     pub(super) dim: usize,
     /// The device that it must be searched on, if it is an array of ours.
-    pub(super) home: Option<Context>,
+    pub(super) input_context: Option<Context>,
 }
 
 #[derive(Debug)]
@@ -52,11 +52,11 @@ impl<'a> Matrix<'a> {
         operation: &'static str,
         values: Values<'a>,
         shape: &[usize],
-        home: Option<Context>,
+        input_context: Option<Context>,
     ) -> Result<Self> {
         match *shape {
-            [dim] => Ok(Self { values, rows: 1, dim, home }),
-            [rows, dim] => Ok(Self { values, rows, dim, home }),
+            [dim] => Ok(Self { values, rows: 1, dim, input_context }),
+            [rows, dim] => Ok(Self { values, rows, dim, input_context }),
             _ => Err(GpuError::ShapeMismatch {
                 operation,
                 what: format!("the rank of the shape {shape:?}"),

@@ -42,14 +42,14 @@ pub(crate) struct Screen {
 impl Screen {
     pub fn new(metric: Metric, dim: usize) -> Self {
         let slack = (2 * dim + 16) as f32 * f32::EPSILON;
-        let least = if metric == Metric::Cosine { SMALLEST_SQUARE } else { 0.0 };
+        let min_square = if metric == Metric::Cosine { SMALLEST_SQUARE } else { 0.0 };
         // With a million dimensions the errors stop being small, and nothing is ruled out.
-        let most = if slack < 0.25 { LARGEST_SQUARE } else { -1.0 };
+        let max_square = if slack < 0.25 { LARGEST_SQUARE } else { -1.0 };
         Self {
             metric,
             slack,
             tiny: (2 * dim + 16) as f32 * f32::MIN_POSITIVE,
-            bounded: [least, most],
+            bounded: [min_square, max_square],
         }
     }
 
@@ -86,8 +86,8 @@ impl Screen {
                 *out = value * scale - centre;
             }
             let square = squared_norm(simd, out);
-            let [least, most] = self.bounded;
-            if (least..=most).contains(&unscaled.unwrap_or(square)) {
+            let [min_square, max_square] = self.bounded;
+            if (min_square..=max_square).contains(&unscaled.unwrap_or(square)) {
                 return square;
             }
             out.fill(0.0);
@@ -107,7 +107,7 @@ impl Screen {
 
     /// The row's term in the test, from its prepared squared norm.
     #[inline(always)]
-    pub fn bonus(&self, square: f32) -> f32 {
+    pub fn bias(&self, square: f32) -> f32 {
         match self.metric {
             _ if square == UNBOUNDED => f32::INFINITY,
             Metric::L2 | Metric::Cosine => -0.5 * (1.0 - self.slack) * square,

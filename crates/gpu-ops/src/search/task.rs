@@ -3,21 +3,21 @@
 use std::ops::Range;
 
 use super::Hit;
-use super::codes::MOST_DIMENSIONS;
+use super::codes::MAX_DIMENSIONS;
 use super::cpu::Corpus;
 use super::host::RowSlice;
-use super::neighbors::Nearest;
+use super::neighbors::HitHeap;
 use crate::driver::cpu::simd::{Level, Simd, dispatch};
 use crate::error::{GpuError, Result};
 
 /// With fewer queries a panel of them is mostly padding, and computing every distance is quicker.
-pub(super) const FEWEST_SCREENED: usize = 4;
+pub(super) const MIN_SCREENED: usize = 4;
 /// With fewer queries, encoding the rows costs more than it saves.
-const FEWEST_TO_ENCODE_FOR: usize = 48;
+const MIN_TO_ENCODE_FOR: usize = 48;
 /// Up to here, reading the rows takes longer than multiplying them, and codes are a quarter as long.
-const MOST_BANDWIDTH_BOUND: usize = 8;
+const MAX_BANDWIDTH_BOUND: usize = 8;
 /// Below this, scaling a product of bytes costs what the bytes save.
-const FEWEST_CODED_DIMENSIONS: usize = 32;
+const MIN_CODED_DIMENSIONS: usize = 32;
 
 pub(super) struct Task<'a> {
     pub corpus: Corpus<'a>,
@@ -31,10 +31,10 @@ pub(super) struct Task<'a> {
 
 impl Task<'_> {
     pub fn run(mut self) -> Result<()> {
-        if self.bytes_pay() {
+        if self.is_worth_using_codes() {
             self.screen_in_bytes()?;
         }
-        if !self.rows.is_empty() && self.queries.len >= FEWEST_SCREENED {
+        if !self.rows.is_empty() && self.queries.len >= MIN_SCREENED {
             return self.screen_in_floats();
         }
         dispatch!(simd => {
@@ -50,13 +50,13 @@ impl Task<'_> {
         })
     }
 
-    fn bytes_pay(&self) -> bool {
+    fn is_worth_using_codes(&self) -> bool {
         let RowSlice { len: queries, dim, .. } = self.queries;
-        let quicker = (FEWEST_CODED_DIMENSIONS..=MOST_DIMENSIONS).contains(&dim)
+        let quicker = (MIN_CODED_DIMENSIONS..=MAX_DIMENSIONS).contains(&dim)
             && !matches!(Level::current(), Level::Portable(_));
         match self.corpus.codes {
-            Some(_) => quicker || queries <= MOST_BANDWIDTH_BOUND,
-            None => quicker && queries >= FEWEST_TO_ENCODE_FOR,
+            Some(_) => quicker || queries <= MAX_BANDWIDTH_BOUND,
+            None => quicker && queries >= MIN_TO_ENCODE_FOR,
         }
     }
 
@@ -76,7 +76,7 @@ impl Task<'_> {
         let id = self.corpus.ids.map_or(row as u64, |ids| *ids.at(row));
         // Adding zero turns -0 into 0, so that the two tie.
         let hit = Hit { id, distance: distance as f32 + 0.0 };
-        Ok(Nearest(&mut self.hits[query * self.k..][..self.k]).offer(hit))
+        Ok(HitHeap(&mut self.hits[query * self.k..][..self.k]).offer(hit))
     }
 
     /// The right side of the screen's test, for a query whose prepared squared norm is `square`.

@@ -45,14 +45,13 @@ impl Task<'_> {
         let tile_rows = (TILE_BYTES / size_of::<f32>() / dim.max(8))
             .clamp(4 * GROUP, self.rows.len().max(4 * GROUP))
             .next_multiple_of(GROUP);
-        let (mut tile, mut bonuses) = (vec![0.0; tile_rows * dim], vec![0.0; tile_rows]);
+        let (mut tile, mut biases) = (vec![0.0; tile_rows * dim], vec![0.0; tile_rows]);
 
         for first in self.rows.clone().step_by(tile_rows) {
             let rows = tile_rows.min(self.rows.end - first);
             for row in 0..rows {
                 let prepared = &mut tile[row * dim..][..dim];
-                bonuses[row] =
-                    screen.bonus(screen.prepare(base.row(first + row), centre, prepared));
+                biases[row] = screen.bias(screen.prepare(base.row(first + row), centre, prepared));
             }
             for start in (0..self.queries.len).step_by(width) {
                 for group in (0..rows).step_by(GROUP) {
@@ -61,7 +60,7 @@ impl Task<'_> {
                         &panels.values[start * dim..][..width * dim],
                         &panels.weights[start..],
                         &tile[group * dim..][..GROUP * dim],
-                        &bonuses[group..],
+                        &biases[group..],
                     );
                     if any_passes(simd, &scores, &panels.limits[start..]) {
                         let scores = &scores[..GROUP.min(rows - group)];
@@ -116,7 +115,7 @@ impl Task<'_> {
             let panel = values[query / width * width * dim..].chunks_exact_mut(width);
             panel
                 .zip(&prepared)
-                .for_each(|(side_by_side, &value)| side_by_side[query % width] = value);
+                .for_each(|(interleaved, &value)| interleaved[query % width] = value);
         }
         Ok(Panels { values, squares, weights, limits })
     }
@@ -129,14 +128,14 @@ fn score<S: Simd, const VECTORS: usize>(
     panel: &[f32],
     weights: &[f32],
     group: &[f32],
-    bonuses: &[f32],
+    biases: &[f32],
 ) -> [[S::f32s; VECTORS]; GROUP] {
     let lanes = lanes(simd);
     let dim = group.len() / GROUP;
     let mut sums = [[S::f32s::splat(simd, 0.0); VECTORS]; GROUP];
     for row in 0..GROUP {
         for vector in 0..VECTORS {
-            sums[row][vector] = load(simd, &weights[vector * lanes..]) * bonuses[row];
+            sums[row][vector] = load(simd, &weights[vector * lanes..]) * biases[row];
         }
     }
     for (index, queries) in panel.chunks_exact(VECTORS * lanes).take(dim).enumerate() {

@@ -5,7 +5,7 @@ mod product;
 use crate::array::{Expr, GpuArray, Op};
 use crate::driver::cpu::zeroed_vec;
 use crate::error::{GpuError, Result};
-use crate::placement::{Place, Staged, Work};
+use crate::placement::{Placement, Staged, Work};
 
 /// A function for [`GpuArrayOps::apply_activation`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -56,7 +56,7 @@ impl GpuArrayOps {
         }
         let values = len.saturating_mul(arrays.len());
         piecewise(
-            &Place::choose(device_id, Work { values, flops: values as f64 })?,
+            &Placement::choose(device_id, Work { values, flops: values as f64 })?,
             arrays,
             pairwise_sum,
         )
@@ -96,10 +96,10 @@ impl GpuArrayOps {
             values: len.saturating_add(a.len() + b.len()),
             flops: 2.0 * len as f64 * k as f64,
         };
-        let place = Place::choose(device_id, work)?;
+        let placement = Placement::choose(device_id, work)?;
         let mut c = zeroed_vec(len)?;
         if len > 0 && k > 0 {
-            product::multiply(&place, a, b, &mut c, [m, n, k])?;
+            product::multiply(&placement, a, b, &mut c, [m, n, k])?;
         }
         Ok(c)
     }
@@ -143,10 +143,10 @@ fn elementwise(op: Op, flops_each: f64, inputs: &[&[f32]], device_id: u32) -> Re
     let len = inputs[0].len();
     let work = Work { values: len * (inputs.len() + 1), flops: flops_each * len as f64 };
     if work.wants_gpu()?
-        && let place = Place::choose(device_id, work)?
-        && place.is_gpu()
+        && let placement = Placement::choose(device_id, work)?
+        && placement.is_gpu()
     {
-        return piecewise(&place, inputs, |inputs| op.apply_to_expressions(inputs));
+        return piecewise(&placement, inputs, |inputs| op.apply_to_expressions(inputs));
     }
     // One kernel over host slices needs no expression, and building one would dwarf a small job.
     Ok(op.apply_to_slices(inputs)?)
@@ -154,19 +154,19 @@ fn elementwise(op: Op, flops_each: f64, inputs: &[&[f32]], device_id: u32) -> Re
 
 /// Evaluates `build` of equally long inputs a piece at a time, so that they need not fit the device.
 fn piecewise(
-    place: &Place,
+    placement: &Placement,
     inputs: &[&[f32]],
     build: impl for<'a> Fn(&[Expr<'a>]) -> Expr<'a>,
 ) -> Result<Vec<f32>> {
     let mut out = zeroed_vec(inputs[0].len())?;
-    let piece_len = place.piece_len().div_ceil(inputs.len());
+    let piece_len = placement.piece_len().div_ceil(inputs.len());
     for (piece, out) in out.chunks_mut(piece_len).enumerate() {
         let staged = inputs
             .iter()
-            .map(|input| place.input(&input[piece * piece_len..][..out.len()]))
+            .map(|input| placement.input(&input[piece * piece_len..][..out.len()]))
             .collect::<Result<Vec<_>>>()?;
         let result = build(&staged.iter().map(expression).collect::<Result<Vec<_>>>()?);
-        place.output(out, |out| Ok(result.eval_into_device_slice(out)?))?;
+        placement.output(out, |out| Ok(result.eval_into_device_slice(out)?))?;
     }
     Ok(out)
 }
@@ -180,15 +180,16 @@ fn pairwise_sum<'a>(terms: &[Expr<'a>]) -> Expr<'a> {
 
 fn softmax(input: &[f32], device_id: u32) -> Result<Vec<f32>> {
     let len = input.len();
-    let place = Place::choose(device_id, Work { values: 2 * len, flops: 60.0 * len as f64 })?;
-    if len <= place.piece_len() {
-        let input = place.input(input)?;
+    let placement =
+        Placement::choose(device_id, Work { values: 2 * len, flops: 60.0 * len as f64 })?;
+    if len <= placement.piece_len() {
+        let input = placement.input(input)?;
         let softmax = expression(&input)?.softmax_expr(0)?;
-        return place.new_output(len, |out| Ok(softmax.eval_into_device_slice(out)?));
+        return placement.new_output(len, |out| Ok(softmax.eval_into_device_slice(out)?));
     }
-    let greatest = reduce(&place, input, |values| values, max)?;
-    let total = reduce(&place, input, |values| (values - greatest).exp(), sum)?;
-    piecewise(&place, &[input], |inputs| (&inputs[0] - greatest).exp() / total)
+    let greatest = reduce(&placement, input, |values| values, max)?;
+    let total = reduce(&placement, input, |values| (values - greatest).exp(), sum)?;
+    piecewise(&placement, &[input], |inputs| (&inputs[0] - greatest).exp() / total)
 }
 
 /// The input's `fold`, which joins values by `op`.
@@ -200,24 +201,24 @@ fn fold_values(input: &[f32], device_id: u32, op: Op, fold: Fold) -> Result<f32>
     {
         return Ok(value);
     }
-    reduce(&Place::choose(device_id, work)?, input, |values| values, fold)
+    reduce(&Placement::choose(device_id, work)?, input, |values| values, fold)
 }
 
 type Fold = fn(Expr<'_>) -> Result<GpuArray>;
 
 /// The `fold` of `term` of the input, a piece at a time.
 fn reduce(
-    place: &Place,
+    placement: &Placement,
     input: &[f32],
     term: impl for<'a> Fn(Expr<'a>) -> Expr<'a>,
     fold: Fold,
 ) -> Result<f32> {
-    let part = |values: &[f32]| Ok(fold(term(expression(&place.input(values)?)?))?.item()?);
-    if input.len() <= place.piece_len() {
+    let part = |values: &[f32]| Ok(fold(term(expression(&placement.input(values)?)?))?.item()?);
+    if input.len() <= placement.piece_len() {
         return part(input);
     }
-    let parts = input.chunks(place.piece_len()).map(part).collect::<Result<Vec<_>>>()?;
-    Ok(fold(expression(&place.input(&parts[..])?)?)?.item()?)
+    let parts = input.chunks(placement.piece_len()).map(part).collect::<Result<Vec<_>>>()?;
+    Ok(fold(expression(&placement.input(&parts[..])?)?)?.item()?)
 }
 
 fn sum(values: Expr<'_>) -> Result<GpuArray> {

@@ -6,27 +6,27 @@ use std::ops::Range;
 use crate::driver::DeviceSliceMut;
 use crate::driver::cpu::threads::pieces;
 use crate::error::{GpuError, Result};
-use crate::placement::Place;
+use crate::placement::Placement;
 use crate::solver::{Transpose::No, gemm};
 
 pub(super) const OPERATION: &str = "matrix_multiply";
 
 /// Writes the `m` × `n` product of `a` and `b` to `c`. All are row-major, and none is empty.
 pub(super) fn multiply(
-    place: &Place,
+    placement: &Placement,
     a: &[f32],
     b: &[f32],
     c: &mut [f32],
     sizes @ [m, n, k]: [usize; 3],
 ) -> Result<()> {
     let [height, width, depth] =
-        if place.is_gpu() { block_sizes(sizes, place.piece_len()) } else { sizes };
-    let handle = place.module()?.solver()?;
+        if placement.is_gpu() { block_sizes(sizes, placement.piece_len()) } else { sizes };
+    let handle = placement.module()?.solver()?;
     let block = |rows: &Range<usize>, columns: &Range<usize>, mut c: DeviceSliceMut<'_, f32>| {
         for inner in pieces(0..k, depth) {
             let a = part(a, k, rows, &inner);
             let b = part(b, n, &inner, columns);
-            let (a, b) = (place.input(&a[..])?, place.input(&b[..])?);
+            let (a, b) = (placement.input(&a[..])?, placement.input(&b[..])?);
             let size = |name, range: &Range<_>| GpuError::blas_size(OPERATION, name, range.len());
             let m = size("m", rows)?;
             let n = size("n", columns)?;
@@ -39,12 +39,12 @@ pub(super) fn multiply(
     };
     for (rows, band) in pieces(0..m, height).zip(c.chunks_mut(height * n)) {
         if width == n {
-            place.output(band, |out| block(&rows, &(0..n), out))?;
+            placement.output(band, |out| block(&rows, &(0..n), out))?;
             continue;
         }
         for columns in pieces(0..n, width) {
             let len = rows.len() * columns.len();
-            let values = place.new_output(len, |out| block(&rows, &columns, out))?;
+            let values = placement.new_output(len, |out| block(&rows, &columns, out))?;
             for (row, values) in band.chunks_mut(n).zip(values.chunks(columns.len())) {
                 row[columns.clone()].copy_from_slice(values);
             }

@@ -19,7 +19,7 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// `dim` is the index's, or none if these rows are to fix it.
+    /// `dim` is the index's, or `None` if these rows are to fix it.
     pub fn new(
         operation: &'static str,
         ids: impl IntoIterator<Item: Borrow<u64>>,

@@ -44,7 +44,7 @@ impl Bits {
         self.count > 0 && self.words.get(number as usize / 64).is_some_and(has_bit)
     }
 
-    /// The numbers in the set, rising.
+    /// The numbers in the set, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
         let words = if self.count == 0 { &[] } else { self.words() };
         let used = words.iter().enumerate().filter(|(_, word)| **word != 0);

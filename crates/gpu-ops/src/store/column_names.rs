@@ -36,7 +36,9 @@ impl ColumnNames {
         let Some(names) = file.named_strings(SECTION)? else { return Ok(Self::default()) };
         let count = names.len();
         Self::new(names, dim).map_err(|_| {
-            file.bad(format_args!("the number of its column names is {count}, and must be {dim}"))
+            file.invalid(format_args!(
+                "the number of its column names is {count}, and must be {dim}"
+            ))
         })
     }
 }

@@ -11,7 +11,7 @@ use super::ids::Ids;
 pub use crate::search::Allowed;
 
 /// Looking an id up in an index costs about as much as this many membership tests of a set.
-const QUESTIONS_PER_LOOKUP: usize = 2;
+const TESTS_PER_LOOKUP: usize = 2;
 /// Once this many sampled rows have passed, their share is known to within about a fifth.
 const ENOUGH_PASSED: usize = 24;
 /// A sample takes at most one row in this many. If too few of those pass, every row is tested.
@@ -63,7 +63,7 @@ impl IdSet {
         {
             return allowed.clone();
         }
-        let allowed = Arc::new(if QUESTIONS_PER_LOOKUP * self.len() < ids.slots() {
+        let allowed = Arc::new(if TESTS_PER_LOOKUP * self.len() < ids.slots() {
             Allowed::only(ids.slots(), self.0.ids.iter().filter_map(|&id| ids.slot(id)))
         } else {
             ids.passing(ids.all_live(), |id| self.contains(id))
@@ -118,7 +118,7 @@ impl<'a> Filter<'a> {
 
     /// Whether it passes every row.
     #[inline]
-    pub fn is_open(&self) -> bool {
+    pub fn is_unfiltered(&self) -> bool {
         self.set.is_none() && self.predicate.is_none()
     }
 
@@ -153,7 +153,7 @@ pub struct Selection<'a> {
     /// About how many rows pass.
     pub passing: usize,
     /// The calls of a predicate that [`allowed`](Self::allowed) takes.
-    pub questions: usize,
+    pub predicate_calls: usize,
     ids: &'a Ids,
     allowed: OnceLock<Option<Arc<Allowed>>>,
 }
@@ -163,8 +163,9 @@ impl<'a> Selection<'a> {
     pub fn new(filter: &'a Filter<'a>, ids: &'a Ids, k: usize) -> Self {
         let live = ids.live();
         let allowed = OnceLock::new();
-        let mut this = Self { filter, k: k.min(live), passing: live, questions: 0, ids, allowed };
-        if filter.is_open() {
+        let mut this =
+            Self { filter, k: k.min(live), passing: live, predicate_calls: 0, ids, allowed };
+        if filter.is_unfiltered() {
             return this;
         }
         let candidates = filter.set.as_ref().map_or(live, |set| set.len().min(live));
@@ -173,7 +174,7 @@ impl<'a> Selection<'a> {
         match estimate {
             Some(passing) => {
                 this.passing = passing.max(this.k);
-                this.questions = if filter.predicate.is_some() { candidates } else { 0 };
+                this.predicate_calls = if filter.predicate.is_some() { candidates } else { 0 };
             }
             None => this.passing = this.allowed().map_or(live, Allowed::count),
         }
@@ -181,17 +182,17 @@ impl<'a> Selection<'a> {
         this
     }
 
-    /// The rows that pass, judging by a sample. It is none unless at least `k` of those do.
+    /// The rows that pass, judging by a sample. It is `None` unless at least `k` of those do.
     fn estimate(&self) -> Option<usize> {
         let slots = self.ids.slots() as u64;
         let stride = spreading_stride(self.ids.slots()) as u64;
         let (mut slot, mut passed) = (0, 0);
-        for asked in 1..=self.ids.slots() / ROWS_PER_SAMPLED {
+        for tested in 1..=self.ids.slots() / ROWS_PER_SAMPLED {
             slot += stride;
             slot -= if slot >= slots { slots } else { 0 };
             passed += u64::from(self.ids.id(slot as u32).is_some_and(|id| self.filter.passes(id)));
             if passed >= self.k.max(ENOUGH_PASSED) as u64 {
-                return Some(self.ids.live().min((passed * slots / asked as u64) as usize));
+                return Some(self.ids.live().min((passed * slots / tested as u64) as usize));
             }
         }
         None

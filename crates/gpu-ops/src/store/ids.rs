@@ -15,7 +15,7 @@ use crate::error::{GpuError, Result};
 use crate::search::Allowed;
 
 /// The most slots that an index has. A slot's number fits a `u32`, with all ones left over for "none".
-const MOST_SLOTS: usize = u32::MAX as usize;
+const MAX_SLOTS: usize = u32::MAX as usize;
 
 /// Each slot's id, and whether its row has been removed. A clone shares its memory.
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ pub fn distinct(ids: impl IntoIterator<Item: Borrow<u64>>, most: usize) -> Resul
 
 /// Refuses more slots than an index can have.
 pub(super) fn expect_slots(operation: &'static str, found: u128) -> Result<()> {
-    GpuError::expect_at_most(operation, "the number of rows", found, MOST_SLOTS)
+    GpuError::expect_at_most(operation, "the number of rows", found, MAX_SLOTS)
 }
 
 impl Ids {
@@ -118,7 +118,7 @@ impl Ids {
         (0..self.slots() as u32).filter_map(|slot| Some((slot, self.id(slot)?)))
     }
 
-    /// The slots that have a row, rising.
+    /// The slots that have a row, in ascending order.
     pub fn live_slots(&self) -> Vec<u32> {
         self.iter().map(|(slot, _)| slot).collect()
     }
@@ -214,7 +214,7 @@ impl Ids {
     pub fn read(file: &mut Reader) -> Result<Self> {
         let ids: Column<u64> = file.section("ids", None)?;
         let slots = ids.len();
-        file.require(slots <= MOST_SLOTS, "it has too many rows")?;
+        file.require(slots <= MAX_SLOTS, "it has too many rows")?;
         let removed: Column<u64> = file.section("removed rows", Some(slots.div_ceil(64)))?;
         let beyond = removed.get(slots / 64).is_some_and(|last| last >> (slots % 64) != 0);
         file.require(!beyond, "it marks a row past the last as removed")?;

@@ -30,7 +30,7 @@ pub trait Structure: Debug + Send + Sync + Sized {
     /// The row with `id`, if there is one.
     fn read_row(&self, id: u64) -> Result<Option<Cow<'_, [f32]>>>;
 
-    /// The length that a new row must have, or none if the first row is still to fix it.
+    /// The length that a new row must have, or `None` if the first row is still to fix it.
     fn fixed_dim(&self) -> Option<usize>;
 
     /// Publishes snapshots to the index's readers.
@@ -183,7 +183,7 @@ pub trait VectorIndex: Structure {
         Ok(ids)
     }
 
-    /// Adds `rows`, with one id for each, in place of any that have those ids.
+    /// Adds `rows`, with one id for each, replacing any that have those ids.
     fn upsert(&mut self, ids: impl IntoIterator<Item: Borrow<u64>>, rows: impl Rows) -> Result<()> {
         let batch = Batch::new("upsert", ids, HostRows::new(&rows, "upsert")?, self.fixed_dim())?;
         write_rows(self, &batch, |_| ())
@@ -193,7 +193,9 @@ pub trait VectorIndex: Structure {
     fn remove(&mut self, ids: impl IntoIterator<Item: Borrow<u64>>) -> Result<()> {
         let ids = distinct(ids, self.len())?;
         self.change(&self.catalog().ids.find(&ids)?, &Batch::empty(self.dim()))?;
-        ids.iter().for_each(|&id| self.catalog_mut().labels.remove(id));
+        for &id in ids.iter() {
+            self.catalog_mut().labels.remove(id);
+        }
         publish(self);
         Ok(())
     }
@@ -284,7 +286,7 @@ pub trait VectorIndex: Structure {
     }
 }
 
-/// Adds `batch` in place of any rows that have its ids, and calls `finish` before readers see that.
+/// Adds `batch`, replacing any rows that have its ids, and calls `finish` before readers see that.
 fn write_rows(
     index: &mut impl Structure,
     batch: &Batch<'_>,

@@ -4,9 +4,9 @@
 /// Defines them, in an index's `impl` block.
 #[macro_export]
 #[doc(hidden)]
-macro_rules! everyday_index_methods {
+macro_rules! inherent_index_methods {
     () => {
-        $crate::everyday_index_methods! { &self:
+        $crate::inherent_index_methods! { &self:
             /// How distances are measured.
             metric() -> $crate::Metric;
             /// The number of rows.
@@ -32,13 +32,13 @@ macro_rules! everyday_index_methods {
             search_batch(queries: impl $crate::Rows, k: usize, params: &$crate::SearchParams<'_>)
                 -> Result<$crate::Neighbors, $crate::GpuError>;
         }
-        $crate::everyday_index_methods! { &mut self:
+        $crate::inherent_index_methods! { &mut self:
             /// Adds `rows`, with one id for each. An id that is here already is an error.
             add(ids: impl IntoIterator<Item: std::borrow::Borrow<u64>>, rows: impl $crate::Rows)
                 -> Result<(), $crate::GpuError>;
             /// Adds `rows` under new ids, which follow the highest that the index has ever had.
             add_rows(rows: impl $crate::Rows) -> Result<std::ops::Range<u64>, $crate::GpuError>;
-            /// Adds `rows`, with one id for each, in place of any that have those ids.
+            /// Adds `rows`, with one id for each, replacing any that have those ids.
             upsert(ids: impl IntoIterator<Item: std::borrow::Borrow<u64>>, rows: impl $crate::Rows)
                 -> Result<(), $crate::GpuError>;
             /// Removes the rows with `ids`. An id that is not here, or is given twice, is an error.

@@ -35,7 +35,7 @@ impl Labels {
         }
     }
 
-    /// Gives `id` a label, in place of any that it had.
+    /// Gives `id` a label, replacing any that it had.
     pub fn set(&mut self, id: u64, label: &str) {
         self.remove(id);
         let label = Arc::<str>::from(label);

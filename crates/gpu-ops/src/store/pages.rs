@@ -33,7 +33,7 @@ pub struct Paged<T> {
     pages: usize,
     /// This many records lie in order from `first`, in one block. They are found without the table of
     /// pages, so an array pays for that only from the first page that has been copied.
-    in_order: usize,
+    contiguous_len: usize,
     first: Start<T>,
     pool: sync::Arc<Pool<T>>,
 }
@@ -55,28 +55,28 @@ unsafe impl<T: Send + Sync> Send for Start<T> {}
 unsafe impl<T: Send + Sync> Sync for Start<T> {}
 
 /// Exclusive ownership of one page's memory.
-struct Space<T> {
+struct PageMemory<T> {
     start: Start<T>,
     block: sync::Arc<Block<T>>,
 }
 
 /// A page that is in use. The option is `None` only while it is being dropped.
-struct Page<T>(Option<Space<T>>);
+struct Page<T>(Option<PageMemory<T>>);
 
 struct Block<T> {
     _memory: Column<T>,
     is_writable: bool,
     /// Where its unused pages go. A block of one page has no need, and is freed.
-    pool: Option<Sender<Space<T>>>,
+    pool: Option<Sender<PageMemory<T>>>,
 }
 
 /// The unused pages. A reader that drops a snapshot sends them here, and only a writer takes the lock.
 struct Pool<T> {
-    sender: Sender<Space<T>>,
-    receiver: Mutex<Receiver<Space<T>>>,
+    sender: Sender<PageMemory<T>>,
+    receiver: Mutex<Receiver<PageMemory<T>>>,
 }
 
-impl<T> Space<T> {
+impl<T> PageMemory<T> {
     fn release(self) {
         if let Some(pool) = self.block.pool.clone() {
             // If the pool has gone, so has the last array that could use the page.
@@ -87,8 +87,8 @@ impl<T> Space<T> {
 
 impl<T> Drop for Page<T> {
     fn drop(&mut self) {
-        if let Some(space) = self.0.take() {
-            space.release();
+        if let Some(memory) = self.0.take() {
+            memory.release();
         }
     }
 }
@@ -99,7 +99,7 @@ impl<T: Pod> Paged<T> {
         let (sender, receiver) = channel();
         let pool = sync::Arc::new(Pool { sender, receiver: receiver.into() });
         let first = Start(ptr::null_mut());
-        Self { groups: Vec::new(), width, len: 0, pages: 0, in_order: 0, first, pool }
+        Self { groups: Vec::new(), width, len: 0, pages: 0, contiguous_len: 0, first, pool }
     }
 
     /// The `len` records that `column` holds, used where they lie.
@@ -108,13 +108,13 @@ impl<T: Pod> Paged<T> {
         let mut this = Self::new(width);
         let whole = len / PAGE;
         let rest = column[whole * PAGE * width..].to_vec();
-        for space in this.cut(column, whole) {
-            this.push_page(space);
+        for memory in this.cut(column, whole) {
+            this.push_page(memory);
         }
         this.len = whole * PAGE;
         if len > this.len {
-            let space = this.allocate(1)?;
-            this.push_page(space);
+            let memory = this.allocate(1)?;
+            this.push_page(memory);
             this.extend(&rest, len % PAGE)?;
         }
         Ok(this)
@@ -141,7 +141,7 @@ impl<T: Pod> Paged<T> {
     #[inline(always)]
     pub fn get(&self, index: usize) -> &[T] {
         assert!(index < self.len, "a record is out of range");
-        if index < self.in_order {
+        if index < self.contiguous_len {
             // SAFETY: the record lies there, in a page that `self` holds, as below.
             return unsafe {
                 slice::from_raw_parts(self.first.0.add(index * self.width), self.width)
@@ -180,11 +180,11 @@ impl<T: Pod> Paged<T> {
         if len == 0 {
             return Ok(Cow::Borrowed(&[]));
         }
-        let first = self.space(pages.start);
+        let first = self.memory_of(pages.start);
         let follows = |(count, page): (usize, usize)| {
-            let space = self.space(page);
-            sync::Arc::ptr_eq(&space.block, &first.block)
-                && space.start.0 == first.start.0.wrapping_add(count * page_len)
+            let memory = self.memory_of(page);
+            sync::Arc::ptr_eq(&memory.block, &first.block)
+                && memory.start.0 == first.start.0.wrapping_add(count * page_len)
         };
         if pages.clone().enumerate().all(follows) {
             // SAFETY: the range lies within these pages, which are adjacent in one allocation, and
@@ -205,7 +205,7 @@ impl<T: Pod> Paged<T> {
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Result<&mut [T]> {
         assert!(index < self.len, "a record is out of range");
-        let start = self.own(index / PAGE)?;
+        let start = self.make_unique(index / PAGE)?;
         // SAFETY: only this array holds the page, and it is borrowed exclusively.
         Ok(unsafe { slice::from_raw_parts_mut(start.add(index % PAGE * self.width), self.width) })
     }
@@ -226,14 +226,14 @@ impl<T: Pod> Paged<T> {
         Ok(())
     }
 
-    /// Several records, to change at once. Their `indexes` must rise.
+    /// Several records, to change at once. Their `indexes` must be strictly ascending.
     pub fn records_mut(&mut self, indexes: impl Iterator<Item = usize>) -> Result<Vec<&mut [T]>> {
         let mut records = Vec::new();
         let mut least = 0;
         for index in indexes {
             assert!(least <= index && index < self.len, "records must rise, and be in range");
             least = index + 1;
-            let start = self.own(index / PAGE)?;
+            let start = self.make_unique(index / PAGE)?;
             // SAFETY: as for `get_mut`. The records differ, and a page that is owned does not move.
             records.push(unsafe {
                 slice::from_raw_parts_mut(start.add(index % PAGE * self.width), self.width)
@@ -247,18 +247,19 @@ impl<T: Pod> Paged<T> {
         let len = PAGE * self.width;
         // SAFETY: only this array holds each page, they differ, and it is borrowed exclusively.
         let whole = |start| unsafe { slice::from_raw_parts_mut(start, len) };
-        pages.map(|page| self.own(page).map(whole)).collect()
+        pages.map(|page| self.make_unique(page).map(whole)).collect()
     }
 
     /// Makes room for `more` records. Until the next clone, adding and writing them cannot fail.
     pub fn reserve(&mut self, more: usize) -> Result<()> {
         let needed = self.len.saturating_add(more).div_ceil(PAGE);
         for page in self.len / PAGE..self.pages.min(needed) {
-            self.own(page)?;
+            self.make_unique(page)?;
         }
         while self.pages < needed {
-            let space = self.take_space((needed - self.pages).max(self.pages / PAGES_PER_SPARE))?;
-            self.push_page(space);
+            let memory =
+                self.take_memory((needed - self.pages).max(self.pages / PAGES_PER_SPARE))?;
+            self.push_page(memory);
         }
         Ok(())
     }
@@ -287,73 +288,77 @@ impl<T: Pod> Paged<T> {
         Ok(())
     }
 
-    fn space(&self, page: usize) -> &Space<T> {
+    fn memory_of(&self, page: usize) -> &PageMemory<T> {
         let page = &self.groups[page / GROUP].pages[page % GROUP];
-        page.0.as_ref().expect("a page has its space until it is dropped")
+        page.0.as_ref().expect("a page has its memory until it is dropped")
     }
 
     /// Copies `page` if it is shared or read-only, and gives its start.
     #[inline]
-    fn own(&mut self, page: usize) -> Result<*mut T> {
-        let is_writable = self.space(page).block.is_writable;
+    fn make_unique(&mut self, page: usize) -> Result<*mut T> {
+        let is_writable = self.memory_of(page).block.is_writable;
         let held = &mut unshared(&mut self.groups[page / GROUP]).pages[page % GROUP];
         if !is_writable || Shared::get_mut(held).is_none() {
-            let copy = self.take_space(1)?;
+            let copy = self.take_memory(1)?;
             let values = self.page(page);
             // SAFETY: `copy` exclusively owns the memory of a whole page, which is writable.
             unsafe { ptr::copy_nonoverlapping(values.as_ptr(), copy.start.0, values.len()) };
             let group = unshared(&mut self.groups[page / GROUP]);
             group.starts[page % GROUP] = copy.start;
             group.pages[page % GROUP] = Shared::new(Page(Some(copy)));
-            self.in_order = self.in_order.min(page * PAGE);
+            self.contiguous_len = self.contiguous_len.min(page * PAGE);
         }
-        Ok(self.space(page).start.0)
+        Ok(self.memory_of(page).start.0)
     }
 
-    fn push_page(&mut self, space: Space<T>) {
+    fn push_page(&mut self, memory: PageMemory<T>) {
         if self.pages == 0 {
-            self.first = space.start;
-            self.in_order = PAGE;
-        } else if self.in_order == self.pages * PAGE
-            && sync::Arc::ptr_eq(&space.block, &self.space(0).block)
-            && space.start.0 == self.first.0.wrapping_add(self.in_order * self.width)
+            self.first = memory.start;
+            self.contiguous_len = PAGE;
+        } else if self.contiguous_len == self.pages * PAGE
+            && sync::Arc::ptr_eq(&memory.block, &self.memory_of(0).block)
+            && memory.start.0 == self.first.0.wrapping_add(self.contiguous_len * self.width)
         {
-            self.in_order += PAGE;
+            self.contiguous_len += PAGE;
         }
         if self.pages.is_multiple_of(GROUP) {
             let starts = [Start(ptr::null_mut()); GROUP];
             self.groups.push(Shared::new(Group { starts, pages: Vec::new() }));
         }
         let group = unshared(&mut self.groups[self.pages / GROUP]);
-        group.starts[self.pages % GROUP] = space.start;
-        group.pages.push(Shared::new(Page(Some(space))));
+        group.starts[self.pages % GROUP] = memory.start;
+        group.pages.push(Shared::new(Page(Some(memory))));
         self.pages += 1;
     }
 
     /// A writable page: an unused one, or else the first of a new block of `block_pages`.
-    fn take_space(&self, block_pages: usize) -> Result<Space<T>> {
+    fn take_memory(&self, block_pages: usize) -> Result<PageMemory<T>> {
         let unused = lock(&self.pool.receiver).try_recv();
         unused.or_else(|_| self.allocate(block_pages))
     }
 
     /// The first page of a new block. The others go to the pool.
-    fn allocate(&self, pages: usize) -> Result<Space<T>> {
+    fn allocate(&self, pages: usize) -> Result<PageMemory<T>> {
         let memory = Aligned::zeroed(pages.saturating_mul(PAGE).saturating_mul(self.width))?;
-        let mut spaces = self.cut(memory.into(), pages);
-        let first = spaces.next().expect("a block has a page");
-        spaces.for_each(Space::release);
+        let mut pieces = self.cut(memory.into(), pages);
+        let first = pieces.next().expect("a block has a page");
+        pieces.for_each(PageMemory::release);
         Ok(first)
     }
 
-    /// The first `pages` pages of `memory`, which holds at least so many.
-    fn cut(&self, mut memory: Column<T>, pages: usize) -> impl Iterator<Item = Space<T>> + use<T> {
+    /// The first `pages` pages of `memory`, which holds at least that many.
+    fn cut(
+        &self,
+        mut memory: Column<T>,
+        pages: usize,
+    ) -> impl Iterator<Item = PageMemory<T>> + use<T> {
         let writable = memory.as_owned_mut().map(<[T]>::as_mut_ptr);
         let start = writable.unwrap_or_else(|| memory.as_ptr().cast_mut());
         let len = PAGE.saturating_mul(self.width);
         let is_writable = writable.is_some();
         let pool = (is_writable && pages > 1).then(|| self.pool.sender.clone());
         let block = sync::Arc::new(Block { _memory: memory, is_writable, pool });
-        (0..pages).map(move |page| Space {
+        (0..pages).map(move |page| PageMemory {
             start: Start(start.wrapping_add(page * len)),
             block: block.clone(),
         })

@@ -4,13 +4,13 @@ use super::batch::Batch;
 use super::ids::Ids;
 use super::pages::Paged;
 use crate::error::{GpuError, Result};
-pub use crate::search::MOST_DIMENSIONS;
+pub use crate::search::MAX_DIMENSIONS;
 use crate::search::{Allowed, Base, Corpus, Screen};
 use crate::{HostRows, Metric, Neighbors};
 
 /// Refuses vectors that are longer than an index takes.
 pub fn expect_dim(operation: &'static str, dim: usize) -> Result<()> {
-    GpuError::expect_at_most(operation, "the length of a vector", dim as u128, MOST_DIMENSIONS)
+    GpuError::expect_at_most(operation, "the length of a vector", dim as u128, MAX_DIMENSIONS)
 }
 
 /// A row for each slot of an index.
@@ -31,7 +31,9 @@ impl Stored<'_> {
         let mut ids = Ids::default();
         let mut rows = Paged::new(added.dim);
         rows.reserve(self.ids.live() - dropped.len() + added.ids.len())?;
-        kept.clone().try_for_each(|(slot, _)| rows.extend(self.rows.get(slot as usize), 1))?;
+        for (slot, _) in kept.clone() {
+            rows.extend(self.rows.get(slot as usize), 1)?;
+        }
         rows.extend(&added.values, added.ids.len())?;
         ids.append(&Vec::from_iter(kept.map(|(_, id)| id).chain(added.ids.iter().copied())))?;
         Ok((ids, rows))

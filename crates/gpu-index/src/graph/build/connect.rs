@@ -16,24 +16,28 @@ pub fn balance(links: &mut [Links], nodes: &[u32]) {
     let mut incoming = vec![0u32; links.len()];
     for &node in nodes {
         let others = links[node as usize].iter().filter(|&&link| link != node);
-        others.for_each(|&link| incoming[link as usize] += 1);
+        for &link in others {
+            incoming[link as usize] += 1;
+        }
     }
-    let mut needy = nodes.to_vec();
+    let mut under_linked = nodes.to_vec();
     for rank in 0..DEGREE / 2 {
-        needy.retain(|&node| incoming[node as usize] < ENOUGH_INCOMING);
-        for &node in &needy {
-            let host = links[node as usize][rank];
-            let links = &mut links[host as usize];
-            if host == node || links.contains(&node) {
+        under_linked.retain(|&node| incoming[node as usize] < ENOUGH_INCOMING);
+        for &node in &under_linked {
+            let source = links[node as usize][rank];
+            let links = &mut links[source as usize];
+            if source == node || links.contains(&node) {
                 continue;
             }
-            // An unused link, which points at `host` itself, is the first to be replaced.
-            let wealth = |link: u32| if link == host { u32::MAX } else { incoming[link as usize] };
-            let ranked = |place: usize| u64::from(wealth(links[place])) << 32 | place as u64;
-            let richest = (PROTECTED..DEGREE).map(ranked).fold(0, u64::max);
-            if richest >> 32 > u64::from(ENOUGH_INCOMING) {
-                let link = &mut links[richest as usize % DEGREE];
-                incoming[*link as usize] -= u32::from(*link != host);
+            // An unused link, which points at `source` itself, is the first to be replaced.
+            let in_degree =
+                |link: u32| if link == source { u32::MAX } else { incoming[link as usize] };
+            let ranked =
+                |position: usize| u64::from(in_degree(links[position])) << 32 | position as u64;
+            let busiest = (PROTECTED..DEGREE).map(ranked).fold(0, u64::max);
+            if busiest >> 32 > u64::from(ENOUGH_INCOMING) {
+                let link = &mut links[busiest as usize % DEGREE];
+                incoming[*link as usize] -= u32::from(*link != source);
                 incoming[node as usize] += 1;
                 *link = node;
             }
@@ -49,22 +53,24 @@ pub fn balance(links: &mut [Links], nodes: &[u32]) {
 pub fn cover(links: &mut [Links], nodes: &[u32], seed: u64) -> Vec<u32> {
     let mut roots = landmarks(links, nodes, seed);
     let mut forest = Forest { parents: vec![NONE; links.len()], queue: Vec::new() };
-    roots.iter().for_each(|&root| forest.reach(root, root));
+    for &root in roots.iter() {
+        forest.reach(root, root);
+    }
     forest.spread(links);
     for &node in nodes {
         if forest.parents[node as usize] != NONE {
             continue;
         }
         // The last links are the most redundant, but one that the forest uses must stay.
-        let spare_link = |&host: &u32| {
-            let is_spare = |&link: &u32| link == host || forest.parents[link as usize] != host;
-            let place = links[host as usize][DEGREE / 2..].iter().rposition(is_spare)?;
-            (forest.parents[host as usize] != NONE).then_some((host, DEGREE / 2 + place))
+        let spare_link = |&source: &u32| {
+            let is_spare = |&link: &u32| link == source || forest.parents[link as usize] != source;
+            let position = links[source as usize][DEGREE / 2..].iter().rposition(is_spare)?;
+            (forest.parents[source as usize] != NONE).then_some((source, DEGREE / 2 + position))
         };
         match links[node as usize].iter().find_map(spare_link) {
-            Some((host, place)) => {
-                links[host as usize][place] = node;
-                forest.reach(node, host);
+            Some((source, position)) => {
+                links[source as usize][position] = node;
+                forest.reach(node, source);
             }
             None => {
                 roots.push(node);
@@ -80,8 +86,9 @@ pub fn cover(links: &mut [Links], nodes: &[u32], seed: u64) -> Vec<u32> {
 /// A sample of `nodes`, and one from each small cluster that the sample has missed.
 fn landmarks(links: &[Links], nodes: &[u32], seed: u64) -> Vec<u32> {
     let mut chosen = vec![false; links.len()];
-    sample(seed, nodes.len(), nodes.len().div_ceil(THINNING))
-        .for_each(|at| chosen[nodes[at] as usize] = true);
+    for at in sample(seed, nodes.len(), nodes.len().div_ceil(THINNING)) {
+        chosen[nodes[at] as usize] = true;
+    }
     for &node in nodes {
         if !is_near(links, node, |other| chosen[other as usize]) {
             chosen[node as usize] = true;
@@ -114,10 +121,12 @@ impl Forest {
     fn spread(&mut self, links: &[Links]) {
         while !self.queue.is_empty() {
             // Sorted, the frontier reads the links in memory order.
-            let mut wave = std::mem::take(&mut self.queue);
-            wave.sort_unstable();
-            for node in wave {
-                links[node as usize].iter().for_each(|&link| self.reach(link, node));
+            let mut frontier = std::mem::take(&mut self.queue);
+            frontier.sort_unstable();
+            for node in frontier {
+                for &link in links[node as usize].iter() {
+                    self.reach(link, node);
+                }
             }
         }
     }

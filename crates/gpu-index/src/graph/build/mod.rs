@@ -11,11 +11,11 @@
 //! No step depends on the order in which threads finish, so a seed always gives the same graph.
 
 mod connect;
+mod duplicates;
 mod nearest;
 mod partition;
 mod reservoir;
 mod resident;
-mod twins;
 
 use std::time::{Duration, Instant};
 
@@ -30,14 +30,14 @@ use crate::graph::{DEGREE, Graph, Layer, Links, sketch};
 use crate::ops::HostRows;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::random::mix;
 use crate::recall::calibration::Calibration;
 use crate::space::{Norms, Points, Precision};
 use crate::{GpuIndexBuildStats, GpuIndexBuilderConfig, Result};
 
 /// A search scores this many entry points in less time than it would take to search a layer of them.
-const MOST_ENTRIES: usize = 16;
+const MAX_ENTRY_POINTS: usize = 16;
 /// The neighbours that a point takes from each leaf.
 const PER_LEAF: usize = 6;
 const NODES_PER_TASK: usize = 256;
@@ -55,8 +55,8 @@ pub struct Built {
 pub struct Draft {
     links: Aligned<Links>,
     /// The nodes whose candidates codes cannot tell apart.
-    blurred: Vec<u32>,
-    /// By slot. Only those of the blurred nodes count.
+    unresolved: Vec<u32>,
+    /// By slot. Only those of the unresolved nodes count.
     reservoirs: Aligned<Reservoir>,
 }
 
@@ -69,7 +69,7 @@ pub fn build(
     ids: &Ids,
     config: &GpuIndexBuilderConfig,
     queries: Option<&HostRows<'_>>,
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<Built> {
     let start = Instant::now();
     span.report(0.0)?;
@@ -111,23 +111,23 @@ fn link(
     (points, resident): (&Points, Option<&Codes>),
     ids: &Ids,
     queries: Option<&HostRows<'_>>,
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<(Graph, Calibration)> {
-    let (nodes, twins) = twins::chain(points, ids)?;
-    let (bottom, entries) = build.layer((points, resident), &nodes, span.part(0.05, 0.87))?;
-    let mut graph = Graph { layers: vec![bottom], entries, twins };
+    let (nodes, duplicates) = duplicates::chain(points, ids)?;
+    let (bottom, entry_points) = build.layer((points, resident), &nodes, span.part(0.05, 0.87))?;
+    let mut graph = Graph { layers: vec![bottom], entry_points, duplicates };
     // A layer that hardly thins out would not shorten a search.
-    while graph.entries.len() > MOST_ENTRIES
-        && graph.entries.len() < graph.top().links.len() * 3 / 4
+    while graph.entry_points.len() > MAX_ENTRY_POINTS
+        && graph.entry_points.len() < graph.top().links.len() * 3 / 4
     {
-        let slots: Vec<_> = graph.entries.iter().map(|&node| graph.top().slot(node)).collect();
+        let slots: Vec<_> = graph.entry_points.iter().map(|&node| graph.top().slot(node)).collect();
         let all: Vec<_> = (0..slots.len() as u32).collect();
         let points = points.subset(&slots)?;
         let resident = resident.map(|codes| codes.subset(&slots)).transpose()?;
-        let (layer, entries) =
+        let (layer, entry_points) =
             build.layer((&points, resident.as_ref()), &all, span.part(0.87, 0.9))?;
         graph.layers.push(layer.of_slots(&slots)?);
-        graph.entries = entries;
+        graph.entry_points = entry_points;
     }
 
     let space = SearchSpace::new(points, &graph, ids);
@@ -159,23 +159,25 @@ impl Build {
         &mut self,
         (points, resident): (&Points, Option<&Codes>),
         nodes: &[u32],
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
     ) -> Result<(Layer, Vec<u32>)> {
-        let Draft { mut links, blurred, mut reservoirs } = match resident {
+        let Draft { mut links, unresolved, mut reservoirs } = match resident {
             Some(codes) => self.draft_on_gpu(points, codes, nodes, span.part(0.0, 0.8))?,
             None => self.draft(points, nodes, span.part(0.0, 0.8))?,
         };
 
         // Where codes were too coarse, the candidates are found again from the rows.
-        let mut is_blurred = vec![false; points.len()];
-        blurred.iter().for_each(|&node| is_blurred[node as usize] = true);
-        for &node in &blurred {
-            reservoirs[node as usize].forget(|other| is_blurred[other as usize]);
+        let mut is_unresolved = vec![false; points.len()];
+        for &node in unresolved.iter() {
+            is_unresolved[node as usize] = true;
         }
-        self.collect(points, Precision::Rows, &blurred, &mut reservoirs, span.part(0.8, 0.83))?;
+        for &node in &unresolved {
+            reservoirs[node as usize].forget(|other| is_unresolved[other as usize]);
+        }
+        self.collect(points, Precision::Rows, &unresolved, &mut reservoirs, span.part(0.8, 0.83))?;
 
         let start = Instant::now();
-        let is_pruned = |node: usize| is_blurred[node];
+        let is_pruned = |node: usize| is_unresolved[node];
         prune(points, Precision::Rows, &reservoirs, is_pruned, &mut links, span.part(0.83, 0.85))?;
         drop(reservoirs);
         // Under the inner product the hubs are the likeliest hits, and deserve their links.
@@ -183,7 +185,7 @@ impl Build {
             connect::balance(&mut links, nodes);
         }
         let above = connect::cover(&mut links, nodes, self.next_seed());
-        let worth_it = repays_sketches(points) && 2 * blurred.len() < nodes.len();
+        let worth_it = is_worth_sketching(points) && 2 * unresolved.len() < nodes.len();
         let sketches = if *self.sketched.get_or_insert(worth_it) {
             sketches(points, &links, span.part(0.85, 1.0))?
         } else {
@@ -197,18 +199,19 @@ impl Build {
         Ok((Layer::bottom(links, sketches), above))
     }
 
-    fn draft(&mut self, points: &Points, nodes: &[u32], span: Span<'_>) -> Result<Draft> {
+    fn draft(&mut self, points: &Points, nodes: &[u32], span: ProgressSpan<'_>) -> Result<Draft> {
         let mut reservoirs = Aligned::<Reservoir>::zeroed(points.len())?;
         self.collect(points, Precision::Codes, nodes, &mut reservoirs, span.part(0.0, 0.75))?;
         let is_resolved = |&node: &u32| reservoirs[node as usize].is_resolved(points, node);
-        let blurred: Vec<u32> = nodes.iter().copied().filter(|node| !is_resolved(node)).collect();
+        let unresolved: Vec<u32> =
+            nodes.iter().copied().filter(|node| !is_resolved(node)).collect();
 
         let start = Instant::now();
         let mut links = Aligned::zeroed(points.len())?;
-        let is_pruned = |node: usize| blurred.binary_search(&(node as u32)).is_err();
+        let is_pruned = |node: usize| unresolved.binary_search(&(node as u32)).is_err();
         prune(points, Precision::Codes, &reservoirs, is_pruned, &mut links, span.part(0.75, 1.0))?;
         self.assembling += start.elapsed();
-        Ok(Draft { links, blurred, reservoirs })
+        Ok(Draft { links, unresolved, reservoirs })
     }
 
     fn draft_on_gpu(
@@ -216,7 +219,7 @@ impl Build {
         points: &Points,
         codes: &Codes,
         nodes: &[u32],
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
     ) -> Result<Draft> {
         let seed = self.next_seed();
         let reservoirs = resident::Reservoirs::new(codes)?;
@@ -238,7 +241,7 @@ impl Build {
         precision: Precision,
         nodes: &[u32],
         reservoirs: &mut [Reservoir],
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
     ) -> Result<()> {
         let seed = self.next_seed();
         let selector = self.devices.selector((points, None), precision);
@@ -276,8 +279,8 @@ fn for_each_depth(
     selector: &dyn Selector,
     nodes: &[u32],
     seed: u64,
-    span: Span<'_>,
-    visit: impl Fn(&[Vec<u32>], usize, Span<'_>) -> Result<()>,
+    span: ProgressSpan<'_>,
+    visit: impl Fn(&[Vec<u32>], usize, ProgressSpan<'_>) -> Result<()>,
 ) -> Result<()> {
     let all = partition::split(selector, nodes, seed, span.part(0.0, 0.25))?;
     let size =
@@ -299,7 +302,7 @@ fn within_each(leaves: &[Vec<u32>]) -> Vec<Task<'_>> {
 /// Whether sketches are worth their memory. The shortest rows are as quick to read as a sketch. Somewhat
 /// longer ones gain from it, but it would be most of the index, so they have it only while the index
 /// exceeds three times the size of its rows by at most `ALLOWANCE` bytes.
-fn repays_sketches(points: &Points) -> bool {
+fn is_worth_sketching(points: &Points) -> bool {
     const ALLOWANCE: usize = 250_000_000;
     let (dim, code_len) = (points.frame.dim(), points.frame.code_len());
     let beside_a_row =
@@ -315,7 +318,7 @@ fn prune(
     reservoirs: &[Reservoir],
     is_pruned: impl Fn(usize) -> bool + Sync,
     links: &mut [Links],
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<()> {
     span.for_each(
         links.chunks_mut(NODES_PER_TASK).enumerate(),
@@ -333,7 +336,7 @@ fn prune(
     )
 }
 
-fn sketches(points: &Points, links: &[Links], span: Span<'_>) -> Result<Aligned<u8>> {
+fn sketches(points: &Points, links: &[Links], span: ProgressSpan<'_>) -> Result<Aligned<u8>> {
     let len = sketch::len(points.frame.code_len());
     let mut sketches = Aligned::zeroed(links.len() * len)?;
     span.for_each(

@@ -3,10 +3,10 @@
 
 use std::sync::OnceLock;
 
-use super::nearest::{MOST_TARGETS, Nearest, Selector, Task};
+use super::nearest::{MAX_TARGETS, Nearest, Selector, Task};
 use crate::Result;
 use crate::driver::cpu::threads;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::random::{mix, sample};
 
 /// How many leaders a point goes to at the first depths. Deeper down it goes to one.
@@ -18,7 +18,7 @@ const SMALLEST_LEAF: usize = 64;
 const DEEPEST: usize = 16;
 /// The usual number of points that [`arrange`] puts together, and the most leaders that it uses.
 const CELL: usize = 4096;
-const MOST_CELLS: usize = 256;
+const MAX_CELLS: usize = 256;
 
 /// The leaves that were finished at one depth.
 pub struct Leaves {
@@ -32,13 +32,13 @@ pub fn split(
     selector: &dyn Selector,
     slots: &[u32],
     seed: u64,
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<Vec<Leaves>> {
     let mut groups = vec![slots.to_vec()];
     let mut finished = Vec::new();
     for depth in 0.. {
         let fanouts = FANOUTS.get(depth..).unwrap_or_default();
-        let (large, small): (Vec<_>, _) = groups.into_iter().partition(|g| g.len() > MOST_TARGETS);
+        let (large, small): (Vec<_>, _) = groups.into_iter().partition(|g| g.len() > MAX_TARGETS);
         finished.push(Leaves { members: merge_small(small), weight: fanouts.iter().product() });
         if large.is_empty() {
             break;
@@ -52,7 +52,7 @@ pub fn split(
             for child in children {
                 // The selector sees no difference between these points.
                 if child.len() == parent.len() || depth == DEEPEST {
-                    groups.extend(child.chunks(MOST_TARGETS / 4).map(<[u32]>::to_vec));
+                    groups.extend(child.chunks(MAX_TARGETS / 4).map(<[u32]>::to_vec));
                 } else {
                     groups.push(child);
                 }
@@ -67,10 +67,10 @@ pub fn arrange(
     selector: &dyn Selector,
     count: usize,
     seed: u64,
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<Vec<u32>> {
     let all = [(0..count as u32).collect()];
-    let leaders = (count / CELL).clamp(1, MOST_CELLS);
+    let leaders = (count / CELL).clamp(1, MAX_CELLS);
     Ok(assign(selector, &all, (1, |_| leaders), seed, span)?.concat().concat())
 }
 
@@ -80,7 +80,7 @@ fn assign(
     groups: &[Vec<u32>],
     (fanout, leader_count): (usize, impl Fn(usize) -> usize),
     seed: u64,
-    span: Span<'_>,
+    span: ProgressSpan<'_>,
 ) -> Result<Vec<Vec<Vec<u32>>>> {
     let leaders: Vec<Vec<u32>> = (groups.iter().zip(0..))
         .map(|(group, index)| {
@@ -91,7 +91,7 @@ fn assign(
     let (mut tasks, mut starts) = (Vec::new(), Vec::new());
     for (group, targets) in groups.iter().zip(&leaders) {
         starts.push(tasks.len());
-        tasks.extend(group.chunks(MOST_TARGETS).map(|queries| Task::Among { queries, targets }));
+        tasks.extend(group.chunks(MAX_TARGETS).map(|queries| Task::Among { queries, targets }));
     }
     let choices: Vec<_> = tasks.iter().map(|_| OnceLock::new()).collect();
     selector.nearest(&tasks, fanout, span, &|task, nearest| {
@@ -115,7 +115,7 @@ fn leader_count(len: usize, fanouts: &[usize]) -> usize {
     let shrinking = len as f32 / USUAL_LEAF;
     // The first depth does a little over half, since the second does its part several times for a point.
     let here = if fanouts.len() > 1 { shrinking.powf(0.6) } else { shrinking };
-    (fanout * here.max(4.0) as usize).min(MOST_TARGETS)
+    (fanout * here.max(4.0) as usize).min(MAX_TARGETS)
 }
 
 fn merge_small(groups: Vec<Vec<u32>>) -> Vec<Vec<u32>> {

@@ -42,7 +42,7 @@ fn walk(index: &GraphIndex, ids: impl Iterator<Item = u64>) -> (f32, f32) {
 }
 
 /// Checks what searches and saves rely on.
-fn assert_sound(index: &GraphIndex) {
+fn assert_valid(index: &GraphIndex) {
     let graph = &index.graph;
     let ids = &index.catalog.ids;
     for (level, layer) in graph.layers.iter().enumerate() {
@@ -50,13 +50,15 @@ fn assert_sound(index: &GraphIndex) {
             assert!(level == 0 || graph.layers[level - 1].node(layer.slot(node)).is_some());
             for &link in layer.links(node).iter().filter(|&&link| link != node) {
                 let slot = layer.slot(link);
-                assert!(layer.node(slot) == Some(link) && graph.twins.is_head(slot));
+                assert!(layer.node(slot) == Some(link) && graph.duplicates.is_head(slot));
                 assert!(ids.id(slot).is_some() || level == 0 && !index.sweep.is_free(slot));
             }
         }
     }
-    assert!(graph.entries.iter().all(|&entry| ids.id(graph.top().slot(entry)).is_some()));
-    assert!(ids.iter().all(|(slot, _)| graph.twins.chain(slot).all(|twin| ids.id(twin).is_some())));
+    assert!(graph.entry_points.iter().all(|&entry| ids.id(graph.top().slot(entry)).is_some()));
+    assert!(ids.iter().all(|(slot, _)| {
+        graph.duplicates.chain(slot).all(|duplicate| ids.id(duplicate).is_some())
+    }));
 }
 
 /// Runs `churn` twice, and compares the index on queries in the clusters of `asked`. An added row has more
@@ -71,11 +73,11 @@ fn check(
     let fresh = walk(&index, asked.clone());
     let [once, twice] = [1, 2].map(|round| {
         churn(&mut index, round);
-        assert_sound(&index);
+        assert_valid(&index);
         walk(&index, asked.clone())
     });
-    let is_level = twice.0 > fresh.0 - 0.02 && twice.1 < 1.15 * once.1 && twice.1 < 2.0 * fresh.1;
-    assert!(is_level, "{metric}: {fresh:?}, {once:?}, {twice:?}");
+    let is_steady = twice.0 > fresh.0 - 0.02 && twice.1 < 1.15 * once.1 && twice.1 < 2.0 * fresh.1;
+    assert!(is_steady, "{metric}: {fresh:?}, {once:?}, {twice:?}");
     assert!(index.len() == ROWS as usize && index.planner.changes > 0);
     assert!(index.points.len() < index.len() * 9 / 8, "{}", index.points.len());
 }
@@ -99,7 +101,7 @@ fn a_whole_cluster_is_removed_and_added_again() {
     check(32, Metric::L2, first_cluster(), |index, _| {
         for version in 0..6 {
             ids.chunks([1, 200][version as usize % 2]).for_each(|ids| index.remove(ids).unwrap());
-            assert_sound(index);
+            assert_valid(index);
             for ids in ids.chunks([200, 200, 1][version as usize % 3]) {
                 index.add(ids, &rows(ids, version, 32)).unwrap();
             }
@@ -127,7 +129,7 @@ fn copies_of_a_few_rows_come_and_go() {
         let original = 100 + mix(2, step) % 3;
         index.upsert([id], &row(original, 0, 32)).unwrap();
         if step % 300 == 299 {
-            assert_sound(&index);
+            assert_valid(&index);
             let query = row(original, 0, 32);
             let copies = index.ids().filter(|&id| index.get(id) == Some(&query)).count();
             let mut scratch = Scratch::default();
@@ -146,19 +148,19 @@ fn a_large_index_grows_by_more_than_a_quarter_with_no_rebuild() {
     for ids in Vec::from_iter(66_000..83_000).chunks(1000) {
         index.add(ids, &rows(ids, 0, 2)).unwrap();
     }
-    assert_sound(&index);
+    assert_valid(&index);
     assert!(index.stats().vectors_indexed == 66_000 && walk(&index, 0..200).0 > 0.98);
 }
 
 #[test]
 fn many_entries_become_a_layer() {
     let mut index = build(ROWS, 8, Metric::L2);
-    index.graph.entries =
+    index.graph.entry_points =
         Vec::from_iter(index.graph.layers[1].nodes().map(|node| index.graph.layers[1].slot(node)));
     index.graph.layers.truncate(1);
     let before = walk(&index, 0..400);
     index.add([ROWS], &row(ROWS, 0, 8)).unwrap();
-    assert_sound(&index);
-    assert!(index.graph.layers.len() == 2 && index.graph.entries.len() < 20);
+    assert_valid(&index);
+    assert!(index.graph.layers.len() == 2 && index.graph.entry_points.len() < 20);
     assert!(walk(&index, 0..400).0 > before.0 - 0.02);
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use super::GraphIndex;
-use crate::graph::{Graph, Layer, Links, NONE, Twins, sketch};
+use crate::graph::{Duplicates, Graph, Layer, Links, NONE, sketch};
 use crate::ops::store::catalog::Catalog;
 use crate::ops::store::column::Column;
 use crate::ops::store::column_names::ColumnNames;
@@ -18,7 +18,7 @@ use crate::ops::store::ids::Ids;
 use crate::ops::store::index::Structure;
 use crate::ops::store::labels::Labels;
 use crate::ops::store::pages::Paged;
-use crate::ops::store::rows::MOST_DIMENSIONS;
+use crate::ops::store::rows::MAX_DIMENSIONS;
 use crate::recall::planner::Planner;
 use crate::recall::tuning::Tuning;
 use crate::space::{Frame, Points};
@@ -80,9 +80,9 @@ impl GraphIndex {
         file.records(&points.rows, &bottom.kept);
         file.records(&points.codes, &bottom.kept);
         file.records(&points.norms, &bottom.kept);
-        let next_twin =
-            |&slot: &u32| graph.twins.next(slot).map_or(NONE, |next| bottom.number(next));
-        file.section(Vec::from_iter(bottom.kept.iter().map(next_twin)));
+        let next_duplicate =
+            |&slot: &u32| graph.duplicates.next(slot).map_or(NONE, |next| bottom.number(next));
+        file.section(Vec::from_iter(bottom.kept.iter().map(next_duplicate)));
 
         for (level, (layer, numbering)) in graph.layers.iter().zip(&numberings).enumerate() {
             let mut below = Vec::new();
@@ -102,9 +102,9 @@ impl GraphIndex {
             );
             file.records(&layer.sketches, &numbering.kept);
         }
-        let entries = graph.entries.iter().map(|&entry| top.number(entry));
+        let entry_points = graph.entry_points.iter().map(|&entry| top.number(entry));
         if numberings.len() == graph.layers.len() {
-            file.section(Vec::from_iter(entries));
+            file.section(Vec::from_iter(entry_points));
         } else {
             // The top layer has no live nodes, and is not saved.
             file.section([0u32; 0]);
@@ -192,7 +192,7 @@ impl GraphIndex {
 
         let centre: Column<f32> = file.section("centre", None)?;
         file.require(
-            centre.len() <= MOST_DIMENSIONS && (slots == 0 || !centre.is_empty()),
+            centre.len() <= MAX_DIMENSIONS && (slots == 0 || !centre.is_empty()),
             "its dimension is wrong",
         )?;
         let mut frame = Frame::new(metric, unit, centre.to_vec(), seed);
@@ -205,8 +205,8 @@ impl GraphIndex {
         let table = file.section("calibration", None)?.to_vec();
         let entries: Column<[u64; 2]> = file.section("labels", None)?;
         let text: Column<u8> = file.section("labels' text", None)?;
-        let labels =
-            Labels::unflatten(&entries, &text).ok_or_else(|| file.bad("a label is not whole"))?;
+        let labels = Labels::unflatten(&entries, &text)
+            .ok_or_else(|| file.invalid("a label is not whole"))?;
 
         let column_names = ColumnNames::read(&mut file, dim)?;
         frame.is_inverted = flags & INVERTED != 0;
@@ -249,7 +249,9 @@ impl Numbering {
             let kept: Vec<_> =
                 layer.nodes().filter(|&node| ids.id(layer.slot(node)).is_some()).collect();
             let mut numbers = vec![0; layer.links.len()];
-            kept.iter().zip(0..).for_each(|(&node, number)| numbers[node as usize] = number);
+            for (&node, number) in kept.iter().zip(0..) {
+                numbers[node as usize] = number;
+            }
             Self { kept, numbers }
         };
         let upper = graph.layers[1..].iter().map(of_layer).take_while(|it| !it.kept.is_empty());
@@ -265,9 +267,10 @@ fn read_graph(file: &mut Reader, slots: usize, code_len: usize, layers: u32) -> 
     let all_below = |nodes: &[u32], count: usize| {
         nodes.iter().max().is_none_or(|&most| (most as usize) < count)
     };
-    let twins = Twins::new(file.section("duplicates", Some(slots))?)?;
-    let twins = twins.ok_or_else(|| file.bad("its duplicate rows do not form chains"))?;
-    let mut graph = Graph { layers: Vec::new(), entries: Vec::new(), twins };
+    let duplicates = Duplicates::new(file.section("duplicates", Some(slots))?)?;
+    let duplicates =
+        duplicates.ok_or_else(|| file.invalid("its duplicate rows do not form chains"))?;
+    let mut graph = Graph { layers: Vec::new(), entry_points: Vec::new(), duplicates };
     file.require(layers > 0, "it has no layers")?;
 
     let mut count = slots;
@@ -304,8 +307,8 @@ fn read_graph(file: &mut Reader, slots: usize, code_len: usize, layers: u32) -> 
         }
         graph.layers.push(layer);
     }
-    graph.entries = file.section("entry points", None)?.to_vec();
-    graph.entries.sort_unstable();
-    file.require(all_below(&graph.entries, count), "an entry point is out of range")?;
+    graph.entry_points = file.section("entry points", None)?.to_vec();
+    graph.entry_points.sort_unstable();
+    file.require(all_below(&graph.entry_points, count), "an entry point is out of range")?;
     Ok(graph)
 }

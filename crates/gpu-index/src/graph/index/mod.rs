@@ -24,7 +24,7 @@ use crate::ops::store::ids::Ids;
 use crate::ops::store::index::Structure;
 use crate::ops::store::pages::Paged;
 use crate::ops::store::snapshot::Publisher;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::recall::planner::Planner;
 use crate::recall::tuning::Tuning;
 use crate::space::{Frame, Points};
@@ -58,7 +58,7 @@ pub struct GraphIndex {
     sweep: Sweep,
     planner: Planner,
     tuning: Option<Tuning>,
-    /// Those of the last whole build.
+    /// The statistics of the last full build.
     stats: GpuIndexBuildStats,
     /// Whether some of its memory may be a mapped file.
     is_mapped: bool,
@@ -72,7 +72,7 @@ impl GraphIndex {
         rows: &mut Paged<f32>,
         ids: &Ids,
         tuning: Option<Tuning>,
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
     ) -> Result<Self> {
         let mut frame = Frame::fit(config.metric, rows, config.seed);
         frame.whitening = tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
@@ -106,7 +106,7 @@ impl GraphIndex {
         SearchSpace::new(&self.points, &self.graph, &self.catalog.ids)
     }
 
-    crate::ops::everyday_index_methods!();
+    crate::ops::inherent_index_methods!();
 
     /// The row with `id`, as it was given.
     pub fn get(&self, id: u64) -> Option<&[f32]> {

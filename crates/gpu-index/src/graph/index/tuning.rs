@@ -4,7 +4,7 @@ use super::GraphIndex;
 use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::snapshot::publish;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::recall::calibration::Calibration;
 use crate::recall::tuning::Tuning;
 use crate::{Metric, Result, Rows};
@@ -41,7 +41,8 @@ impl GraphIndex {
         } else {
             let space = self.space();
             let seed = self.config.seed;
-            let calibration = Calibration::of_queries(&space, &tuning.queries, seed, Span::SILENT)?;
+            let calibration =
+                Calibration::of_queries(&space, &tuning.queries, seed, ProgressSpan::SILENT)?;
             self.planner.recalibrate(calibration);
             self.tuning = Some(tuning);
         }

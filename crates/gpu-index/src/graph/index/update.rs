@@ -10,7 +10,7 @@ use crate::ops::store::catalog::Catalog;
 use crate::ops::store::index::Structure;
 use crate::ops::store::rows::Stored;
 use crate::ops::store::snapshot::publish;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::recall::planner::Planner;
 use crate::recall::tuning::Tuning;
 use crate::{GpuError, Result};
@@ -71,7 +71,7 @@ impl GraphIndex {
         if let Some(row) = (0..rows.len()).find(|&row| !HostRows::is_finite(rows.get(row))) {
             return Err(GpuError::NotFinite { matrix: "index", row });
         }
-        let built = Self::build(&self.config, &mut rows, &ids, tuning, Span::SILENT)?;
+        let built = Self::build(&self.config, &mut rows, &ids, tuning, ProgressSpan::SILENT)?;
         let catalog = Catalog { ids: built.catalog.ids, ..take(&mut self.catalog) };
         let planner = Planner { is_frozen: self.planner.is_frozen, ..built.planner };
         self.replace_with(Self { catalog, planner, ..built });

@@ -38,9 +38,9 @@ impl Beam {
             }
             self.entries.pop();
         }
-        let place = self.entries.partition_point(|&other| other & !TAKEN < entry);
-        self.entries.insert(place, entry);
-        self.cursor = self.cursor.min(place);
+        let position = self.entries.partition_point(|&other| other & !TAKEN < entry);
+        self.entries.insert(position, entry);
+        self.cursor = self.cursor.min(position);
         if let Some(&last) = self.entries.get(self.width - 1) {
             self.limit = Scored(last).score();
         }
@@ -69,12 +69,12 @@ impl Beam {
 
 /// A set of nodes that is cleared in time proportional to its size.
 #[derive(Debug, Default)]
-pub struct Seen {
+pub struct Visited {
     bits: Vec<u64>,
     nodes: Vec<u32>,
 }
 
-impl Seen {
+impl Visited {
     pub fn reset(&mut self, nodes: usize) {
         self.nodes.drain(..).for_each(|node| self.bits[node as usize / 64] = 0);
         self.bits.resize(self.bits.len().max(nodes.div_ceil(64)), 0);

@@ -5,17 +5,17 @@
 //! is lost.
 
 use super::SearchSpace;
-use super::scan::MOST_SCANNED_SINGLY;
+use super::scan::MAX_SCANNED_SINGLY;
 use crate::driver::cpu::simd::Level;
 use crate::ops::store::filter::Selection;
 use crate::space::Precision;
 
 /// Calling the user's predicate for one row.
-const QUESTION: f32 = 1.5;
+const PREDICATE_CALL: f32 = 1.5;
 /// Following a chain of duplicates to its next row, and testing that against a filter.
-pub const TWIN: f32 = 8.0;
+pub const DUPLICATE: f32 = 8.0;
 /// Keeping a row on a scan's shortlist.
-const DOUBT: f32 = 60.0;
+const SHORTLISTING: f32 = 60.0;
 /// Looking through a set of slots, for each slot.
 const MEMBERSHIP: f32 = 0.02;
 /// The rows that a visit reads if there are no sketches: those of its links that have not been seen.
@@ -44,18 +44,19 @@ pub fn walk(space: SearchSpace<'_>, width: usize) -> f32 {
     }
 }
 
-/// Each query's part of a scan for so many `queries`. For one query it is the same on every processor.
+/// Each query's part of a scan for this many `queries`. For one query it is the same on every processor.
 pub fn scan(space: SearchSpace<'_>, selection: &Selection<'_>, queries: usize) -> f32 {
     let bytes = space.points.frame.code_len() as f32;
     let reading = 1.5 + bytes / 28.0;
-    let each_row = if queries <= MOST_SCANNED_SINGLY {
+    let each_row = if queries <= MAX_SCANNED_SINGLY {
         reading * (0.6 + 0.4 * queries as f32)
     } else {
         reading
             + queries.next_multiple_of(QUERIES_PER_VECTOR) as f32
                 * (0.1 + bytes / bytes_per_nanosecond())
     };
-    let filtering = selection.questions as f32 * QUESTION + space.ids.slots() as f32 * MEMBERSHIP;
+    let filtering =
+        selection.predicate_calls as f32 * PREDICATE_CALL + space.ids.slots() as f32 * MEMBERSHIP;
     (selection.passing as f32 * each_row + filtering) / queries as f32
 }
 
@@ -63,7 +64,7 @@ pub fn scan(space: SearchSpace<'_>, selection: &Selection<'_>, queries: usize) -
 /// query of a batch.
 pub fn rows_worth_reading(space: SearchSpace<'_>, rows: usize) -> usize {
     let exact = 1.0 + space.points.frame.dim() as f32 / 30.0;
-    (rows as f32 * exact / (DOUBT + score(space, Precision::Rows))) as usize
+    (rows as f32 * exact / (SHORTLISTING + score(space, Precision::Rows))) as usize
 }
 
 /// The throughput of a batch's byte products.

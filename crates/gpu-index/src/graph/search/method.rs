@@ -6,11 +6,12 @@ use crate::driver::cpu::threads;
 use crate::ops::HostRows;
 use crate::ops::store::filter::{Filter, Selection};
 use crate::ops::store::ids::Ids;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::random::sample;
 use crate::recall::calibration::{Calibration, OWN_ROWS};
 use crate::recall::method::{
-    Answer, Attempt, Limits, Method, Progress, Request, Scanned, count_right, threads_for,
+    Answer, Attempt, Limits, QueryState, Scanned, SearchMethod, WalkRequest, count_right,
+    threads_for,
 };
 use crate::space::Precision;
 use crate::{Hit, Result};
@@ -23,15 +24,15 @@ const SPARE_VISITS: usize = 1 << 20;
 /// A walk visits about this many nodes more than its width, on its way to the query.
 const APPROACH: usize = 20;
 /// Memory limits a scan for few queries, so more threads than this do not shorten it.
-const MOST_SCANNING_THREADS: usize = 4;
+const MAX_SCANNING_THREADS: usize = 4;
 /// Few enough to share a batch out evenly.
 const QUERIES_PER_TASK: usize = 8;
 
 impl<'a> SearchSpace<'a> {
-    pub fn walk_for(self, Request { selection, width, budget }: Request<'a>) -> Search<'a> {
+    pub fn walk_for(self, WalkRequest { selection, width, budget }: WalkRequest<'a>) -> Search<'a> {
         let Selection { filter, k, passing, .. } = *selection;
         let share = passing as f32 / self.ids.live() as f32;
-        let filter = if filter.is_open() { None } else { Some(filter) };
+        let filter = if filter.is_unfiltered() { None } else { Some(filter) };
         Search { space: self, filter, share, k, width: width.max(k), budget }
     }
 
@@ -40,7 +41,7 @@ impl<'a> SearchSpace<'a> {
         self,
         nodes: &[u32],
         seed: u64,
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
     ) -> Result<Calibration> {
         let slots: Vec<_> = sample(seed, nodes.len(), OWN_ROWS).map(|at| nodes[at]).collect();
         let values = slots.iter().flat_map(|&slot| self.points.row(slot)).copied().collect();
@@ -49,7 +50,7 @@ impl<'a> SearchSpace<'a> {
     }
 }
 
-impl Method for SearchSpace<'_> {
+impl SearchMethod for SearchSpace<'_> {
     fn ids(&self) -> &Ids {
         self.ids
     }
@@ -64,7 +65,7 @@ impl Method for SearchSpace<'_> {
 
     /// A scan shares even one query among the threads, and a walk cannot.
     fn scan_cost(&self, selection: &Selection<'_>, queries: usize) -> f32 {
-        let threads = Scan::threads(*self, selection.passing, queries).min(MOST_SCANNING_THREADS);
+        let threads = Scan::threads(*self, selection.passing, queries).min(MAX_SCANNING_THREADS);
         cost::scan(*self, selection, queries) * queries.min(threads) as f32 / threads as f32
     }
 
@@ -75,10 +76,10 @@ impl Method for SearchSpace<'_> {
 
     fn walk(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         queries: &HostRows<'_>,
         hits: &mut [Hit],
-        progress: &mut [Progress],
+        progress: &mut [QueryState],
     ) -> Result<()> {
         let search = self.walk_for(request);
         let threads = threads_for(queries.count as f32 * cost::walk(*self, search.width));
@@ -92,7 +93,7 @@ impl Method for SearchSpace<'_> {
                         let is_found = search.run(queries.row(query), scratch).is_some();
                         let found = is_found.then_some(&scratch.hits[..]);
                         *progress =
-                            Progress::of_walk(found, hits, scratch.signal, scratch.walker.cost);
+                            QueryState::of_walk(found, hits, scratch.signal, scratch.walker.cost);
                     }
                 }
             })
@@ -104,16 +105,16 @@ impl Method for SearchSpace<'_> {
     /// the answer.
     fn attempt(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         query: &[f32],
         radius: f32,
         own: Option<u32>,
     ) -> Result<Attempt> {
         let mut search = self.walk_for(request);
-        // The node of a row with twins would be there without it, so only the row itself is left out.
+        // The node of a row with duplicates would be there without it, so only the row itself is left out.
         let all_but_own;
         if let Some(slot) = own
-            && self.graph.twins.next(slot).is_some()
+            && self.graph.duplicates.next(slot).is_some()
         {
             let own_id = self.ids.id(slot);
             all_but_own = Filter::default().and(move |id| Some(id) != own_id);

@@ -10,7 +10,7 @@ pub mod walk;
 
 use std::cell::Cell;
 
-use self::walk::{SURE, Walker};
+use self::walk::{SIGNIFICANT_ERRORS, Walker};
 use crate::driver::cpu::simd::{dispatch, prefetch_all};
 use crate::graph::sketch;
 use crate::graph::{Graph, Scored};
@@ -18,7 +18,7 @@ use crate::ops::store::filter::Filter;
 use crate::ops::store::ids::Ids;
 use crate::recall::drift::{self, Signal};
 use crate::scratch::{Cache, with_cached};
-use crate::space::probe::Forms;
+use crate::space::query::QueryForms;
 use crate::space::{Points, Precision};
 use crate::{Hit, Metric};
 
@@ -31,7 +31,7 @@ const ROW_HEAD: usize = 64;
 const TOLERATED_SHORTFALL: f32 = 1.3;
 /// A filter that passes less than this share may pass all the rows near the query, so the first walk is
 /// not widened for it. If that walk is wasted, it is a small part of the next.
-const LEAST_SHARE_TO_WIDEN_FOR: f32 = 0.25;
+const MIN_SHARE_TO_WIDEN_FOR: f32 = 0.25;
 
 /// What is searched.
 #[derive(Clone, Copy)]
@@ -123,10 +123,11 @@ impl<'a> Search<'a> {
     /// the list once that is over the budget.
     fn rows_of(&self, node: Scored, cost: &mut f32) -> impl Iterator<Item = (u32, u64)> {
         let passes = |id: &u64| self.filter.is_none_or(|filter| filter.passes(*id));
-        let twins = self.space.graph.twins.chain(node.node());
-        let rows = twins.map(move |slot| Some((slot, self.space.ids.id(slot).filter(passes)?)));
+        let duplicates = self.space.graph.duplicates.chain(node.node());
+        let rows =
+            duplicates.map(move |slot| Some((slot, self.space.ids.id(slot).filter(passes)?)));
         let is_affordable = |row: &Option<_>| {
-            *cost += if row.is_none() { cost::TWIN } else { 0.0 };
+            *cost += if row.is_none() { cost::DUPLICATE } else { 0.0 };
             *cost <= self.budget
         };
         rows.take_while(is_affordable).flatten()
@@ -138,12 +139,13 @@ impl<'a> Search<'a> {
         *signal = None;
         walker.start(self.budget);
         let mut width = self.width;
-        if self.share >= LEAST_SHARE_TO_WIDEN_FOR {
+        if self.share >= MIN_SHARE_TO_WIDEN_FOR {
             width = (width as f32 / self.share) as usize;
         }
         let mut coded = self.space.graph.has_sketches();
-        let forms = if coded { Forms::Tables(sketch::LOOKUPS) } else { Forms::Row };
-        if !self.can_afford(width, 0.0) || !walker.probe.set(&self.space.points.frame, query, forms)
+        let forms = if coded { QueryForms::Tables(sketch::LOOKUPS) } else { QueryForms::Row };
+        if !self.can_afford(width, 0.0)
+            || !walker.prepared.set(&self.space.points.frame, query, forms)
         {
             return false;
         }
@@ -187,7 +189,7 @@ impl<'a> Search<'a> {
             let row = points.row(node.node());
             ids.prefetch(node.node());
             prefetch_all(&row[..row.len().min(ROW_HEAD)]);
-            graph.twins.prefetch(node.node());
+            graph.duplicates.prefetch(node.node());
         }
         for &node in &walker.found {
             if limit.is_some_and(|limit| node.score() > limit) {
@@ -197,7 +199,8 @@ impl<'a> Search<'a> {
             if limit.is_none() && list.len() >= self.k {
                 let error_bound = match precision {
                     Precision::Codes => {
-                        SURE * walker.probe.error(points.code(node.node()), node.score())
+                        SIGNIFICANT_ERRORS
+                            * walker.prepared.error(points.code(node.node()), node.score())
                     }
                     Precision::Rows => ROUNDING * node.score().abs(),
                 };

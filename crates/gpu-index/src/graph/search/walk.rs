@@ -1,16 +1,16 @@
 //! Beam search of a graph: best candidate first, from the top layer down.
 
-use super::beam::{Beam, Seen};
+use super::beam::{Beam, Visited};
 use super::{SearchSpace, cost};
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Simd, dispatch, prefetch_all};
 use crate::graph::sketch;
 use crate::graph::{DEGREE, Layer, Scored};
-use crate::space::probe::Probe;
+use crate::space::query::PreparedQuery;
 use crate::space::{Points, Precision, RESOLVING_RANK};
 
 /// Two scores from codes that differ by more than this many standard errors are in the right order.
-pub const SURE: f32 = 3.0;
+pub const SIGNIFICANT_ERRORS: f32 = 3.0;
 /// Codes tell a query's neighbours apart if the nearest is significantly nearer than the one of this
 /// rank.
 const SPREAD_RANK: usize = 16;
@@ -25,7 +25,7 @@ const RESTART_RATIO: f32 = 4.0;
 /// Scratch space for one thread's walks.
 #[derive(Debug, Default)]
 pub struct Walker {
-    pub probe: Probe,
+    pub prepared: PreparedQuery,
     /// The nodes that the last walk visited in its last layer, nearest first.
     pub found: Vec<Scored>,
     /// How many of them it visited before the nearest.
@@ -34,7 +34,7 @@ pub struct Walker {
     pub cost: f32,
     budget: f32,
     beam: Beam,
-    seen: Seen,
+    seen: Visited,
     slots: Vec<u32>,
     distances: Vec<f32>,
 }
@@ -74,15 +74,16 @@ impl Walker {
     /// Walks on codes if `coded` and if they prove fine enough here, and on rows otherwise.
     pub fn walk(&mut self, space: SearchSpace<'_>, width: usize, coded: bool) -> Precision {
         if coded {
-            let by_sketches = !self.probe.by_product || self.probe.suits_sketches(space.points);
+            let by_sketches =
+                !self.prepared.by_product || self.prepared.suits_sketches(space.points);
             let scoring =
                 if by_sketches { Scoring::Sketches } else { Scoring::Query(Precision::Codes) };
-            self.arrive(space, width, scoring);
+            self.descend_with_restart(space, width, scoring);
             if self.codes_sufficed(space) {
                 return Precision::Codes;
             }
         }
-        self.arrive(space, width, Scoring::Query(Precision::Rows));
+        self.descend_with_restart(space, width, Scoring::Query(Precision::Rows));
         Precision::Rows
     }
 
@@ -100,15 +101,15 @@ impl Walker {
 
     /// A narrow walk of the upper layers nearly always finds the query's neighbourhood. Among clusters
     /// that lie far apart it may not, and then a wide one follows.
-    fn arrive(&mut self, space: SearchSpace<'_>, width: usize, scoring: Scoring) {
+    fn descend_with_restart(&mut self, space: SearchSpace<'_>, width: usize, scoring: Scoring) {
         self.descend(space, [width, 1 + width / UPPER_NARROWING], scoring);
-        if !self.probe.by_product && self.went_astray(space, scoring.precision()) {
+        if !self.prepared.by_product && self.needs_restart(space, scoring.precision()) {
             self.descend(space, [width, UPPER_WIDENING * width], scoring);
         }
     }
 
     /// Whether the nearest node found is much farther from the query than from the next few.
-    fn went_astray(&mut self, space: SearchSpace<'_>, precision: Precision) -> bool {
+    fn needs_restart(&mut self, space: SearchSpace<'_>, precision: Precision) -> bool {
         let (Some(nearest), Some(near)) = (self.ranked(0), self.ranked(RESOLVING_RANK)) else {
             return false;
         };
@@ -132,9 +133,9 @@ impl Walker {
         else {
             return false;
         };
-        let error = self.probe.error(space.points.code(space.slot(first)), first.score());
-        far.score() - first.score() > SURE * error
-            && (self.probe.by_product || near.score() > Points::resolution(self.probe.code()))
+        let error = self.prepared.error(space.points.code(space.slot(first)), first.score());
+        far.score() - first.score() > SIGNIFICANT_ERRORS * error
+            && (self.prepared.by_product || near.score() > Points::resolution(self.prepared.code()))
     }
 
     /// `widths` are those of the last layer, and of the ones above it.
@@ -142,10 +143,10 @@ impl Walker {
         let SearchSpace { points, graph, avoided, level: last, .. } = space;
         let by_sketches = scoring == Scoring::Sketches;
         self.slots.clear();
-        self.slots.extend(graph.entries.iter().map(|&node| graph.top().slot(node)));
+        self.slots.extend(graph.entry_points.iter().map(|&node| graph.top().slot(node)));
         self.score_slots(points, scoring);
         self.found.clear();
-        let scores = self.distances.iter().zip(&graph.entries);
+        let scores = self.distances.iter().zip(&graph.entry_points);
         self.found.extend(scores.map(|(&score, &node)| Scored::new(score, node)));
 
         for (level, layer) in graph.layers.iter().enumerate().skip(last).rev() {
@@ -172,8 +173,8 @@ impl Walker {
             let removed = if level == 0 && removed.count() > 0 { removed.words() } else { &[] };
             if by_sketches {
                 let visit = cost::visit(space, width);
-                let most_visits = ((self.budget - self.cost) / visit) as usize;
-                dispatch_dot!((simd, dot) => self.on_sketches((simd, dot), points, layer, removed, most_visits));
+                let max_visits = ((self.budget - self.cost) / visit) as usize;
+                dispatch_dot!((simd, dot) => self.on_sketches((simd, dot), points, layer, removed, max_visits));
                 self.cost += visit * self.found.len() as f32;
             } else {
                 self.on_links(space, layer, removed, scoring);
@@ -186,16 +187,16 @@ impl Walker {
 
     /// Leaves the scores of `self.slots` in `self.distances`.
     fn score_slots(&mut self, points: &Points, scoring: Scoring) {
-        let Self { probe, slots, distances, .. } = self;
+        let Self { prepared, slots, distances, .. } = self;
         distances.clear();
         match scoring {
             Scoring::Query(Precision::Codes) | Scoring::Sketches => {
                 dispatch_dot!((simd, dot) => for &slot in &*slots {
-                    distances.push(probe.score_code((simd, dot), points.code(slot)));
+                    distances.push(prepared.score_code((simd, dot), points.code(slot)));
                 })
             }
             Scoring::Query(Precision::Rows) => dispatch!(simd => for &slot in &*slots {
-                distances.push(probe.score_row(simd, points, slot));
+                distances.push(prepared.score_row(simd, points, slot));
             }),
             Scoring::Slot(from, precision) => points.distances(precision, from, slots, distances),
         }
@@ -213,9 +214,9 @@ impl Walker {
         points: &Points,
         layer: &Layer,
         removed: &[u64],
-        most_visits: usize,
+        max_visits: usize,
     ) {
-        let Self { probe, found, beam, seen, .. } = self;
+        let Self { prepared, found, beam, seen, .. } = self;
         let sketch_of = |node: u32| layer.sketches.get(node as usize);
         let fetch = |node: u32| {
             points.prefetch(Precision::Codes, layer.slot(node));
@@ -223,7 +224,7 @@ impl Walker {
         };
         let mut estimates = [0.0; DEGREE];
         let mut next = None;
-        while found.len() <= most_visits {
+        while found.len() <= max_visits {
             let node = match next {
                 Some(node) => node,
                 None => {
@@ -234,13 +235,13 @@ impl Walker {
                 }
             };
             next = unseen(beam, seen).inspect(|&next| fetch(next));
-            let score = probe.score_code(tokens, points.code(layer.slot(node)));
+            let score = prepared.score_code(tokens, points.code(layer.slot(node)));
             found.push(Scored::new(score, node));
             let bounds = [score, beam.limit()];
             let ahead = sketch_of(next.unwrap_or(node));
             let mut below = sketch::estimate(
                 tokens.0,
-                &probe.tables,
+                &prepared.tables,
                 sketch_of(node),
                 bounds,
                 &mut estimates,
@@ -299,7 +300,7 @@ fn has_bit(words: &[u64], node: u32) -> bool {
 
 /// Takes the best candidate that has not been seen, and marks it.
 #[inline(always)]
-fn unseen(beam: &mut Beam, seen: &mut Seen) -> Option<u32> {
+fn unseen(beam: &mut Beam, seen: &mut Visited) -> Option<u32> {
     loop {
         let node = beam.take()?.node();
         if seen.insert(node) {

@@ -34,7 +34,7 @@ impl Editor<'_> {
         self.ids.reserve(more)?;
         self.points.reserve(more)?;
         self.graph.layers[0].reserve(more)?;
-        self.graph.twins.reserve(more)?;
+        self.graph.duplicates.reserve(more)?;
 
         self.ids.remove(removed);
         self.unlink(removed)?;
@@ -60,7 +60,7 @@ impl Editor<'_> {
         self.ids.append(ids)?;
         self.points.rows.extend(values, ids.len())?;
         self.points.encode_new()?;
-        self.graph.twins.grow(ids.len())?;
+        self.graph.duplicates.grow(ids.len())?;
         for &slot in &slots {
             self.graph.layers[0].add_node(slot)?;
         }
@@ -85,41 +85,43 @@ impl Editor<'_> {
         links.filter(move |&link| link != node && !self.is_removed(level, link))
     }
 
-    /// Whether searches would still reach `node` without the link from `host`: another neighbour of
-    /// `host` links to it, or several of its own neighbours do.
-    fn is_spare(&self, level: usize, host: u32, node: u32) -> bool {
+    /// Whether searches would still reach `node` without the link from `source`: another neighbour of
+    /// `source` links to it, or several of its own neighbours do.
+    fn is_redundant(&self, level: usize, source: u32, node: u32) -> bool {
         let leading = |from: u32| {
             let others =
-                self.neighbours(level, from).filter(move |via| ![host, node].contains(via));
+                self.neighbours(level, from).filter(move |via| ![source, node].contains(via));
             others.filter(move |&via| self.layer(level).links(via).contains(&node))
         };
-        node == host
+        node == source
             || self.is_removed(level, node)
             || leading(node).nth(DEGREE / 4).is_some()
-            || leading(host).next().is_some()
+            || leading(source).next().is_some()
     }
 
     /// Makes sure that a neighbour of `node` that `is_reached` links back to it, and returns whether one
     /// now does. A node whose links it changes is added to `changed`.
-    fn adopt(
+    fn ensure_incoming_link(
         &mut self,
         (level, node): (usize, u32),
         is_reached: impl Fn(u32) -> bool,
         changed: &mut Vec<u32>,
     ) -> Result<bool> {
         let layer = self.layer(level);
-        let hosts = || self.neighbours(level, node).filter(|&host| is_reached(host));
-        if hosts().any(|host| layer.links(host).contains(&node)) {
+        let sources = || self.neighbours(level, node).filter(|&source| is_reached(source));
+        if sources().any(|source| layer.links(source).contains(&node)) {
             return Ok(true);
         }
-        let spare_link = |host: u32| {
-            let position =
-                layer.links(host).iter().rposition(|&link| self.is_spare(level, host, link))?;
-            Some((host, position))
+        let redundant_link = |source: u32| {
+            let position = layer
+                .links(source)
+                .iter()
+                .rposition(|&link| self.is_redundant(level, source, link))?;
+            Some((source, position))
         };
-        let Some((host, position)) = hosts().find_map(spare_link) else { return Ok(false) };
-        self.graph.layers[level].links.get_mut(host as usize)?[0][position] = node;
-        changed.push(host);
+        let Some((source, position)) = sources().find_map(redundant_link) else { return Ok(false) };
+        self.graph.layers[level].links.get_mut(source as usize)?[0][position] = node;
+        changed.push(source);
         Ok(true)
     }
 
@@ -127,7 +129,7 @@ impl Editor<'_> {
     /// layer. Without the memory for that, searches are only less likely to find it.
     fn promote(&mut self, level: usize, node: u32, unlinked: &mut Vec<u32>) -> Result<()> {
         let slot = self.layer(level).slot(node);
-        let Graph { layers, entries, .. } = &mut *self.graph;
+        let Graph { layers, entry_points, .. } = &mut *self.graph;
         match layers.get_mut(level + 1) {
             Some(above) => {
                 if above.node(slot).is_none() && above.reserve(1).is_ok() {
@@ -135,8 +137,8 @@ impl Editor<'_> {
                 }
             }
             None => {
-                if let Err(position) = entries.binary_search(&node) {
-                    entries.insert(position, node);
+                if let Err(position) = entry_points.binary_search(&node) {
+                    entry_points.insert(position, node);
                 }
             }
         }

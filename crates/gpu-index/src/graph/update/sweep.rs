@@ -32,7 +32,7 @@ impl Sweep {
         self.free.contains(slot)
     }
 
-    /// Up to `count` free slots, rising, which are free no longer.
+    /// Up to `count` free slots, in ascending order, which are free no longer.
     pub(super) fn take_free(&mut self, count: usize) -> Vec<u32> {
         let slots: Vec<_> = self.free.iter().take(count).collect();
         for &slot in &slots {
@@ -79,7 +79,7 @@ impl Editor<'_> {
             Some(last) if count == most => self.sweep.progress = Some((vacant, last + 1)),
             _ => self.sweep.free = vacant,
         }
-        nodes.retain(|&node| self.needs_mending(0, node));
+        nodes.retain(|&node| self.needs_repair(0, node));
         self.replace_links(0, &nodes)?;
         self.reconnect(0, &nodes)?;
         Ok(count)

@@ -111,7 +111,7 @@ impl<D: Disk> Target<'_, D> {
 pub struct Prepared {
     pub contents: Contents,
     /// The slot and the old record of each row that has been removed or replaced.
-    pub doomed: Vec<(u32, u32)>,
+    pub obsolete: Vec<(u32, u32)>,
     /// All that is to be erased once it is the file's state.
     pub replaced: Vec<Range<u64>>,
 }
@@ -134,7 +134,7 @@ impl<D: Disk> Draft<'_, D> {
         let mut new = Directory { record_len: self.storage.record_len() as u64, ..old.clone() };
         let (records, mut unused) = self.write_rows(&mut new)?;
 
-        let mut doomed = Vec::new();
+        let mut obsolete = Vec::new();
         new.pages.resize(catalog.ids.slots().div_ceil(PAGE_SLOTS), Block::default());
         for page in self.changed_pages() {
             let slots = page * PAGE_SLOTS..catalog.ids.slots().min((page + 1) * PAGE_SLOTS);
@@ -143,11 +143,13 @@ impl<D: Disk> Draft<'_, D> {
             for slot in slots.start..slots.end.min(base.records.len()) {
                 let old_record = *base.records.at(slot);
                 if old_record != NONE && old_record != *records.at(slot) {
-                    doomed.push((slot as u32, old_record));
+                    obsolete.push((slot as u32, old_record));
                 }
             }
         }
-        doomed.iter().for_each(|&(_, record)| unused.set(record, true));
+        for &(_, record) in obsolete.iter() {
+            unused.set(record, true);
+        }
 
         new.lists.resize(partition.lists.len(), ListBlock::zeroed());
         for (number, (list, stored)) in partition.lists.iter().zip(&mut new.lists).enumerate() {
@@ -173,7 +175,7 @@ impl<D: Disk> Draft<'_, D> {
 
         let kept: HashSet<Block> = new.blocks().collect();
         let blocks = old.blocks().filter(|block| !kept.contains(block)).map(Block::extent);
-        let rows = doomed.iter().flat_map(|&(_, record)| old.extents_of(record.into(), 1));
+        let rows = obsolete.iter().flat_map(|&(_, record)| old.extents_of(record.into(), 1));
         let replaced = blocks.chain(rows).collect();
         let contents = Contents {
             directory: new,
@@ -184,7 +186,7 @@ impl<D: Disk> Draft<'_, D> {
             lists: partition.lists.iter().map(Arc::downgrade).collect(),
             code_len: partition.frame.code_len(),
         };
-        Ok(Prepared { contents, doomed, replaced })
+        Ok(Prepared { contents, obsolete, replaced })
     }
 
     /// Writes a block in the shortest gap that holds it, unless the `old` one has the same bytes.
@@ -229,7 +231,9 @@ impl<D: Disk> Draft<'_, D> {
             let offset = self.end.next_multiple_of(SEGMENT_ALIGNMENT);
             self.end = offset + u64::from(count) * new.record_len;
             new.segments.push(Segment { offset, first_record, records: count });
-            (first_record..first_record + count).for_each(|record| unused.set(record, true));
+            for record in first_record..first_record + count {
+                unused.set(record, true);
+            }
         }
 
         let taken: Vec<_> = unused.iter().take(slots.len()).collect();

@@ -107,8 +107,8 @@ fn update(path: &Path, failing: usize) -> (IvfIndex, Vec<Call>, bool) {
     index.upsert([9], &row(900)).unwrap();
     index.add_keyed(["a", "b", "c", "d", "e"], &[901, 902, 903, 904, 905].map(row)).unwrap();
     let disk = Watched { file: writable(path), calls: RefCell::default(), failing };
-    let home = index.storage.load().saved.as_ref().unwrap().home.clone();
-    let is_done = index.commit(&home, &disk).is_ok_and(|is_done| is_done);
+    let shared = index.storage.load().saved.as_ref().unwrap().shared.clone();
+    let is_done = index.commit(&shared, &disk).is_ok_and(|is_done| is_done);
     (index, disk.calls.into_inner(), is_done)
 }
 
@@ -120,7 +120,7 @@ fn holds(path: &Path, part: &[u8]) -> bool {
     fs::read(path).unwrap().windows(part.len()).any(|window| window == part)
 }
 
-/// Of the rows that [`update`] removes.
+/// Whether the file still holds anything of the rows that [`update`] removes.
 fn has_traces(path: &Path) -> bool {
     let holds_row = |id| holds(path, bytemuck::cast_slice(&row(id)[DIM / 2..]));
     holds(path, SECRET.as_bytes()) || [7, 8, 9, 50].into_iter().any(holds_row)

@@ -45,7 +45,7 @@ pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     io::Read::read_exact(&mut At(file, offset), bytes)
 }
 
-/// Has the system start to read `extent` into its cache, where it takes such a hint.
+/// Asks the system to start reading `extent` into the page cache, where it supports such a hint.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub fn read_ahead(file: &File, extent: Range<u64>) {
     #[cfg(target_os = "linux")]

@@ -20,9 +20,9 @@ pub use version::Version;
 use self::commit::{Prepared, Target};
 use self::disk::Disk;
 use self::layout::FORMAT;
-use self::shared_file::Home;
+use self::shared_file::SharedFile;
 use super::IvfIndex;
-use super::reload::patiently;
+use super::reload::retry_during_commits;
 use super::storage::Storage;
 use crate::array::write_atomically;
 use crate::lock::exclusively;
@@ -38,8 +38,8 @@ impl IvfIndex {
     /// Updates leave the file as it is until they are [saved](Self::save).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let home = Home::new(file::open(path)?.0, path);
-        patiently(path, || open::read(&home, None))
+        let shared = SharedFile::new(file::open(path)?.0, path);
+        retry_during_commits(path, || open::read(&shared, None))
     }
 
     /// [`load`](Self::load), but rows are copied from a memory map, which saves a system call for each.
@@ -52,8 +52,8 @@ impl IvfIndex {
     pub unsafe fn load_mapped(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         // SAFETY: the caller's promise is the one that this needs.
-        let home = unsafe { Home::mapped(file::open(path)?.0, path) }?;
-        patiently(path, || open::read(&home, None))
+        let shared = unsafe { SharedFile::mapped(file::open(path)?.0, path) }?;
+        retry_during_commits(path, || open::read(&shared, None))
     }
 
     /// Writes the index to a file. A crash or a full disk leaves the old index there, or the new.
@@ -68,10 +68,11 @@ impl IvfIndex {
     /// needs. A snapshot counts as another writer.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        if let Some(home) = self.file_to_update(path) {
+        if let Some(shared) = self.file_to_update(path) {
             // The name may have been given to another file while this waited for the lock.
-            let commit =
-                || open_to_commit(&home, path).map_or(Ok(false), |file| self.commit(&home, &file));
+            let commit = || {
+                open_to_commit(&shared, path).map_or(Ok(false), |file| self.commit(&shared, &file))
+            };
             if exclusively(path, commit).map_err(io_error("lock", path))?? {
                 return Ok(());
             }
@@ -79,17 +80,18 @@ impl IvfIndex {
         self.with_latest(|index| {
             let storage = index.storage.load_full();
             let written = index.write_whole(&storage, path)?;
-            index.adopt(&storage, written);
+            index.switch_storage(&storage, written);
             Ok(())
         })
     }
 
-    /// The index's own file, if that is at `path` and can be updated in place. One that would be half empty is rewritten.
-    fn file_to_update(&self, path: &Path) -> Option<Arc<Home>> {
+    /// The index's own file, if that is at `path` and can be updated in place. One that would be half
+    /// empty is rewritten instead.
+    fn file_to_update(&self, path: &Path) -> Option<Arc<SharedFile>> {
         let saved = self.storage.load().saved.clone()?;
         let is_mostly_full = 2 * self.len() > saved.contents.directory.capacity() as usize;
-        if is_mostly_full && open_to_commit(&saved.home, path).is_some() {
-            Some(saved.home.clone())
+        if is_mostly_full && open_to_commit(&saved.shared, path).is_some() {
+            Some(saved.shared.clone())
         } else {
             None
         }
@@ -136,7 +138,7 @@ impl IvfIndex {
     pub(super) fn read_again(&self) -> Result<Self> {
         let saved = self.storage.load().saved.clone().expect("an index that is saved has a file");
         let mut latest =
-            open::read(&saved.home, Some((&self.partition, &saved.contents.directory)))?;
+            open::read(&saved.shared, Some((&self.partition, &saved.contents.directory)))?;
         // Audits still hold while few rows have changed. A save that changes many seldom keeps most lists.
         let lists = self.partition.lists.iter().zip(&*latest.partition.lists);
         let kept: usize =
@@ -163,29 +165,30 @@ impl IvfIndex {
             let Prepared { contents, .. } = target.prepare(self, storage, None)?;
             target.switch_to(&contents.directory)?;
             target.erase(&contents.directory, [].into_iter())?;
-            let home = Home::new(file.try_clone().map_err(failed)?, path);
-            home.header()?;
-            written = Some(Version::new(home, contents));
+            let shared = SharedFile::new(file.try_clone().map_err(failed)?, path);
+            shared.header()?;
+            written = Some(Version::new(shared, contents));
             Ok(())
         })?;
         let written = written.expect("the file has been written");
         // The lock that marked it as a save in progress would keep every writer waiting.
-        let _ = written.home.file.unlock();
+        let _ = written.shared.file.unlock();
         Ok(written)
     }
 
-    /// Writes what has changed into `home`, unless that has had another commit meanwhile.
-    fn commit(&self, home: &Arc<Home>, disk: &impl Disk) -> Result<bool> {
+    /// Writes what has changed into `shared`, unless that has had another commit meanwhile.
+    fn commit(&self, shared: &Arc<SharedFile>, disk: &impl Disk) -> Result<bool> {
         let storage = self.storage.load_full();
-        let Some(base) = storage.saved.as_ref().filter(|base| Arc::ptr_eq(&base.home, home)) else {
+        let Some(base) = storage.saved.as_ref().filter(|base| Arc::ptr_eq(&base.shared, shared))
+        else {
             return Ok(false);
         };
-        let (header, is_current) = home.header()?;
+        let (header, is_current) = shared.header()?;
         if header != base.contents.directory.header {
             return Ok(false);
         }
-        let len = home.file.metadata().map_err(io_error("read", &home.path))?.len();
-        let target = Target { disk, path: &home.path, len };
+        let len = shared.file.metadata().map_err(io_error("read", &shared.path))?.len();
+        let target = Target { disk, path: &shared.path, len };
         if !is_current[0] {
             target.switch_to(&base.contents.directory)?;
         }
@@ -193,7 +196,7 @@ impl IvfIndex {
             target.recover(&base.contents)?;
         }
         target.begin(&base.contents.directory)?;
-        let Prepared { contents, doomed, replaced } =
+        let Prepared { contents, obsolete, replaced } =
             target.prepare(self, &storage, Some(&base.contents))?;
         // Snapshots may still have lists that are being replaced, and not have read them yet.
         for (number, old) in base.contents.lists.iter().enumerate() {
@@ -204,12 +207,12 @@ impl IvfIndex {
         }
         target.switch_to(&contents.directory)?;
 
-        let latest = Version::new(home.clone(), contents);
-        self.adopt(&storage, latest.clone());
+        let latest = Version::new(shared.clone(), contents);
+        self.switch_storage(&storage, latest.clone());
         drop(storage);
-        for version in home.versions() {
+        for version in shared.versions() {
             if !Arc::ptr_eq(&version, &latest) {
-                version.rescue(&doomed)?;
+                version.preserve_rows(&obsolete)?;
             }
         }
         target.erase(&latest.contents.directory, replaced.into_iter())?;
@@ -217,7 +220,7 @@ impl IvfIndex {
     }
 
     /// Reads its rows from `saved` from now on.
-    fn adopt(&self, storage: &Storage, saved: Arc<Version>) {
+    fn switch_storage(&self, storage: &Storage, saved: Arc<Version>) {
         let records = saved.contents.records.clone();
         let spooled = Bits::default();
         let storage =
@@ -228,9 +231,9 @@ impl IvfIndex {
     }
 }
 
-/// Opens the file at `path` for writing, if it is `home` and may be changed in place. One with a second
+/// Opens the file at `path` for writing, if it is `shared` and may be changed in place. One with a second
 /// hard link may not: whoever has that name expects it to stay as it is, as with any other index.
-fn open_to_commit(home: &Home, path: &Path) -> Option<File> {
+fn open_to_commit(shared: &SharedFile, path: &Path) -> Option<File> {
     let metadata = path.metadata().ok()?;
     if !metadata.is_file() || metadata.permissions().readonly() {
         return None;
@@ -240,5 +243,5 @@ fn open_to_commit(home: &Home, path: &Path) -> Option<File> {
         return None;
     }
     let file = File::options().read(true).write(true).open(path).ok()?;
-    (metadata.len() > 0 && home.is_same_file(&file)).then_some(file)
+    (metadata.len() > 0 && shared.is_same_file(&file)).then_some(file)
 }

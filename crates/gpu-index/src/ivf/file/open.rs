@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytemuck::{pod_collect_to_vec, pod_read_unaligned};
 
 use super::layout::*;
-use super::shared_file::Home;
+use super::shared_file::SharedFile;
 use super::version::{Contents, Version};
 use crate::Result;
 use crate::driver::cpu::vec_with_capacity;
@@ -24,19 +24,22 @@ use crate::ops::store::file::{Reader, io_error};
 use crate::ops::store::ids::Ids;
 use crate::ops::store::labels::Labels;
 use crate::ops::store::pages::Paged;
-use crate::ops::store::rows::MOST_DIMENSIONS;
+use crate::ops::store::rows::MAX_DIMENSIONS;
 use crate::recall::planner::Planner;
 use crate::recall::tuning::Tuning;
 use crate::space::signs::LANES;
 use crate::space::{Frame, Norms};
 
 /// Reads the index. It reuses the unchanged lists of an `earlier` index of the same file.
-pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Result<IvfIndex> {
-    let (header, _) = home.header()?;
-    let file_len = home.file.metadata().map_err(io_error("read", &home.path))?.len();
+pub fn read(
+    shared: &Arc<SharedFile>,
+    earlier: Option<(&Partition, &Directory)>,
+) -> Result<IvfIndex> {
+    let (header, _) = shared.header()?;
+    let file_len = shared.file.metadata().map_err(io_error("read", &shared.path))?.len();
     let container = |block: Block, name: &str| {
-        expect_within(home, block.extent().end, file_len)?;
-        Reader::of_bytes(CONTAINER, &home.path, home.read_block(&header, block, name)?)
+        expect_within(shared, block.extent().end, file_len)?;
+        Reader::of_bytes(CONTAINER, &shared.path, shared.read_block(&header, block, name)?)
     };
     let mut root = container(header.root, "its root")?;
     let summary: Summary = root.section("summary", Some(1))?[0];
@@ -48,8 +51,7 @@ pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Resu
     let unit: f32 = settings.section("unit", Some(1))?[0];
     let centre: Column<f32> = settings.section("centre", None)?;
     let dim = centre.len();
-    settings
-        .require(dim <= MOST_DIMENSIONS && (slots == 0 || dim > 0), "its dimension is wrong")?;
+    settings.require(dim <= MAX_DIMENSIONS && (slots == 0 || dim > 0), "its dimension is wrong")?;
     let calibration = settings.section("calibration", None)?.to_vec();
     let column_names = ColumnNames::read(&mut settings, dim)?;
     let tuning = Tuning::read(&mut settings, metric, dim)?;
@@ -57,7 +59,7 @@ pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Resu
     let mut frame = Frame::new(metric, unit, centre.to_vec(), seed);
     frame.whitening = tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
 
-    let folder = home.absolute.parent().map(Into::into);
+    let folder = shared.absolute.parent().map(Into::into);
     let mut storage = Storage::new(dim, half_rows, folder.clone());
     root.require(slots < NONE.into(), "it has too many rows")?;
     let directory = Directory {
@@ -71,11 +73,11 @@ pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Resu
     };
     let planner = Planner::read(&mut root, calibration, flags & FROZEN != 0)?;
     root.finish()?;
-    check_layout(home, &directory, (slots as usize, frame.code_len()), file_len)?;
+    check_layout(shared, &directory, (slots as usize, frame.code_len()), file_len)?;
 
-    let centroids = read_centroids(home, &directory, frame.code_len())?;
+    let centroids = read_centroids(shared, &directory, frame.code_len())?;
     let Slots { ids, labels, list_of, unused } =
-        read_pages(home, &directory, slots as usize, &mut storage)?;
+        read_pages(shared, &directory, slots as usize, &mut storage)?;
     let list = |(number, stored): (usize, &ListBlock)| match earlier {
         Some((partition, old))
             if old.lists.get(number).is_some_and(|old| old.block == stored.block) =>
@@ -94,7 +96,7 @@ pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Resu
         lists: lists.iter().map(Arc::downgrade).collect(),
         code_len: frame.code_len(),
     };
-    storage.saved = Some(Version::new(home.clone(), contents));
+    storage.saved = Some(Version::new(shared.clone(), contents));
     let used_tensor_cores = flags & USED_TENSOR_CORES != 0;
     Ok(IvfIndex {
         config: IvfConfig { metric, seed, half_rows, scratch_folder: folder, ..Default::default() },
@@ -115,24 +117,24 @@ pub fn read(home: &Arc<Home>, earlier: Option<(&Partition, &Directory)>) -> Resu
     })
 }
 
-fn expect_within(home: &Home, end: u64, file_len: u64) -> Result<()> {
+fn expect_within(shared: &SharedFile, end: u64, file_len: u64) -> Result<()> {
     if end > file_len {
-        return Err(
-            home.bad(format_args!("it is truncated: it has {file_len} bytes, and needs {end}"))
-        );
+        return Err(shared
+            .invalid(format_args!("it is truncated: it has {file_len} bytes, and needs {end}")));
     }
     Ok(())
 }
 
 /// After this, whatever is allocated for a part of the file is no larger than the file.
 fn check_layout(
-    home: &Home,
+    shared: &SharedFile,
     directory: &Directory,
     (slots, code_len): (usize, usize),
     file_len: u64,
 ) -> Result<()> {
-    let require =
-        |condition: bool, reason: &str| if condition { Ok(()) } else { Err(home.bad(reason)) };
+    let require = |condition: bool, reason: &str| {
+        if condition { Ok(()) } else { Err(shared.invalid(reason)) }
+    };
     let follows = |next: u32, segment: &Segment| {
         let is_next =
             segment.first_record == next && segment.records > 0 && directory.record_len > 0;
@@ -147,7 +149,7 @@ fn check_layout(
         extents.windows(2).all(|pair| pair[0].end <= pair[1].start),
         "two of its parts overlap",
     )?;
-    expect_within(home, extents[extents.len() - 1].end, file_len)?;
+    expect_within(shared, extents[extents.len() - 1].end, file_len)?;
 
     let block_bytes = (block_len(code_len) * size_of::<Line>()) as u64;
     let fits = |list: &ListBlock| {
@@ -164,9 +166,13 @@ fn check_layout(
     )
 }
 
-fn read_centroids(home: &Home, directory: &Directory, code_len: usize) -> Result<Centroids> {
+fn read_centroids(
+    shared: &SharedFile,
+    directory: &Directory,
+    code_len: usize,
+) -> Result<Centroids> {
     let bytes =
-        home.read_block(&directory.header, directory.centroids, "the block of its centroids")?;
+        shared.read_block(&directory.header, directory.centroids, "the block of its centroids")?;
     let (norms, codes) = bytes.split_at(directory.lists.len() * size_of::<Norms>());
     let centroids = Centroids::new(code_len, codes.to_vec(), pod_collect_to_vec(norms));
     let is_right =
@@ -174,7 +180,7 @@ fn read_centroids(home: &Home, directory: &Directory, code_len: usize) -> Result
     if !(0..).zip(&directory.lists).all(is_right)
         || codes.iter().fold(0, |any, byte| any | byte) > 127
     {
-        return Err(home.bad("its centroids are wrong"));
+        return Err(shared.invalid("its centroids are wrong"));
     }
     Ok(centroids)
 }
@@ -188,7 +194,7 @@ struct Slots {
 
 /// Reads the catalog's pages, and fills in the records and checksums of `storage`.
 fn read_pages(
-    home: &Home,
+    shared: &SharedFile,
     directory: &Directory,
     slots: usize,
     storage: &mut Storage,
@@ -209,8 +215,8 @@ fn read_pages(
     let mut counts = vec![0; directory.lists.len()];
 
     for (page, &block) in directory.pages.iter().enumerate() {
-        let wrong = || home.bad(format_args!("its page {page} is wrong"));
-        let bytes = home.read_block(&directory.header, block, format_args!("its page {page}"))?;
+        let wrong = || shared.invalid(format_args!("its page {page} is wrong"));
+        let bytes = shared.read_block(&directory.header, block, format_args!("its page {page}"))?;
         let (entries, mut text) =
             bytes.split_at(PAGE_SLOTS.min(slots - ids.len()) * size_of::<Entry>());
         let entries: Vec<_> =
@@ -241,7 +247,7 @@ fn read_pages(
         storage.checksums.extend(&column(|entry| entry.checksum), entries.len())?;
     }
     if !counts.into_iter().eq(directory.lists.iter().map(|list| list.rows)) {
-        return Err(home.bad("its lists and its pages disagree"));
+        return Err(shared.invalid("its lists and its pages disagree"));
     }
     Ok(Slots { ids: Ids::new(ids, removed), labels, list_of, unused: Bits::from_words(unused) })
 }

@@ -20,7 +20,7 @@ use crate::{GpuError, Result};
 
 /// An open file, which an index shares with its snapshots.
 #[derive(Debug)]
-pub struct Home {
+pub struct SharedFile {
     pub file: File,
     pub path: PathBuf,
     /// The same path made absolute, in case the working directory changes.
@@ -31,7 +31,7 @@ pub struct Home {
     versions: Mutex<Vec<Weak<Version>>>,
 }
 
-impl Home {
+impl SharedFile {
     pub fn new(file: File, path: &Path) -> Arc<Self> {
         Self::with_map(file, path, None)
     }
@@ -73,13 +73,13 @@ impl Home {
         Some(map.as_ptr().wrapping_add(extent.start as usize))
     }
 
-    pub fn bad(&self, reason: impl fmt::Display) -> GpuError {
+    pub fn invalid(&self, reason: impl fmt::Display) -> GpuError {
         GpuError::BadIndexFile { path: self.path.clone(), reason: reason.to_string() }
     }
 
     pub fn read(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
         read_at(&self.file, bytes, offset).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => self.bad("it is truncated"),
+            io::ErrorKind::UnexpectedEof => self.invalid("it is truncated"),
             _ => io_error("read", &self.path)(error),
         })
     }
@@ -95,12 +95,12 @@ impl Home {
             if let Err(error @ GpuError::Io { .. }) = outcome {
                 return Err(error);
             }
-            return Err(self.bad(format_args!("it does not start as {} does", FORMAT.name)));
+            return Err(self.invalid(format_args!("it does not start as {} does", FORMAT.name)));
         }
         outcome?;
         let latest =
             headers.into_iter().filter(Header::is_intact).max_by_key(|header| header.generation);
-        let latest = latest.ok_or_else(|| self.bad("its header is damaged"))?;
+        let latest = latest.ok_or_else(|| self.invalid("its header is damaged"))?;
         if latest.version > FORMAT.version {
             return Err(GpuError::NewerIndexFile {
                 path: self.path.clone(),
@@ -119,7 +119,7 @@ impl Home {
             Ok((latest, _)) if latest != *header => {
                 GpuError::IndexChanged { path: self.path.clone() }
             }
-            _ => self.bad(format_args!("{what} is damaged")),
+            _ => self.invalid(format_args!("{what} is damaged")),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::disk::read_ahead;
 use super::layout::Directory;
-use super::shared_file::Home;
+use super::shared_file::SharedFile;
 use crate::driver::cpu::simd::prefetch;
 use crate::driver::lock;
 use crate::ivf::list::{Codes, List};
@@ -33,26 +33,26 @@ pub struct Contents {
 
 #[derive(Debug)]
 pub struct Version {
-    pub home: Arc<Home>,
+    pub shared: Arc<SharedFile>,
     pub contents: Contents,
     /// Copies of its rows that this process has since erased from the file, and each record's position
     /// in that spool.
-    rescued: Mutex<Option<(Spool, HashMap<u64, u64>)>>,
+    preserved: Mutex<Option<(Spool, HashMap<u64, u64>)>>,
 }
 
 impl Version {
-    pub fn new(home: Arc<Home>, contents: Contents) -> Arc<Self> {
-        let version = Arc::new(Self { home, contents, rescued: Mutex::default() });
-        version.home.register(&version);
+    pub fn new(shared: Arc<SharedFile>, contents: Contents) -> Arc<Self> {
+        let version = Arc::new(Self { shared, contents, preserved: Mutex::default() });
+        version.shared.register(&version);
         version
     }
 
     pub fn path(&self) -> &Path {
-        &self.home.path
+        &self.shared.path
     }
 
     pub fn is_latest(&self) -> Result<bool> {
-        Ok(self.home.header()?.0 == self.contents.directory.header)
+        Ok(self.shared.header()?.0 == self.contents.directory.header)
     }
 
     /// The error for needing what another writer has replaced.
@@ -65,7 +65,7 @@ impl Version {
         let Contents { directory, records, code_len, .. } = &self.contents;
         let mut codes = Codes::zeroed(list.len, *code_len)?;
         let block = directory.lists[number as usize].block;
-        let read = self.home.read_into(
+        let read = self.shared.read_into(
             &directory.header,
             block,
             format_args!("its list {number}"),
@@ -78,8 +78,8 @@ impl Version {
         read?;
         if codes.slots().any(|slot| slot as usize >= records.len()) {
             return Err(self
-                .home
-                .bad(format_args!("its list {number} has a row that is out of range")));
+                .shared
+                .invalid(format_args!("its list {number} has a row that is out of range")));
         }
         Ok(list.codes.get_or_init(|| codes))
     }
@@ -94,16 +94,16 @@ impl Version {
         let directory = &self.contents.directory;
         let count = rows.len() as u64 / directory.record_len;
         if first + count > directory.capacity().into() {
-            return Err(self.home.bad("a list has a row that is not there"));
+            return Err(self.shared.invalid("a list has a row that is not there"));
         }
         self.read_unchecked(first, rows)?;
         for (at, row) in rows.chunks_mut(directory.record_len as usize).enumerate() {
             let record = first + at as u64;
             let is_right =
-                is_intact(at, row) || self.read_rescued(record, row)? && is_intact(at, row);
+                is_intact(at, row) || self.read_preserved(record, row)? && is_intact(at, row);
             if !is_right {
                 return Err(self
-                    .home
+                    .shared
                     .mismatch(&directory.header, format_args!("its record {record}")));
             }
         }
@@ -117,21 +117,21 @@ impl Version {
             let part = part.expect("the extents add up to the rows");
             // Long runs are better left to the system's reading ahead.
             let is_one_row = part.len() as u64 == directory.record_len;
-            let mapped = if is_one_row { self.home.in_map(&extent) } else { None };
+            let mapped = if is_one_row { self.shared.in_map(&extent) } else { None };
             match mapped {
-                // SAFETY: the extent is within the map, and within the file by the promise of `Home::mapped`. No
+                // SAFETY: the extent is within the map, and within the file by the promise of `SharedFile::mapped`. No
                 // reference to it is made. A commit may be writing there, and the copy then fails its checksum.
                 Some(start) => unsafe {
                     start.copy_to_nonoverlapping(part.as_mut_ptr(), part.len())
                 },
-                None => self.home.read(part, extent.start)?,
+                None => self.shared.read(part, extent.start)?,
             }
         }
         Ok(())
     }
 
     pub fn is_mapped(&self) -> bool {
-        self.home.is_mapped()
+        self.shared.is_mapped()
     }
 
     /// Starts to bring a record into the cache, if it is mapped.
@@ -140,12 +140,12 @@ impl Version {
         if !self.is_mapped() {
             return;
         }
-        for extent in self.contents.directory.extents_of(record.into(), 1) {
-            if let Some(start) = self.home.in_map(&extent) {
-                (0..(extent.end - extent.start) as usize)
-                    .step_by(64)
-                    .for_each(|at| prefetch(start.wrapping_add(at)));
-            }
+        let Some(extent) = self.contents.directory.extents_of(record.into(), 1).next() else {
+            return;
+        };
+        let Some(start) = self.shared.in_map(&extent) else { return };
+        for offset in (0..(extent.end - extent.start) as usize).step_by(64) {
+            prefetch(start.wrapping_add(offset));
         }
     }
 
@@ -154,35 +154,37 @@ impl Version {
         self.contents
             .directory
             .extents_of(record.into(), 1)
-            .for_each(|extent| read_ahead(&self.home.file, extent));
+            .for_each(|extent| read_ahead(&self.shared.file, extent));
     }
 
-    fn read_rescued(&self, record: u64, row: &mut [u8]) -> Result<bool> {
-        let rescued = lock(&self.rescued);
-        let Some((spool, places)) = &*rescued else { return Ok(false) };
-        let Some(&place) = places.get(&record) else { return Ok(false) };
-        spool.read(place, row)?;
+    fn read_preserved(&self, record: u64, row: &mut [u8]) -> Result<bool> {
+        let preserved = lock(&self.preserved);
+        let Some((spool, positions)) = &*preserved else { return Ok(false) };
+        let Some(&position) = positions.get(&record) else { return Ok(false) };
+        spool.read(position, row)?;
         Ok(true)
     }
 
-    /// Copies to a spool those of the `doomed` records that this version still uses, as they are about
+    /// Copies to a spool those of the `obsolete` records that this version still uses, as they are about
     /// to be erased.
-    pub fn rescue(&self, doomed: &[(u32, u32)]) -> Result<()> {
+    pub fn preserve_rows(&self, obsolete: &[(u32, u32)]) -> Result<()> {
         let Contents { directory, records, .. } = &self.contents;
         let is_own = |&&(slot, record): &&(u32, u32)| {
             (slot as usize) < records.len() && *records.at(slot as usize) == record
         };
-        let mut rescued = lock(&self.rescued);
+        let mut preserved = lock(&self.preserved);
         let mut row = vec![0; directory.record_len as usize];
-        for record in doomed.iter().filter(is_own).map(|&(_, record)| u64::from(record)) {
-            let (spool, places) = match &mut *rescued {
-                Some(rescued) if !rescued.0.is_inherited() => rescued,
-                other => other
-                    .insert((Spool::new(self.home.absolute.parent(), row.len())?, HashMap::new())),
+        for record in obsolete.iter().filter(is_own).map(|&(_, record)| u64::from(record)) {
+            let (spool, positions) = match &mut *preserved {
+                Some(preserved) if !preserved.0.is_inherited() => preserved,
+                other => other.insert((
+                    Spool::new(self.shared.absolute.parent(), row.len())?,
+                    HashMap::new(),
+                )),
             };
-            if let Entry::Vacant(place) = places.entry(record) {
+            if let Entry::Vacant(position) = positions.entry(record) {
                 self.read_unchecked(record, &mut row)?;
-                place.insert(spool.append(&row)?);
+                position.insert(spool.append(&row)?);
             }
         }
         Ok(())

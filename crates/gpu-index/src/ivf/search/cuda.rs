@@ -25,15 +25,15 @@ const GROUP: usize = 4;
 const SELECTED_PER_HIT: f32 = 6.0;
 const SPARE_SELECTED: usize = 64;
 /// The most scores that a GPU holds at once, and the most visits that the host does.
-const MOST_SCORES: usize = 1 << 28;
-const MOST_VISITS: usize = 1 << 22;
+const MAX_SCORES: usize = 1 << 28;
+const MAX_VISITS: usize = 1 << 22;
 /// The arithmetic that the choice of device counts for a nanosecond of one core.
 const FLOPS_PER_NANOSECOND: f64 = 50.0;
 
 /// A visit, and where its scores go in its query's row of them.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Placed {
+struct ScheduledVisit {
     visit: Visit,
     query: u32,
     position: u32,
@@ -71,8 +71,8 @@ pub fn run(
     let selected =
         (SELECTED_PER_HIT * pass.margin * pass.selection.k as f32) as usize + SPARE_SELECTED;
     let saved = f64::from(searcher.screening_cost(0.0, rows) - searcher.screening_cost(0.0, 0.0));
-    let values =
-        chosen.len() * (code_len + 2 * selected + probes as usize * size_of::<Placed>() / 4);
+    let values = chosen.len()
+        * (code_len + 2 * selected + probes as usize * size_of::<ScheduledVisit>() / 4);
     let gpus =
         gpus_for(Work { values, flops: chosen.len() as f64 * saved * FLOPS_PER_NANOSECOND })?;
 
@@ -86,12 +86,13 @@ pub fn run(
     if bytes / gpus.len() >= memory / 2 {
         return Ok(Vec::new());
     }
-    let allowed = if pass.selection.filter.is_open() { None } else { pass.selection.allowed() };
+    let allowed =
+        if pass.selection.filter.is_unfiltered() { None } else { pass.selection.allowed() };
     let pass = Pass { allowed, ..pass };
-    let most_scores = MOST_SCORES.min(memory / 16 / size_of::<f32>());
+    let max_scores = MAX_SCORES.min(memory / 16 / size_of::<f32>());
 
     let mut outcomes = Vec::with_capacity(chosen.len());
-    for chosen in chosen.chunks((MOST_VISITS / (probes as usize + code_len / 4)).max(1)) {
+    for chosen in chosen.chunks((MAX_VISITS / (probes as usize + code_len / 4)).max(1)) {
         let mut coded: Vec<_> = chosen.iter().map(|_| Query::default()).collect();
         threads::for_each_with(
             threads::count(),
@@ -103,7 +104,7 @@ pub fn run(
         );
         let devices: Vec<_> = gpus.iter().map(|gpu| gpu.device().clone()).collect();
         let found = on_each_device(&devices, |at| {
-            Share { pass, gpus: &gpus, at }.select(&coded, selected, most_scores)
+            Shard { pass, gpus: &gpus, at }.select(&coded, selected, max_scores)
         });
         // An error about the file is the same on any device.
         let found = found.map_err(|error| match error {
@@ -114,17 +115,17 @@ pub fn run(
             }
             other => other,
         })?;
-        let settled = threads::map(threads::count(), chosen.len(), |at| {
-            settle(pass, &coded[at], queries.row(chosen[at]), found.iter().map(|found| &found[at]))
+        let reranked = threads::map(threads::count(), chosen.len(), |at| {
+            rerank(pass, &coded[at], queries.row(chosen[at]), found.iter().map(|found| &found[at]))
         });
-        outcomes.extend(settled.into_iter().collect::<Result<Vec<_>>>()?);
+        outcomes.extend(reranked.into_iter().collect::<Result<Vec<_>>>()?);
     }
     Ok(outcomes)
 }
 
 /// Reads and ranks the `selected` rows. Returns `None` if a row that was left out might be a hit, or
 /// there are too few.
-fn settle<'a>(
+fn rerank<'a>(
     pass: Pass<'_>,
     query: &Query,
     row: &[f32],
@@ -134,22 +135,24 @@ fn settle<'a>(
     let mut floor = f32::INFINITY;
     shortlist.start(pass, query);
     for selected in selected {
-        selected.rows.iter().for_each(|&(least, slot)| shortlist.offer(slot, least, f32::INFINITY));
+        for &(lower, slot) in selected.rows.iter() {
+            shortlist.offer(slot, lower, f32::INFINITY);
+        }
         floor = floor.min(selected.floor);
     }
     shortlist.read(pass, query, row, usize::MAX, &mut Buffers::default())?;
-    let is_whole = floor == f32::INFINITY || shortlist.limit < floor;
-    Ok((is_whole && !shortlist.is_short(pass, query)).then(|| shortlist.outcome(pass, query)))
+    let is_complete = floor == f32::INFINITY || shortlist.limit < floor;
+    Ok((is_complete && !shortlist.is_short(pass, query)).then(|| shortlist.outcome(pass, query)))
 }
 
 /// One GPU's part of a pass.
-struct Share<'a> {
+struct Shard<'a> {
     pass: Pass<'a>,
     gpus: &'a [Context],
     at: usize,
 }
 
-impl Share<'_> {
+impl Shard<'_> {
     /// A query's visits to this GPU's lists, and the scores of each.
     fn visits<'q>(&'q self, query: &'q Query) -> impl Iterator<Item = (&'q Visit, usize)> {
         let own =
@@ -157,7 +160,7 @@ impl Share<'_> {
         own.map(|visit| (visit, self.pass.searcher.partition.lists[visit.list as usize].len))
     }
 
-    fn select(&self, queries: &[Query], count: usize, most_scores: usize) -> Result<Vec<Selected>> {
+    fn select(&self, queries: &[Query], count: usize, max_scores: usize) -> Result<Vec<Selected>> {
         let width = queries
             .iter()
             .map(|query| self.visits(query).map(|(_, len)| len).sum())
@@ -165,7 +168,7 @@ impl Share<'_> {
             .unwrap_or(0);
         let width = usize::max(width, 1);
         let mut all = Vec::with_capacity(queries.len());
-        for queries in queries.chunks((most_scores / width).max(1)) {
+        for queries in queries.chunks((max_scores / width).max(1)) {
             // The kernel negates the scores, since `top_k` takes the greatest.
             let best = self.score(queries, width)?.top_k(count.min(width) as u32, 1)?;
             let (scores, positions) = (best.values.to_vec()?, best.indices.to_vec()?);
@@ -210,20 +213,20 @@ impl Share<'_> {
     fn score(&self, queries: &[Query], width: usize) -> Result<GpuArray> {
         let gpu = &self.gpus[self.at];
         let code_len = self.pass.searcher.partition.frame.code_len();
-        let mut placed = Vec::new();
+        let mut scheduled = Vec::new();
         let mut tables = vec![[0; 4]; queries.len() * code_len / 4];
         let mut scales = Vec::new();
         for ((at, query), tables) in (0..).zip(queries).zip(tables.chunks_mut(code_len / 4)) {
-            tables.copy_from_slice(&query.probe.tables.sums);
-            scales.push([query.probe.tables.gain, query.probe.tables.bias]);
+            tables.copy_from_slice(&query.prepared.tables.sums);
+            scales.push([query.prepared.tables.gain, query.prepared.tables.bias]);
             let mut position = 0;
             for (&visit, len) in self.visits(query) {
-                placed.push(Placed { visit, query: at, position });
+                scheduled.push(ScheduledVisit { visit, query: at, position });
                 position += len as u32;
             }
         }
-        placed.sort_by_key(|placed| placed.visit.list);
-        let tasks = self.tasks(&placed)?;
+        scheduled.sort_by_key(|scheduled| scheduled.visit.list);
+        let tasks = self.tasks(&scheduled)?;
 
         let module = crate::array::ArrOgpuModule::on(gpu.device())?;
         let mut scores = module.full(&[queries.len() as u32, width as u32], f32::NEG_INFINITY)?;
@@ -236,7 +239,7 @@ impl Share<'_> {
         )?;
         let (tables, scales): (DeviceBuffer<[u32; 4]>, _) =
             (DeviceBuffer::from_slice(gpu, &tables)?, DeviceBuffer::from_slice(gpu, &scales)?);
-        let placed = DeviceBuffer::from_slice(gpu, &placed)?;
+        let scheduled = DeviceBuffer::from_slice(gpu, &scheduled)?;
         let count = tasks.len();
         let tasks = DeviceBuffer::from_slice(gpu, &tasks)?;
         let source = || {
@@ -247,7 +250,8 @@ impl Share<'_> {
         };
         let launch =
             Kernel::cached(gpu, b"score_lists", "score_lists", source)?.on(gpu.default_stream());
-        let launch = launch.read(&tasks).read(&placed).read(&tables).read(&scales).read(&allowed);
+        let launch =
+            launch.read(&tasks).read(&scheduled).read(&tables).read(&scales).read(&allowed);
         let launch =
             launch.value([u64::from(self.pass.allowed.is_some()), code_len as u64, width as u64]);
         // SAFETY: the arguments are the kernel's. Each task's lines are a whole list on this GPU, which the index
@@ -259,12 +263,12 @@ impl Share<'_> {
     }
 
     /// Groups the visits into tasks for the kernel, and uploads the lists that are not on the GPU yet.
-    fn tasks(&self, placed: &[Placed]) -> Result<Vec<Task>> {
+    fn tasks(&self, scheduled: &[ScheduledVisit]) -> Result<Vec<Task>> {
         let searcher = self.pass.searcher;
         let gpu = &self.gpus[self.at];
         let mut tasks = Vec::new();
         let mut first_visit = 0;
-        for visits in placed.chunk_by(|a, b| a.visit.list == b.visit.list) {
+        for visits in scheduled.chunk_by(|a, b| a.visit.list == b.visit.list) {
             let number = visits[0].visit.list;
             let list = &searcher.partition.lists[visits[0].visit.list as usize];
             let resident = match list.resident.get() {

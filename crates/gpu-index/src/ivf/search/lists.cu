@@ -42,9 +42,9 @@ score_lists(const Task* __restrict__ tasks, const Visit* __restrict__ visits, co
             if (at >= task.visits) break;
             const Visit visit = visits[task.first_visit + at];
             const float product = float(totals[at]) * scales[visit.query].gain - scales[visit.query].bias;
-            const float least = offset * visit.weight + visit.base - error * visit.reach - slope * product;
+            const float lower = offset * visit.weight + visit.base - error * visit.reach - slope * product;
             // NaN would be selected before any number.
-            if (least == least) scores[visit.query * sizes.width + visit.position + row] = -least;
+            if (lower == lower) scores[visit.query * sizes.width + visit.position + row] = -lower;
         }
     }
 }

@@ -8,15 +8,15 @@ use crate::ops::HostRows;
 use crate::ops::store::filter::{Allowed, Selection};
 use crate::ops::store::ids::Ids;
 use crate::ops::store::params::Effort;
-use crate::recall::NARROWEST;
+use crate::recall::MIN_WIDTH;
 use crate::recall::method::{
-    Answer, Attempt, Limits, Method, Progress, Request, Scanned, count_right,
+    Answer, Attempt, Limits, QueryState, Scanned, SearchMethod, WalkRequest, count_right,
 };
 use crate::{Hit, Result};
 
 /// Margins are in standard errors. This one, for a single probe, loses about one hit in a hundred, and
 /// each doubling of the probes adds to it.
-const LEAST_MARGIN: f32 = 1.7;
+const MIN_MARGIN: f32 = 1.7;
 const MARGIN_PER_DOUBLING: f32 = 0.04;
 
 struct Margins {
@@ -39,13 +39,13 @@ const MARGINS: [Margins; 4] = [
 /// A search reads about this many rows for each hit.
 const READ_PER_HIT: f32 = 2.5;
 /// Above this many hits, the probes at the narrowest width grow with the hits.
-const MOST_WIDTH_PER_LIST: usize = 100;
+const MAX_WIDTH_PER_LIST: usize = 100;
 /// Calling the user's predicate for one row.
-const QUESTION: f32 = 1.5;
+const PREDICATE_CALL: f32 = 1.5;
 
 /// The planner's narrowest width for `k` hits is one list.
 fn width_per_list(k: usize) -> usize {
-    k.clamp(NARROWEST, MOST_WIDTH_PER_LIST)
+    k.clamp(MIN_WIDTH, MAX_WIDTH_PER_LIST)
 }
 
 /// Which of the [`MARGINS`] suits `effort`.
@@ -69,7 +69,7 @@ impl<'a> Searcher<'a> {
         (if is_mapped { 150.0 } else { 700.0 }) + self.storage.record_len() as f32 / 4.0
     }
 
-    /// Coding a query, ranking the centroids, and screening so many `lists` of so many `rows` in all.
+    /// Coding a query, ranking the centroids, and screening this many `lists` of this many `rows` in all.
     pub(super) fn screening_cost(&self, lists: f32, rows: f32) -> f32 {
         let code_len = self.partition.frame.code_len() as f32;
         let ranking = 500.0 + 3.0 * code_len + self.lists as f32 * (2.5 + code_len / 100.0);
@@ -82,7 +82,7 @@ impl<'a> Searcher<'a> {
         self.screening_cost(probes, rows) + READ_PER_HIT * k as f32 * self.row_cost()
     }
 
-    /// Each query's part of an exact search of so many `rows`.
+    /// Each query's part of an exact search of this many `rows`.
     pub(super) fn exact_cost(&self, rows: usize, queries: usize) -> f32 {
         let reading = if 2 * rows > self.ids.live() {
             self.storage.record_len() as f32 / 2.0
@@ -99,17 +99,17 @@ impl<'a> Searcher<'a> {
 
     /// Under a filter, it probes more lists, so as to see the same number of rows that pass. A scan
     /// would read at least the same rows, so the budget is that of an exact search.
-    fn pass_for(self, Request { selection, width, .. }: Request<'a>) -> Pass<'a> {
+    fn pass_for(self, WalkRequest { selection, width, .. }: WalkRequest<'a>) -> Pass<'a> {
         let probes = probes(selection.k, width);
         let margin =
-            MARGINS[self.variant].walk.max(LEAST_MARGIN + MARGIN_PER_DOUBLING * probes.log2());
+            MARGINS[self.variant].walk.max(MIN_MARGIN + MARGIN_PER_DOUBLING * probes.log2());
         let probes = probes * self.ids.live() as f32 / selection.passing as f32;
         let budget = self.exact_cost(selection.passing, 1);
         Pass { searcher: self, selection, allowed: None, probes, margin, budget }
     }
 }
 
-impl Method for Searcher<'_> {
+impl SearchMethod for Searcher<'_> {
     fn ids(&self) -> &Ids {
         self.ids
     }
@@ -130,7 +130,7 @@ impl Method for Searcher<'_> {
         let scanning = self
             .pass_cost(selection.k, f32::INFINITY)
             .min(self.exact_cost(selection.passing, queries));
-        scanning + selection.questions as f32 * QUESTION / queries as f32
+        scanning + selection.predicate_calls as f32 * PREDICATE_CALL / queries as f32
     }
 
     /// The widths end at half the lists, so that all of them together cost a few scans.
@@ -140,10 +140,10 @@ impl Method for Searcher<'_> {
 
     fn walk(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         queries: &HostRows<'_>,
         hits: &mut [Hit],
-        progress: &mut [Progress],
+        progress: &mut [QueryState],
     ) -> Result<()> {
         let chosen: Vec<_> =
             (0..queries.count).filter(|&query| progress[query].answer != Answer::Scanned).collect();
@@ -151,7 +151,7 @@ impl Method for Searcher<'_> {
         for (&query, outcome) in chosen.iter().zip(self.pass_for(request).run(queries, &chosen)?) {
             let out = &mut hits[query * k..][..k];
             progress[query] =
-                Progress::of_walk(outcome.hits.as_deref(), out, outcome.signal, outcome.cost);
+                QueryState::of_walk(outcome.hits.as_deref(), out, outcome.signal, outcome.cost);
         }
         Ok(())
     }
@@ -160,7 +160,7 @@ impl Method for Searcher<'_> {
     /// queries only.
     fn attempt(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         query: &[f32],
         radius: f32,
         _: Option<u32>,
@@ -182,7 +182,7 @@ impl Method for Searcher<'_> {
             self.exact_cost(allowed.map_or(self.ids.live(), Allowed::count), chosen.len());
         let mut outcomes = Vec::new();
         if self.pass_cost(k, f32::INFINITY) < exact_cost {
-            let allowed = allowed.filter(|_| !selection.filter.is_open());
+            let allowed = if selection.filter.is_unfiltered() { None } else { allowed };
             let probes = f32::INFINITY;
             let margin = MARGINS[self.variant].scan;
             let budget = exact_cost;

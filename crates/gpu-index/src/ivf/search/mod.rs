@@ -40,7 +40,9 @@ impl IvfIndex {
     pub fn probes(&self, k: usize, params: &SearchParams<'_>) -> Result<Option<usize>> {
         Ok(match params.effort()? {
             Effort::Width(probes) => Some(probes.max(1).min(self.lists())),
-            Effort::Recall(_) if self.planner.is_frozen && !params.row_filter().is_open() => None,
+            Effort::Recall(_) if self.planner.is_frozen && !params.row_filter().is_unfiltered() => {
+                None
+            }
             effort @ Effort::Recall(recall) => {
                 let width = self.planner.width(
                     &self.searcher(&self.storage.load(), effort),
@@ -54,7 +56,7 @@ impl IvfIndex {
     }
 
     /// The recall that searches for `k` hits with `params` really get, by audits against a search of every list.
-    /// It is none when [`GraphIndex::measured_recall`](crate::GraphIndex::measured_recall) is.
+    /// It is `None` when [`GraphIndex::measured_recall`](crate::GraphIndex::measured_recall) is.
     pub fn measured_recall(
         &self,
         k: usize,
@@ -110,7 +112,9 @@ impl IvfIndex {
                 }
             }
             // The rows that pass may lie far from the query, which a calibration knows nothing of.
-            Effort::Recall(_) if self.planner.is_frozen && !selection.filter.is_open() => None,
+            Effort::Recall(_) if self.planner.is_frozen && !selection.filter.is_unfiltered() => {
+                None
+            }
             Effort::Recall(recall) if self.planner.is_frozen => {
                 self.planner.calibration.width(selection.k, recall)
             }
@@ -200,7 +204,8 @@ impl Pass<'_> {
             Some(allowed) => allowed.contains(slot),
             None => {
                 let filter = self.selection.filter;
-                filter.is_open() || self.searcher.ids.id(slot).is_some_and(|id| filter.passes(id))
+                filter.is_unfiltered()
+                    || self.searcher.ids.id(slot).is_some_and(|id| filter.passes(id))
             }
         }
     }

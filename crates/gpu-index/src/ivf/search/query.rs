@@ -12,10 +12,10 @@ use crate::ivf::centroids::Centroids;
 use crate::ops::store::file::checksum;
 use crate::random::uniform;
 use crate::sort_key::to_sort_key;
-use crate::space::probe::{Forms, Probe};
+use crate::space::query::{PreparedQuery, QueryForms};
 
 /// Keeps margins above whatever underflow has lost.
-const LEAST_MARGIN: f32 = 1e-18;
+const MIN_MARGIN: f32 = 1e-18;
 
 /// One query's probe of one list: the terms of the scores that depend only on the query and the
 /// centroid.
@@ -35,7 +35,7 @@ pub struct Visit {
 
 #[derive(Default)]
 pub struct Query {
-    pub probe: Probe,
+    pub prepared: PreparedQuery,
     /// It is empty if codes cannot tell rows apart by this query.
     pub visits: Vec<Visit>,
     /// For an inner product, the score of the origin.
@@ -47,7 +47,7 @@ pub struct Query {
 pub struct Ranking {
     products: Vec<f32>,
     scores: Vec<f32>,
-    least: Vec<f32>,
+    group_minima: Vec<f32>,
     keys: Vec<u64>,
 }
 
@@ -58,38 +58,38 @@ impl Query {
         let frame = &*pass.searcher.partition.frame;
         let centroids = &*pass.searcher.partition.centroids;
         self.visits.clear();
-        if !self.probe.set(frame, row, Forms::Tables(LOOKUPS)) {
+        if !self.prepared.set(frame, row, QueryForms::Tables(LOOKUPS)) {
             return;
         }
-        if self.probe.by_product {
+        if self.prepared.by_product {
             self.origin = -2.0
-                * dispatch!(simd => Metric::InnerProduct.between(simd, self.probe.scaled(), &frame.centre));
+                * dispatch!(simd => Metric::InnerProduct.between(simd, self.prepared.scaled(), &frame.centre));
         }
         // A hash of the query rounds a fractional number of probes up or down, so that recall rises
         // smoothly between whole numbers.
         let probes = pass.probes + uniform(checksum(cast_slice(&row[..row.len().min(16)])), 0);
         ranking.rank(
-            &self.probe,
+            &self.prepared,
             centroids,
             (probes as usize).clamp(1, pass.searcher.lists),
             in_order,
         );
 
-        let code = self.probe.code();
+        let code = self.prepared.code();
         let len = frame.code_len() as f32;
         let margin = pass.margin;
         let noise = code.noise();
         let own = code.norms.square;
         // Rounding for the tables, and for the code, each act as a part of the query that nothing accounts for.
-        let rounding = len * (self.probe.tables.gain.powi(2) / 12.0 + noise);
+        let rounding = len * (self.prepared.tables.gain.powi(2) / 12.0 + noise);
         self.visits.extend(ranking.keys.iter().map(|&key| {
             let list = key as u32;
             let product = ranking.products[list as usize];
             let square = centroids.norms[list as usize].square;
             let (score, weight, unexplained, slack);
-            if self.probe.by_product {
+            if self.prepared.by_product {
                 score = -product;
-                weight = product / 2.0 / square.max(LEAST_MARGIN);
+                weight = product / 2.0 / square.max(MIN_MARGIN);
                 unexplained = own - weight * product / 2.0;
                 slack = 2.0 * margin * (noise * square).sqrt();
             } else {
@@ -98,8 +98,8 @@ impl Query {
                 unexplained = score;
                 slack = 2.0 * margin * (noise * score.max(0.0)).sqrt() + 2.0 * noise * len;
             }
-            let reach = margin * (unexplained.max(0.0) + rounding).sqrt() + LEAST_MARGIN;
-            let slack = slack + LEAST_MARGIN.powi(2);
+            let reach = margin * (unexplained.max(0.0) + rounding).sqrt() + MIN_MARGIN;
+            let slack = slack + MIN_MARGIN.powi(2);
             Visit { list, base: score - slack, slack, weight, reach }
         }));
     }
@@ -114,7 +114,7 @@ impl Query {
             Metric::InnerProduct => {
                 // Scaling the query has rounded its product with the centre.
                 let rounding = self.origin.abs() * f64::from(f32::EPSILON);
-                2.0 * distance * unit * f64::from(self.probe.factor) + self.origin + rounding
+                2.0 * distance * unit * f64::from(self.prepared.factor) + self.origin + rounding
             }
             _ => (distance * unit).powi(2),
         };
@@ -124,26 +124,32 @@ impl Query {
 
 impl Ranking {
     /// Leaves the numbers of the `count` nearest lists in the low halves of `keys`.
-    fn rank(&mut self, probe: &Probe, centroids: &Centroids, count: usize, in_order: usize) {
-        let Self { products, scores, least, keys } = self;
-        let weight = f32::from(!probe.by_product);
+    fn rank(
+        &mut self,
+        prepared: &PreparedQuery,
+        centroids: &Centroids,
+        count: usize,
+        in_order: usize,
+    ) {
+        let Self { products, scores, group_minima, keys } = self;
+        let weight = f32::from(!prepared.by_product);
         // Split the lists into groups, and take each group's minimum. At least `count` lists score no
         // more than the `count`th smallest of those, so only such lists need sorting.
         let groups = (2 * count).next_multiple_of(16).min(centroids.len());
         dispatch_dot!((simd, dot) => {
-            centroids.twice_products((simd, dot), probe.code(), products);
+            centroids.twice_products((simd, dot), prepared.code(), products);
             scores.clear();
             scores.extend(centroids.norms.iter().zip(&*products).map(|(norms, product)| match norms.factor {
                 0.0 => f32::INFINITY,
                 _ => (weight * norms.square - product).min(f32::MAX),
             }));
-            least.clear();
-            least.resize(groups, f32::INFINITY);
+            group_minima.clear();
+            group_minima.resize(groups, f32::INFINITY);
             for scores in scores.chunks(groups) {
-                least.iter_mut().zip(scores).for_each(|(least, &score)| *least = if score < *least { score } else { *least });
+                group_minima.iter_mut().zip(scores).for_each(|(min, &score)| *min = if score < *min { score } else { *min });
             }
         });
-        let bound = least
+        let bound = group_minima
             .select_nth_unstable_by_key(count - 1, |&score| to_sort_key(score))
             .1
             .min(f32::MAX);

@@ -120,7 +120,7 @@ impl Task<'_> {
             }
         });
         for at in visits.iter().map(|&(at, _)| at as usize) {
-            self.shortlists[at].shorten(pass, &self.queries[at], self.rows[at], self.buffers)?;
+            self.shortlists[at].trim(pass, &self.queries[at], self.rows[at], self.buffers)?;
         }
         Ok(())
     }
@@ -136,9 +136,9 @@ impl Task<'_> {
     ) {
         let lines = codes.lines();
         let block_len = block_len(self.pass.searcher.partition.frame.code_len());
-        let mut tables = [&self.queries[visits[0].0 as usize].probe.tables; N];
+        let mut tables = [&self.queries[visits[0].0 as usize].prepared.tables; N];
         for at in 1..N {
-            tables[at] = &self.queries[visits[at].0 as usize].probe.tables;
+            tables[at] = &self.queries[visits[at].0 as usize].prepared.tables;
         }
         for (first, start) in (0..codes.len()).step_by(LANES).zip((0..).step_by(block_len)) {
             let block = &lines[start..start + block_len];
@@ -163,8 +163,8 @@ impl Task<'_> {
                         f32x8::load_array_ref(simd, &offsets[part]) * visit.weight + visit.base;
                     scores[part] = own - errors * visit.reach - slopes * products[part];
                 }
-                let least = scores[0].min(scores[1]).min(scores[2].min(scores[3]));
-                if least.simd_le(limit).any_true() {
+                let lower = scores[0].min(scores[1]).min(scores[2].min(scores[3]));
+                if lower.simd_le(limit).any_true() {
                     let mut within = 0;
                     let mut stored = [[0.0; 8]; 4];
                     for part in 0..4 {
@@ -193,10 +193,10 @@ impl Task<'_> {
             let lane = within.trailing_zeros() as usize % LANES;
             within &= within - 1;
             let slot = block[SLOTS].0[lane];
-            let least = scores[lane];
-            if least <= shortlist.limit && self.pass.passes(slot) {
+            let lower = scores[lane];
+            if lower <= shortlist.limit && self.pass.passes(slot) {
                 let error = f32::from_bits(block[FACTORS].0[lane] << 16);
-                shortlist.offer(slot, least, least + 2.0 * (error * visit.reach + visit.slack));
+                shortlist.offer(slot, lower, lower + 2.0 * (error * visit.reach + visit.slack));
             }
         }
     }

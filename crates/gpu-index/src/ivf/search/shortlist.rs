@@ -16,9 +16,9 @@ use crate::{Hit, Result};
 const ROWS_PER_HIT: usize = 8;
 const SPARE_ROWS: usize = 1024;
 /// Trimming reads this many rows for each hit, to lower the limit. If the list stays long its capacity
-/// doubles, and after `MOST_DOUBLINGS` all its rows are read.
+/// doubles, and after `MAX_DOUBLINGS` all its rows are read.
 const READ_PER_HIT: usize = 2;
-const MOST_DOUBLINGS: u32 = 4;
+const MAX_DOUBLINGS: u32 = 4;
 /// If one of the first few rows takes this long, rows are coming from the disk, and are asked for this many at a
 /// time. That changes when they arrive, and never which are read.
 const TIMED_ROWS: usize = 3;
@@ -27,9 +27,9 @@ const READ_AHEAD: usize = 24;
 
 /// The smallest `k` of some numbers, as a max-heap.
 #[derive(Default)]
-struct Least(BinaryHeap<u32>);
+struct SmallestK(BinaryHeap<u32>);
 
-impl Least {
+impl SmallestK {
     /// Adds `value`, and returns the `k`th smallest once there are `k`.
     #[inline(always)]
     fn offer(&mut self, value: f32, k: usize) -> Option<f32> {
@@ -59,8 +59,8 @@ pub struct Shortlist {
     rows: Vec<Reverse<u64>>,
     doublings: u32,
     /// The smallest upper bounds on scores, and the smallest distances of the rows that have been read.
-    ceilings: Least,
-    distances: Least,
+    upper_bounds: SmallestK,
+    distances: SmallestK,
     hits: Vec<(Hit, u32)>,
     rows_read: usize,
     /// The cost of everything but reading rows.
@@ -77,7 +77,7 @@ impl Shortlist {
         self.doublings = 0;
         self.rows_read = 0;
         self.rows.clear();
-        self.ceilings.0.clear();
+        self.upper_bounds.0.clear();
         self.distances.0.clear();
         self.hits.clear();
     }
@@ -95,15 +95,15 @@ impl Shortlist {
     pub fn offer(&mut self, slot: u32, lower: f32, upper: f32) {
         self.rows.push(Reverse(u64::from(to_sort_key(lower)) << 32 | u64::from(slot)));
         if upper < self.limit
-            && let Some(ceiling) = self.ceilings.offer(upper, self.k)
+            && let Some(bound) = self.upper_bounds.offer(upper, self.k)
         {
-            self.limit = self.limit.min(ceiling);
+            self.limit = self.limit.min(bound);
         }
     }
 
     /// Reads some rows if the list has grown long, which keeps its memory bounded.
     #[inline]
-    pub fn shorten(
+    pub fn trim(
         &mut self,
         pass: Pass<'_>,
         query: &Query,
@@ -112,41 +112,42 @@ impl Shortlist {
     ) -> Result<()> {
         let room = (ROWS_PER_HIT * self.k + SPARE_ROWS) << self.doublings;
         if self.rows.len() > room {
-            let most =
-                if self.doublings < MOST_DOUBLINGS { READ_PER_HIT * self.k } else { usize::MAX };
-            self.read(pass, query, row, most, buffers)?;
+            let max_rows =
+                if self.doublings < MAX_DOUBLINGS { READ_PER_HIT * self.k } else { usize::MAX };
+            self.read(pass, query, row, max_rows, buffers)?;
             self.doublings += u32::from(self.rows.len() > room / 2);
         }
         Ok(())
     }
 
-    fn drop_hopeless(&mut self) {
+    fn drop_ruled_out(&mut self) {
         let limit = to_sort_key(self.limit);
         self.rows.retain(|row| (row.0 >> 32) as u32 <= limit);
     }
 
-    /// Reads up to `most` rows, in the order of their lower bounds, until none is left that could be a
+    /// Reads up to `max_rows` rows, in the order of their lower bounds, until none is left that could be a
     /// hit.
     pub fn read(
         &mut self,
         pass: Pass<'_>,
         query: &Query,
         query_row: &[f32],
-        most: usize,
+        max_rows: usize,
         buffers: &mut Buffers,
     ) -> Result<()> {
-        self.drop_hopeless();
+        self.drop_ruled_out();
         let mut rows = BinaryHeap::from(std::mem::take(&mut self.rows));
         let searcher = pass.searcher;
         let Buffers { row, halves } = buffers;
         let metric = searcher.partition.frame.metric;
         row.resize(query_row.len(), 0.0);
         // How many of the next rows have been asked for, once rows have proved slow.
-        let mut asked = None;
-        for count in 0..most {
-            let is_hopeful = |row: &Reverse<u64>| from_sort_key((row.0 >> 32) as u32) <= self.limit;
+        let mut requested = None;
+        for count in 0..max_rows {
+            let is_within_limit =
+                |row: &Reverse<u64>| from_sort_key((row.0 >> 32) as u32) <= self.limit;
             let key = match rows.pop() {
-                Some(next) if is_hopeful(&next) && !self.is_given_up(pass) => next.0,
+                Some(next) if is_within_limit(&next) && !self.is_given_up(pass) => next.0,
                 _ => {
                     rows.clear();
                     break;
@@ -156,24 +157,24 @@ impl Shortlist {
             // The next row is at the top of the heap, and the one after it just below.
             rows.iter().take(3).for_each(|next| searcher.storage.prefetch_entry(next.0 as u32));
             let in_file = |next: &Reverse<u64>| {
-                if is_hopeful(next) { searcher.storage.in_file(next.0 as u32) } else { None }
+                if is_within_limit(next) { searcher.storage.in_file(next.0 as u32) } else { None }
             };
             if let Some((file, record)) = rows.peek().and_then(in_file) {
                 file.prefetch(record);
             }
-            if asked == Some(0) {
+            if requested == Some(0) {
                 let next: Vec<_> = std::iter::from_fn(|| rows.pop()).take(READ_AHEAD).collect();
                 next.iter().filter_map(in_file).for_each(|(file, record)| file.read_ahead(record));
                 rows.extend(next);
-                asked = Some(READ_AHEAD);
+                requested = Some(READ_AHEAD);
             }
             let start = (count < TIMED_ROWS).then(Instant::now);
             searcher.storage.read_into(&[slot], row, halves)?;
             let is_slow = start.is_some_and(|start| start.elapsed() > SLOW_READ);
-            if let Some(asked) = &mut asked {
-                *asked -= 1;
+            if let Some(requested) = &mut requested {
+                *requested -= 1;
             } else if is_slow {
-                asked = Some(0);
+                requested = Some(0);
             }
             self.rows_read += 1;
             // Adding zero turns −0 into 0.
@@ -190,7 +191,7 @@ impl Shortlist {
             }
         }
         self.rows = rows.into_vec();
-        self.drop_hopeless();
+        self.drop_ruled_out();
         Ok(())
     }
 

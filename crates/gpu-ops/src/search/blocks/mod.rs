@@ -137,7 +137,7 @@ impl<'a> BlockSearch<'a> {
         let mut pending: Vec<_> = (0..self.nearest.len()).collect();
         let mut count = self.k.saturating_add(SPARE_CANDIDATES).min(rows);
         while !pending.is_empty() {
-            let mut in_doubt = Vec::new();
+            let mut unproven = Vec::new();
             for batch in pending.chunks((BATCH_ELEMENTS / count.max(dim)).max(1)) {
                 let mut queries = zeroed_matrix((batch.len(), dim))?;
                 for (&query, mut out) in batch.iter().zip(queries.outer_iter_mut()) {
@@ -146,17 +146,17 @@ impl<'a> BlockSearch<'a> {
                 let candidates = knn(rounded, &queries, count, frame.screening_metric)?;
                 for (&query, candidates) in batch.iter().zip(&candidates) {
                     let values = self.queries.row(query);
-                    let least = frame.lower_bound(&values, longest);
-                    let (nearest, is_settled) =
-                        self.ranked(query, &values, block, candidates, least);
-                    if is_settled || count == rows {
+                    let lower_bound = frame.lower_bound(&values, longest);
+                    let (nearest, is_proven) =
+                        self.ranked(query, &values, block, candidates, lower_bound);
+                    if is_proven || count == rows {
                         done.push((query, nearest));
                     } else {
-                        in_doubt.push(query);
+                        unproven.push(query);
                     }
                 }
             }
-            pending = in_doubt;
+            pending = unproven;
             count = count.saturating_mul(GROWTH).min(rows);
         }
         for (query, nearest) in done {
@@ -173,19 +173,20 @@ impl<'a> BlockSearch<'a> {
         values: &Array1<f64>,
         block: Floats,
         candidates: &[Hit],
-        least: impl Fn(f32) -> f64,
+        lower_bound: impl Fn(f32) -> f64,
     ) -> (Vec<Exact>, bool) {
         let farthest = |hits: &[Exact]| hits.get(self.k - 1).map_or(f64::INFINITY, |hit| hit.0);
         let kept = &self.nearest[query];
-        let hopeful = candidates.iter().take_while(|hit| least(hit.distance) <= farthest(kept));
-        let exact = hopeful.map(|hit| {
+        let within_bound =
+            candidates.iter().take_while(|hit| lower_bound(hit.distance) <= farthest(kept));
+        let exact = within_bound.map(|hit| {
             let distance = distance(self.metric, values.view(), block.row(hit.id as usize).view());
             (distance, self.rows as u64 + hit.id)
         });
         let nearest = merged(kept, exact, self.k);
-        let is_settled =
-            candidates.last().is_some_and(|last| least(last.distance) > farthest(&nearest));
-        (nearest, is_settled)
+        let is_proven =
+            candidates.last().is_some_and(|last| lower_bound(last.distance) > farthest(&nearest));
+        (nearest, is_proven)
     }
 }
 

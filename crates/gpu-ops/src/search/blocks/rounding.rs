@@ -18,7 +18,7 @@ const BLOCK_VALUES: usize = 1 << 22;
 /// first and last neighbour.
 const TOLERANCE: f64 = 0.01;
 /// Among near-copies that gap is noise, so it counts as at least this share of the median gap.
-const LEAST_GAP: f64 = 1e-3;
+const MIN_GAP: f64 = 1e-3;
 
 /// Refuses `rows` for an index, with [`GpuError::BeyondSingle`], if rounding them to `f32` would misrank more than
 /// [`MAX_MISRANKED_IN_F32`] of their neighbours. The queries are an evenly spaced sample of the rows.
@@ -83,7 +83,7 @@ pub fn misranked_in_f32(
     let median_gap = *gaps.clone().select_nth_unstable_by(gaps.len() / 2, f64::total_cmp).1;
     let (mut wrong, mut all) = (0, 0);
     for (query, gap) in gaps.into_iter().enumerate() {
-        let tolerance = TOLERANCE * gap.max(LEAST_GAP * median_gap);
+        let tolerance = TOLERANCE * gap.max(MIN_GAP * median_gap);
         for (&(least, _), &(_, id)) in exact.nearest[query].iter().zip(&rounded.nearest[query]) {
             let found = distance(metric, queries.row(query), base.row(id as usize));
             wrong += u64::from(found - least > tolerance);

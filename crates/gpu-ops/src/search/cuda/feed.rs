@@ -5,13 +5,13 @@ use std::ops::Range;
 use crate::driver::cpu::threads::pieces;
 use crate::driver::{DeviceBuffer, DeviceSlice, Stream};
 use crate::error::Result;
-use crate::placement::Place;
+use crate::placement::Placement;
 
 /// Calls `work`, which queues on the default stream, for each tile of `values`. They are `rows` rows, on
 /// the GPU or on the host. Host rows are double-buffered, so they take up only two tiles of the GPU's
 /// memory.
 pub(super) fn for_each_tile(
-    place: &Place,
+    placement: &Placement,
     values: &DeviceSlice<'_, f32>,
     [rows, dim]: [usize; 2],
     tile_rows: usize,
@@ -23,15 +23,15 @@ pub(super) fn for_each_tile(
         Some(host) if tiles.len() > 1 => host,
         _ => {
             for tile in tiles {
-                let staged = place.input(values.slice(span(&tile))?)?;
+                let staged = placement.input(values.slice(span(&tile))?)?;
                 work(tile, staged.slice())?;
             }
             return Ok(());
         }
     };
 
-    let copies = Stream::new(&place.context)?;
-    let buffer = || DeviceBuffer::scratch(&place.context, tile_rows * dim);
+    let copies = Stream::new(&placement.context)?;
+    let buffer = || DeviceBuffer::scratch(&placement.context, tile_rows * dim);
     let mut present = buffer()?;
     let mut next = buffer()?;
     let mut ready = None::<Range<usize>>;

@@ -4,7 +4,7 @@ mod feed;
 mod nearest;
 mod prepared;
 
-pub(crate) use nearest::{Search, Stretch};
+pub(crate) use nearest::{RowRange, Search};
 pub(crate) use prepared::{Precision, Preparation, Prepared};
 
 use super::rows::Matrix;
@@ -13,7 +13,7 @@ use super::{Backend, Metric, Neighbors, RowSlice};
 use crate::driver::cpu::threads::pieces;
 use crate::driver::{DeviceBuffer, Kernel, Launch};
 use crate::error::Result;
-use crate::placement::Place;
+use crate::placement::Placement;
 
 /// `THREADS` in `search.cu`.
 const THREADS: usize = 256;
@@ -22,7 +22,7 @@ const WARP: usize = 32;
 const SCANNED: usize = 8;
 
 pub(super) struct Cuda {
-    pub place: Place,
+    pub placement: Placement,
 }
 
 impl Backend for Cuda {
@@ -35,11 +35,11 @@ impl Backend for Cuda {
     ) -> Result<()> {
         let screen = Screen::new(metric, base.dim);
         let centre = self.centre(base, screen)?;
-        let search = Search::new(&self.place, screen, &centre, out.k())?;
+        let search = Search::new(&self.placement, screen, &centre, out.k())?;
         let rows = 0..base.rows;
         let values = base.slice(0..base.rows)?;
-        let stretch = Stretch { rows, values, codes: None, prepared: None, allowed: None };
-        search.offer(&stretch, &queries.slice(0..queries.rows)?, out)?;
+        let row_range = RowRange { rows, values, codes: None, prepared: None, allowed: None };
+        search.offer(&row_range, &queries.slice(0..queries.rows)?, out)?;
         out.finish_with(&[], 1);
         Ok(())
     }
@@ -50,18 +50,18 @@ impl Backend for Cuda {
         query: &Matrix<'_>,
         out: &mut [f32],
     ) -> Result<()> {
-        let place = &self.place;
+        let placement = &self.placement;
         let rows = vectors.rows;
         let dim = vectors.dim;
-        let query = place.input(query.slice(0..1)?)?;
+        let query = placement.input(query.slice(0..1)?)?;
         let vectors = vectors.slice(0..rows)?;
-        for part in pieces(0..rows, place.piece_len()) {
+        for part in pieces(0..rows, placement.piece_len()) {
             let values = vectors.slice(part.start * dim..part.end * dim)?;
             let shape = [part.len(), dim];
-            let tile_rows = (place.piece_len() / dim.max(1)).max(1);
-            place.output(&mut out[part], |mut scores| {
-                feed::for_each_tile(place, &values, shape, tile_rows, |tile, values| {
-                    let launch = (kernel(place, "similarities", Metric::Cosine)?.read(values))
+            let tile_rows = (placement.piece_len() / dim.max(1)).max(1);
+            placement.output(&mut out[part], |mut scores| {
+                feed::for_each_tile(placement, &values, shape, tile_rows, |tile, values| {
+                    let launch = (kernel(placement, "similarities", Metric::Cosine)?.read(values))
                         .read(query.slice())
                         .write(scores.reborrow().into_slice(tile.clone())?)
                         .value(tile.len() as u32)
@@ -83,7 +83,7 @@ impl Cuda {
             return Ok(RowSlice { values, len: base.rows, dim }.centre(screen));
         }
         // Gathered on the GPU, the sample costs one wait and not one for each row.
-        let context = &self.place.context;
+        let context = &self.placement.context;
         let sample = screen.sample(base.rows);
         let len = sample.len();
         let mut gathered = DeviceBuffer::scratch(context, len * dim)?;
@@ -95,14 +95,14 @@ impl Cuda {
     }
 }
 
-fn kernel(place: &Place, name: &str, metric: Metric) -> Result<Launch<'static>> {
+fn kernel(placement: &Placement, name: &str, metric: Metric) -> Result<Launch<'static>> {
     let source = || {
         let sizes = format!("#define THREADS {THREADS}\n#define SCANNED {SCANNED}");
         format!("{sizes}\n#define METRIC {metric:?}\n{}", include_str!("search.cu"))
     };
     let key = format!("search {name} {metric}");
-    Ok(Kernel::cached(&place.context, key.as_bytes(), name, source)?
-        .on(place.context.default_stream()))
+    Ok(Kernel::cached(&placement.context, key.as_bytes(), name, source)?
+        .on(placement.context.default_stream()))
 }
 
 /// The blocks that have a warp for each of `rows`.

@@ -15,23 +15,23 @@ use super::{SCANNED, THREADS, kernel};
 use crate::driver::cpu::threads::pieces;
 use crate::driver::{DeviceBuffer, DeviceSlice, Launch, Pod};
 use crate::error::{GpuError, Result};
-use crate::placement::Place;
+use crate::placement::Placement;
 use crate::search::allowed::Allowed;
 use crate::search::codes::{CodedQueries, PANEL, Terms, groups};
-use crate::search::neighbors::Nearest;
+use crate::search::neighbors::HitHeap;
 use crate::search::screen::Screen;
 use crate::search::{Hit, Neighbors, RowSlice};
 
 /// Enough for the products to run at full speed, and for a block of threads each to fill the GPU.
 const BLOCK_QUERIES: usize = 1024;
 /// As halves, this many scores stay in the cache of a large GPU until they are screened.
-const MOST_SCORES: usize = 1 << 24;
+const MAX_SCORES: usize = 1 << 24;
 /// An exact distance takes about as long as this many products of rows in `f32`.
 const PRODUCTS_PER_DISTANCE: usize = 128;
 /// A list ranks up to about this many times its length before its screen is tight, whatever the precision.
 const RANKED_PER_HIT: usize = 16;
 /// Enough blocks of threads to have one on each multiprocessor.
-const FEWEST_LISTS: usize = 128;
+const MIN_LISTS: usize = 128;
 /// Each segment must find a nearest `k` of its own, which is wasted unless it has many more rows.
 const SEGMENT_ROWS_PER_HIT: usize = 512;
 /// A hit on the GPU has 32 bits for its row.
@@ -39,7 +39,7 @@ const SLAB_ROWS: usize = 1 << 31;
 const NO_HIT: u64 = u64::MAX;
 
 /// A range of the rows to search.
-pub(crate) struct Stretch<'a> {
+pub(crate) struct RowRange<'a> {
     /// Their row numbers. The first is a multiple of [`PANEL`].
     pub rows: Range<usize>,
     /// On the GPU or on the host.
@@ -53,7 +53,7 @@ pub(crate) struct Stretch<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Search<'a> {
-    place: &'a Place,
+    placement: &'a Placement,
     screen: Screen,
     centre: &'a [f32],
     dim: usize,
@@ -76,28 +76,33 @@ struct Batch<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(place: &'a Place, screen: Screen, centre: &'a [f32], k: usize) -> Result<Self> {
+    pub fn new(
+        placement: &'a Placement,
+        screen: Screen,
+        centre: &'a [f32],
+        k: usize,
+    ) -> Result<Self> {
         GpuError::blas_size("knn", "k", k)?;
-        Ok(Self { place, screen, centre, dim: centre.len(), k })
+        Ok(Self { placement, screen, centre, dim: centre.len(), k })
     }
 
-    /// Offers each query's nearest rows of `stretch` to its heap in `out`.
+    /// Offers each query's nearest rows of `row_range` to its heap in `out`.
     pub fn offer(
         &self,
-        stretch: &Stretch<'_>,
+        row_range: &RowRange<'_>,
         queries: &DeviceSlice<'_, f32>,
         out: &mut Neighbors,
     ) -> Result<()> {
-        let Self { place, dim, k, .. } = *self;
+        let Self { placement, dim, k, .. } = *self;
         // A batch's queries and hits stay on the GPU while all the rows pass by.
-        for numbers in pieces(0..out.len(), place.piece_len() / dim.max(4 * k)) {
+        for numbers in pieces(0..out.len(), placement.piece_len() / dim.max(4 * k)) {
             let queries = queries.slice(numbers.start * dim..numbers.end * dim)?;
-            let few = if numbers.len() <= SCANNED { queries.as_host() } else { None };
-            let uploaded = place.input(queries)?;
-            for slab in pieces(stretch.rows.clone(), SLAB_ROWS) {
-                let slab = stretch.part(slab, dim)?;
+            let few_on_host = if numbers.len() <= SCANNED { queries.as_host() } else { None };
+            let uploaded = placement.input(queries)?;
+            for slab in pieces(row_range.rows.clone(), SLAB_ROWS) {
+                let slab = row_range.part(slab, dim)?;
                 let mut batch = self.batch(uploaded.slice(), numbers.len(), &slab)?;
-                match few.zip(slab.codes.as_ref()) {
+                match few_on_host.zip(slab.codes.as_ref()) {
                     Some((queries, codes)) => self.by_codes(&mut batch, queries, &slab, codes)?,
                     None => self.by_products(&mut batch, numbers.start, &slab)?,
                 }
@@ -105,7 +110,7 @@ impl<'a> Search<'a> {
                 let heaps = &mut out.hits[numbers.start * k..];
                 for (keys, heap) in keys.chunks(batch.segments * k).zip(heaps.chunks_mut(k)) {
                     for &key in keys.iter().filter(|&&key| key != NO_HIT) {
-                        Nearest(heap).offer(decode(key, slab.rows.start));
+                        HitHeap(heap).offer(decode(key, slab.rows.start));
                     }
                 }
             }
@@ -117,17 +122,19 @@ impl<'a> Search<'a> {
         &self,
         values: DeviceSlice<'b, f32>,
         count: usize,
-        slab: &Stretch<'_>,
+        slab: &RowRange<'_>,
     ) -> Result<Batch<'b>> {
-        let context = &self.place.context;
+        let context = &self.placement.context;
         let block = count.min(BLOCK_QUERIES);
         // Rows that are scored by their codes need no room of their own.
         let tile_rows = match slab.codes {
-            Some(_) if count <= SCANNED => (self.place.piece_len() / block).next_multiple_of(PANEL),
-            _ => (self.place.piece_len() / block.max(self.dim)).min(MOST_SCORES / block),
+            Some(_) if count <= SCANNED => {
+                (self.placement.piece_len() / block).next_multiple_of(PANEL)
+            }
+            _ => (self.placement.piece_len() / block.max(self.dim)).min(MAX_SCORES / block),
         };
         let tile_rows = tile_rows.clamp(1, slab.rows.len());
-        let segments = (FEWEST_LISTS / count).min(tile_rows / SEGMENT_ROWS_PER_HIT / self.k).max(1);
+        let segments = (MIN_LISTS / count).min(tile_rows / SEGMENT_ROWS_PER_HIT / self.k).max(1);
         let panels = slab.rows.start / PANEL..slab.rows.end.div_ceil(PANEL);
         let allowed = slab.allowed.map(|it| DeviceBuffer::from_slice(context, &it.panels[panels]));
         Ok(Batch {
@@ -147,19 +154,19 @@ impl<'a> Search<'a> {
         &self,
         batch: &mut Batch<'_>,
         queries: &[f32],
-        slab: &Stretch<'_>,
+        slab: &RowRange<'_>,
         (bytes, terms): &(DeviceSlice<'_, u8>, DeviceSlice<'_, Terms>),
     ) -> Result<()> {
-        let Self { place, screen, centre, dim, .. } = *self;
+        let Self { placement, screen, centre, dim, .. } = *self;
         let count = batch.count;
         let queries = RowSlice { values: queries, len: count, dim };
         let coded = CodedQueries::new(queries, screen, centre, i8::MAX, count);
-        let words = DeviceBuffer::from_slice(&place.context, &coded.words)?;
-        let factors = DeviceBuffer::from_slice(&place.context, &coded.factors)?;
-        let squares = DeviceBuffer::from_slice(&place.context, &coded.squares)?;
+        let words = DeviceBuffer::from_slice(&placement.context, &coded.words)?;
+        let factors = DeviceBuffer::from_slice(&placement.context, &coded.factors)?;
+        let squares = DeviceBuffer::from_slice(&placement.context, &coded.squares)?;
         let shape = [slab.rows.len(), dim];
-        for_each_tile(place, &slab.values, shape, batch.tile_rows, |tile, rows| {
-            let launch = kernel(place, "scan", screen.metric)?
+        for_each_tile(placement, &slab.values, shape, batch.tile_rows, |tile, rows| {
+            let launch = kernel(placement, "scan", screen.metric)?
                 .read(bytes.slice(tile.start * 4 * groups(dim)..)?)
                 .read(terms.slice(tile.start / PANEL..)?)
                 .read(&words)
@@ -179,23 +186,23 @@ impl<'a> Search<'a> {
         &self,
         batch: &mut Batch<'_>,
         first_query: usize,
-        slab: &Stretch<'_>,
+        slab: &RowRange<'_>,
     ) -> Result<()> {
-        let Self { place, dim, .. } = *self;
-        let preparation = Preparation::new(place, self.screen, self.centre)?;
+        let Self { placement, dim, .. } = *self;
+        let preparation = Preparation::new(placement, self.screen, self.centre)?;
         let count = batch.count;
         // The first query, and the first row, that is not finite.
-        let mut faults = DeviceBuffer::from_slice(&place.context, &[u32::MAX; 2])?;
+        let mut faults = DeviceBuffer::from_slice(&placement.context, &[u32::MAX; 2])?;
         let values = batch.values.clone();
         let mut queries = preparation.to_new(
-            Precision::quickest(place, dim),
+            Precision::quickest(placement, dim),
             values.clone(),
             0..count,
             faults.slice_mut(0..1)?,
         )?;
 
         let shape = [slab.rows.len(), dim];
-        for_each_tile(place, &slab.values, shape, batch.tile_rows, |tile, raw| {
+        for_each_tile(placement, &slab.values, shape, batch.tile_rows, |tile, raw| {
             let precision = queries.precision;
             let fresh;
             let rows = match &slab.prepared {
@@ -211,16 +218,16 @@ impl<'a> Search<'a> {
                 }
             };
             for block in pieces(0..count, BLOCK_QUERIES) {
-                let asked = queries.all().part(block.clone());
+                let block_queries = queries.all().part(block.clone());
                 rows.multiply(
-                    place,
-                    &asked,
+                    placement,
+                    &block_queries,
                     &mut batch.scores,
                     tile.len().next_multiple_of(ALIGNMENT),
                 )?;
                 self.keep_nearest(
                     batch,
-                    (block, asked.squares()?),
+                    (block, block_queries.squares()?),
                     (tile.clone(), raw.clone()),
                     Some(&rows),
                 )?;
@@ -269,8 +276,9 @@ impl<'a> Search<'a> {
             Some(Precision::Halves) => ("screen_halves", tile.len().next_multiple_of(ALIGNMENT)),
             None => ("screen_bounds", tile.len()),
         };
-        let launch =
-            kernel(self.place, name, self.screen.metric)?.read(&batch.scores).value(pitch as u32);
+        let launch = kernel(self.placement, name, self.screen.metric)?
+            .read(&batch.scores)
+            .value(pitch as u32);
         let launch =
             read_or_null(launch.read(rows), prepared.map(PreparedRows::squares).transpose()?)
                 .read(batch.values.slice(span(self.dim))?)
@@ -292,7 +300,7 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Stretch<'_> {
+impl RowRange<'_> {
     fn part(&self, rows: Range<usize>, dim: usize) -> Result<Self> {
         let skipped = rows.start - self.rows.start;
         let codes = match &self.codes {

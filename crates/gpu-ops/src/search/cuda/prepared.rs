@@ -17,7 +17,7 @@ use std::ops::Range;
 use super::{THREADS, kernel, warps};
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::error::Result;
-use crate::placement::Place;
+use crate::placement::Placement;
 use crate::search::screen::Screen;
 use crate::solver::Transpose::{No, Yes};
 use crate::solver::{Half, gemm, half_products};
@@ -25,7 +25,7 @@ use crate::solver::{Half, gemm, half_products};
 /// Tensor cores are quickest where each row and each column starts on 16 bytes.
 pub(super) const ALIGNMENT: usize = 8;
 /// With longer rows, the bound on halves rules too little out.
-const MOST_HALF_DIMENSIONS: usize = 8192;
+const MAX_HALF_DIMENSIONS: usize = 8192;
 
 /// The bound on the error of a cosine that is computed in halves.
 fn rounding(dim: usize) -> f32 {
@@ -44,9 +44,9 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
-    pub fn quickest(place: &Place, dim: usize) -> Self {
+    pub fn quickest(placement: &Placement, dim: usize) -> Self {
         let has_halves =
-            Half::F16.is_quick_on(&place.context) && (1..=MOST_HALF_DIMENSIONS).contains(&dim);
+            Half::F16.is_quick_on(&placement.context) && (1..=MAX_HALF_DIMENSIONS).contains(&dim);
         if has_halves { Self::Halves } else { Self::Floats }
     }
 
@@ -77,14 +77,18 @@ pub(crate) struct PreparedRows<'a> {
 
 /// Launches the kernel that prepares rows.
 pub(crate) struct Preparation<'a> {
-    place: &'a Place,
+    placement: &'a Placement,
     screen: Screen,
     centre: DeviceBuffer<f32>,
 }
 
 impl<'a> Preparation<'a> {
-    pub fn new(place: &'a Place, screen: Screen, centre: &[f32]) -> Result<Self> {
-        Ok(Self { place, screen, centre: DeviceBuffer::from_slice(&place.context, centre)? })
+    pub fn new(placement: &'a Placement, screen: Screen, centre: &[f32]) -> Result<Self> {
+        Ok(Self {
+            placement,
+            screen,
+            centre: DeviceBuffer::from_slice(&placement.context, centre)?,
+        })
     }
 
     /// Prepares the `raw` rows, whose numbers are `rows`, and writes them to `out` from row `first` on.
@@ -101,7 +105,7 @@ impl<'a> Preparation<'a> {
         let end = first + rows.len();
         let bytes = precision.row_bytes(dim);
         let launch =
-            (kernel(self.place, "prepare", self.screen.metric)?.read(raw).read(&self.centre))
+            (kernel(self.placement, "prepare", self.screen.metric)?.read(raw).read(&self.centre))
                 .write(out.values.slice_mut(first * bytes..end * bytes)?)
                 .value(precision.pitch(dim) as u32)
                 .value(u32::from(precision == Precision::Halves))
@@ -122,16 +126,26 @@ impl<'a> Preparation<'a> {
         rows: Range<usize>,
         fault: DeviceSliceMut<'_, u32>,
     ) -> Result<Prepared> {
-        let mut prepared = Prepared::new(self.place, precision, [rows.len(), self.centre.len()])?;
+        let mut prepared =
+            Prepared::new(self.placement, precision, [rows.len(), self.centre.len()])?;
         self.run(raw, rows, (&mut prepared, 0), fault)?;
         Ok(prepared)
     }
 }
 
 impl Prepared {
-    pub fn new(place: &Place, precision: Precision, [rows, dim]: [usize; 2]) -> Result<Self> {
-        let values = DeviceBuffer::scratch(&place.context, rows * precision.row_bytes(dim))?;
-        Ok(Self { precision, dim, values, squares: DeviceBuffer::scratch(&place.context, rows)? })
+    pub fn new(
+        placement: &Placement,
+        precision: Precision,
+        [rows, dim]: [usize; 2],
+    ) -> Result<Self> {
+        let values = DeviceBuffer::scratch(&placement.context, rows * precision.row_bytes(dim))?;
+        Ok(Self {
+            precision,
+            dim,
+            values,
+            squares: DeviceBuffer::scratch(&placement.context, rows)?,
+        })
     }
 
     pub fn all(&self) -> PreparedRows<'_> {
@@ -160,12 +174,12 @@ impl<'a> PreparedRows<'a> {
     /// Fills `scores` with a column of products for each of the `queries`, `pitch` apart and of their own type.
     pub(super) fn multiply(
         &self,
-        place: &Place,
+        placement: &Placement,
         queries: &Self,
         scores: &mut DeviceBuffer<f32>,
         pitch: usize,
     ) -> Result<()> {
-        let handle = place.module()?.solver()?;
+        let handle = placement.module()?.solver()?;
         let a = self.values()?;
         let b = queries.values()?;
         let depth = self.precision().pitch(self.of.dim);

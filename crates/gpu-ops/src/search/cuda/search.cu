@@ -25,7 +25,7 @@ struct Bounded { float least, most; };
 // `rounding` bounds the error of a cosine that is computed in halves.
 struct Margins { float slack, tiny, rounding; };
 struct Query { float step, length, error, weight; };
-struct Terms { float steps[32], lengths[32], errors[32], bonuses[32]; };
+struct Terms { float steps[32], lengths[32], errors[32], biases[32]; };
 
 template <class T> INLINE T warp_sum(T value) {
 #pragma unroll
@@ -126,12 +126,12 @@ scan(const int* __restrict__ codes, const Terms* __restrict__ terms, const int* 
             if (i < count) sums[i] = __dp4a(code, words[group * count + i], sums[i]);
     }
     const float step = terms->steps[lane], length = terms->lengths[lane];
-    const float error = terms->errors[lane], bonus = terms->bonuses[lane];
+    const float error = terms->errors[lane], bias = terms->biases[lane];
 #pragma unroll
     for (unsigned i = 0; i < SCANNED; i++) {
         if (i >= count) break;
         const Query query = queries[i];
-        const float rest = query.error * length + query.length * error + query.weight * bonus;
+        const float rest = query.error * length + query.length * error + query.weight * bias;
         scores[(u64)i * rows + row] = sums[i] * step * query.step + rest;
     }
 }
@@ -140,7 +140,7 @@ INLINE float weight(const Margins& m, float square) {
     return METRIC == InnerProduct && square != INFINITE ? m.slack * sqrt(square + m.tiny) : 1.0f;
 }
 
-INLINE float bonus(const Margins& m, float square) {
+INLINE float bias(const Margins& m, float square) {
     if (square == INFINITE) return INFINITE;
     return METRIC == InnerProduct ? sqrt(square + m.tiny) : -0.5f * (1 - m.slack) * square;
 }
@@ -166,13 +166,13 @@ INLINE u64 key_of(double compared, unsigned row) {
 INLINE void merge(const u64* kept, unsigned k, const u64* found, unsigned count, u64* merged) {
     for (unsigned i = threadIdx.x; i < k + count; i += THREADS) {
         const u64 key = i < k ? kept[i] : found[i - k];
-        unsigned place = i < k ? i : 0;
+        unsigned position = i < k ? i : 0;
         for (unsigned left = i < k ? 0 : k; left > 0; left /= 2) {
             const unsigned step = left - left / 2;
-            if (kept[place + step - 1] < key) place += step;
+            if (kept[position + step - 1] < key) position += step;
         }
-        for (unsigned j = 0; j < count && place < k; j++) place += found[j] < key;
-        if (place < k) merged[place] = key;
+        for (unsigned j = 0; j < count && position < k; j++) position += found[j] < key;
+        if (position < k) merged[position] = key;
     }
 }
 
@@ -197,11 +197,11 @@ keep_nearest(const void* __restrict__ scores, unsigned pitch, const float* __res
         if constexpr (KIND == Bounds) {
             return ((const float*)scores)[at];
         } else if constexpr (KIND == Floats) {
-            return ((const float*)scores)[at] + query_weight * bonus(margins, row_squares[row]);
+            return ((const float*)scores)[at] + query_weight * bias(margins, row_squares[row]);
         } else {
             const float cosine = from_half(((const unsigned short*)scores)[at]) * (1 / (HALF_LENGTH * HALF_LENGTH));
             const float lengths = query_length * length_of(margins, row_squares[row]);
-            return (cosine + margins.rounding) * lengths + query_weight * bonus(margins, row_squares[row]);
+            return (cosine + margins.rounding) * lengths + query_weight * bias(margins, row_squares[row]);
         }
     };
     const u64 list = (u64)blockIdx.x * gridDim.y + blockIdx.y;

@@ -15,9 +15,9 @@ use crate::devices::on_each_device;
 use crate::driver::cpu::threads::pieces;
 use crate::driver::{Context, DeviceBuffer, Pod};
 use crate::error::Result;
-use crate::placement::{Place, Work, gpus_for};
+use crate::placement::{Placement, Work, gpus_for};
 use crate::search::{
-    Codes, Corpus, PANEL, Precision, Preparation, Prepared, RowSlice, Search, Stretch, Terms,
+    Codes, Corpus, PANEL, Precision, Preparation, Prepared, RowRange, RowSlice, Search, Terms,
     panel_len,
 };
 use crate::store::pages::Paged;
@@ -33,17 +33,17 @@ const GATHERED_VALUES: usize = 1 << 26;
 pub(super) struct Shards(Arc<ArcSwapOption<Vec<Shard>>>);
 
 pub(super) struct Shard {
-    place: Place,
+    placement: Placement,
     /// The last shard's range extends past the index's end, so that it can take added rows.
     panels: Range<usize>,
     /// How many of those panels stay on the GPU.
-    room: usize,
+    capacity: usize,
     /// Whether it has tensor cores, and room for all its rows in halves as well.
     keeps_halves: bool,
-    kept: RwLock<Option<Kept>>,
+    kept: RwLock<Option<Resident>>,
 }
 
-struct Kept {
+struct Resident {
     rows: usize,
     values: DeviceBuffer<f32>,
     bytes: DeviceBuffer<u8>,
@@ -65,7 +65,7 @@ impl Shards {
             None => {
                 // Free the old shards' memory first.
                 self.0.store(None);
-                let shards = Arc::new(share_out(&gpus, base)?);
+                let shards = Arc::new(split_over_gpus(&gpus, base)?);
                 self.0.store(Some(shards.clone()));
                 shards
             }
@@ -87,7 +87,8 @@ pub(super) fn search(
     queries: RowSlice<'_>,
     out: &mut Neighbors,
 ) -> Result<()> {
-    let devices: Vec<_> = shards.iter().map(|shard| shard.place.context.device().clone()).collect();
+    let devices: Vec<_> =
+        shards.iter().map(|shard| shard.placement.context.device().clone()).collect();
     let found = on_each_device(&devices, |at| shards[at].search(corpus, stored, queries, out.k()))?;
     out.finish_with(&found, 1);
     Ok(())
@@ -95,33 +96,34 @@ pub(super) fn search(
 
 /// Equal shards finish together. If some GPU has no room for one, shards are sized in proportion to free
 /// memory.
-fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
+fn split_over_gpus(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
     let panels = base.len().div_ceil(PANEL);
     let dim = base.width();
     let each = PANEL * dim * size_of::<f32>() + panel_len(dim) + size_of::<Terms>();
     let with_halves = each + PANEL * (Precision::Halves.row_bytes(dim) + size_of::<f32>());
-    let rooms = gpus.iter().map(|gpu| Ok(Place { context: gpu.clone() }.room_to_keep()? / each));
-    let rooms = rooms.collect::<Result<Vec<usize>>>()?;
-    let all_fit = rooms.iter().all(|&room| room >= panels.div_ceil(gpus.len()));
-    let weight = |room: usize| if all_fit { 1 } else { room as u128 + 1 };
-    let total: u128 = rooms.iter().copied().map(weight).sum();
+    let capacities =
+        gpus.iter().map(|gpu| Ok(Placement { context: gpu.clone() }.resident_capacity()? / each));
+    let capacities = capacities.collect::<Result<Vec<usize>>>()?;
+    let all_fit = capacities.iter().all(|&capacity| capacity >= panels.div_ceil(gpus.len()));
+    let weight = |capacity: usize| if all_fit { 1 } else { capacity as u128 + 1 };
+    let total: u128 = capacities.iter().copied().map(weight).sum();
 
     let mut shards = Vec::new();
     let mut before = 0;
     let boundary = |weight: u128| (panels as u128 * weight).div_ceil(total) as usize;
-    for (gpu, room) in gpus.iter().zip(rooms) {
-        let mut own = boundary(before)..boundary(before + weight(room));
-        before += weight(room);
+    for (gpu, capacity) in gpus.iter().zip(capacities) {
+        let mut own = boundary(before)..boundary(before + weight(capacity));
+        before += weight(capacity);
         if !own.is_empty() {
             if own.end == panels {
                 own.end += panels / SLOTS_PER_SPARE;
             }
-            let place = Place { context: gpu.clone() };
-            let keeps_halves = Precision::quickest(&place, dim) == Precision::Halves
-                && own.len() * with_halves <= room * each;
+            let placement = Placement { context: gpu.clone() };
+            let keeps_halves = Precision::quickest(&placement, dim) == Precision::Halves
+                && own.len() * with_halves <= capacity * each;
             shards.push(Shard {
-                place,
-                room: room.min(own.len()),
+                placement,
+                capacity: capacity.min(own.len()),
                 panels: own,
                 keeps_halves,
                 kept: RwLock::default(),
@@ -132,11 +134,12 @@ fn share_out(gpus: &[Context], base: &Paged<f32>) -> Result<Vec<Shard>> {
 }
 
 impl Shard {
-    /// Of `slots` slots, those that it keeps and those that it streams.
+    /// In an index of `slots` slots, the rows that stay on this GPU and those that are streamed through
+    /// it.
     fn rows(&self, slots: usize) -> [Range<usize>; 2] {
         let start = self.panels.start * PANEL;
         let end = slots.clamp(start, self.panels.end * PANEL);
-        let middle = end.min(start + self.room * PANEL);
+        let middle = end.min(start + self.capacity * PANEL);
         [start..middle, middle..end]
     }
 
@@ -149,7 +152,7 @@ impl Shard {
     ) -> Result<Neighbors> {
         let Corpus { screen, centre, allowed, .. } = corpus;
         let [resident, streamed] = self.rows(base.len());
-        let search = Search::new(&self.place, screen, centre, k)?;
+        let search = Search::new(&self.placement, screen, centre, k)?;
         let mut found = Neighbors::new(queries.len, k)?;
         let queries = queries.values.into();
 
@@ -159,14 +162,15 @@ impl Shard {
             let values = kept.values.as_slice();
             let codes = (kept.bytes.as_slice(), kept.terms.as_slice());
             let prepared = kept.halves.as_ref().map(Prepared::all);
-            let stretch = Stretch { rows: resident, values, codes: Some(codes), prepared, allowed };
-            search.offer(&stretch, &queries, &mut found)?;
+            let row_range =
+                RowRange { rows: resident, values, codes: Some(codes), prepared, allowed };
+            search.offer(&row_range, &queries, &mut found)?;
         }
         for rows in pieces(streamed, gathered_rows(base)) {
             let values = base.contiguous(rows.clone())?;
-            let stretch =
-                Stretch { rows, values: values[..].into(), codes: None, prepared: None, allowed };
-            search.offer(&stretch, &queries, &mut found)?;
+            let row_range =
+                RowRange { rows, values: values[..].into(), codes: None, prepared: None, allowed };
+            search.offer(&row_range, &queries, &mut found)?;
         }
         Ok(found)
     }
@@ -178,9 +182,10 @@ impl Shard {
         base: &Paged<f32>,
         codes: &Codes,
         rows: usize,
-    ) -> Result<RwLockReadGuard<'_, Option<Kept>>> {
+    ) -> Result<RwLockReadGuard<'_, Option<Resident>>> {
         // The count changes only when an upload is whole, so a panic leaves nothing half done.
-        let is_current = |kept: &Option<Kept>| kept.as_ref().map_or(0, |kept| kept.rows) >= rows;
+        let is_current =
+            |kept: &Option<Resident>| kept.as_ref().map_or(0, |kept| kept.rows) >= rows;
         let kept = self.kept.read().unwrap_or_else(PoisonError::into_inner);
         if is_current(&kept) {
             return Ok(kept);
@@ -188,20 +193,20 @@ impl Shard {
         drop(kept);
         let mut guard = self.kept.write().unwrap_or_else(PoisonError::into_inner);
         if !is_current(&guard) {
-            let context = &self.place.context;
+            let context = &self.placement.context;
             let dim = base.width();
             let kept = match &mut *guard {
                 Some(kept) => kept,
-                none => none.insert(Kept {
+                none => none.insert(Resident {
                     rows: 0,
-                    values: DeviceBuffer::scratch(context, self.room * PANEL * dim)?,
-                    bytes: DeviceBuffer::scratch(context, self.room * panel_len(dim))?,
-                    terms: DeviceBuffer::scratch(context, self.room)?,
+                    values: DeviceBuffer::scratch(context, self.capacity * PANEL * dim)?,
+                    bytes: DeviceBuffer::scratch(context, self.capacity * panel_len(dim))?,
+                    terms: DeviceBuffer::scratch(context, self.capacity)?,
                     halves: if self.keeps_halves {
                         Some(Prepared::new(
-                            &self.place,
+                            &self.placement,
                             Precision::Halves,
-                            [self.room * PANEL, dim],
+                            [self.capacity * PANEL, dim],
                         )?)
                     } else {
                         None
@@ -209,7 +214,7 @@ impl Shard {
                 }),
             };
             let first = self.panels.start;
-            let preparation = Preparation::new(&self.place, corpus.screen, corpus.centre)?;
+            let preparation = Preparation::new(&self.placement, corpus.screen, corpus.centre)?;
             // An index's rows are finite, so this is never written.
             let mut fault = DeviceBuffer::scratch(context, 1)?;
             for part in pieces(kept.rows..rows, gathered_rows(base)) {

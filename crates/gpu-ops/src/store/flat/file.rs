@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::FlatIndex;
 use crate::error::Result;
-use crate::search::{Base, MOST_DIMENSIONS};
+use crate::search::{Base, MAX_DIMENSIONS};
 use crate::store::catalog::Catalog;
 use crate::store::column::Column;
 use crate::store::column_names::ColumnNames;
@@ -60,21 +60,21 @@ impl FlatIndex {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let mut file = Reader::open(FORMAT, path.as_ref())?;
         let settings: Column<u64> = file.section("settings", Some(2))?;
-        file.require(settings[0] <= MOST_DIMENSIONS as u64, "its vectors are too long")?;
+        file.require(settings[0] <= MAX_DIMENSIONS as u64, "its vectors are too long")?;
         let dim = settings[0] as usize;
         let metric = file.metric(settings[1])?;
 
         let ids = Ids::read(&mut file)?;
         let rows = file.records("rows", ids.slots(), dim)?;
         let unique = distinct(ids.iter().map(|(_, id)| id), ids.live());
-        unique.map_err(|fault| file.bad(fault))?;
-        Base::paged(&rows).expect_finite("vectors").map_err(|fault| file.bad(fault))?;
+        unique.map_err(|fault| file.invalid(fault))?;
+        Base::paged(&rows).expect_finite("vectors").map_err(|fault| file.invalid(fault))?;
 
         let entries = file.named(LABELS)?.unwrap_or_default();
         let text = file.named(LABELS_TEXT)?.unwrap_or_default();
         let mut catalog = Catalog {
             labels: Labels::unflatten(&entries, &text)
-                .ok_or_else(|| file.bad("a label is not whole"))?,
+                .ok_or_else(|| file.invalid("a label is not whole"))?,
             column_names: ColumnNames::read(&mut file, dim)?,
             next_id: file.named(NEXT_ID)?.and_then(|ids| ids.first().copied()).unwrap_or(0),
             ids: ids.clone(),

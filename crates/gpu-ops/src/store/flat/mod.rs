@@ -18,7 +18,6 @@ use super::pages::Paged;
 use super::params::SearchParams;
 use super::rows::{Stored, expect_dim};
 use super::snapshot::Publisher;
-
 use crate::error::Result;
 use crate::placement::{Work, init_gpu_if_required};
 use crate::search::{Allowed, Base, Codes, Corpus, Screen};
@@ -88,7 +87,7 @@ impl FlatIndex {
         Ok(index)
     }
 
-    crate::everyday_index_methods!();
+    crate::inherent_index_methods!();
 
     /// The row with `id`, as it was given.
     pub fn get(&self, id: u64) -> Option<&[f32]> {
@@ -109,7 +108,7 @@ impl FlatIndex {
     }
 
     /// Copies the index without its removed rows. A failure changes nothing.
-    fn close_gaps(&mut self) -> Result<()> {
+    fn compact(&mut self) -> Result<()> {
         let stored = Stored { ids: &self.catalog.ids, rows: &self.rows };
         let (ids, rows) = stored.compact(&[], &Batch::empty(self.dim()))?;
         let mut compact = Self { rows, ..self.share() };
@@ -207,8 +206,8 @@ impl Structure for FlatIndex {
 
         // Each time the slots double, the centre is chosen again, so that it follows the data. That and
         // compacting need memory. If there is none they are skipped, and the index is still correct.
-        let is_crowded = LIVE_PER_REMOVED * (self.rows.len() - self.len()) > self.len();
-        if is_crowded && self.close_gaps().is_ok() {
+        let has_many_tombstones = LIVE_PER_REMOVED * (self.rows.len() - self.len()) > self.len();
+        if has_many_tombstones && self.compact().is_ok() {
             return Ok(());
         }
         if self.rows.len() > 2 * self.centred_on && self.encode_all().is_ok() {

@@ -14,7 +14,7 @@ use crate::driver::cpu::Aligned;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::*;
 use crate::driver::lock;
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::space::frame::BIAS;
 use crate::space::{Points, Precision};
 
@@ -22,7 +22,7 @@ use crate::space::{Points, Precision};
 const TARGETS: usize = 4;
 /// The ranks of the lists that are updated in one pass. For two vectors, this many fit the registers
 /// too.
-const PLACES: usize = 6;
+const RANKS: usize = 6;
 
 pub struct Cpu<'a> {
     pub points: &'a Points,
@@ -31,7 +31,13 @@ pub struct Cpu<'a> {
 }
 
 impl Selector for Cpu<'_> {
-    fn nearest(&self, tasks: &[Task<'_>], k: usize, span: Span<'_>, sink: Sink<'_>) -> Result<()> {
+    fn nearest(
+        &self,
+        tasks: &[Task<'_>],
+        k: usize,
+        span: ProgressSpan<'_>,
+        sink: Sink<'_>,
+    ) -> Result<()> {
         let points = self.points;
         span.for_each(tasks.iter().enumerate(), Scratch::default, |scratch, (index, &task)| {
             match self.precision {
@@ -160,7 +166,7 @@ struct Scratch {
     /// Two vectors for each target: its distances from the panel's queries.
     keys: Aligned<u32>,
     /// Within a leaf, each target's partial lists: a vector for each rank.
-    spread: Aligned<u32>,
+    target_lists: Aligned<u32>,
     nearest: Vec<Nearest>,
 }
 
@@ -187,9 +193,9 @@ impl Scratch {
         self.panel.resize((words + 3) * 2 * lanes)?;
         self.words.resize(words, 0);
         self.keys.resize(targets.len().next_multiple_of(TARGETS) * 2 * lanes)?;
-        let list_len = k.next_multiple_of(PLACES) * lanes;
-        self.spread.resize(if within { targets.len() * list_len } else { 0 })?;
-        self.spread.fill(u32::MAX);
+        let list_len = k.next_multiple_of(RANKS) * lanes;
+        self.target_lists.resize(if within { targets.len() * list_len } else { 0 })?;
+        self.target_lists.fill(u32::MAX);
         self.nearest.resize(queries.len() * k, Nearest(u32::MAX));
 
         for (first, block) in (0..).step_by(2 * lanes).zip(queries.chunks(2 * lanes)) {
@@ -217,12 +223,19 @@ impl Scratch {
             if within {
                 let (earlier, own) = keys.split_at_mut(first * 2 * lanes);
                 own.iter_mut().step_by(2 * lanes + 1).for_each(|itself| *itself = u32::MAX);
-                serve_targets(simd, earlier, first as u32, self.spread.chunks_exact_mut(list_len));
+                select_for_targets(
+                    simd,
+                    earlier,
+                    first as u32,
+                    self.target_lists.chunks_exact_mut(list_len),
+                );
             }
-            serve_queries(simd, keys, &mut self.nearest[first * k..][..block.len() * k], k);
+            select_for_queries(simd, keys, &mut self.nearest[first * k..][..block.len() * k], k);
         }
-        for (nearest, spread) in self.nearest.chunks_mut(k).zip(self.spread.chunks_mut(list_len)) {
-            gather(simd, spread, nearest);
+        for (nearest, target_lists) in
+            self.nearest.chunks_mut(k).zip(self.target_lists.chunks_mut(list_len))
+        {
+            merge_lanes(simd, target_lists, nearest);
         }
         Ok(())
     }
@@ -260,10 +273,10 @@ impl Scratch {
 
 /// Writes each query's smallest `k` of `keys`, which it overwrites.
 #[inline(always)]
-fn serve_queries<S: Simd>(simd: S, keys: &mut [u32], nearest: &mut [Nearest], k: usize) {
+fn select_for_queries<S: Simd>(simd: S, keys: &mut [u32], nearest: &mut [Nearest], k: usize) {
     let lanes = S::u32s::LEN;
-    for first in (0..k).step_by(PLACES) {
-        let mut lists = [[S::u32s::splat(simd, u32::MAX); PLACES]; 2];
+    for first in (0..k).step_by(RANKS) {
+        let mut lists = [[S::u32s::splat(simd, u32::MAX); RANKS]; 2];
         for keys in keys.chunks_exact_mut(2 * lanes) {
             for (list, keys) in lists.iter_mut().zip(keys.chunks_exact_mut(lanes)) {
                 // The keys that drop out compete for the next ranks.
@@ -273,8 +286,8 @@ fn serve_queries<S: Simd>(simd: S, keys: &mut [u32], nearest: &mut [Nearest], k:
         // Indexing lanes would otherwise keep the lists in memory all through the loop above.
         let lists = std::hint::black_box(lists);
         for (lane, nearest) in nearest.chunks_exact_mut(k).enumerate() {
-            for (nearest, place) in nearest[first..].iter_mut().zip(&lists[lane / lanes]) {
-                *nearest = Nearest(place[lane % lanes]);
+            for (nearest, rank) in nearest[first..].iter_mut().zip(&lists[lane / lanes]) {
+                *nearest = Nearest(rank[lane % lanes]);
             }
         }
     }
@@ -282,7 +295,7 @@ fn serve_queries<S: Simd>(simd: S, keys: &mut [u32], nearest: &mut [Nearest], k:
 
 /// Offers each target the panel's queries, which are a leaf's members from `first` on.
 #[inline(always)]
-fn serve_targets<'a, S: Simd>(
+fn select_for_targets<'a, S: Simd>(
     simd: S,
     keys: &[u32],
     first: u32,
@@ -297,11 +310,11 @@ fn serve_targets<'a, S: Simd>(
     for (keys, list) in keys.chunks_exact(2 * lanes).zip(lists) {
         let mut low = load(simd, keys, 0) & !POSITION | positions;
         let mut high = load(simd, keys, 1) & !POSITION | (positions + lanes as u32);
-        for places in list.chunks_exact_mut(PLACES * lanes) {
-            for place in places.chunks_exact_mut(lanes) {
-                let mut held = [S::u32s::from_slice(simd, place)];
+        for ranks in list.chunks_exact_mut(RANKS * lanes) {
+            for rank in ranks.chunks_exact_mut(lanes) {
+                let mut held = [S::u32s::from_slice(simd, rank)];
                 (low, high) = (insert::<S>(&mut held, low), insert::<S>(&mut held, high));
-                held[0].store_slice(place);
+                held[0].store_slice(rank);
             }
         }
     }
@@ -346,22 +359,22 @@ fn insert<S: Simd>(list: &mut [S::u32s], mut keys: S::u32s) -> S::u32s {
     keys
 }
 
-/// Merges the lists of all the lanes of `spread` into `nearest`.
+/// Merges the lists of all the lanes of `target_lists` into `nearest`.
 #[inline(always)]
-fn gather<S: Simd>(simd: S, spread: &mut [u32], nearest: &mut [Nearest]) {
+fn merge_lanes<S: Simd>(simd: S, target_lists: &mut [u32], nearest: &mut [Nearest]) {
     let lanes = S::u32s::LEN;
     let k = nearest.len();
     loop {
-        let heads = load(simd, spread, 0);
+        let heads = load(simd, target_lists, 0);
         let mut key = heads.reduce_min();
         if key >= nearest[k - 1].0 {
             return;
         }
         let taken = heads.simd_eq(key);
         let mut behind = S::u32s::splat(simd, u32::MAX);
-        for place in spread.chunks_exact_mut(lanes).rev() {
-            let held = S::u32s::from_slice(simd, place);
-            taken.select(behind, held).store_slice(place);
+        for rank in target_lists.chunks_exact_mut(lanes).rev() {
+            let held = S::u32s::from_slice(simd, rank);
+            taken.select(behind, held).store_slice(rank);
             behind = held;
         }
         for Nearest(held) in &mut *nearest {

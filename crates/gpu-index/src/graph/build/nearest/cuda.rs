@@ -9,14 +9,14 @@ use std::mem::{replace, swap};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{Devices, MOST_TARGETS, Nearest, POSITION, Selector, Sink, Task};
+use super::{Devices, MAX_TARGETS, Nearest, POSITION, Selector, Sink, Task};
 use crate::Result;
 use crate::driver::cpu::{threads, zeroed_vec};
 use crate::driver::{Context, DeviceBuffer, Dim3, Event, Kernel, Launch, Stream, lock};
 use crate::graph::NONE;
 use crate::graph::build::resident::{Codes, Offers, Reservoirs};
 use crate::ops::{on_each_device, with_timing_events};
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::solver::{DnHandle, Half, Transpose, gemm_strided_batched, half_products};
 use crate::space::Points;
 use crate::space::frame::BIAS;
@@ -25,11 +25,11 @@ const THREADS: usize = 128;
 /// Sizes are rounded up to this, which suits tensor cores and puts more tasks in one shape.
 const ROUNDING: usize = 32;
 /// Enough for a GPU to run at full speed, and little enough for the stages to overlap.
-const MOST_BATCH_BYTES: usize = 512 << 20;
+const MAX_BATCH_BYTES: usize = 512 << 20;
 /// The most that one query's nearest take, with the offers that are made of them.
 const RESULT_BYTES: usize = 32 * 28;
 /// A grid has at most this many rows of blocks.
-const MOST_TASKS: usize = 65_535;
+const MAX_TASKS: usize = 65_535;
 
 pub struct Cuda<'a> {
     pub points: &'a Points,
@@ -69,7 +69,13 @@ impl Shape {
 type Batch<'a> = &'a [(Shape, usize)];
 
 impl Selector for Cuda<'_> {
-    fn nearest(&self, tasks: &[Task<'_>], k: usize, span: Span<'_>, sink: Sink<'_>) -> Result<()> {
+    fn nearest(
+        &self,
+        tasks: &[Task<'_>],
+        k: usize,
+        span: ProgressSpan<'_>,
+        sink: Sink<'_>,
+    ) -> Result<()> {
         self.run(tasks, k, span, Destination::Host(sink))
     }
 }
@@ -79,7 +85,7 @@ impl Cuda<'_> {
         &self,
         tasks: &[Task<'_>],
         k: usize,
-        span: Span<'_>,
+        span: ProgressSpan<'_>,
         destination: Destination<'_>,
     ) -> Result<()> {
         let mut sorted: Vec<_> = tasks.iter().map(|&task| Shape::of(task)).zip(0..).collect();
@@ -87,13 +93,13 @@ impl Cuda<'_> {
         let queue = Mutex::new(&sorted[..]);
         let gpus = &self.devices.gpus;
         // Each GPU's first batch is drawn here, so that none is idle because its thread started late.
-        let firsts: Vec<_> = gpus.iter().map(|gpu| self.draw(&queue, gpu)).collect();
+        let firsts: Vec<_> = gpus.iter().map(|gpu| self.next_batch(&queue, gpu)).collect();
         let work = |index: usize| -> Result<()> {
             let Some(first) = firsts[index] else { return Ok(()) };
-            let lane = || Lane::new(self, index, (tasks, k), destination);
-            let [mut busy, mut free] = [lane()?, lane()?];
+            let worker = || StreamWorker::new(self, index, (tasks, k), destination);
+            let [mut busy, mut free] = [worker()?, worker()?];
             let mut running = busy.start(first, None)?;
-            while let Some(batch) = self.draw(&queue, &gpus[index]) {
+            while let Some(batch) = self.next_batch(&queue, &gpus[index]) {
                 let next = free.start(batch, Some(&running))?;
                 busy.finish(replace(&mut running, next))?;
                 swap(&mut busy, &mut free);
@@ -111,20 +117,20 @@ impl Cuda<'_> {
     }
 
     /// As many tasks from the front of `queue` as suit `gpu`, and at least one.
-    fn draw<'a>(&self, queue: &Mutex<Batch<'a>>, gpu: &Context) -> Option<Batch<'a>> {
+    fn next_batch<'a>(&self, queue: &Mutex<Batch<'a>>, gpu: &Context) -> Option<Batch<'a>> {
         let mut queue = lock(queue);
         let &(shape, _) = queue.first()?;
         let memory = gpu.device().gpu_properties().map_or(0, |gpu| gpu.memory_bytes);
         let bytes = 5 * shape.points * self.points.frame.code_len()
             + shape.queries * (4 * shape.targets + RESULT_BYTES);
-        let most = ((memory / 8).min(MOST_BATCH_BYTES) / bytes).clamp(1, MOST_TASKS);
+        let most = ((memory / 8).min(MAX_BATCH_BYTES) / bytes).clamp(1, MAX_TASKS);
         let count = queue.iter().take(most).take_while(|task| task.0 == shape).count();
         queue.split_off(..count)
     }
 }
 
 /// One of a GPU's two streams. Each takes every other batch, from its upload to its download.
-struct Lane<'a> {
+struct StreamWorker<'a> {
     cuda: &'a Cuda<'a>,
     context: &'a Context,
     tasks: &'a [Task<'a>],
@@ -148,7 +154,7 @@ struct Running<'a> {
     computing: [Event; 2],
 }
 
-impl<'a> Lane<'a> {
+impl<'a> StreamWorker<'a> {
     fn new(
         cuda: &'a Cuda<'_>,
         gpu: usize,
@@ -178,10 +184,10 @@ impl<'a> Lane<'a> {
     fn slots(&self, batch: Batch<'_>) -> Vec<u32> {
         let shape = batch[0].0;
         let mut slots = vec![NONE; batch.len() * shape.points];
-        for (&(_, task), room) in batch.iter().zip(slots.chunks_mut(shape.points)) {
+        for (&(_, task), padded) in batch.iter().zip(slots.chunks_mut(shape.points)) {
             let (queries, targets) = self.tasks[task].queries_and_targets();
-            room[..queries.len()].copy_from_slice(queries);
-            room[shape.points - shape.targets..][..targets.len()].copy_from_slice(targets);
+            padded[..queries.len()].copy_from_slice(queries);
+            padded[shape.points - shape.targets..][..targets.len()].copy_from_slice(targets);
         }
         slots
     }
@@ -193,15 +199,16 @@ impl<'a> Lane<'a> {
         let mut bytes = zeroed_vec(slots.len() * len)?;
         let mut scalars = vec![[f32::INFINITY, 0.0]; slots.len()];
         let threads = threads::for_bytes(bytes.len());
-        let rooms = bytes.chunks_mut(MOST_TARGETS * len).zip(scalars.chunks_mut(MOST_TARGETS));
+        let outputs = bytes.chunks_mut(MAX_TARGETS * len).zip(scalars.chunks_mut(MAX_TARGETS));
         threads::for_each(
             threads,
-            slots.chunks(MOST_TARGETS).zip(rooms),
+            slots.chunks(MAX_TARGETS).zip(outputs),
             |(slots, (bytes, scalars))| {
-                for (place, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
+                for (position, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE)
+                {
                     let code = points.link_code(slot);
-                    bytes[place * len..][..len].copy_from_slice(code.bytes);
-                    scalars[place] = [code.norms.square, code.norms.step];
+                    bytes[position * len..][..len].copy_from_slice(code.bytes);
+                    scalars[position] = [code.norms.square, code.norms.step];
                 }
             },
         );

@@ -17,14 +17,14 @@ use super::resident::Codes;
 use crate::Result;
 use crate::driver::Context;
 use crate::ops::{Work, gpus_for};
-use crate::progress::Span;
+use crate::progress::ProgressSpan;
 use crate::space::{Points, Precision};
 
 /// A target's position is stored in the low ten bits of its distance.
-pub const MOST_TARGETS: usize = 1024;
-pub const POSITION: u32 = MOST_TARGETS as u32 - 1;
+pub const MAX_TARGETS: usize = 1024;
+pub const POSITION: u32 = MAX_TARGETS as u32 - 1;
 
-/// Slots to compare. Neither list is empty, or longer than [`MOST_TARGETS`].
+/// Slots to compare. Neither list is empty, or longer than [`MAX_TARGETS`].
 #[derive(Clone, Copy)]
 pub enum Task<'a> {
     Among {
@@ -68,7 +68,13 @@ pub type Sink<'a> = &'a (dyn Fn(usize, &[Nearest]) + Sync);
 /// The back-end trait: finds each query's nearest targets.
 pub trait Selector {
     /// Calls `sink` once for each task, on any thread and in any order. `k` is from 1 to 32.
-    fn nearest(&self, tasks: &[Task<'_>], k: usize, span: Span<'_>, sink: Sink<'_>) -> Result<()>;
+    fn nearest(
+        &self,
+        tasks: &[Task<'_>],
+        k: usize,
+        span: ProgressSpan<'_>,
+        sink: Sink<'_>,
+    ) -> Result<()>;
 }
 
 /// What the selectors of a build have measured.

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::driver::cpu::Aligned;
 use crate::driver::cpu::threads::pieces;
 use crate::driver::{Context, DeviceBuffer, Kernel, Launch, Stream, lock};
-use crate::graph::prune::HOPELESS;
+use crate::graph::prune::MAX_REDUNDANCY;
 use crate::graph::{DEGREE, Links};
 use crate::space::frame::BIAS;
 use crate::space::{Points, RESOLVING_RANK, RESOLVING_RATIO};
@@ -21,7 +21,7 @@ const GROUP: usize = 32;
 /// What is gathered on the host for one upload.
 const UPLOAD_BYTES: usize = 64 << 20;
 /// Two batches of even the largest tasks fit this.
-const LEAST_ROOM_FOR_BATCHES: usize = 64 << 20;
+const MIN_ROOM_FOR_BATCHES: usize = 64 << 20;
 
 /// Some points' codes on a GPU, and each one's square and step.
 pub struct Codes {
@@ -42,7 +42,7 @@ fn kernel<'a>(stream: &'a Stream, name: &str) -> Result<Launch<'a>> {
             format!("DIRECTION_BITS {DIRECTION_BITS}u"),
             format!("RESOLVING_RANK {RESOLVING_RANK}u"),
             format!("RESOLVING_RATIO {RESOLVING_RATIO:?}f"),
-            format!("HOPELESS {HOPELESS:?}f"),
+            format!("MAX_REDUNDANCY {MAX_REDUNDANCY:?}f"),
         ];
         constants.map(|constant| format!("#define {constant}\n")).concat()
             + include_str!("resident.cu")
@@ -69,7 +69,7 @@ impl Codes {
         let memory = gpu.memory_info()?;
         // The codes are there twice while they are put in order, and batches take a quarter of the GPU.
         let each = 2 * code_len + size_of::<([u64; CAPACITY], Links, [f32; 8])>();
-        let batches = LEAST_ROOM_FOR_BATCHES.max(memory.total.unwrap_or(0) as usize / 4);
+        let batches = MIN_ROOM_FOR_BATCHES.max(memory.total.unwrap_or(0) as usize / 4);
         if count * each + batches > memory.free.unwrap_or(0) as usize + memory.pooled {
             return Ok(None);
         }
@@ -190,20 +190,23 @@ impl<'a> Reservoirs<'a> {
         let stream = context.default_stream();
         let (entries, _) = &*lock(&self.memory);
         let mut pruned = DeviceBuffer::<Links>::scratch(context, count)?;
-        let mut is_blurred = DeviceBuffer::<u8>::scratch(context, count)?;
+        let mut is_unresolved = DeviceBuffer::<u8>::scratch(context, count)?;
         let launch = kernel(stream, "prune")?.value(self.codes.argument(stream)?).read(entries);
         // SAFETY: the arguments are the kernel's, and a block writes only its own point's results.
         unsafe {
-            launch.write(&mut pruned).write(&mut is_blurred).launch(count as u32, CAPACITY as u32)
+            launch
+                .write(&mut pruned)
+                .write(&mut is_unresolved)
+                .launch(count as u32, CAPACITY as u32)
         }?;
         let mut links = Aligned::zeroed(count)?;
         pruned.copy_to_host(&mut links)?;
 
-        let is_blurred = is_blurred.to_vec()?;
-        let blurred: Vec<_> =
-            nodes.iter().copied().filter(|&node| is_blurred[node as usize] != 0).collect();
-        let mut reservoirs = Aligned::zeroed(if blurred.is_empty() { 0 } else { count })?;
-        for nodes in blurred.chunks(UPLOAD_BYTES / size_of::<Reservoir>()) {
+        let is_unresolved = is_unresolved.to_vec()?;
+        let unresolved: Vec<_> =
+            nodes.iter().copied().filter(|&node| is_unresolved[node as usize] != 0).collect();
+        let mut reservoirs = Aligned::zeroed(if unresolved.is_empty() { 0 } else { count })?;
+        for nodes in unresolved.chunks(UPLOAD_BYTES / size_of::<Reservoir>()) {
             let slots = DeviceBuffer::from_slice(context, nodes)?;
             let mut gathered = DeviceBuffer::<[u64; CAPACITY]>::scratch(context, nodes.len())?;
             let launch = kernel(stream, "gather_reservoirs")?
@@ -216,6 +219,6 @@ impl<'a> Reservoirs<'a> {
                 reservoirs[node as usize] = Reservoir::of_entries(entries);
             }
         }
-        Ok(Draft { links, blurred, reservoirs })
+        Ok(Draft { links, unresolved, reservoirs })
     }
 }

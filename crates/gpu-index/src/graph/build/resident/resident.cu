@@ -15,7 +15,7 @@ struct Scalars { float square, step; };
 struct Codes { const unsigned* words; const Scalars* scalars; u64 words_each; };
 
 // Reservoirs are interleaved in groups of 32, so that a warp's threads read neighbouring entries.
-INLINE u64 entry_at(unsigned slot, unsigned place) { return ((u64)(slot / 32) * CAPACITY + place) * 32 + slot % 32; }
+INLINE u64 entry_at(unsigned slot, unsigned position) { return ((u64)(slot / 32) * CAPACITY + position) * 32 + slot % 32; }
 
 INLINE unsigned shorten(float distance) { return __float_as_uint(distance) >> 15 & 0xffffu; }
 
@@ -67,17 +67,17 @@ take_offers(const Entry* __restrict__ offers, const unsigned* __restrict__ follo
     for (unsigned number = first_offers[slot]; number != 0; number = following[number - 1]) {
         const Entry offer = offers[number - 1];
         Entry rival = 0;
-        unsigned rival_place = 0;
-        for (unsigned place = 0; place < CAPACITY; place++) {
-            const Entry held = ~reservoirs[entry_at(slot, place)];
+        unsigned rival_position = 0;
+        for (unsigned position = 0; position < CAPACITY; position++) {
+            const Entry held = ~reservoirs[entry_at(slot, position)];
             const bool settles = held == EMPTY || (unsigned short)held == (unsigned short)offer;
             if (settles || held > rival) {
                 rival = held;
-                rival_place = place;
+                rival_position = position;
             }
             if (settles) break;
         }
-        if (offer < rival) reservoirs[entry_at(slot, rival_place)] = ~offer;
+        if (offer < rival) reservoirs[entry_at(slot, rival_position)] = ~offer;
     }
     first_offers[slot] = 0;
 }
@@ -121,7 +121,7 @@ INLINE unsigned rank_of(u64 key) {
 // A block for each point, and a thread for each candidate. A point is unresolved if codes cannot tell
 // its candidates apart.
 extern "C" __global__ void __launch_bounds__(CAPACITY)
-prune(const Codes codes, const Entry* __restrict__ reservoirs, unsigned* links, unsigned char* is_blurred) {
+prune(const Codes codes, const Entry* __restrict__ reservoirs, unsigned* links, unsigned char* is_unresolved) {
     __shared__ u64 sorted[CAPACITY];
     __shared__ float redundancies[CAPACITY];
     const unsigned node = blockIdx.x, own = threadIdx.x;
@@ -132,7 +132,7 @@ prune(const Codes codes, const Entry* __restrict__ reservoirs, unsigned* links, 
     const float resolution = RESOLVING_RATIO * 2.0f * (step * step / 12.0f) * (float)(4 * codes.words_each);
     const unsigned count = __syncthreads_count(entry != EMPTY);
     const unsigned within = __syncthreads_count(entry != EMPTY && entry >> 48 <= shorten(resolution));
-    if (own == 0) is_blurred[node] = within >= RESOLVING_RANK || 2 * within >= max(count, 1u);
+    if (own == 0) is_unresolved[node] = within >= RESOLVING_RANK || 2 * within >= max(count, 1u);
 
     const unsigned slot = (unsigned)(entry >> 16);
     const u64 key = entry == EMPTY ? EMPTY : scored(distance_between(codes, node, slot), slot);
@@ -151,13 +151,13 @@ prune(const Codes codes, const Entry* __restrict__ reservoirs, unsigned* links, 
         if (redundancies[index] > 1.0f) continue;
         if (own == index) links[linked] = candidate;
         if (++linked == DEGREE) return;
-        if (own > index && own < count && redundancies[own] < HOPELESS) {
+        if (own > index && own < count && redundancies[own] < MAX_REDUNDANCY) {
             const float score = __uint_as_float((unsigned)(sorted[own] >> 32));
             redundancies[own] = fmax(redundancies[own], score / distance_between(codes, (unsigned)sorted[index], candidate));
         }
         __syncthreads();
     }
     const bool is_spare = redundancies[own] > 1.0f;
-    const unsigned place = linked + rank_of(is_spare ? scored(redundancies[own], candidate) : EMPTY);
-    if (is_spare && place < DEGREE) links[place] = candidate;
+    const unsigned position = linked + rank_of(is_spare ? scored(redundancies[own], candidate) : EMPTY);
+    if (is_spare && position < DEGREE) links[position] = candidate;
 }

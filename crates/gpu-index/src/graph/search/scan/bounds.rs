@@ -10,7 +10,7 @@
 
 use crate::Metric;
 use crate::driver::cpu::simd::*;
-use crate::space::frame::FARTHEST;
+use crate::space::frame::MAX_COORDINATE;
 use crate::space::{Code, Frame, Norms};
 
 /// The standard errors on each side of a score. A hit is lost only if its error and a rival's together
@@ -23,7 +23,7 @@ const NORMALISING_ERROR: f32 = 4e-7;
 /// A length that is added to cover squares that underflow.
 const TINY: f32 = 1e-15;
 /// A row with a greater square may have been clamped, so its code says nothing.
-const UNBOUNDED: f32 = FARTHEST * FARTHEST / 4.0;
+const UNBOUNDED: f32 = MAX_COORDINATE * MAX_COORDINATE / 4.0;
 
 /// The chance that two bytes are equal, in the code of a dense vector.
 const USUAL_COINCIDENCE: f32 = 1.0 / 70.0;
@@ -44,9 +44,9 @@ pub struct Bounds {
     by_product: bool,
     /// The most that a code's squared error can be, over its squared step.
     squared_error: f32,
-    least_margin: f32,
+    min_margin: f32,
     /// The widening at which a margin is the worst case.
-    most_widening: f32,
+    max_widening: f32,
 }
 
 impl Bounds {
@@ -57,8 +57,8 @@ impl Bounds {
         Self {
             by_product: frame.metric == Metric::InnerProduct,
             squared_error: frame.code_len() as f32 / 4.0,
-            least_margin: if frame.metric == Metric::Cosine { NORMALISING_ERROR } else { TINY },
-            most_widening: (frame.code_len() as f32).sqrt() / 2.0 / MARGIN,
+            min_margin: if frame.metric == Metric::Cosine { NORMALISING_ERROR } else { TINY },
+            max_widening: (frame.code_len() as f32).sqrt() / 2.0 / MARGIN,
         }
     }
 
@@ -69,12 +69,12 @@ impl Bounds {
         let equal_to_each =
             counts.iter().map(|&count| u64::from(count).pow(2)).sum::<u64>() as f32 / len;
         let widening = (equal_to_each / (1.0 + len * USUAL_COINCIDENCE)).sqrt();
-        Query { norms: code.norms, widening: widening.clamp(1.0, self.most_widening) }
+        Query { norms: code.norms, widening: widening.clamp(1.0, self.max_widening) }
     }
 
     #[inline(always)]
     fn margin(self, norms: Norms) -> f32 {
-        MARGIN * norms.step + self.least_margin
+        MARGIN * norms.step + self.min_margin
     }
 
     #[inline(always)]
@@ -138,8 +138,8 @@ impl Bounds {
         let (low, high) = (parts[0].deinterleave(parts[1]), parts[2].deinterleave(parts[3]));
         let (step, square) = (low.1.deinterleave(high.1).0, low.0.deinterleave(high.0).1);
 
-        let margin = step * MARGIN + self.least_margin;
-        let widest = margin * self.most_widening;
+        let margin = step * MARGIN + self.min_margin;
+        let widest = margin * self.max_widening;
         let slack = step * self.squared_error * step;
         let [u, v] = if self.by_product {
             [square.sqrt(), margin]

@@ -28,16 +28,16 @@ use crate::ops::HostRows;
 use crate::ops::store::filter::Allowed;
 use crate::ops::store::pages::PAGE;
 use crate::ops::store::rows::Stored;
-use crate::space::probe::{Forms, Probe};
+use crate::space::query::{PreparedQuery, QueryForms};
 use crate::{Hit, Result};
 
 /// Up to this many queries would leave most of a vector's lanes idle, so each is scanned by itself.
-pub const MOST_SCANNED_SINGLY: usize = 4;
+pub const MAX_SCANNED_SINGLY: usize = 4;
 /// The codes of more queries than this outgrow the second-level cache.
 const BLOCK_QUERIES: usize = 256;
 /// A query of a batch falls back to exact search if its shortlist has this many more rows than are worth
 /// reading.
-const SPARE_DOUBTS: usize = 256;
+const SPARE_SHORTLISTED: usize = 256;
 /// With no more rows than this for each hit, reading them all is quicker than coding the query.
 const RANKED_PER_HIT: usize = 3;
 
@@ -59,7 +59,7 @@ pub struct Scan<'a> {
 }
 
 impl Scan<'_> {
-    /// The threads that are worth using for so many `queries` and `rows`.
+    /// The threads that are worth using for this many `queries` and `rows`.
     pub fn threads(space: SearchSpace<'_>, rows: usize, queries: usize) -> usize {
         let bytes = rows * space.points.frame.code_len();
         threads::for_bytes(bytes.saturating_mul(1 + queries / 8))
@@ -156,16 +156,16 @@ impl Scan<'_> {
 
     fn search_shard(self, queries: &[&[f32]], pages: Range<usize>) -> Vec<Option<Found>> {
         let SearchSpace { points, ids, .. } = self.space;
-        let mut probe = Probe::default();
+        let mut prepared = PreparedQuery::default();
         let mut lists = Shortlists::new(Bounds::new(&points.frame), queries.len(), self.k);
         let mut coded = CodedQueries::new(points.frame.code_len());
         for query in queries {
-            let has_code = probe.set(&points.frame, query, Forms::Code);
-            coded.push(probe.code());
-            lists.push(probe.code(), has_code);
+            let has_code = prepared.set(&points.frame, query, QueryForms::Code);
+            coded.push(prepared.code());
+            lists.push(prepared.code(), has_code);
         }
 
-        let is_batch = queries.len() > MOST_SCANNED_SINGLY;
+        let is_batch = queries.len() > MAX_SCANNED_SINGLY;
         let mut tile = Gathered::default();
         let mut pages = pages;
         let mut gathered = 0;
@@ -181,7 +181,7 @@ impl Scan<'_> {
                 // all be alike, so at least a sixth of the rows count as seen.
                 gathered += tile.slots.len();
                 let worth = cost::rows_worth_reading(self.space, gathered.max(self.rows() / 6));
-                lists.most_rows = 4 * self.k + SPARE_DOUBTS + worth;
+                lists.max_rows = 4 * self.k + SPARE_SHORTLISTED + worth;
             }
             coded.score((simd, dot), &tile, &mut lists);
         });

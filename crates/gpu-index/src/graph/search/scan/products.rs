@@ -5,7 +5,7 @@
 
 use bytemuck::cast_slice;
 
-use super::MOST_SCANNED_SINGLY;
+use super::MAX_SCANNED_SINGLY;
 use super::shortlist::Shortlists;
 use super::tile::{Gathered, Tile};
 use crate::driver::cpu::bytes::Dot;
@@ -17,7 +17,7 @@ use crate::space::frame::{BIAS, CHUNK};
 /// The most queries that are multiplied by a row at a time.
 pub const GROUP_QUERIES: usize = 32;
 /// The lanes of the widest vector.
-const MOST_LANES: usize = 16;
+const MAX_LANES: usize = 16;
 /// How many bytes of codes are prefetched ahead.
 const PREFETCH_BYTES: usize = 4096;
 
@@ -29,17 +29,17 @@ pub struct CodedQueries {
     /// The initial value of each one's sums, which cancels the rows' bias.
     starts: Vec<i32>,
     /// For each group, words of its queries side by side: first their starts, and then each four steps.
-    side_by_side: Vec<Line>,
+    interleaved: Vec<Line>,
 }
 
 /// Words that lie in one line of the cache.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Line([i32; MOST_LANES]);
+struct Line([i32; MAX_LANES]);
 
 impl CodedQueries {
     pub fn new(len: usize) -> Self {
-        Self { len, steps: Vec::new(), starts: Vec::new(), side_by_side: Vec::new() }
+        Self { len, steps: Vec::new(), starts: Vec::new(), interleaved: Vec::new() }
     }
 
     pub fn push(&mut self, code: Code<'_>) {
@@ -57,7 +57,7 @@ impl CodedQueries {
     ) {
         // The tile's shape, in rows and in vectors of queries, suits the registers.
         match self.starts.len() {
-            ..=MOST_SCANNED_SINGLY => self.singly(tokens, tile, lists),
+            ..=MAX_SCANNED_SINGLY => self.singly(tokens, tile, lists),
             queries if queries <= S::i32s::LEN => self.together::<S, 8, 1>(tokens, tile, lists),
             _ if const { registers::<S>() == 32 } => self.together::<S, 8, 2>(tokens, tile, lists),
             _ => self.together::<S, 4, 2>(tokens, tile, lists),
@@ -80,7 +80,7 @@ impl CodedQueries {
             let steps = &self.steps[query * self.len..][..self.len];
             let mut terms = lists.terms_of(query);
             for first in (0..norms.len()).step_by(lanes) {
-                let mut sums = [S::i32s::splat(simd, 0); MOST_LANES / 4];
+                let mut sums = [S::i32s::splat(simd, 0); MAX_LANES / 4];
                 for (sum, at) in sums.iter_mut().zip((first..first + lanes).step_by(4)) {
                     let rows = tile.four(at);
                     let (later, offset) = if tile.is_scattered_at(at + lead + 3) {
@@ -104,7 +104,7 @@ impl CodedQueries {
                 let sides = u.mul_add(a, v.mul_add(b, products));
                 let passed = sides.simd_ge(limit).to_bitmask() as u32;
                 if passed != 0 {
-                    let mut stored = [0.0; MOST_LANES];
+                    let mut stored = [0.0; MAX_LANES];
                     products.store_slice(&mut stored[..lanes]);
                     for lane in set_bits(passed & tile.wanted(first)) {
                         lists.examine(
@@ -124,8 +124,8 @@ impl CodedQueries {
     fn pack(&mut self, width: usize) {
         let each = 1 + self.len / 4;
         let words = self.starts.len().next_multiple_of(width) * each;
-        self.side_by_side.resize(words.div_ceil(MOST_LANES), Line([0; MOST_LANES]));
-        let packed: &mut [i32] = bytemuck::cast_slice_mut(&mut self.side_by_side);
+        self.interleaved.resize(words.div_ceil(MAX_LANES), Line([0; MAX_LANES]));
+        let packed: &mut [i32] = bytemuck::cast_slice_mut(&mut self.interleaved);
         for (query, (steps, &start)) in self.steps.chunks(self.len).zip(&self.starts).enumerate() {
             let words = steps.as_chunks::<4>().0.iter().map(|&four| bytemuck::cast(four));
             let group = packed[query / width * width * each..].chunks_mut(width);
@@ -144,15 +144,15 @@ impl CodedQueries {
     ) {
         let lanes = S::i32s::LEN;
         let lead = (PREFETCH_BYTES / self.len).max(ROWS);
-        if self.side_by_side.is_empty() {
+        if self.interleaved.is_empty() {
             self.pack(VECTORS * lanes);
         }
-        let groups = cast_slice::<_, i32>(&self.side_by_side)
+        let groups = cast_slice::<_, i32>(&self.interleaved)
             .chunks_exact(VECTORS * lanes * (1 + self.len / 4));
-        let mut terms = [[0.0; MOST_LANES]; 3];
+        let mut terms = [[0.0; MAX_LANES]; 3];
         for first in (0..tile.slots.len()).step_by(ROWS) {
-            if first % MOST_LANES == 0 {
-                for at in (0..MOST_LANES).step_by(lanes) {
+            if first % MAX_LANES == 0 {
+                for at in (0..MAX_LANES).step_by(lanes) {
                     let next = lists.bounds.row_terms(simd, &tile.norms()[first + at..]);
                     for (terms, next) in terms.iter_mut().zip(next) {
                         next.store_slice(&mut terms[at..][..lanes]);
@@ -160,7 +160,7 @@ impl CodedQueries {
                 }
             }
             let codes = &tile.codes[first..][..ROWS];
-            let at = first % MOST_LANES;
+            let at = first % MAX_LANES;
             let step = &terms[0][at..][..ROWS];
             let u = &terms[1][at..][..ROWS];
             let v = &terms[2][at..][..ROWS];
@@ -192,7 +192,7 @@ impl CodedQueries {
                         any |= sides[row].simd_ge(limit);
                     }
                     if any.any_true() {
-                        let mut stored = [[0.0; MOST_LANES]; ROWS];
+                        let mut stored = [[0.0; MAX_LANES]; ROWS];
                         let mut passed = [0; ROWS];
                         for row in 0..ROWS {
                             products[row].store_slice(&mut stored[row][..lanes]);
@@ -213,7 +213,7 @@ fn examine_all(
     tile: &Gathered<'_>,
     [query, first]: [usize; 2],
     passed: &[u32],
-    products: &[[f32; MOST_LANES]],
+    products: &[[f32; MAX_LANES]],
 ) {
     for ((row, &passed), products) in (first..tile.slots.len()).zip(passed).zip(products) {
         for lane in set_bits(passed) {

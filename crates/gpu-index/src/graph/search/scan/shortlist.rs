@@ -23,7 +23,7 @@ pub struct Shortlists {
     pub bounds: Bounds,
     k: usize,
     /// A list that keeps more rows than this is given up.
-    pub most_rows: usize,
+    pub max_rows: usize,
     /// The lists that have not been given up.
     open: usize,
     lists: Vec<Shortlist>,
@@ -32,10 +32,10 @@ pub struct Shortlists {
 }
 
 impl Shortlists {
-    /// Lists for so many `queries`, which are still to be [pushed](Self::push).
+    /// Lists for this many `queries`, which are still to be [pushed](Self::push).
     pub fn new(bounds: Bounds, queries: usize, k: usize) -> Self {
         let terms = Bounds::NOTHING.map(|term| vec![term; queries.next_multiple_of(GROUP_QUERIES)]);
-        Self { bounds, k, most_rows: usize::MAX, open: 0, lists: Vec::new(), terms }
+        Self { bounds, k, max_rows: usize::MAX, open: 0, lists: Vec::new(), terms }
     }
 
     pub fn push(&mut self, code: Code<'_>, has_code: bool) {
@@ -65,7 +65,8 @@ impl Shortlists {
         Some(rows.iter().filter(|row| row.score() <= list.limit).map(|row| row.node()))
     }
 
-    /// Takes in a pair that has passed the test: `query`, and the row in `slot`.
+    /// Adds the row in `slot`, which has passed the test, to the list of `query`, and tightens that
+    /// list's limit.
     #[inline(never)]
     pub fn examine(&mut self, query: usize, slot: u32, norms: Norms, twice_product: f32) {
         let list = &mut self.lists[query];
@@ -78,7 +79,7 @@ impl Shortlists {
         if rows.len() >= list.clear_at {
             rows.retain(|row| row.score() <= list.limit);
             list.clear_at = list.clear_at.max(2 * rows.len());
-            if rows.len() > self.most_rows {
+            if rows.len() > self.max_rows {
                 list.rows = None;
                 self.open -= 1;
                 return self.renew_terms(query);

@@ -60,7 +60,7 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    /// It is none if so few of its rows are allowed that it is quicker to gather them.
+    /// Returns `None` if so few of the page's rows are allowed that it is quicker to gather them.
     #[inline(always)]
     pub fn new(points: &'a Points, allowed: Option<&Allowed>, page: usize) -> Option<Self> {
         let wanted = wanted_rows(points, allowed, page);

@@ -1,10 +1,10 @@
 //! Keeps the audits of one kind of search, and says when the next are due.
 //!
-//! Until a track has enough audits, its queries are answered by scans, and so exactly. After that,
+//! Until a history has enough audits, its queries are answered by scans, and so exactly. After that,
 //! random audits are paid for by a small share of the searches' cost, and the weighting asks for audits
 //! of unusual queries. When the queries drift, or many rows have changed, it learns again.
 //!
-//! No search waits here. A plan is read from a published summary, and a thread that finds a track's
+//! No search waits here. A plan is read from a published summary, and a thread that finds a history's
 //! state in use leaves it alone.
 
 use std::sync::{Arc, Mutex};
@@ -12,37 +12,37 @@ use std::sync::{Arc, Mutex};
 use arc_swap::ArcSwap;
 
 use super::audit::{Audit, Curve};
-use super::census::{Census, Nominee, USUAL_VOTES, Walks};
-use super::drift::{Detector, Spread, Strangers};
+use super::drift::{DriftDetector, OutlierCount, SignalStats};
 use super::mean_and_error;
-use super::monitor::Kind;
+use super::monitor::SearchKind;
 use super::plan::{CHECKING_AUDITS, Goal, Plan, Summary};
+use super::weighting::{AuditRequest, USUAL_VOTES, Walks, WeightedAudits};
 
 /// The share of the searches' cost that audits may add: while learning, and afterwards.
 const LEARNING_SHARE: f32 = 0.25;
 const STEADY_SHARE: f32 = 0.05;
 /// A scan for fewer queries costs much more for each, so a batch's audits wait until they are this many.
 const AUDITS_TOGETHER: usize = 32;
-const MOST_AUDITS_AT_ONCE: usize = 256;
+const MAX_AUDITS_AT_ONCE: usize = 256;
 /// The cost of recomputing the means, for each audit.
 const SUMMING_COST: f32 = 40.0;
-/// The queries have drifted if the latest [`CHECKING_AUDITS`] fall short by so many standard errors.
-const SURE_SHORTFALL: f32 = 3.0;
+/// The queries have drifted if the latest [`CHECKING_AUDITS`] fall short by this many standard errors.
+const SIGNIFICANT_SHORTFALL: f32 = 3.0;
 
 /// What is known of one kind of search.
 #[derive(Debug)]
-pub struct Track {
-    pub kind: Kind,
+pub struct History {
+    pub kind: SearchKind,
     summary: ArcSwap<Summary>,
     state: Mutex<State>,
 }
 
 #[derive(Debug)]
 struct State {
-    census: Census,
-    detector: Detector,
+    weighted: WeightedAudits,
+    detector: DriftDetector,
     /// The signals of the sample queries, and the queries that have been unlike those.
-    sample: Option<(Spread, Strangers)>,
+    sample: Option<(SignalStats, OutlierCount)>,
     /// What may be spent on audits. It is negative while earlier ones are being paid off.
     credit: f32,
     /// All the audits that there have been.
@@ -51,7 +51,7 @@ struct State {
 
 /// The audits that a call should make.
 #[derive(Clone, Copy)]
-pub struct Allowance {
+pub struct AuditAllowance {
     /// The most queries to audit.
     pub audits: usize,
     /// What their walks may cost.
@@ -62,18 +62,18 @@ pub struct Allowance {
 
 /// What a call's walks have shown.
 #[derive(Default)]
-pub struct Findings {
+pub struct Observation {
     /// Whether their width may have been too narrow.
-    pub are_in_doubt: bool,
-    pub nominees: Vec<Nominee>,
+    pub may_be_too_narrow: bool,
+    pub requests: Vec<AuditRequest>,
 }
 
-impl Track {
-    pub fn new(kind: Kind, sample: Option<Spread>) -> Self {
+impl History {
+    pub fn new(kind: SearchKind, sample: Option<SignalStats>) -> Self {
         let state = State {
-            census: Census::default(),
-            detector: Detector::new(sample),
-            sample: sample.map(|spread| (spread, Strangers::default())),
+            weighted: WeightedAudits::default(),
+            detector: DriftDetector::new(sample),
+            sample: sample.map(|stats| (stats, OutlierCount::default())),
             credit: 0.0,
             count: 0,
         };
@@ -109,11 +109,11 @@ impl Track {
     }
 
     /// The audits that are due among `queries` that are about to be searched by `plan`.
-    pub fn allowance(&self, goal: &Goal, plan: Plan, queries: usize) -> Option<Allowance> {
+    pub fn allowance(&self, goal: &Goal, plan: Plan, queries: usize) -> Option<AuditAllowance> {
         let mut state = self.state.try_lock().ok()?;
         if plan == Plan::Learn && !self.summary.load().is_current(goal) {
-            state.census = Census::default();
-            state.detector = Detector::new(None);
+            state.weighted = WeightedAudits::default();
+            state.detector = DriftDetector::new(None);
             self.summary.store(Arc::new(Summary {
                 has_drifted: true,
                 changes: goal.changes,
@@ -130,11 +130,11 @@ impl Track {
             }
             Plan::Scan => {
                 state.credit += STEADY_SHARE * scanning;
-                MOST_AUDITS_AT_ONCE
+                MAX_AUDITS_AT_ONCE
             }
             Plan::Walk(_) => {
                 // Half of the credit pays for the scan, which the query would not otherwise have had.
-                let audits = ((state.credit / (2.0 * scan_cost)) as usize).min(MOST_AUDITS_AT_ONCE);
+                let audits = ((state.credit / (2.0 * scan_cost)) as usize).min(MAX_AUDITS_AT_ONCE);
                 if audits < queries.min(AUDITS_TOGETHER) {
                     return None;
                 }
@@ -143,14 +143,14 @@ impl Track {
             }
         };
         let State { credit, count, .. } = *state;
-        (audits > 0 && credit > 0.0).then_some(Allowance {
+        (audits > 0 && credit > 0.0).then_some(AuditAllowance {
             audits: audits.min(queries),
             credit,
             seed: count,
         })
     }
 
-    /// Takes in the `audits` that an allowance led to, and says whether they show drift.
+    /// Records the `audits` that an allowance led to, and returns whether they show drift.
     pub fn record(&self, goal: &Goal, audits: Vec<Audit>) -> bool {
         let Ok(mut state) = self.state.try_lock() else { return false };
         let plan = self.plan(goal);
@@ -164,22 +164,25 @@ impl Track {
         let mut has_drifted =
             !matches!(plan, Plan::Walk(_)) && signals.any(|signal| state.detector.observe(signal));
         let votes = if plan == Plan::Scan { USUAL_VOTES } else { 1.0 };
-        audits.into_iter().for_each(|audit| state.census.add(audit, votes, true));
+        for audit in audits {
+            state.weighted.add(audit, votes, true);
+        }
         if let Plan::Walk(step) = self.summary.load().sampled_plan(goal).unwrap_or(plan) {
             let latest: Vec<_> =
-                state.census.drawn().rev().take(recent).map(|audit| audit.recall(step)).collect();
+                state.weighted.drawn().rev().take(recent).map(|audit| audit.recall(step)).collect();
             let (mean, error) = mean_and_error(latest.iter().copied());
-            has_drifted |= latest.len() == recent && mean + SURE_SHORTFALL * error < goal.recall;
+            has_drifted |=
+                latest.len() == recent && mean + SIGNIFICANT_SHORTFALL * error < goal.recall;
         }
         if has_drifted {
             self.restart(&mut state, goal);
             return true;
         }
 
-        let drawn = Curve::of(state.census.drawn().map(|audit| (audit, 1.0)));
+        let drawn = Curve::of(state.weighted.drawn().map(|audit| (audit, 1.0)));
         if drawn.audits >= goal.audits_needed() {
-            let signals: Vec<_> = state.census.drawn().filter_map(Audit::signal).collect();
-            if let Some(reference) = Spread::of(&signals) {
+            let signals: Vec<_> = state.weighted.drawn().filter_map(Audit::signal).collect();
+            if let Some(reference) = SignalStats::of(&signals) {
                 state.detector.set_reference(reference);
             }
         }
@@ -193,9 +196,9 @@ impl Track {
         false
     }
 
-    /// Takes in a call's `walks`.
-    pub fn observe(&self, goal: &Goal, walks: &Walks) -> Findings {
-        let Ok(mut state) = self.state.try_lock() else { return Findings::default() };
+    /// Checks a call's `walks` for drift, and counts their votes.
+    pub fn observe(&self, goal: &Goal, walks: &Walks) -> Observation {
+        let Ok(mut state) = self.state.try_lock() else { return Observation::default() };
         state.credit += STEADY_SHARE * walks.cost;
         let is_sampled = self.summary.load().sampled_plan(goal).is_some();
         let State { detector, sample, .. } = &mut *state;
@@ -204,50 +207,50 @@ impl Track {
                 return true;
             }
             match sample {
-                Some((spread, strangers)) if is_sampled => {
-                    strangers.are_too_many(spread.is_strange(signal))
+                Some((stats, outliers)) if is_sampled => {
+                    outliers.are_too_many(stats.is_outlier(signal))
                 }
                 _ => false,
             }
         };
         if walks.signals.iter().any(|&(_, signal)| shows_drift(signal)) {
             self.restart(&mut state, goal);
-            return Findings { are_in_doubt: true, nominees: Vec::new() };
+            return Observation { may_be_too_narrow: true, requests: Vec::new() };
         }
         if is_sampled {
-            return Findings::default();
+            return Observation::default();
         }
 
-        let nominees = state.census.vote(walks, goal.least_recall(), goal.audits_needed());
-        if nominees.is_empty() && state.census.is_count_due() {
+        let requests = state.weighted.vote(walks, goal.min_recall(), goal.audits_needed());
+        if requests.is_empty() && state.weighted.is_count_due() {
             self.publish(&mut state, goal, Summary::clone(&self.summary.load()));
         }
         let (recall, _) = self.summary.load().voted.recall(walks.step);
-        let are_in_doubt = !nominees.is_empty() || recall < goal.least_recall();
-        Findings { are_in_doubt, nominees }
+        let may_be_too_narrow = !requests.is_empty() || recall < goal.min_recall();
+        Observation { may_be_too_narrow, requests }
     }
 
-    /// Takes in the `audits` of the `nominees` among walks at `step`. Recall depends on them, so they do
-    /// not wait for credit.
-    pub fn record_nominees(
+    /// Records the `audits` that were made for `requests`, among walks at `step`. Recall depends on
+    /// them, so they do not wait for credit.
+    pub fn record_requested(
         &self,
         goal: &Goal,
         step: f32,
-        nominees: &[Nominee],
+        requests: &[AuditRequest],
         audits: Vec<Audit>,
     ) {
         let Ok(mut state) = self.state.try_lock() else { return };
-        for (nominee, mut audit) in nominees.iter().zip(audits) {
-            audit.set_signal_at(step, nominee.signal);
-            state.census.add(audit, nominee.votes, false);
+        for (request, mut audit) in requests.iter().zip(audits) {
+            audit.set_signal_at(step, request.signal);
+            state.weighted.add(audit, request.votes, false);
         }
         self.publish(&mut state, goal, Summary::clone(&self.summary.load()));
     }
 
     /// Counts the votes, and publishes them with the rest of `summary`.
     fn publish(&self, state: &mut State, goal: &Goal, mut summary: Summary) {
-        summary.voted = state.census.count(goal.audits_needed());
-        state.credit -= SUMMING_COST * (16 + state.census.len()) as f32;
+        summary.voted = state.weighted.count(goal.audits_needed());
+        state.credit -= SUMMING_COST * (16 + state.weighted.len()) as f32;
         self.summary.store(Arc::new(summary));
     }
 
@@ -258,9 +261,9 @@ impl Track {
             state.detector.restart();
         } else {
             // Only sample queries were known, and the next width need not suit them.
-            state.detector = Detector::new(None);
+            state.detector = DriftDetector::new(None);
         }
-        state.census.draw_anew();
+        state.weighted.restart_sample();
         state.credit = 0.0;
         let summary = Summary::clone(&old);
         self.summary.store(Arc::new(Summary {

@@ -8,12 +8,12 @@ use crate::ops::store::pages::Paged;
 
 /// For each slot, those before and after it in its chain. A clone shares them.
 #[derive(Clone, Debug)]
-pub struct Twins {
+pub struct Duplicates {
     next: Paged<u32>,
     previous: Paged<u32>,
 }
 
-impl Twins {
+impl Duplicates {
     /// Returns `None` unless `next` forms chains: no slot follows two others, and each chain has a head.
     pub fn new(next: Column<u32>) -> Result<Option<Self>> {
         let len = next.len();
@@ -24,11 +24,12 @@ impl Twins {
                 _ => return Ok(None),
             }
         }
-        let mut twins = Self { next: Paged::from_column(next, 1, len)?, previous: Paged::new(1) };
-        twins.previous.extend(&previous, len)?;
-        let heads = (0..len as u32).filter(|&slot| twins.is_head(slot));
-        let chained: usize = heads.map(|head| twins.chain(head).count()).sum();
-        Ok((chained == len).then_some(twins))
+        let mut duplicates =
+            Self { next: Paged::from_column(next, 1, len)?, previous: Paged::new(1) };
+        duplicates.previous.extend(&previous, len)?;
+        let heads = (0..len as u32).filter(|&slot| duplicates.is_head(slot));
+        let chained: usize = heads.map(|head| duplicates.chain(head).count()).sum();
+        Ok((chained == len).then_some(duplicates))
     }
 
     #[inline(always)]
@@ -42,7 +43,7 @@ impl Twins {
         crate::driver::cpu::simd::prefetch(self.next.at(slot as usize));
     }
 
-    /// A row that has no twins is the head of its own chain.
+    /// A row that has no duplicates is the head of its own chain.
     pub fn is_head(&self, slot: u32) -> bool {
         *self.previous.at(slot as usize) == NONE
     }
@@ -58,17 +59,17 @@ impl Twins {
         self.previous.reserve(more)
     }
 
-    /// Adds `more` slots, which have no twins.
+    /// Adds `more` slots, which have no duplicates.
     pub fn grow(&mut self, more: usize) -> Result<()> {
         let none = vec![NONE; more];
         self.next.extend(&none, more)?;
         self.previous.extend(&none, more)
     }
 
-    /// Puts `slot`, which has no twins, after `twin`.
-    pub fn insert(&mut self, slot: u32, twin: u32) -> Result<()> {
-        self.join(slot, *self.next.at(twin as usize))?;
-        self.join(twin, slot)
+    /// Puts `slot`, which has no duplicates, after `duplicate`.
+    pub fn insert(&mut self, slot: u32, duplicate: u32) -> Result<()> {
+        self.join(slot, *self.next.at(duplicate as usize))?;
+        self.join(duplicate, slot)
     }
 
     /// Takes `slot`, which is not a head, out of its chain.

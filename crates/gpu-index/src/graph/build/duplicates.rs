@@ -2,12 +2,12 @@
 
 use crate::Result;
 use crate::driver::cpu::Aligned;
-use crate::graph::{NONE, Twins};
+use crate::graph::{Duplicates, NONE};
 use crate::ops::store::ids::Ids;
 use crate::space::Points;
 
-/// The slots that get links, rising, and their chains. Twins follow in the order of their ids.
-pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Twins)> {
+/// The slots that get links, in ascending order, and their chains. Duplicates follow in the order of their ids.
+pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Duplicates)> {
     // Identical rows have identical codes, and two sums over a code tell nearly all others apart.
     let fingerprint = |slot: u32| {
         let code = points.code(slot);
@@ -18,8 +18,8 @@ pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Twins)> {
         let bits = |slot| points.coordinates(slot).map(|value| (value + 0.0).to_bits());
         bits(a).cmp(bits(b))
     };
-    let placed = (0..points.len() as u32).filter(|&slot| points.has_place(slot));
-    let mut sorted: Vec<_> = placed.map(|slot| (fingerprint(slot), slot)).collect();
+    let linkable = (0..points.len() as u32).filter(|&slot| points.has_direction(slot));
+    let mut sorted: Vec<_> = linkable.map(|slot| (fingerprint(slot), slot)).collect();
     sorted.sort_unstable_by(|&(a_print, a), &(b_print, b)| {
         a_print.cmp(&b_print).then_with(|| rows(a, b).then(ids.id(a).cmp(&ids.id(b))))
     });
@@ -27,10 +27,12 @@ pub fn chain(points: &Points, ids: &Ids) -> Result<(Vec<u32>, Twins)> {
     let mut nodes = Vec::new();
     let mut next = Aligned::zeroed(points.len())?;
     next.fill(NONE);
-    for twins in sorted.chunk_by(|a, b| a.0 == b.0 && rows(a.1, b.1).is_eq()) {
-        nodes.push(twins[0].1);
-        twins.windows(2).for_each(|pair| next[pair[0].1 as usize] = pair[1].1);
+    for duplicates in sorted.chunk_by(|a, b| a.0 == b.0 && rows(a.1, b.1).is_eq()) {
+        nodes.push(duplicates[0].1);
+        for pair in duplicates.windows(2) {
+            next[pair[0].1 as usize] = pair[1].1;
+        }
     }
     nodes.sort_unstable();
-    Ok((nodes, Twins::new(next.into())?.expect("each slot has joined one chain")))
+    Ok((nodes, Duplicates::new(next.into())?.expect("each slot has joined one chain")))
 }

@@ -7,14 +7,14 @@ use crate::space::frame::{Rotated, inverse_length};
 use crate::space::signs::Tables;
 use crate::space::{Code, Frame, Norms, Points, Scaled};
 
-/// Sketches suit a query whose products with `SAMPLED_ROWS` rows are at least `LEAST_SPREAD` of the
+/// Sketches suit a query whose products with `SAMPLED_ROWS` rows are at least `MIN_SPREAD` of the
 /// usual size.
 const SAMPLED_ROWS: usize = 24;
-const LEAST_SPREAD: f32 = 0.4;
+const MIN_SPREAD: f32 = 0.4;
 
 /// The forms to make of a query. Each comes with those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Forms {
+pub enum QueryForms {
     Row,
     Code,
     /// Lookup tables, scaled so that this many lookups add up in a byte.
@@ -22,7 +22,7 @@ pub enum Forms {
 }
 
 #[derive(Debug, Default)]
-pub struct Probe {
+pub struct PreparedQuery {
     /// Whether a score is twice an inner product, negated, and not a squared distance.
     pub by_product: bool,
     /// What the query has been multiplied by.
@@ -34,10 +34,10 @@ pub struct Probe {
     pub tables: Tables,
 }
 
-impl Probe {
+impl PreparedQuery {
     /// Prepares `query`, and returns whether a walk can rank rows by it. It cannot if the query is zero
     /// where a direction is needed, or lies too far outside the frame.
-    pub fn set(&mut self, frame: &Frame, query: &[f32], forms: Forms) -> bool {
+    pub fn set(&mut self, frame: &Frame, query: &[f32], forms: QueryForms) -> bool {
         let by_product = frame.metric == Metric::InnerProduct;
         self.by_product = by_product;
         dispatch!(simd => {
@@ -46,12 +46,12 @@ impl Probe {
             self.factor = factor;
             self.scaled.resize(query.len(), 0.0);
             self.scaled.iter_mut().zip(query).for_each(|(scaled, value)| *scaled = value * factor);
-            if forms >= Forms::Code {
+            if forms >= QueryForms::Code {
                 self.code.resize(frame.code_len(), 0);
                 let vector = (query, factor, !by_product);
                 self.norms = frame.encode(simd, vector, &mut self.rotated, &mut self.code);
             }
-            if let Forms::Tables(lookups) = forms {
+            if let QueryForms::Tables(lookups) = forms {
                 self.tables.fill(simd, &self.rotated.values, lookups);
             }
             factor != 0.0 && Frame::holds(&self.scaled)
@@ -96,7 +96,7 @@ impl Probe {
         });
         // What the products of a query in a random direction would come to.
         let usual = 1.6 * lengths * (self.norms.square / points.frame.dim() as f32).sqrt();
-        products >= LEAST_SPREAD * usual
+        products >= MIN_SPREAD * usual
     }
 
     /// The standard deviation of the error in the `score` that [`score_code`](Self::score_code) gave.

@@ -9,16 +9,16 @@
 use std::collections::VecDeque;
 
 use super::audit::{Audit, Curve};
-use super::drift::{FEATURES, Signal, Spread, Strangers};
+use super::drift::{FEATURES, OutlierCount, Signal, SignalStats};
 use crate::driver::cpu::simd::dispatch;
 
 /// The latest audits that are kept. It is a power of two.
 const WINDOW: usize = 1024;
 /// Votes fade so that an audit has about this many, while there are no more audits than are needed.
 pub const USUAL_VOTES: f32 = 8.0;
-const MOST_VOTES: f32 = 3.0 * USUAL_VOTES;
+const MAX_VOTES: f32 = 3.0 * USUAL_VOTES;
 /// The most queries of a large batch that one signal votes for.
-const MOST_WEIGHT: usize = 4;
+const MAX_WEIGHT: usize = 4;
 /// A query is unlike an audit beyond this squared distance, in deviations.
 const UNLIKE: f32 = 9.0;
 /// Each vote adds this to an audit's squared distance. Audits that are alike then share their votes
@@ -26,10 +26,10 @@ const UNLIKE: f32 = 9.0;
 const CROWDING: f32 = 0.25 / USUAL_VOTES;
 /// When the queries' likely misses exceed what is allowed by this many whole answers, only this share of
 /// the votes is kept.
-const MOST_DEBT: f32 = 3.0;
-const KEPT_IN_DEBT: f32 = 0.125;
+const MAX_EXCESS_MISSES: f32 = 3.0;
+const VOTES_KEPT_AFTER_EXCESS: f32 = 0.125;
 /// The coordinate of an audit whose walk gave no signal. It is far from every query.
-const NOWHERE: f32 = 1e6;
+const NO_SIGNAL: f32 = 1e6;
 
 /// The walks of one call.
 pub struct Walks {
@@ -43,7 +43,7 @@ pub struct Walks {
 
 /// A query that needs an audit.
 #[derive(Clone, Copy)]
-pub struct Nominee {
+pub struct AuditRequest {
     /// Its number in its batch.
     pub query: usize,
     pub signal: Signal,
@@ -58,7 +58,7 @@ struct Entry {
 }
 
 #[derive(Debug, Default)]
-pub struct Census {
+pub struct WeightedAudits {
     /// The oldest is first.
     entries: VecDeque<Entry>,
     votes: Vec<f32>,
@@ -67,13 +67,13 @@ pub struct Census {
     /// For each feature: 1 over its deviation, and each audit's value times that. The first vote
     /// after a change works them out.
     scales: Signal,
-    places: [Vec<f32>; FEATURES],
+    coordinates: [Vec<f32>; FEATURES],
     /// How far the queries' likely misses have run above what is allowed.
-    debt: f32,
-    strangers: Strangers,
+    excess_misses: f32,
+    outliers: OutlierCount,
 }
 
-impl Census {
+impl WeightedAudits {
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -85,7 +85,7 @@ impl Census {
 
     /// Begins a new random sample. The old audits keep their votes, as queries like theirs may come
     /// back.
-    pub fn draw_anew(&mut self) {
+    pub fn restart_sample(&mut self) {
         self.entries.iter_mut().for_each(|entry| entry.is_drawn = false);
     }
 
@@ -97,91 +97,97 @@ impl Census {
         self.entries.push_back(Entry { audit, is_drawn });
         self.votes.push(votes);
         self.uncounted += votes;
-        self.places.iter_mut().for_each(Vec::clear);
+        self.coordinates.iter_mut().for_each(Vec::clear);
     }
 
     /// Whether enough has changed to be worth a [`count`](Self::count).
     pub fn is_count_due(&self) -> bool {
-        self.debt > MOST_DEBT || self.uncounted >= (32 + self.len() / 4) as f32
+        self.excess_misses > MAX_EXCESS_MISSES || self.uncounted >= (32 + self.len() / 4) as f32
     }
 
     /// Decays old votes, at a rate that suits `needed` audits, and returns the weighted means.
     pub fn count(&mut self, needed: usize) -> Curve {
         let age = std::mem::take(&mut self.uncounted).max(0.0) / (USUAL_VOTES * needed as f32);
         let mut kept = (1.0 + age).recip();
-        if self.debt > MOST_DEBT {
-            kept *= KEPT_IN_DEBT;
-            self.debt = 0.0;
+        if self.excess_misses > MAX_EXCESS_MISSES {
+            kept *= VOTES_KEPT_AFTER_EXCESS;
+            self.excess_misses = 0.0;
         }
         self.votes.iter_mut().for_each(|votes| *votes = (*votes * kept).max(1e-6));
-        self.places.iter_mut().for_each(Vec::clear);
+        self.coordinates.iter_mut().for_each(Vec::clear);
         Curve::of(self.entries.iter().map(|entry| &entry.audit).zip(self.votes.iter().copied()))
     }
 
     /// Computes each audit's standardised coordinates, for the votes of walks at `step`.
-    fn locate(&mut self, step: f32) {
+    fn standardise(&mut self, step: f32) {
         let signals = self.entries.iter().map(|entry| entry.audit.signal_at(step));
-        let Some(spread) = Spread::of(&Vec::from_iter(signals.clone().flatten())) else { return };
-        self.scales = spread.deviation.map(f32::recip);
-        for (feature, places) in self.places.iter_mut().enumerate() {
-            let place = |signal: Signal| signal[feature] * self.scales[feature];
-            places.clear();
-            places.extend(signals.clone().map(|signal| signal.map_or(NOWHERE, place)));
+        let Some(stats) = SignalStats::of(&Vec::from_iter(signals.clone().flatten())) else {
+            return;
+        };
+        self.scales = stats.deviation.map(f32::recip);
+        for (feature, coordinates) in self.coordinates.iter_mut().enumerate() {
+            let point = |signal: Signal| signal[feature] * self.scales[feature];
+            coordinates.clear();
+            coordinates.extend(signals.clone().map(|signal| signal.map_or(NO_SIGNAL, point)));
         }
     }
 
     /// Gives at most `most` queries that need an audit, each with the votes that its audit is to be added
-    /// with. The walks should not fall below `least_recall`.
-    pub fn vote(&mut self, walks: &Walks, least_recall: f32, most: usize) -> Vec<Nominee> {
+    /// with. The walks should not fall below `min_recall`.
+    pub fn vote(&mut self, walks: &Walks, min_recall: f32, most: usize) -> Vec<AuditRequest> {
         let Walks { step, queries, ref signals, .. } = *walks;
         let audits = self.len();
-        let mut nominees = Vec::new();
-        if self.places[0].is_empty() {
-            self.locate(step);
+        let mut requests = Vec::new();
+        if self.coordinates[0].is_empty() {
+            self.standardise(step);
         }
-        if self.places[0].is_empty() {
-            return nominees;
+        if self.coordinates[0].is_empty() {
+            return requests;
         }
-        let weight = (queries / signals.len().max(1)).clamp(1, MOST_WEIGHT) as f32;
+        let weight = (queries / signals.len().max(1)).clamp(1, MAX_WEIGHT) as f32;
         // The votes of one large batch would be too many for any audit, until they had faded.
-        let most_votes = MOST_VOTES * (1.0 + weight * signals.len() as f32 / WINDOW as f32);
+        let max_votes = MAX_VOTES * (1.0 + weight * signals.len() as f32 / WINDOW as f32);
         for &(query, signal) in signals {
-            let place: Signal = std::array::from_fn(|at| signal[at] * self.scales[at]);
-            let (nearest, square) = self.nearest(place);
-            let is_unlike = self.strangers.are_too_many(square > UNLIKE);
+            let point: Signal = std::array::from_fn(|at| signal[at] * self.scales[at]);
+            let (nearest, square) = self.nearest(point);
+            let is_unlike = self.outliers.are_too_many(square > UNLIKE);
             self.votes[nearest] += weight;
             if let Some(entry) = self.entries.get(nearest) {
-                self.debt = (self.debt + least_recall - entry.audit.recall(step)).max(0.0);
+                self.excess_misses =
+                    (self.excess_misses + min_recall - entry.audit.recall(step)).max(0.0);
             }
-            if nominees.len() < most && (is_unlike || self.votes[nearest] > most_votes) {
+            if requests.len() < most && (is_unlike || self.votes[nearest] > max_votes) {
                 // Later queries of this batch can vote for it, as if it had been audited already.
                 let votes = if is_unlike { weight } else { self.votes[nearest] / 2.0 };
                 self.votes[nearest] -= votes;
                 self.votes.push(votes);
-                self.places.iter_mut().zip(place).for_each(|(places, value)| places.push(value));
-                nominees.push(Nominee { query, signal, votes });
+                self.coordinates
+                    .iter_mut()
+                    .zip(point)
+                    .for_each(|(coordinates, value)| coordinates.push(value));
+                requests.push(AuditRequest { query, signal, votes });
             }
         }
         self.uncounted += weight * signals.len() as f32;
-        for (nominee, votes) in nominees.iter_mut().zip(self.votes.drain(audits..)) {
-            nominee.votes = votes;
+        for (request, votes) in requests.iter_mut().zip(self.votes.drain(audits..)) {
+            request.votes = votes;
             self.uncounted -= votes;
         }
-        self.places.iter_mut().for_each(|places| places.truncate(audits));
-        nominees
+        self.coordinates.iter_mut().for_each(|coordinates| coordinates.truncate(audits));
+        requests
     }
 
-    /// The audit that a query at `place` votes for, and its squared distance.
-    fn nearest(&self, place: Signal) -> (usize, f32) {
+    /// The audit that a query at `point` votes for, and its squared distance.
+    fn nearest(&self, point: Signal) -> (usize, f32) {
         // Positive floats are ordered as their bits are, and the low bits can carry the position.
         const POSITION: u32 = 2 * WINDOW as u32 - 1;
         let len = self.votes.len();
-        let places = self.places.each_ref().map(|places| &places[..len]);
+        let coordinates = self.coordinates.each_ref().map(|coordinates| &coordinates[..len]);
         let mut least = u32::MAX;
         dispatch!(_simd => for (at, votes) in self.votes.iter().enumerate() {
             let mut square = CROWDING * votes;
             for feature in 0..FEATURES {
-                let difference = places[feature][at] - place[feature];
+                let difference = coordinates[feature][at] - point[feature];
                 square += difference * difference;
             }
             least = least.min(square.to_bits() & !POSITION | at as u32);
