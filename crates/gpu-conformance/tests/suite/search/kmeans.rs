@@ -71,8 +71,8 @@ fn no_cluster_is_empty_though_rows_are_copies() {
 #[test]
 fn mistakes_are_named() {
     let options = &KMeansOptions::default();
-    assert_error(kmeans(&line([1.0, 2.0]), 3, options), &["2 rows", "not 3"]);
-    assert_error(kmeans(&line([1.0, 2.0]), 0, options), &["not 0"]);
+    assert_error(kmeans(&line([1.0, 2.0]), 3, options), &["clusters is 3", "rows, 2"]);
+    assert_error(kmeans(&line([1.0, 2.0]), 0, options), &["clusters is 0"]);
     assert_error(kmeans(&array![[1.0], [f32::NAN]], 1, options), &["row 1", "NaN"]);
     assert_error(kmeans(&Array2::zeros((3, 0)), 1, options), &["empty"]);
 }
