@@ -1,11 +1,12 @@
-//! Splits work among devices.
+//! Splits work among devices, and times it there.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
+use std::time::Duration;
 
-use crate::driver::Device;
 use crate::driver::cpu::threads::share;
+use crate::driver::{Context, Device, Event, Stream};
 use crate::error::{GpuError, Result};
 
 /// Runs `work` with the index of each of `devices`, all at once, and gives the results in order.
@@ -22,28 +23,55 @@ pub fn on_each_device<T: Send>(
         }
         Err(reason) => Err(GpuError::WorkerLost { device: device.clone(), reason }),
     };
-    at_once(devices.len(), work).into_iter().zip(devices).map(named).collect()
+    run_concurrently(devices.len(), work).into_iter().zip(devices).map(named).collect()
 }
 
 /// Cuts `0..len` into a contiguous range for each of `devices`, runs `work` on them all at once with
 /// the device's index, and joins the results in order. No range is empty.
 ///
-/// Failures are reported as by [`on_each_device`], in words.
+/// Failures are reported as by [`on_each_device`], but as strings.
 pub fn split_over_devices<T: Send>(
     len: usize,
     devices: usize,
     work: impl Fn(Range<usize>, usize) -> Result<Vec<T>, String> + Sync,
 ) -> Result<Vec<T>, String> {
-    let (shares, mut joined) = (devices.min(len), Vec::new());
-    let outcomes = at_once(shares, |device| work(share(len, shares, device), device));
+    let shares = devices.min(len);
+    let mut joined = Vec::new();
+    let outcomes = run_concurrently(shares, |device| work(share(len, shares, device), device));
     for (device, outcome) in outcomes.into_iter().enumerate() {
         joined.append(&mut outcome.flatten().map_err(|why| format!("device {device}: {why}"))?);
     }
     Ok(joined)
 }
 
+/// Runs `work`, which queues on `stream`, and records an event before and after it. It does not wait for either.
+pub fn with_timing_events<T>(
+    stream: &Stream,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(T, [Event; 2])> {
+    let start = Event::new(stream.context())?;
+    let end = Event::new(stream.context())?;
+    start.record(stream)?;
+    let result = work()?;
+    end.record(stream)?;
+    Ok((result, [start, end]))
+}
+
+/// Runs `work`, waits for it, and gives the time that it took on the default stream of `context`.
+pub(crate) fn timed<T>(
+    context: &Context,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(T, Duration)> {
+    let (result, [start, end]) = with_timing_events(context.default_stream(), work)?;
+    end.synchronize()?;
+    Ok((result, end.elapsed_since(&start)?))
+}
+
 /// `work(0)` to `work(count - 1)`, each on a thread of its own, or why that thread gave no result.
-fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<Result<T, String>> {
+fn run_concurrently<T: Send>(
+    count: usize,
+    work: impl Fn(usize) -> T + Sync,
+) -> Vec<Result<T, String>> {
     let run = |index| {
         // The work's state is not looked at again after a panic.
         catch_unwind(AssertUnwindSafe(|| work(index))).map_err(|panic| {

@@ -6,20 +6,22 @@
 use std::time::Duration;
 
 use crate::array::ndarray::Array2;
+use crate::devices::timed;
 use crate::driver::cpu::simd::dispatch;
 use crate::driver::cpu::threads::pieces;
 use crate::driver::cpu::zeroed_vec;
 use crate::driver::{Context, DeviceBuffer, DeviceSlice};
 use crate::error::{GpuError, Result};
-use crate::placement::{Place, Work, timed};
-use crate::search::{Precision, home_of, nearest_row};
+use crate::placement::{Placement, Work};
+use crate::search::{Precision, context_of, nearest_row};
 use crate::{Hit, HostRows, Metric, Rows};
 
-/// The first centroids are chosen among this many rows for each, or among `FEWEST_CANDIDATES`.
+/// The initial centroids are chosen from a sample of this many rows per cluster, and of at least
+/// `MIN_CANDIDATES`.
 const CANDIDATES_PER_CLUSTER: usize = 8;
-const FEWEST_CANDIDATES: usize = 4096;
+const MIN_CANDIDATES: usize = 4096;
 /// The most centroids that are drawn before all the candidates' distances are brought up to date.
-const MOST_DRAWN_AT_ONCE: usize = 512;
+const MAX_DRAWN_AT_ONCE: usize = 512;
 /// The products between two reports of progress: a fraction of a second on one core.
 const PRODUCTS_PER_PIECE: usize = 1 << 34;
 
@@ -75,7 +77,7 @@ pub struct KMeans {
     pub iterations: usize,
 }
 
-/// What a fit asked of a GPU. After one on the CPU, all but `searches` is zero.
+/// How a fit used the GPU. After a fit on the CPU, everything but `searches` is zero.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GpuUsage {
     /// The searches for nearest centroids.
@@ -90,7 +92,7 @@ pub struct GpuUsage {
     pub peak_bytes: usize,
 }
 
-/// Groups `rows` into so many `clusters`, by Euclidean distance. No cluster is empty.
+/// Groups `rows` into `clusters` clusters, by Euclidean distance. No cluster is empty.
 ///
 /// The arguments and the choice of device are as for [`knn`](crate::knn). There must be from one cluster to
 /// as many as there are rows.
@@ -115,7 +117,7 @@ pub fn kmeans_with_progress(
     progress: &dyn Fn(f32) -> Result<()>,
 ) -> Result<(KMeans, GpuUsage)> {
     const OPERATION: &str = "kmeans";
-    let (home, rows) = (home_of(&rows, OPERATION)?, HostRows::new(&rows, OPERATION)?);
+    let (input_context, rows) = (context_of(&rows, OPERATION)?, HostRows::new(&rows, OPERATION)?);
     if rows.dim == 0 && rows.count > 0 {
         return Err(GpuError::EmptyInput { operation: OPERATION });
     }
@@ -126,28 +128,30 @@ pub fn kmeans_with_progress(
     rows.check(OPERATION, "rows", rows.dim)?;
 
     let passes = options.iterations.saturating_add(1);
-    let mut search = Search::new(&rows, home, clusters, passes)?;
-    let first = first_centroids(&search.place, &rows, clusters, options.seed, progress)?;
+    let mut search = Search::new(&rows, input_context, clusters, passes)?;
+    let first = initial_centroids(&search.placement, &rows, clusters, options.seed, progress)?;
     let mut fit = Fit::new(&rows, first)?;
-    let (mut iterations, mut inertia_before) = (0usize, f64::INFINITY);
+    let mut iterations = 0usize;
+    let mut inertia_before = f64::INFINITY;
     loop {
         let report = |share: f32| progress(((iterations as f32 + share) / passes as f32).min(1.0));
         let mut nearest: Vec<Hit> = search.run(&fit.centroids, &report)?;
-        // A centroid that has moved onto a row keeps it, so this ends.
+        // A centroid that is moved onto a row keeps that row, so this loop ends.
         while fit.fill_empty_clusters(&mut nearest) {
             nearest = search.run(&fit.centroids, &report)?;
         }
         fit.relabel(&nearest);
         let inertia: f64 = nearest.iter().map(square).sum();
-        let is_settled = inertia >= inertia_before * (1.0 - options.tolerance);
-        if is_settled || iterations == options.iterations {
+        let has_converged = inertia >= inertia_before * (1.0 - options.tolerance);
+        if has_converged || iterations == options.iterations {
             let centroids = Array2::from_shape_vec((clusters, rows.dim), fit.centroids)
                 .expect("there is a centroid for each cluster");
             let found = KMeans { centroids, labels: fit.labels, inertia, iterations };
             return Ok((found, search.usage));
         }
         fit.move_centroids();
-        (iterations, inertia_before) = (iterations + 1, inertia);
+        iterations += 1;
+        inertia_before = inertia;
     }
 }
 
@@ -161,8 +165,8 @@ pub struct Assignment {
     pub sums: Array2<f64>,
 }
 
-/// One pass of k-means over some of the rows, for data that lie on several machines or do not fit in memory. A centroid's
-/// next value is the total of its sums over the number of its rows.
+/// One pass of k-means over some of the rows, for data that lie on several machines or do not fit in
+/// memory. A centroid's next value is the total of its sums over the number of its rows.
 ///
 /// ```
 /// let pass = gpu_ops::assign_clusters(&[[0.0], [2.0], [10.0]], &[[1.5], [8.0]])?;
@@ -172,17 +176,19 @@ pub struct Assignment {
 /// ```
 pub fn assign_clusters(rows: impl Rows, centroids: impl Rows) -> Result<Assignment> {
     const OPERATION: &str = "assign_clusters";
-    let home = home_of(&rows, OPERATION)?;
+    let input_context = context_of(&rows, OPERATION)?;
     let rows = HostRows::new(&rows, OPERATION)?;
     let centroids = HostRows::new(&centroids, OPERATION)?;
-    let (clusters, dim) = (centroids.count, centroids.dim);
+    let clusters = centroids.count;
+    let dim = centroids.dim;
     if centroids.values.is_empty() {
         return Err(GpuError::EmptyInput { operation: OPERATION });
     }
     centroids.check(OPERATION, "centroids", dim)?;
     rows.check(OPERATION, "rows", dim)?;
 
-    let nearest = Search::new(&rows, home, clusters, 1)?.run(&centroids.values, &|_| Ok(()))?;
+    let nearest =
+        Search::new(&rows, input_context, clusters, 1)?.run(&centroids.values, &|_| Ok(()))?;
     let mut sums = zeroed_vec(clusters * dim)?;
     dispatch!(_simd => for (at, hit) in nearest.iter().enumerate() {
         add(&mut sums[hit.id as usize * dim..][..dim], rows.row(at), 1.0);
@@ -200,7 +206,7 @@ fn square(hit: &Hit) -> f64 {
 /// Finds the nearest centroids of rows that are uploaded once, if a GPU has room for them.
 struct Search<'a> {
     rows: &'a HostRows<'a>,
-    place: Place,
+    placement: Placement,
     resident: Option<DeviceBuffer<f32>>,
     usage: GpuUsage,
     bytes_before: usize,
@@ -209,38 +215,42 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(
         rows: &'a HostRows<'a>,
-        home: Option<Context>,
+        input_context: Option<Context>,
         clusters: usize,
         passes: usize,
     ) -> Result<Self> {
         let values = rows.values.len();
         let work = Work { values, flops: 2.0 * values as f64 * clusters as f64 * passes as f64 };
-        let place = home.map_or_else(|| Place::choose(0, work), |home| Ok(Place(home)))?;
-        let bytes_before = place.0.memory_info()?.in_use;
-        let (mut resident, mut usage) = (None, GpuUsage::default());
-        if place.is_gpu() && size_of_val(&*rows.values) <= place.room_to_keep()? {
-            let upload = || Ok(Some(DeviceBuffer::from_slice(&place.0, &rows.values)?));
-            (resident, usage.copying) = timed(&place.0, upload)?;
+        let placement = Placement::for_inputs(input_context, 0, work)?;
+        let bytes_before = placement.context.memory_info()?.in_use;
+        let mut resident = None;
+        let mut usage = GpuUsage::default();
+        if placement.is_gpu() && size_of_val(&*rows.values) <= placement.resident_capacity()? {
+            let upload = || Ok(Some(DeviceBuffer::from_slice(&placement.context, &rows.values)?));
+            (resident, usage.copying) = timed(&placement.context, upload)?;
         }
-        Ok(Self { rows, place, resident, usage, bytes_before })
+        Ok(Self { rows, placement, resident, usage, bytes_before })
     }
 
     fn run(&mut self, centroids: &[f32], report: &dyn Fn(f32) -> Result<()>) -> Result<Vec<Hit>> {
-        let (HostRows { values, count, dim }, place) = (self.rows, &self.place);
+        let HostRows { values, count, dim } = self.rows;
+        let placement = &self.placement;
         let all: DeviceSlice<'_, f32> =
             self.resident.as_ref().map_or(values[..].into(), DeviceBuffer::as_slice);
         let mut nearest = crate::driver::cpu::vec_with_capacity(*count)?;
         let piece =
-            if place.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
+            if placement.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
         for part in pieces(0..*count, piece) {
             let rows = all.slice(part.start * dim..part.end * dim)?;
-            let (hits, time) = timed(&place.0, || nearest_row(place, centroids, rows, *dim))?;
+            let (hits, time) =
+                timed(&placement.context, || nearest_row(placement, centroids, rows, *dim))?;
             nearest.extend(hits);
             self.usage.searches += 1;
-            if place.is_gpu() {
+            if placement.is_gpu() {
                 self.usage.used_tensor_cores =
-                    Precision::quickest(place, *dim) == Precision::Halves;
-                let in_use = place.0.memory_info()?.in_use.saturating_sub(self.bytes_before);
+                    Precision::quickest(placement, *dim) == Precision::Halves;
+                let in_use =
+                    placement.context.memory_info()?.in_use.saturating_sub(self.bytes_before);
                 self.usage.peak_bytes = self.usage.peak_bytes.max(in_use);
                 self.usage.computing += time;
             }
@@ -252,44 +262,48 @@ impl<'a> Search<'a> {
 
 /// k-means++: each centroid is a row, drawn in proportion to its squared distance from those before it.
 ///
-/// Several are drawn by the same distances. One that an earlier of them has come nearer to is kept only
-/// with the chance that is left to it, which gives the odds of drawing them one at a time.
-fn first_centroids(
-    place: &Place,
+/// Several are drawn before the distances are updated. Rejection sampling corrects for that: a draw that
+/// lies near an earlier one of the same round is kept only with the probability that its new distance
+/// gives it.
+fn initial_centroids(
+    placement: &Placement,
     rows: &HostRows<'_>,
     clusters: usize,
     seed: u64,
     progress: &dyn Fn(f32) -> Result<()>,
 ) -> Result<Vec<f32>> {
-    let (mut rng, dim) = (fastrand::Rng::with_seed(seed), rows.dim);
-    let count = FEWEST_CANDIDATES.max(CANDIDATES_PER_CLUSTER.saturating_mul(clusters));
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let dim = rows.dim;
+    let count = MIN_CANDIDATES.max(CANDIDATES_PER_CLUSTER.saturating_mul(clusters));
     let candidates =
         rows.select(rng.choose_multiple(0..rows.count, count.min(rows.count)).into_iter());
-    let on_device = place.input(&candidates.values[..])?;
+    let on_device = placement.input(&candidates.values[..])?;
     let mut squares = vec![f64::INFINITY; candidates.count];
     let mut centroids = candidates.row(rng.usize(..candidates.count)).to_vec();
-    let mut measured = 0;
+    let mut measured_len = 0;
     while centroids.len() < clusters * dim {
-        let nearest = nearest_row(place, &centroids[measured..], on_device.slice(), dim)?;
+        let nearest = nearest_row(placement, &centroids[measured_len..], on_device.slice(), dim)?;
         squares.iter_mut().zip(&nearest).for_each(|(least, hit)| *least = least.min(square(hit)));
-        measured = centroids.len();
+        measured_len = centroids.len();
         let mut total = 0.0;
-        let totals = Vec::from_iter(squares.iter().map(|square| {
+        let mut totals = Vec::with_capacity(squares.len());
+        for square in &squares {
             total += square;
-            total
-        }));
+            totals.push(total);
+        }
         if total == 0.0 {
             // Every candidate is a centroid. The rest will be empty, and move to the farthest rows.
             return Ok(centroids.iter().copied().cycle().take(clusters * dim).collect());
         }
-        let chosen = measured / dim;
-        for _ in 0..chosen.min(clusters - chosen).min(MOST_DRAWN_AT_ONCE) {
-            let mark = rng.f64() * total;
-            let drawn = totals.partition_point(|&total| total <= mark).min(totals.len() - 1);
-            let (row, least) = (candidates.row(drawn), (rng.f64() * squares[drawn]).sqrt());
+        let chosen = measured_len / dim;
+        for _ in 0..chosen.min(clusters - chosen).min(MAX_DRAWN_AT_ONCE) {
+            let target = rng.f64() * total;
+            let drawn = totals.partition_point(|&total| total <= target).min(totals.len() - 1);
+            let row = candidates.row(drawn);
+            let least = (rng.f64() * squares[drawn]).sqrt();
             let is_apart =
                 |other: &[f32]| dispatch!(simd => Metric::L2.between(simd, row, other)) > least;
-            if centroids[measured..].chunks(dim).all(is_apart) {
+            if centroids[measured_len..].chunks(dim).all(is_apart) {
                 centroids.extend_from_slice(row);
             }
         }
@@ -298,14 +312,15 @@ fn first_centroids(
     Ok(centroids)
 }
 
-/// The clusters as they stand. Each has the sum of its rows, which only those that move change.
+/// The current clusters. Each keeps a running sum of its rows, which is updated only for rows that
+/// change cluster.
 struct Fit<'a> {
     rows: &'a HostRows<'a>,
     centroids: Vec<f32>,
     labels: Vec<u32>,
     sums: Vec<f64>,
-    /// The largest element that has been taken from each sum.
-    taken: Vec<f32>,
+    /// The largest magnitude that has been subtracted from each sum.
+    largest_removed: Vec<f32>,
     counts: Vec<usize>,
 }
 
@@ -313,30 +328,32 @@ impl<'a> Fit<'a> {
     const UNLABELLED: u32 = u32::MAX;
 
     fn new(rows: &'a HostRows<'a>, centroids: Vec<f32>) -> Result<Self> {
-        let (clusters, sums) = (centroids.len() / rows.dim, zeroed_vec(centroids.len())?);
+        let clusters = centroids.len() / rows.dim;
+        let sums = zeroed_vec(centroids.len())?;
         let labels = vec![Self::UNLABELLED; rows.count];
         Ok(Self {
             rows,
             centroids,
             labels,
             sums,
-            taken: vec![0.0; clusters],
+            largest_removed: vec![0.0; clusters],
             counts: vec![0; clusters],
         })
     }
 
-    /// Gives each cluster that has no row one of those that are farthest from their centroids, and counts
-    /// the clusters. It says whether other rows may now be nearer to one of these.
+    /// Counts each cluster's rows, and moves each empty cluster onto one of the rows that are farthest
+    /// from their centroids. Returns whether the rows must be assigned again.
     fn fill_empty_clusters(&mut self, nearest: &mut [Hit]) -> bool {
         self.counts.fill(0);
         nearest.iter().for_each(|hit| self.counts[hit.id as usize] += 1);
-        let mut empty = Vec::from_iter((0..self.counts.len()).filter(|&at| self.counts[at] == 0));
+        let mut empty: Vec<_> = (0..self.counts.len()).filter(|&at| self.counts[at] == 0).collect();
         if empty.is_empty() {
             return false;
         }
-        let mut farthest = Vec::from_iter(0..nearest.len());
+        let mut farthest: Vec<_> = (0..nearest.len()).collect();
         farthest.sort_by(|&a, &b| nearest[b].distance.total_cmp(&nearest[a].distance));
-        let (dim, mut has_moved) = (self.rows.dim, false);
+        let dim = self.rows.dim;
+        let mut has_moved = false;
         for row in farthest {
             let Some(&cluster) = empty.last() else { break };
             let Hit { id, distance } = nearest[row];
@@ -355,26 +372,30 @@ impl<'a> Fit<'a> {
     fn relabel(&mut self, nearest: &[Hit]) {
         let dim = self.rows.dim;
         dispatch!(_simd => for (at, (label, hit)) in self.labels.iter_mut().zip(nearest).enumerate() {
-            let (row, old) = (self.rows.row(at), std::mem::replace(label, hit.id as u32));
+            let row = self.rows.row(at);
+            let old = std::mem::replace(label, hit.id as u32);
             if old != *label {
                 add(&mut self.sums[*label as usize * dim..][..dim], row, 1.0);
                 if old != Self::UNLABELLED {
                     add(&mut self.sums[old as usize * dim..][..dim], row, -1.0);
-                    self.taken[old as usize] = self.taken[old as usize].max(largest(row));
+                    self.largest_removed[old as usize] = self.largest_removed[old as usize].max(largest(row));
                 }
             }
         });
     }
 
     fn move_centroids(&mut self) {
-        /// Taking a row from a sum leaves its rounding behind, which shows if the row is this much larger.
-        const DWARFING: f32 = 65536.0;
+        /// Subtracting a row from a sum leaves its rounding error behind. If the row was this many times
+        /// larger than the centroid, that error matters, and the sums are computed afresh.
+        const CANCELLATION_RATIO: f32 = 65536.0;
         let dim = self.rows.dim;
-        let is_spoilt = |(centroid, &taken): (&[f32], &f32)| taken > DWARFING * largest(centroid);
+        let has_lost_precision = |(centroid, &largest_removed): (&[f32], &f32)| {
+            largest_removed > CANCELLATION_RATIO * largest(centroid)
+        };
         self.divide_sums();
-        if self.centroids.chunks(dim).zip(&self.taken).any(is_spoilt) {
+        if self.centroids.chunks(dim).zip(&self.largest_removed).any(has_lost_precision) {
             self.sums.fill(0.0);
-            self.taken.fill(0.0);
+            self.largest_removed.fill(0.0);
             for (at, &label) in self.labels.iter().enumerate() {
                 add(&mut self.sums[label as usize * dim..][..dim], self.rows.row(at), 1.0);
             }
@@ -398,7 +419,8 @@ fn add(sums: &mut [f64], row: &[f32], sign: f64) {
     sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += sign * f64::from(value));
 }
 
-/// As integers, the bits of magnitudes have the same order, and their maximum is vectorised.
+/// The largest magnitude in `row`. It compares the bits as integers, which have the same order and are
+/// vectorised.
 #[inline(always)]
 fn largest(row: &[f32]) -> f32 {
     f32::from_bits(row.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))

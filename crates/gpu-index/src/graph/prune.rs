@@ -1,12 +1,13 @@
 //! Chooses a node's links from its candidates, by Vamana's rule: a candidate is redundant if a nearer
-//! link is closer to it than the node is. A sketch has room for a fixed number of links, so in place of
+//! link is closer to it than the node is. A sketch has room for a fixed number of links, so instead of
 //! Vamana's slack, the least redundant candidates fill whatever room is left.
 
 use super::{DEGREE, Links, Scored};
 use crate::space::{Points, Precision};
 
-/// A candidate this redundant is unlikely to be needed to fill the links, and is followed no further.
-pub const HOPELESS: f32 = 1.5;
+/// A candidate this redundant is unlikely to be needed to fill the links, so its redundancy is no longer
+/// updated.
+pub const MAX_REDUNDANCY: f32 = 1.5;
 
 /// Scratch space for one thread.
 #[derive(Debug, Default)]
@@ -14,7 +15,8 @@ pub struct Pruner {
     /// To be filled before each [`prune`](Self::prune). It may have repeats, and the node itself.
     pub candidates: Vec<u32>,
     sorted: Vec<Scored>,
-    /// For each of `sorted`: its distance from the node, over that from the closest link.
+    /// For each of `sorted`: its distance from the node, divided by its distance from the closest chosen
+    /// link.
     redundancy: Vec<f32>,
     distances: Vec<f32>,
     spare: Vec<Scored>,
@@ -32,7 +34,8 @@ impl Pruner {
         sorted.extend(distances.iter().zip(&*candidates).map(|(&d, &node)| Scored::new(d, node)));
         sorted.sort_unstable();
         sorted.dedup();
-        let (mut links, mut count) = ([node; DEGREE], 0);
+        let mut links = [node; DEGREE];
+        let mut count = 0;
         if sorted.len() <= DEGREE {
             links.iter_mut().zip(&*sorted).for_each(|(link, candidate)| *link = candidate.node());
             return links;
@@ -52,7 +55,9 @@ impl Pruner {
                 return links;
             }
             open.clear();
-            open.extend((index + 1..sorted.len()).filter(|&later| redundancy[later] < HOPELESS));
+            open.extend(
+                (index + 1..sorted.len()).filter(|&later| redundancy[later] < MAX_REDUNDANCY),
+            );
             candidates.clear();
             candidates.extend(open.iter().map(|&later| sorted[later].node()));
             points.distances(precision, candidate.node(), candidates, distances);

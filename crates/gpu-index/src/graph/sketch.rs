@@ -1,6 +1,6 @@
-//! Beside each node, a sketch of its links: one bit for each coordinate of the step to each neighbour.
-//! From those [`signs`](crate::space::signs) a search estimates the scores of all 32 neighbours at once,
-//! without reading any of them (as in SymphonyQG, arXiv 2411.12229).
+//! Each node has a *sketch* of its links: the sign of each coordinate of each neighbour's residual from
+//! the node. From those [`signs`](crate::space::signs) a search estimates the scores of all 32
+//! neighbours at once, without reading any of them (as in SymphonyQG, arXiv 2411.12229).
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -8,10 +8,10 @@ use super::{DEGREE, Links};
 use crate::Metric;
 use crate::driver::cpu::simd::*;
 use crate::space::frame::{CHUNK, unpack};
-use crate::space::signs::{self, Quantiser, Step, Tables};
+use crate::space::signs::{self, Quantiser, ResidualTerms, Tables};
 use crate::space::{Points, Precision};
 
-/// Steps between neighbours are short beside a query, so its tables must be precise.
+/// Residuals between neighbours are short compared with a query, so its lookup tables must be precise.
 pub const LOOKUPS: usize = 2;
 /// A sketch starts with each link's offset and then its slope, as `f32`.
 const FACTORS: usize = 2 * DEGREE * size_of::<f32>();
@@ -32,12 +32,13 @@ pub fn encode(
     let (factors, bits) = sketch.split_at_mut(FACTORS);
     let (offsets, slopes) = cast_slice_mut::<_, f32>(factors).split_at_mut(DEGREE);
     let bits = bits.as_chunks_mut::<DEGREE>().0.as_chunks_mut::<{ CHUNK / 8 }>().0;
-    // About this many bytes of the neighbours' codes are on their way at any time.
+    // Prefetch about 1 KiB of the neighbours' codes ahead.
     let lead = (1024 / points.frame.code_len()).clamp(1, DEGREE);
     links[..lead].iter().for_each(|&link| points.prefetch(Precision::Codes, link));
     own.resize(bits.len(), [[0.0; 16]; 4]);
     dispatch!(simd => {
-        let (code, zero) = (points.code(node), f32x16::splat(simd, 0.0));
+        let code = points.code(node);
+        let zero = f32x16::splat(simd, 0.0);
         let mut own_sum = zero;
         for (chunk, own) in code.bytes.as_chunks().0.iter().zip(&mut *own) {
             for (quarter, own) in (0..).zip(own) {
@@ -50,16 +51,17 @@ pub fn encode(
             if let Some(&later) = links.get(index + lead) {
                 points.prefetch(Precision::Codes, later);
             }
-            let (place, other) = (signs::place(index), points.code(link));
+            let byte_offset = signs::byte_offset(index);
+            let other = points.code(link);
             let mut quantiser = Quantiser::new(simd);
             for ((from, to), bits) in own.iter().zip(other.bytes.as_chunks().0).zip(&mut *bits) {
                 for quarter in 0..4 {
                     let from = f32x16::load_array_ref(simd, &from[quarter]);
                     let step = unpack(simd, to, quarter as u32).mul_sub(other.norms.step, from);
-                    [bits[2 * quarter][place], bits[2 * quarter + 1][place]] = quantiser.add(simd, from, step);
+                    [bits[2 * quarter][byte_offset], bits[2 * quarter + 1][byte_offset]] = quantiser.add(simd, from, step);
                 }
             }
-            let Step { square, slope, start_product } = quantiser.finish(own_sum);
+            let ResidualTerms { square, slope, start_product } = quantiser.finish(own_sum);
             slopes[index] = slope;
             offsets[index] = match points.frame.metric {
                 Metric::InnerProduct => 0.0,
@@ -69,8 +71,8 @@ pub fn encode(
     });
 }
 
-/// Estimates the scores of a node's neighbours from its own, and marks those below `limit`. It fetches
-/// the sketch that is read `next` as it goes.
+/// Estimates the scores of a node's neighbours from its own `score`, and returns a mask of those below
+/// `limit`. It prefetches the `next` sketch as it goes.
 #[inline(always)]
 pub fn estimate<S: Simd>(
     simd: S,
@@ -80,10 +82,11 @@ pub fn estimate<S: Simd>(
     estimates: &mut [f32; DEGREE],
     next: &[u8],
 ) -> u32 {
-    let ((factors, bits), (next_factors, next_bits)) =
-        (sketch.split_at(FACTORS), next.split_at(FACTORS));
+    let (factors, bits) = sketch.split_at(FACTORS);
+    let (next_factors, next_bits) = next.split_at(FACTORS);
     prefetch_all(next_factors);
-    let (factors, mut below) = (cast_slice::<_, [f32; 8]>(factors), 0);
+    let factors = cast_slice::<_, [f32; 8]>(factors);
+    let mut below = 0;
     let [products] = Tables::products::<S, 1, LOOKUPS>(simd, [tables], bits, next_bits);
     for (part, products) in products.into_iter().enumerate() {
         let offsets = f32x8::load_array_ref(simd, &factors[part]) + score;

@@ -17,7 +17,7 @@ use crate::recall::tuning::Tuning;
 use crate::{GpuError, Metric, Result, Rows};
 
 /// Less would not hold the buffers of a few threads.
-const LEAST_MEMORY_BUDGET: usize = 16 << 20;
+const MIN_MEMORY_BUDGET: usize = 16 << 20;
 
 /// How an [`IvfIndex`] is built. Start from the default, which suits any data.
 ///
@@ -116,10 +116,10 @@ impl IvfBuilder {
         if DeviceChoice::current()?.requires_gpu() {
             Device::get(0)?;
         }
-        if config.memory_budget < LEAST_MEMORY_BUDGET {
+        if config.memory_budget < MIN_MEMORY_BUDGET {
             return Err(GpuError::TooLittleMemory {
                 found: config.memory_budget,
-                least: LEAST_MEMORY_BUDGET,
+                least: MIN_MEMORY_BUDGET,
             });
         }
         if let Some(folder) = &config.scratch_folder {
@@ -158,17 +158,17 @@ impl IvfBuilder {
     }
 
     pub(super) fn fixed_dim(&self) -> Option<usize> {
-        Some(self.storage.dim).filter(|&dim| dim > 0)
+        (self.storage.dim > 0).then_some(self.storage.dim)
     }
 
     fn append(&mut self, batch: Batch<'_>) -> Result<()> {
         let Catalog { ids, next_id, .. } = &mut self.catalog;
-        // Ids that only rise need no table to look them up in.
+        // Ids above all earlier ones cannot be duplicates, which saves building the lookup table.
         if batch.ids.iter().any(|&id| id < *next_id || id == u64::MAX) {
             ids.expect_absent(&batch.ids)?;
         }
         ids.reserve(batch.ids.len())?;
-        let slots = Vec::from_iter((ids.slots() as u32..).take(batch.ids.len()));
+        let slots: Vec<_> = (ids.slots() as u32..).take(batch.ids.len()).collect();
         let mut storage = Storage { dim: batch.dim, ..self.storage.clone() };
         storage.add(&slots, &batch.values)?;
         ids.append(&batch.ids)?;
@@ -200,10 +200,11 @@ impl IvfBuilder {
         &mut self,
         progress: impl FnMut(f32) -> ControlFlow<()> + Send,
     ) -> Result<IvfIndex> {
-        let (reporter, Self { config, catalog, storage, tuning }) =
-            (Reporter::new(progress), self.clone());
+        let reporter = Reporter::new(progress);
+        let Self { config, catalog, storage, tuning } = self.clone();
         let whitening = tuning.as_ref().and_then(|tuning| tuning.whitening.clone());
-        let (span, share) = (reporter.whole(), if tuning.is_some() { 0.8 } else { 1.0 });
+        let span = reporter.whole();
+        let share = if tuning.is_some() { 0.8 } else { 1.0 };
         let (partition, stats) =
             train::build(&config, (&catalog.ids, &storage), whitening, span.part(0.0, share))?;
         let mut index = IvfIndex {

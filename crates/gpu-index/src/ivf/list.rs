@@ -1,4 +1,5 @@
-//! A list: for each of its rows, the [`signs`] of the step from the centroid, and what estimates need.
+//! An inverted list: for each of its rows, the [`signs`] of its residual from the centroid, and the
+//! terms that estimates need.
 //!
 //! For a row `c + r`, a query's score is estimated as `base + weight·offset − slope·⟨q, b⟩`, where the first two
 //! terms come from the query and the centroid alone. Its standard error is the row's `error`, times the length of
@@ -15,7 +16,7 @@ use crate::driver::cpu::simd::*;
 use crate::driver::cpu::vec_with_capacity;
 use crate::space::Code;
 use crate::space::frame::{CHUNK, unpack};
-use crate::space::signs::{self, LANES, Quantiser, Step};
+use crate::space::signs::{self, LANES, Quantiser, ResidualTerms};
 use crate::{Metric, Result};
 
 /// A word for each of 32 rows, or four bytes of bits for each.
@@ -40,12 +41,13 @@ pub fn block_len(code_len: usize) -> usize {
 #[repr(C)]
 pub struct Terms {
     offset: f32,
-    /// The slope above the error, each as a `bf16`.
+    /// The slope in the high half and the error in the low half, each as a `bf16`.
     factors: u32,
 }
 
 impl Terms {
-    /// For a row that the frame has no place for. It is read whenever its list is searched.
+    /// For a row that cannot be encoded. Its error is infinite, so it is read whenever its list is
+    /// searched.
     pub const UNKNOWN: Self = Self { offset: 0.0, factors: bf16::INFINITY.to_bits() as u32 };
 
     /// Writes the `bits` of `row`, which is in the frame, from `centroid`.
@@ -57,7 +59,8 @@ impl Terms {
         centroid: Code<'_>,
         bits: &mut [u8],
     ) -> Self {
-        let (mut quantiser, zero) = (Quantiser::new(simd), f32x16::splat(simd, 0.0));
+        let mut quantiser = Quantiser::new(simd);
+        let zero = f32x16::splat(simd, 0.0);
         let (mut start_sum, mut along) = (zero, zero);
         let chunks = row.as_chunks::<CHUNK>().0.iter().zip(centroid.bytes.as_chunks().0);
         for ((row, chunk), bits) in chunks.zip(bits.as_chunks_mut::<{ CHUNK / 8 }>().0) {
@@ -71,19 +74,20 @@ impl Terms {
                 along = start.mul_add(step, along);
             }
         }
-        let Step { square, slope, start_product } = quantiser.finish(start_sum);
-        // With `cos` between the step and its signs, the variance is `4‖r‖²(1 − cos²) / (cos²(d − 1))`. Half the
-        // slope is the least that covers the rounding of a query's tables.
+        let ResidualTerms { square, slope, start_product } = quantiser.finish(start_sum);
+        // With `cos` the cosine between the residual and its signs, the variance is `4‖r‖²(1 − cos²) /
+        // (cos²(d − 1))`. The error is at least half the slope, to cover the rounding of a query's
+        // tables.
         let len = row.len() as f32;
         let variance = (slope * slope * len - 4.0 * square) / (len - 1.0);
-        let (error, slope) =
-            (bf16::from_f32(variance.max(0.0).sqrt().max(slope / 2.0)), bf16::from_f32(slope));
+        let error = bf16::from_f32(variance.max(0.0).sqrt().max(slope / 2.0));
+        let slope = bf16::from_f32(slope);
         let own = if metric == Metric::InnerProduct { -2.0 * along.reduce_sum() } else { square };
         let factors = u32::from(slope.to_bits()) << 16 | u32::from(error.to_bits());
         Self { offset: own + slope.to_f32() * start_product, factors }
     }
 
-    /// It goes with the row's distance from its centroid.
+    /// The slope, which is roughly proportional to the row's distance from its centroid.
     pub fn slope(self) -> f32 {
         f32::from_bits(self.factors & 0xffff_0000)
     }
@@ -98,7 +102,7 @@ pub struct Codes {
 }
 
 impl Codes {
-    /// So many rows of zeros.
+    /// This many rows of zeros.
     pub fn zeroed(len: usize, code_len: usize) -> Result<Self> {
         let block_len = block_len(code_len);
         let mut lines = vec_with_capacity(len.div_ceil(LANES) * block_len)?;
@@ -141,19 +145,19 @@ impl Codes {
     pub fn bits(&self, row: usize) -> Vec<u8> {
         let bytes: &[u8] =
             cast_slice(&self.lines[row / LANES * self.block_len..][BITS..self.block_len]);
-        bytes.iter().skip(signs::place(row % LANES)).step_by(LANES).copied().collect()
+        bytes.iter().skip(signs::byte_offset(row % LANES)).step_by(LANES).copied().collect()
     }
 
     fn set(&mut self, row: usize, slot: u32, terms: Terms, bits: &[u8]) {
-        let (block, lane) =
-            (&mut self.lines[row / LANES * self.block_len..][..self.block_len], row % LANES);
+        let block = &mut self.lines[row / LANES * self.block_len..][..self.block_len];
+        let lane = row % LANES;
         block[OFFSETS].0[lane] = terms.offset.to_bits();
         block[FACTORS].0[lane] = terms.factors;
         block[SLOTS].0[lane] = slot;
         for (bytes, &byte) in
             cast_slice_mut::<_, [u8; LANES]>(&mut block[BITS..]).iter_mut().zip(bits)
         {
-            bytes[signs::place(lane)] = byte;
+            bytes[signs::byte_offset(lane)] = byte;
         }
     }
 
@@ -173,7 +177,7 @@ impl Codes {
         Ok(())
     }
 
-    /// Puts the last row in the place of `row`.
+    /// Removes `row` by moving the last row into its position.
     pub fn swap_remove(&mut self, row: usize) {
         self.len -= 1;
         let mut bits = self.bits(self.len);
@@ -224,7 +228,7 @@ mod tests {
             }
             codes
         };
-        let mut slots = Vec::from_iter(1..=34);
+        let mut slots: Vec<_> = (1..=34).collect();
         let mut codes = filled(&slots);
         for row in [3, 32, 0] {
             codes.swap_remove(row);

@@ -50,9 +50,9 @@ const NONE: u32 = u32::MAX;
 /// An index for more rows than fit in memory, from an [`IvfBuilder`] or a file.
 ///
 /// It groups the rows into lists by k-means, and keeps one bit of each coordinate in memory. The rows
-/// themselves are on disk, and a search reads only those that their bits leave in doubt. So hits have their
-/// true distances, and of rows at the same distance the lower id comes first. Large batches are scored on
-/// the GPUs, if there are any.
+/// themselves are on disk, and a search reads only those that their bits cannot rule out. So hits have
+/// their true distances, and of rows at the same distance the lower id comes first. Large batches are
+/// scored on the GPUs, if there are any.
 ///
 /// Any number of threads may search it at once. [`VectorIndex`] has more methods, for keys, radii and readers
 /// that search while the index changes.
@@ -80,11 +80,12 @@ pub struct IvfIndex {
     storage: ArcSwap<Storage>,
     planner: Planner,
     tuning: Option<Tuning>,
-    /// Those of the last whole build.
+    /// The statistics of the last full build.
     stats: GpuIndexBuildStats,
-    /// Whether it is as its file was when last read or written.
+    /// Whether it has no unsaved changes.
     is_saved: AtomicBool,
-    /// What answers in its place, once another writer has erased something that it needs.
+    /// A later state of its file, which answers searches once another writer has erased something that
+    /// this one needs.
     successor: ArcSwapOption<Self>,
     publisher: Publisher<Self>,
 }
@@ -101,7 +102,7 @@ struct Partition {
 }
 
 impl IvfIndex {
-    crate::ops::everyday_index_methods!();
+    crate::ops::inherent_index_methods!();
 
     /// What was measured when the lists were last built whole.
     pub fn stats(&self) -> &GpuIndexBuildStats {
@@ -141,7 +142,7 @@ impl Structure for IvfIndex {
     }
 
     fn fixed_dim(&self) -> Option<usize> {
-        Some(self.dim()).filter(|&dim| dim > 0)
+        (self.dim() > 0).then_some(self.dim())
     }
 
     fn publisher(&self) -> &Publisher<Self> {
@@ -194,7 +195,9 @@ impl VectorIndex for IvfIndex {
 
 impl fmt::Debug for IvfIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("IvfIndex").field("len", &self.len()).field("dim", &self.dim()))
+        f.debug_struct("IvfIndex")
+            .field("len", &self.len())
+            .field("dim", &self.dim())
             .field("metric", &self.metric())
             .field("lists", &self.lists())
             .finish_non_exhaustive()

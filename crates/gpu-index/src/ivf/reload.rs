@@ -14,13 +14,13 @@ use crate::ops::store::snapshot::publish;
 use crate::{GpuError, Result};
 
 impl IvfIndex {
-    /// Takes on the latest state of the file that it was opened from or saved to, and says whether that is
-    /// another than it had. Changes that have not been saved are an error then, and are kept.
+    /// Reloads the file that it was opened from or saved to if that has changed, and returns whether it
+    /// had. If the index also has unsaved changes, that is an error, and they are kept.
     ///
-    /// It follows the name, should a new file have taken that.
+    /// If a new file has replaced the old one at that path, it loads the new one.
     pub fn refresh(&mut self) -> Result<bool> {
         let Some(saved) = self.storage.load().saved.clone() else { return Ok(false) };
-        let replacement = saved.home.replacement();
+        let replacement = saved.shared.replacement();
         if replacement.is_none() && saved.is_latest()? {
             return Ok(false);
         }
@@ -29,7 +29,7 @@ impl IvfIndex {
         }
         let latest = match replacement {
             Some(path) => Self::load(path)?,
-            None => patiently(saved.path(), || self.read_again())?,
+            None => retry_during_commits(saved.path(), || self.read_again())?,
         };
         *self = Self { publisher: take(&mut self.publisher), ..latest };
         publish(self);
@@ -55,7 +55,7 @@ impl IvfIndex {
         let latest = successor.as_deref().unwrap_or(self);
         match read(latest) {
             Err(GpuError::IndexChanged { path }) if self.is_saved.load(Relaxed) => {
-                patiently(&path, || {
+                retry_during_commits(&path, || {
                     let next = Arc::new(latest.read_again()?);
                     self.successor.store(Some(next.clone()));
                     read(&next)
@@ -66,8 +66,8 @@ impl IvfIndex {
     }
 }
 
-/// Runs `read` until no commit gets in its way. After two tries, writers wait for it.
-pub fn patiently<T>(path: &std::path::Path, read: impl Fn() -> Result<T>) -> Result<T> {
+/// Retries `read` while commits interrupt it. After two tries it takes the lock, so that writers wait.
+pub fn retry_during_commits<T>(path: &std::path::Path, read: impl Fn() -> Result<T>) -> Result<T> {
     for _ in 0..2 {
         match read() {
             Err(GpuError::IndexChanged { .. }) => {}

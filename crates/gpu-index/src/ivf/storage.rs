@@ -24,10 +24,10 @@ use crate::{GpuError, Result};
 
 /// Rows are moved this many bytes at a time.
 const PIECE_BYTES: usize = 1 << 18;
-/// A spool is copied without the rows that have gone once they outnumber the others by this many bytes.
+/// A spool is compacted once its dead rows outweigh its live ones by this many bytes.
 const SPARE_SPOOL_BYTES: u64 = 16 << 20;
 /// Rounding a row to `f16` may move it by this share of its length, which is twice what normal numbers lose.
-const MOST_ROUNDING: f64 = 1.0 / 1024.0;
+const MAX_ROUNDING: f64 = 1.0 / 1024.0;
 
 /// A clone shares its memory.
 #[derive(Clone, Debug)]
@@ -94,13 +94,17 @@ impl Storage {
     /// The file and the record of the row in `slot`, unless it is in the spool.
     #[inline]
     pub fn in_file(&self, slot: u32) -> Option<(&Version, u32)> {
-        let saved = self.saved.as_ref().filter(|_| !self.spooled.contains(slot))?;
+        let saved = self.saved.as_ref()?;
+        if self.spooled.contains(slot) {
+            return None;
+        }
         Some((saved, *self.records.at(slot as usize)))
     }
 
     pub fn read(&self, slots: &[u32]) -> Result<Aligned<f32>> {
         let mut rows = Aligned::zeroed(slots.len() * self.dim)?;
-        self.read_into(slots, &mut rows, &mut Vec::new()).map(|()| rows)
+        self.read_into(slots, &mut rows, &mut Vec::new())?;
+        Ok(rows)
     }
 
     /// `halves` is scratch space.
@@ -120,16 +124,15 @@ impl Storage {
 
     /// The rows of `slots` as they are stored, checked. Consecutive records are read together.
     pub fn read_bytes(&self, slots: &[u32], mut out: &mut [u8]) -> Result<()> {
-        let (record_len, record) =
-            (self.record_len(), |slot: u32| u64::from(*self.records.at(slot as usize)));
+        let record_len = self.record_len();
+        let record = |slot: u32| u64::from(*self.records.at(slot as usize));
         let follows = |&a: &u32, &b: &u32| {
             record(a) + 1 == record(b) && self.spooled.contains(a) == self.spooled.contains(b)
         };
         for run in slots.chunk_by(follows) {
-            let (first, rows) = (
-                record(run[0]),
-                out.split_off_mut(..run.len() * record_len).expect("there is room for each slot"),
-            );
+            let first = record(run[0]);
+            let rows =
+                out.split_off_mut(..run.len() * record_len).expect("there is room for each slot");
             let is_intact =
                 |at: usize, row: &[u8]| row_checksum(row) == *self.checksums.at(run[at] as usize);
             match (&self.spool, &self.saved) {
@@ -148,12 +151,14 @@ impl Storage {
         Ok(())
     }
 
-    /// Gives each of `slots`, which have none, its row of `values`. They are free, or the next in order.
+    /// Stores a row of `values` for each of `slots`. Those are free, or follow the last slot in order.
     pub fn add(&mut self, slots: &[u32], values: &[f32]) -> Result<()> {
         if slots.is_empty() {
             return Ok(());
         }
-        let (spool, dim, mut halves) = (self.spool_with_room(slots.len())?, self.dim, Vec::new());
+        let spool = self.spool_with_room(slots.len())?;
+        let dim = self.dim;
+        let mut halves = Vec::new();
         let more = slots.iter().filter(|&&slot| slot as usize >= self.records.len()).count();
         self.records.grow(more)?;
         self.checksums.grow(more)?;
@@ -199,8 +204,8 @@ impl Storage {
         if let Some(spool) = self.spool.as_ref().filter(serves) {
             return Ok(spool.clone());
         }
-        let (old, spool) =
-            (self.clone(), Arc::new(Spool::new(self.folder.as_deref(), self.record_len())?));
+        let old = self.clone();
+        let spool = Arc::new(Spool::new(self.folder.as_deref(), self.record_len())?);
         for slots in Vec::from_iter(old.spooled.iter()).chunks(self.piece_len()) {
             let mut rows = vec![0; slots.len() * self.record_len()];
             old.read_bytes(slots, &mut rows)?;
@@ -224,5 +229,5 @@ fn is_close(row: &[f32], halves: &[f16]) -> bool {
         square += f64::from(value).powi(2);
         moved += f64::from(value - half.to_f32_const()).powi(2);
     }
-    moved <= MOST_ROUNDING.powi(2) * square
+    moved <= MAX_ROUNDING.powi(2) * square
 }

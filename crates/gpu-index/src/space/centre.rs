@@ -1,6 +1,6 @@
 //! The point that codes are measured from: near the mean of the rows, but not at it.
 //!
-//! The centre outlives the rows that are removed, and an exact mean would give one away to whoever has the
+//! The centre outlives the rows that are removed, and an exact mean would reveal one to whoever has the
 //! others. So it is rounded to a coarse grid. The grid is shifted at random, which also dithers sparse
 //! rows: their codes would otherwise have a few values, with errors that add up.
 
@@ -14,7 +14,7 @@ const STEP: f64 = 16.0;
 /// Rows are all the same if they differ from their mean by less than this share of it.
 const ROUNDING: f64 = 1e-12;
 
-/// It is the origin unless some of the `rows` differ.
+/// The centre of `rows`, or the origin if they are all the same.
 pub fn of(rows: &[Scaled<'_>], dim: usize, seed: u64) -> Vec<f32> {
     let Some(all) = Mean::of(rows, dim) else { return vec![0.0; dim] };
     let mut sorted = all.deviations.clone();
@@ -38,7 +38,7 @@ struct Mean {
 }
 
 impl Mean {
-    /// It is none unless some of the `rows` differ.
+    /// Returns `None` if the `rows` are all the same.
     fn of(rows: &[Scaled<'_>], dim: usize) -> Option<Self> {
         let mut values = vec![0.0; dim];
         for &Scaled(row, factor) in rows {
@@ -49,7 +49,7 @@ impl Mean {
             let each = row.iter().zip(&values).map(|(x, mean)| f64::from(x * factor) - mean);
             each.map(f64::abs).fold(0.0, f64::max)
         };
-        let deviations = Vec::from_iter(rows.iter().map(deviation));
+        let deviations: Vec<_> = rows.iter().map(deviation).collect();
         (largest(&deviations) > ROUNDING * largest(&values)).then_some(Self { values, deviations })
     }
 }
@@ -76,10 +76,12 @@ mod tests {
     #[test]
     fn a_row_cannot_be_worked_out_from_the_centre_and_the_other_rows() {
         for count in [5, 50, 1000] {
-            let (values, mut error) = (rows(count), 0.0);
+            let values = rows(count);
+            let mut error = 0.0;
             for (at, centre) in centre(&values).into_iter().enumerate() {
                 let total: f64 = values.chunks(DIM).map(|row| f64::from(row[at])).sum();
-                // That of a row worked out as the count times the centre, less the other rows.
+                // The error of a row that is worked out as the count times the centre, less the other
+                // rows.
                 error += (count as f64 * f64::from(centre) - total).abs() / DIM as f64;
             }
             // Guessing 100.5 for every value is out by 0.25.

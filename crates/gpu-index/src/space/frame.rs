@@ -17,9 +17,9 @@ use crate::random::sample;
 pub const CHUNK: usize = 64;
 /// A byte of a code is a coordinate, in steps, plus this.
 pub const BIAS: u8 = 64;
-const MOST_STEPS: f32 = 63.0;
+const MAX_STEPS: f32 = 63.0;
 /// Scaled coordinates are held within this, so that no sum of squares overflows.
-pub const FARTHEST: f32 = 1e15;
+pub const MAX_COORDINATE: f32 = 1e15;
 
 /// A row at the very centre is inverted as if it were this far out.
 const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
@@ -27,13 +27,13 @@ const SMALLEST_INVERTED_SQUARE: f32 = 1e-15;
 /// The rows that a frame is fitted to.
 pub const CENTRE_SAMPLE: usize = 1024;
 
-/// What goes with a code.
+/// The scalars that are stored with a code.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Norms {
     /// What the row is multiplied by. It is 0 for a row that has no direction, under cosine.
     pub factor: f32,
-    /// The length of one step.
+    /// The quantisation step.
     pub step: f32,
     /// The squared length of the vector that the code stands for.
     pub square: f32,
@@ -42,7 +42,7 @@ pub struct Norms {
 }
 
 impl Norms {
-    /// Those of the vector over its squared length, which has the same steps.
+    /// The norms of the vector divided by its squared length, which has the same code.
     ///
     /// The greatest inner products are with rows on the outside of the data, wherever those lie. This
     /// brings all of them near the centre, and so near each other, and a graph then links them (Zhou
@@ -84,7 +84,8 @@ impl Frame {
 
     /// The frame that suits `rows`.
     pub fn fit(metric: Metric, rows: &Paged<f32>, seed: u64) -> Self {
-        let (chosen, dim) = (sample(seed, rows.len(), CENTRE_SAMPLE), rows.width());
+        let chosen = sample(seed, rows.len(), CENTRE_SAMPLE);
+        let dim = rows.width();
         let size = |row: &[f32]| row.iter().fold(0.0f32, |most, value| most.max(value.abs()));
         let mut chosen: Vec<_> =
             chosen.map(|row| rows.get(row)).map(|row| (size(row), row)).collect();
@@ -120,8 +121,8 @@ impl Frame {
         }
     }
 
-    /// Codes `row` times `factor`, and leaves it in `rotated` too. All is `centred` but a query for inner
-    /// products.
+    /// Encodes `row` times `factor`, and leaves it in `rotated` too. Everything is `centred` except a
+    /// query for inner products.
     #[inline(always)]
     pub fn encode<S: Simd>(
         &self,
@@ -135,11 +136,13 @@ impl Frame {
         spare.resize(code.len(), 0.0);
         let weight = f32::from(centred);
         for ((value, x), centre) in values.iter_mut().zip(row).zip(&self.centre) {
-            *value = (x * factor - weight * centre).clamp(-FARTHEST, FARTHEST);
+            *value = (x * factor - weight * centre).clamp(-MAX_COORDINATE, MAX_COORDINATE);
         }
         if let Some(whitening) = &self.whitening {
             whitening.apply(simd, &mut values[..row.len()], centred);
-            values.iter_mut().for_each(|value| *value = value.clamp(-FARTHEST, FARTHEST));
+            values
+                .iter_mut()
+                .for_each(|value| *value = value.clamp(-MAX_COORDINATE, MAX_COORDINATE));
         }
         values[row.len()..].fill(0.0);
         self.rotation.apply(simd, values, spare);
@@ -149,7 +152,7 @@ impl Frame {
     /// Whether sums of squares of these scaled values are safe from overflow.
     #[inline(always)]
     pub fn holds(scaled: &[f32]) -> bool {
-        scaled.iter().fold(true, |all, value| all & (value.abs() < FARTHEST))
+        scaled.iter().fold(true, |all, value| all & (value.abs() < MAX_COORDINATE))
     }
 }
 
@@ -175,14 +178,15 @@ pub fn round<S: Simd>(simd: S, values: &[f32], code: &mut [u8]) -> Norms {
     for values in values.as_chunks::<16>().0 {
         largest = largest.max(f32x16::load_array_ref(simd, values).abs());
     }
-    let step = (largest.reduce_max() / MOST_STEPS).max(f32::MIN_POSITIVE);
+    let step = (largest.reduce_max() / MAX_STEPS).max(f32::MIN_POSITIVE);
     let (mut sum, mut square) = (i32x16::splat(simd, 0), i32x16::splat(simd, 0));
     for (values, code) in values.as_chunks::<CHUNK>().0.iter().zip(code.as_chunks_mut().0) {
         let mut packed = i32x16::splat(simd, 0);
         for (quarter, values) in (0..4).zip(values.as_chunks::<16>().0) {
             let steps = f32x16::load_array_ref(simd, values) * step.recip();
             let steps: i32x16<S> = steps.round_ties_even().to_int();
-            (sum, square) = (sum + steps, square + steps * steps);
+            sum += steps;
+            square += steps * steps;
             packed |= (steps + i32::from(BIAS)) << (8 * quarter);
         }
         packed.bitcast::<u8x64<S>>().store_array(code);

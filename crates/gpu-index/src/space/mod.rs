@@ -9,7 +9,7 @@
 mod centre;
 mod distance;
 pub mod frame;
-pub mod probe;
+pub mod query;
 mod rotation;
 pub mod signs;
 pub mod whitening;
@@ -90,12 +90,12 @@ impl Points {
         }
     }
 
-    /// A zero row has no place on the sphere, so under cosine the graph leaves it out.
-    pub fn has_place(&self, slot: u32) -> bool {
+    /// False for a zero row under cosine, which has no direction. The graph leaves such rows out.
+    pub fn has_direction(&self, slot: u32) -> bool {
         self.norms.at(slot as usize).factor != 0.0
     }
 
-    /// A row's values once scaled. Rows are twins if these are equal.
+    /// A row's values once scaled. Rows are duplicates if these are equal.
     pub fn coordinates(&self, slot: u32) -> impl Iterator<Item = f32> {
         let Scaled(row, factor) = self.scaled(slot);
         row.iter().map(move |value| value * factor)
@@ -112,7 +112,8 @@ impl Points {
         out.clear();
         match precision {
             Precision::Codes => dispatch_dot!((simd, dot) => {
-                let (from, (fours, rest)) = (self.link_code(from), to.as_chunks());
+                let from = self.link_code(from);
+                let (fours, rest) = to.as_chunks();
                 for &[a, b, c, d] in fours {
                     let others =
                         [self.link_code(a), self.link_code(b), self.link_code(c), self.link_code(d)];
@@ -143,7 +144,9 @@ impl Points {
         }
         self.codes.grow(slots.len())?;
         self.norms.grow(slots.len())?;
-        let (frame, rows, len) = (&*self.frame, &self.rows, self.codes.width());
+        let frame = &*self.frame;
+        let rows = &self.rows;
+        let len = self.codes.width();
         let pages = slots.start / PAGE..slots.end.div_ceil(PAGE);
         let codes = self.codes.pages_mut(pages.clone())?;
         let tasks = pages.clone().zip(codes).zip(self.norms.pages_mut(pages)?);
@@ -162,7 +165,7 @@ impl Points {
         Ok(())
     }
 
-    /// Puts `row` and its code in `slot`, in place of those that were there.
+    /// Overwrites `slot` with `row` and its code.
     pub fn replace(&mut self, slot: u32, row: &[f32], rotated: &mut Rotated) -> Result<()> {
         self.rows.get_mut(slot as usize)?.copy_from_slice(row);
         let norms = encode_row(&self.frame, row, rotated, self.codes.get_mut(slot as usize)?);

@@ -1,8 +1,8 @@
-//! One bit for each coordinate of a step from a known point: the quantiser of every index (RaBitQ, arXiv
+//! One-bit quantisation of a residual from a known point, which both indexes use (RaBitQ, arXiv
 //! 2405.12497).
 //!
-//! For a step `r` with signs `b`, and any `v`, `⟨v, r⟩ ≈ f·⟨v, b⟩` with `f = ‖r‖² / ‖r‖₁`. The error grows
-//! with `‖v‖`, so for a distance `v` is the query less the point `c` that the step starts from. The score of
+//! For a residual `r` with signs `b`, and any `v`, `⟨v, r⟩ ≈ f·⟨v, b⟩` with `f = ‖r‖² / ‖r‖₁`. The error grows
+//! with `‖v‖`, so for a distance `v` is the query less the point `c` that `r` starts from. The score of
 //! `c + r` is then that of `c` plus `‖r‖² + 2f·⟨c, b⟩ − 2f·⟨q, b⟩`. Only the last term depends on the query,
 //! and it is a sum of lookups in tables of 16 bytes: one shuffle instruction does 32 of them.
 
@@ -10,24 +10,24 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::driver::cpu::simd::*;
 
-/// The steps whose bits lie together. Each eight coordinates have a byte for each of them.
+/// The residuals whose bits are interleaved. Each eight coordinates have a byte for each of them.
 pub const LANES: usize = 32;
 
-/// Which of those bytes belongs to the step `lane`. It is the order in which the sums come out.
+/// Which of those bytes belongs to the residual `lane`. It is the order in which the sums come out.
 #[inline(always)]
-pub const fn place(lane: usize) -> usize {
+pub const fn byte_offset(lane: usize) -> usize {
     lane % 8 * 4 + lane / 8
 }
 
-/// Takes in a step, sixteen coordinates at a time.
+/// Quantises a residual, sixteen coordinates at a time.
 pub struct Quantiser<S: Simd> {
     square: f32x16<S>,
     length: f32x16<S>,
     start_rising: f32x16<S>,
 }
 
-/// What goes with a step's bits.
-pub struct Step {
+/// The scalars that are stored with a residual's bits.
+pub struct ResidualTerms {
     /// `‖r‖²`.
     pub square: f32,
     /// `2f`.
@@ -43,22 +43,26 @@ impl<S: Simd> Quantiser<S> {
         Self { square: zero, length: zero, start_rising: zero }
     }
 
-    /// The bits of these coordinates of the `step` from `start`.
+    /// The signs of the next sixteen coordinates of the `residual` from `start`.
     #[inline(always)]
-    pub fn add(&mut self, simd: S, start: f32x16<S>, step: f32x16<S>) -> [u8; 2] {
-        let rises = step.simd_gt(0.0);
-        self.square = step.mul_add(step, self.square);
-        self.length += step.abs();
+    pub fn add(&mut self, simd: S, start: f32x16<S>, residual: f32x16<S>) -> [u8; 2] {
+        let rises = residual.simd_gt(0.0);
+        self.square = residual.mul_add(residual, self.square);
+        self.length += residual.abs();
         self.start_rising += rises.select(start, f32x16::splat(simd, 0.0));
         (rises.to_bitmask() as u16).to_le_bytes()
     }
 
     /// `start_sum` is the sum of all that `add` was given as the start.
     #[inline(always)]
-    pub fn finish(self, start_sum: f32x16<S>) -> Step {
+    pub fn finish(self, start_sum: f32x16<S>) -> ResidualTerms {
         let square = self.square.reduce_sum();
         let slope = 2.0 * square / self.length.reduce_sum().max(f32::MIN_POSITIVE);
-        Step { square, slope, start_product: (self.start_rising * 2.0 - start_sum).reduce_sum() }
+        ResidualTerms {
+            square,
+            slope,
+            start_product: (self.start_rising * 2.0 - start_sum).reduce_sum(),
+        }
     }
 }
 
@@ -74,22 +78,24 @@ pub struct Tables {
 
 impl Tables {
     /// All of them add up in 16 bits, with room for half a step of rounding in each coordinate.
-    const MOST_TOTAL: f32 = 32_000.0;
+    const MAX_TOTAL: f32 = 32_000.0;
 
-    /// So many lookups, 2 or 4, must add up in a byte. Fewer are more precise, and more are quicker.
+    /// Builds the tables for `query`, scaled so that `lookups` entries, 2 or 4, add up in a byte. Fewer
+    /// are more precise, and more are quicker.
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, query: &[f32], lookups: usize) {
         // Rounding four coordinates can add two steps.
-        let most_entry = (256 / lookups - 3) as f32;
+        let max_entry = (256 / lookups - 3) as f32;
         let query = query.as_chunks::<64>().0;
         let (mut largest, mut total) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
         for chunk in query {
             let [a, b, c, d] = fours(simd, chunk);
             let range = a.abs() + b.abs() + c.abs() + d.abs();
-            (largest, total) = (largest.max(range), total + range);
+            largest = largest.max(range);
+            total += range;
         }
-        let step = (largest.reduce_max() / most_entry)
-            .max(total.reduce_sum() / Self::MOST_TOTAL)
+        let step = (largest.reduce_max() / max_entry)
+            .max(total.reduce_sum() / Self::MAX_TOTAL)
             .max(f32::MIN_POSITIVE);
 
         self.sums.resize(query.len() * 16, [0; 4]);
@@ -112,10 +118,11 @@ impl Tables {
                 words.store_slice(cast_slice_mut(tables));
             }
         }
-        (self.gain, self.bias) = (2.0 * step, total.reduce_sum() as f32 * step);
+        self.gain = 2.0 * step;
+        self.bias = total.reduce_sum() as f32 * step;
     }
 
-    /// `⟨q, b⟩` for each of [`LANES`] steps and each of the `queries`, which were filled for so many `LOOKUPS`.
+    /// `⟨q, b⟩` for each of [`LANES`] residuals and each of the `queries`, which were filled for this many `LOOKUPS`.
     ///
     /// It fetches the bits that are read `next` as it goes: asking for all of those at once would stall.
     #[inline(always)]
@@ -150,8 +157,8 @@ impl Tables {
         }
         let mut products = [[f32x8::splat(simd, 0.0); 4]; N];
         for at in 0..N {
-            let (even, odd) =
-                ((both[at] - (odd[at] << 8)).bitcast::<u32x8<S>>(), odd[at].bitcast::<u32x8<S>>());
+            let even = (both[at] - (odd[at] << 8)).bitcast::<u32x8<S>>();
+            let odd = odd[at].bitcast::<u32x8<S>>();
             for (product, totals) in
                 products[at].iter_mut().zip([even & 0xffff, odd & 0xffff, even >> 16, odd >> 16])
             {

@@ -1,9 +1,9 @@
 //! The rows that a search may return, worked out once for all its queries.
 
-use std::iter::successors;
 use std::ops::Range;
 
 use super::codes::PANEL;
+use crate::store::bits::set_bits;
 
 /// A set of an index's slots.
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ impl Allowed {
 
     /// All of `rows` rows but those that have their bit set in `removed`, which may end early.
     pub(crate) fn all_but(rows: usize, removed: &[u64]) -> Self {
-        let mut panels = Vec::from_iter((0..rows).step_by(PANEL).map(|first| ones(rows - first)));
+        let mut panels: Vec<_> = (0..rows).step_by(PANEL).map(|first| ones(rows - first)).collect();
         for (pair, removed) in panels.chunks_mut(2).zip(removed) {
             for (half, bits) in pair.iter_mut().enumerate() {
                 *bits &= !(removed >> (half * PANEL)) as u32;
@@ -60,7 +60,7 @@ impl Allowed {
         self.panels[slot as usize / PANEL] >> (slot as usize % PANEL) & 1 == 1
     }
 
-    /// The slots in the set, rising.
+    /// The slots in the set, in ascending order.
     pub fn slots(&self) -> impl Iterator<Item = u32> {
         let panels = self.panels.iter().enumerate();
         panels.flat_map(|(panel, &bits)| {
@@ -94,16 +94,8 @@ impl Allowed {
     }
 }
 
-/// A bit for each of a panel's first `rows`, which are at least one.
+/// A mask of a panel's first `rows` rows. `rows` is at least 1.
 #[inline(always)]
 pub(super) fn ones(rows: usize) -> u32 {
     u32::MAX >> PANEL.saturating_sub(rows)
-}
-
-/// The positions of the ones, lowest first.
-#[inline(always)]
-pub(super) fn set_bits(bits: u32) -> impl Iterator<Item = usize> {
-    successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)))
-        .take_while(|&bits| bits != 0)
-        .map(|bits| bits.trailing_zeros() as usize)
 }

@@ -1,69 +1,82 @@
-//! The screen in bytes, by the bound of [`codes`](super::codes).
+//! Screens rows by their one-byte codes, under the error bound of [`codes`](super::codes).
 //!
 //! A panel of rows stays in the first-level cache while the queries pass over it, a bundle at a time. For
 //! a batch that makes the most of the multipliers. One query is a bundle by itself, and then the rows'
 //! codes are simply read once, in order.
 //!
-//! The bound is wide, so many pairs pass only by its margin. Such a *doubt* is put off, and by the time it
-//! is looked at again the query's limit has ruled out most of them.
+//! The bound is wide, so many pairs pass only because of it. Their exact distances are deferred: by the
+//! time they are looked at again, the query's limit has tightened and rules most of them out.
 
 use std::ops::Range;
 
-use super::allowed::{ones, set_bits};
+use super::allowed::ones;
 use super::codes::{CodedQueries, Encoder, PANEL, Terms, groups, panel_len};
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
-use super::task::{FEWEST_SCREENED, Task};
+use super::task::{MIN_SCREENED, Task};
 use crate::driver::cpu::Aligned;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Bytes, prefetch};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdInt, SimdMask, registers};
 use crate::driver::cpu::threads::pieces;
 use crate::error::Result;
+use crate::store::bits::set_bits;
 
 /// The most that [`Dot::add_two`] takes.
-const QUERY_REACH: i8 = 64;
-/// Doubts are settled when each query has about this many for each hit, or at the latest at this many.
-const DOUBTS_PER_HIT: usize = 32;
-const MOST_DOUBTS: usize = 1 << 17;
+const MAX_QUERY_CODE: i8 = 64;
+/// Deferred pairs are looked at again once there are this many per hit, or `MAX_DEFERRED` in all.
+const DEFERRED_PER_HIT: usize = 32;
+const MAX_DEFERRED: usize = 1 << 17;
 /// An exact distance costs what the bytes save on about this many pairs.
 const PAIRS_PER_MISS: usize = 32;
 /// How far ahead of a scan its codes are asked for.
 const PREFETCH_BYTES: usize = 2048;
 
-/// A pair that passed the screen, though the best guess at its score would not have.
-struct Doubt {
+/// A pair that passed the screen only because of the error bound.
+struct DeferredPair {
     row: usize,
     query: u32,
     score: f32,
 }
 
-struct Coarse<'t, 'a> {
+struct ByteScreen<'t, 'a> {
     task: &'t mut Task<'a>,
     limits: Vec<f32>,
-    doubts: Vec<Doubt>,
+    deferred: Vec<DeferredPair>,
     /// The exact distances that were computed for nothing.
     misses: usize,
 }
 
 impl Task<'_> {
-    /// Leaves rows to be searched if the bytes prove too coarse for the data, as in tight clusters.
+    /// Stops early, leaving the rest in `self.rows`, if the codes prove too coarse for the data, as in
+    /// tight clusters.
     pub(super) fn screen_in_bytes(&mut self) -> Result<()> {
-        let few = self.queries.len < FEWEST_SCREENED;
-        let mut coarse = Coarse { task: self, limits: Vec::new(), doubts: Vec::new(), misses: 0 };
-        dispatch_dot!((simd, dot) => coarse.run_in_shape(simd, dot, few))
+        let has_few_queries = self.queries.len < MIN_SCREENED;
+        let mut byte_screen =
+            ByteScreen { task: self, limits: Vec::new(), deferred: Vec::new(), misses: 0 };
+        dispatch_dot!((simd, dot) => byte_screen.run_in_shape(simd, dot, has_few_queries))
     }
 }
 
-impl Coarse<'_, '_> {
-    /// Chooses the queries in a bundle and the vectors of rows that meet it, to suit the registers.
+impl ByteScreen<'_, '_> {
+    /// Chooses the tile's shape, in queries and in vectors of rows, to suit the registers.
     #[inline(always)]
-    fn run_in_shape<S: Simd>(&mut self, simd: S, dot: impl Dot<S>, few: bool) -> Result<()> {
-        match few {
-            true if const { S::f32s::LEN == 16 } => self.run::<S, 1, 2>(simd, dot),
-            true => self.run::<S, 1, 4>(simd, dot),
-            false if const { registers::<S>() == 32 } => self.run::<S, 8, 2>(simd, dot),
-            false => self.run::<S, 4, 2>(simd, dot),
+    fn run_in_shape<S: Simd>(
+        &mut self,
+        simd: S,
+        dot: impl Dot<S>,
+        has_few_queries: bool,
+    ) -> Result<()> {
+        if has_few_queries {
+            if const { S::f32s::LEN == 16 } {
+                self.run::<S, 1, 2>(simd, dot)
+            } else {
+                self.run::<S, 1, 4>(simd, dot)
+            }
+        } else if const { registers::<S>() == 32 } {
+            self.run::<S, 8, 2>(simd, dot)
+        } else {
+            self.run::<S, 4, 2>(simd, dot)
         }
     }
 
@@ -110,23 +123,23 @@ impl Coarse<'_, '_> {
             }
             if QUERIES > 1 && self.is_too_coarse(all.start..rows.end) {
                 self.task.rows.start = rows.end;
-                return self.settle(&coded);
+                return self.flush_deferred(&coded);
             }
         }
         self.task.rows.start = all.end;
-        self.settle(&coded)
+        self.flush_deferred(&coded)
     }
 
     fn code_queries(&mut self, bundle: usize) -> CodedQueries {
         let Corpus { screen, centre, .. } = self.task.corpus;
-        let coded = CodedQueries::new(self.task.queries, screen, centre, QUERY_REACH, bundle);
+        let coded = CodedQueries::new(self.task.queries, screen, centre, MAX_QUERY_CODE, bundle);
         self.limits = vec![f32::NEG_INFINITY; self.task.queries.len];
         // No score reaches NaN, so nothing passes for the padding.
         self.limits.resize(coded.squares.len(), f32::NAN);
         coded
     }
 
-    /// Offers each row of a panel that passed for `query`, or puts it off.
+    /// For each row of a panel that passed for `query`, computes the exact distance now or defers it.
     #[inline(never)]
     fn examine(
         &mut self,
@@ -139,28 +152,30 @@ impl Coarse<'_, '_> {
     ) -> Result<()> {
         let [_, length, error, _] = coded.factors[query];
         for lane in set_bits(passed) {
-            let (row, score) = (first_row + lane, scores[lane]);
+            let row = first_row + lane;
+            let score = scores[lane];
             if score - (error * lengths[lane] + length * errors[lane]) >= self.limits[query] {
                 self.offer(coded, query, row)?;
             } else {
-                self.doubts.push(Doubt { row, query: query as u32, score });
+                self.deferred.push(DeferredPair { row, query: query as u32, score });
             }
         }
-        if self.doubts.len() >= MOST_DOUBTS.min(DOUBTS_PER_HIT * self.task.hits.len()) {
-            self.reconsider(coded)?;
+        if self.deferred.len() >= MAX_DEFERRED.min(DEFERRED_PER_HIT * self.task.hits.len()) {
+            self.trim_deferred(coded)?;
         }
         Ok(())
     }
 
-    /// Drops the doubts that are now ruled out, and settles the rest unless that made enough room.
-    fn reconsider(&mut self, coded: &CodedQueries) -> Result<()> {
-        let before = self.doubts.len();
-        self.doubts.retain(|doubt| doubt.score >= self.limits[doubt.query as usize]);
-        if self.doubts.len() > before / 4 * 3 { self.settle(coded) } else { Ok(()) }
+    /// Drops the deferred pairs that are now ruled out. If that frees too little, computes the distances
+    /// of the rest.
+    fn trim_deferred(&mut self, coded: &CodedQueries) -> Result<()> {
+        let before = self.deferred.len();
+        self.deferred.retain(|pair| pair.score >= self.limits[pair.query as usize]);
+        if self.deferred.len() > before / 4 * 3 { self.flush_deferred(coded) } else { Ok(()) }
     }
 
-    fn settle(&mut self, coded: &CodedQueries) -> Result<()> {
-        for Doubt { row, query, score } in std::mem::take(&mut self.doubts) {
+    fn flush_deferred(&mut self, coded: &CodedQueries) -> Result<()> {
+        for DeferredPair { row, query, score } in std::mem::take(&mut self.deferred) {
             if score >= self.limits[query as usize] {
                 self.offer(coded, query as usize, row)?;
             }
@@ -169,9 +184,10 @@ impl Coarse<'_, '_> {
     }
 
     fn offer(&mut self, coded: &CodedQueries, query: usize, row: usize) -> Result<()> {
-        match self.task.offer(query, row)? {
-            true => self.limits[query] = self.task.limit(query, coded.squares[query]),
-            false => self.misses += 1,
+        if self.task.offer(query, row)? {
+            self.limits[query] = self.task.limit(query, coded.squares[query]);
+        } else {
+            self.misses += 1;
         }
         Ok(())
     }
@@ -181,7 +197,7 @@ impl Coarse<'_, '_> {
     #[inline]
     fn is_too_coarse(&self, seen: Range<usize>) -> bool {
         let pairs = seen.len().saturating_mul(self.task.queries.len);
-        self.misses > pairs / PAIRS_PER_MISS + DOUBTS_PER_HIT * self.task.hits.len()
+        self.misses > pairs / PAIRS_PER_MISS + DEFERRED_PER_HIT * self.task.hits.len()
     }
 }
 
@@ -223,19 +239,19 @@ fn products<S: Simd, const QUERIES: usize, const VECTORS: usize>(
     sums
 }
 
-/// The most that the left side of the screen's test can be, for one query.
+/// Upper bounds on the left side of the screen's test, for one query.
 #[inline(always)]
 fn bounds<S: Simd, const VECTORS: usize>(
     simd: S,
     sums: [S::i32s; VECTORS],
     [step, length, error, weight]: [f32; 4],
-    [steps, lengths, errors, bonuses]: &Terms,
+    [steps, lengths, errors, biases]: &Terms,
     lane: usize,
 ) -> [S::f32s; VECTORS] {
     let mut scores = [S::f32s::splat(simd, 0.0); VECTORS];
     for (vector, (score, sum)) in scores.iter_mut().zip(sums).enumerate() {
         let at = lane + vector * lanes(simd);
-        let rest = load(simd, &errors[at..]).mul_add(length, load(simd, &bonuses[at..]) * weight);
+        let rest = load(simd, &errors[at..]).mul_add(length, load(simd, &biases[at..]) * weight);
         let rest = load(simd, &lengths[at..]).mul_add(error, rest);
         *score = (sum.to_float::<S::f32s>() * load(simd, &steps[at..])).mul_add(step, rest);
     }

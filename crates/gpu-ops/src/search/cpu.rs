@@ -41,7 +41,7 @@ pub(crate) struct Corpus<'a> {
     pub centre: &'a [f32],
     pub codes: Option<&'a Codes>,
     pub allowed: Option<&'a Allowed>,
-    /// What a hit is called, and so what breaks ties, if not its row's number. Only the CPU heeds it.
+    /// The rows' ids, which also break ties, if those are not the row numbers. Only the CPU uses them.
     pub ids: Option<&'a Paged<u64>>,
 }
 
@@ -53,7 +53,8 @@ impl Corpus<'_> {
 
     /// Fills `out`, whose `k` is at least 1 and at most the rows that are allowed.
     pub fn search(self, queries: RowSlice<'_>, out: &mut Neighbors) -> Result<()> {
-        let (Self { base, codes, .. }, k) = (self, out.k());
+        let Self { base, codes, .. } = self;
+        let k = out.k();
         let workers = threads::for_flops(
             (2 * base.dim + 8).saturating_mul(base.len).saturating_mul(queries.len.max(2)),
         );
@@ -84,11 +85,10 @@ impl Corpus<'_> {
             }
         });
         if let Some(error) = failure.into_inner() {
-            // Which task came to a bad row first is chance, so the first such row is looked for.
-            return queries
-                .expect_finite("queries")
-                .and(base.expect_finite("base"))
-                .and(Err(error));
+            // Any task may be the first to meet a bad row, so look for the first one in order.
+            queries.expect_finite("queries")?;
+            base.expect_finite("base")?;
+            return Err(error);
         }
         out.finish_with(&others, workers);
         Ok(())
@@ -115,7 +115,8 @@ impl Backend for Cpu {
         query: &Matrix<'_>,
         out: &mut [f32],
     ) -> Result<()> {
-        let (vectors, query) = (RowSlice::of(vectors)?, RowSlice::of(query)?.row(0));
+        let vectors = RowSlice::of(vectors)?;
+        let query = RowSlice::of(query)?.row(0);
         let query = dispatch!(simd => Direction::new(simd, query));
         let each = SCORED_VALUES.div_ceil(vectors.dim.max(1));
         threads::for_each(

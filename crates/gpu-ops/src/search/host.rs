@@ -42,7 +42,7 @@ impl<'a> HostRows<'a> {
         self.as_slice().expect_finite(matrix)
     }
 
-    /// Whether `row` has a distance.
+    /// Whether `row` is free of NaN and infinities.
     #[inline]
     pub fn is_finite(row: &[f32]) -> bool {
         // Without an early exit, this loop is vectorised.
@@ -57,8 +57,11 @@ impl<'a> HostRows<'a> {
 
     /// A copy of the `chosen` rows.
     pub fn select(&self, chosen: impl ExactSizeIterator<Item = usize>) -> HostRows<'static> {
-        let (count, mut values) = (chosen.len(), Vec::with_capacity(chosen.len() * self.dim));
-        chosen.for_each(|row| values.extend_from_slice(self.row(row)));
+        let count = chosen.len();
+        let mut values = Vec::with_capacity(chosen.len() * self.dim);
+        for row in chosen {
+            values.extend_from_slice(self.row(row));
+        }
         HostRows { values: values.into(), count, dim: self.dim }
     }
 

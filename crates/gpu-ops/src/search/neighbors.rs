@@ -19,7 +19,7 @@ pub struct Hit {
 }
 
 impl Hit {
-    /// Holds a place until a row takes it. It ranks after every row.
+    /// A placeholder, which ranks after every real hit.
     pub(super) const NONE: Self = Self { id: u64::MAX, distance: f32::INFINITY };
 
     /// Nearer first, and then the lower id.
@@ -51,7 +51,8 @@ pub struct Neighbors {
 impl Neighbors {
     #[doc(hidden)]
     pub fn new(queries: usize, k: usize) -> Result<Self> {
-        let (len, mut hits) = (queries.saturating_mul(k), Vec::new());
+        let len = queries.saturating_mul(k);
+        let mut hits = Vec::new();
         let bytes = len.saturating_mul(size_of::<Hit>());
         hits.try_reserve_exact(len)
             .map_err(|_| driver::Error::OutOfMemory { bytes, device: Device::cpu() })?;
@@ -70,18 +71,19 @@ impl Neighbors {
         self.hits
     }
 
-    /// Takes in the hits of `others`, and turns each query's heap into a list, on up to `workers` threads.
+    /// Merges in the hits of `others`, and sorts each query's heap, on up to `workers` threads.
     pub(crate) fn finish_with(&mut self, others: &[Self], workers: usize) {
         /// Enough hits to be worth a thread.
         const HITS_EACH: usize = 2048;
-        let (k, queries) = (self.k, HITS_EACH.div_ceil(self.k));
+        let k = self.k;
+        let queries = HITS_EACH.div_ceil(self.k);
         threads::for_each(
             workers,
             self.hits.chunks_mut(queries * k).enumerate(),
             |(task, hits)| {
                 for (query, hits) in (task * queries..).zip(hits.chunks_mut(k)) {
                     for &hit in others.iter().flat_map(|other| &other[query]) {
-                        Nearest(hits).offer(hit);
+                        HitHeap(hits).offer(hit);
                     }
                     hits.sort_unstable_by(Hit::rank);
                 }
@@ -135,10 +137,10 @@ impl<'a> IntoIterator for &'a Neighbors {
 }
 
 /// One query's hits so far, as a heap with the farthest first. It starts as all [`Hit::NONE`].
-pub(super) struct Nearest<'a>(pub &'a mut [Hit]);
+pub(super) struct HitHeap<'a>(pub &'a mut [Hit]);
 
-impl Nearest<'_> {
-    /// Says whether the hit entered.
+impl HitHeap<'_> {
+    /// Replaces the farthest hit if `hit` is nearer, and returns whether it did.
     #[inline]
     pub fn offer(&mut self, hit: Hit) -> bool {
         if hit.rank(&self.0[0]).is_ge() {
@@ -146,15 +148,14 @@ impl Nearest<'_> {
         }
         let mut hole = 0;
         while let Some(left) = self.0.get(2 * hole + 1) {
-            let child = 2 * hole
-                + 1
-                + usize::from(
-                    self.0.get(2 * hole + 2).is_some_and(|right| right.rank(left).is_gt()),
-                );
+            let right_is_farther =
+                self.0.get(2 * hole + 2).is_some_and(|right| right.rank(left).is_gt());
+            let child = 2 * hole + 1 + usize::from(right_is_farther);
             if self.0[child].rank(&hit).is_le() {
                 break;
             }
-            (self.0[hole], hole) = (self.0[child], child);
+            self.0[hole] = self.0[child];
+            hole = child;
         }
         self.0[hole] = hit;
         true

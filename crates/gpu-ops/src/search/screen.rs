@@ -1,4 +1,5 @@
-//! Rules rows out by an `f32` product, and never one that belongs in the result.
+//! Screening: rules rows out by a cheap `f32` product, under an error bound that never rules out a true
+//! hit.
 //!
 //! Rows are first *prepared*. For cosine they are scaled to length 1, which makes the distance half of
 //! the squared L2 one. For both those metrics they are then moved by a centre, which keeps the bound tight
@@ -6,7 +7,7 @@
 //! far only if
 //!
 //! ```text
-//! q · b + weight(q) · bonus(b) ≥ limit(q, farthest)
+//! q · b + weight(q) · bias(b) ≥ limit(q, farthest)
 //! ```
 //!
 //! A sum of `d` products, in any order, is off by at most about `d · 2⁻²⁴ · ‖q‖ · ‖b‖`. `slack` is
@@ -30,7 +31,9 @@ const UNBOUNDED: f32 = f32::INFINITY;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Screen {
     pub metric: Metric,
+    /// A bound on the relative rounding error of a product.
     pub slack: f32,
+    /// A bound on the absolute error from underflow.
     pub tiny: f32,
     /// The squared norms, before any scaling, of the rows that the bound holds for.
     pub bounded: [f32; 2],
@@ -39,14 +42,14 @@ pub(crate) struct Screen {
 impl Screen {
     pub fn new(metric: Metric, dim: usize) -> Self {
         let slack = (2 * dim + 16) as f32 * f32::EPSILON;
-        let least = if metric == Metric::Cosine { SMALLEST_SQUARE } else { 0.0 };
+        let min_square = if metric == Metric::Cosine { SMALLEST_SQUARE } else { 0.0 };
         // With a million dimensions the errors stop being small, and nothing is ruled out.
-        let most = if slack < 0.25 { LARGEST_SQUARE } else { -1.0 };
+        let max_square = if slack < 0.25 { LARGEST_SQUARE } else { -1.0 };
         Self {
             metric,
             slack,
             tiny: (2 * dim + 16) as f32 * f32::MIN_POSITIVE,
-            bounded: [least, most],
+            bounded: [min_square, max_square],
         }
     }
 
@@ -63,7 +66,8 @@ impl Screen {
         dim: usize,
         sample: impl ExactSizeIterator<Item = &'a [f32]>,
     ) -> Vec<f32> {
-        let (origin, count) = (vec![0.0; dim], sample.len() as f32);
+        let origin = vec![0.0; dim];
+        let count = sample.len() as f32;
         let (mut centre, mut prepared) = (origin.clone(), origin.clone());
         for row in sample {
             self.prepare(row, &origin, &mut prepared);
@@ -72,8 +76,8 @@ impl Screen {
         centre
     }
 
-    /// Prepares a row, and gives its squared norm afterwards. One that is not finite is unbounded, so it
-    /// passes, and is found out then.
+    /// Prepares a row, and gives its squared norm afterwards. A row that is not finite is unbounded, so
+    /// it passes the screen, and its exact distance then reports it.
     pub fn prepare(&self, row: &[f32], centre: &[f32], out: &mut [f32]) -> f32 {
         dispatch!(simd => {
             let unscaled = (self.metric == Metric::Cosine).then(#[inline(always)] || squared_norm(simd, row));
@@ -81,8 +85,9 @@ impl Screen {
             for ((out, value), centre) in out.iter_mut().zip(row).zip(centre) {
                 *out = value * scale - centre;
             }
-            let (square, [least, most]) = (squared_norm(simd, out), self.bounded);
-            if (least..=most).contains(&unscaled.unwrap_or(square)) {
+            let square = squared_norm(simd, out);
+            let [min_square, max_square] = self.bounded;
+            if (min_square..=max_square).contains(&unscaled.unwrap_or(square)) {
                 return square;
             }
             out.fill(0.0);
@@ -90,6 +95,7 @@ impl Screen {
         })
     }
 
+    /// The query's factor in the test, from its prepared squared norm.
     #[inline(always)]
     pub fn weight(&self, square: f32) -> f32 {
         if self.metric == Metric::InnerProduct && square != UNBOUNDED {
@@ -99,8 +105,9 @@ impl Screen {
         }
     }
 
+    /// The row's term in the test, from its prepared squared norm.
     #[inline(always)]
-    pub fn bonus(&self, square: f32) -> f32 {
+    pub fn bias(&self, square: f32) -> f32 {
         match self.metric {
             _ if square == UNBOUNDED => f32::INFINITY,
             Metric::L2 | Metric::Cosine => -0.5 * (1.0 - self.slack) * square,
@@ -108,6 +115,8 @@ impl Screen {
         }
     }
 
+    /// The right side of the test, from the query's prepared squared norm and the distance of its
+    /// farthest hit.
     #[inline(always)]
     pub fn limit(&self, square: f32, farthest: f32) -> f32 {
         match self.metric {

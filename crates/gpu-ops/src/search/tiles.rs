@@ -4,15 +4,16 @@
 //! time, which stays in the second-level cache while every panel passes over it. The innermost loop
 //! multiplies one panel by a few rows, and compares the sums with each query's limit on the spot.
 
-use super::allowed::set_bits;
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
 use super::task::Task;
 use crate::driver::cpu::Aligned;
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch, registers};
 use crate::error::Result;
+use crate::store::bits::set_bits;
 
-/// The rows that meet a panel together. With a panel's vectors, their sums fill most of the registers.
+/// The rows that are multiplied by a panel at once. Their sums and the panel's vectors fill most of the
+/// registers.
 const GROUP: usize = 6;
 /// Half of the smallest second-level cache in use.
 const TILE_BYTES: usize = 128 << 10;
@@ -38,19 +39,19 @@ impl Task<'_> {
     #[inline(always)]
     fn tiles<S: Simd, const VECTORS: usize>(&mut self, simd: S) -> Result<()> {
         let Corpus { base, screen, centre, .. } = self.corpus;
-        let (dim, width) = (base.dim, VECTORS * lanes(simd));
+        let dim = base.dim;
+        let width = VECTORS * lanes(simd);
         let mut panels = self.pack(width)?;
         let tile_rows = (TILE_BYTES / size_of::<f32>() / dim.max(8))
             .clamp(4 * GROUP, self.rows.len().max(4 * GROUP))
             .next_multiple_of(GROUP);
-        let (mut tile, mut bonuses) = (vec![0.0; tile_rows * dim], vec![0.0; tile_rows]);
+        let (mut tile, mut biases) = (vec![0.0; tile_rows * dim], vec![0.0; tile_rows]);
 
         for first in self.rows.clone().step_by(tile_rows) {
             let rows = tile_rows.min(self.rows.end - first);
             for row in 0..rows {
                 let prepared = &mut tile[row * dim..][..dim];
-                bonuses[row] =
-                    screen.bonus(screen.prepare(base.row(first + row), centre, prepared));
+                biases[row] = screen.bias(screen.prepare(base.row(first + row), centre, prepared));
             }
             for start in (0..self.queries.len).step_by(width) {
                 for group in (0..rows).step_by(GROUP) {
@@ -59,7 +60,7 @@ impl Task<'_> {
                         &panels.values[start * dim..][..width * dim],
                         &panels.weights[start..],
                         &tile[group * dim..][..GROUP * dim],
-                        &bonuses[group..],
+                        &biases[group..],
                     );
                     if any_passes(simd, &scores, &panels.limits[start..]) {
                         let scores = &scores[..GROUP.min(rows - group)];
@@ -99,18 +100,22 @@ impl Task<'_> {
 
     fn pack(&self, width: usize) -> Result<Panels> {
         let Corpus { screen, centre, .. } = self.corpus;
-        let (dim, padded) = (self.queries.dim, self.queries.len.next_multiple_of(width));
-        let (mut values, mut prepared) = (Aligned::zeroed(padded * dim)?, vec![0.0; dim]);
-        let (mut squares, mut weights, mut limits) =
-            (vec![0.0; padded], vec![1.0; padded], vec![f32::INFINITY; padded]);
+        let dim = self.queries.dim;
+        let padded = self.queries.len.next_multiple_of(width);
+        let mut values = Aligned::zeroed(padded * dim)?;
+        let mut prepared = vec![0.0; dim];
+        let mut squares = vec![0.0; padded];
+        let mut weights = vec![1.0; padded];
+        let mut limits = vec![f32::INFINITY; padded];
         for query in 0..self.queries.len {
             let square = screen.prepare(self.queries.row(query), centre, &mut prepared);
-            (squares[query], weights[query], limits[query]) =
-                (square, screen.weight(square), self.limit(query, square));
+            squares[query] = square;
+            weights[query] = screen.weight(square);
+            limits[query] = self.limit(query, square);
             let panel = values[query / width * width * dim..].chunks_exact_mut(width);
             panel
                 .zip(&prepared)
-                .for_each(|(side_by_side, &value)| side_by_side[query % width] = value);
+                .for_each(|(interleaved, &value)| interleaved[query % width] = value);
         }
         Ok(Panels { values, squares, weights, limits })
     }
@@ -123,13 +128,14 @@ fn score<S: Simd, const VECTORS: usize>(
     panel: &[f32],
     weights: &[f32],
     group: &[f32],
-    bonuses: &[f32],
+    biases: &[f32],
 ) -> [[S::f32s; VECTORS]; GROUP] {
-    let (lanes, dim) = (lanes(simd), group.len() / GROUP);
+    let lanes = lanes(simd);
+    let dim = group.len() / GROUP;
     let mut sums = [[S::f32s::splat(simd, 0.0); VECTORS]; GROUP];
     for row in 0..GROUP {
         for vector in 0..VECTORS {
-            sums[row][vector] = load(simd, &weights[vector * lanes..]) * bonuses[row];
+            sums[row][vector] = load(simd, &weights[vector * lanes..]) * biases[row];
         }
     }
     for (index, queries) in panel.chunks_exact(VECTORS * lanes).take(dim).enumerate() {

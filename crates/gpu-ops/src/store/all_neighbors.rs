@@ -13,7 +13,8 @@ pub(super) fn search(
     k: usize,
     params: &SearchParams<'_>,
 ) -> Result<Neighbors> {
-    let (rows, dim) = (Vec::from_iter(index.catalog().ids.iter()), index.row_len());
+    let rows: Vec<_> = index.catalog().ids.iter().collect();
+    let dim = index.row_len();
     let k = k.min(rows.len());
     let params = match params.effort()? {
         // A row nearly always finds itself, which must not count towards the recall.
@@ -24,7 +25,8 @@ pub(super) fn search(
         Effort::Width(_) => params.clone(),
     };
 
-    // Each batch is spread over all the rows, so that an index that watches its queries finds them alike.
+    // Each batch is a strided sample of all the rows, so that the index's drift detection sees similar
+    // batches.
     let batches = (rows.len() * dim).div_ceil(BATCH_VALUES).clamp(1, rows.len().max(1));
     let mut all = Neighbors::new(0, 0)?;
     for batch in 0..batches {

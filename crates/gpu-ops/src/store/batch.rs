@@ -19,7 +19,7 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// `dim` is the index's, or none if these rows are to fix it.
+    /// `dim` is the index's, or `None` if these rows are to fix it.
     pub fn new(
         operation: &'static str,
         ids: impl IntoIterator<Item: Borrow<u64>>,
@@ -46,7 +46,7 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Refuses `found` ids or keys, as `what` says, unless there is one for each of `rows`.
+/// Checks that there is one id or key, as `what` says, for each of `rows`.
 pub fn expect_count(operation: &'static str, what: &str, found: usize, rows: usize) -> Result<()> {
     let counted = if found > rows { ", counted until there were too many," } else { "" };
     GpuError::expect_size(

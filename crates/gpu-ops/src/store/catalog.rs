@@ -68,8 +68,8 @@ pub fn distinct_keys<K: AsRef<str>>(
     keys: impl IntoIterator<Item = K>,
     most: usize,
 ) -> Result<Vec<K>> {
-    // One more than can be right is enough to refuse them, and an endless list is not followed.
-    let keys = Vec::from_iter(keys.into_iter().take(most.saturating_add(1)));
+    // Stop at one too many, so that an endless iterator is refused too.
+    let keys: Vec<_> = keys.into_iter().take(most.saturating_add(1)).collect();
     let mut seen = HashSet::default();
     if let Some(key) = keys.iter().map(AsRef::as_ref).find(|&key| !seen.insert(key)) {
         return Err(GpuError::RepeatedKey { key: key.into() });

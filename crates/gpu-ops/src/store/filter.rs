@@ -10,18 +10,17 @@ use foldhash::HashSet;
 use super::ids::Ids;
 pub use crate::search::Allowed;
 
-/// Looking an id up in an index costs about as much as asking a set about this many.
-const QUESTIONS_PER_LOOKUP: usize = 2;
-/// This many rows that pass tell their share to within about a fifth.
+/// Looking an id up in an index costs about as much as this many membership tests of a set.
+const TESTS_PER_LOOKUP: usize = 2;
+/// Once this many sampled rows have passed, their share is known to within about a fifth.
 const ENOUGH_PASSED: usize = 24;
-/// A sample takes at most one row in this many. If too few of those pass, every row is asked about.
+/// A sample takes at most one row in this many. If too few of those pass, every row is tested.
 const ROWS_PER_SAMPLED: usize = 32;
 
 /// A prepared filter: the ids that a search may return, for [`SearchParams::only`](crate::SearchParams::only).
 ///
-/// A search then need not ask about every row. The set remembers where its rows lie in the index that it
-/// last met, so keep it for as long as it is wanted. Clones share that, and ids that an index lacks are
-/// ignored.
+/// A search then need not test every row. The set caches its rows' slots in the index that it was last
+/// used with, so reuse it. Clones share that cache, and ids that an index lacks are ignored.
 ///
 /// ```
 /// use gpu_ops::{FlatIndex, IdSet, Metric, SearchParams};
@@ -64,7 +63,7 @@ impl IdSet {
         {
             return allowed.clone();
         }
-        let allowed = Arc::new(if QUESTIONS_PER_LOOKUP * self.len() < ids.slots() {
+        let allowed = Arc::new(if TESTS_PER_LOOKUP * self.len() < ids.slots() {
             Allowed::only(ids.slots(), self.0.ids.iter().filter_map(|&id| ids.slot(id)))
         } else {
             ids.passing(ids.all_live(), |id| self.contains(id))
@@ -108,7 +107,7 @@ impl<'a> Filter<'a> {
     /// Passes only members of `set`.
     #[must_use]
     pub fn within(mut self, set: IdSet) -> Self {
-        // A search starts from the smaller of two sets, and asks the other.
+        // Of two sets, a search iterates over the smaller and tests membership of the larger.
         let (smaller, larger) = match self.set.take() {
             None => return Self { set: Some(set), ..self },
             Some(earlier) if earlier.len() <= set.len() => (earlier, set),
@@ -119,7 +118,7 @@ impl<'a> Filter<'a> {
 
     /// Whether it passes every row.
     #[inline]
-    pub fn is_open(&self) -> bool {
+    pub fn is_unfiltered(&self) -> bool {
         self.set.is_none() && self.predicate.is_none()
     }
 
@@ -144,7 +143,7 @@ impl<'a> Filter<'a> {
     }
 }
 
-/// A filter as it applies to one index, with as little worked out as a plan needs.
+/// A filter applied to one index. The rows that pass are only estimated until a search needs them all.
 #[derive(Debug)]
 pub struct Selection<'a> {
     /// What was asked for.
@@ -154,25 +153,28 @@ pub struct Selection<'a> {
     /// About how many rows pass.
     pub passing: usize,
     /// The calls of a predicate that [`allowed`](Self::allowed) takes.
-    pub questions: usize,
+    pub predicate_calls: usize,
     ids: &'a Ids,
     allowed: OnceLock<Option<Arc<Allowed>>>,
 }
 
 impl<'a> Selection<'a> {
-    /// Asks `filter` about a sample of the rows, or about all if it passes few.
+    /// Tests `filter` on a sample of the rows, or on all of them if few pass.
     pub fn new(filter: &'a Filter<'a>, ids: &'a Ids, k: usize) -> Self {
-        let (live, allowed) = (ids.live(), OnceLock::new());
-        let mut this = Self { filter, k: k.min(live), passing: live, questions: 0, ids, allowed };
-        if filter.is_open() {
+        let live = ids.live();
+        let allowed = OnceLock::new();
+        let mut this =
+            Self { filter, k: k.min(live), passing: live, predicate_calls: 0, ids, allowed };
+        if filter.is_unfiltered() {
             return this;
         }
         let candidates = filter.set.as_ref().map_or(live, |set| set.len().min(live));
         let is_small = candidates <= live / ROWS_PER_SAMPLED;
-        match if is_small { None } else { this.estimate() } {
+        let estimate = if is_small { None } else { this.estimate() };
+        match estimate {
             Some(passing) => {
                 this.passing = passing.max(this.k);
-                this.questions = if filter.predicate.is_some() { candidates } else { 0 };
+                this.predicate_calls = if filter.predicate.is_some() { candidates } else { 0 };
             }
             None => this.passing = this.allowed().map_or(live, Allowed::count),
         }
@@ -180,17 +182,17 @@ impl<'a> Selection<'a> {
         this
     }
 
-    /// The rows that pass, judging by a sample. It is none unless at least `k` of those do.
+    /// The rows that pass, judging by a sample. It is `None` unless at least `k` of those do.
     fn estimate(&self) -> Option<usize> {
         let slots = self.ids.slots() as u64;
         let stride = spreading_stride(self.ids.slots()) as u64;
         let (mut slot, mut passed) = (0, 0);
-        for asked in 1..=self.ids.slots() / ROWS_PER_SAMPLED {
+        for tested in 1..=self.ids.slots() / ROWS_PER_SAMPLED {
             slot += stride;
             slot -= if slot >= slots { slots } else { 0 };
             passed += u64::from(self.ids.id(slot as u32).is_some_and(|id| self.filter.passes(id)));
             if passed >= self.k.max(ENOUGH_PASSED) as u64 {
-                return Some(self.ids.live().min((passed * slots / asked as u64) as usize));
+                return Some(self.ids.live().min((passed * slots / tested as u64) as usize));
             }
         }
         None
@@ -202,11 +204,13 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// Steps of this size, modulo `len`, meet each number once, and any run of them is evenly spread.
+/// A stride that is coprime to `len`, so that it visits each number once, and any run of its steps is
+/// evenly spread.
 pub fn spreading_stride(len: usize) -> usize {
     const INVERSE_GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
     let is_coprime = |&stride: &usize| {
-        let (mut a, mut b) = (len, stride);
+        let mut a = len;
+        let mut b = stride;
         while b > 0 {
             (a, b) = (b, a % b);
         }

@@ -15,7 +15,7 @@ use crate::error::{GpuError, Result};
 use crate::search::Allowed;
 
 /// The most slots that an index has. A slot's number fits a `u32`, with all ones left over for "none".
-const MOST_SLOTS: usize = u32::MAX as usize;
+const MAX_SLOTS: usize = u32::MAX as usize;
 
 /// Each slot's id, and whether its row has been removed. A clone shares its memory.
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ fn new_version() -> u64 {
 
 /// The ids of an update, as a list. An id given twice is an error.
 pub fn distinct(ids: impl IntoIterator<Item: Borrow<u64>>, most: usize) -> Result<Vec<u64>> {
-    // One more than can be right is enough to refuse them, and an endless range is not followed.
+    // Stop at one too many, so that an endless range is refused too.
     let ids: Vec<u64> =
         ids.into_iter().take(most.saturating_add(1)).map(|id| *id.borrow()).collect();
     if !ids.is_sorted_by(|a, b| a < b) {
@@ -54,7 +54,7 @@ pub fn distinct(ids: impl IntoIterator<Item: Borrow<u64>>, most: usize) -> Resul
 
 /// Refuses more slots than an index can have.
 pub(super) fn expect_slots(operation: &'static str, found: u128) -> Result<()> {
-    GpuError::expect_at_most(operation, "the number of rows", found, MOST_SLOTS)
+    GpuError::expect_at_most(operation, "the number of rows", found, MAX_SLOTS)
 }
 
 impl Ids {
@@ -75,7 +75,7 @@ impl Ids {
         self.slots() - self.removed.count()
     }
 
-    /// The slots that have no row.
+    /// The tombstones: the slots whose rows have been removed.
     #[inline]
     pub fn removed(&self) -> &Bits {
         &self.removed
@@ -118,7 +118,7 @@ impl Ids {
         (0..self.slots() as u32).filter_map(|slot| Some((slot, self.id(slot)?)))
     }
 
-    /// The slots that have a row, rising.
+    /// The slots that have a row, in ascending order.
     pub fn live_slots(&self) -> Vec<u32> {
         self.iter().map(|(slot, _)| slot).collect()
     }
@@ -152,8 +152,10 @@ impl Ids {
 
     /// Refuses `ids` if any is here.
     pub fn expect_absent(&self, ids: &[u64]) -> Result<()> {
-        let taken = |id: &&u64| self.live() > 0 && self.slot(**id).is_some();
-        ids.iter().find(taken).map_or(Ok(()), |&id| Err(GpuError::IdExists { id }))
+        match ids.iter().find(|&&id| self.live() > 0 && self.slot(id).is_some()) {
+            Some(&id) => Err(GpuError::IdExists { id }),
+            None => Ok(()),
+        }
     }
 
     /// Makes room for `more` slots, after which `append` cannot fail.
@@ -167,7 +169,9 @@ impl Ids {
         self.reserve(ids.len())?;
         let first = self.slots() as u32;
         self.ids.extend(ids, ids.len())?;
-        if let Some(table) = self.slots.get_mut().filter(|_| first > 0) {
+        if first > 0
+            && let Some(table) = self.slots.get_mut()
+        {
             for (&id, slot) in ids.iter().zip(first..) {
                 table.insert(id, slot);
             }
@@ -210,7 +214,7 @@ impl Ids {
     pub fn read(file: &mut Reader) -> Result<Self> {
         let ids: Column<u64> = file.section("ids", None)?;
         let slots = ids.len();
-        file.require(slots <= MOST_SLOTS, "it has too many rows")?;
+        file.require(slots <= MAX_SLOTS, "it has too many rows")?;
         let removed: Column<u64> = file.section("removed rows", Some(slots.div_ceil(64)))?;
         let beyond = removed.get(slots / 64).is_some_and(|last| last >> (slots % 64) != 0);
         file.require(!beyond, "it marks a row past the last as removed")?;

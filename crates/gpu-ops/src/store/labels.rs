@@ -16,7 +16,7 @@ pub struct Labels {
 #[derive(Clone, Copy, Debug, Default)]
 struct Holders {
     count: usize,
-    /// The exclusive or of their ids, which is the id itself whenever there is one.
+    /// The XOR of their ids, which is the id itself when only one row has the label.
     ids: u64,
 }
 
@@ -35,7 +35,7 @@ impl Labels {
         }
     }
 
-    /// Gives `id` a label, in place of any that it had.
+    /// Gives `id` a label, replacing any that it had.
     pub fn set(&mut self, id: u64, label: &str) {
         self.remove(id);
         let label = Arc::<str>::from(label);
@@ -59,16 +59,18 @@ impl Labels {
 
     /// As a file holds them: each one's id and length, in the order of the ids, and all their text.
     pub fn flatten(&self) -> (Vec<[u64; 2]>, String) {
-        let mut all = Vec::from_iter(self.by_id.iter());
+        let mut all: Vec<_> = self.by_id.iter().collect();
         all.sort_unstable_by_key(|&(id, _)| id);
         all.into_iter().map(|(&id, label)| ([id, label.len() as u64], &**label)).unzip()
     }
 
-    /// The reverse of [`flatten`](Self::flatten). It is none unless each label is whole.
+    /// The inverse of [`flatten`](Self::flatten). Returns `None` if a label is truncated or is not
+    /// UTF-8.
     pub fn unflatten(entries: &[[u64; 2]], mut text: &[u8]) -> Option<Self> {
         let mut labels = Self::default();
         for &[id, len] in entries {
-            labels.set(id, str::from_utf8(text.split_off(..usize::try_from(len).ok()?)?).ok()?);
+            let bytes = text.split_off(..usize::try_from(len).ok()?)?;
+            labels.set(id, str::from_utf8(bytes).ok()?);
         }
         Some(labels)
     }

@@ -23,14 +23,14 @@ pub(super) fn search(
     }
     let mut queries = HostRows::new(&queries, operation)?;
     let mut results = vec![Vec::new(); queries.count];
-    let mut unfinished = Vec::from_iter(0..queries.count);
+    let mut unfinished: Vec<_> = (0..queries.count).collect();
     let mut k = FIRST_K;
     loop {
         let neighbors = index.nearest(operation, &queries, k, params)?;
         let mut again = Vec::new();
         for (at, (&query, hits)) in unfinished.iter().zip(&neighbors).enumerate() {
             let within = hits.partition_point(|hit| hit.distance <= radius);
-            // An approximate search misses its last hits most, so those must not be needed.
+            // An approximate search is least reliable in its last hits, so rely only on the first half.
             if hits.len() == k && within > k / 2 {
                 again.push(at);
             } else {

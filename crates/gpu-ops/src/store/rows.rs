@@ -4,19 +4,19 @@ use super::batch::Batch;
 use super::ids::Ids;
 use super::pages::Paged;
 use crate::error::{GpuError, Result};
-pub use crate::search::MOST_DIMENSIONS;
+pub use crate::search::MAX_DIMENSIONS;
 use crate::search::{Allowed, Base, Corpus, Screen};
 use crate::{HostRows, Metric, Neighbors};
 
 /// Refuses vectors that are longer than an index takes.
 pub fn expect_dim(operation: &'static str, dim: usize) -> Result<()> {
-    GpuError::expect_at_most(operation, "the length of a vector", dim as u128, MOST_DIMENSIONS)
+    GpuError::expect_at_most(operation, "the length of a vector", dim as u128, MAX_DIMENSIONS)
 }
 
 /// A row for each slot of an index.
 #[derive(Clone, Copy, Debug)]
 pub struct Stored<'a> {
-    /// Whose they are.
+    /// The rows' ids.
     pub ids: &'a Ids,
     /// Their values.
     pub rows: &'a Paged<f32>,
@@ -28,9 +28,12 @@ impl Stored<'_> {
         let mut dropped = dropped.to_vec();
         dropped.sort_unstable();
         let kept = self.ids.iter().filter(|(slot, _)| dropped.binary_search(slot).is_err());
-        let (mut ids, mut rows) = (Ids::default(), Paged::new(added.dim));
+        let mut ids = Ids::default();
+        let mut rows = Paged::new(added.dim);
         rows.reserve(self.ids.live() - dropped.len() + added.ids.len())?;
-        kept.clone().try_for_each(|(slot, _)| rows.extend(self.rows.get(slot as usize), 1))?;
+        for (slot, _) in kept.clone() {
+            rows.extend(self.rows.get(slot as usize), 1)?;
+        }
         rows.extend(&added.values, added.ids.len())?;
         ids.append(&Vec::from_iter(kept.map(|(_, id)| id).chain(added.ids.iter().copied())))?;
         Ok((ids, rows))
@@ -47,7 +50,8 @@ impl Stored<'_> {
     ) -> Result<Neighbors> {
         let mut neighbors = Neighbors::new(queries.count, k)?;
         if queries.count > 0 && k > 0 {
-            let (base, screen) = (Base::paged(self.rows), Screen::new(metric, self.rows.width()));
+            let base = Base::paged(self.rows);
+            let screen = Screen::new(metric, self.rows.width());
             let ids = Some(self.ids.of_slots());
             Corpus { base, screen, centre: &base.centre(screen), codes: None, allowed, ids }
                 .search(queries.as_slice(), &mut neighbors)?;

@@ -8,8 +8,8 @@
 //! | 3. Write zeros over what has been replaced. Sync | the new state, and some of that |
 //! | 4. Write the second header | the new state |
 //!
-//! Headers that differ show that a commit was cut off. The next then starts by
-//! erasing all the free space.
+//! Headers that differ show that a commit was interrupted. The next one then starts by erasing all the
+//! free space.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -51,12 +51,13 @@ impl<D: Disk> Target<'_, D> {
         self.disk.sync().map_err(io_error("write", self.path))
     }
 
-    /// Step 0.
+    /// Step 0: marks the file as being changed.
     pub fn begin(&self, current: &Directory) -> Result<()> {
         self.write(bytes_of(&current.header.changing()), HEADERS[1]).and_then(|()| self.sync())
     }
 
-    /// Step 1. If it fails, the file gives back the room that it took.
+    /// Step 1: writes the new state in free space. If that fails, the file is cut back to its old
+    /// length.
     pub fn prepare(
         &self,
         index: &IvfIndex,
@@ -66,21 +67,24 @@ impl<D: Disk> Target<'_, D> {
         let (gaps, end) = base.map_or((Vec::new(), FIRST_BLOCK), |base| base.directory.gaps());
         let gaps = gaps.into_iter().map(|gap| (gap.end - gap.start, gap.start)).collect();
         let prepared = Draft { target: self, index, storage, base, gaps, end }.write();
-        prepared.inspect_err(|_| drop(self.disk.set_len(self.len)))
+        if prepared.is_err() {
+            let _ = self.disk.set_len(self.len);
+        }
+        prepared
     }
 
-    /// Step 2.
+    /// Step 2: makes `new` the file's state.
     pub fn switch_to(&self, new: &Directory) -> Result<()> {
         self.write(bytes_of(&new.header), HEADERS[0]).and_then(|()| self.sync())
     }
 
-    /// Steps 3 and 4.
+    /// Steps 3 and 4: writes zeros over `extents`, and marks the commit as complete.
     pub fn erase(
         &self,
         current: &Directory,
         extents: impl Iterator<Item = Range<u64>>,
     ) -> Result<()> {
-        let mut extents = Vec::from_iter(extents.filter(|extent| !extent.is_empty()));
+        let mut extents: Vec<_> = extents.filter(|extent| !extent.is_empty()).collect();
         extents.sort_unstable_by_key(|extent| extent.start);
         let mut zeros = Vec::new();
         for run in extents.chunk_by(|a, b| a.end == b.start) {
@@ -94,7 +98,7 @@ impl<D: Disk> Target<'_, D> {
         self.write(bytes_of(&current.header), HEADERS[1])
     }
 
-    /// Ends a commit that was cut off.
+    /// Cleans up after an interrupted commit.
     pub fn recover(&self, current: &Contents) -> Result<()> {
         let (directory, (gaps, end)) = (&current.directory, current.directory.gaps());
         let records =
@@ -106,8 +110,8 @@ impl<D: Disk> Target<'_, D> {
 /// A state that is in the file, and that no header leads to yet.
 pub struct Prepared {
     pub contents: Contents,
-    /// The slots whose old rows it does without, and the records of those.
-    pub doomed: Vec<(u32, u32)>,
+    /// The slot and the old record of each row that has been removed or replaced.
+    pub obsolete: Vec<(u32, u32)>,
     /// All that is to be erased once it is the file's state.
     pub replaced: Vec<Range<u64>>,
 }
@@ -117,31 +121,35 @@ struct Draft<'a, D> {
     index: &'a IvfIndex,
     storage: &'a Storage,
     base: Option<&'a Contents>,
-    /// The length and the offset of each free stretch.
+    /// The length and the offset of each free extent.
     gaps: BTreeSet<(u64, u64)>,
     end: u64,
 }
 
 impl<D: Disk> Draft<'_, D> {
     fn write(mut self) -> Result<Prepared> {
-        let (IvfIndex { catalog, partition, .. }, base) = (self.index, self.base);
+        let IvfIndex { catalog, partition, .. } = self.index;
+        let base = self.base;
         let old = base.map(|base| base.directory.clone()).unwrap_or_default();
         let mut new = Directory { record_len: self.storage.record_len() as u64, ..old.clone() };
         let (records, mut unused) = self.write_rows(&mut new)?;
 
-        let mut doomed = Vec::new();
+        let mut obsolete = Vec::new();
         new.pages.resize(catalog.ids.slots().div_ceil(PAGE_SLOTS), Block::default());
         for page in self.changed_pages() {
             let slots = page * PAGE_SLOTS..catalog.ids.slots().min((page + 1) * PAGE_SLOTS);
             new.pages[page] = self.put(&self.page(slots.clone(), &records)?, new.pages[page])?;
-            let before = slots.filter_map(|slot| {
-                Some((slot, *base.filter(|base| slot < base.records.len())?.records.at(slot)))
-            });
-            let gone =
-                before.filter(|&(slot, record)| record != NONE && record != *records.at(slot));
-            doomed.extend(gone.map(|(slot, record)| (slot as u32, record)));
+            let Some(base) = base else { continue };
+            for slot in slots.start..slots.end.min(base.records.len()) {
+                let old_record = *base.records.at(slot);
+                if old_record != NONE && old_record != *records.at(slot) {
+                    obsolete.push((slot as u32, old_record));
+                }
+            }
         }
-        doomed.iter().for_each(|&(_, record)| unused.set(record, true));
+        for &(_, record) in obsolete.iter() {
+            unused.set(record, true);
+        }
 
         new.lists.resize(partition.lists.len(), ListBlock::zeroed());
         for (number, (list, stored)) in partition.lists.iter().zip(&mut new.lists).enumerate() {
@@ -167,7 +175,7 @@ impl<D: Disk> Draft<'_, D> {
 
         let kept: HashSet<Block> = new.blocks().collect();
         let blocks = old.blocks().filter(|block| !kept.contains(block)).map(Block::extent);
-        let rows = doomed.iter().flat_map(|&(_, record)| old.extents_of(record.into(), 1));
+        let rows = obsolete.iter().flat_map(|&(_, record)| old.extents_of(record.into(), 1));
         let replaced = blocks.chain(rows).collect();
         let contents = Contents {
             directory: new,
@@ -178,7 +186,7 @@ impl<D: Disk> Draft<'_, D> {
             lists: partition.lists.iter().map(Arc::downgrade).collect(),
             code_len: partition.frame.code_len(),
         };
-        Ok(Prepared { contents, doomed, replaced })
+        Ok(Prepared { contents, obsolete, replaced })
     }
 
     /// Writes a block in the shortest gap that holds it, unless the `old` one has the same bytes.
@@ -204,13 +212,15 @@ impl<D: Disk> Draft<'_, D> {
 
     /// Copies in the rows that are not in the file. Gives each slot's record, and the records that are left.
     fn write_rows(&mut self, new: &mut Directory) -> Result<(Paged<u32>, Bits)> {
-        let (storage, mut records) = (self.storage, self.storage.records.clone());
+        let storage = self.storage;
+        let mut records = self.storage.records.clone();
         let (slots, mut unused) = match self.base {
             Some(base) => (Vec::from_iter(storage.spooled.iter()), base.unused.clone()),
             None => (self.index.catalog.ids.live_slots(), Bits::default()),
         };
         if slots.len() > unused.count() {
-            let (first_record, needed) = (new.capacity(), (slots.len() - unused.count()) as u32);
+            let first_record = new.capacity();
+            let needed = (slots.len() - unused.count()) as u32;
             let count = needed.max(first_record / RECORDS_PER_SPARE).min(NONE - first_record);
             GpuError::expect_at_most(
                 "save",
@@ -221,10 +231,13 @@ impl<D: Disk> Draft<'_, D> {
             let offset = self.end.next_multiple_of(SEGMENT_ALIGNMENT);
             self.end = offset + u64::from(count) * new.record_len;
             new.segments.push(Segment { offset, first_record, records: count });
-            (first_record..first_record + count).for_each(|record| unused.set(record, true));
+            for record in first_record..first_record + count {
+                unused.set(record, true);
+            }
         }
 
-        let (taken, mut rows) = (Vec::from_iter(unused.iter().take(slots.len())), Vec::new());
+        let taken: Vec<_> = unused.iter().take(slots.len()).collect();
+        let mut rows = Vec::new();
         for (slots, taken) in
             slots.chunks(storage.piece_len()).zip(taken.chunks(storage.piece_len()))
         {
@@ -246,7 +259,8 @@ impl<D: Disk> Draft<'_, D> {
         Ok((records, unused))
     }
 
-    /// A write to a slot copies the memory that the base shares, so what has changed shows by its address.
+    /// The catalog pages to write. Pages in memory are copied on write, so one that has changed has a
+    /// new address.
     fn changed_pages(&self) -> BTreeSet<usize> {
         let IvfIndex { catalog, partition, .. } = self.index;
         let slots = catalog.ids.slots();
@@ -264,7 +278,8 @@ impl<D: Disk> Draft<'_, D> {
 
     fn page(&self, slots: Range<usize>, records: &Paged<u32>) -> Result<Vec<u8>> {
         let IvfIndex { catalog, partition, .. } = self.index;
-        let (mut entries, mut text) = (Vec::new(), String::new());
+        let mut entries = Vec::new();
+        let mut text = String::new();
         for slot in slots {
             let Some(id) = catalog.ids.id(slot as u32) else {
                 entries.push(Entry {

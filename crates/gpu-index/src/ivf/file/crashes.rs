@@ -81,7 +81,7 @@ fn state(index: &IvfIndex) -> State {
     index.verify().unwrap();
     let entry = |id| (id, (index.row(id).unwrap().to_vec(), index.label(id).map(String::from)));
     let state = State::from_iter(index.ids().map(entry));
-    let rows = Vec::from_iter(state.values().map(|entry| entry.0.clone()));
+    let rows: Vec<_> = state.values().map(|entry| entry.0.clone()).collect();
     let found = index.search_batch(&rows, 1, &SearchParams::probes(usize::MAX)).unwrap();
     assert!(found.iter().map(|hits| hits[0].id).eq(state.keys().copied()));
     state
@@ -107,8 +107,8 @@ fn update(path: &Path, failing: usize) -> (IvfIndex, Vec<Call>, bool) {
     index.upsert([9], &row(900)).unwrap();
     index.add_keyed(["a", "b", "c", "d", "e"], &[901, 902, 903, 904, 905].map(row)).unwrap();
     let disk = Watched { file: writable(path), calls: RefCell::default(), failing };
-    let home = index.storage.load().saved.as_ref().unwrap().home.clone();
-    let is_done = index.commit(&home, &disk).is_ok_and(|is_done| is_done);
+    let shared = index.storage.load().saved.as_ref().unwrap().shared.clone();
+    let is_done = index.commit(&shared, &disk).is_ok_and(|is_done| is_done);
     (index, disk.calls.into_inner(), is_done)
 }
 
@@ -120,7 +120,7 @@ fn holds(path: &Path, part: &[u8]) -> bool {
     fs::read(path).unwrap().windows(part.len()).any(|window| window == part)
 }
 
-/// Of the rows that [`update`] removes.
+/// Whether the file still holds anything of the rows that [`update`] removes.
 fn has_traces(path: &Path) -> bool {
     let holds_row = |id| holds(path, bytemuck::cast_slice(&row(id)[DIM / 2..]));
     holds(path, SECRET.as_bytes()) || [7, 8, 9, 50].into_iter().any(holds_row)
@@ -165,11 +165,9 @@ fn a_kill_or_a_power_cut_after_any_call_leaves_the_old_state_or_the_new() {
             fs::write(path, &bytes).unwrap();
             let file = writable(path);
             for (at, call) in calls[..made].iter().enumerate() {
-                match if seed == 0 || at < synced {
-                    0
-                } else {
-                    mix(seed, (made * 99 + at) as u64) % 3
-                } {
+                let is_durable = seed == 0 || at < synced;
+                let fate = if is_durable { 0 } else { mix(seed, (made * 99 + at) as u64) % 3 };
+                match fate {
                     0 => call.apply(&file),
                     1 => call.torn().apply(&file),
                     _ => {}

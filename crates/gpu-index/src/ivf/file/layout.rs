@@ -1,4 +1,4 @@
-//! What lies where in the file.
+//! The layout of the file.
 
 use std::ops::Range;
 
@@ -155,8 +155,9 @@ impl Directory {
             self.segments.partition_point(|segment| u64::from(segment.first_record) <= first);
         self.segments[from.saturating_sub(1)..].iter().map_while(move |segment| {
             let start = u64::from(segment.first_record);
-            let own = first.max(start) - start
-                ..(first + count).checked_sub(start)?.min(segment.records.into());
+            let own_start = first.max(start) - start;
+            let own_end = (first + count).checked_sub(start)?.min(segment.records.into());
+            let own = own_start..own_end;
             let at = |record: u64| segment.offset.saturating_add(record * self.record_len);
             (!own.is_empty()).then(|| at(own.start)..at(own.end))
         })
@@ -165,9 +166,8 @@ impl Directory {
     /// All that is taken, the headers included, in order.
     pub fn extents(&self) -> Vec<Range<u64>> {
         let rows = self.extents_of(0, self.capacity().into());
-        let mut all = Vec::from_iter(
-            self.blocks().map(Block::extent).chain(rows).filter(|it| !it.is_empty()),
-        );
+        let mut all: Vec<_> =
+            self.blocks().map(Block::extent).chain(rows).filter(|it| !it.is_empty()).collect();
         all.push(0..FIRST_BLOCK);
         all.sort_unstable_by_key(|extent| extent.start);
         all

@@ -6,6 +6,7 @@ mod crashes;
 pub mod disk;
 mod layout;
 mod open;
+mod shared_file;
 mod version;
 
 use std::fs::File;
@@ -19,17 +20,16 @@ pub use version::Version;
 use self::commit::{Prepared, Target};
 use self::disk::Disk;
 use self::layout::FORMAT;
-use self::version::Home;
+use self::shared_file::SharedFile;
 use super::IvfIndex;
-use super::reload::patiently;
+use super::reload::retry_during_commits;
 use super::storage::Storage;
 use crate::array::write_atomically;
 use crate::lock::exclusively;
 use crate::ops::store::bits::Bits;
 use crate::ops::store::file::{self, expect_little_endian, io_error};
 use crate::ops::store::snapshot::publish;
-use crate::progress::Span;
-use crate::{IndexFileLock, Result};
+use crate::{IndexFileLock, Result, parallel};
 
 impl IvfIndex {
     /// Opens a saved index. It reads the ids and labels now, each list when a search first needs it, and a row
@@ -38,12 +38,12 @@ impl IvfIndex {
     /// Updates leave the file as it is until they are [saved](Self::save).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let home = Home::new(file::open(path)?.0, path);
-        patiently(path, || open::read(&home, None))
+        let shared = SharedFile::new(file::open(path)?.0, path);
+        retry_during_commits(path, || open::read(&shared, None))
     }
 
-    /// [`load`](Self::load), but rows are copied from a memory map, which spares a call to the system for each.
-    /// Searches of rows that are in the page cache are then up to twice as quick.
+    /// [`load`](Self::load), but rows are copied from a memory map, which saves a system call for each.
+    /// Searches of rows that are in the page cache are then quicker.
     ///
     /// # Safety
     ///
@@ -52,8 +52,8 @@ impl IvfIndex {
     pub unsafe fn load_mapped(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         // SAFETY: the caller's promise is the one that this needs.
-        let home = unsafe { Home::mapped(file::open(path)?.0, path) }?;
-        patiently(path, || open::read(&home, None))
+        let shared = unsafe { SharedFile::mapped(file::open(path)?.0, path) }?;
+        retry_during_commits(path, || open::read(&shared, None))
     }
 
     /// Writes the index to a file. A crash or a full disk leaves the old index there, or the new.
@@ -62,32 +62,39 @@ impl IvfIndex {
     /// rows, codes and labels that have gone. Any other file is replaced whole. The index reads its rows from `path`
     /// from then on.
     ///
-    /// Writers take turns through [`lock_file`](Self::lock_file). Changes to a state that another writer has
-    /// overtaken replace the file whole too, or fail with [`IndexChanged`](crate::GpuError::IndexChanged) if it has
-    /// erased something that they need. A snapshot counts as another writer.
+    /// Concurrent writers should each hold [`lock_file`](Self::lock_file). If another writer has changed
+    /// the file since this index read it, the file is replaced whole, or the save fails with
+    /// [`IndexChanged`](crate::GpuError::IndexChanged) if that writer has erased something that it
+    /// needs. A snapshot counts as another writer.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let is_worth_keeping =
-            |saved: &Arc<Version>| 2 * self.len() > saved.contents.directory.capacity() as usize;
-        let home = self
-            .storage
-            .load()
-            .saved
-            .clone()
-            .filter(is_worth_keeping)
-            .map(|saved| saved.home.clone());
-        if let Some(home) = home.filter(|home| open_to_commit(home, path).is_some()) {
-            // The name may have been given to another file while this waited for its turn.
-            let commit =
-                || open_to_commit(&home, path).map_or(Ok(false), |file| self.commit(&home, &file));
+        if let Some(shared) = self.file_to_update(path) {
+            // The name may have been given to another file while this waited for the lock.
+            let commit = || {
+                open_to_commit(&shared, path).map_or(Ok(false), |file| self.commit(&shared, &file))
+            };
             if exclusively(path, commit).map_err(io_error("lock", path))?? {
                 return Ok(());
             }
         }
         self.with_latest(|index| {
             let storage = index.storage.load_full();
-            index.write_whole(&storage, path).map(|written| index.adopt(&storage, written))
+            let written = index.write_whole(&storage, path)?;
+            index.switch_storage(&storage, written);
+            Ok(())
         })
+    }
+
+    /// The index's own file, if that is at `path` and can be updated in place. One that would be half
+    /// empty is rewritten instead.
+    fn file_to_update(&self, path: &Path) -> Option<Arc<SharedFile>> {
+        let saved = self.storage.load().saved.clone()?;
+        let is_mostly_full = 2 * self.len() > saved.contents.directory.capacity() as usize;
+        if is_mostly_full && open_to_commit(&saved.shared, path).is_some() {
+            Some(saved.shared.clone())
+        } else {
+            None
+        }
     }
 
     /// Writes the whole index to another file, such as a backup, and goes on reading from its own.
@@ -100,14 +107,15 @@ impl IvfIndex {
     /// Reads every list and row, and so finds any damage now.
     pub fn verify(&self) -> Result<()> {
         self.with_latest(|index| {
-            let (storage, slots) = (index.storage.load_full(), index.catalog.ids.live_slots());
+            let storage = index.storage.load_full();
+            let slots = index.catalog.ids.live_slots();
             let lists = index.partition.lists.iter().enumerate();
-            Span::SILENT.for_each(
+            parallel::try_for_each(
                 lists,
                 || (),
                 |(), (number, list)| storage.codes(number as u32, list).map(drop),
             )?;
-            Span::SILENT.for_each(slots.chunks(storage.piece_len()), Vec::new, |rows, slots| {
+            parallel::try_for_each(slots.chunks(storage.piece_len()), Vec::new, |rows, slots| {
                 rows.resize(slots.len() * storage.record_len(), 0);
                 storage.read_bytes(slots, rows)
             })
@@ -126,18 +134,18 @@ impl IvfIndex {
         IndexFileLock::new(path.as_ref())
     }
 
-    /// The latest state of its file, which it is as it was read from or saved to.
+    /// Reads the latest state of its file. The index must have no unsaved changes.
     pub(super) fn read_again(&self) -> Result<Self> {
         let saved = self.storage.load().saved.clone().expect("an index that is saved has a file");
         let mut latest =
-            open::read(&saved.home, Some((&self.partition, &saved.contents.directory)))?;
+            open::read(&saved.shared, Some((&self.partition, &saved.contents.directory)))?;
         // Audits still hold while few rows have changed. A save that changes many seldom keeps most lists.
         let lists = self.partition.lists.iter().zip(&*latest.partition.lists);
         let kept: usize =
             lists.filter(|(old, new)| Arc::ptr_eq(old, new)).map(|(list, _)| list.len).sum();
         if latest.tuning.is_none() && self.tuning.is_none() {
-            (latest.planner.monitor, latest.planner.changes) =
-                (self.planner.monitor.clone(), self.planner.changes);
+            latest.planner.monitor = self.planner.monitor.clone();
+            latest.planner.changes = self.planner.changes;
             latest.planner.note_changes(self.len().max(latest.len()) - kept);
         }
         Ok(latest)
@@ -157,29 +165,30 @@ impl IvfIndex {
             let Prepared { contents, .. } = target.prepare(self, storage, None)?;
             target.switch_to(&contents.directory)?;
             target.erase(&contents.directory, [].into_iter())?;
-            let home = Home::new(file.try_clone().map_err(failed)?, path);
-            home.header()?;
-            written = Some(Version::new(home, contents));
+            let shared = SharedFile::new(file.try_clone().map_err(failed)?, path);
+            shared.header()?;
+            written = Some(Version::new(shared, contents));
             Ok(())
         })?;
         let written = written.expect("the file has been written");
         // The lock that marked it as a save in progress would keep every writer waiting.
-        let _ = written.home.file.unlock();
+        let _ = written.shared.file.unlock();
         Ok(written)
     }
 
-    /// Writes what has changed into `home`, unless that has had another commit meanwhile.
-    fn commit(&self, home: &Arc<Home>, disk: &impl Disk) -> Result<bool> {
+    /// Writes what has changed into `shared`, unless that has had another commit meanwhile.
+    fn commit(&self, shared: &Arc<SharedFile>, disk: &impl Disk) -> Result<bool> {
         let storage = self.storage.load_full();
-        let Some(base) = storage.saved.as_ref().filter(|base| Arc::ptr_eq(&base.home, home)) else {
+        let Some(base) = storage.saved.as_ref().filter(|base| Arc::ptr_eq(&base.shared, shared))
+        else {
             return Ok(false);
         };
-        let (header, is_current) = home.header()?;
+        let (header, is_current) = shared.header()?;
         if header != base.contents.directory.header {
             return Ok(false);
         }
-        let len = home.file.metadata().map_err(io_error("read", &home.path))?.len();
-        let target = Target { disk, path: &home.path, len };
+        let len = shared.file.metadata().map_err(io_error("read", &shared.path))?.len();
+        let target = Target { disk, path: &shared.path, len };
         if !is_current[0] {
             target.switch_to(&base.contents.directory)?;
         }
@@ -187,29 +196,33 @@ impl IvfIndex {
             target.recover(&base.contents)?;
         }
         target.begin(&base.contents.directory)?;
-        let Prepared { contents, doomed, replaced } =
+        let Prepared { contents, obsolete, replaced } =
             target.prepare(self, &storage, Some(&base.contents))?;
         // Snapshots may still have lists that are being replaced, and not have read them yet.
         for (number, old) in base.contents.lists.iter().enumerate() {
             let is_kept = contents.lists.get(number).is_some_and(|new| new.ptr_eq(old));
-            if let Some(list) = old.upgrade().filter(|_| !is_kept) {
+            if !is_kept && let Some(list) = old.upgrade() {
                 storage.codes(number as u32, &list)?;
             }
         }
         target.switch_to(&contents.directory)?;
 
-        let latest = Version::new(home.clone(), contents);
-        self.adopt(&storage, latest.clone());
+        let latest = Version::new(shared.clone(), contents);
+        self.switch_storage(&storage, latest.clone());
         drop(storage);
-        let mut earlier =
-            home.versions().into_iter().filter(|version| !Arc::ptr_eq(version, &latest));
-        earlier.try_for_each(|version| version.rescue(&doomed))?;
-        target.erase(&latest.contents.directory, replaced.into_iter()).map(|()| true)
+        for version in shared.versions() {
+            if !Arc::ptr_eq(&version, &latest) {
+                version.preserve_rows(&obsolete)?;
+            }
+        }
+        target.erase(&latest.contents.directory, replaced.into_iter())?;
+        Ok(true)
     }
 
     /// Reads its rows from `saved` from now on.
-    fn adopt(&self, storage: &Storage, saved: Arc<Version>) {
-        let (records, spooled) = (saved.contents.records.clone(), Bits::default());
+    fn switch_storage(&self, storage: &Storage, saved: Arc<Version>) {
+        let records = saved.contents.records.clone();
+        let spooled = Bits::default();
         let storage =
             Storage { records, spooled, spool: None, saved: Some(saved), ..storage.clone() };
         self.storage.store(Arc::new(storage));
@@ -218,15 +231,17 @@ impl IvfIndex {
     }
 }
 
-/// The file at `path`, if it is `home` and may be written into. One with a second name may not: whoever has that
-/// name expects it to stay as it is, as with any other index.
-fn open_to_commit(home: &Home, path: &Path) -> Option<File> {
-    let metadata =
-        path.metadata().ok().filter(|it| it.is_file() && !it.permissions().readonly())?;
+/// Opens the file at `path` for writing, if it is `shared` and may be changed in place. One with a second
+/// hard link may not: whoever has that name expects it to stay as it is, as with any other index.
+fn open_to_commit(shared: &SharedFile, path: &Path) -> Option<File> {
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.permissions().readonly() {
+        return None;
+    }
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::nlink(&metadata) > 1 {
         return None;
     }
     let file = File::options().read(true).write(true).open(path).ok()?;
-    (metadata.len() > 0 && home.is_same_file(&file)).then_some(file)
+    (metadata.len() > 0 && shared.is_same_file(&file)).then_some(file)
 }

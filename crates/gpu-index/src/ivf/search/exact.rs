@@ -7,8 +7,7 @@ use crate::ops::store::filter::Allowed;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;
 use crate::ops::store::rows::Stored;
-use crate::progress::Span;
-use crate::{Hit, Neighbors, Result};
+use crate::{Hit, Neighbors, Result, parallel};
 
 /// A block has about this many values, and at least a few rows for each hit.
 const BLOCK_VALUES: usize = 1 << 22;
@@ -26,11 +25,12 @@ impl Searcher<'_> {
             Some(allowed) => Box::new(allowed.slots()),
             None => Box::new(0..self.ids.slots() as u32),
         };
-        let (mut slots, block_len) =
-            (slots.peekable(), (BLOCK_VALUES / self.storage.dim).max(ROWS_PER_HIT * k));
-        let (mut nearest, mut merged) = (Neighbors::new(queries.count, k)?, Vec::new());
+        let mut slots = slots.peekable();
+        let block_len = (BLOCK_VALUES / self.storage.dim).max(ROWS_PER_HIT * k);
+        let mut nearest = Neighbors::new(queries.count, k)?;
+        let mut merged = Vec::new();
         while k > 0 && slots.peek().is_some() {
-            let block = Vec::from_iter(slots.by_ref().take(block_len));
+            let block: Vec<_> = slots.by_ref().take(block_len).collect();
             let mut ids = Ids::default();
             ids.append(&Vec::from_iter(block.iter().filter_map(|&slot| self.ids.id(slot))))?;
             let stored = Stored { ids: &ids, rows: &self.read_block(&block)? };
@@ -47,14 +47,16 @@ impl Searcher<'_> {
     }
 
     fn read_block(&self, slots: &[u32]) -> Result<Paged<f32>> {
-        let (storage, piece) = (self.storage, self.storage.piece_len());
+        let storage = self.storage;
+        let piece = self.storage.piece_len();
         let mut rows = Aligned::zeroed(slots.len() * storage.dim)?;
         let pieces = slots.chunks(piece).zip(rows.chunks_mut(piece * storage.dim));
-        match slots.len() > piece {
-            true => Span::SILENT.for_each(pieces, Vec::new, |halves, (slots, rows)| {
+        if slots.len() > piece {
+            parallel::try_for_each(pieces, Vec::new, |halves, (slots, rows)| {
                 storage.read_into(slots, rows, halves)
-            })?,
-            false => storage.read_into(slots, &mut rows, &mut Vec::new())?,
+            })?;
+        } else {
+            storage.read_into(slots, &mut rows, &mut Vec::new())?;
         }
         Paged::from_column(rows.into(), storage.dim, slots.len())
     }

@@ -8,27 +8,28 @@ use crate::ops::HostRows;
 use crate::ops::store::filter::{Allowed, Selection};
 use crate::ops::store::ids::Ids;
 use crate::ops::store::params::Effort;
-use crate::recall::NARROWEST;
+use crate::recall::MIN_WIDTH;
 use crate::recall::method::{
-    Answer, Attempt, Limits, Method, Progress, Request, Scanned, count_right,
+    Answer, Attempt, Limits, QueryState, Scanned, SearchMethod, WalkRequest, count_right,
 };
 use crate::{Hit, Result};
 
-/// Margins are in standard errors. That of a walk through one list loses about one hit in a hundred, and each doubling
-/// of the lists adds to it.
-const LEAST_MARGIN: f32 = 1.7;
+/// Margins are in standard errors. This one, for a single probe, loses about one hit in a hundred, and
+/// each doubling of the probes adds to it.
+const MIN_MARGIN: f32 = 1.7;
 const MARGIN_PER_DOUBLING: f32 = 0.04;
 
 struct Margins {
     /// The highest recall that they are for.
     recall: f32,
-    /// The least that a walk has.
+    /// The smallest margin of a walk.
     walk: f32,
-    /// A row is beyond 3.5 twice in ten thousand times, and beyond 5 three times in ten million.
+    /// The margin of a scan. A row's error exceeds 3.5 twice in ten thousand times, and 5 three times in
+    /// ten million.
     scan: f32,
 }
 
-/// The first are for a set number of probes.
+/// The first entry is for a set number of probes.
 const MARGINS: [Margins; 4] = [
     Margins { recall: 0.0, walk: 0.0, scan: 5.0 },
     Margins { recall: 0.97, walk: 0.0, scan: 3.5 },
@@ -37,14 +38,14 @@ const MARGINS: [Margins; 4] = [
 ];
 /// A search reads about this many rows for each hit.
 const READ_PER_HIT: f32 = 2.5;
-/// Above this many hits, the lists of a width grow with the hits.
-const MOST_WIDTH_PER_LIST: usize = 100;
-/// Asking a caller's predicate about one row.
-const QUESTION: f32 = 1.5;
+/// Above this many hits, the probes at the narrowest width grow with the hits.
+const MAX_WIDTH_PER_LIST: usize = 100;
+/// Calling the user's predicate for one row.
+const PREDICATE_CALL: f32 = 1.5;
 
 /// The planner's narrowest width for `k` hits is one list.
 fn width_per_list(k: usize) -> usize {
-    k.clamp(NARROWEST, MOST_WIDTH_PER_LIST)
+    k.clamp(MIN_WIDTH, MAX_WIDTH_PER_LIST)
 }
 
 /// Which of the [`MARGINS`] suits `effort`.
@@ -68,7 +69,7 @@ impl<'a> Searcher<'a> {
         (if is_mapped { 150.0 } else { 700.0 }) + self.storage.record_len() as f32 / 4.0
     }
 
-    /// Coding a query, ranking the centroids, and screening so many `lists` of so many `rows` in all.
+    /// Coding a query, ranking the centroids, and screening this many `lists` of this many `rows` in all.
     pub(super) fn screening_cost(&self, lists: f32, rows: f32) -> f32 {
         let code_len = self.partition.frame.code_len() as f32;
         let ranking = 500.0 + 3.0 * code_len + self.lists as f32 * (2.5 + code_len / 100.0);
@@ -81,7 +82,7 @@ impl<'a> Searcher<'a> {
         self.screening_cost(probes, rows) + READ_PER_HIT * k as f32 * self.row_cost()
     }
 
-    /// Each query's part of an exact search of so many `rows`.
+    /// Each query's part of an exact search of this many `rows`.
     pub(super) fn exact_cost(&self, rows: usize, queries: usize) -> f32 {
         let reading = if 2 * rows > self.ids.live() {
             self.storage.record_len() as f32 / 2.0
@@ -96,19 +97,19 @@ impl<'a> Searcher<'a> {
         selection.passing as f32 <= READ_PER_HIT * selection.k as f32
     }
 
-    /// Under a filter, it visits enough lists to meet as many rows that pass. A scan would read all that it does and
-    /// more, so it is given up only for an exact search.
-    fn pass_for(self, Request { selection, width, .. }: Request<'a>) -> Pass<'a> {
+    /// Under a filter, it probes more lists, so as to see the same number of rows that pass. A scan
+    /// would read at least the same rows, so the budget is that of an exact search.
+    fn pass_for(self, WalkRequest { selection, width, .. }: WalkRequest<'a>) -> Pass<'a> {
         let probes = probes(selection.k, width);
         let margin =
-            MARGINS[self.variant].walk.max(LEAST_MARGIN + MARGIN_PER_DOUBLING * probes.log2());
+            MARGINS[self.variant].walk.max(MIN_MARGIN + MARGIN_PER_DOUBLING * probes.log2());
         let probes = probes * self.ids.live() as f32 / selection.passing as f32;
         let budget = self.exact_cost(selection.passing, 1);
         Pass { searcher: self, selection, allowed: None, probes, margin, budget }
     }
 }
 
-impl Method for Searcher<'_> {
+impl SearchMethod for Searcher<'_> {
     fn ids(&self) -> &Ids {
         self.ids
     }
@@ -129,7 +130,7 @@ impl Method for Searcher<'_> {
         let scanning = self
             .pass_cost(selection.k, f32::INFINITY)
             .min(self.exact_cost(selection.passing, queries));
-        scanning + selection.questions as f32 * QUESTION / queries as f32
+        scanning + selection.predicate_calls as f32 * PREDICATE_CALL / queries as f32
     }
 
     /// The widths end at half the lists, so that all of them together cost a few scans.
@@ -139,27 +140,27 @@ impl Method for Searcher<'_> {
 
     fn walk(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         queries: &HostRows<'_>,
         hits: &mut [Hit],
-        progress: &mut [Progress],
+        progress: &mut [QueryState],
     ) -> Result<()> {
-        let chosen = Vec::from_iter(
-            (0..queries.count).filter(|&query| progress[query].answer != Answer::Scanned),
-        );
+        let chosen: Vec<_> =
+            (0..queries.count).filter(|&query| progress[query].answer != Answer::Scanned).collect();
         let k = request.selection.k;
         for (&query, outcome) in chosen.iter().zip(self.pass_for(request).run(queries, &chosen)?) {
             let out = &mut hits[query * k..][..k];
             progress[query] =
-                Progress::of_walk(outcome.hits.as_deref(), out, outcome.signal, outcome.cost);
+                QueryState::of_walk(outcome.hits.as_deref(), out, outcome.signal, outcome.cost);
         }
         Ok(())
     }
 
-    /// A row has no links that would lead to it, and the lists are calibrated on sample queries only.
+    /// The query's own slot is ignored: no links lead to a row, and the lists are calibrated on sample
+    /// queries only.
     fn attempt(
         &self,
-        request: Request<'_>,
+        request: WalkRequest<'_>,
         query: &[f32],
         radius: f32,
         _: Option<u32>,
@@ -175,29 +176,32 @@ impl Method for Searcher<'_> {
         queries: &HostRows<'_>,
         chosen: &[usize],
     ) -> Result<Vec<Scanned>> {
-        let (k, allowed) = (selection.k, selection.allowed());
+        let k = selection.k;
+        let allowed = selection.allowed();
         let exact_cost =
             self.exact_cost(allowed.map_or(self.ids.live(), Allowed::count), chosen.len());
         let mut outcomes = Vec::new();
         if self.pass_cost(k, f32::INFINITY) < exact_cost {
-            let allowed = allowed.filter(|_| !selection.filter.is_open());
-            let (probes, margin, budget) = (f32::INFINITY, MARGINS[self.variant].scan, exact_cost);
+            let allowed = if selection.filter.is_unfiltered() { None } else { allowed };
+            let probes = f32::INFINITY;
+            let margin = MARGINS[self.variant].scan;
+            let budget = exact_cost;
             outcomes = Pass { searcher: *self, selection, allowed, probes, margin, budget }
                 .run(queries, chosen)?;
         }
         let usual = if outcomes.is_empty() { 0.0 } else { exact_cost };
         outcomes.resize_with(chosen.len(), Outcome::default);
 
-        let failed = Vec::from_iter(
-            chosen
-                .iter()
-                .zip(&outcomes)
-                .filter(|(_, it)| it.hits.is_none())
-                .map(|(&query, _)| query),
-        );
-        let exact = match failed.is_empty() {
-            true => crate::Neighbors::new(0, k)?,
-            false => self.exact(&queries.select(failed.into_iter()), k, allowed)?,
+        let failed: Vec<_> = chosen
+            .iter()
+            .zip(&outcomes)
+            .filter(|(_, it)| it.hits.is_none())
+            .map(|(&query, _)| query)
+            .collect();
+        let exact = if failed.is_empty() {
+            crate::Neighbors::new(0, k)?
+        } else {
+            self.exact(&queries.select(failed.into_iter()), k, allowed)?
         };
         let mut exact = exact.iter();
         let scanned = |Outcome { hits, rows_read, .. }| match hits {

@@ -10,6 +10,7 @@ use super::{LOOKUPS, Outcome, Pass};
 use crate::Result;
 use crate::driver::cpu::simd::*;
 use crate::ivf::list::{BITS, Codes, FACTORS, Line, OFFSETS, SLOTS, block_len};
+use crate::scratch::{Cache, with_cached};
 use crate::space::signs::{LANES, Tables};
 
 /// A list is screened for up to this many queries at once, which share the unpacking of its bits.
@@ -32,16 +33,10 @@ struct Scratch {
 }
 
 impl Scratch {
-    /// Lends this thread's scratch space. A filter that searches too gets a new one.
+    /// Runs `body` with this thread's scratch space. That of a batch is too large to keep afterwards.
     fn with<R>(body: impl FnOnce(&mut Self) -> R) -> R {
-        thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
-        let mut scratch = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        let result = body(&mut scratch);
-        // A batch's is too large to keep.
-        if scratch.queries.len() <= 1 {
-            let _ = SPARE.try_with(|spare| spare.set(Some(scratch)));
-        }
-        result
+        thread_local!(static CACHE: Cache<Scratch> = const { Cell::new(None) });
+        with_cached(&CACHE, |scratch| scratch.queries.len() <= 1, body)
     }
 }
 
@@ -70,7 +65,7 @@ pub fn run(pass: Pass<'_>, rows: &[&[f32]]) -> Result<Vec<Outcome>> {
     })
 }
 
-/// Sorts the visits that `queries` have still to make by their lists, by counting.
+/// Counting sort, by list, of the visits that `queries` have still to make.
 fn group_by_list(
     queries: &[Query],
     lists: usize,
@@ -104,7 +99,8 @@ struct Task<'a> {
 impl Task<'_> {
     /// Makes `visits`, which are to one list. Each has the number of its query.
     fn visit(&mut self, visits: &[(u32, Visit)]) -> Result<()> {
-        let (pass, list) = (self.pass, visits[0].1.list);
+        let pass = self.pass;
+        let list = visits[0].1.list;
         if visits.iter().all(|&(at, _)| self.shortlists[at as usize].is_given_up(pass)) {
             return Ok(());
         }
@@ -124,12 +120,13 @@ impl Task<'_> {
             }
         });
         for at in visits.iter().map(|&(at, _)| at as usize) {
-            self.shortlists[at].shorten(pass, &self.queries[at], self.rows[at], self.buffers)?;
+            self.shortlists[at].trim(pass, &self.queries[at], self.rows[at], self.buffers)?;
         }
         Ok(())
     }
 
-    /// Offers each query the rows whose least scores are within its limit. `lists.cu` rounds in the same way.
+    /// Offers each query the rows whose lower bounds are within its limit. `lists.cu` rounds in the same
+    /// way.
     #[inline(always)]
     fn screen<S: Simd, const N: usize>(
         &mut self,
@@ -137,11 +134,11 @@ impl Task<'_> {
         visits: &[(u32, Visit); N],
         codes: &Codes,
     ) {
-        let (lines, block_len) =
-            (codes.lines(), block_len(self.pass.searcher.partition.frame.code_len()));
-        let mut tables = [&self.queries[visits[0].0 as usize].probe.tables; N];
+        let lines = codes.lines();
+        let block_len = block_len(self.pass.searcher.partition.frame.code_len());
+        let mut tables = [&self.queries[visits[0].0 as usize].prepared.tables; N];
         for at in 1..N {
-            tables[at] = &self.queries[visits[at].0 as usize].probe.tables;
+            tables[at] = &self.queries[visits[at].0 as usize].prepared.tables;
         }
         for (first, start) in (0..codes.len()).step_by(LANES).zip((0..).step_by(block_len)) {
             let block = &lines[start..start + block_len];
@@ -153,22 +150,21 @@ impl Task<'_> {
                 cast_slice(&next[BITS..]),
             );
             prefetch_all(&next[..SLOTS]);
-            let (offsets, factors) =
-                (cast_slice::<_, [f32; 8]>(&block[OFFSETS].0), block[FACTORS].0.as_chunks::<8>().0);
+            let offsets = cast_slice::<_, [f32; 8]>(&block[OFFSETS].0);
+            let factors = block[FACTORS].0.as_chunks::<8>().0;
             for ((at, visit), products) in visits.iter().zip(&products) {
-                let (limit, mut scores) = (self.shortlists[*at as usize].limit, *products);
+                let limit = self.shortlists[*at as usize].limit;
+                let mut scores = *products;
                 for part in 0..4 {
                     let factors = u32x8::load_array_ref(simd, &factors[part]);
-                    let (slopes, errors) = (
-                        (factors & 0xffff_0000).bitcast::<f32x8<S>>(),
-                        (factors << 16).bitcast::<f32x8<S>>(),
-                    );
+                    let slopes = (factors & 0xffff_0000).bitcast::<f32x8<S>>();
+                    let errors = (factors << 16).bitcast::<f32x8<S>>();
                     let own =
                         f32x8::load_array_ref(simd, &offsets[part]) * visit.weight + visit.base;
                     scores[part] = own - errors * visit.reach - slopes * products[part];
                 }
-                let least = scores[0].min(scores[1]).min(scores[2].min(scores[3]));
-                if least.simd_le(limit).any_true() {
+                let lower = scores[0].min(scores[1]).min(scores[2].min(scores[3]));
+                if lower.simd_le(limit).any_true() {
                     let mut within = 0;
                     let mut stored = [[0.0; 8]; 4];
                     for part in 0..4 {
@@ -196,16 +192,18 @@ impl Task<'_> {
         while within != 0 {
             let lane = within.trailing_zeros() as usize % LANES;
             within &= within - 1;
-            let (slot, least) = (block[SLOTS].0[lane], scores[lane]);
-            if least <= shortlist.limit && self.pass.passes(slot) {
+            let slot = block[SLOTS].0[lane];
+            let lower = scores[lane];
+            if lower <= shortlist.limit && self.pass.passes(slot) {
                 let error = f32::from_bits(block[FACTORS].0[lane] << 16);
-                shortlist.offer(slot, least, least + 2.0 * (error * visit.reach + visit.slack));
+                shortlist.offer(slot, lower, lower + 2.0 * (error * visit.reach + visit.slack));
             }
         }
     }
 
     fn finish(&mut self, at: usize) -> Result<Outcome> {
-        let (query, shortlist) = (&self.queries[at], &mut self.shortlists[at]);
+        let query = &self.queries[at];
+        let shortlist = &mut self.shortlists[at];
         shortlist.read(self.pass, query, self.rows[at], usize::MAX, self.buffers)?;
         let outcome = shortlist.outcome(self.pass, query);
         if !shortlist.is_short(self.pass, query) {

@@ -11,14 +11,15 @@ mod rounding;
 
 pub use floats::Floats;
 use frame::{Frame, distance, norm};
-pub use rounding::misranked_in_f32;
+pub use rounding::{F32_CHECK_QUERIES, MAX_MISRANKED_IN_F32, check_f32_ranking, misranked_in_f32};
 
 use super::{Hit, Metric, Neighbors, knn};
 use crate::array::ndarray::{Array1, Array2, ArrayView2, Zip};
 use crate::driver::cpu::{vec_with_capacity, zeroed_vec};
 use crate::error::{GpuError, Result};
 
-/// The candidates beyond `k` at the first try, and the factor by which they grow for a query in doubt.
+/// The candidates beyond `k` at the first try, and the factor by which they grow while the bound cannot
+/// prove a query's result.
 const SPARE_CANDIDATES: usize = 8;
 const GROWTH: usize = 8;
 /// Queries are taken in batches whose candidates and rounded copies are no more than this.
@@ -71,7 +72,8 @@ impl<'a> BlockSearch<'a> {
         GpuError::expect_size("knn", "the length of a query", self.queries.dim().1, dim as u128)?;
         match (block, self.queries) {
             (Floats::F32(block), Floats::F32(queries)) => {
-                let (found, first) = (knn(block, queries, self.k, self.metric)?, self.rows as u64);
+                let found = knn(block, queries, self.k, self.metric)?;
+                let first = self.rows as u64;
                 for (nearest, hits) in self.nearest.iter_mut().zip(&found) {
                     let hits = hits.iter().map(|hit| (hit.distance.into(), first + hit.id));
                     *nearest = merged(nearest, hits, self.k);
@@ -132,10 +134,10 @@ impl<'a> BlockSearch<'a> {
         };
         // Nothing is kept until every query is done, so that an error leaves the search as it was.
         let mut done = Vec::new();
-        let mut pending = Vec::from_iter(0..self.nearest.len());
+        let mut pending: Vec<_> = (0..self.nearest.len()).collect();
         let mut count = self.k.saturating_add(SPARE_CANDIDATES).min(rows);
         while !pending.is_empty() {
-            let mut in_doubt = Vec::new();
+            let mut unproven = Vec::new();
             for batch in pending.chunks((BATCH_ELEMENTS / count.max(dim)).max(1)) {
                 let mut queries = zeroed_matrix((batch.len(), dim))?;
                 for (&query, mut out) in batch.iter().zip(queries.outer_iter_mut()) {
@@ -144,17 +146,17 @@ impl<'a> BlockSearch<'a> {
                 let candidates = knn(rounded, &queries, count, frame.screening_metric)?;
                 for (&query, candidates) in batch.iter().zip(&candidates) {
                     let values = self.queries.row(query);
-                    let least = frame.lower_bound(&values, longest);
-                    let (nearest, is_settled) =
-                        self.ranked(query, &values, block, candidates, least);
-                    if is_settled || count == rows {
+                    let lower_bound = frame.lower_bound(&values, longest);
+                    let (nearest, is_proven) =
+                        self.ranked(query, &values, block, candidates, lower_bound);
+                    if is_proven || count == rows {
                         done.push((query, nearest));
                     } else {
-                        in_doubt.push(query);
+                        unproven.push(query);
                     }
                 }
             }
-            pending = in_doubt;
+            pending = unproven;
             count = count.saturating_mul(GROWTH).min(rows);
         }
         for (query, nearest) in done {
@@ -163,26 +165,28 @@ impl<'a> BlockSearch<'a> {
         Ok(())
     }
 
-    /// The query's nearest with `candidates` taken in, and whether no other row of `block` can be nearer.
+    /// Merges `candidates` into the query's hits. Also returns whether no other row of `block` can be
+    /// nearer.
     fn ranked(
         &self,
         query: usize,
         values: &Array1<f64>,
         block: Floats,
         candidates: &[Hit],
-        least: impl Fn(f32) -> f64,
+        lower_bound: impl Fn(f32) -> f64,
     ) -> (Vec<Exact>, bool) {
         let farthest = |hits: &[Exact]| hits.get(self.k - 1).map_or(f64::INFINITY, |hit| hit.0);
         let kept = &self.nearest[query];
-        let hopeful = candidates.iter().take_while(|hit| least(hit.distance) <= farthest(kept));
-        let exact = hopeful.map(|hit| {
+        let within_bound =
+            candidates.iter().take_while(|hit| lower_bound(hit.distance) <= farthest(kept));
+        let exact = within_bound.map(|hit| {
             let distance = distance(self.metric, values.view(), block.row(hit.id as usize).view());
             (distance, self.rows as u64 + hit.id)
         });
         let nearest = merged(kept, exact, self.k);
-        let is_settled =
-            candidates.last().is_some_and(|last| least(last.distance) > farthest(&nearest));
-        (nearest, is_settled)
+        let is_proven =
+            candidates.last().is_some_and(|last| lower_bound(last.distance) > farthest(&nearest));
+        (nearest, is_proven)
     }
 }
 

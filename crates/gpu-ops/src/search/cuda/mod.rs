@@ -4,7 +4,7 @@ mod feed;
 mod nearest;
 mod prepared;
 
-pub(crate) use nearest::{Search, Stretch};
+pub(crate) use nearest::{RowRange, Search};
 pub(crate) use prepared::{Precision, Preparation, Prepared};
 
 use super::rows::Matrix;
@@ -13,7 +13,7 @@ use super::{Backend, Metric, Neighbors, RowSlice};
 use crate::driver::cpu::threads::pieces;
 use crate::driver::{DeviceBuffer, Kernel, Launch};
 use crate::error::Result;
-use crate::placement::Place;
+use crate::placement::Placement;
 
 /// `THREADS` in `search.cu`.
 const THREADS: usize = 256;
@@ -21,7 +21,9 @@ const WARP: usize = 32;
 /// `SCANNED` in `search.cu`: up to this many queries, reading the rows takes longer than multiplying them.
 const SCANNED: usize = 8;
 
-pub(super) struct Cuda(pub Place);
+pub(super) struct Cuda {
+    pub placement: Placement,
+}
 
 impl Backend for Cuda {
     fn knn(
@@ -33,10 +35,11 @@ impl Backend for Cuda {
     ) -> Result<()> {
         let screen = Screen::new(metric, base.dim);
         let centre = self.centre(base, screen)?;
-        let search = Search::new(&self.0, screen, &centre, out.k())?;
-        let (rows, values) = (0..base.rows, base.slice(0..base.rows)?);
-        let stretch = Stretch { rows, values, codes: None, prepared: None, allowed: None };
-        search.offer(&stretch, &queries.slice(0..queries.rows)?, out)?;
+        let search = Search::new(&self.placement, screen, &centre, out.k())?;
+        let rows = 0..base.rows;
+        let values = base.slice(0..base.rows)?;
+        let row_range = RowRange { rows, values, codes: None, prepared: None, allowed: None };
+        search.offer(&row_range, &queries.slice(0..queries.rows)?, out)?;
         out.finish_with(&[], 1);
         Ok(())
     }
@@ -47,14 +50,18 @@ impl Backend for Cuda {
         query: &Matrix<'_>,
         out: &mut [f32],
     ) -> Result<()> {
-        let (place, rows, dim) = (&self.0, vectors.rows, vectors.dim);
-        let (query, vectors) = (place.input(query.slice(0..1)?)?, vectors.slice(0..rows)?);
-        for part in pieces(0..rows, place.piece_len()) {
+        let placement = &self.placement;
+        let rows = vectors.rows;
+        let dim = vectors.dim;
+        let query = placement.input(query.slice(0..1)?)?;
+        let vectors = vectors.slice(0..rows)?;
+        for part in pieces(0..rows, placement.piece_len()) {
             let values = vectors.slice(part.start * dim..part.end * dim)?;
-            let (shape, tile_rows) = ([part.len(), dim], (place.piece_len() / dim.max(1)).max(1));
-            place.output(&mut out[part], |mut scores| {
-                feed::for_each_tile(place, &values, shape, tile_rows, |tile, values| {
-                    let launch = (kernel(place, "similarities", Metric::Cosine)?.read(values))
+            let shape = [part.len(), dim];
+            let tile_rows = (placement.piece_len() / dim.max(1)).max(1);
+            placement.output(&mut out[part], |mut scores| {
+                feed::for_each_tile(placement, &values, shape, tile_rows, |tile, values| {
+                    let launch = (kernel(placement, "similarities", Metric::Cosine)?.read(values))
                         .read(query.slice())
                         .write(scores.reborrow().into_slice(tile.clone())?)
                         .value(tile.len() as u32)
@@ -70,12 +77,14 @@ impl Backend for Cuda {
 
 impl Cuda {
     fn centre(&self, base: &Matrix<'_>, screen: Screen) -> Result<Vec<f32>> {
-        let (dim, all) = (base.dim, base.slice(0..base.rows)?);
+        let dim = base.dim;
+        let all = base.slice(0..base.rows)?;
         if let Some(values) = all.as_host() {
             return Ok(RowSlice { values, len: base.rows, dim }.centre(screen));
         }
         // Gathered on the GPU, the sample costs one wait and not one for each row.
-        let (context, sample) = (&self.0.0, screen.sample(base.rows));
+        let context = &self.placement.context;
+        let sample = screen.sample(base.rows);
         let len = sample.len();
         let mut gathered = DeviceBuffer::scratch(context, len * dim)?;
         for (index, row) in sample.enumerate() {
@@ -86,13 +95,14 @@ impl Cuda {
     }
 }
 
-fn kernel(place: &Place, name: &str, metric: Metric) -> Result<Launch<'static>> {
+fn kernel(placement: &Placement, name: &str, metric: Metric) -> Result<Launch<'static>> {
     let source = || {
         let sizes = format!("#define THREADS {THREADS}\n#define SCANNED {SCANNED}");
         format!("{sizes}\n#define METRIC {metric:?}\n{}", include_str!("search.cu"))
     };
     let key = format!("search {name} {metric}");
-    Ok(Kernel::cached(&place.0, key.as_bytes(), name, source)?.on(place.0.default_stream()))
+    Ok(Kernel::cached(&placement.context, key.as_bytes(), name, source)?
+        .on(placement.context.default_stream()))
 }
 
 /// The blocks that have a warp for each of `rows`.

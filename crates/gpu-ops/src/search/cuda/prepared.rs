@@ -17,7 +17,7 @@ use std::ops::Range;
 use super::{THREADS, kernel, warps};
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::error::Result;
-use crate::placement::Place;
+use crate::placement::Placement;
 use crate::search::screen::Screen;
 use crate::solver::Transpose::{No, Yes};
 use crate::solver::{Half, gemm, half_products};
@@ -25,7 +25,7 @@ use crate::solver::{Half, gemm, half_products};
 /// Tensor cores are quickest where each row and each column starts on 16 bytes.
 pub(super) const ALIGNMENT: usize = 8;
 /// With longer rows, the bound on halves rules too little out.
-const MOST_HALF_DIMENSIONS: usize = 8192;
+const MAX_HALF_DIMENSIONS: usize = 8192;
 
 /// The bound on the error of a cosine that is computed in halves.
 fn rounding(dim: usize) -> f32 {
@@ -44,9 +44,9 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
-    pub fn quickest(place: &Place, dim: usize) -> Self {
+    pub fn quickest(placement: &Placement, dim: usize) -> Self {
         let has_halves =
-            Half::F16.is_quick_on(&place.0) && (1..=MOST_HALF_DIMENSIONS).contains(&dim);
+            Half::F16.is_quick_on(&placement.context) && (1..=MAX_HALF_DIMENSIONS).contains(&dim);
         if has_halves { Self::Halves } else { Self::Floats }
     }
 
@@ -60,7 +60,7 @@ impl Precision {
     }
 }
 
-/// Room for prepared rows.
+/// A device buffer of prepared rows.
 pub(crate) struct Prepared {
     pub(super) precision: Precision,
     dim: usize,
@@ -75,20 +75,24 @@ pub(crate) struct PreparedRows<'a> {
     rows: Range<usize>,
 }
 
-/// What preparing rows takes.
+/// Launches the kernel that prepares rows.
 pub(crate) struct Preparation<'a> {
-    place: &'a Place,
+    placement: &'a Placement,
     screen: Screen,
     centre: DeviceBuffer<f32>,
 }
 
 impl<'a> Preparation<'a> {
-    pub fn new(place: &'a Place, screen: Screen, centre: &[f32]) -> Result<Self> {
-        Ok(Self { place, screen, centre: DeviceBuffer::from_slice(&place.0, centre)? })
+    pub fn new(placement: &'a Placement, screen: Screen, centre: &[f32]) -> Result<Self> {
+        Ok(Self {
+            placement,
+            screen,
+            centre: DeviceBuffer::from_slice(&placement.context, centre)?,
+        })
     }
 
-    /// Prepares the `raw` rows, whose numbers are `rows`, as those of `out` from `first` on. `fault` falls to
-    /// the number of any that is not finite.
+    /// Prepares the `raw` rows, whose numbers are `rows`, and writes them to `out` from row `first` on.
+    /// `fault` is lowered to the number of any row that is not finite.
     pub fn run(
         &self,
         raw: DeviceSlice<'_, f32>,
@@ -96,10 +100,12 @@ impl<'a> Preparation<'a> {
         (out, first): (&mut Prepared, usize),
         fault: DeviceSliceMut<'_, u32>,
     ) -> Result<()> {
-        let (precision, dim, end) = (out.precision, out.dim, first + rows.len());
+        let precision = out.precision;
+        let dim = out.dim;
+        let end = first + rows.len();
         let bytes = precision.row_bytes(dim);
         let launch =
-            (kernel(self.place, "prepare", self.screen.metric)?.read(raw).read(&self.centre))
+            (kernel(self.placement, "prepare", self.screen.metric)?.read(raw).read(&self.centre))
                 .write(out.values.slice_mut(first * bytes..end * bytes)?)
                 .value(precision.pitch(dim) as u32)
                 .value(u32::from(precision == Precision::Halves))
@@ -120,15 +126,26 @@ impl<'a> Preparation<'a> {
         rows: Range<usize>,
         fault: DeviceSliceMut<'_, u32>,
     ) -> Result<Prepared> {
-        let mut prepared = Prepared::new(self.place, precision, [rows.len(), self.centre.len()])?;
-        self.run(raw, rows, (&mut prepared, 0), fault).map(|()| prepared)
+        let mut prepared =
+            Prepared::new(self.placement, precision, [rows.len(), self.centre.len()])?;
+        self.run(raw, rows, (&mut prepared, 0), fault)?;
+        Ok(prepared)
     }
 }
 
 impl Prepared {
-    pub fn new(place: &Place, precision: Precision, [rows, dim]: [usize; 2]) -> Result<Self> {
-        let values = DeviceBuffer::scratch(&place.0, rows * precision.row_bytes(dim))?;
-        Ok(Self { precision, dim, values, squares: DeviceBuffer::scratch(&place.0, rows)? })
+    pub fn new(
+        placement: &Placement,
+        precision: Precision,
+        [rows, dim]: [usize; 2],
+    ) -> Result<Self> {
+        let values = DeviceBuffer::scratch(&placement.context, rows * precision.row_bytes(dim))?;
+        Ok(Self {
+            precision,
+            dim,
+            values,
+            squares: DeviceBuffer::scratch(&placement.context, rows)?,
+        })
     }
 
     pub fn all(&self) -> PreparedRows<'_> {
@@ -157,12 +174,14 @@ impl<'a> PreparedRows<'a> {
     /// Fills `scores` with a column of products for each of the `queries`, `pitch` apart and of their own type.
     pub(super) fn multiply(
         &self,
-        place: &Place,
+        placement: &Placement,
         queries: &Self,
         scores: &mut DeviceBuffer<f32>,
         pitch: usize,
     ) -> Result<()> {
-        let (handle, a, b) = (place.module()?.solver()?, self.values()?, queries.values()?);
+        let handle = placement.module()?.solver()?;
+        let a = self.values()?;
+        let b = queries.values()?;
         let depth = self.precision().pitch(self.of.dim);
         let [m, n, k, ld, ldc] = [self.rows.len(), queries.rows.len(), depth, depth.max(1), pitch]
             .map(|size| size as i32);
@@ -184,8 +203,9 @@ impl<'a> PreparedRows<'a> {
                 ldc,
             ),
             Precision::Halves => {
-                let (a, b, mut scores) =
-                    (a.cast()?, b.cast()?, scores.as_slice_mut().cast::<u16>()?);
+                let a = a.cast()?;
+                let b = b.cast()?;
+                let mut scores = scores.as_slice_mut().cast::<u16>()?;
                 half_products(
                     handle,
                     Half::F16,

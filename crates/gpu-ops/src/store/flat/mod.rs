@@ -1,7 +1,7 @@
 //! Exact search of rows that are prepared once and searched many times.
 //!
-//! Rows are only ever appended. A removed row keeps its slot, which searches skip, until enough have gone
-//! to repay closing the gaps. So a GPU's copy is brought up to date by uploading what is new.
+//! Rows are only ever appended. A removed row leaves a tombstone, which searches skip, until there are
+//! enough to be worth compacting. So a GPU's copy is brought up to date by uploading what is new.
 
 mod cuda;
 mod file;
@@ -18,20 +18,19 @@ use super::pages::Paged;
 use super::params::SearchParams;
 use super::rows::{Stored, expect_dim};
 use super::snapshot::Publisher;
-use crate::driver::{self, DeviceChoice};
 use crate::error::Result;
-use crate::placement::Work;
+use crate::placement::{Work, init_gpu_if_required};
 use crate::search::{Allowed, Base, Codes, Corpus, Screen};
 use crate::{HostRows, Metric, Neighbors, Rows};
 
-/// The gaps are closed when there are fewer live rows than this for each removed one.
+/// The index is compacted when there are fewer live rows than this for each tombstone.
 const LIVE_PER_REMOVED: usize = 3;
 
 /// Vectors with ids, for exact search. The hits are those of [`knn`](crate::knn), and come sooner.
 ///
-/// The index holds the rows, and a copy in bytes that rules most of them out of a search. With GPUs, the
-/// first search that repays it shares the rows out among all of them, where they stay. Those that fit on
-/// none are streamed from the host.
+/// The index holds the rows, and a copy quantised to bytes that rules most of them out of a search. With
+/// GPUs, the first search that is worth the copy shards the rows over all of them, where they stay. Rows
+/// that fit on none are streamed from the host.
 ///
 /// Rows at the same distance come in the order in which they were added. Of a search's parameters, only
 /// the filter matters. [`VectorIndex`] has more methods, for keys, radii and readers on other threads.
@@ -65,9 +64,7 @@ impl FlatIndex {
     /// An empty index of vectors with `dim` elements, which may be up to 65,536.
     pub fn new(dim: usize, metric: Metric) -> Result<Self> {
         expect_dim("FlatIndex", dim)?;
-        if DeviceChoice::current()?.requires_gpu() {
-            driver::init()?;
-        }
+        init_gpu_if_required()?;
         Ok(Self {
             screen: Screen::new(metric, dim),
             catalog: Catalog::default(),
@@ -86,10 +83,11 @@ impl FlatIndex {
         let mut index = Self::new(rows.dim, metric)?;
         let batch = Batch::new("from_rows", 0..rows.count as u64, rows, index.fixed_dim())?;
         index.catalog.next_id = batch.ids.len() as u64;
-        index.change(&[], &batch).map(|()| index)
+        index.change(&[], &batch)?;
+        Ok(index)
     }
 
-    crate::everyday_index_methods!();
+    crate::inherent_index_methods!();
 
     /// The row with `id`, as it was given.
     pub fn get(&self, id: u64) -> Option<&[f32]> {
@@ -99,7 +97,8 @@ impl FlatIndex {
     /// Chooses the centre, and makes all the codes from it. A failure changes nothing.
     fn encode_all(&mut self) -> Result<()> {
         let base = Base::paged(&self.rows);
-        let (centre, mut codes) = (base.centre(self.screen), Codes::new(base.dim));
+        let centre = base.centre(self.screen);
+        let mut codes = Codes::new(base.dim);
         codes.extend(base, self.screen, &centre)?;
         self.centre = centre;
         self.centred_on = base.len;
@@ -109,7 +108,7 @@ impl FlatIndex {
     }
 
     /// Copies the index without its removed rows. A failure changes nothing.
-    fn close_gaps(&mut self) -> Result<()> {
+    fn compact(&mut self) -> Result<()> {
         let stored = Stored { ids: &self.catalog.ids, rows: &self.rows };
         let (ids, rows) = stored.compact(&[], &Batch::empty(self.dim()))?;
         let mut compact = Self { rows, ..self.share() };
@@ -166,7 +165,8 @@ impl Structure for FlatIndex {
     ) -> Result<Neighbors> {
         params.effort()?;
         queries.check(operation, "queries", self.dim())?;
-        let (queries, ids) = (queries.as_slice(), &self.catalog.ids);
+        let queries = queries.as_slice();
+        let ids = &self.catalog.ids;
 
         let allowed = params.row_filter().allowed(ids);
         let k = k.min(allowed.as_deref().map_or(self.len(), Allowed::count));
@@ -174,8 +174,11 @@ impl Structure for FlatIndex {
         if queries.len == 0 || k == 0 {
             return Ok(neighbors);
         }
-        let (base, screen, centre) = (Base::paged(&self.rows), self.screen, &self.centre[..]);
-        let (codes, allowed) = (Some(&self.codes), allowed.as_deref());
+        let base = Base::paged(&self.rows);
+        let screen = self.screen;
+        let centre = &self.centre[..];
+        let codes = Some(&self.codes);
+        let allowed = allowed.as_deref();
         let corpus = Corpus { base, screen, centre, codes, allowed, ids: None };
         let flops = 2.0 * (base.len * base.dim) as f64 * queries.len as f64;
         let work = Work { values: queries.len * (base.dim + 2 * k), flops };
@@ -202,9 +205,9 @@ impl Structure for FlatIndex {
         self.rows.extend(&added.values, count)?;
 
         // Each time the slots double, the centre is chosen again, so that it follows the data. That and
-        // closing the gaps take memory. Without it the index stays as it is, and is as right.
-        let is_crowded = LIVE_PER_REMOVED * (self.rows.len() - self.len()) > self.len();
-        if is_crowded && self.close_gaps().is_ok() {
+        // compacting need memory. If there is none they are skipped, and the index is still correct.
+        let has_many_tombstones = LIVE_PER_REMOVED * (self.rows.len() - self.len()) > self.len();
+        if has_many_tombstones && self.compact().is_ok() {
             return Ok(());
         }
         if self.rows.len() > 2 * self.centred_on && self.encode_all().is_ok() {
@@ -230,7 +233,9 @@ impl VectorIndex for FlatIndex {
 
 impl fmt::Debug for FlatIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("FlatIndex").field("len", &self.len()).field("dim", &self.dim()))
+        f.debug_struct("FlatIndex")
+            .field("len", &self.len())
+            .field("dim", &self.dim())
             .field("metric", &self.metric())
             .finish_non_exhaustive()
     }
