@@ -1,9 +1,14 @@
 //! Dot products of bytes, which most processors do three or four times as fast as those of `f32`.
 //!
 //! [`dispatch_dot!`] is [`simd::dispatch!`](super::simd::dispatch) with a second token, a [`Dot`].
+//!
+//! An instruction that only some processors of a level have is compared with [`Widening`] when it is
+//! first chosen, and is passed over if they differ.
 
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use std::sync::OnceLock;
 
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::{Avx2, Avx512};
@@ -38,6 +43,38 @@ impl<S: Simd> Dot<S> for Widening {
         let pairs = pairs.bitcast::<S::i32s>();
         sums + (pairs << 16 >> 16) + (pairs >> 16)
     }
+}
+
+/// Whether `dot` gives the sums of [`Widening`], on the extremes of each byte and on values that
+/// differ from lane to lane.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline(always)]
+fn matches_widening<S: Simd>(simd: S, dot: impl Dot<S>) -> bool {
+    // Beyond 16 bits, and different in each lane.
+    let sums = S::i32s::from_fn(simd, |lane| (lane as i32 - 2) * 100_003);
+    let smalls = [S::u8s::splat(simd, 127), S::u8s::from_fn(simd, |at| (at * 37 % 128) as u8)];
+    let varied = S::i8s::from_fn(simd, |at| (at * 91) as i8);
+    let mut matches = true;
+    for small in smalls {
+        for signed in [S::i8s::splat(simd, -128), S::i8s::splat(simd, 127), varied] {
+            // The compiler must not work the answer out in the processor's place.
+            let found = dot.add(sums, std::hint::black_box(small), signed);
+            matches &= found.as_slice() == Dot::<S>::add(Widening, sums, small, signed).as_slice();
+        }
+    }
+    matches
+}
+
+/// `candidate`, if there is one and it passes `test`. The test runs once, and `verdict` keeps its
+/// result.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline]
+fn tested<D: Copy>(
+    candidate: Option<D>,
+    verdict: &OnceLock<bool>,
+    test: impl FnOnce(D) -> bool,
+) -> Option<D> {
+    candidate.filter(|&dot| *verdict.get_or_init(|| test(dot)))
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -92,10 +129,12 @@ pub struct AvxVnni(Avx2);
 
 #[cfg(target_arch = "x86_64")]
 impl AvxVnni {
-    /// The proof, if it can be had.
+    /// The proof, if the processor has the instructions and they give the right sums.
     #[inline]
     pub fn detect(simd: Avx2) -> Option<Self> {
-        is_x86_feature_detected!("avxvnni").then_some(Self(simd))
+        static VERDICT: OnceLock<bool> = OnceLock::new();
+        let candidate = is_x86_feature_detected!("avxvnni").then_some(Self(simd));
+        tested(candidate, &VERDICT, |dot| dot.vectorize(|| matches_widening(simd, dot)))
     }
 
     /// Runs `body` with the instructions enabled.
@@ -127,10 +166,12 @@ pub struct DotProd(fearless_simd::Neon);
 
 #[cfg(target_arch = "aarch64")]
 impl DotProd {
-    /// The proof, if it can be had.
+    /// The proof, if the processor has the instructions and they give the right sums.
     #[inline]
     pub fn detect(simd: fearless_simd::Neon) -> Option<Self> {
-        std::arch::is_aarch64_feature_detected!("dotprod").then_some(Self(simd))
+        static VERDICT: OnceLock<bool> = OnceLock::new();
+        let candidate = std::arch::is_aarch64_feature_detected!("dotprod").then_some(Self(simd));
+        tested(candidate, &VERDICT, |dot| dot.vectorize(|| matches_widening(simd, dot)))
     }
 
     /// Runs `body` with the instructions enabled.
@@ -231,5 +272,64 @@ mod tests {
     fn sums_are_those_of_a_plain_loop_at_the_extremes_too() {
         dispatch_dot!((simd, dot) => check(simd, dot));
         dispatch!(simd => check(simd, Widening));
+    }
+
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    mod self_test {
+        use super::*;
+
+        /// Passes its operands through a fault before it multiplies them.
+        #[derive(Clone, Copy, Debug)]
+        enum Faulty {
+            DropsTheSums,
+            LosesTheSign,
+            ReversesTheBytes,
+        }
+
+        impl<S: Simd> Dot<S> for Faulty {
+            fn add(self, mut sums: S::i32s, mut small: S::u8s, mut signed: S::i8s) -> S::i32s {
+                match self {
+                    Self::DropsTheSums => sums.as_mut_slice().fill(0),
+                    Self::LosesTheSign => signed &= 0x7f,
+                    Self::ReversesTheBytes => small.as_mut_slice().reverse(),
+                }
+                Dot::<S>::add(Widening, sums, small, signed)
+            }
+        }
+
+        #[test]
+        fn a_faulty_instruction_is_passed_over() {
+            for faulty in [Faulty::DropsTheSums, Faulty::LosesTheSign, Faulty::ReversesTheBytes] {
+                let test = |dot| matches_widening(Fallback::new(), dot);
+                assert!(tested(Some(faulty), &OnceLock::new(), test).is_none(), "{faulty:?}");
+            }
+        }
+
+        #[test]
+        fn an_instruction_is_tried_once_and_never_where_it_is_absent() {
+            let verdict = OnceLock::new();
+            assert_eq!(tested(None::<u8>, &verdict, |_| unreachable!()), None);
+            assert_eq!(tested(Some(1), &verdict, |_| true), Some(1));
+            assert_eq!(tested(Some(1), &verdict, |_| unreachable!()), Some(1));
+        }
+
+        /// Falling back would otherwise hide a fault of ours from every other test.
+        #[test]
+        fn this_processors_instruction_is_chosen() {
+            assert!(dispatch_dot!((simd, dot) => matches_widening(simd, dot)));
+            match Level::narrow() {
+                #[cfg(target_arch = "x86_64")]
+                Level::Avx2(simd) => {
+                    let present = is_x86_feature_detected!("avxvnni");
+                    assert_eq!(AvxVnni::detect(simd).is_some(), present);
+                }
+                #[cfg(target_arch = "aarch64")]
+                Level::Neon(simd) => {
+                    let present = std::arch::is_aarch64_feature_detected!("dotprod");
+                    assert_eq!(DotProd::detect(simd).is_some(), present);
+                }
+                _ => {}
+            }
+        }
     }
 }
