@@ -49,6 +49,7 @@ const SLOW_STEPS: &[Step] = &[
     ("libraries", || libraries::run(Workspace)),
     ("fashion-mnist", fashion_mnist::check_search),
     ("outside", || outside::run(&outside::ROUTES)),
+    ("network", wheel::test_over_network),
     ("valgrind", || valgrind::run(valgrind::TESTS)),
     ("fuzz", fuzz),
 ];

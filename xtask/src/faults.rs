@@ -19,7 +19,7 @@ const NETWORK: &str = "gpu-array/src/kernels/sort/network.cu";
 const SMALL: &str = "gpu-solver/src/cuda/small.cu";
 const TSQR: &str = "gpu-solver/src/tsqr/tsqr.cu";
 const SEARCH: &str = "gpu-ops/src/search/cuda/search.cu";
-const RESIDENT: &str = "gpu-index/src/build/resident/resident.cu";
+const RESIDENT: &str = "gpu-index/src/graph/build/resident/resident.cu";
 const LISTS: &str = "gpu-index/src/ivf/search/lists.cu";
 
 const SORTING: &str = "sorting_is_right_at_every_boundary";

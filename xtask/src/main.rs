@@ -55,6 +55,8 @@ Usage: cargo xtask COMMAND
       Writes that page again from the saved results. --mixed lets them be of different runs.
   bench index [page | SET.. PEER..]
       Times the graph index beside its peers. A whole run writes docs/index-benchmarks.md.
+  bench dask
+      Times the work on Dask, and prints the table of docs/dask.md.
   bench ivf [page | SET.. PEER..]
       The same for the IVF index and k-means, and docs/ivf-benchmarks.md.
   table FILE..
@@ -104,6 +106,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["kernels", "--no-run"] => kernels::run()?,
         ["wheel", rest @ ..] => wheel::test(Scope::Package, rest)?,
         ["libraries"] => libraries::run(Scope::Package)?,
+        ["bench", "dask"] => wheel::bench_dask()?,
         ["bench", rest @ ..] => bench::run(rest)?,
         ["table", files @ ..] => bench::table_of_files(files)?,
         ["gpu-costs"] => emulate::costs()?,

@@ -51,5 +51,14 @@ pub fn run(filters: &[&str]) -> Result<()> {
 
 /// What `cargo test --workspace` has built.
 fn test() -> Command {
-    cargo(&["test", "--workspace", "--lib", "--test", "suite", "--no-fail-fast"])
+    cargo(&[
+        "test",
+        "--workspace",
+        "--lib",
+        "--test",
+        "suite",
+        "--test",
+        "solver",
+        "--no-fail-fast",
+    ])
 }

@@ -44,3 +44,16 @@ pub fn test(scope: Scope, arguments: &[&str]) -> Result<()> {
     pytest(&folder).env("GPU_ACCEL_DEVICE", "cpu").run()?;
     Emulator::build(scope)?.run(&mut pytest(&folder))
 }
+
+/// Dask's tests in network namespaces, with delay and a partition. They need root and iproute2.
+pub fn test_over_network() -> Result<()> {
+    let mut pytest = install("dev")?.module("pytest");
+    pytest.args(["--quiet", "tests/dask_tests/over_network.py"]).env("GPU_ACCEL_DEVICE", "cpu");
+    pytest.current_dir(crate::root().join(FOLDER)).run()
+}
+
+/// Times `gpu_accel.dask` beside its peers, and prints the table of its page.
+pub fn bench_dask() -> Result<()> {
+    let mut python = install("release")?.python();
+    python.arg("benches/python/dask_suite.py").env("GPU_ACCEL_DEVICE", "cpu").run()
+}

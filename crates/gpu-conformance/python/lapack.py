@@ -1,4 +1,4 @@
-"""LAPACK's outputs, by way of SciPy, for tests/suite/solver/scipy.rs.
+"""LAPACK's outputs, by way of SciPy, for gpu-solver/tests/solver/scipy.rs.
 
 The arguments are a routine and a shape. The input is a matrix by columns, and each line of the
 output is one result by columns.

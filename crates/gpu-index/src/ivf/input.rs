@@ -1,16 +1,14 @@
 //! Streams files of vectors into a builder.
 
-use std::ffi::OsStr;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::{IvfBuilder, IvfIndex};
 use crate::array::ndarray::Array2;
-use crate::array::{ReadOptions, VectorFile};
+use crate::array::{ReadOptions, VectorFile, files_below};
 use crate::ops::check_f32_ranking;
 use crate::ops::store::batch::expect_count;
 use crate::ops::store::column_names::ColumnNames;
-use crate::ops::store::file::io_error;
 use crate::progress::Reporter;
 use crate::{GpuError, Result};
 
@@ -59,8 +57,11 @@ impl IvfBuilder {
     /// with `.` or `_` are left out, and so are IVF indexes. For anything but a folder, it is just that path.
     pub fn files_in(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let path = path.as_ref();
-        let mut files = Vec::new();
-        gather(path, &mut files)?;
+        if !path.is_dir() {
+            return Ok(vec![path.into()]);
+        }
+        let mut files = files_below(path)?;
+        files.retain(|file| !(file.is_file() && IvfIndex::is_stored_at(file)));
         if files.is_empty() {
             return Err(in_file(path, GpuError::EmptyInput { operation: "add_path" }));
         }
@@ -148,31 +149,4 @@ fn in_file(path: &Path, error: GpuError) -> GpuError {
         }
         cause => GpuError::InFile { path: path.into(), cause: Box::new(cause) },
     }
-}
-
-fn gather(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
-    if !path.is_dir() {
-        files.push(path.into());
-        return Ok(());
-    }
-    let names =
-        path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-    let mut names: Vec<_> = names.map_err(io_error("read", path))?;
-    names.retain(|name| !matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')));
-    names.retain(|name| !(path.join(name).is_file() && IvfIndex::is_stored_at(path.join(name))));
-    names.sort_by_cached_key(|name| (natural_order(name), name.clone()));
-    names.iter().try_for_each(|name| gather(&path.join(name), files))
-}
-
-/// A name as runs of digits and of other bytes. Numbers are ordered by their lengths first.
-fn natural_order(name: &OsStr) -> Vec<(usize, Vec<u8>)> {
-    let runs = name.as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let key = |run: &[u8]| match run[0].is_ascii_digit() {
-        true => {
-            let digits = Vec::from_iter(run.iter().copied().skip_while(|&digit| digit == b'0'));
-            (digits.len(), digits)
-        }
-        false => (usize::MAX, run.to_vec()),
-    };
-    runs.map(key).collect()
 }

@@ -9,13 +9,13 @@ mod scalars;
 use std::borrow::Cow;
 use std::cell::{Ref, RefCell};
 
+use gpu_accel::array::Element;
 use gpu_accel::array::{ArrOgpuErr, ArrOgpuModule, DType, DynArray, Operand, Scalar};
 use gpu_accel::driver;
+use gpu_accel::ndarray::{ArrayRef, Dimension};
 pub(crate) use object::entry;
 pub use object::{Object, Pointer, slot};
 pub use operators::apply;
-use gpu_accel::array::Element;
-use gpu_accel::ndarray::{ArrayRef, Dimension};
 use pyo3::prelude::*;
 
 use crate::dtype::number_to_python;

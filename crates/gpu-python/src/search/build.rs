@@ -10,7 +10,7 @@ use gpu_accel::index::{GpuError, GpuIndexBuilder, GpuIndexBuilderConfig, IvfBuil
 use pyo3::prelude::*;
 
 use super::index::Index;
-use super::rows::{HostRows, counted_from};
+use super::rows::HostRows;
 use crate::error::Result;
 use crate::interpreter::{call, detach};
 
@@ -30,7 +30,7 @@ impl GraphBuilder {
 
     fn add(&mut self, py: Python<'_>, rows: HostRows, ids: Vec<u64>) -> Result<()> {
         let (rows, first) = (rows.view()?, self.0.len());
-        detach(py, || self.0.add(ids, rows)).map_err(|error| counted_from(first, error))
+        Ok(detach(py, || self.0.add(ids, rows)).map_err(|error| error.offset_row(first))?)
     }
 
     fn sample_queries(&mut self, py: Python<'_>, queries: HostRows) -> Result<()> {
@@ -63,7 +63,7 @@ impl ListBuilder {
 
     fn add(&mut self, py: Python<'_>, rows: HostRows, ids: Vec<u64>) -> Result<()> {
         let (rows, first) = (rows.view()?, self.0.len());
-        detach(py, || self.0.add(ids, rows)).map_err(|error| counted_from(first, error))
+        Ok(detach(py, || self.0.add(ids, rows)).map_err(|error| error.offset_row(first))?)
     }
 
     fn add_path(&mut self, path: PathBuf, report: &Bound<'_, PyAny>) -> Result<()> {

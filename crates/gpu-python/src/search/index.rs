@@ -9,7 +9,7 @@ use gpu_accel::ops::store::index::Structure;
 use gpu_accel::ops::{self, FlatIndex, IdSet, IndexReader, SearchParams, VectorIndex};
 use pyo3::prelude::*;
 
-use super::rows::{HostRows, counted_from};
+use super::rows::HostRows;
 use super::{table, to_arrays};
 use crate::array::{Array, cpu};
 use crate::error::{Result, type_error};
@@ -88,7 +88,7 @@ impl Index {
             let (rows, ids): (HostRows, Vec<u64>) = block?.extract()?;
             let (rows, first) = (rows.view()?, index.len());
             detach(blocks.py(), || index.add(ids, rows))
-                .map_err(|error| counted_from(first, error))?;
+                .map_err(|error| error.offset_row(first))?;
         }
         Ok(Self(Kind::Flat(Shared::new(index))))
     }
@@ -313,7 +313,7 @@ impl Snapshot {
     ) -> Result<(Array, Array)> {
         let (queries, params) = (queries.view()?, &params.0);
         let search = || any_kind!(&self.0, index => index.search_batch(queries, k, params));
-        table(&detach(py, search).map_err(|error| counted_from(first, error))?)
+        table(&detach(py, search).map_err(|error| error.offset_row(first))?)
     }
 
     fn search_within(
@@ -327,7 +327,7 @@ impl Snapshot {
         let (queries, params) = (queries.view()?, &params.0);
         let search =
             || any_kind!(&self.0, index => index.search_batch_within(queries, radius, params));
-        let found = detach(py, search).map_err(|error| counted_from(first, error))?;
+        let found = detach(py, search).map_err(|error| error.offset_row(first))?;
         found.iter().map(|hits| to_arrays(hits.iter(), &[hits.len()])).collect()
     }
 

@@ -46,12 +46,12 @@ fn search_blocks(
 ) -> Result<(Array, Array)> {
     let (py, metric, mut first_row) = (blocks.py(), metric.parse()?, 0);
     let mut search = BlockSearch::new(queries.floats()?, k, metric)
-        .map_err(|error| rows::counted_from(first_query, error))?;
+        .map_err(|error| error.offset_row(first_query))?;
     for block in items(blocks)? {
         let block: HostRows = block?.extract()?;
         let rows = block.floats()?;
         let count = rows.dim().0;
-        detach(py, || search.push(rows)).map_err(|error| rows::counted_from(first_row, error))?;
+        detach(py, || search.push(rows)).map_err(|error| error.offset_row(first_row))?;
         first_row += count;
     }
     let hits = search.unrounded_hits();
@@ -114,7 +114,11 @@ fn kmeans(
 
 /// Each row's nearest centroid, its distance from that, and the sum of each centroid's rows.
 #[pyfunction]
-fn assign_clusters(py: Python<'_>, rows: HostRows, centroids: HostRows) -> Result<(Array, Array, Array)> {
+fn assign_clusters(
+    py: Python<'_>,
+    rows: HostRows,
+    centroids: HostRows,
+) -> Result<(Array, Array, Array)> {
     let (rows, centroids) = (rows.view::<f32>()?, centroids.view::<f32>()?);
     detach(py, || {
         let found = gpu_accel::ops::assign_clusters(rows, centroids)?;

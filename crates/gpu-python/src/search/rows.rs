@@ -1,11 +1,11 @@
 //! NumPy's matrices, read where they lie.
 
 use gpu_accel::ndarray::ArrayView2;
-use gpu_accel::ops::{Floats, GpuError};
+use gpu_accel::ops::Floats;
 use pyo3::buffer::{Element, PyUntypedBuffer};
 use pyo3::prelude::*;
 
-use crate::error::{Error, Result, value_error};
+use crate::error::{Result, value_error};
 
 /// A row-major matrix of `float32` or `float64`.
 pub struct HostRows(PyUntypedBuffer);
@@ -41,16 +41,5 @@ impl HostRows {
         };
         ArrayView2::from_shape((rows, columns), values)
             .map_err(|error| value_error(error.to_string()))
-    }
-}
-
-/// An error in a block that starts at row `first`, as one in the whole matrix.
-pub fn counted_from(first: usize, error: GpuError) -> Error {
-    match error {
-        GpuError::NotFinite { matrix, row } => {
-            GpuError::NotFinite { matrix, row: first + row }.into()
-        }
-        GpuError::BeyondHalf { row } => GpuError::BeyondHalf { row: first + row }.into(),
-        other => other.into(),
     }
 }

@@ -31,7 +31,9 @@ def brute_force(base, queries, k):
 
 
 def recall_of(found, truth):
-    return numpy.mean([numpy.isin(row, true).mean() for row, true in zip(found, truth, strict=True)])
+    return numpy.mean(
+        [numpy.isin(row, true).mean() for row, true in zip(found, truth, strict=True)]
+    )
 
 
 def write_parquet(path, rows, **columns):

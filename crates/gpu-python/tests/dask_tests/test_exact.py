@@ -117,7 +117,14 @@ def test_least_squares_has_the_textbook_statistics(client, intercept):
     variance = squares / (5000 - rank)
     errors = numpy.sqrt(variance * numpy.linalg.inv(terms.T @ terms).diagonal())
     variation = numpy.square(b - intercept * b.mean()).sum()
-    wanted = coefficients, errors, variance**0.5, 1 - squares / variation, rank, values[0] / values[-1]
+    wanted = (
+        coefficients,
+        errors,
+        variance**0.5,
+        1 - squares / variation,
+        rank,
+        values[0] / values[-1],
+    )
     alone = xp.linalg.LeastSquares(6)
     alone.push(a, b)
     for found in fit, alone.solve(intercept=intercept):
@@ -145,7 +152,10 @@ def test_kmeans_finds_the_clusters_and_moves_no_rows(client):
     centres = 30 * normal(8, 32)
     rows = normal(200_000, 32, seed=1) + centres.repeat(25_000, axis=0)
     x = da.concatenate(
-        [da.from_delayed(client.scatter(p, hash=False), p.shape, "f4") for p in numpy.split(rows, 5)]
+        [
+            da.from_delayed(client.scatter(p, hash=False), p.shape, "f4")
+            for p in numpy.split(rows, 5)
+        ]
     ).persist()
     distributed.wait(x)
     before = bytes_between_workers(client)

@@ -19,7 +19,7 @@ ROWS, QUERIES = normal(4000), normal(30, seed=1)
 
 
 class Killer(distributed.WorkerPlugin):
-    """Ends its worker at once when the cluster's task number `step` starts, or has just finished."""
+    """Ends its worker when the cluster's task number `step` starts, or has just finished."""
 
     name = "killer"
 

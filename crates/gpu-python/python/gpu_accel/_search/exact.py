@@ -37,12 +37,14 @@ def knn(
 def nearest(
     base: ArrayLike, queries: ArrayLike, k: int, metric: str, report: Report
 ) -> tuple[Host, Host]:
-    """The hits of `knn` as two matrices, with the distances as precise as those that ranked them."""
+    """The hits of `knn` as two matrices, with distances as precise as those that ranked them."""
     with naming_overflow(base=base, queries=queries):
         if _suits_a_gpu(base, queries):
             parts = _search_resident(base, queries, k, metric, report)
         else:
-            parts = _search_host(matrix(base, "base"), matrix(queries, "queries"), k, metric, report)
+            parts = _search_host(
+                matrix(base, "base"), matrix(queries, "queries"), k, metric, report
+            )
     ids = numpy.concatenate([numpy.asarray(ids) for ids, _ in parts])
     return ids, numpy.concatenate([numpy.asarray(distances) for _, distances in parts])
 

@@ -79,7 +79,9 @@ def naming_overflow(**matrices: ArrayLike) -> Iterator[None]:
 
 def _not_finite(rows: Host, row: int, name: str) -> ValueError:
     if not numpy.isfinite(rows[row]).all():
-        return ValueError(f"row {row} of the {name} holds NaN or an infinity, which has no distance")
+        return ValueError(
+            f"row {row} of the {name} holds NaN or an infinity, which has no distance"
+        )
     return ValueError(
         f"row {row} of the {name} is beyond the range of float32, in which distances are given; "
         "scale all rows and queries down"

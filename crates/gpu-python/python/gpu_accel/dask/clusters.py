@@ -125,14 +125,18 @@ def _candidates(part: Part, chunk: Any, drawn: Host) -> Host:
 
 @task
 def _choose(candidates: list[Host], clusters: int, seed: int) -> Any:
-    return _search.kmeans(numpy.concatenate(candidates), clusters, seed=seed, iterations=0).centroids
+    return _search.kmeans(
+        numpy.concatenate(candidates), clusters, seed=seed, iterations=0
+    ).centroids
 
 
 def _assignments(part: Part, chunk: Any, centroids: Host) -> Iterator[tuple[Host, ...]]:
     """For each block: its rows, their labels and distances, and each cluster's sum."""
     for _, block in part.blocks(chunk):
         rows = singles(numpy.asarray(block))
-        labels, distances, sums = map(numpy.asarray, _core.assign_clusters(rows, singles(centroids)))
+        labels, distances, sums = map(
+            numpy.asarray, _core.assign_clusters(rows, singles(centroids))
+        )
         yield rows, labels.view(numpy.int64), distances, sums
 
 

@@ -13,6 +13,7 @@ import dask
 import numpy
 from distributed import Client, Future
 
+from .._search import FlatIndex
 from .._search.indexes import File, checked_width
 from .._search.names import in_order, is_single
 from .._search.rows import Host, checked_count, singles
@@ -52,7 +53,7 @@ class _Handle:
 
 @dataclass(frozen=True)
 class _State:
-    """The whole index at one moment. An update makes another, and puts it in place once it stands."""
+    """The whole index at one moment. An update makes another, and then puts it in force."""
 
     design: Design
     shards: Sequence[_Handle] = ()
@@ -66,9 +67,9 @@ class _State:
 class ShardedIndex:
     """Rows under ids or string keys, in shards that are ordinary indexes on a cluster's workers.
 
-    Any number of threads may use one, and a search sees each update whole or not at all. The shard
-    of a lost worker is made again from the last folder that the index was saved in or loaded from, or
-    else from its rows, and from the updates since.
+    Any number of threads may use one, and a search sees each update whole or not at all. A lost
+    shard is made again from the last folder that the index was saved in or loaded from, or else
+    from its rows, and from the updates since.
     """
 
     def __init__(self, client: Client, state: _State, shard_count: int | None = None) -> None:
@@ -111,7 +112,7 @@ class ShardedIndex:
         if shards is not None and operator.index(shards) < 1:
             raise ValueError(f"shards is {shards}, and must be at least 1")
         scratch = None if scratch_folder is None else absolute(scratch_folder)
-        metric = KINDS["flat"].build(numpy.zeros((0, 1)), metric).metric  # type: ignore[attr-defined]
+        metric = FlatIndex.build(numpy.zeros((0, 1)), metric).metric
         design = Design(kind, metric, 0, False, operator.index(seed), bool(half), scratch)
         design.builder()  # This refuses bad settings, before any worker can.
 
@@ -174,7 +175,9 @@ class ShardedIndex:
     def _submit(self, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Future:
         return self._client.submit(function, *arguments, key=pinned_key(), **near(worker))
 
-    def _on_each(self, state: _State, function: Callable[..., Any], *arguments: Any) -> list[Future]:
+    def _on_each(
+        self, state: _State, function: Callable[..., Any], *arguments: Any
+    ) -> list[Future]:
         pairs = zip(self._homes(state), state.shards, strict=True)
         return [self._submit(home, function, handle.future, *arguments) for home, handle in pairs]
 
@@ -219,7 +222,9 @@ class ShardedIndex:
             ]
             if len(found) <= _MERGED_ON_CLIENT:
                 return shard.merge_each(count, *client.gather(found))
-            whole = merged_as_tree(functools.partial(submit, client, shard.merge_each, count), found)
+            whole = merged_as_tree(
+                functools.partial(submit, client, shard.merge_each, count), found
+            )
             return whole.result()  # type: ignore[no-any-return]
 
         if width is not None or self.kind == "flat" or len(state.shards) == 1 or len(asked) == 0:
@@ -232,21 +237,35 @@ class ShardedIndex:
         """The rows with those ids or keys, as they were added."""
         state = self._state
         names = self._own_names(state, in_order(ids))
-        found = self._client.gather(self._on_each(state, shard.rows_named, send(self._client, names)))
-        by_name = {name: row for x, rows in found for name, row in zip(x.tolist(), rows, strict=True)}
+        found = self._client.gather(
+            self._on_each(state, shard.rows_named, send(self._client, names))
+        )
+        by_name = {
+            name: row for x, rows in found for name, row in zip(x.tolist(), rows, strict=True)
+        }
         _expect_all(names, by_name)
         rows = numpy.array([by_name[name] for name in names.tolist()], numpy.float32)
-        return rows[0] if is_single(ids) else rows.reshape(len(names), self.dim)  # type: ignore[no-any-return]
+        return rows[0] if is_single(ids) else rows.reshape(len(names), self.dim)
 
     def add(
-        self, rows: Source, ids: Any = None, *, column: str | None = None, key_column: str | None = None
+        self,
+        rows: Source,
+        ids: Any = None,
+        *,
+        column: str | None = None,
+        key_column: str | None = None,
     ) -> range | None:
         """Adds rows, which are as for `build`, under new ids or keys. If they come with none, they
         follow the highest id, and it gives those. After an error, none has been added."""
         return self._insert(self._rows(rows, column, key_column), ids, may_replace=False)
 
     def upsert(
-        self, rows: Source, ids: Any = None, *, column: str | None = None, key_column: str | None = None
+        self,
+        rows: Source,
+        ids: Any = None,
+        *,
+        column: str | None = None,
+        key_column: str | None = None,
     ) -> range | None:
         """Adds rows in place of any that have their ids or keys."""
         return self._insert(self._rows(rows, column, key_column), ids, may_replace=True)
@@ -267,7 +286,9 @@ class ShardedIndex:
             self._client, source, "rows", column=column, key_column=key_column, matching=matching
         )
         if rows.dim != self.dim:
-            raise ValueError(f"the rows have {rows.dim} values each, and the index's have {self.dim}")
+            raise ValueError(
+                f"the rows have {rows.dim} values each, and the index's have {self.dim}"
+            )
         return rows
 
     def _insert(self, rows: Rows, ids: Any, may_replace: bool, sample: Any = None) -> range | None:
@@ -287,14 +308,17 @@ class ShardedIndex:
             sizes = [*self.shard_sizes, *[0] * (len(homes) - len(state.shards))]
             parts = zip(rows.parts, placement.chunk_holders(self._client, rows), strict=True)
             hands = placement.deal(
-                [(part.count, holder) for part, holder in parts], list(zip(sizes, homes, strict=True))
+                [(part.count, holder) for part, holder in parts],
+                list(zip(sizes, homes, strict=True)),
             )
 
             shards = []
             for number, (home, hand) in enumerate(zip(homes, hands, strict=True)):
                 additions = [(rows.parts[x], rows.chunks[x], names.of_parts[x]) for x in hand]
                 if number < len(state.shards):
-                    shards.append(self._updated(state.shards[number], home, replaced[number], additions))
+                    shards.append(
+                        self._updated(state.shards[number], home, replaced[number], additions)
+                    )
                 elif additions:
                     future = self._compute(home, shard.build, design, additions, sample)
                     shards.append(_Handle(future, _count(additions)))
@@ -309,7 +333,8 @@ class ShardedIndex:
         for some in held:
             if len(some) and not may_replace:
                 raise ValueError(
-                    f"{described(some.item(0))} is in the index already: use `upsert` to replace its row"
+                    f"{described(some.item(0))} is in the index already: "
+                    "use `upsert` to replace its row"
                 )
         return held
 
@@ -331,9 +356,9 @@ class ShardedIndex:
         return _Handle(future, handle.rows - len(removed) + _count(additions))
 
     def _compute(self, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Future:
-        """Like `_submit`, where some arguments are chunks. Those yet to be made are made there too."""
+        """Like `_submit`, with chunks as arguments. Those yet to be made are made there too."""
         call = dask.delayed(function)(*arguments, dask_key_name=pinned_key())
-        return self._client.compute(call, **near(worker))  # type: ignore[no-any-return]
+        return self._client.compute(call, **near(worker))
 
     def _commit(self, state: _State, shards: list[_Handle]) -> None:
         """Puts `shards` in force once they all stand. After an error the index is as it was."""
@@ -349,8 +374,8 @@ class ShardedIndex:
             state, old = self._state, run(client, manifest.read_if_there, where)
             if old is not None and old.save_id not in self._saves.get(where, {old.save_id}):
                 raise RuntimeError(
-                    f"another index has been saved in {where} since this one was there, and would be "
-                    "lost; load it, or save elsewhere"
+                    f"another index has been saved in {where} since this one was there, and "
+                    "would be lost; load it, or save elsewhere"
                 )
             homes = self._homes(state)
             files = self._write_shards(state, homes, where, old)
@@ -372,7 +397,9 @@ class ShardedIndex:
 
             # From here on a lost shard is read from its file, and Dask can forget how it was made.
             shards = [
-                handle if handle.path == Path(where, file.name) else self._loaded(design, where, file, home)
+                handle
+                if handle.path == Path(where, file.name)
+                else self._loaded(design, where, file, home)
                 for handle, file, home in zip(state.shards, files, homes, strict=True)
             ]
             self._commit(state, shards)
@@ -383,7 +410,10 @@ class ShardedIndex:
     ) -> list[ShardFile]:
         present: dict[Path | None, ShardFile] = {}
         if old is not None:
-            present = {Path(folder, file.name): file for file in run(self._client, manifest.intact_shards, folder, old)}
+            present = {
+                Path(folder, file.name): file
+                for file in run(self._client, manifest.intact_shards, folder, old)
+            }
         names, sizes = [], []
         for handle, home in zip(state.shards, homes, strict=True):
             if file := present.get(handle.path):
@@ -391,13 +421,17 @@ class ShardedIndex:
                 sizes.append(file.bytes)
             else:
                 names.append(manifest.new_shard_name())
-                sizes.append(self._submit(home, shard.save, handle.future, str(Path(folder, names[-1]))))
+                sizes.append(
+                    self._submit(home, shard.save, handle.future, str(Path(folder, names[-1])))
+                )
         written = zip(names, state.shards, self._client.gather(sizes), strict=True)
         return [ShardFile(name, handle.rows, size) for name, handle, size in written]
 
     def _loaded(self, design: Design, folder: str, file: ShardFile, worker: str | None) -> _Handle:
         path = Path(folder, file.name)
-        return _Handle(self._submit(worker, shard.load, design, str(path), file.rows), file.rows, path)
+        return _Handle(
+            self._submit(worker, shard.load, design, str(path), file.rows), file.rows, path
+        )
 
     @classmethod
     def load(cls, folder: File, *, scratch_folder: File | None = None) -> Self:
@@ -417,7 +451,8 @@ class ShardedIndex:
                 index._commit(index._state, [index._loaded(design, where, *pair) for pair in pairs])
             except FileNotFoundError:
                 # A save that has come in between has deleted the files of this one.
-                if saved == (saved := run(client, manifest.read, where)):
+                earlier, saved = saved, run(client, manifest.read, where)
+                if saved == earlier:
                     raise
             else:
                 return index

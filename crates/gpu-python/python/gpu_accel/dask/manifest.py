@@ -72,7 +72,9 @@ def read(folder: str) -> Manifest:
 def _checked(record: Any) -> Any:
     for name, wanted in type(record).__annotations__.items():
         value = getattr(record, name)
-        if wanted in (str, int, bool) and (type(value) is not wanted or (wanted is int and value < 0)):
+        if wanted in (str, int, bool) and (
+            type(value) is not wanted or (wanted is int and value < 0)
+        ):
             raise ValueError(f"its {name} is {value!r}")
     return record
 
@@ -88,7 +90,7 @@ def intact_shards(folder: str, manifest: Manifest) -> list[ShardFile]:
 
 
 def replace(folder: str, old: Manifest | None, new: Manifest) -> None:
-    """Puts `new` in the place of `old`, and of no other: a worker that was cut off may run this late."""
+    """Puts `new` in the place of `old` only, since a worker that was cut off may run this late."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     with _locked(folder):
         present = read_if_there(folder)

@@ -47,7 +47,7 @@ class Part:
 
     @contextlib.contextmanager
     def naming_errors(self, first: int = 0) -> Iterator[None]:
-        """Says which part an error is about, and where, if it counts from the part's row `first`."""
+        """Names the part and the row in an error that counts from the part's row `first`."""
         try:
             yield
         except (ValueError, TypeError) as error:
@@ -230,9 +230,13 @@ def _files(
     matching: list[str] | None,
 ) -> Rows:
     files = run(client, _list_files, [absolute(path) for path in paths])
-    leader = run(client, _inspect, files[0], column, key_column, matching)
-    rest = [submit(client, _inspect, x, column, key_column, leader.column_names) for x in files[1:]]
-    found = [part for part in [leader, *client.gather(rest)] if part.count > 0]
+    leader = None
+    while leader is None and files:
+        leader = run(client, _inspect, files.pop(0), column, key_column, matching)
+    if leader is None:
+        raise ValueError(f"there are no rows in {', '.join(map(os.fspath, paths))}")
+    rest = [submit(client, _inspect, x, column, key_column, leader.column_names) for x in files]
+    found = [part for part in [leader, *client.gather(rest)] if part and part.count > 0]
     # One file in float64 makes them all so, as it would in one array.
     as_float64 = any(part.as_float64 for part in found)
     parts, first = [], 0
@@ -261,5 +265,11 @@ def _list_files(paths: list[str]) -> list[str]:
 
 
 @task
-def _inspect(*arguments: Any) -> FilePart:
-    return FilePart.inspect(*arguments)
+def _inspect(*arguments: Any) -> FilePart | None:
+    """None for a table with no rows, such as Spark and Dask write for an empty partition."""
+    try:
+        return FilePart.inspect(*arguments)
+    except ValueError as error:
+        if not str(error).endswith("it has no rows"):
+            raise
+        return None

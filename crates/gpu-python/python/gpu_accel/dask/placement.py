@@ -25,7 +25,9 @@ def shard_count(design: Design, old_rows: int, rows: Rows, memory: dict[str, int
     return len(memory) * max(math.ceil(needed / (len(memory) * limit * _MEMORY_SHARE)), 1)
 
 
-def spread(sizes: Sequence[int], workers: Sequence[str], taken: Sequence[str | None] = ()) -> list[str]:
+def spread(
+    sizes: Sequence[int], workers: Sequence[str], taken: Sequence[str | None] = ()
+) -> list[str]:
     """A worker for each shard, so that their `sizes` balance. Each of `taken` has a size of 1."""
     loads, homes = collections.Counter(taken), [""] * len(sizes)
     for shard in sorted(range(len(sizes)), key=lambda shard: -sizes[shard]):

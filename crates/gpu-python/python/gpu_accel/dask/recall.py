@@ -3,11 +3,11 @@
 Asking each shard for the recall `r` does not give it. A shard averages over all queries, while only
 the few whose neighbours it has count for the whole. Two things do:
 
-- If each of `n` shards misses at most the share `(1 - r) / n` of its own neighbours, the whole misses
-  at most `1 - r`. That is safe from the first query, and wasteful.
-- Once enough queries have been seen, the narrowest width is found at which the merged hits reach `r`
-  against exact search. Some of every later batch are searched again with more care, and if the width
-  falls short it is found anew, before that batch is answered.
+- If each of `n` shards misses at most the share `(1 - r) / n` of its own neighbours, the whole
+  misses at most `1 - r`. That is safe from the first query, and wasteful.
+- Once enough queries have been seen, the narrowest width is found at which the merged hits reach
+  `r` against exact search. Some of every later batch are searched again with more care, and if the
+  width falls short it is found anew, before that batch is answered.
 """
 
 import math
@@ -29,9 +29,9 @@ _MOST_CALIBRATING, _FEWEST_CALIBRATING = 1024, 256
 _CONFIDENCE = 2.0
 # Widths double up to this many times the first, and are then bisected to within this share.
 _WIDEST, _PRECISION = 1024, 0.04
-# So many queries of a batch are audited, by a search that may miss this share of what the whole may.
+# So many queries of a batch are audited, by a search that misses this share of what is allowed.
 _AUDITED, _AUDIT_MISSES = 48, 1 / 8
-# A width is given up once audits have fallen short of the target by this many queries' worth of hits.
+# A width is given up once audits fall short of the target by the hits of this many queries.
 _MOST_SHORTFALL = 1.0
 # The kinds of search that are remembered: a kind is a count of hits, a recall and a filter.
 _MOST_KINDS = 32
@@ -63,7 +63,7 @@ class Calibration:
         #: Whether a calibration has found that no width will do.
         self.is_hopeless = (1 - recall) * _MOST_CALIBRATING < 4
         self._seen: list[Host] = []
-        #: A CUSUM: the running total of the target less the audited recall, kept from going below 0.
+        #: A CUSUM: the running total of the target less the audited recall, never below 0.
         self._shortfall = 0.0
         self._random = numpy.random.default_rng(0)
 
@@ -79,7 +79,10 @@ class Calibration:
             self.width, self._shortfall = None, 0.0
 
         if not self.is_hopeless:
-            self._seen = seen = [*self._seen, queries[self._sample(len(queries), _MOST_CALIBRATING)]]
+            self._seen = seen = [
+                *self._seen,
+                queries[self._sample(len(queries), _MOST_CALIBRATING)],
+            ]
             if sum(map(len, seen)) >= max(_FEWEST_CALIBRATING, 4 / (1 - self.recall)):
                 self._seen = []
                 width = self._narrowest(search, numpy.concatenate(seen)[-_MOST_CALIBRATING:])

@@ -4,7 +4,6 @@ A shard never changes. An update is a task that makes another, which shares the 
 So Dask can make any shard again from its rows or its file, and the updates since.
 """
 
-import itertools
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -108,7 +107,7 @@ def build(design: Design, additions: Sequence[Addition], sample: list[Host] | No
         builder.sample_queries(singles(received(sample)))
     core = builder.build(lambda share: None)
     if design.is_keyed:
-        core.label_all(list(itertools.chain.from_iterable(names for _, _, names in additions)))
+        core.label_all([str(key) for _, _, keys in additions for key in keys])
     return Shard(design, core)
 
 

@@ -15,7 +15,8 @@ from .. import _core
 from .._config import has_own_process
 from .._search.rows import Host
 
-_P, _T = ParamSpec("_P"), TypeVar("_T")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 # The results that one task merges.
 _FAN_IN = 8
@@ -27,7 +28,7 @@ _PIECE_BYTES = 4 << 20
 _KEY_BYTES = 128
 
 # An idle worker would take over a task that waits on a busy one, and fetch the whole shard for it.
-# The scheduler exempts these tasks once it has imported this module, which it does to unpickle them.
+# The scheduler exempts these tasks once it imports this module, which it does to unpickle them.
 _PINNED = "gpu-accel-shard"
 distributed.stealing.fast_tasks.add(_PINNED)
 

@@ -56,7 +56,8 @@ fn damage_is_an_error_when_it_is_met_and_never_a_wrong_hit() {
         fs::write(&path, bytes).unwrap();
         assert_eq!(IvfIndex::load(&path).is_ok(), opens);
     }
-    assert_error(IvfIndex::load("Cargo.toml"), &["does not start as an IVF index"]);
+    let no_index = std::env::current_exe().unwrap();
+    assert_error(IvfIndex::load(no_index), &["does not start as an IVF index"]);
 }
 
 #[test]
