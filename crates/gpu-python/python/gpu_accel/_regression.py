@@ -54,9 +54,10 @@ class LeastSquares:
         return self._columns, self._target_shape, _summary(self._core)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._columns, self._target_shape, summary = state
+        self._columns, self._target_shape, (factor, rows, epsilon) = state
         self._core = self._empty()
-        self._core.merge(*summary)
+        # It may lie anywhere in a network's buffer, and a copy is aligned.
+        self._core.merge(numpy.array(factor), rows, epsilon)
 
     def push(self, a: ArrayLike, b: ArrayLike, weights: ArrayLike = None) -> None:
         """Adds the rows of `a` and their targets `b`. A weight multiplies a squared residual.

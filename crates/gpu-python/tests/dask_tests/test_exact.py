@@ -1,5 +1,9 @@
 """Exact search, least squares and k-means on a cluster, beside one machine and NumPy."""
 
+import gc
+import pickle
+import time
+
 import dask.array as da
 import dask.system
 import distributed
@@ -148,6 +152,14 @@ def test_least_squares_takes_weights_targets_a_penalty_and_our_chunks(client):
         lstsq(x, b[1:])
 
 
+def test_a_triangle_is_unpickled_from_a_buffer_that_is_not_aligned():
+    triangle, buffers = xp.linalg.LeastSquares(1), []
+    triangle.push([[1.0], [2.0], [4.0], [5.0]], [3.0, 6.0, 12.0, 15.0])
+    data = pickle.dumps(triangle, 5, buffer_callback=buffers.append)
+    shifted = [memoryview(bytearray(1) + buffer.raw())[1:] for buffer in buffers]
+    assert pickle.loads(data, buffers=shifted).solve().coefficients == pytest.approx([3])
+
+
 def test_kmeans_finds_the_clusters_and_moves_no_rows(client):
     centres = 30 * normal(8, 32)
     rows = normal(200_000, 32, seed=1) + centres.repeat(25_000, axis=0)
@@ -171,6 +183,8 @@ def test_kmeans_gives_rare_rows_to_empty_clusters(client):
     rows = numpy.zeros((60_000, 2), "f4")
     rows[[5, 31_000, 59_999]] = [[1, 0], [0, 2], [3, 3]]
     fit = kmeans(da.from_array(rows, (20_000, 2)), 4)
+    gc.collect()
+    time.sleep(0.3)  # Dask forgets any chunk that the labels do not hold on to.
     assert (fit.inertia, len(numpy.unique(fit.labels.compute()))) == (0, 4)
     assert kmeans(da.from_array(rows, (20_000, 2)), 5).inertia == 0
 

@@ -99,6 +99,13 @@ def test_a_lost_shard_comes_from_its_files_only_while_they_are_unchanged(killing
     expect_exactly(saved, numpy.arange(4000))
 
 
+def test_an_index_outlives_all_its_workers(client):
+    index = ShardedIndex.build(da.from_array(ROWS, 1000))
+    index.remove(range(100))
+    client.restart_workers(list(client.nthreads()))
+    expect_exactly(index, numpy.arange(100, 4000))
+
+
 def test_exact_search_and_fits_count_every_row_once(killing):
     x = da.from_array(ROWS, 500)
     with killing(5):

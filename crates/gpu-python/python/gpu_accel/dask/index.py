@@ -26,6 +26,7 @@ from .parts import Rows, Source, absolute, rows_of
 from .recall import Calibrations
 from .shard import KINDS, Design, Effort
 from .tasks import (
+    Pinning,
     current_client,
     holders,
     memory_limits,
@@ -76,6 +77,7 @@ class ShardedIndex:
         if not isinstance(state, _State):
             raise TypeError("a sharded index comes from ShardedIndex.build or ShardedIndex.load")
         self._client, self._state, self._shard_count = client, state, shard_count
+        client.register_plugin(Pinning())
         self._writing = threading.Lock()
         self._calibrations = Calibrations()
         #: For each folder, the saves in it that this index descends from.

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeAlias
 
 import dask.array
 import numpy
-from distributed import Client
+from distributed import Client, futures_of
 
 from .. import _core
 from .._search.rows import Host, matrix
@@ -171,7 +171,9 @@ class Rows:
 
 def chunks_like(array: Any, counts: Sequence[int]) -> list[Any]:
     """`array` in chunks of so many rows each, without the empty ones."""
-    chunks = array.rechunk((tuple(counts), *array.shape[1:])).to_delayed().ravel()
+    array = array.rechunk((tuple(counts), *array.shape[1:]))
+    # Optimising would drop the futures of persisted chunks, which are what keeps them.
+    chunks = array.to_delayed(optimize_graph=not futures_of(array)).ravel()
     return [chunk for chunk, count in zip(chunks, counts, strict=True) if count > 0]
 
 

@@ -27,10 +27,25 @@ _PIECE_BYTES = 4 << 20
 # What a key is taken to weigh.
 _KEY_BYTES = 128
 
-# An idle worker would take over a task that waits on a busy one, and fetch the whole shard for it.
-# The scheduler exempts these tasks once it imports this module, which it does to unpickle them.
 _PINNED = "gpu-accel-shard"
-distributed.stealing.fast_tasks.add(_PINNED)
+
+
+class Pinning(distributed.SchedulerPlugin):  # type: ignore[misc]
+    """Has the scheduler keep a task on its shard's worker, for just as long as that one lives."""
+
+    name, idempotent = "gpu-accel-pinning", True
+
+    async def start(self, scheduler: Any) -> None:
+        # An idle worker would take over a waiting task, and fetch the whole shard for it.
+        distributed.stealing.fast_tasks.add(_PINNED)
+
+    def add_worker(self, scheduler: Any, worker: str) -> None:
+        # A task that was left with no worker at all would wait for its old one for good.
+        freed = [waiting for waiting in scheduler.unrunnable if waiting.loose_restrictions]
+        for waiting in freed:
+            waiting.worker_restrictions = None
+        if scheduler.running:
+            scheduler.transitions({waiting.key: "processing" for waiting in freed}, self.name)
 
 
 def current_client() -> Client:
@@ -91,7 +106,10 @@ def holders(client: Client, futures: Sequence[Future]) -> list[str | None]:
     """The worker that has each result. It waits for them, and raises the first error among them."""
     if not futures:
         return []
-    distributed.wait(futures)
+    if client.status != "running":
+        raise RuntimeError("the client of this index has been closed; load the index on another")
+    with client.as_current():
+        distributed.wait(futures)
     for future in futures:
         if future.status == "error":
             future.result()
