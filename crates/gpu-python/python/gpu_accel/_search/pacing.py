@@ -16,9 +16,15 @@ SECONDS_PER_CALL = 0.3
 MOST_GROWTH = 8
 
 
+def unwatched(share: float) -> None:
+    """The report of a job that no one follows or interrupts. Such a job is not cut into runs."""
+
+
 def paced(total: int, work_of_one: int, report: Report) -> Iterator[slice]:
     """Cuts `total` items into at least one run. Each is sized by how long the one before took."""
     start, size = 0, max(FIRST_WORK // max(work_of_one, 1), 1)
+    if report is unwatched:
+        size = total
     while True:
         began = time.perf_counter()
         # A short last run would cost more for each item.
@@ -33,6 +39,8 @@ def paced(total: int, work_of_one: int, report: Report) -> Iterator[slice]:
 
 def part_of(report: Report, start: float, stop: float) -> Report:
     """For a step that takes the job from one share to another."""
+    if report is unwatched:
+        return report
     return lambda share: report(start + (stop - start) * share)
 
 

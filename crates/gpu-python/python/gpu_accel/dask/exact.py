@@ -7,6 +7,7 @@ import dask
 import numpy
 
 from .._search.exact import nearest
+from .._search.pacing import unwatched
 from .._search.rows import Host, checked_count
 from .._typing import ArrayLike
 from .hits import Hits, checked_queries, merge, no_hits, shown
@@ -32,7 +33,7 @@ def knn(
     """
     client, count = current_client(), checked_count(k)
     # This refuses a metric that does not exist, before any worker can.
-    nearest(numpy.zeros((0, 1)), numpy.zeros((0, 1)), count, metric, _ignore)
+    nearest(numpy.zeros((0, 1)), numpy.zeros((0, 1)), count, metric, unwatched)
     rows = rows_of(client, base, "base", column=column, key_column=key_column)
     asked = checked_queries(queries, rows.dim)
     if not rows.parts:
@@ -44,17 +45,13 @@ def knn(
     return shown(client.compute(whole).result(), queries)
 
 
-def _ignore(share: float) -> None:
-    pass
-
-
 @task
 def _search_part(part: Part, chunk: Any, sent: list[Host], k: int, metric: str) -> Hits:
     queries = received(sent)
     hits = no_hits(len(queries))
     for first, block in part.blocks(chunk):
         with part.naming_errors(first):
-            rows, distances = nearest(block, queries, k, metric, _ignore)
+            rows, distances = nearest(block, queries, k, metric, unwatched)
         found = Hits(distances, rows + numpy.uint64(part.first + first))
         hits = merge(k, hits, found) if first else found
     if isinstance(part, FilePart) and part.has_names:

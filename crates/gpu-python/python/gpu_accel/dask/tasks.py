@@ -23,7 +23,7 @@ _FAN_IN = 8
 # An array of up to this many bytes goes inside each task that uses it.
 _INLINE_BYTES = 64 << 10
 # A larger one goes once, in pieces that are below the size at which Dask warns of a large graph.
-_PIECE_BYTES = 4 << 20
+_PIECE_BYTES = 8 << 20
 # What a key is taken to weigh.
 _KEY_BYTES = 128
 
