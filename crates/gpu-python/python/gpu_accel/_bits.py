@@ -20,7 +20,7 @@ _SHIFT, _FIELD, _BIAS = 52, 0x7FF, 1023
 def _real_floats(name: str, x: ArrayLike) -> ndarray:
     floats = _inexact(x)
     if floats.dtype.kind == "c":
-        raise TypeError(f"{name}: the element type {floats.dtype} will not do")
+        raise TypeError(f"{name}: the element type {floats.dtype} is not supported")
     return floats
 
 

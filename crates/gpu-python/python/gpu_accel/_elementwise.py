@@ -232,7 +232,7 @@ def positive(x: ArrayLike) -> ndarray:
     """+x."""
     x = array_of(x)
     if x.dtype == bool:
-        raise TypeError("positive: the element type bool will not do")
+        raise TypeError("positive: the element type bool is not supported")
     return _core.cast(x, x.dtype)
 
 

@@ -19,10 +19,11 @@ from clusters import brute_force, normal
 
 from gpu_accel.dask import ShardedIndex, knn, lstsq
 
-WORKERS, SCHEDULER, DELAY = 4, "10.77.0.1", "5ms"
+WORKERS, SCHEDULER, DELAY = 4, "10.77.0.1", "0.005"
+SLOW_LINK = Path(__file__).with_name("slow_link.py")
 SETTINGS = {
     "DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL": "8s",
-    "DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": "8s",
+    "DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": "12s",
     "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "8s",
     "DASK_LOGGING__DISTRIBUTED": "error",
 }
@@ -36,9 +37,9 @@ def test_a_cluster_with_delay_and_a_partition():
     hub, *hosts = (f"gpu-accel-{os.getpid()}-{number}" for number in range(WORKERS + 1))
     with contextlib.ExitStack() as cleanup:
 
-        def start(namespace, *arguments):
+        def start(namespace, *arguments, **options):
             command = ["ip", "netns", "exec", namespace, sys.executable, *arguments]
-            process = subprocess.Popen(command, env=os.environ | SETTINGS)
+            process = subprocess.Popen(command, env=os.environ | SETTINGS, **options)
             cleanup.callback(process.wait)
             cleanup.callback(process.kill)
             return process
@@ -53,11 +54,12 @@ def test_a_cluster_with_delay_and_a_partition():
         start(hub, "-m", "dask", "scheduler", "--host", SCHEDULER, "--no-dashboard")
         for number, host in enumerate(hosts):
             address = f"10.77.0.{number + 2}"
-            run(f"ip -n {hub} link add port{number} type veth peer name eth0 netns {host}")
+            link = start(hub, SLOW_LINK, f"port{number}", "eth0", DELAY, stdout=subprocess.PIPE)
+            link.stdout.readline()
+            run(f"ip -n {hub} link set eth0 netns {host}")
             run(f"ip -n {hub} link set port{number} master bridge0 up")
             run(f"ip -n {host} address add {address}/24 dev eth0")
             run(f"ip -n {host} link set eth0 up")
-            run(f"tc -n {host} qdisc add dev eth0 root netem delay {DELAY}")
             options = ["--host", address, "--nthreads", "1", "--no-dashboard", "--no-nanny"]
             start(host, "-m", "dask", "worker", f"{SCHEDULER}:8786", *options)
         assert start(hub, __file__).wait(timeout=600) == 0
