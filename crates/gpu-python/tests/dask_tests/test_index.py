@@ -134,8 +134,11 @@ def test_columns_are_matched_by_name_in_every_file(client, tmp_path):
 @cpu
 def test_rows_stay_where_they_lie_in_a_build_and_a_search(client):
     workers = list(client.scheduler_info()["workers"])
-    chunks = [client.submit(normal, 10_000, 64, n, workers=workers[n % 2]) for n in range(6)]
-    x = da.concatenate([da.from_delayed(chunk, (10_000, 64), "f4") for chunk in chunks]).persist()
+    chunks = [
+        client.submit(normal, 10_000, 64, n, key=("rows", n, 0), workers=workers[n // 3])
+        for n in range(6)
+    ]
+    x = da.Array({chunk.key: chunk for chunk in chunks}, "rows", ((10_000,) * 6, (64,)), "f4")
     distributed.wait(x)
     before = bytes_between_workers(client)
     index = ShardedIndex.build(x, kind="ivf", shards=6)

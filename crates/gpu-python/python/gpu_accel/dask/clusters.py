@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import dask
@@ -15,7 +15,8 @@ from .. import _core, _search
 from .._search import KMeans
 from .._search.rows import Host, expect_float32_to_do, finite_singles, matrix, singles
 from .parts import Part, Rows, Source, rows_of
-from .tasks import current_client, merged_as_tree, received, send, task
+from .placement import chunk_holders
+from .tasks import Pinning, current_client, merged_as_tree, near, pinned_key, received, send, task
 
 # The first centroids are chosen among this many candidates for each, as they are on one machine.
 _CANDIDATES_PER_CLUSTER, _FEWEST_CANDIDATES = 8, 4096
@@ -56,6 +57,7 @@ def kmeans(
         raise ValueError(f"iterations is {iterations}, and must be at least 0")
     if data.array is not None:
         data = Rows.of_array(client.persist(data.array))
+        client.register_plugin(Pinning())
 
     centroids, inertia_before = _first_centroids(client, data, clusters, seed), math.inf
     for moves in range(iterations + 1):
@@ -74,15 +76,24 @@ def kmeans(
     return KMeans(centroids, dask.array.concatenate(labels), totals.inertia)
 
 
+def _on_each_part(
+    client: Client, data: Rows, function: Callable[..., Any], *arguments: Any
+) -> list[Any]:
+    """A task for each part, which stays on the worker that has its chunk."""
+    tasks = []
+    for (part, chunk), worker in zip(data, chunk_holders(client, data), strict=True):
+        key = pinned_key() if worker else None
+        with dask.annotate(**near(worker)):
+            tasks.append(dask.delayed(function)(part, chunk, *arguments, dask_key_name=key))
+    return tasks
+
+
 def _first_centroids(client: Client, data: Rows, clusters: int, seed: int) -> Host:
     """One worker runs k-means++ on candidates that are drawn evenly from all the parts."""
     total = len(data)
     count = min(max(_FEWEST_CANDIDATES, _CANDIDATES_PER_CLUSTER * clusters), total)
     drawn = numpy.sort(numpy.random.default_rng(seed).choice(total, count, replace=False))
-    candidates = []
-    for part, chunk in data:
-        start, stop = drawn.searchsorted([part.first, part.first + part.count])
-        candidates.append(dask.delayed(_candidates)(part, chunk, drawn[start:stop] - part.first))
+    candidates = _on_each_part(client, data, _candidates, send(client, drawn))
     centroids: Host = client.compute(dask.delayed(_choose)(candidates, clusters, seed)).result()
     return centroids
 
@@ -102,17 +113,16 @@ def _fill_empty_clusters(client: Client, data: Rows, centroids: Host) -> tuple[H
 
 
 def _one_pass(client: Client, data: Rows, centroids: Host, outliers: int) -> _Totals:
-    sent, assign = send(client, centroids), dask.delayed(_assign)
-    parts = [assign(part, chunk, sent, outliers) for part, chunk in data]
+    parts = _on_each_part(client, data, _assign, send(client, centroids), outliers)
     whole = merged_as_tree(functools.partial(dask.delayed(_add), outliers), parts)
     totals: _Totals = client.compute(whole).result()
     return totals
 
 
 @task
-def _candidates(part: Part, chunk: Any, drawn: Host) -> Host:
+def _candidates(part: Part, chunk: Any, sent: list[Host]) -> Host:
     """This is the first pass over the rows, so it checks them too."""
-    found = []
+    drawn, found = received(sent) - part.first, []
     for first, block in part.blocks(chunk):
         with part.naming_errors(first):
             values = matrix(block, "rows")
