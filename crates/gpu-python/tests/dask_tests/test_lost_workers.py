@@ -4,12 +4,13 @@ import contextlib
 import itertools
 import os
 import shutil
+import time
 
 import dask.array as da
 import distributed
 import numpy
 import pytest
-from clusters import brute_force, normal
+from clusters import brute_force, local_cluster, normal
 
 from gpu_accel.dask import ShardedIndex, kmeans, knn, lstsq
 
@@ -29,6 +30,8 @@ class Killer(distributed.WorkerPlugin):
     def transition(self, key, start, finish, **_):
         if finish != self.state or start not in ("ready", "constrained", "executing"):
             return
+        if (self.folder / str(self.step)).exists():
+            return
         for number in itertools.count():
             with contextlib.suppress(FileExistsError):
                 (self.folder / str(number)).mkdir()
@@ -37,17 +40,39 @@ class Killer(distributed.WorkerPlugin):
             os._exit(1)
 
 
+@pytest.fixture(scope="module")
+def two_workers():
+    """These tests have a cluster of their own to harm."""
+    with local_cluster(2) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(two_workers):
+    with distributed.Client(two_workers) as client:
+        replace_lost_workers(client)
+        yield client
+
+
+def replace_lost_workers(client):
+    """A nanny restarts its worker, but gives up if that is disturbed as it starts."""
+    deadline = time.monotonic() + 15
+    while len(client.nthreads()) < 2:
+        if time.monotonic() > deadline:
+            client.cluster.scale(len(client.cluster.worker_spec) + 1)
+            deadline += 30
+        time.sleep(0.1)
+
+
 @pytest.fixture
 def killing(client, tmp_path_factory):
     @contextlib.contextmanager
     def killing(step, state="memory"):
-        client.wait_for_workers(2)
-        before = set(client.nthreads())
-        client.register_plugin(Killer(tmp_path_factory.mktemp("steps"), step, state))
+        steps = tmp_path_factory.mktemp("steps")
+        client.register_plugin(Killer(steps, step, state))
         yield
-        client.wait_for_workers(2)
-        client.unregister_worker_plugin(Killer.name)
-        assert set(client.nthreads()) != before, "no worker was killed"
+        assert (steps / str(step)).exists(), "no worker was killed"
+        replace_lost_workers(client)
 
     return killing
 
@@ -74,7 +99,7 @@ def test_no_row_or_update_is_lost_in_a_build_a_search_or_an_update(killing, kind
 # The steps read the manifest, check its files, write two shards, replace it, load two, and tidy.
 @pytest.mark.parametrize("step", [2, 4, 5, 7])
 def test_a_save_is_whole(killing, tmp_path, step):
-    index = ShardedIndex.build(da.from_array(ROWS, 1000), kind="ivf")
+    index = ShardedIndex.build(da.from_array(ROWS, 1000), kind="ivf", shards=2)
     index.save(tmp_path)
     index.remove(range(0, 4000, 3))
     with killing(step):
@@ -102,7 +127,8 @@ def test_a_lost_shard_comes_from_its_files_only_while_they_are_unchanged(killing
 def test_an_index_outlives_all_its_workers(client):
     index = ShardedIndex.build(da.from_array(ROWS, 1000))
     index.remove(range(100))
-    client.restart_workers(list(client.nthreads()))
+    client.restart_workers(list(client.nthreads()), raise_for_error=False)
+    replace_lost_workers(client)
     expect_exactly(index, numpy.arange(100, 4000))
 
 
