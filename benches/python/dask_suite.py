@@ -62,10 +62,12 @@ def persisted(
     client: Any, make: Callable[[int, int], Any], shape: tuple[int, int], chunks: int
 ) -> Any:
     workers, rows = sorted(client.nthreads()), shape[0] // chunks
+    name = make.__name__
     futures = [
-        client.submit(make, n, rows, workers=workers[n % len(workers)]) for n in range(chunks)
+        client.submit(make, n, rows, key=(name, n, 0), workers=workers[n % len(workers)])
+        for n in range(chunks)
     ]
-    array = da.concatenate([da.from_delayed(x, (rows, shape[1]), "f4") for x in futures]).persist()
+    array = da.Array({x.key: x for x in futures}, name, ((rows,) * chunks, shape[1:]), "f4")
     distributed.wait(array)
     return array
 
@@ -99,13 +101,13 @@ def on_workers(workers: int, queries: Any, truth: Any) -> dict[str, float]:
     found, few = {}, queries[:EXACT_QUERIES]
     with cluster(workers) as client:
         base = persisted(client, embeddings, (ROWS, DIM), CHUNKS)
-        found["exact"] = best(lambda: knn(base, few, K), 2)
+        found["exact"] = best(lambda: knn(base, few, K), 4)
         built = []
         for kind in "ivf", "graph":
             build = functools.partial(ShardedIndex.build, base, kind=kind)
             found[kind] = best(lambda build=build: built.append(build()), 2, warm=False)  # type: ignore[misc]
         if workers == 2:
-            found["faiss"] = best(lambda: faiss_knn(client, base, few), 2)
+            found["faiss"] = best(lambda: faiss_knn(client, base, few), 4)
             for kind, index in ("ivf", built[0]), ("graph", built[-1]):
                 search = functools.partial(index.search, queries, K)
                 found[f"{kind} search"] = best(search, 3)
@@ -124,7 +126,7 @@ def on_workers(workers: int, queries: Any, truth: Any) -> dict[str, float]:
         b = (a[:, 0] - 2 * a[:, 1]).persist()
         found["lstsq"] = best(lambda: lstsq(a, b), 3)
         if workers == 2:
-            found["dask lstsq"] = best(lambda: da.linalg.lstsq(a, b)[0].compute(), 2, warm=False)
+            found["dask lstsq"] = best(lambda: da.linalg.lstsq(a, b)[0].compute(), 1, warm=False)
     return found
 
 

@@ -46,7 +46,7 @@ impl Reader {
         Self::new(format, path, Box::new(file), size)
     }
 
-    /// Opens what [`Writer::into_bytes`] gave, as a part of the file at `path`.
+    /// Opens what [`Writer::into_bytes`](super::Writer::into_bytes) gave, as a part of the file at `path`.
     pub fn of_bytes(format: Format, path: &Path, bytes: Vec<u8>) -> Result<Self> {
         let size = bytes.len() as u64;
         Self::new(format, path, Box::new(Cursor::new(bytes)), size)
@@ -147,7 +147,7 @@ impl Reader {
         Ok(Some(bytemuck::pod_collect_to_vec(&bytes)))
     }
 
-    /// What [`Writer::named_strings`] added, if there is such a section.
+    /// What [`Writer::named_strings`](super::Writer::named_strings) added, if there is such a section.
     pub fn named_strings(&mut self, name: &str) -> Result<Option<Vec<String>>> {
         self.named(name)?.map(|bytes| self.strings(name, &bytes)).transpose()
     }
