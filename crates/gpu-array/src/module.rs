@@ -119,7 +119,7 @@ impl DeviceState {
     }
 
     #[inline]
-    pub fn expect_same(&self, other: &Self, operation: &'static str) -> Result<()> {
+    pub fn check_same_device(&self, other: &Self, operation: &'static str) -> Result<()> {
         if std::ptr::eq(self, other) {
             return Ok(());
         }

@@ -151,7 +151,7 @@ impl Context {
     /// Fails unless `other` is on this device.
     #[doc(hidden)]
     #[inline]
-    pub fn expect_same(&self, other: &Self) -> Result<()> {
+    pub fn check_same_device(&self, other: &Self) -> Result<()> {
         if self == other {
             return Ok(());
         }

@@ -44,7 +44,7 @@ impl Event {
 
     /// Moves the event to the end of what `stream` has queued.
     pub fn record(&self, stream: &Stream) -> Result<()> {
-        self.context.expect_same(stream.context())?;
+        self.context.check_same_device(stream.context())?;
         // SAFETY: both are alive, and are this back end's.
         unsafe { self.context.backend().record(self.handle, stream.handle()) }?;
         self.recorded.store(true, Ordering::Release);
@@ -60,7 +60,7 @@ impl Event {
     /// Waits for both events, and gives the device's time from `start` to this one: zero if this
     /// one came first.
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
-        self.context.expect_same(&start.context)?;
+        self.context.check_same_device(&start.context)?;
         for event in [start, self] {
             if !event.recorded.load(Ordering::Acquire) {
                 return Err(Error::EventNotRecorded);

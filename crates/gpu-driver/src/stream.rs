@@ -53,7 +53,7 @@ impl Stream {
 
     /// Makes the work queued from now on wait until `event` has happened. The host does not wait.
     pub fn wait(&self, event: &Event) -> Result<()> {
-        self.context().expect_same(event.context())?;
+        self.context().check_same_device(event.context())?;
         // SAFETY: both are alive, and are this back end's.
         unsafe { self.context().backend().wait(self.handle(), event.handle()) }
     }

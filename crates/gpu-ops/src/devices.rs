@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::Duration;
 
-use crate::driver::cpu::threads::share;
+use crate::driver::cpu::threads::even_part;
 use crate::driver::{Context, Device, Event, Stream};
 use crate::error::{GpuError, Result};
 
@@ -37,7 +37,7 @@ pub fn split_over_devices<T: Send>(
 ) -> Result<Vec<T>, String> {
     let shares = devices.min(len);
     let mut joined = Vec::new();
-    let outcomes = run_concurrently(shares, |device| work(share(len, shares, device), device));
+    let outcomes = run_concurrently(shares, |device| work(even_part(len, shares, device), device));
     for (device, outcome) in outcomes.into_iter().enumerate() {
         joined.append(&mut outcome.flatten().map_err(|why| format!("device {device}: {why}"))?);
     }

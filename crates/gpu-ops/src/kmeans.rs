@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::array::ndarray::Array2;
 use crate::devices::timed;
 use crate::driver::cpu::simd::dispatch;
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::driver::cpu::zeroed_vec;
 use crate::driver::{Context, DeviceBuffer, DeviceSlice};
 use crate::error::{GpuError, Result};
@@ -240,7 +240,7 @@ impl<'a> Search<'a> {
         let mut nearest = crate::driver::cpu::vec_with_capacity(*count)?;
         let piece =
             if placement.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
-        for part in pieces(0..*count, piece) {
+        for part in chunk_ranges(0..*count, piece) {
             let rows = all.slice(part.start * dim..part.end * dim)?;
             let (hits, time) =
                 timed(&placement.context, || nearest_row(placement, centroids, rows, *dim))?;

@@ -49,7 +49,7 @@ impl DnHandle {
 
     /// Queues later work on `stream`, after the handle's earlier work. The handle keeps it alive.
     pub fn set_stream(&self, stream: &Stream) -> Result<()> {
-        self.context.expect_same(stream.context())?;
+        self.context.check_same_device(stream.context())?;
         self.cuda.as_ref().map_or(Ok(()), |cuda| cuda.set_stream(stream))
     }
 

@@ -231,7 +231,7 @@ impl<'h> Call<'h> {
         needed: u128,
         purpose: impl Fn() -> String,
     ) -> Result<()> {
-        self.handle.context().expect_same(data.context())?;
+        self.handle.context().check_same_device(data.context())?;
         if data.len() as u128 >= needed {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use candle_core::{Error, Result};
 
 use super::{GPUAccelerator, wrap};
 use crate::array::{ArrOgpuErr, ArrOgpuModule};
-use crate::driver::cpu::threads::share;
+use crate::driver::cpu::threads::even_part;
 use crate::ndarray::{Array1, Array2, ArrayRef, Dimension, s};
 use crate::ops::{GpuArrayOps, cosine_similarities_on, on_each_device, split_over_devices};
 
@@ -40,7 +40,7 @@ impl GPUAccelerator {
             return self.cosine_similarity_batch(query, vectors);
         }
         let scores = on_each_device(devices, |device| {
-            let rows = vectors.slice(s![share(rows, devices.len(), device), ..]);
+            let rows = vectors.slice(s![even_part(rows, devices.len(), device), ..]);
             cosine_similarities_on(rows, query, device as u32)
         });
         Ok(Array1::from_vec(scores.map_err(wrap)?.concat()))

@@ -223,7 +223,7 @@ impl DynArray {
     pub(crate) fn expect_same_device(&self, other: &Self, operation: &'static str) -> Result<()> {
         self.check()?;
         other.check()?;
-        self.device().expect_same(other.device(), operation)
+        self.device().check_same_device(other.device(), operation)
     }
 
     pub(crate) fn expect_real(&self, operation: &'static str) -> Result<()> {

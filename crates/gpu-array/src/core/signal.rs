@@ -142,9 +142,9 @@ fn correlate(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
 
 /// A block of results is a window of the signal times a Toeplitz matrix of the taps.
 fn correlate_blocks(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
-    use crate::driver::cpu::threads::pieces;
+    use crate::driver::cpu::threads::chunk_ranges;
 
-    for some in pieces(0..taps.len(), MAX_PRODUCT_TAPS) {
+    for some in chunk_ranges(0..taps.len(), MAX_PRODUCT_TAPS) {
         let width = some.len() + BLOCK - 1;
         let padded = taps
             .part(0, some.clone())
@@ -152,7 +152,7 @@ fn correlate_blocks(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Resul
         let toeplitz = padded.sliding_windows(BLOCK, 0)?.flip(1)?.computed_copy()?;
         let windows = signal.part(0, some.start..signal.len()).layout.windows(0, width)?;
         let windows = signal.with_layout(windows.stepped(0, 0, out.shape()[0], BLOCK as isize));
-        for rows in pieces(0..out.shape()[0], WINDOW_ELEMENTS / width) {
+        for rows in chunk_ranges(0..out.shape()[0], WINDOW_ELEMENTS / width) {
             let product = windows.part(0, rows.clone()).matmul(&toeplitz)?;
             let out = out.part(0, rows);
             if some.start == 0 { out.assign(product) } else { out.add_assign(product) }?;

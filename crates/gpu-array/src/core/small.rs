@@ -77,7 +77,8 @@ pub(super) fn apply(
         return broadcast(operation, op.output(dtype), operands);
     }
     let bytes = len.saturating_mul(operation.info.cost + (operands.len() + 1) * dtype.size());
-    if len == 0 || len > max_len || threads::for_bytes(bytes) > 1 || streaming::pays(bytes) {
+    if len == 0 || len > max_len || threads::for_bytes(bytes) > 1 || streaming::is_worthwhile(bytes)
+    {
         return None;
     }
 

@@ -13,7 +13,7 @@ pub(super) fn broadcast_rhs(a: &Batch, b: &DynArray) -> Result<DynArray> {
         ArrOgpuErr::mismatch(a.operation, &a.shape(&[a.m, a.n]), b.shape(), reason)
     };
     b.check()?;
-    a.factory.device.expect_same(b.device(), a.operation)?;
+    a.factory.device.check_same_device(b.device(), a.operation)?;
     let matrices = if b.dim() == 1 { b.unsqueeze(1)? } else { b.clone() };
     let Some((axes, &[rows, columns])) = matrices.shape().split_last_chunk() else {
         return Err(refuse("the right-hand side must be a vector or a matrix".into()));

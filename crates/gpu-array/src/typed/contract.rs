@@ -12,15 +12,15 @@ use crate::{ArrOgpuModule, DynArray, Element, Float, Operand};
 /// Wraps a typed array's `DynArray`, so that public traits can pass it without giving users access
 /// to it.
 #[derive(Debug)]
-pub struct Lent<H>(pub(crate) H);
+pub struct Opaque<H>(pub(crate) H);
 
 pub trait SealedArray {
-    fn lend(&self) -> Lent<&DynArray>;
-    fn lend_metadata(&self) -> &MetadataCompound;
+    fn inner(&self) -> Opaque<&DynArray>;
+    fn inner_metadata(&self) -> &MetadataCompound;
 }
 
 pub trait SealedOperand {
-    fn operand(&self) -> Lent<Operand<'_>>;
+    fn operand(&self) -> Opaque<Operand<'_>>;
 }
 
 /// Any operand as an array. A scalar has rank 0, and is on the default device.
@@ -70,12 +70,12 @@ fn as_array(
 pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync {
     /// The module of the array's device.
     fn module(&self) -> &Arc<ArrOgpuModule> {
-        self.lend().0.module()
+        self.inner().0.module()
     }
 
     /// The half-open range of elements that the owning array holds in its allocation.
     fn pointer(&self) -> (u32, u32) {
-        (0, self.lend().0.storage_len() as u32)
+        (0, self.inner().0.storage_len() as u32)
     }
 
     /// [`pointer`](Self::pointer), as an array.
@@ -85,37 +85,37 @@ pub trait ArrayCompute<T = f32>: SealedArray + AbleElementWise<T> + Send + Sync 
 
     /// The number of axes.
     fn dim(&self) -> usize {
-        self.lend().0.dim()
+        self.inner().0.dim()
     }
 
     /// The length of each axis.
     fn shape(&self) -> &Vec<u32> {
-        &self.lend_metadata().shape
+        &self.inner_metadata().shape
     }
 
     /// The elements between neighbours along each axis. A backward stride is its two's complement.
     fn stride(&self) -> &Vec<u32> {
-        &self.lend_metadata().stride
+        &self.inner_metadata().stride
     }
 
     /// The layout that kernels read. It is always there.
     fn metadata_compound(&self) -> Option<&MetadataCompound> {
-        Some(self.lend_metadata())
+        Some(self.inner_metadata())
     }
 
     /// Where the first element is among those of the owning array.
     fn offset(&self) -> u32 {
-        self.lend_metadata().offset()
+        self.inner_metadata().offset()
     }
 
     /// The number of elements.
     fn len(&self) -> u32 {
-        self.lend().0.len() as u32
+        self.inner().0.len() as u32
     }
 
     /// Whether the elements are contiguous, in row-major order.
     fn is_contiguous(&self) -> bool {
-        self.lend().0.is_contiguous()
+        self.inner().0.is_contiguous()
     }
 
     /// The array, labelled by [`is_contiguous`](Self::is_contiguous).
@@ -174,11 +174,11 @@ pub enum Power {
 }
 
 impl<S: Storage> SealedArray for ArrayBase<S> {
-    fn lend(&self) -> Lent<&DynArray> {
-        Lent(&self.array)
+    fn inner(&self) -> Opaque<&DynArray> {
+        Opaque(&self.array)
     }
 
-    fn lend_metadata(&self) -> &MetadataCompound {
+    fn inner_metadata(&self) -> &MetadataCompound {
         self.metadata()
     }
 }
@@ -199,25 +199,25 @@ impl<T: Element> ContiguousArray for GpuArray<T> {}
 
 impl<T> fmt::Debug for dyn ArrayCompute<T> + '_ {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lend_metadata().fmt(f)
+        self.inner_metadata().fmt(f)
     }
 }
 
 impl<S: Storage> SealedOperand for ArrayBase<S> {
-    fn operand(&self) -> Lent<Operand<'_>> {
-        Lent((&self.array).into())
+    fn operand(&self) -> Opaque<Operand<'_>> {
+        Opaque((&self.array).into())
     }
 }
 
 impl<T: Element> SealedOperand for T {
-    fn operand(&self) -> Lent<Operand<'_>> {
-        Lent(Operand::Element((*self).into(), T::DTYPE))
+    fn operand(&self) -> Opaque<Operand<'_>> {
+        Opaque(Operand::Element((*self).into(), T::DTYPE))
     }
 }
 
 impl<T: Element> SealedOperand for Expr<'_, T> {
-    fn operand(&self) -> Lent<Operand<'_>> {
-        Lent((&self.array).into())
+    fn operand(&self) -> Opaque<Operand<'_>> {
+        Opaque((&self.array).into())
     }
 }
 

@@ -73,7 +73,7 @@ impl ArrOgpuModule {
         &self,
         axes: &[&'a A],
     ) -> Result<Vec<GpuArrayView<'a, GpuArray<T>>>> {
-        let axes: Vec<_> = axes.iter().map(|axis| axis.lend().0.clone()).collect();
+        let axes: Vec<_> = axes.iter().map(|axis| axis.inner().0.clone()).collect();
         Ok(DynArray::meshgrid(&axes)?.into_iter().map(ArrayBase::wrap).collect())
     }
 }

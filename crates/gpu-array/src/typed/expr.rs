@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
-use super::contract::Lent;
+use super::contract::Opaque;
 use super::{ArrayBase, GpuArray, Storage};
 use crate::core::{Factory, Mode};
 use crate::driver::{DeviceSlice, DeviceSliceMut, Pod};
@@ -109,7 +109,7 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
 /// An operand of an expression: a scalar, or an array, a view or an expression, owned or by reference.
 pub trait IntoExpr<'a, T = f32>: Sealed {
     #[doc(hidden)]
-    fn into_operand(self) -> Lent<Operand<'a>>;
+    fn into_operand(self) -> Opaque<Operand<'a>>;
 }
 
 pub trait Sealed {}
@@ -121,31 +121,31 @@ impl<T> Sealed for Expr<'_, T> {}
 impl<T> Sealed for &Expr<'_, T> {}
 
 impl<'a, T: Element> IntoExpr<'a, T> for T {
-    fn into_operand(self) -> Lent<Operand<'a>> {
-        Lent(Operand::Element(self.into(), T::DTYPE))
+    fn into_operand(self) -> Opaque<Operand<'a>> {
+        Opaque(Operand::Element(self.into(), T::DTYPE))
     }
 }
 
 impl<'a, S: Storage + 'a> IntoExpr<'a, S::Element> for ArrayBase<S> {
-    fn into_operand(self) -> Lent<Operand<'a>> {
-        Lent(self.array.into())
+    fn into_operand(self) -> Opaque<Operand<'a>> {
+        Opaque(self.array.into())
     }
 }
 
 impl<'a, S: Storage> IntoExpr<'a, S::Element> for &'a ArrayBase<S> {
-    fn into_operand(self) -> Lent<Operand<'a>> {
-        Lent((&self.array).into())
+    fn into_operand(self) -> Opaque<Operand<'a>> {
+        Opaque((&self.array).into())
     }
 }
 
 impl<'a, T: Element> IntoExpr<'a, T> for Expr<'a, T> {
-    fn into_operand(self) -> Lent<Operand<'a>> {
-        Lent(self.array.into())
+    fn into_operand(self) -> Opaque<Operand<'a>> {
+        Opaque(self.array.into())
     }
 }
 
 impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for &Expr<'e, T> {
-    fn into_operand(self) -> Lent<Operand<'a>> {
-        Lent(self.array.clone().into())
+    fn into_operand(self) -> Opaque<Operand<'a>> {
+        Opaque(self.array.clone().into())
     }
 }

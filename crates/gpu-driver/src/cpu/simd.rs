@@ -109,7 +109,7 @@ pub const fn registers<S: Simd>() -> usize {
 
 /// Whether a library that picks its own instruction set may have wider vectors than ours: at the
 /// portable level, or where the processor's AVX-512 is older than Ice Lake's.
-pub fn may_be_outmatched() -> bool {
+pub fn has_unused_wider_vectors() -> bool {
     match Level::current() {
         #[cfg(target_arch = "x86_64")]
         Level::Avx2(_) => is_x86_feature_detected!("avx512f"),

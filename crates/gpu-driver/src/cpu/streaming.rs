@@ -7,11 +7,11 @@
 const MIN_STREAMED_BYTES: usize = 32 << 20;
 
 /// The longest block that [`write()`] takes.
-pub const MOST_BLOCK_BYTES: usize = 4096;
+pub const MAX_BLOCK_BYTES: usize = 4096;
 
 /// Whether an output of `bytes` should go through [`write()`].
 #[inline]
-pub fn pays(bytes: usize) -> bool {
+pub fn is_worthwhile(bytes: usize) -> bool {
     cfg!(target_arch = "x86_64") && bytes >= MIN_STREAMED_BYTES
 }
 
@@ -21,7 +21,7 @@ pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mu
     use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
 
     #[repr(align(64))]
-    struct Block([u8; MOST_BLOCK_BYTES]);
+    struct Block([u8; MAX_BLOCK_BYTES]);
 
     struct Fence;
 
@@ -32,7 +32,7 @@ pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mu
         }
     }
 
-    let mut block = Block([0; MOST_BLOCK_BYTES]);
+    let mut block = Block([0; MAX_BLOCK_BYTES]);
     let _fence = Fence;
     for (index, out) in out.chunks_mut(block_bytes).enumerate() {
         let values = &mut block.0[..out.len()];

@@ -45,7 +45,7 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub(super) fn new(kernel: &Kernel, stream: &'a Stream) -> Self {
-        let status = kernel.context.expect_same(stream.context());
+        let status = kernel.context.check_same_device(stream.context());
         Self {
             kernel: kernel.clone(),
             stream,

@@ -121,7 +121,7 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     /// later writes, and the memory's next owner, will wait for it.
     #[inline]
     pub fn device_ptr(&self, stream: &Stream) -> Result<*const T> {
-        stream.context().expect_same(&self.context)?;
+        stream.context().check_same_device(&self.context)?;
         if let Some(history) = self.history {
             history.read(stream)?;
         }
@@ -231,7 +231,7 @@ impl<'a, T: Pod> DeviceSliceMut<'a, T> {
     /// in any other way, and later uses will wait for it.
     #[inline]
     pub fn device_ptr_mut(&mut self, stream: &Stream) -> Result<*mut T> {
-        stream.context().expect_same(self.context())?;
+        stream.context().check_same_device(self.context())?;
         if let Some(history) = self.0.history {
             history.write(stream)?;
         }

@@ -16,7 +16,7 @@ use super::spool::Spool;
 use crate::array::f16;
 use crate::driver::cpu::Aligned;
 use crate::driver::cpu::simd::prefetch;
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::ops::store::bits::Bits;
 use crate::ops::store::file::checksum;
 use crate::ops::store::pages::Paged;
@@ -162,7 +162,7 @@ impl Storage {
         let more = slots.iter().filter(|&&slot| slot as usize >= self.records.len()).count();
         self.records.grow(more)?;
         self.checksums.grow(more)?;
-        for piece in pieces(0..slots.len(), self.piece_len()) {
+        for piece in chunk_ranges(0..slots.len(), self.piece_len()) {
             let rows = &values[piece.start * dim..piece.end * dim];
             if !self.is_half {
                 self.append(&spool, &slots[piece], cast_slice(rows))?;

@@ -18,7 +18,7 @@ use crate::driver::cpu::Aligned;
 use crate::driver::cpu::bytes::{Dot, dispatch_dot};
 use crate::driver::cpu::simd::{Bytes, prefetch};
 use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdInt, SimdMask, registers};
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::error::Result;
 use crate::store::bits::set_bits;
 
@@ -94,7 +94,7 @@ impl ByteScreen<'_, '_> {
         let mut own_terms = Terms::default();
 
         let all = self.task.rows.clone();
-        for rows in pieces(all.clone(), PANEL) {
+        for rows in chunk_ranges(all.clone(), PANEL) {
             let panel = rows.start / PANEL;
             let wanted = allowed.map_or(ones(rows.len()), |allowed| allowed.panels[panel]);
             let (bytes, terms) = match codes {

@@ -78,7 +78,7 @@ impl Corpus<'_> {
         let failure = OnceLock::new();
         threads::for_each(workers, tasks, |(shard, (index, hits))| {
             let queries = queries.part(index * block..index * block + hits.len() / k);
-            let panels = threads::share(base.len.div_ceil(PANEL), shards, shard);
+            let panels = threads::even_part(base.len.div_ceil(PANEL), shards, shard);
             let rows = panels.start * PANEL..base.len.min(panels.end * PANEL);
             if let Err(error) = (Task { corpus: self, rows, queries, hits, k }).run() {
                 failure.get_or_init(|| error);

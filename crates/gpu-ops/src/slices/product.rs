@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::driver::DeviceSliceMut;
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::error::{GpuError, Result};
 use crate::placement::Placement;
 use crate::solver::{Transpose::No, gemm};
@@ -23,7 +23,7 @@ pub(super) fn multiply(
         if placement.is_gpu() { block_sizes(sizes, placement.piece_len()) } else { sizes };
     let handle = placement.module()?.solver()?;
     let block = |rows: &Range<usize>, columns: &Range<usize>, mut c: DeviceSliceMut<'_, f32>| {
-        for inner in pieces(0..k, depth) {
+        for inner in chunk_ranges(0..k, depth) {
             let a = part(a, k, rows, &inner);
             let b = part(b, n, &inner, columns);
             let (a, b) = (placement.input(&a[..])?, placement.input(&b[..])?);
@@ -37,12 +37,12 @@ pub(super) fn multiply(
         }
         Ok(())
     };
-    for (rows, band) in pieces(0..m, height).zip(c.chunks_mut(height * n)) {
+    for (rows, band) in chunk_ranges(0..m, height).zip(c.chunks_mut(height * n)) {
         if width == n {
             placement.output(band, |out| block(&rows, &(0..n), out))?;
             continue;
         }
-        for columns in pieces(0..n, width) {
+        for columns in chunk_ranges(0..n, width) {
             let len = rows.len() * columns.len();
             let values = placement.new_output(len, |out| block(&rows, &columns, out))?;
             for (row, values) in band.chunks_mut(n).zip(values.chunks(columns.len())) {

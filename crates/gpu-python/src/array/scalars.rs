@@ -56,7 +56,7 @@ pub(super) fn apply(op: Op, left: &Object<'_>, right: &Object<'_>) -> Option<(Sc
     let (value, dtype) = match (x, y) {
         (Value::Int(_), Value::Int(..0)) if op == Op::pow => return None,
         (Value::Int(x), Value::Int(y)) if op != Op::div && own == DType::I64 && is_alike => {
-            (op.on_numbers([x, y, y])?, own)
+            (op.apply_to_primitives([x, y, y])?, own)
         }
         (Value::Int(x), Value::Int(y)) if op != Op::div => {
             (on_narrow_integers(op, [x, y], is_alike.then_some(own)?)?, own)
@@ -64,10 +64,10 @@ pub(super) fn apply(op: Op, left: &Object<'_>, right: &Object<'_>) -> Option<(Sc
         _ if has(DType::F64) || (own.is_integer() && is_alike) => {
             let (x, y) = (x.to_f64(), y.to_f64());
             let op = if op == Op::pow && y == 2.0 { Op::square } else { op };
-            (op.on_numbers([x, y, y])?, DType::F64)
+            (op.apply_to_primitives([x, y, y])?, DType::F64)
         }
         _ if own == DType::F32 && is_alike => {
-            (op.on_numbers([x, y, y].map(|value| value.to_f64() as f32))?, own)
+            (op.apply_to_primitives([x, y, y].map(|value| value.to_f64() as f32))?, own)
         }
         _ => return None,
     };
@@ -81,7 +81,7 @@ fn on_narrow_integers(op: Op, [x, y]: [i64; 2], dtype: DType) -> Option<Scalar> 
     if !range.contains(&x.into()) || !range.contains(&y.into()) {
         return None;
     }
-    Some(match op.on_numbers([x, y, y])? {
+    Some(match op.apply_to_primitives([x, y, y])? {
         Scalar::Int(value) if !range.contains(&value) => Scalar::Int(value).cast(dtype),
         value => value,
     })

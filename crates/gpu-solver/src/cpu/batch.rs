@@ -65,7 +65,9 @@ pub fn for_each<X: Send>(
         1 => {
             let threads_per_matrix =
                 if cost.divisible { threads::for_flops(cost.flops) } else { 1 };
-            threads::keeping_awake(threads_per_matrix, || std::iter::from_fn(items).for_each(work));
+            threads::with_workers_awake(threads_per_matrix, || {
+                std::iter::from_fn(items).for_each(work)
+            });
         }
         workers => for_each_in_chunks(workers, cost.flops, items, work),
     }

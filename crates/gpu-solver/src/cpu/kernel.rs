@@ -81,7 +81,7 @@ pub fn multiply<T: Scalar>(
         }
     } else if thin::is_suitable(a, b) {
         thin::multiply(c, accumulate, alpha, a, b);
-    } else if m.min(n).min(k) >= LARGE && simd::may_be_outmatched() {
+    } else if m.min(n).min(k) >= LARGE && simd::has_unused_wider_vectors() {
         let beta = if accumulate == Accum::Add { T::ONE } else { T::ZERO };
         let [(a, a_row, a_col), (b, b_row, b_col), (c, c_row, c_col)] =
             [a, b, c.rb()].map(|view| {

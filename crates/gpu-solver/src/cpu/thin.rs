@@ -4,7 +4,7 @@
 use super::vector::{add_outer, axpy, dots};
 use super::{Accum, Mat, MatMut, MatRef, Scalar, copy};
 use crate::driver::cpu::simd::{Simd, dispatch};
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 
 /// With up to this many columns, most of a register tile would be wasted.
 const MAX_COLUMNS: usize = 3;
@@ -36,7 +36,7 @@ pub fn multiply<T: Scalar>(
         c.fill(T::ZERO);
     }
     if a.col_stride() == 1 && (a.row_stride() != 1 || a.nrows() < a.ncols()) {
-        for terms in pieces(0..a.ncols(), BLOCK_LEN) {
+        for terms in chunk_ranges(0..a.ncols(), BLOCK_LEN) {
             let rows = a.get(.., terms.clone()).transpose();
             let b = b.get(terms, ..);
             let contiguous = (b.row_stride() != 1).then(|| Mat::copy_of(b));
@@ -45,7 +45,7 @@ pub fn multiply<T: Scalar>(
         }
         return;
     }
-    for rows in pieces(0..a.nrows(), BLOCK_LEN) {
+    for rows in chunk_ranges(0..a.nrows(), BLOCK_LEN) {
         let a = a.get(rows.clone(), ..);
         let mut c = c.rb_mut().get(rows, ..);
         let mut contiguous = (c.row_stride() != 1).then(|| Mat::copy_of(c.rb()));

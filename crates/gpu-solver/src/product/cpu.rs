@@ -88,7 +88,7 @@ fn in_segments<T: Scalar>(
     let mut parts: Vec<_> = (0..count).map(|_| Mat::zeros(m, n)).collect();
     let mut blocks = parts.iter_mut().enumerate().map(|(index, part)| {
         let Block { a, b, .. } = &products[index / segments];
-        let terms = threads::share(k, segments, index % segments);
+        let terms = threads::even_part(k, segments, index % segments);
         Block { a: a.get(.., terms.clone()), b: b.get(terms, ..), c: part.rb_mut() }
     });
     compute_all(&mut blocks, count, (workers, 2 * m * n * (k / segments)), (T::ONE, T::ZERO));

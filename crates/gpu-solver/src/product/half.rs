@@ -18,7 +18,7 @@ pub enum Half {
 
 impl Half {
     /// Whether the device has tensor cores for it.
-    pub fn is_quick_on(self, context: &Context) -> bool {
+    pub fn has_tensor_cores_on(self, context: &Context) -> bool {
         let least = if self == Self::F16 { (7, 0) } else { (8, 0) };
         context.device().gpu_properties().is_some_and(|gpu| gpu.compute_capability >= least)
     }

@@ -74,7 +74,7 @@ impl<T: Scalar> Qr<T> for Cpu {
         let tau = host(&tau);
         let c = c.host_mut();
         let workers = workers(a, side.order(c.ncols(), c.nrows()));
-        threads::keeping_awake(workers, || match side {
+        threads::with_workers_awake(workers, || match side {
             Side::Left => apply(a, tau, transpose, c),
             // C · Q is (Qᵀ · Cᵀ)ᵀ.
             Side::Right => apply(a, tau, transpose.flipped(), c.transpose()),

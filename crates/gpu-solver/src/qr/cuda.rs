@@ -2,7 +2,7 @@
 
 use super::Qr;
 use crate::cuda::{Cuda, Teams, by_precision, check_fits_int};
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{Real, Result, Side, Transpose};
@@ -71,7 +71,7 @@ impl<T: Real> Qr<T> for Cuda {
     ) -> Result<()> {
         check_fits_int("the workspace for one reflection", 2 * (a.rows * ORMQR_WORKSPACE) as i64)?;
         let width = self.max_workspace() / ORMQR_WORKSPACE / a.rows;
-        let mut blocks = pieces(0..a.columns, width).collect::<Vec<_>>();
+        let mut blocks = chunk_ranges(0..a.columns, width).collect::<Vec<_>>();
         // Q is the product of the blocks in their order, and the one beside C comes first.
         if (side == Side::Left) == (transpose == Transpose::No) {
             blocks.reverse();

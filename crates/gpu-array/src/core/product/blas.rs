@@ -96,7 +96,7 @@ fn half_format(dtype: DType) -> Option<Half> {
 
 /// Whether the device of `a` multiplies `dtype` as it is.
 pub(super) fn has_tensor_cores(a: &DynArray, dtype: DType) -> bool {
-    half_format(dtype).is_some_and(|format| format.is_quick_on(&a.device().context))
+    half_format(dtype).is_some_and(|format| format.has_tensor_cores_on(&a.device().context))
 }
 
 /// For a `result` whose type [has tensor cores](has_tensor_cores).

@@ -7,7 +7,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Map;
 use crate::driver::cpu::streaming;
-use crate::driver::cpu::threads::{self, pieces};
+use crate::driver::cpu::threads::{self, chunk_ranges};
 use crate::dtype::with_size;
 use crate::error::Result;
 use crate::kernels::evaluate::cpu::Evaluator;
@@ -19,7 +19,7 @@ use crate::kernels::{BytesMut, Cpu};
 use crate::layout::advance;
 
 /// A few registers of this size fit any first-level cache together.
-const BLOCK_BYTES: usize = streaming::MOST_BLOCK_BYTES;
+const BLOCK_BYTES: usize = streaming::MAX_BLOCK_BYTES;
 /// When the data come from memory, shorter blocks overlap the arithmetic with the loads more finely.
 const STREAMED_BLOCK_BYTES: usize = 2048;
 /// Each row and column of a tile is then several cache lines long.
@@ -56,8 +56,9 @@ impl Map for Cpu {
 
 fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
     let size = destination.size;
-    let may_stream =
-        !destination.is_read && destination.indexer.is_flat() && streaming::pays(points * size);
+    let may_stream = !destination.is_read
+        && destination.indexer.is_flat()
+        && streaming::is_worthwhile(points * size);
     let register_bytes = if may_stream { STREAMED_BLOCK_BYTES } else { BLOCK_BYTES };
     let blocking = plan.blocking(&destination.indexer, register_bytes);
     // The points in one batch of non-temporal stores.
@@ -65,7 +66,7 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
         0 => BLOCK_BYTES / size,
         capacity => capacity,
     };
-    let streamed = may_stream && burst * size <= streaming::MOST_BLOCK_BYTES;
+    let streamed = may_stream && burst * size <= streaming::MAX_BLOCK_BYTES;
     let longest_task = if streamed { STREAMED_TASK_POINTS } else { TASK_POINTS };
 
     // Every thread gets the same number of tasks, which start on cache lines of their own.
@@ -73,7 +74,7 @@ fn store_runs(plan: &Plan<'_>, destination: &Destination<'_>, points: usize) {
     let task = points.div_ceil(points.div_ceil(longest_task).next_multiple_of(workers));
     let tasks = (points, task.next_multiple_of(CACHE_LINE).next_multiple_of(blocking.multiple));
     let scratch = || (Evaluator::new(plan, blocking.capacity), Vec::new());
-    threads::for_each_piece(workers, tasks, scratch, |(evaluator, old), task| {
+    threads::for_each_range(workers, tasks, scratch, |(evaluator, old), task| {
         if !streamed {
             for block in blocking.blocks(task) {
                 // SAFETY: the blocks do not overlap, and each is visited once.
@@ -105,13 +106,13 @@ fn store_tiles(
     let tasks = points / (rows * columns) * bands * parts;
     let scratch = || (Evaluator::new(plan, points.min(TILE_SIDE * TILE_SIDE)), Vec::new());
     let workers = plan.threads(destination.size);
-    threads::for_each_piece(workers, (tasks, 1), scratch, |(evaluator, old), task| {
+    threads::for_each_range(workers, (tasks, 1), scratch, |(evaluator, old), task| {
         let band = task.start / parts;
         let left = task.start % parts * TASK_COLUMNS;
         let matrix = band / bands * rows;
         let top = band % bands * TILE_SIDE;
         let band = matrix + top..matrix + rows.min(top + TILE_SIDE);
-        for tile in pieces(left..columns.min(left + TASK_COLUMNS), TILE_SIDE) {
+        for tile in chunk_ranges(left..columns.min(left + TASK_COLUMNS), TILE_SIDE) {
             let start = band.start * columns + tile.start;
             let block = Block { start, rows: band.len(), columns: tile.len() };
             // SAFETY: the tiles do not overlap, and each is visited once.

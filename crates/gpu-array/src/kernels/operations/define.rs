@@ -222,7 +222,7 @@ macro_rules! define_op {
             /// The row's expression for `N` on plain numbers, with no promotion. A missing argument repeats
             /// the last one. `None` if it has no such expression, or only a series.
             #[inline(always)]
-            pub fn on_numbers<N: Element + Any>(self, numbers: [N; 3]) -> Option<Scalar> {
+            pub fn apply_to_primitives<N: Element + Any>(self, numbers: [N; 3]) -> Option<Scalar> {
                 match self {
                     $(Self::$name => row_on_numbers!(N::DTYPE, numbers, $parameters -> $result, $cases)),*
                 }

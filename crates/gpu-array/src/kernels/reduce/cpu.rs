@@ -13,7 +13,7 @@ use super::kernels::{Convert, Kernels, SHORT_ROW_BYTES};
 use super::{Fold, Reduce};
 use crate::driver::DeviceSliceMut;
 use crate::driver::cpu::Aligned;
-use crate::driver::cpu::threads::{self, pieces};
+use crate::driver::cpu::threads::{self, chunk_ranges};
 use crate::error::Result;
 use crate::kernels::evaluate::cpu::Evaluator;
 use crate::kernels::evaluate::indexer::Block;
@@ -259,7 +259,7 @@ impl Job<'_> {
         let ending =
             |rows: &Range<usize>| row * if inner == 1 { 1 } else { rows.len().min(copies) };
         let total_len = ending(&rows);
-        for (index, rows) in pieces(rows, copies * CHAIN).enumerate() {
+        for (index, rows) in chunk_ranges(rows, copies * CHAIN).enumerate() {
             let states = if index == 0 { &mut *total } else { &mut *chain };
             let mut next = rows.start;
             let mut blocks = 0;

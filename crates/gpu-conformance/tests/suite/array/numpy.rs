@@ -148,7 +148,7 @@ fn on_floats<T: Float>(step: &Step<'_>) -> Result<Outcome> {
     }
 }
 
-fn on_numbers<T: Number>(step: &Step<'_>) -> Result<Outcome> {
+fn apply_to_primitives<T: Number>(step: &Step<'_>) -> Result<Outcome> {
     let (x, y) = (step.argument::<T>(0).eager, step.argument::<T>(1).eager);
     if step.op == "matmul" {
         return owned(x.matmul(y));
@@ -230,7 +230,7 @@ fn run(program: &Json) -> Vec<Vec<Json>> {
                 by_type!(dtype, [f32, f64, f16, bf16], T => on_floats::<T>(step))
             }
             "matmul" | "scatter_add" => {
-                by_type!(dtype, [f32, f64, f16, bf16, i32, i64, u8, u32], T => on_numbers::<T>(step))
+                by_type!(dtype, [f32, f64, f16, bf16, i32, i64, u8, u32], T => apply_to_primitives::<T>(step))
             }
             _ => by_type!(dtype, T => on_elements::<T>(step)),
         };

@@ -18,7 +18,7 @@ thread_local! {
     pub(super) static IN_PARALLEL_JOB: Cell<bool> = const { Cell::new(false) };
     /// The team that this thread keeps awake. It is taken out while the team runs a job.
     static AWAKE_TEAM: RefCell<Option<Arc<WorkerTeam>>> = const { RefCell::new(None) };
-    /// Whether this thread is inside [`keeping_awake`].
+    /// Whether this thread is inside [`with_workers_awake`].
     pub(super) static KEEPING_AWAKE: Cell<bool> = const { Cell::new(false) };
     /// 0 for a caller, and 1 upwards for the helpers. It decides which share of a loop the thread
     /// starts on.
@@ -28,7 +28,7 @@ thread_local! {
 }
 
 /// Runs `body`, which shares out many short jobs, with `threads − 1` helpers kept awake for them.
-pub fn keeping_awake<R>(threads: usize, body: impl FnOnce() -> R) -> R {
+pub fn with_workers_awake<R>(threads: usize, body: impl FnOnce() -> R) -> R {
     if threads <= 1 || KEEPING_AWAKE.get() {
         return body();
     }

@@ -10,7 +10,7 @@ use crate::lock;
 
 /// Cuts `range` into ranges of `len`, or of 1 if that is 0. The last may be shorter.
 #[inline]
-pub fn pieces(
+pub fn chunk_ranges(
     range: Range<usize>,
     len: usize,
 ) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
@@ -20,7 +20,7 @@ pub fn pieces(
 
 /// Part `index` of `0..len`, when that is cut into `shares` parts whose lengths differ by at most
 /// 1.
-pub fn share(len: usize, shares: usize, index: usize) -> Range<usize> {
+pub fn even_part(len: usize, shares: usize, index: usize) -> Range<usize> {
     let boundary = |index: usize| len / shares * index + index.min(len % shares);
     boundary(index)..boundary(index + 1)
 }
@@ -50,12 +50,12 @@ pub fn for_each_with<I: Iterator + Send, S>(
     });
 }
 
-/// Runs `work` on the [`pieces`] of `0..len`, with scratch space that each thread makes once.
+/// Runs `work` on the [`chunk_ranges`] of `0..len`, with scratch space that each thread makes once.
 ///
 /// Each thread starts on a share of its own, and then steals pieces from the end of the others'
 /// shares. If all threads take part, each has the same share from job to job, so what it wrote last
 /// time is still in its cache.
-pub fn for_each_piece<S>(
+pub fn for_each_range<S>(
     threads: usize,
     (len, piece): (usize, usize),
     scratch: impl Fn() -> S + Sync,
@@ -69,7 +69,7 @@ pub fn for_each_piece<S>(
     });
 }
 
-/// [`for_each_piece`] of a slice. `work` is also told where each piece starts.
+/// [`for_each_range`] of a slice. `work` is also told where each piece starts.
 pub fn for_each_chunk<T: Send, S>(
     threads: usize,
     (all, piece): (&mut [T], usize),
@@ -77,7 +77,7 @@ pub fn for_each_chunk<T: Send, S>(
     work: impl Fn(&mut S, usize, &mut [T]) + Sync,
 ) {
     let start = AtomicPtr::new(all.as_mut_ptr());
-    for_each_piece(threads, (all.len(), piece), scratch, |state, range| {
+    for_each_range(threads, (all.len(), piece), scratch, |state, range| {
         // SAFETY: the pieces are within `all` and disjoint, and each is handed out once.
         let chunk = unsafe {
             std::slice::from_raw_parts_mut(start.load(Relaxed).add(range.start), range.len())
@@ -99,7 +99,7 @@ fn distribute(threads: usize, count: usize, job: &(dyn Fn(Next<'_>) + Sync)) {
         return job(&mut || all.next());
     }
     let shares: Vec<_> =
-        (0..threads).map(|index| Share(share(count, threads, index).into())).collect();
+        (0..threads).map(|index| Share(even_part(count, threads, index).into())).collect();
     run_on_threads(threads, &|| {
         let own_share = match THREAD_INDEX.get() {
             0 => 0,

@@ -15,9 +15,11 @@ use std::time::Instant;
 
 #[cfg(unix)]
 pub(super) use helpers::forget_helpers;
-pub use helpers::keeping_awake;
+pub use helpers::with_workers_awake;
 use helpers::{IDLE_POLL_TIME, IN_PARALLEL_JOB, KEEPING_AWAKE};
-pub use loops::{for_each, for_each_chunk, for_each_piece, for_each_with, map, pieces, share};
+pub use loops::{
+    chunk_ranges, even_part, for_each, for_each_chunk, for_each_range, for_each_with, map,
+};
 
 use crate::settings;
 
@@ -117,7 +119,7 @@ mod tests {
             }
         };
         std::thread::scope(|scope| {
-            (0..4).for_each(|_| _ = scope.spawn(|| keeping_awake(3, rounds)))
+            (0..4).for_each(|_| _ = scope.spawn(|| with_workers_awake(3, rounds)))
         });
     }
 
@@ -140,8 +142,8 @@ mod tests {
     #[test]
     fn a_panic_in_a_teams_job_reaches_the_caller() {
         let job = || for_each(2, 0..100, |item| assert_ne!(item, 70));
-        assert!(std::panic::catch_unwind(|| keeping_awake(2, job)).is_err());
-        assert_eq!(keeping_awake(2, || map(2, 3, |i| i)), [0, 1, 2]);
+        assert!(std::panic::catch_unwind(|| with_workers_awake(2, job)).is_err());
+        assert_eq!(with_workers_awake(2, || map(2, 3, |i| i)), [0, 1, 2]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::driver::{DeviceBuffer, DeviceSlice, Stream};
 use crate::error::Result;
 use crate::placement::Placement;
@@ -17,7 +17,7 @@ pub(super) fn for_each_tile(
     tile_rows: usize,
     mut work: impl FnMut(Range<usize>, DeviceSlice<'_, f32>) -> Result<()>,
 ) -> Result<()> {
-    let tiles = pieces(0..rows, tile_rows);
+    let tiles = chunk_ranges(0..rows, tile_rows);
     let span = |tile: &Range<usize>| tile.start * dim..tile.end * dim;
     let host = match values.as_host() {
         Some(host) if tiles.len() > 1 => host,

@@ -10,7 +10,7 @@ pub(crate) use prepared::{Precision, Preparation, Prepared};
 use super::rows::Matrix;
 use super::screen::Screen;
 use super::{Backend, Metric, Neighbors, RowSlice};
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::driver::{DeviceBuffer, Kernel, Launch};
 use crate::error::Result;
 use crate::placement::Placement;
@@ -55,7 +55,7 @@ impl Backend for Cuda {
         let dim = vectors.dim;
         let query = placement.input(query.slice(0..1)?)?;
         let vectors = vectors.slice(0..rows)?;
-        for part in pieces(0..rows, placement.piece_len()) {
+        for part in chunk_ranges(0..rows, placement.piece_len()) {
             let values = vectors.slice(part.start * dim..part.end * dim)?;
             let shape = [part.len(), dim];
             let tile_rows = (placement.piece_len() / dim.max(1)).max(1);

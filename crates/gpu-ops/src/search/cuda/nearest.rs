@@ -12,7 +12,7 @@ use std::ops::Range;
 use super::feed::for_each_tile;
 use super::prepared::{ALIGNMENT, Precision, Preparation, PreparedRows, margins};
 use super::{SCANNED, THREADS, kernel};
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::driver::{DeviceBuffer, DeviceSlice, Launch, Pod};
 use crate::error::{GpuError, Result};
 use crate::placement::Placement;
@@ -95,11 +95,11 @@ impl<'a> Search<'a> {
     ) -> Result<()> {
         let Self { placement, dim, k, .. } = *self;
         // A batch's queries and hits stay on the GPU while all the rows pass by.
-        for numbers in pieces(0..out.len(), placement.piece_len() / dim.max(4 * k)) {
+        for numbers in chunk_ranges(0..out.len(), placement.piece_len() / dim.max(4 * k)) {
             let queries = queries.slice(numbers.start * dim..numbers.end * dim)?;
             let few_on_host = if numbers.len() <= SCANNED { queries.as_host() } else { None };
             let uploaded = placement.input(queries)?;
-            for slab in pieces(row_range.rows.clone(), SLAB_ROWS) {
+            for slab in chunk_ranges(row_range.rows.clone(), SLAB_ROWS) {
                 let slab = row_range.part(slab, dim)?;
                 let mut batch = self.batch(uploaded.slice(), numbers.len(), &slab)?;
                 match few_on_host.zip(slab.codes.as_ref()) {
@@ -217,7 +217,7 @@ impl<'a> Search<'a> {
                     fresh.all()
                 }
             };
-            for block in pieces(0..count, BLOCK_QUERIES) {
+            for block in chunk_ranges(0..count, BLOCK_QUERIES) {
                 let block_queries = queries.all().part(block.clone());
                 rows.multiply(
                     placement,

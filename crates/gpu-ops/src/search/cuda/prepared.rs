@@ -45,8 +45,8 @@ pub(crate) enum Precision {
 
 impl Precision {
     pub fn quickest(placement: &Placement, dim: usize) -> Self {
-        let has_halves =
-            Half::F16.is_quick_on(&placement.context) && (1..=MAX_HALF_DIMENSIONS).contains(&dim);
+        let has_halves = Half::F16.has_tensor_cores_on(&placement.context)
+            && (1..=MAX_HALF_DIMENSIONS).contains(&dim);
         if has_halves { Self::Halves } else { Self::Floats }
     }
 

@@ -12,7 +12,7 @@ use arc_swap::ArcSwapOption;
 
 use crate::Neighbors;
 use crate::devices::on_each_device;
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::driver::{Context, DeviceBuffer, Pod};
 use crate::error::Result;
 use crate::placement::{Placement, Work, gpus_for};
@@ -166,7 +166,7 @@ impl Shard {
                 RowRange { rows: resident, values, codes: Some(codes), prepared, allowed };
             search.offer(&row_range, &queries, &mut found)?;
         }
-        for rows in pieces(streamed, gathered_rows(base)) {
+        for rows in chunk_ranges(streamed, gathered_rows(base)) {
             let values = base.contiguous(rows.clone())?;
             let row_range =
                 RowRange { rows, values: values[..].into(), codes: None, prepared: None, allowed };
@@ -217,7 +217,7 @@ impl Shard {
             let preparation = Preparation::new(&self.placement, corpus.screen, corpus.centre)?;
             // An index's rows are finite, so this is never written.
             let mut fault = DeviceBuffer::scratch(context, 1)?;
-            for part in pieces(kept.rows..rows, gathered_rows(base)) {
+            for part in chunk_ranges(kept.rows..rows, gathered_rows(base)) {
                 let panel = part.start / PANEL;
                 let panels = first + panel..first + part.end.div_ceil(PANEL);
                 let (bytes, terms) = (codes.bytes(panels.clone())?, codes.terms(panels)?);

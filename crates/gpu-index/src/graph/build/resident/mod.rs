@@ -8,7 +8,7 @@ use super::nearest::{Nearest, POSITION};
 use super::reservoir::{CAPACITY, DIRECTION_BITS, Reservoir, USED};
 use crate::Result;
 use crate::driver::cpu::Aligned;
-use crate::driver::cpu::threads::pieces;
+use crate::driver::cpu::threads::chunk_ranges;
 use crate::driver::{Context, DeviceBuffer, Kernel, Launch, Stream, lock};
 use crate::graph::prune::MAX_REDUNDANCY;
 use crate::graph::{DEGREE, Links};
@@ -75,7 +75,7 @@ impl Codes {
         }
         let mut codes = Self::new(gpu, count, code_len)?;
         let stream = gpu.default_stream();
-        for slots in pieces(0..count, UPLOAD_BYTES / code_len) {
+        for slots in chunk_ranges(0..count, UPLOAD_BYTES / code_len) {
             let bytes = points.codes.contiguous(slots.clone())?;
             codes
                 .bytes

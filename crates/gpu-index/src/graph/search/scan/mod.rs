@@ -124,7 +124,7 @@ impl Scan<'_> {
         };
         let found = threads::map(threads, blocks.len() * shards, |task| {
             let block: Vec<_> = blocks[task / shards].iter().map(|&at| queries.row(at)).collect();
-            self.search_shard(&block, threads::share(pages, shards, task % shards))
+            self.search_shard(&block, threads::even_part(pages, shards, task % shards))
         });
 
         let mut found = found.into_iter();
