@@ -5,8 +5,8 @@
 
 use std::hint::black_box;
 
-use gpu_solver::driver::cpu::simd::{Simd, SimdBase, dispatch, u32x16};
-use gpu_solver::driver::cpu::{Aligned, threads};
+use gpu_solver::driver::internal::simd::{Simd, SimdBase, dispatch, u32x16};
+use gpu_solver::driver::internal::{Aligned, threads};
 
 /// A cache line.
 type Line = [u32; 16];

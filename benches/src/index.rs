@@ -36,8 +36,9 @@ impl Set {
         let (queries, truth) =
             (load(&folder.join("queries.npy"))?, load(&folder.join("neighbours.npy"))?);
         let set = Self { folder, metric: metric.parse()?, queries, truth };
-        let simd = gpu_index::driver::cpu::simd::Level::current().name();
-        let (device, threads) = (Device::get(0)?.name()?, gpu_index::driver::cpu::threads::count());
+        let simd = gpu_index::driver::internal::simd::Level::current().name();
+        let (device, threads) =
+            (Device::get(0)?.name()?, gpu_index::driver::internal::threads::count());
         println!("{}", json!({"version": format!("on {device}, {threads} threads, {simd}")}));
         Ok(set)
     }

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use gpu_array::{DynArray, Element, GpuArray};
 use gpu_ops::Neighbors;
 use gpu_solver::driver::Context;
-use gpu_solver::driver::cpu::{simd, threads};
+use gpu_solver::driver::internal::{simd, threads};
 
 use crate::{Row, Suite, note};
 

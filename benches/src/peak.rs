@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 
-use gpu_solver::driver::cpu::simd::{Simd, SimdFloat, dispatch, registers};
-use gpu_solver::driver::cpu::threads;
+use gpu_solver::driver::internal::simd::{Simd, SimdFloat, dispatch, registers};
+use gpu_solver::driver::internal::threads;
 
 /// Some milliseconds of work, so that waking the threads does not count.
 const STEPS: usize = 1 << 20;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use gpu_accel::driver::cpu::{simd, threads};
+use gpu_accel::driver::internal::{simd, threads};
 use gpu_accel::driver::{self, Context, Device, DeviceChoice};
 use gpu_accel::sys::{self, Library, Loaded, Unavailable, Version};
 use serde_json::{Value, json};

@@ -36,6 +36,9 @@ pub mod linalg;
 mod module;
 mod typed;
 
+#[doc(hidden)]
+pub mod internal;
+
 pub use gpu_solver as solver;
 pub use gpu_solver::driver;
 pub use half::{bf16, f16};
@@ -50,8 +53,6 @@ pub use dtype::{
     Scalar,
 };
 pub use error::ArrOgpuErr;
-#[doc(hidden)]
-pub use files::files_below;
 pub use files::{
     CsvRows, DecimalMark, Format, InputFile, LabelColumn, LeftOut, MappedVectors, ReadOptions,
     VectorFile, load_ids, tensor_names,
@@ -65,5 +66,4 @@ pub use typed::{
     concatenate, einsum, stack,
 };
 
-#[doc(hidden)]
-pub use {files::write_atomically, kernels::operations::Op, kernels::use_wide_indices};
+use internal::Op;

@@ -3,10 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::driver::{self, Context, Device, DeviceSlice, Stream, lock};
+use crate::driver::internal::ContextExt;
+use crate::driver::internal::lock;
+use crate::driver::{self, Context, Device, DeviceSlice, Stream};
 use crate::error::{ArrOgpuErr, Result};
+use crate::internal::ModuleExt;
 use crate::kernels::{Backend, Cpu, Cuda};
 use crate::solver::DnHandle;
+use crate::solver::internal::HandleExt;
 
 /// A device with its stream and memory pool. It makes arrays, which then compute where they live.
 ///
@@ -55,14 +59,14 @@ impl ArrOgpuModule {
         Ok(self.state()?.stream().synchronize()?)
     }
 
-    /// The handle that the module's products and factorisations share.
-    #[doc(hidden)]
-    pub fn solver(&self) -> Result<&'static DnHandle> {
-        self.state()?.solver()
-    }
-
     pub(crate) fn state(&self) -> Result<&'static DeviceState> {
         Ok(self.0.clone()?)
+    }
+}
+
+impl ModuleExt for ArrOgpuModule {
+    fn solver(&self) -> Result<&'static DnHandle> {
+        self.state()?.solver()
     }
 }
 
@@ -107,7 +111,7 @@ impl DeviceState {
     }
 
     pub fn solver(&self) -> Result<&DnHandle> {
-        Ok(self.solver.get_or_init(|| DnHandle::unopened(&self.context)))
+        Ok(self.solver.get_or_init(|| DnHandle::lazy(&self.context)))
     }
 
     pub fn module(&'static self) -> &'static Arc<ArrOgpuModule> {

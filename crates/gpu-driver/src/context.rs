@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 
 use crate::backend::Backend;
 use crate::cpu::Cpu;
+use crate::internal::ContextExt;
+use crate::internal::Current;
 use crate::memory::Pool;
-use crate::{Current, Device, Error, Result, Stream, settings};
+use crate::{Device, Error, Result, Stream, settings};
 
 /// Access to one device.
 ///
@@ -52,27 +54,6 @@ impl Context {
             Some(context) => Ok(context),
             None => Self::of(&Device::get(0)?),
         }
-    }
-
-    /// Like [`new`](Self::new), for the layers above, which must not change the user's current context.
-    #[doc(hidden)]
-    pub fn of(device: &Device) -> Result<Self> {
-        settings::active()?;
-        let Some(gpu) = device.0 else { return Ok(Self::cpu()) };
-        if let Some(context) = gpu.context.get() {
-            return Ok(context.clone());
-        }
-        let stream = gpu.create_stream()?;
-        let mut unused = Some(stream);
-        let context = gpu.context.get_or_init(|| {
-            unused = None;
-            Self::leak(device.clone(), gpu, Pool::for_gpu(gpu.properties.memory_bytes), stream)
-        });
-        if let Some(stream) = unused {
-            // SAFETY: another thread made the context first, so nothing else knows this stream.
-            unsafe { gpu.destroy_stream(stream) };
-        }
-        Ok(context.clone())
     }
 
     pub(crate) fn cpu() -> Self {
@@ -123,13 +104,6 @@ impl Context {
         Ok(())
     }
 
-    /// Like [`bind`](Self::bind), but only until the returned guard is dropped. The CPU needs no
-    /// guard.
-    #[doc(hidden)]
-    pub fn enter(&self) -> Result<Option<Current>> {
-        self.device().0.map(|gpu| gpu.make_current()).transpose()
-    }
-
     /// How much memory the device has, and how much of it this library holds.
     pub fn memory_info(&self) -> Result<MemoryInfo> {
         let (free, total) = self.backend().capacity()?.unzip();
@@ -148,16 +122,6 @@ impl Context {
         self.pool().trim(self);
     }
 
-    /// Fails unless `other` is on this device.
-    #[doc(hidden)]
-    #[inline]
-    pub fn check_same_device(&self, other: &Self) -> Result<()> {
-        if self == other {
-            return Ok(());
-        }
-        Err(Error::WrongDevice { expected: self.device().clone(), found: other.device().clone() })
-    }
-
     #[inline]
     pub(crate) fn backend(&self) -> &'static dyn Backend {
         self.0.backend
@@ -166,6 +130,39 @@ impl Context {
     #[inline]
     pub(crate) fn pool(&self) -> &'static Pool {
         &self.0.pool
+    }
+}
+
+impl ContextExt for Context {
+    fn of(device: &Device) -> Result<Self> {
+        settings::active()?;
+        let Some(gpu) = device.0 else { return Ok(Self::cpu()) };
+        if let Some(context) = gpu.context.get() {
+            return Ok(context.clone());
+        }
+        let stream = gpu.create_stream()?;
+        let mut unused = Some(stream);
+        let context = gpu.context.get_or_init(|| {
+            unused = None;
+            Self::leak(device.clone(), gpu, Pool::for_gpu(gpu.properties.memory_bytes), stream)
+        });
+        if let Some(stream) = unused {
+            // SAFETY: another thread made the context first, so nothing else knows this stream.
+            unsafe { gpu.destroy_stream(stream) };
+        }
+        Ok(context.clone())
+    }
+
+    fn enter(&self) -> Result<Option<Current>> {
+        self.device().0.map(|gpu| gpu.make_current()).transpose()
+    }
+
+    #[inline]
+    fn check_same_device(&self, other: &Self) -> Result<()> {
+        if self == other {
+            return Ok(());
+        }
+        Err(Error::WrongDevice { expected: self.device().clone(), found: other.device().clone() })
     }
 }
 

@@ -75,13 +75,6 @@ impl Device {
         Self::first_gpus(1).err()
     }
 
-    /// Whether the process has opened a GPU already, which is slow the first time. This call opens
-    /// none.
-    #[doc(hidden)]
-    pub fn has_opened_a_gpu() -> bool {
-        cuda::has_opened_a_gpu()
-    }
-
     fn first(limit: usize) -> Result<Vec<Self>> {
         let choice = DeviceChoice::current()?;
         match Self::first_gpus(limit) {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::backend::Handle;
+use crate::internal::ContextExt;
 use crate::{Context, Error, Result, Stream};
 
 /// A point in a stream's work. One that was never recorded counts as having happened.

@@ -15,6 +15,7 @@
 
 mod backend;
 mod context;
+mod cpu;
 mod cuda;
 mod device;
 mod error;
@@ -24,26 +25,16 @@ mod settings;
 mod stream;
 
 #[doc(hidden)]
-pub mod cpu;
+pub mod internal;
 
 pub use bytemuck::Pod;
 pub use gpu_sys as sys;
 
 pub use context::{Context, MemoryInfo};
-#[doc(hidden)]
-pub use cuda::Current;
 pub use cuda::{Dim3, GpuProperties, Kernel, Launch};
 pub use device::{Device, init};
 pub use error::{Error, Result};
 pub use event::Event;
-pub use memory::{
-    DeviceBuffer, DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut, ForeignMemory,
-};
+pub use memory::{DeviceBuffer, DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut};
 pub use settings::{DeviceChoice, Settings};
 pub use stream::Stream;
-
-/// Locks a mutex whose data no panic can leave half changed, so that poison may be ignored.
-#[doc(hidden)]
-pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use crate::backend::Handle;
+use crate::internal::ContextExt;
 use crate::{Context, Event, Result};
 
 /// A queue whose work runs in order. On the CPU, work is done by the time it is queued.

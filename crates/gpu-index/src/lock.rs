@@ -58,7 +58,7 @@ impl Drop for HeldLock {
 impl IndexFileLock {
     pub(crate) fn new(path: &Path) -> Result<Self> {
         let held_lock = HeldLock::wait_for(path).map_err(io_error("open", path))?;
-        let mut held = driver::lock(&HELD);
+        let mut held = driver::internal::lock(&HELD);
         held.retain(|held_lock| held_lock.strong_count() > 0);
         held.push(Arc::downgrade(&held_lock));
         Ok(Self { _held: held_lock })
@@ -71,12 +71,12 @@ pub fn exclusively<T>(path: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
     let is_own = |held_lock: &Arc<HeldLock>| {
         held_lock.index == index && held_lock.process == std::process::id()
     };
-    let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own);
+    let own = driver::internal::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own);
     let held_lock = match own {
         Some(held_lock) => held_lock,
         None => HeldLock::wait_for(path)?,
     };
-    let _in_use = driver::lock(&held_lock.in_use);
+    let _in_use = driver::internal::lock(&held_lock.in_use);
     Ok(work())
 }
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::Result;
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 
 /// Runs `work` on each item, on all threads, until one fails. Each thread has its own `scratch`.
 pub fn try_for_each<I: Iterator + Send, S>(

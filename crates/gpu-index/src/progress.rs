@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::driver::lock;
+use crate::driver::internal::lock;
 use crate::{GpuError, Result, parallel};
 
 /// Receives a build's progress.

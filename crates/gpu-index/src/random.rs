@@ -12,7 +12,7 @@ pub fn mix(seed: u64, position: u64) -> u64 {
 pub fn sample(seed: u64, len: usize, count: usize) -> impl ExactSizeIterator<Item = usize> {
     let count = count.min(len);
     (0..count).map(move |index| {
-        let run = crate::driver::cpu::threads::even_part(len, count, index);
+        let run = crate::driver::internal::threads::even_part(len, count, index);
         run.start + (mix(seed, index as u64) % run.len() as u64) as usize
     })
 }

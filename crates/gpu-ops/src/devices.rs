@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::Duration;
 
-use crate::driver::cpu::threads::even_part;
+use crate::driver::internal::threads::even_part;
 use crate::driver::{Context, Device, Event, Stream};
 use crate::error::{GpuError, Result};
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::array::ArrOgpuErr;
+use crate::internal::ErrorExt;
 use crate::{driver, solver};
 
 pub(crate) type Result<T, E = GpuError> = std::result::Result<T, E>;
@@ -149,8 +150,20 @@ impl GpuError {
             other => other,
         }
     }
-    #[doc(hidden)]
-    pub fn expect_size(
+
+    /// Converts a size to the `i32` that the BLAS takes.
+    pub(crate) fn blas_size(
+        operation: &'static str,
+        what: &'static str,
+        size: usize,
+    ) -> Result<i32> {
+        Self::expect_at_most(operation, what, size as u128, i32::MAX as usize)?;
+        Ok(size as i32)
+    }
+}
+
+impl ErrorExt for GpuError {
+    fn expect_size(
         operation: &'static str,
         what: impl std::fmt::Display,
         found: usize,
@@ -162,8 +175,7 @@ impl GpuError {
         Err(Self::ShapeMismatch { operation, what: what.to_string(), expected, found })
     }
 
-    #[doc(hidden)]
-    pub fn expect_at_most(
+    fn expect_at_most(
         operation: &'static str,
         what: &'static str,
         found: u128,
@@ -173,16 +185,6 @@ impl GpuError {
             return Ok(());
         }
         Err(Self::TooLarge { operation, what, limit, found })
-    }
-
-    /// Converts a size to the `i32` that the BLAS takes.
-    pub(crate) fn blas_size(
-        operation: &'static str,
-        what: &'static str,
-        size: usize,
-    ) -> Result<i32> {
-        Self::expect_at_most(operation, what, size as u128, i32::MAX as usize)?;
-        Ok(size as i32)
     }
 }
 

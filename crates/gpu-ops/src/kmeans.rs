@@ -7,14 +7,16 @@ use std::time::Duration;
 
 use crate::array::ndarray::Array2;
 use crate::devices::timed;
-use crate::driver::cpu::simd::dispatch;
-use crate::driver::cpu::threads::chunk_ranges;
-use crate::driver::cpu::zeroed_vec;
+use crate::driver::internal::simd::dispatch;
+use crate::driver::internal::threads::chunk_ranges;
+use crate::driver::internal::zeroed_vec;
 use crate::driver::{Context, DeviceBuffer, DeviceSlice};
 use crate::error::{GpuError, Result};
+use crate::internal::MetricExt;
 use crate::placement::{Placement, Work};
+use crate::search::HostRows;
 use crate::search::{Precision, context_of, nearest_row};
-use crate::{Hit, HostRows, Metric, Rows};
+use crate::{Hit, Metric, Rows};
 
 /// The initial centroids are chosen from a sample of this many rows per cluster, and of at least
 /// `MIN_CANDIDATES`.
@@ -237,7 +239,7 @@ impl<'a> Search<'a> {
         let placement = &self.placement;
         let all: DeviceSlice<'_, f32> =
             self.resident.as_ref().map_or(values[..].into(), DeviceBuffer::as_slice);
-        let mut nearest = crate::driver::cpu::vec_with_capacity(*count)?;
+        let mut nearest = crate::driver::internal::vec_with_capacity(*count)?;
         let piece =
             if placement.is_gpu() { *count } else { PRODUCTS_PER_PIECE.div_ceil(centroids.len()) };
         for part in chunk_ranges(0..*count, piece) {

@@ -24,6 +24,9 @@ mod search;
 mod slices;
 pub mod store;
 
+#[doc(hidden)]
+pub mod internal;
+
 pub use gpu_array as array;
 pub use gpu_array::{driver, solver};
 
@@ -41,11 +44,3 @@ pub use store::flat::FlatIndex;
 pub use store::index::VectorIndex;
 pub use store::params::SearchParams;
 pub use store::snapshot::{IndexReader, Snapshot};
-
-#[doc(hidden)]
-pub use {
-    devices::{on_each_device, split_over_devices, with_timing_events},
-    kmeans::{GpuUsage, kmeans_with_progress},
-    placement::{Work, gpus_for},
-    search::{HostRows, cosine_similarities_on},
-};

@@ -8,7 +8,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::array::ArrOgpuModule;
-use crate::driver::cpu::{threads, zeroed_vec};
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::ContextExt;
+use crate::driver::internal::{threads, zeroed_vec};
 use crate::driver::{
     self, Context, Device, DeviceBuffer, DeviceChoice, DeviceSlice, DeviceSliceMut,
 };
@@ -63,7 +65,8 @@ fn is_worth_starting_gpu(seconds: f64) -> bool {
     if seconds <= 0.0 {
         return false;
     }
-    let start = FIRST_JOB_SECONDS + if Device::has_opened_a_gpu() { 0.0 } else { OPENING_SECONDS };
+    let start = FIRST_JOB_SECONDS
+        + if crate::driver::internal::has_opened_a_gpu() { 0.0 } else { OPENING_SECONDS };
     let add = |forgone: u64| {
         let forgone = forgone.saturating_add((seconds * 1e6) as u64);
         if seconds > start || forgone as f64 > FORGONE_PER_START_COST * start * 1e6 {

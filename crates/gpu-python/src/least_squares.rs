@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use gpu_accel::array::linalg::{self, Model, Real, RowSummary};
 use gpu_accel::array::{DType, DynArray, GpuArray};
-use gpu_accel::driver::lock;
+use gpu_accel::driver::internal::lock;
 use pyo3::prelude::*;
 
 use crate::array::Array;

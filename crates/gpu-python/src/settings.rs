@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use gpu_accel::driver::Settings;
-use gpu_accel::driver::cpu::threads;
+use gpu_accel::driver::internal::threads;
 use pyo3::prelude::*;
 
 use crate::error::Result;

@@ -4,7 +4,9 @@ use std::ffi::c_void;
 
 use crate::cpu::{Cpu, Scalar};
 use crate::cuda::Cuda;
+use crate::driver::internal::ContextExt;
 use crate::driver::{Context, Stream, sys};
+use crate::internal::HandleExt;
 use crate::real::Backend;
 use crate::{Result, cusolverDnHandle_t};
 
@@ -25,21 +27,12 @@ impl DnHandle {
 
     /// A handle for `context`, bound to its default stream.
     pub fn on(context: &Context) -> Result<Self> {
-        let handle = Self::unopened(context);
+        let handle = Self::lazy(context);
         if let Some(cuda) = &handle.cuda {
             cuda.blas()?;
             cuda.solver()?;
         }
         Ok(handle)
-    }
-
-    /// Like [`on`](Self::on), but each of NVIDIA's libraries is opened by the first routine that needs it.
-    #[doc(hidden)]
-    pub fn unopened(context: &Context) -> Self {
-        Self {
-            context: context.clone(),
-            cuda: context.device().is_gpu().then(|| Cuda::new(context)),
-        }
     }
 
     /// The context that the handle serves, which says where its work runs.
@@ -86,6 +79,15 @@ impl DnHandle {
         match &self.cuda {
             Some(cuda) => cuda,
             None => &Cpu,
+        }
+    }
+}
+
+impl HandleExt for DnHandle {
+    fn lazy(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+            cuda: context.device().is_gpu().then(|| Cuda::new(context)),
         }
     }
 }

@@ -58,6 +58,9 @@ mod svd;
 mod triangular;
 mod tsqr;
 
+#[doc(hidden)]
+pub mod internal;
+
 pub use gpu_driver as driver;
 
 pub use cholesky::{potrf, potrf_strided_batched, potrs, potrs_strided_batched};
@@ -73,9 +76,6 @@ pub use real::Real;
 pub use svd::{gesvd, gesvd_strided_batched};
 pub use triangular::{trsm, trsm_strided_batched};
 pub use tsqr::tsqr;
-
-#[doc(hidden)]
-pub use product::half::{Half, half_products};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::ContextExt;
 use crate::driver::{
     Context, DeviceBuffer, DeviceMemory, DeviceMemoryMut, DeviceSlice, DeviceSliceMut, Pod,
 };

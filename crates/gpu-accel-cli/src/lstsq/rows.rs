@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use gpu_accel::array::linalg::LeastSquares;
 use gpu_accel::array::{ArrOgpuErr, ArrOgpuModule, CsvRows, GpuArray, s};
 use gpu_accel::driver::Device;
-use gpu_accel::ops::{Work, gpus_for};
+use gpu_accel::ops::internal::{Work, gpus_for};
 
 use super::Problem;
 use crate::output::counted;

@@ -11,7 +11,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
-use gpu_accel::array::{Element, Format, write_atomically};
+use gpu_accel::array::internal::write_atomically;
+use gpu_accel::array::{Element, Format};
 use gpu_accel::prelude::*;
 pub use left_out::{Omissions, print_result};
 use serde_json::Value;

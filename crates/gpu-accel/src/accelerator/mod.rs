@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use candle_core::{Device as CandleDevice, Error as CandleError, Result as CandleResult};
 
+use crate::driver::internal::ContextExt;
 use crate::driver::{self, Context, Device};
 
 /// The kind of device that a [`GPUAccelerator`] computes on.

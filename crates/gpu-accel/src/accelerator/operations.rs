@@ -7,9 +7,10 @@ use candle_core::{Error, Result};
 
 use super::{GPUAccelerator, wrap};
 use crate::array::{ArrOgpuErr, ArrOgpuModule};
-use crate::driver::cpu::threads::even_part;
+use crate::driver::internal::threads::even_part;
 use crate::ndarray::{Array1, Array2, ArrayRef, Dimension, s};
-use crate::ops::{GpuArrayOps, cosine_similarities_on, on_each_device, split_over_devices};
+use crate::ops::GpuArrayOps;
+use crate::ops::internal::{cosine_similarities_on, on_each_device, split_over_devices};
 
 /// The benchmark's matrices grow until one product takes this long, or is this large.
 const LONG_ENOUGH: Duration = Duration::from_millis(10);

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
-use super::storage::{Memory, Storage};
+use super::storage::{MAX_INLINE_BYTES, Memory, Storage};
 use super::{DynArray, Mode};
+use crate::driver::internal::BufferExt;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Pod};
 use crate::error::{ArrOgpuErr, Result, counted};
 use crate::kernels::BytesMut;
@@ -51,12 +52,41 @@ impl Factory {
         shape: &[usize],
         fill: impl FnOnce(&mut [u8]),
     ) -> Option<DynArray> {
-        let Self { device, mode } = self;
-        let mut buffer =
-            DeviceBuffer::scratch(&device.context, len_of(shape) * dtype.size()).ok()?;
+        let storage = self.filled_storage(len_of(shape) * dtype.size(), fill)?;
+        Some(self.array_over(storage, dtype, shape))
+    }
+
+    /// The storage of a [`filled`](Self::filled) array.
+    #[inline(always)]
+    pub(super) fn filled_storage(
+        self,
+        bytes: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Option<Arc<Storage>> {
+        let context = &self.device.context;
+        if bytes <= MAX_INLINE_BYTES && !context.device().is_gpu() {
+            return Some(Storage::inline(self.device, bytes, fill));
+        }
+        let mut buffer = DeviceBuffer::scratch(context, bytes).ok()?;
         fill(buffer.as_slice_mut().into_host()?);
-        let storage = Storage::with_memory(device, Memory::Owned(buffer));
-        Some(DynArray { storage, layout: Layout::dense(shape), dtype, is_writable: true, mode })
+        Some(Storage::with_memory(self.device, Memory::Owned(buffer)))
+    }
+
+    /// The row-major array that takes up all of `storage`.
+    #[inline(always)]
+    pub(super) fn array_over(
+        self,
+        storage: Arc<Storage>,
+        dtype: DType,
+        shape: &[usize],
+    ) -> DynArray {
+        DynArray {
+            storage,
+            layout: Layout::dense(shape),
+            dtype,
+            is_writable: true,
+            mode: self.mode,
+        }
     }
 
     pub fn zeroed(self, dtype: DType, shape: &[usize]) -> Result<Dense> {

@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 
 use super::storage::{Locks, Memory, Storage};
 use super::{DynArray, Mode};
-use crate::driver::ForeignMemory;
+use crate::driver::internal::ForeignMemory;
 use crate::error::{ArrOgpuErr, Result, counted};
 use crate::kernels::{Bytes, BytesMut};
 use crate::layout::Layout;

@@ -166,7 +166,7 @@ impl DynArray {
         let weights = weights.map(Self::ravel).transpose()?;
         // On a GPU, pieces would only add launches.
         let piece = if self.device().is_gpu() { self.len() } else { PIECE };
-        for range in crate::driver::cpu::threads::chunk_ranges(0..self.len(), piece) {
+        for range in crate::driver::internal::threads::chunk_ranges(0..self.len(), piece) {
             let weights = weights
                 .as_ref()
                 .map_or(Operand::from(1), |weights| weights.part(0, range.clone()).into());

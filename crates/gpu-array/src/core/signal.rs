@@ -142,7 +142,7 @@ fn correlate(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
 
 /// A block of results is a window of the signal times a Toeplitz matrix of the taps.
 fn correlate_blocks(signal: &DynArray, taps: &DynArray, out: &DynArray) -> Result<()> {
-    use crate::driver::cpu::threads::chunk_ranges;
+    use crate::driver::internal::threads::chunk_ranges;
 
     for some in chunk_ranges(0..taps.len(), MAX_PRODUCT_TAPS) {
         let width = some.len() + BLOCK - 1;

@@ -5,9 +5,11 @@
 //! another thread has one locked. The caller then takes the general path, which also reports any
 //! error.
 
-use super::storage::ReadGuard;
+use std::sync::Arc;
+
+use super::storage::{ReadGuard, Storage};
 use super::{DynArray, Operand};
-use crate::driver::cpu::{streaming, threads};
+use crate::driver::internal::{streaming, threads};
 use crate::kernels::reduce::{Fold, ShortFold};
 use crate::kernels::small::{self, Input, Operation, scratch_bytes, with_scratch};
 use crate::layout::{Shape, broadcast_shapes, len_of};
@@ -50,43 +52,69 @@ impl<'a> LockedOperand<'a> {
     }
 }
 
-/// `op` of the `operands` as `dtype`, in a new array. One or two contiguous operands of that dtype
-/// and one shape may have up to `max_len` elements, provided that the work needs neither threads
-/// nor streaming stores. Any others are broadcast or converted in scratch space, up to [`SMALL`]
-/// elements.
+/// `op` of the `operands` as `dtype`, in a new array of up to [`SMALL`] elements.
 #[inline(always)]
-pub(super) fn apply(
+pub(super) fn apply(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Option<DynArray> {
+    if let Some(result) = apply_directly(op, dtype, operands, SMALL) {
+        return Some(result);
+    }
+    apply_in_scratch(op, dtype, operands)
+}
+
+/// [`apply`] for one or two contiguous operands of that dtype and one shape. They may have up to
+/// `max_len` elements, provided that the work needs neither threads nor streaming stores.
+///
+/// Only the storage comes from a call, so the array itself is built where the caller wants it.
+#[inline(always)]
+pub(super) fn apply_directly(
     op: Op,
     dtype: DType,
     operands: &[Operand<'_>],
     max_len: usize,
 ) -> Option<DynArray> {
-    let operation = Operation::of(op, dtype)?;
-    let first = operands.iter().find_map(Operand::array)?;
+    let ([x, y] | [x @ y]) = operands else { return None };
+    let first = x.array().or(y.array())?;
+    let storage = run_kernel(op, dtype, x, y, max_len)?;
+    Some(first.factory().array_over(storage, op.output(dtype), first.shape()))
+}
+
+/// A unary operation is given its operand twice.
+#[inline(never)]
+fn run_kernel(
+    op: Op,
+    dtype: DType,
+    x: &Operand<'_>,
+    y: &Operand<'_>,
+    max_len: usize,
+) -> Option<Arc<Storage>> {
+    let (kernel, info) = op.kernel(dtype)?;
+    let first = x.array().or(y.array())?;
     let len = first.len();
     let is_direct = |operand: &Operand<'_>| match operand.array() {
         Some(array) => {
             array.dtype == dtype && array.shape().iter().eq(first.shape()) && array.is_contiguous()
         }
-        None => operation.info.takes_a_scalar,
+        None => info.takes_a_scalar,
     };
-    let ([x, y] | [x @ y]) = operands else {
-        return broadcast(operation, op.output(dtype), operands);
-    };
-    if !(is_direct(x) && is_direct(y)) {
-        return broadcast(operation, op.output(dtype), operands);
-    }
-    let bytes = len.saturating_mul(operation.info.cost + (operands.len() + 1) * dtype.size());
-    if len == 0 || len > max_len || threads::for_bytes(bytes) > 1 || streaming::is_worthwhile(bytes)
-    {
+    if len == 0 || len > max_len || !is_direct(x) || !is_direct(y) {
         return None;
+    }
+    if len > SMALL {
+        let bytes = len.saturating_mul(info.cost + (op.arity() + 1) * dtype.size());
+        if threads::for_bytes(bytes) > 1 || streaming::is_worthwhile(bytes) {
+            return None;
+        }
     }
 
     let (x, y) = (LockedOperand::new(x, dtype)?, LockedOperand::new(y, dtype)?);
     let (x, y) = (x.input().contiguous_bytes(dtype, len), y.input().contiguous_bytes(dtype, len));
-    first.factory().filled(op.output(dtype), first.shape(), |out| {
-        (operation.kernel)([x, y, y], out.into());
-    })
+    let bytes = len * op.output(dtype).size();
+    first.factory().filled_storage(bytes, |out| kernel([x, y, y], out.into()))
+}
+
+/// [`apply`] for operands that must be broadcast, gathered or converted first.
+pub(super) fn apply_in_scratch(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Option<DynArray> {
+    broadcast(Operation::of(op, dtype)?, op.output(dtype), operands)
 }
 
 /// [`DynArray::select`] as `dtype`.
@@ -156,7 +184,7 @@ impl DynArray {
             Some(op) => Some(Operation::of(op, dtype)?),
             None => None,
         };
-        let is_own = |array: &&Self| std::sync::Arc::ptr_eq(&array.storage, &self.storage);
+        let is_own = |array: &&Self| Arc::ptr_eq(&array.storage, &self.storage);
         let own = value.array().filter(is_own).filter(|array| small::converts(array.dtype, dtype));
         let locked = if own.is_some() {
             LockedOperand::Number([0; 2])

@@ -2,6 +2,7 @@
 //!
 //! Memory is reached only through [`Locks`], so handles may be used from any number of threads.
 
+use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
@@ -13,10 +14,16 @@ use std::sync::{
 use smallvec::SmallVec;
 
 use super::deferral::Node;
-use crate::driver::{DeviceBuffer, ForeignMemory, lock};
+use crate::driver::DeviceBuffer;
+use crate::driver::internal::SliceExt;
+use crate::driver::internal::SliceMutExt;
+use crate::driver::internal::{ForeignMemory, lock};
 use crate::error::{ArrOgpuErr, Result};
 use crate::kernels::{Bytes, BytesMut, Cpu};
 use crate::module::DeviceState;
+
+/// Enough for a 4 × 4 matrix of `f64`.
+pub(super) const MAX_INLINE_BYTES: usize = 128;
 
 pub(super) struct Storage {
     pub device: &'static DeviceState,
@@ -34,14 +41,36 @@ pub(super) struct Storage {
 enum Slot {
     Ready(Memory),
     Pending(OnceLock<Memory>),
+    Inline(InlineBytes),
+}
+
+/// A small host array's elements, which are kept in the storage itself to save an allocation.
+#[repr(C, align(16))]
+struct InlineBytes {
+    bytes: UnsafeCell<[u8; MAX_INLINE_BYTES]>,
+    len: usize,
+}
+
+// SAFETY: the bytes are reached only as the other kinds of memory are, under the storage's lock.
+unsafe impl Sync for InlineBytes {}
+// A panic leaves only plain bytes behind, as it does in a buffer.
+impl std::panic::RefUnwindSafe for InlineBytes {}
+
+impl InlineBytes {
+    #[inline(always)]
+    fn as_ptr(&self) -> *mut [u8] {
+        std::ptr::slice_from_raw_parts_mut(self.bytes.get().cast(), self.len)
+    }
 }
 
 impl Slot {
+    /// The memory, unless it is pending or inline.
     #[inline(always)]
     fn get(&self) -> Option<&Memory> {
         match self {
             Self::Ready(memory) => Some(memory),
             Self::Pending(memory) => memory.get(),
+            Self::Inline(_) => None,
         }
     }
 }
@@ -81,29 +110,53 @@ impl Storage {
         Self::new(device, Slot::Ready(memory), None)
     }
 
+    /// `len` bytes that `fill` writes. The device is the CPU, and they fit [`MAX_INLINE_BYTES`].
+    #[inline(always)]
+    pub fn inline(
+        device: &'static DeviceState,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Arc<Self> {
+        assert!(len <= MAX_INLINE_BYTES && !device.context.device().is_gpu());
+        let bytes = UnsafeCell::new([0; MAX_INLINE_BYTES]);
+        let storage = Self::new(device, Slot::Inline(InlineBytes { bytes, len }), None);
+        if let Slot::Inline(inline) = &storage.memory {
+            // SAFETY: nothing else has the storage yet.
+            fill(unsafe { &mut *inline.as_ptr() });
+        }
+        storage
+    }
+
     pub fn pending(device: &'static DeviceState, node: Node) -> Arc<Self> {
         Self::new(device, Slot::Pending(OnceLock::new()), Some(Arc::new(node)))
     }
 
     #[inline(always)]
     fn new(device: &'static DeviceState, memory: Slot, node: Option<Arc<Node>>) -> Arc<Self> {
-        Arc::new(Self {
+        // Allocating first lets the fields be written in place.
+        let storage = Arc::<Self>::new_uninit();
+        // SAFETY: the `Arc` is new, so nothing shares it.
+        let place = unsafe { &mut *Arc::as_ptr(&storage).cast_mut() };
+        place.write(Self {
             device,
             memory,
             access: RwLock::new(()),
             state: Mutex::new(State { node, ..State::default() }),
             has_error: false.into(),
             has_readers: false.into(),
-        })
+        });
+        // SAFETY: it has just been written.
+        unsafe { storage.assume_init() }
     }
 
     #[inline]
     pub fn is_pending(&self) -> bool {
-        self.memory.get().is_none()
+        matches!(&self.memory, Slot::Pending(memory) if memory.get().is_none())
     }
 
     pub fn is_owned(&self) -> bool {
-        matches!(self.memory.get(), Some(Memory::Owned(_)))
+        matches!(self.memory, Slot::Inline(_))
+            || matches!(self.memory.get(), Some(Memory::Owned(_)))
     }
 
     /// The work that gives the elements, unless it is done.
@@ -126,6 +179,10 @@ impl Storage {
     /// The memory, with no lock. Pending elements have none.
     #[inline(always)]
     fn all_bytes(&self) -> Option<Bytes<'_>> {
+        if let Slot::Inline(inline) = &self.memory {
+            // SAFETY: only the CPU has inline memory, and whoever uses the result holds the lock.
+            return Some(unsafe { Bytes::from_host_parts(&self.device.context, inline.as_ptr()) });
+        }
         Some(match self.memory.get()? {
             Memory::Owned(buffer) => buffer.as_slice(),
             Memory::Foreign(memory) => memory.as_slice(),

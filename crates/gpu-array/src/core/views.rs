@@ -214,9 +214,10 @@ impl DynArray {
         if sections == 0 {
             return Err(ArrOgpuErr::invalid("array_split", "there must be at least one section"));
         }
-        let mut parts = crate::driver::cpu::vec_with_capacity(sections)?;
-        let range =
-            |index| crate::driver::cpu::threads::even_part(self.shape()[axis], sections, index);
+        let mut parts = crate::driver::internal::vec_with_capacity(sections)?;
+        let range = |index| {
+            crate::driver::internal::threads::even_part(self.shape()[axis], sections, index)
+        };
         parts.extend((0..sections).map(|index| self.part(axis, range(index))));
         Ok(parts)
     }

@@ -4,6 +4,8 @@ use super::elementwise::plain_dtype;
 use super::{DynArray, Operand};
 use crate::Op;
 use crate::error::{ArrOgpuErr, Result};
+use crate::internal::ApplyExt;
+use crate::internal::UpdateExt;
 use crate::layout::AxisSet;
 
 /// Writing. It needs no `&mut`, since clones and views share the elements anyway. The value broadcasts
@@ -38,24 +40,6 @@ impl DynArray {
     pub fn assign_where<'a>(&self, mask: &Self, value: impl Into<Operand<'a>>) -> Result<()> {
         let value = self.prepare_value("assign", &value.into(), self.shape())?;
         self.assign(mask.local().select(value, self)?)
-    }
-
-    /// `self = op(self, value)`, in place. The result must be of the array's kind, or a lower one.
-    #[doc(hidden)]
-    pub fn update(&self, op: Op, value: Operand<'_>) -> Result<()> {
-        let operands = [self.into(), value.borrowed()];
-        if plain_dtype(op, &operands) == Some(self.dtype)
-            && op.output(self.dtype) == self.dtype
-            && self.small_write(Some(op), &value).is_some()
-        {
-            return Ok(());
-        }
-        let result = Self::apply(op, &[self.local().into(), value])?;
-        if result.dtype.kind() > self.dtype.kind() {
-            let reason = format!("it cannot hold the result, which is {}", result.dtype);
-            return Err(ArrOgpuErr::bad_type(op.name(), self.dtype, reason));
-        }
-        self.assign_result(&result)
     }
 
     /// Unlike an assigned value, a result may not have more axes than the array.
@@ -104,6 +88,24 @@ impl DynArray {
             array.layout.broadcast(operation, shape)?;
         }
         array.local().converted(self.dtype)
+    }
+}
+
+impl UpdateExt for DynArray {
+    fn update(&self, op: Op, value: Operand<'_>) -> Result<()> {
+        let operands = [self.into(), value.borrowed()];
+        if plain_dtype(op, &operands) == Some(self.dtype)
+            && op.output(self.dtype) == self.dtype
+            && self.small_write(Some(op), &value).is_some()
+        {
+            return Ok(());
+        }
+        let result = Self::apply(op, &[self.local().into(), value])?;
+        if result.dtype.kind() > self.dtype.kind() {
+            let reason = format!("it cannot hold the result, which is {}", result.dtype);
+            return Err(ArrOgpuErr::bad_type(op.name(), self.dtype, reason));
+        }
+        self.assign_result(&result)
     }
 }
 

@@ -5,7 +5,7 @@ use gpu_formats::{Scalar, Tensor};
 
 use super::{CHUNK_ELEMENTS, Format, InputFile, ReadOptions, in_file};
 use crate::core::Factory;
-use crate::driver::cpu::zeroed_vec;
+use crate::driver::internal::zeroed_vec;
 use crate::error::{ArrOgpuErr, Result};
 use crate::{DType, DynArray};
 

@@ -13,7 +13,7 @@ use super::load::{Reader, Runs, scalar_of};
 use super::{CHUNK_ELEMENTS, Format, InputFile, LeftOut, ReadOptions, in_file, io_error};
 use crate::core::Mode;
 use crate::driver::Device;
-use crate::driver::cpu::zeroed_vec;
+use crate::driver::internal::zeroed_vec;
 use crate::error::{ArrOgpuErr, Result};
 use crate::{ArrOgpuModule, DType, DynArray, Element, GpuArray};
 

@@ -26,6 +26,7 @@ use self::reduce::Reduce;
 use self::scan::Scan;
 use self::select::Select;
 use self::sort::Sort;
+use crate::driver::internal::KernelExt;
 use crate::driver::{DeviceSlice, DeviceSliceMut, Kernel, Launch};
 use crate::error::Result;
 use crate::layout::len_of;
@@ -88,7 +89,6 @@ static ALWAYS_WIDE: AtomicBool = AtomicBool::new(false);
 
 /// Makes every later launch in the process use 64-bit indices, so that a test can run those kernels
 /// on small arrays.
-#[doc(hidden)]
 pub fn use_wide_indices() {
     ALWAYS_WIDE.store(true, Relaxed);
 }

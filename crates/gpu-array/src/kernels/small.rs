@@ -144,7 +144,7 @@ pub(crate) struct Operation {
 impl Operation {
     #[inline(always)]
     pub fn of(op: Op, dtype: DType) -> Option<Self> {
-        let (kernel, info) = op.kernel(dtype)?;
+        let (kernel, &info) = op.kernel(dtype)?;
         Some(Self { kernel, info, dtypes: [dtype; 3] })
     }
 

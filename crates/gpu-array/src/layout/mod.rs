@@ -40,8 +40,24 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// The row-major layout of a shape that is known not to be too large.
-    #[inline]
+    #[inline(always)]
     pub fn dense(shape: &[usize]) -> Self {
+        // These are built in registers. Moving a layout that has just been written to memory stalls
+        // the processor for as long as a small operation takes.
+        let (lens, strides) = match *shape {
+            [] => ([0; 4], [0; 4]),
+            [len] => ([len, 0, 0, 0], [1, 0, 0, 0]),
+            [rows, columns] => ([rows, columns, 0, 0], [columns.max(1) as isize, 1, 0, 0]),
+            _ => return Self::dense_of_any_rank(shape),
+        };
+        Self {
+            shape: Shape::from_buf_and_len(lens, shape.len()),
+            strides: Strides::from_buf_and_len(strides, shape.len()),
+            offset: 0,
+        }
+    }
+
+    fn dense_of_any_rank(shape: &[usize]) -> Self {
         let mut strides: Strides = inline_copy(bytemuck::cast_slice(shape));
         let mut step = 1isize;
         for stride in strides.iter_mut().rev() {

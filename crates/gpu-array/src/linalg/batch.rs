@@ -3,6 +3,7 @@
 use super::working_dtype;
 use crate::core::{Dense, Factory};
 use crate::driver::DeviceBuffer;
+use crate::driver::internal::BufferExt;
 use crate::error::{ArrOgpuErr, Result};
 use crate::layout::{Shape, checked_len, unravel};
 use crate::solver::{DnHandle, NOT_FINITE};

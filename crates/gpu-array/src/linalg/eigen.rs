@@ -137,8 +137,8 @@ fn general(batch: &Batch, a: &DynArray, wants_vectors: bool) -> Result<(DynArray
     let n = batch.n as usize;
     let width = if wants_vectors { batch.n } else { 0 };
     let mut matrices = a.to_vec::<Complex<f64>>()?;
-    let mut values = crate::driver::cpu::zeroed_vec(batch.count as usize * n)?;
-    let mut vectors = crate::driver::cpu::zeroed_vec(values.len() * width as usize)?;
+    let mut values = crate::driver::internal::zeroed_vec(batch.count as usize * n)?;
+    let mut vectors = crate::driver::internal::zeroed_vec(values.len() * width as usize)?;
     let nonempty_matrices = if n == 0 { 0 } else { batch.count as usize };
     for position in 0..nonempty_matrices {
         let matrix = &mut matrices[position * n * n..][..n * n];

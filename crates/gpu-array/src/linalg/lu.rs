@@ -122,7 +122,7 @@ impl DynArray {
         let l = top_left(&factors, m, order).tril(-1)?;
         l.diagonal(0)?.assign(1)?;
 
-        let mut rows = crate::driver::cpu::vec_with_capacity(row_count)?;
+        let mut rows = crate::driver::internal::vec_with_capacity(row_count)?;
         rows.extend((0..batch.count).flat_map(|_| 0..i64::from(m)));
         for (position, pivot) in pivots.to_vec::<i32>()?.into_iter().enumerate() {
             let first = position / order as usize * m as usize;

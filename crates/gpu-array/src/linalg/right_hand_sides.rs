@@ -4,6 +4,7 @@ use super::batch::{Batch, ld_and_stride};
 use crate::DynArray;
 use crate::core::Dense;
 use crate::driver::DeviceBuffer;
+use crate::driver::internal::BufferExt;
 use crate::error::{ArrOgpuErr, Result, counted};
 use crate::layout::broadcast_shapes;
 

@@ -1,7 +1,7 @@
 //! The rows of the operation table, as methods of typed arrays and of expressions.
 //!
-//! An array's method is eager: it calls [`DynArray::compute_now`], which runs the CPU kernel
-//! directly where it can. An expression's method only adds a node to the graph.
+//! An array's method is eager: it runs the CPU's kernel directly where it can, and otherwise
+//! calls [`DynArray::compute_now`]. An expression's method only adds a node to the graph.
 
 use super::{AbleElementWise, ArrayBase, Expr, GpuArray, IntoExpr, Storage};
 use crate::error::Result;
@@ -30,6 +30,9 @@ macro_rules! result_element {
 ///     T: Arithmetic,
 /// {
 ///     let operands = &[(&self.array).into(), y.operand().0];
+///     if let Some(result) = DynArray::compute_directly(Op::add, T::DTYPE, operands) {
+///         return Ok(GpuArray::wrap(result));
+///     }
 ///     DynArray::compute_now(Op::add, T::DTYPE, operands).map(GpuArray::wrap)
 /// }
 /// ```
@@ -59,6 +62,9 @@ macro_rules! define_eager_methods {
                 T: $bound,
             {
                 let operands = &[(&self.array).into() $(, $y.operand().0)*];
+                if let Some(result) = DynArray::compute_directly(Op::$name, T::DTYPE, operands) {
+                    return Ok(GpuArray::wrap(result));
+                }
                 DynArray::compute_now(Op::$name, T::DTYPE, operands).map(GpuArray::wrap)
             }
         )*}
@@ -100,7 +106,6 @@ macro_rules! define_expression_methods {
 with_operations!(define_expression_methods);
 
 /// For a caller that has the row as a value. Both panic unless it takes that many arguments of `T`.
-#[doc(hidden)]
 impl Op {
     /// The eager method, cast to `U`.
     pub fn apply_to_arrays<T: Element, U: Element>(
@@ -109,7 +114,10 @@ impl Op {
     ) -> Result<GpuArray<U>> {
         assert!(arguments.len() == self.arity() && self.result_type(T::DTYPE).is_some());
         let operands: Vec<_> = arguments.iter().map(|argument| argument.operand().0).collect();
-        GpuArray::adopt(DynArray::compute_now(self, T::DTYPE, &operands)?)
+        match DynArray::compute_directly(self, T::DTYPE, &operands) {
+            Some(result) => GpuArray::adopt(result),
+            None => GpuArray::adopt(DynArray::compute_now(self, T::DTYPE, &operands)?),
+        }
     }
 
     /// The method of expressions, cast to `U`.

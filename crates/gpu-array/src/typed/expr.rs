@@ -9,6 +9,7 @@ use super::{ArrayBase, GpuArray, Storage};
 use crate::core::{Factory, Mode};
 use crate::driver::{DeviceSlice, DeviceSliceMut, Pod};
 use crate::error::Result;
+use crate::internal::ExprExt;
 use crate::module::DeviceState;
 use crate::{DType, DynArray, Element, Op, Operand};
 
@@ -74,16 +75,14 @@ fn within_limit(result: Result<DynArray>, dtype: DType) -> DynArray {
     }
 }
 
-/// For the layer above, whose operands are slices that it only borrows.
-#[doc(hidden)]
-impl<'a, T: Element + Pod> Expr<'a, T> {
-    pub fn from_device_slice(slice: &DeviceSlice<'a, T>, shape: &[usize]) -> Result<Self> {
+impl<'a, T: Element + Pod> ExprExt<'a, T> for Expr<'a, T> {
+    fn from_device_slice(slice: &DeviceSlice<'a, T>, shape: &[usize]) -> Result<Self> {
         // SAFETY: the expression, and all that is made from it, can be used only during `'a`.
         let array = unsafe { DynArray::borrowing(slice.cast()?, T::DTYPE, shape, false) }?;
         Ok(Self::new(Ok(array)))
     }
 
-    pub fn eval_into_device_slice(&self, slice: DeviceSliceMut<'_, T>) -> Result<()> {
+    fn eval_into_device_slice(&self, slice: DeviceSliceMut<'_, T>) -> Result<()> {
         // SAFETY: the slice is ours for this call, which the array does not outlive.
         let out = unsafe {
             DynArray::borrowing(slice.as_slice().cast()?, T::DTYPE, &[slice.len()], true)
@@ -91,8 +90,7 @@ impl<'a, T: Element + Pod> Expr<'a, T> {
         out.assign(&self.array)
     }
 
-    /// The softmax, with its last pass left to run.
-    pub fn softmax_expr(&self, axis: u32) -> Result<Self> {
+    fn softmax_expr(&self, axis: u32) -> Result<Self> {
         Ok(Self::new(Ok(self.array.softmax(axis as isize)?)))
     }
 }

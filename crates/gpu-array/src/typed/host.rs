@@ -6,7 +6,7 @@ use super::metadata::lens;
 use super::{ArrayBase, GpuArray, Storage};
 use crate::core::{Factory, Mode};
 use crate::driver::Device;
-use crate::driver::cpu::vec_with_capacity;
+use crate::driver::internal::vec_with_capacity;
 use crate::error::{ArrOgpuErr, Result};
 use crate::{ArrOgpuModule, DynArray, Element};
 

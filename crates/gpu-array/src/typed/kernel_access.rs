@@ -2,6 +2,7 @@
 
 use super::{ArrayBase, GpuArray, Storage, StorageMut};
 use crate::core::{Dense, Factory, Mode};
+use crate::driver::internal::BufferExt;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Pod};
 use crate::error::{ArrOgpuErr, Result};
 use crate::layout::Layout;

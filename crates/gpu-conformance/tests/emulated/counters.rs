@@ -121,9 +121,12 @@ fn jobs_that_each_save_little_go_to_the_gpu_once_they_add_up() {
     isolated(&[("GPU_ACCEL_DEVICE", "auto"), ("GPU_ACCEL_THREADS", "1")], || {
         // It would take one core a tenth of a second.
         let job = || {
-            gpu_accel::ops::gpus_for(gpu_accel::ops::Work { values: 1000, flops: 5e9 })
-                .unwrap()
-                .len()
+            gpu_accel::ops::internal::gpus_for(gpu_accel::ops::internal::Work {
+                values: 1000,
+                flops: 5e9,
+            })
+            .unwrap()
+            .len()
         };
         let gpus = Vec::from_iter((0..100).map(|_| job()));
         assert!(gpus.is_sorted() && gpus[30] == 0 && gpus[99] == 1, "{gpus:?}");

@@ -104,9 +104,12 @@ fn under_auto_a_search_too_small_to_repay_the_streaming_stays_on_the_cpu() {
         let index = FlatIndex::from_rows(&random(0, 8000), Metric::L2).unwrap();
         // A long job has paid for the GPUs' start.
         assert_eq!(
-            gpu_accel::ops::gpus_for(gpu_accel::ops::Work { values: 0, flops: 1e13 })
-                .unwrap()
-                .len(),
+            gpu_accel::ops::internal::gpus_for(gpu_accel::ops::internal::Work {
+                values: 0,
+                flops: 1e13
+            })
+            .unwrap()
+            .len(),
             3
         );
         for (queries, on_gpus) in [(1, false), (7, false), (12, true)] {

@@ -23,7 +23,7 @@ impl<T> Default for Aligned<T> {
     /// ```compile_fail,E0080
     /// #[repr(align(128))]
     /// struct Wide([u8; 128]);
-    /// gpu_driver::cpu::Aligned::<Wide>::default();
+    /// gpu_driver::internal::Aligned::<Wide>::default();
     /// ```
     fn default() -> Self {
         // Every constructor goes through this one, so the check covers them all.

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::{memory, threads};
+use crate::Result;
 use crate::backend::{Allocation, Backend, Handle};
-use crate::{Result, lock};
+use crate::internal::lock;
 
 pub(crate) struct Cpu;
 

@@ -221,7 +221,7 @@ impl Dot<fearless_simd::Neon> for DotProd {
 #[doc(hidden)]
 macro_rules! simd_dispatch_dot {
     (($simd:pat, $dot:pat) => $body:expr) => {{
-        use $crate::cpu::{bytes, simd::Level, simd::Simd};
+        use $crate::internal::{bytes, simd::Level, simd::Simd};
         macro_rules! with {
             ($enabler:expr, $tokens:expr) => {{
                 let ($simd, $dot) = $tokens;

@@ -1,6 +1,4 @@
 //! The CPU as a device, and the SIMD and thread policy that the layers above share.
-//!
-//! This module is for those layers alone, and may change in any release.
 
 mod aligned;
 mod backend;

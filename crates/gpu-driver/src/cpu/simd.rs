@@ -173,7 +173,7 @@ pub fn apart<R>(kernel: impl FnOnce() -> R) -> R {
 #[doc(hidden)]
 macro_rules! simd_dispatch {
     (narrow $simd:pat => $body:expr) => {{
-        use $crate::cpu::simd::Level;
+        use $crate::internal::simd::Level;
         match Level::narrow() {
             #[cfg(target_arch = "x86_64")]
             Level::Avx2(token) => $crate::simd_dispatch!(@with token, $simd => $body),
@@ -183,7 +183,7 @@ macro_rules! simd_dispatch {
         }
     }};
     ($simd:pat => $body:expr) => {{
-        use $crate::cpu::simd::Level;
+        use $crate::internal::simd::Level;
         match Level::current() {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512(token) => $crate::simd_dispatch!(@with token, $simd => $body),
@@ -195,11 +195,11 @@ macro_rules! simd_dispatch {
         }
     }};
     (@portable $simd:pat => $body:expr) => {{
-        let $simd = $crate::cpu::simd::Fallback::new();
-        $crate::cpu::simd::apart(#[inline(always)] || $body)
+        let $simd = $crate::internal::simd::Fallback::new();
+        $crate::internal::simd::apart(#[inline(always)] || $body)
     }};
     (@with $token:ident, $simd:pat => $body:expr) => {{
         let $simd = $token;
-        $crate::cpu::simd::Simd::vectorize($token, #[inline(always)] || $body)
+        $crate::internal::simd::Simd::vectorize($token, #[inline(always)] || $body)
     }};
 }

@@ -4,9 +4,10 @@ use std::ptr;
 use std::time::Duration;
 
 use super::Gpu;
+use crate::Result;
 use crate::backend::{Allocation, Backend, Handle};
+use crate::internal::lock;
 use crate::sys::types::driver::{CUdeviceptr, CUevent_flags, CUstream_flags};
-use crate::{Result, lock};
 
 /// Up to this size the driver's own copy is as quick as ours through pinned memory.
 const DIRECT_DOWNLOAD_BYTES: usize = 1 << 20;

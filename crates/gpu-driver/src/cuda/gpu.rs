@@ -45,7 +45,8 @@ type GpuSlots = [OnceLock<Result<Gpu>>];
 
 static GPU_SLOTS: OnceLock<Result<Box<GpuSlots>>> = OnceLock::new();
 
-pub(crate) fn has_opened_a_gpu() -> bool {
+/// Whether the process has opened a GPU already, which is slow the first time. This call opens none.
+pub fn has_opened_a_gpu() -> bool {
     let is_open = |slot: &OnceLock<Result<Gpu>>| matches!(slot.get(), Some(Ok(_)));
     matches!(GPU_SLOTS.get(), Some(Ok(gpu_slots)) if gpu_slots.iter().any(is_open))
 }

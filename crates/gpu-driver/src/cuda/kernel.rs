@@ -10,8 +10,10 @@ use super::disk_cache::Entry;
 use super::nvrtc::Compiler;
 use super::{Gpu, Launch};
 use crate::backend::Handle;
+use crate::internal::KernelExt;
+use crate::internal::lock;
 use crate::sys::types::driver::{CUmodule, CUresult};
-use crate::{Context, Error, Result, Stream, lock};
+use crate::{Context, Error, Result, Stream};
 
 /// What a GPU has loaded, which stays until the process ends.
 #[derive(Default)]
@@ -56,19 +58,6 @@ impl Kernel {
         Self::find_or_build(context, &key, name, &[], &|| source.into())
     }
 
-    /// Compiles a kernel for the layers above. `key` starts with a letter and determines the source
-    /// and the name, so `source` is called only for a new key. Multiplications and additions are
-    /// not fused, so they round as on the CPU.
-    #[doc(hidden)]
-    pub fn cached(
-        context: &Context,
-        key: &[u8],
-        name: &str,
-        source: impl Fn() -> String,
-    ) -> Result<Self> {
-        Self::find_or_build(context, key, name, &["--fmad=false"], &source)
-    }
-
     /// Starts a launch on `stream`. Give the arguments in the kernel's order.
     pub fn on<'a>(&self, stream: &'a Stream) -> Launch<'a> {
         Launch::new(self, stream)
@@ -88,6 +77,17 @@ impl Kernel {
         let function = function_in(gpu, module_of(gpu, &source(), name, options)?, name)?;
         lock(&gpu.kernels).functions.insert(key.into(), function);
         Ok(Self { context: context.clone(), function })
+    }
+}
+
+impl KernelExt for Kernel {
+    fn cached(
+        context: &Context,
+        key: &[u8],
+        name: &str,
+        source: impl Fn() -> String,
+    ) -> Result<Self> {
+        Self::find_or_build(context, key, name, &["--fmad=false"], &source)
     }
 }
 

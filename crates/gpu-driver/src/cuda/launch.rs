@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use smallvec::SmallVec;
 
 use super::Kernel;
+use crate::internal::ContextExt;
 use crate::{DeviceSlice, DeviceSliceMut, Error, Pod, Result, Stream};
 
 /// The extent of a grid or a block. A `u32`, or an array of two or three, converts into it.

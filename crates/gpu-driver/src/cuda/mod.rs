@@ -10,7 +10,7 @@ mod nvrtc;
 mod staging;
 
 pub use current::Current;
-pub use gpu::GpuProperties;
-pub(crate) use gpu::{Gpu, gpu_count, has_opened_a_gpu, usable_gpu};
+pub(crate) use gpu::{Gpu, gpu_count, usable_gpu};
+pub use gpu::{GpuProperties, has_opened_a_gpu};
 pub use kernel::Kernel;
 pub use launch::{Dim3, Launch};

@@ -8,10 +8,11 @@
 use std::{ptr, slice};
 
 use super::Gpu;
+use crate::Result;
 use crate::backend::{Backend, Handle};
 use crate::cpu::threads;
+use crate::internal::lock;
 use crate::sys::types::driver::CUdeviceptr;
-use crate::{Result, lock};
 
 /// Long enough to hide a copy's fixed cost, and short enough to stay in the host's cache.
 const BUFFER_BYTES: usize = 8 << 20;

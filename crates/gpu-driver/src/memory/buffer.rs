@@ -6,6 +6,8 @@ use std::ops::RangeBounds;
 
 use super::pool::Block;
 use super::{DeviceSlice, DeviceSliceMut};
+use crate::internal::BufferExt;
+use crate::internal::SliceMutExt;
 use crate::{Context, Error, Pod, Result};
 
 /// `len` elements in a device's memory: the device's `Box<[T]>`.
@@ -49,33 +51,6 @@ impl<T: Pod> DeviceBuffer<T> {
         let mut buffer = Self::scratch(context, values.len())?;
         buffer.copy_from_host(values)?;
         Ok(buffer)
-    }
-
-    /// A buffer that holds whatever its memory last held, for a layer that writes all of it next.
-    ///
-    /// Reading it first gives arbitrary values, but is sound: the CPU's memory starts as zeros, a
-    /// GPU's reaches Rust only as a copy that the driver wrote, and any bytes are a valid `T`.
-    #[doc(hidden)]
-    #[inline]
-    pub fn scratch(context: &Context, len: usize) -> Result<Self> {
-        const { assert!(align_of::<T>() <= 64, "device memory is aligned to 64 bytes") };
-        let element_size = size_of::<T>();
-        let bytes = len.checked_mul(element_size).filter(|&bytes| bytes <= isize::MAX as usize / 2);
-        let block = match bytes {
-            None => return Err(Error::SizeOverflow { len, element_size }),
-            Some(0) => None,
-            Some(bytes) => Some(context.pool().take(context, bytes)?),
-        };
-        Ok(Self { context: context.clone(), block, len, element: PhantomData })
-    }
-
-    /// The same memory, as bytes.
-    #[doc(hidden)]
-    pub fn into_bytes(mut self) -> DeviceBuffer<u8> {
-        let context = self.context.clone();
-        let block = self.block.take();
-        let len = self.len * size_of::<T>();
-        DeviceBuffer { context, block, len, element: PhantomData }
     }
 
     /// The number of elements.
@@ -138,6 +113,28 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Waits for the last write, and gives the elements.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.as_slice().to_vec()
+    }
+}
+
+impl<T: Pod> BufferExt for DeviceBuffer<T> {
+    #[inline]
+    fn scratch(context: &Context, len: usize) -> Result<Self> {
+        const { assert!(align_of::<T>() <= 64, "device memory is aligned to 64 bytes") };
+        let element_size = size_of::<T>();
+        let bytes = len.checked_mul(element_size).filter(|&bytes| bytes <= isize::MAX as usize / 2);
+        let block = match bytes {
+            None => return Err(Error::SizeOverflow { len, element_size }),
+            Some(0) => None,
+            Some(bytes) => Some(context.pool().take(context, bytes)?),
+        };
+        Ok(Self { context: context.clone(), block, len, element: PhantomData })
+    }
+
+    fn into_bytes(mut self) -> DeviceBuffer<u8> {
+        let context = self.context.clone();
+        let block = self.block.take();
+        let len = self.len * size_of::<T>();
+        DeviceBuffer { context, block, len, element: PhantomData }
     }
 }
 

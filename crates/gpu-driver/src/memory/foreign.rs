@@ -13,7 +13,6 @@ type Deleter = Box<dyn FnOnce() + Send>;
 
 /// Someone else's memory, whose uses are ordered across streams like a buffer's. Dropping it waits
 /// for the work that is queued on it, and then calls its deleter.
-#[doc(hidden)]
 pub struct ForeignMemory {
     context: Context,
     start: *mut u8,

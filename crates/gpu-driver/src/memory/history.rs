@@ -8,7 +8,8 @@ use std::sync::Mutex;
 
 use smallvec::SmallVec;
 
-use crate::{Result, Stream, lock};
+use crate::internal::lock;
+use crate::{Result, Stream};
 
 /// The streams that may still have work queued on a block. It stays with the block in the pool, so
 /// the next owner's first write waits for the last owner's readers.

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::history::StreamHistory;
 use crate::backend::Allocation;
-use crate::{Context, Error, Result, lock, settings};
+use crate::internal::lock;
+use crate::{Context, Error, Result, settings};
 
 /// Bounds the search for a block of the right size.
 const MAX_BLOCKS: usize = 1024;

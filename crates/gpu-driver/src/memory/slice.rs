@@ -5,6 +5,9 @@ use std::ops::{Bound, RangeBounds};
 
 use super::DeviceBuffer;
 use super::history::StreamHistory;
+use crate::internal::ContextExt;
+use crate::internal::SliceExt;
+use crate::internal::SliceMutExt;
 use crate::{Context, Error, Pod, Result, Stream, cpu};
 
 /// Borrowed elements in a device's memory: the device's `&[T]`.
@@ -55,13 +58,6 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     #[inline]
     pub fn context(&self) -> &Context {
         &self.context
-    }
-
-    /// Where the elements start, to compare or to test for alignment. It makes no stream wait.
-    #[doc(hidden)]
-    #[inline]
-    pub fn address(&self) -> usize {
-        self.start.addr()
     }
 
     /// A part of the slice.
@@ -158,22 +154,24 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     }
 }
 
+impl<T: Pod> SliceExt<T> for DeviceSlice<'_, T> {
+    #[inline]
+    unsafe fn from_host_parts(cpu: &Context, elements: *mut [T]) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::from_parts(cpu.clone(), elements.cast(), elements.len(), None) }
+    }
+
+    #[inline]
+    fn address(&self) -> usize {
+        self.start.addr()
+    }
+}
+
 /// Exclusively borrowed elements in a device's memory: the device's `&mut [T]`.
 #[derive(Debug)]
 pub struct DeviceSliceMut<'a, T>(DeviceSlice<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<'a, T: Pod> DeviceSliceMut<'a, T> {
-    /// For a layer that keeps readers and writers apart by itself.
-    ///
-    /// # Safety
-    ///
-    /// The elements are writable, and nothing else uses their block during `'a`.
-    #[doc(hidden)]
-    #[inline]
-    pub unsafe fn assume_exclusive(slice: DeviceSlice<'a, T>) -> Self {
-        Self(slice, PhantomData)
-    }
-
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {
@@ -274,6 +272,13 @@ impl<'a, T: Pod> DeviceSliceMut<'a, T> {
     fn destination(&mut self, stream: &Stream) -> Result<Option<*mut u8>> {
         let start = self.device_ptr_mut(stream)?;
         Ok(if self.0.bytes() == 0 { None } else { Some(start.cast()) })
+    }
+}
+
+impl<'a, T: Pod> SliceMutExt<'a, T> for DeviceSliceMut<'a, T> {
+    #[inline]
+    unsafe fn assume_exclusive(slice: DeviceSlice<'a, T>) -> Self {
+        Self(slice, PhantomData)
     }
 }
 

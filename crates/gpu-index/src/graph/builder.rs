@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use crate::driver::{Device, DeviceChoice};
 use crate::graph::index::GraphIndex;
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;

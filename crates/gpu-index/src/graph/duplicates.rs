@@ -40,7 +40,7 @@ impl Duplicates {
 
     #[inline(always)]
     pub fn prefetch(&self, slot: u32) {
-        crate::driver::cpu::simd::prefetch(self.next.at(slot as usize));
+        crate::driver::internal::simd::prefetch(self.next.at(slot as usize));
     }
 
     /// A row that has no duplicates is the head of its own chain.

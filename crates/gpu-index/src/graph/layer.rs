@@ -2,8 +2,8 @@
 
 use super::{DEGREE, Links, sketch};
 use crate::Result;
-use crate::driver::cpu::simd::prefetch;
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::prefetch;
+use crate::driver::internal::threads;
 use crate::ops::store::bits::Bits;
 use crate::ops::store::pages::Paged;
 use crate::ops::store::shared_map::SharedMap;

@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{DEGREE, Links};
 use crate::Metric;
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::simd::*;
 use crate::space::frame::{CHUNK, unpack};
 use crate::space::signs::{self, Quantiser, ResidualTerms, Tables};
 use crate::space::{Points, Precision};

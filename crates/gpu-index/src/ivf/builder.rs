@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::storage::Storage;
 use super::{IvfIndex, train};
 use crate::driver::{Device, DeviceChoice};
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::catalog::Catalog;
 use crate::ops::store::file::io_error;

@@ -5,8 +5,8 @@
 
 use crate::Result;
 use crate::array::ndarray::{Array2, ArrayView2};
-use crate::driver::cpu::bytes::Dot;
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::bytes::Dot;
+use crate::driver::internal::simd::*;
 use crate::ops::{KMeansOptions, kmeans};
 use crate::space::frame::{self, CHUNK};
 use crate::space::{Code, Norms};

@@ -8,7 +8,7 @@ use super::list::{Codes, List, Terms};
 use super::storage::Storage;
 use super::{IvfConfig, NONE, Partition, train};
 use crate::Result;
-use crate::driver::cpu::bytes::dispatch_dot;
+use crate::driver::internal::bytes::dispatch_dot;
 use crate::progress::ProgressSpan;
 use crate::space::Code;
 use crate::space::frame::{MAX_COORDINATE, Rotated};

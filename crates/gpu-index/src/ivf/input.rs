@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::{IvfBuilder, IvfIndex};
+use crate::array::internal::files_below;
 use crate::array::ndarray::Array2;
-use crate::array::{ReadOptions, VectorFile, files_below};
+use crate::array::{ReadOptions, VectorFile};
 use crate::ops::check_f32_ranking;
 use crate::ops::store::batch::expect_count;
 use crate::ops::store::column_names::ColumnNames;

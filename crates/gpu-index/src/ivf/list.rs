@@ -12,8 +12,8 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use crate::array::bf16;
 use crate::driver::DeviceBuffer;
-use crate::driver::cpu::simd::*;
-use crate::driver::cpu::vec_with_capacity;
+use crate::driver::internal::simd::*;
+use crate::driver::internal::vec_with_capacity;
 use crate::space::Code;
 use crate::space::frame::{CHUNK, unpack};
 use crate::space::signs::{self, LANES, Quantiser, ResidualTerms};

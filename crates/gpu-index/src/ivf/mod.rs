@@ -33,7 +33,7 @@ pub use builder::{IvfBuilder, IvfConfig};
 use self::centroids::Centroids;
 use self::list::List;
 use self::storage::Storage;
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::catalog::Catalog;
 use crate::ops::store::index::Structure;

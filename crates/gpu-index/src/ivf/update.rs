@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::edit::Editor;
 use super::storage::Storage;
 use super::{IvfIndex, train};
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::index::Structure;
 use crate::ops::store::params::Effort;

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::drift::{Signal, SignalStats};
 use super::method::{SearchMethod, WalkRequest};
 use super::{MIN_WIDTH, mean_and_error};
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::filter::{Filter, Selection};
 use crate::ops::store::ids::Ids;
 use crate::progress::ProgressSpan;

@@ -1,8 +1,8 @@
 //! What the planner needs of an index. Costs are modelled nanoseconds of one thread.
 
 use super::drift::Signal;
-use crate::driver::cpu::threads;
-use crate::ops::HostRows;
+use crate::driver::internal::threads;
+use crate::ops::internal::HostRows;
 use crate::ops::store::filter::Selection;
 use crate::ops::store::ids::Ids;
 use crate::{Hit, Result};

@@ -13,6 +13,7 @@ use super::method::SearchMethod;
 use super::monitor::{Monitor, SearchKind};
 use super::plan::{self, Goal, Plan};
 use super::weighting::Walks;
+use crate::ops::internal::ParamsExt;
 use crate::ops::store::file::{Reader, Writer};
 use crate::ops::store::params::Effort;
 use crate::{Result, SearchParams};

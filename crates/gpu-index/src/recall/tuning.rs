@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::calibration::MAX_QUERIES;
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::file::{Reader, Writer};
 use crate::ops::store::rows::expect_dim;
 use crate::random::sample;

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 
 use super::audit::{Audit, Curve};
 use super::drift::{FEATURES, OutlierCount, Signal, SignalStats};
-use crate::driver::cpu::simd::dispatch;
+use crate::driver::internal::simd::dispatch;
 
 /// The latest audits that are kept. It is a power of two.
 const WINDOW: usize = 1024;

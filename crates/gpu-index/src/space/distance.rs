@@ -1,8 +1,8 @@
 //! The inner loops of the two precisions: products of codes, and differences of rows.
 
 use super::frame::{BIAS, Norms};
-use crate::driver::cpu::bytes::Dot;
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::bytes::Dot;
+use crate::driver::internal::simd::*;
 
 /// A vector as seven-bit coordinates.
 #[derive(Clone, Copy)]

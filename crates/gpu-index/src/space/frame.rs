@@ -9,7 +9,8 @@ use super::distance::Scaled;
 use super::rotation::Rotation;
 use super::whitening::Whitening;
 use crate::Metric;
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::simd::*;
+use crate::ops::internal::MetricExt;
 use crate::ops::store::pages::Paged;
 use crate::random::sample;
 

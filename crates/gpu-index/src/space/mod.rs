@@ -22,9 +22,9 @@ pub use frame::{Frame, Norms};
 
 use crate::Result;
 use crate::driver::Pod;
-use crate::driver::cpu::bytes::dispatch_dot;
-use crate::driver::cpu::simd::{dispatch, prefetch, prefetch_all};
-use crate::driver::cpu::threads;
+use crate::driver::internal::bytes::dispatch_dot;
+use crate::driver::internal::simd::{dispatch, prefetch, prefetch_all};
+use crate::driver::internal::threads;
 use crate::ops::store::pages::{PAGE, Paged};
 
 /// Codes tell a row's neighbours apart if the one of this rank is farther than...

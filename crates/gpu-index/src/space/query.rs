@@ -1,8 +1,8 @@
 //! A query, in the forms that rows are scored with. A lower score is nearer.
 
 use crate::Metric;
-use crate::driver::cpu::bytes::{Dot, dispatch_dot};
-use crate::driver::cpu::simd::{Simd, dispatch};
+use crate::driver::internal::bytes::{Dot, dispatch_dot};
+use crate::driver::internal::simd::{Simd, dispatch};
 use crate::space::frame::{Rotated, inverse_length};
 use crate::space::signs::Tables;
 use crate::space::{Code, Frame, Norms, Points, Scaled};

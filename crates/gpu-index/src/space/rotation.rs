@@ -1,7 +1,7 @@
 //! A random rotation in `n log n` steps. It spreads a vector's length evenly over its coordinates, so
 //! that a few bits for each describe it well.
 
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::simd::*;
 use crate::random::mix;
 
 /// Two rounds of random signs and butterflies. The first mixes every coordinate into every other, and a

@@ -8,7 +8,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::simd::*;
 
 /// The residuals whose bits are interleaved. Each eight coordinates have a byte for each of them.
 pub const LANES: usize = 32;

@@ -12,8 +12,8 @@ use super::frame::inverse_length;
 use crate::Result;
 use crate::array::{ArrOgpuModule, linalg};
 use crate::driver::Device;
-use crate::driver::cpu::simd::{Simd, dispatch};
-use crate::ops::HostRows;
+use crate::driver::internal::simd::{Simd, dispatch};
+use crate::ops::internal::HostRows;
 use crate::random::sample;
 
 const MAX_DIRECTIONS: usize = 32;

@@ -14,11 +14,11 @@ use super::codes::{CodedQueries, Encoder, PANEL, Terms, groups, panel_len};
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
 use super::task::{MIN_SCREENED, Task};
-use crate::driver::cpu::Aligned;
-use crate::driver::cpu::bytes::{Dot, dispatch_dot};
-use crate::driver::cpu::simd::{Bytes, prefetch};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdInt, SimdMask, registers};
-use crate::driver::cpu::threads::chunk_ranges;
+use crate::driver::internal::Aligned;
+use crate::driver::internal::bytes::{Dot, dispatch_dot};
+use crate::driver::internal::simd::{Bytes, prefetch};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, SimdInt, SimdMask, registers};
+use crate::driver::internal::threads::chunk_ranges;
 use crate::error::Result;
 use crate::store::bits::set_bits;
 

@@ -19,8 +19,8 @@ use std::ops::Range;
 use super::base::Base;
 use super::host::RowSlice;
 use super::screen::{Screen, lanes, load};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdNarrow, dispatch};
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, SimdNarrow, dispatch};
+use crate::driver::internal::threads;
 use crate::error::Result;
 use crate::store::pages::{PAGE, Paged};
 
@@ -29,7 +29,7 @@ pub(crate) const PANEL: usize = PAGE;
 /// Sums of this many products of bytes fit an `i32`.
 pub const MAX_DIMENSIONS: usize = 1 << 16;
 /// The largest magnitude of a row's code. Codes are stored with `ROW_OFFSET` added, as the unsigned
-/// bytes below 128 that [`Dot`](crate::driver::cpu::bytes::Dot) takes.
+/// bytes below 128 that [`Dot`](crate::driver::internal::bytes::Dot) takes.
 const MAX_ROW_CODE: i8 = 63;
 const ROW_OFFSET: i8 = MAX_ROW_CODE + 1;
 /// Vectors below this are rounded as if they reached it, which keeps the step and its inverse normal.

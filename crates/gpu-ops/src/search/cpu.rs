@@ -14,9 +14,10 @@ use super::rows::Matrix;
 use super::screen::Screen;
 use super::task::Task;
 use super::{Backend, Metric, Neighbors};
-use crate::driver::cpu::simd::dispatch;
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::dispatch;
+use crate::driver::internal::threads;
 use crate::error::Result;
+use crate::internal::NeighborsExt;
 use crate::store::pages::Paged;
 
 /// More queries than this outgrow the second-level cache.

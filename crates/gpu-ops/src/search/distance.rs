@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdWiden, prefetch};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, SimdWiden, prefetch};
 use crate::error::GpuError;
+use crate::internal::MetricExt;
 
 /// How far apart two vectors are. Lower is nearer.
 ///
@@ -29,18 +30,16 @@ pub enum Metric {
     InnerProduct,
 }
 
-impl Metric {
-    /// The distance between `a` and `b`. It is finite exactly when all their elements are.
-    #[doc(hidden)]
+impl Metric {}
+
+impl MetricExt for Metric {
     #[inline(always)]
-    pub fn between<S: Simd>(self, simd: S, a: &[f32], b: &[f32]) -> f64 {
+    fn between<S: Simd>(self, simd: S, a: &[f32], b: &[f32]) -> f64 {
         self.between_fetching(simd, a, b, &[])
     }
 
-    /// [`between`](Self::between), bringing the row that is read `next` into the cache as it goes.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn between_fetching<S: Simd>(self, simd: S, a: &[f32], b: &[f32], next: &[f32]) -> f64 {
+    fn between_fetching<S: Simd>(self, simd: S, a: &[f32], b: &[f32], next: &[f32]) -> f64 {
         let rows = [a, b, next];
         match self {
             Self::L2 => sums(

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::rows::{Matrix, Rows, Values};
 use super::screen::Screen;
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
 
 /// [`Rows`] in the host's memory, one after another.
 #[derive(Debug)]

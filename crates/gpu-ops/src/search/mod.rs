@@ -40,9 +40,11 @@ use rows::{Matrix, Values};
 pub(crate) use screen::Screen;
 
 use crate::array::ArrOgpuErr;
-use crate::driver::cpu::zeroed_vec;
+use crate::driver::internal::zeroed_vec;
 use crate::driver::{Context, DeviceSlice};
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
+use crate::internal::NeighborsExt;
 use crate::placement::{Placement, Work};
 
 /// Neither matrix is empty, but their rows may be. They are on the back end's device or on the host.

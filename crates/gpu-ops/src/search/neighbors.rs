@@ -5,9 +5,11 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::driver::{self, Device};
 use crate::error::Result;
+use crate::internal::HitExt;
+use crate::internal::NeighborsExt;
 
 /// One neighbour.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,11 +23,11 @@ pub struct Hit {
 impl Hit {
     /// A placeholder, which ranks after every real hit.
     pub(super) const NONE: Self = Self { id: u64::MAX, distance: f32::INFINITY };
+}
 
-    /// Nearer first, and then the lower id.
-    #[doc(hidden)]
+impl HitExt for Hit {
     #[inline]
-    pub fn rank(&self, other: &Self) -> Ordering {
+    fn rank(&self, other: &Self) -> Ordering {
         self.distance.total_cmp(&other.distance).then(self.id.cmp(&other.id))
     }
 }
@@ -49,23 +51,6 @@ pub struct Neighbors {
 }
 
 impl Neighbors {
-    #[doc(hidden)]
-    pub fn new(queries: usize, k: usize) -> Result<Self> {
-        let len = queries.saturating_mul(k);
-        let mut hits = Vec::new();
-        let bytes = len.saturating_mul(size_of::<Hit>());
-        hits.try_reserve_exact(len)
-            .map_err(|_| driver::Error::OutOfMemory { bytes, device: Device::cpu() })?;
-        hits.resize(len, Hit::NONE);
-        Ok(Self { hits, queries, k })
-    }
-
-    /// Every query's hits, one after another.
-    #[doc(hidden)]
-    pub fn hits_mut(&mut self) -> &mut [Hit] {
-        &mut self.hits
-    }
-
     /// The same, owned.
     pub(crate) fn into_hits(self) -> Vec<Hit> {
         self.hits
@@ -114,6 +99,22 @@ impl Neighbors {
     /// Each query's hits, in the order of the queries.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[Hit]> + DoubleEndedIterator + Clone {
         (0..self.queries).map(|query| &self[query])
+    }
+}
+
+impl NeighborsExt for Neighbors {
+    fn new(queries: usize, k: usize) -> Result<Self> {
+        let len = queries.saturating_mul(k);
+        let mut hits = Vec::new();
+        let bytes = len.saturating_mul(size_of::<Hit>());
+        hits.try_reserve_exact(len)
+            .map_err(|_| driver::Error::OutOfMemory { bytes, device: Device::cpu() })?;
+        hits.resize(len, Hit::NONE);
+        Ok(Self { hits, queries, k })
+    }
+
+    fn hits_mut(&mut self) -> &mut [Hit] {
+        &mut self.hits
     }
 }
 

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use crate::array::ndarray::{self, ArrayRef, ArrayView, Data, Dimension};
 use crate::array::{ArrayBase, GpuArray, Storage};
-use crate::driver::cpu::zeroed_vec;
+use crate::driver::internal::zeroed_vec;
 use crate::driver::{Context, DeviceSlice};
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
 
 /// Rows of `f32`: a reference to an array or view of ours or of ndarray, an ndarray view, a slice of
 /// vectors, or a plain slice as one row.

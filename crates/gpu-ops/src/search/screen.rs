@@ -16,7 +16,7 @@
 //! `search.cu` has the same rules.
 
 use super::Metric;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, dispatch};
 
 /// Squared norms up to this leave every partial sum finite.
 const LARGEST_SQUARE: f32 = 1e36;

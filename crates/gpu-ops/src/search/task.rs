@@ -7,8 +7,9 @@ use super::codes::MAX_DIMENSIONS;
 use super::cpu::Corpus;
 use super::host::RowSlice;
 use super::neighbors::HitHeap;
-use crate::driver::cpu::simd::{Level, Simd, dispatch};
+use crate::driver::internal::simd::{Level, Simd, dispatch};
 use crate::error::{GpuError, Result};
+use crate::internal::MetricExt;
 
 /// With fewer queries a panel of them is mostly padding, and computing every distance is quicker.
 pub(super) const MIN_SCREENED: usize = 4;

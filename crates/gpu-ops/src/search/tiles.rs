@@ -7,8 +7,8 @@
 use super::cpu::Corpus;
 use super::screen::{lanes, load};
 use super::task::Task;
-use crate::driver::cpu::Aligned;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch, registers};
+use crate::driver::internal::Aligned;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch, registers};
 use crate::error::Result;
 use crate::store::bits::set_bits;
 

@@ -2,9 +2,12 @@
 
 mod product;
 
-use crate::array::{Expr, GpuArray, Op};
-use crate::driver::cpu::zeroed_vec;
+use crate::array::internal::ExprExt;
+use crate::array::internal::Op;
+use crate::array::{Expr, GpuArray};
+use crate::driver::internal::zeroed_vec;
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
 use crate::placement::{Placement, Staged, Work};
 
 /// A function for [`GpuArrayOps::apply_activation`].

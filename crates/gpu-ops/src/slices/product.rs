@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::array::internal::ModuleExt;
 use crate::driver::DeviceSliceMut;
-use crate::driver::cpu::threads::chunk_ranges;
+use crate::driver::internal::threads::chunk_ranges;
 use crate::error::{GpuError, Result};
 use crate::placement::Placement;
 use crate::solver::{Transpose::No, gemm};

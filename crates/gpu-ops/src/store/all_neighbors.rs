@@ -2,8 +2,11 @@
 
 use super::index::Structure;
 use super::params::{Effort, SearchParams};
+use crate::Neighbors;
 use crate::error::{GpuError, Result};
-use crate::{HostRows, Neighbors};
+use crate::internal::NeighborsExt;
+use crate::internal::ParamsExt;
+use crate::search::HostRows;
 
 /// The most values that are copied out of the index at a time, to be its queries.
 const BATCH_VALUES: usize = 1 << 23;

@@ -4,8 +4,9 @@ use std::borrow::{Borrow, Cow};
 
 use super::ids::{distinct, expect_slots};
 use super::rows::expect_dim;
-use crate::HostRows;
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
+use crate::search::HostRows;
 
 /// Finite rows of the index's length, and a distinct id for each.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 
 use crate::driver::Pod;
-use crate::driver::cpu::Aligned;
+use crate::driver::internal::Aligned;
 
 /// A slice of `T` that starts on a cache line.
 #[derive(Debug)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::file::{Reader, Writer};
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
 
 const SECTION: &str = "column names";
 

@@ -10,8 +10,9 @@ use super::column::Column;
 use super::file::{Reader, Writer};
 use super::pages::Paged;
 use super::shared_map::SharedMap;
-use crate::driver::cpu::simd::prefetch;
+use crate::driver::internal::simd::prefetch;
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
 use crate::search::Allowed;
 
 /// The most slots that an index has. A slot's number fits a `u32`, with all ones left over for "none".

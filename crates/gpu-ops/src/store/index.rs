@@ -14,7 +14,8 @@ use super::params::SearchParams;
 use super::snapshot::{self, IndexReader, Publisher, publish};
 use super::{all_neighbors, radius};
 use crate::error::{GpuError, Result};
-use crate::{Hit, HostRows, Metric, Neighbors, Rows};
+use crate::search::HostRows;
+use crate::{Hit, Metric, Neighbors, Rows};
 
 /// What differs from one kind of index to another. Programs use [`VectorIndex`] instead.
 pub trait Structure: Debug + Send + Sync + Sized {

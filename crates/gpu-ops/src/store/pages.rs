@@ -12,8 +12,9 @@ use std::{fmt, ptr, slice};
 
 use super::Shared;
 use super::column::Column;
-use crate::driver::cpu::Aligned;
-use crate::driver::{Pod, lock};
+use crate::driver::Pod;
+use crate::driver::internal::Aligned;
+use crate::driver::internal::lock;
 use crate::error::Result;
 
 /// The records in a page. Fewer would make a write copy less, and the table of pages outgrow the cache.
@@ -193,7 +194,7 @@ impl<T: Pod> Paged<T> {
                 slice::from_raw_parts(first.start.0.add(skipped), len)
             }));
         }
-        let mut copy = crate::driver::cpu::vec_with_capacity(len)?;
+        let mut copy = crate::driver::internal::vec_with_capacity(len)?;
         for page in pages {
             let values = &self.page(page)[if copy.is_empty() { skipped } else { 0 }..];
             copy.extend_from_slice(&values[..values.len().min(len - copy.len())]);

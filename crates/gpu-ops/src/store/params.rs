@@ -2,6 +2,7 @@
 
 use super::filter::{Filter, IdSet};
 use crate::error::{GpuError, Result};
+use crate::internal::ParamsExt;
 
 /// The options of a search of an index. The default is a recall of 0.95, with no filter.
 ///
@@ -71,9 +72,10 @@ impl<'a> SearchParams<'a> {
     pub(super) fn with_effort(self, effort: Effort) -> Self {
         Self { effort, ..self }
     }
+}
 
-    #[doc(hidden)]
-    pub fn effort(&self) -> Result<Effort> {
+impl<'a> ParamsExt<'a> for SearchParams<'a> {
+    fn effort(&self) -> Result<Effort> {
         match self.effort {
             Effort::Recall(recall) if !(recall > 0.0 && recall <= 1.0) => {
                 Err(GpuError::InvalidRecall(recall))
@@ -82,8 +84,7 @@ impl<'a> SearchParams<'a> {
         }
     }
 
-    #[doc(hidden)]
-    pub fn row_filter(&self) -> &Filter<'a> {
+    fn row_filter(&self) -> &Filter<'a> {
         &self.filter
     }
 }

@@ -5,7 +5,8 @@
 use super::index::Structure;
 use super::params::SearchParams;
 use crate::error::{GpuError, Result};
-use crate::{Hit, HostRows, Rows};
+use crate::search::HostRows;
+use crate::{Hit, Rows};
 
 const FIRST_K: usize = 16;
 /// Each search asks for this many times the hits of the last, so the earlier ones add little to its cost.

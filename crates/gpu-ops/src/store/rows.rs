@@ -4,9 +4,12 @@ use super::batch::Batch;
 use super::ids::Ids;
 use super::pages::Paged;
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
+use crate::internal::NeighborsExt;
+use crate::search::HostRows;
 pub use crate::search::MAX_DIMENSIONS;
 use crate::search::{Allowed, Base, Corpus, Screen};
-use crate::{HostRows, Metric, Neighbors};
+use crate::{Metric, Neighbors};
 
 /// Refuses vectors that are longer than an index takes.
 pub fn expect_dim(operation: &'static str, dim: usize) -> Result<()> {

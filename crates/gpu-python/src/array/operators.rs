@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use gpu_accel::array::{DType, DynArray, Op, Operand};
+use gpu_accel::array::internal::Op;
+use gpu_accel::array::{DType, DynArray, Operand};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};

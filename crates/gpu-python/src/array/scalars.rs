@@ -2,7 +2,8 @@
 //!
 //! This takes the pairs that need no promotion, and calls the expression in the core's table directly.
 
-use gpu_accel::array::{DType, Op, Scalar};
+use gpu_accel::array::internal::Op;
+use gpu_accel::array::{DType, Scalar};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
 

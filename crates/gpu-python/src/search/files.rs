@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use gpu_accel::array::{self, LabelColumn, ReadOptions};
-use gpu_accel::driver::lock;
+use gpu_accel::driver::internal::lock;
 use gpu_accel::index::IvfBuilder;
 use pyo3::prelude::*;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use gpu_accel::driver::lock;
+use gpu_accel::driver::internal::lock;
 use gpu_accel::index::{GraphIndex, IndexFileLock, IvfIndex};
 use gpu_accel::ops::store::index::Structure;
 use gpu_accel::ops::{self, FlatIndex, IdSet, IndexReader, SearchParams, VectorIndex};
@@ -283,7 +283,7 @@ impl Snapshot {
                 Names::Ids(ids) => ids,
                 Names::Keys(keys) => keys.iter().map(|key| index.id_of(key)).collect::<Result<_, _>>()?,
             };
-            let mut values = gpu_accel::driver::cpu::vec_with_capacity(ids.len().saturating_mul(index.dim()))?;
+            let mut values = gpu_accel::driver::internal::vec_with_capacity(ids.len().saturating_mul(index.dim()))?;
             for &id in &ids {
                 values.extend_from_slice(&index.row(id)?);
             }

@@ -7,9 +7,9 @@ mod index;
 mod rows;
 
 use gpu_accel::array::{DType, DynArray, GpuArray};
+use gpu_accel::ops::internal::kmeans_with_progress;
 use gpu_accel::ops::{
-    BlockSearch, Floats, GpuError, Hit, KMeansOptions, Neighbors, kmeans_with_progress,
-    misranked_in_f32,
+    BlockSearch, Floats, GpuError, Hit, KMeansOptions, Neighbors, misranked_in_f32,
 };
 use pyo3::prelude::*;
 

@@ -5,7 +5,7 @@ use super::{Cholesky, strips};
 use crate::cpu::batch::{self, Cost, MAX_SERIAL_ORDER};
 use crate::cpu::{Cpu, MatMut, Scalar, column_blocks, host_mut, subtract_lower};
 use crate::driver::DeviceSliceMut;
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::matrix::MatrixMut;
 use crate::triangular::Form;
 use crate::triangular::cpu::solve;

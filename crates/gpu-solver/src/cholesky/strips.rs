@@ -8,7 +8,7 @@ use super::cpu::Outcome;
 use crate::cpu::kernel::{pack_strips, sum_tile, with_scratch};
 use crate::cpu::vector::{load, store};
 use crate::cpu::{MatMut, MatRef, Scalar, copy};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, dispatch};
 
 /// A tile is `VECTORS` SIMD vectors tall and `COLUMNS` wide. `COLUMNS` divides its height.
 const VECTORS: usize = 2;
@@ -79,7 +79,8 @@ fn updated_tile<S: Simd, T: Scalar>(
     factored: &[T],
     rows: MatRef<'_, T>,
 ) -> [[T::Native<S>; VECTORS]; COLUMNS] {
-    let mut sums = sum_tile::<S, T, VECTORS, COLUMNS>(simd, factored, rows, rows.row_stride());
+    let mut sums =
+        sum_tile::<S, T, VECTORS, COLUMNS, 0>(simd, factored, rows, rows.row_stride(), []);
     for (k, sums) in sums.iter_mut().enumerate() {
         let column = load::<S, T, VECTORS>(simd, &tile[k * VECTORS * <T::Native<S>>::LEN..]);
         for index in 0..VECTORS {

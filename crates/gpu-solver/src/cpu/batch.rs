@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::Result;
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::matrix::Strided;
 
 /// Up to this order, LU and Cholesky lose more by moving panels between cores than threads gain.

@@ -4,15 +4,18 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::lookahead::{Stream, Upcoming};
 use super::transpose::copy;
 use super::vector::{load, store};
 use super::{MatMut, MatRef, Scalar, thin};
 use crate::Triangle;
-use crate::driver::cpu::Aligned;
-use crate::driver::cpu::simd::{self, Simd, SimdBase, SimdFloat, dispatch, prefetch};
+use crate::driver::internal::Aligned;
+use crate::driver::internal::simd::{self, Simd, SimdBase, SimdFloat, dispatch, prefetch};
 
 /// The columns of a tile. With two vectors of rows it fills 16 registers, and with four, 32.
 pub const TILE_COLUMNS: usize = 6;
+/// The last tile may have only this many, which is what a power of two leaves over.
+const NARROW_TILE_COLUMNS: usize = 4;
 /// The block size along the inner dimension, in bytes. The columns of `B` for one tile then fill a
 /// third of the L1 cache.
 const DEPTH_BYTES: usize = 2048;
@@ -33,6 +36,9 @@ const L1_BYTES: usize = 16 << 10;
 const TINY: usize = 128;
 /// With fewer rows, columns or terms than this, a product is not limited by the width of vectors.
 const LARGE: usize = 24;
+
+/// The terms in one pass of a tile's loop.
+const UNROLL: usize = 4;
 
 thread_local! {
     static SCRATCH: Cell<Aligned<u8>> = Cell::default();
@@ -115,8 +121,7 @@ impl<T: Scalar> Update<T> {
         }
         let in_place = b.row_stride() == 1 && c.nrows() <= FEW_ROWS
             || b.nrows() * b.row_stride() + b.ncols() * b.col_stride() <= L1_BYTES / size_of::<T>();
-        let depth = depth(c.shape(), a, in_place);
-        let a_len = A_BYTES / size_of::<T>();
+        let (depth, a_len) = block_sizes(c.shape(), a, in_place);
         let b_len = if in_place { 0 } else { packed_ld(depth) * c.ncols().min(B_COLUMNS) };
         with_scratch(a_len + b_len, |scratch| {
             let copies = scratch.split_at_mut(a_len).into();
@@ -162,17 +167,33 @@ impl<T: Scalar> Update<T> {
                     accumulate: if terms.start == 0 { self.accumulate } else { Accum::Add },
                     ..self
                 };
-                let mut b = b.get(terms.clone(), columns.clone());
+                let passes = terms.len() / UNROLL;
+                let next_terms = terms.end..a.ncols().min(terms.end + terms.len());
+                let mut block = b.get(terms.clone(), columns.clone());
                 if !b_packed.is_empty() {
-                    copy(MatMut::new(b_packed, b.shape(), packed_ld(depth)), b);
-                    b = MatRef::new(b_packed, b.shape(), packed_ld(depth));
+                    copy(MatMut::new(b_packed, block.shape(), packed_ld(depth)), block);
+                    block = MatRef::new(b_packed, block.shape(), packed_ld(depth));
                 }
 
                 for rows in even_ranges(c.nrows(), max_rows, height) {
                     pack_strips(a_packed, a.get(rows.clone(), terms.clone()), height);
+                    let next_a = if rows.end < c.nrows() {
+                        a.get(rows.end..c.nrows().min(rows.end + rows.len()), terms.clone())
+                    } else {
+                        a.get(..c.nrows().min(max_rows), next_terms.clone())
+                    };
+                    let mut next_a = Upcoming::new(next_a, passes);
                     for j in columns.clone().step_by(TILE_COLUMNS) {
-                        let b = b.get(.., j - columns.start..);
-                        update.tiles::<S, V>(simd, c.rb_mut(), rows.clone(), j, a_packed, b);
+                        let panel = block.get(.., j - columns.start..);
+                        let c = c.rb_mut();
+                        update.tiles::<S, V>(
+                            simd,
+                            c,
+                            (rows.clone(), j),
+                            a_packed,
+                            panel,
+                            &mut next_a,
+                        );
                     }
                 }
             }
@@ -190,16 +211,16 @@ impl<T: Scalar> Update<T> {
     }
 
     /// Computes the tiles in `rows` whose first column is `j`. `strips` has a packed strip of `A`
-    /// for each.
+    /// for each. They prefetch parts of the `upcoming` block as they go.
     #[inline(always)]
     fn tiles<S: Simd, const V: usize>(
         self,
         simd: S,
         mut c: MatMut<'_, T>,
-        rows: Range<usize>,
-        j: usize,
+        (rows, j): (Range<usize>, usize),
         strips: &[T],
         b: MatRef<'_, T>,
+        upcoming: &mut Upcoming,
     ) {
         assert!(c.row_stride() == 1 && j < c.ncols());
         let lanes = <T::Native<S>>::LEN;
@@ -221,10 +242,19 @@ impl<T: Scalar> Update<T> {
                 prefetch(top.wrapping_add(height - 1));
             }
             let a = &strips[strip * strip_len..][..strip_len];
+            let idle = Stream::idle(a.as_ptr());
+            let streams = [(); 2].map(|()| upcoming.next().unwrap_or(idle));
             // With a known step, the loop's addresses all fit the registers.
             let sums = match b.row_stride() {
-                1 => sum_tile::<S, T, V, TILE_COLUMNS>(simd, a, b, 1),
-                step => sum_tile::<S, T, V, TILE_COLUMNS>(simd, a, b, step),
+                1 if width <= NARROW_TILE_COLUMNS => {
+                    let narrow =
+                        sum_tile::<S, T, V, NARROW_TILE_COLUMNS, 2>(simd, a, b, 1, streams);
+                    let mut sums = [narrow[0]; TILE_COLUMNS];
+                    sums[..NARROW_TILE_COLUMNS].copy_from_slice(&narrow);
+                    sums
+                }
+                1 => sum_tile::<S, T, V, TILE_COLUMNS, 2>(simd, a, b, 1, streams),
+                step => sum_tile::<S, T, V, TILE_COLUMNS, 2>(simd, a, b, step, streams),
             };
 
             // The vectors that are written whole in every column.
@@ -277,20 +307,27 @@ impl<T: Scalar> Update<T> {
     }
 }
 
-/// The block size along the inner dimension. For a factorisation's update it never depends on the
-/// update's width, which varies with the thread count.
-fn depth<T>((rows, columns): (usize, usize), a: MatRef<'_, T>, b_in_place: bool) -> usize {
+/// The block size along the inner dimension, and the elements in a packed block of `A`. For a
+/// factorisation's update they never depend on the update's width, which varies with the thread
+/// count.
+fn block_sizes<T>(
+    (rows, columns): (usize, usize),
+    a: MatRef<'_, T>,
+    b_in_place: bool,
+) -> (usize, usize) {
     // The deepest block of `A` must still hold a strip of the tallest tile: four vectors of 64 bytes.
     const { assert!(A_BYTES / (2 * DEPTH_BYTES / size_of::<T>()) >= 4 * 64) };
     let usual = DEPTH_BYTES / size_of::<T>();
-    let depth = if rows <= SKINNY && b_in_place {
-        2 * usual
+    let (depth, a_bytes) = if rows <= SKINNY && b_in_place {
+        (2 * usual, A_BYTES)
     } else if columns <= SKINNY && rows > FEW_ROWS && a.row_stride() == 1 && a.ncols() > usual {
-        usual / 8
+        // Each block of `A` is used so briefly that the next is being prefetched all the time, and
+        // the cache must hold both.
+        (if columns <= SKINNY / 2 { usual / 8 } else { usual / 4 }, A_BYTES / 4)
     } else {
-        usual
+        (usual, A_BYTES)
     };
-    depth.min(a.ncols()).max(1)
+    (depth.min(a.ncols()).max(1), a_bytes / size_of::<T>())
 }
 
 /// The leading dimension of the packed block of `B`.
@@ -299,15 +336,16 @@ fn packed_ld(depth: usize) -> usize {
 }
 
 /// Multiplies a packed strip, `V` vectors tall, by the first `N` columns of `b`. If `b` has fewer,
-/// its last column is repeated. `step` is the row stride of `b`.
+/// its last column is repeated. `step` is the row stride of `b`. The `streams` are prefetched
+/// meanwhile.
 #[inline(always)]
-pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize>(
+pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize, const STREAMS: usize>(
     simd: S,
     a: &[T],
     b: MatRef<'_, T>,
     step: usize,
+    mut streams: [Stream; STREAMS],
 ) -> [[T::Native<S>; V]; N] {
-    const UNROLL: usize = 4;
     let height = V * <T::Native<S>>::LEN;
     assert!(a.len() == height * b.nrows() && b.ncols() > 0 && step == b.row_stride());
     let mut sums = [[<T::Native<S>>::splat(simd, T::ZERO); V]; N];
@@ -320,6 +358,10 @@ pub fn sum_tile<S: Simd, T: Scalar, const V: usize, const N: usize>(
     // SAFETY: `a` has a term for each row of `b`, so `offset` is that of a row.
     unsafe {
         for a in &mut groups {
+            for stream in &mut streams {
+                prefetch(stream.start);
+                stream.start = stream.start.wrapping_add(stream.step);
+            }
             for term in 0..UNROLL {
                 add_term::<S, T, V, N>(simd, &mut sums, &a[term * height..], columns, offset);
                 offset += step;

@@ -3,6 +3,7 @@
 pub mod batch;
 mod blocks;
 pub mod kernel;
+pub mod lookahead;
 pub mod range;
 mod scalar;
 mod thin;
@@ -10,6 +11,7 @@ mod transpose;
 pub mod vector;
 mod view;
 
+use crate::driver::internal::ContextExt;
 use crate::driver::{Context, Device, DeviceSlice, DeviceSliceMut, Pod};
 use crate::matrix::{Matrix, MatrixMut, Scratch, Strided};
 use crate::{Result, Transpose};

@@ -4,7 +4,7 @@ use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssi
 
 use super::kernel;
 use crate::Real;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloatElement, f32x4, f64x4};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloatElement, f32x4, f64x4};
 
 /// What the CPU's kernels need of an element.
 pub trait Scalar:

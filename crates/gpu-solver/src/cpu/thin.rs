@@ -3,8 +3,8 @@
 
 use super::vector::{add_outer, axpy, dots};
 use super::{Accum, Mat, MatMut, MatRef, Scalar, copy};
-use crate::driver::cpu::simd::{Simd, dispatch};
-use crate::driver::cpu::threads::chunk_ranges;
+use crate::driver::internal::simd::{Simd, dispatch};
+use crate::driver::internal::threads::chunk_ranges;
 
 /// With up to this many columns, most of a register tile would be wasted.
 const MAX_COLUMNS: usize = 3;

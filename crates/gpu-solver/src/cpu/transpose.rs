@@ -1,7 +1,7 @@
 //! Copies between matrices that may be stored in different orders.
 
 use super::{MatMut, MatRef, Scalar};
-use crate::driver::cpu::simd::{Simd, SimdBase, dispatch, transpose};
+use crate::driver::internal::simd::{Simd, SimdBase, dispatch, transpose};
 
 /// `to = from`.
 pub fn copy<T: Scalar>(mut to: MatMut<'_, T>, from: MatRef<'_, T>) {

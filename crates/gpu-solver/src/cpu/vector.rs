@@ -2,7 +2,7 @@
 //! instruction set. The others choose for themselves, so that each is compiled only once for each.
 
 use super::Scalar;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, dispatch};
 
 /// The sums of blocks of this length are added in `f64`, so that a long `f32` column keeps its
 /// digits.

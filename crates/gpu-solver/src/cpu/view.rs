@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use super::{Scalar, copy};
 use crate::Result;
-use crate::driver::cpu::zeroed_vec;
+use crate::driver::internal::zeroed_vec;
 
 /// A block of a matrix that is stored by columns or by rows. `B` is the borrow that it stands for:
 /// every element within its shape has an address of its own, which that borrow covers.

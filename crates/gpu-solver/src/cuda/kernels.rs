@@ -1,6 +1,8 @@
 //! Launches the kernels of `kernels.cu` on the handle's stream.
 
 use super::Cuda;
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::KernelExt;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Kernel, Launch, Stream};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{NOT_FINITE, Real, Result, Transpose, Triangle};

@@ -5,9 +5,12 @@ use std::ptr;
 use std::sync::{Mutex, MutexGuard};
 
 use super::check_fits_int;
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::ContextExt;
+use crate::driver::internal::{Current, lock};
 use crate::driver::sys::types::cublas::{cublasHandle_t, cublasMath_t};
 use crate::driver::sys::{self, CallError, Cublas, Cusolver};
-use crate::driver::{Context, Current, DeviceBuffer, Event, Pod, Stream, lock};
+use crate::driver::{Context, DeviceBuffer, Event, Pod, Stream};
 use crate::{Result, cusolverDnHandle_t};
 
 /// The CUDA back end. A library handle is not for two threads at once, so the handles are behind a

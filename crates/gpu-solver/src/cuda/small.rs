@@ -4,6 +4,8 @@
 
 use super::kernels::{layout, triangle_code};
 use super::{Cuda, NULL, element_name};
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::KernelExt;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Kernel, Launch, Pod, Stream};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{Eigenvectors, Real, Result, Transpose, Triangle};

@@ -8,8 +8,8 @@ use crate::cpu::vector::dot;
 use crate::cpu::{
     Accum, MatMut, MatRef, Scalar, Workspace, block_width, column_blocks, copy, multiply,
 };
-use crate::driver::cpu::simd::dispatch;
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::dispatch;
+use crate::driver::internal::threads;
 
 /// The new vectors that a thread makes at a time.
 const MAX_BLOCK_WIDTH: usize = 384;

@@ -13,7 +13,7 @@ mod secular;
 
 use crate::Result;
 use crate::cpu::{MatMut, Scalar, set_identity};
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 
 /// The vectorised operations that finding the roots costs, for each pair of values.
 const FLOPS_PER_PAIR: usize = 128;

@@ -6,8 +6,8 @@
 
 use super::deflation::Pole;
 use super::{FLOPS_PER_PAIR, Problem};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::internal::threads;
 
 /// After this many steps of interpolation, every other step bisects.
 const INTERPOLATION_STEPS: usize = 12;

@@ -7,8 +7,8 @@
 use crate::cpu::vector::{axpy, dot, load_at, store_at};
 use crate::cpu::{MatMut, Scalar};
 use crate::divide::Band;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::internal::threads;
 use crate::qr::householder::reflect_unless_negligible;
 
 /// Reduces the lower triangle of `a`, whose largest element is near one. Below its first row, `a`

@@ -7,7 +7,7 @@ use crate::cpu::{
     Accum, Cpu, MatMut, MatRef, Scalar, Workspace, column_blocks, copy, host, host_mut, multiply,
     range, tapering_blocks,
 };
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::triangular::cpu::solve;

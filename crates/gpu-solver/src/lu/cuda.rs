@@ -2,6 +2,7 @@
 
 use super::Lu;
 use crate::cuda::{Cuda, by_precision, suits_batched_routines};
+use crate::driver::internal::BufferExt;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut, Scratch};
 use crate::{Real, Result, Transpose};

@@ -6,7 +6,7 @@
 use super::cpu::mark_not_finite;
 use crate::cpu::batch::{self, Cost};
 use crate::cpu::{MatMut, Scalar, host, host_mut};
-use crate::driver::cpu::simd::{Select, Simd, SimdBase, SimdFloat, dispatch, prefetch};
+use crate::driver::internal::simd::{Select, Simd, SimdBase, SimdFloat, dispatch, prefetch};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{NOT_FINITE, Transpose};
 

@@ -6,7 +6,7 @@
 use crate::Result;
 use crate::cpu::vector::{divide, load, store};
 use crate::cpu::{MatMut, Scalar, Workspace, copy};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, SimdMask, dispatch};
 
 /// Below this width, matrix products have too little to reuse to beat vector operations.
 pub const WIDEST: usize = 16;

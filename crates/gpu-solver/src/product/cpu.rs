@@ -5,7 +5,7 @@ use super::Product;
 use crate::cpu::kernel::TILE_COLUMNS;
 use crate::cpu::vector::axpy;
 use crate::cpu::{Accum, Cpu, Mat, MatMut, MatRef, Scalar, batch, multiply, scale};
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Result, Transpose};
 

@@ -6,7 +6,7 @@ use crate::cpu::batch::{self, Cost};
 use crate::cpu::{
     Cpu, Mat, MatMut, MatRef, Scalar, host, host_mut, range, set_identity, tapering_blocks,
 };
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{NOT_FINITE, Result, Side, Transpose};

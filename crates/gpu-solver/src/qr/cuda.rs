@@ -2,7 +2,8 @@
 
 use super::Qr;
 use crate::cuda::{Cuda, Teams, by_precision, check_fits_int};
-use crate::driver::cpu::threads::chunk_ranges;
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::threads::chunk_ranges;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::matrix::{Matrix, MatrixMut, Strided};
 use crate::{Real, Result, Side, Transpose};

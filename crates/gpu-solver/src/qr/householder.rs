@@ -6,7 +6,7 @@
 
 use crate::cpu::vector::{add_outer, axpy, divide, dot, dots};
 use crate::cpu::{Accum, Mat, MatMut, MatRef, Scalar, copy, multiply};
-use crate::driver::cpu::simd::{Simd, dispatch};
+use crate::driver::internal::simd::{Simd, dispatch};
 use crate::{Result, Transpose};
 
 /// Below this width, matrix products have too little to reuse to beat vector operations.

@@ -7,8 +7,8 @@
 use crate::cpu::vector::{add_outer, axpy, dot, load_at, store_at};
 use crate::cpu::{MatMut, Scalar, column_blocks};
 use crate::divide::Band;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::internal::threads;
 use crate::qr::householder::reflect_unless_negligible;
 
 /// The vectors of a pass that are as long as its columns.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::{Form, Triangular};
 use crate::cpu::batch::{self, Cost};
 use crate::cpu::{Accum, Cpu, MatMut, MatRef, Scalar, column_blocks, copy, multiply, scale};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, dispatch};
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, dispatch};
+use crate::driver::internal::threads;
 use crate::matrix::{Matrix, MatrixMut};
 use crate::{Diagonal, Result, Side, Transpose, Triangle};
 

@@ -4,8 +4,8 @@
 use super::{Columns, Tsqr};
 use crate::cpu::vector::{axpy, dot};
 use crate::cpu::{Cpu, Mat, MatMut, MatRef, Scalar, Workspace, copy, range};
-use crate::driver::cpu::simd::{Simd, dispatch, prefetch};
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::{Simd, dispatch, prefetch};
+use crate::driver::internal::threads;
 use crate::matrix::MatrixMut;
 use crate::qr::householder::{reflect, reflect_columns};
 use crate::{Result, qr};

@@ -3,6 +3,8 @@
 
 use super::{Columns, Tsqr};
 use crate::cuda::{Cuda, element_name};
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::KernelExt;
 use crate::driver::{DeviceBuffer, Kernel, Launch, Stream};
 use crate::matrix::{MatrixMut, Scratch, Strided};
 use crate::qr::Qr;

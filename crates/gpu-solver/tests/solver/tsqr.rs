@@ -1,7 +1,7 @@
 //! `tsqr`.
 
 use gpu_solver::Triangle::Upper;
-use gpu_solver::driver::cpu::threads;
+use gpu_solver::driver::internal::threads;
 use gpu_solver::{Transpose, tsqr};
 
 use super::harness::context;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::still_pending;
 use crate::core::storage::Storage;
-use crate::driver::lock;
+use crate::driver::internal::lock;
 
 /// The budget is this many bytes, or this many arrays of the current size if that is more, so that
 /// work on large arrays still fuses.

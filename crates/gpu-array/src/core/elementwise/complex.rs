@@ -8,6 +8,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_E};
 
 use crate::core::{DynArray, Operand};
 use crate::error::{ArrOgpuErr, Result};
+use crate::internal::ApplyExt;
 use crate::{DType, Op};
 
 /// Beyond this, `exp` is near overflow.

@@ -2,6 +2,7 @@
 
 use crate::core::{DynArray, Operand};
 use crate::error::Result;
+use crate::internal::ApplyExt;
 use crate::{DType, Op};
 
 /// NumPy's defaults for `isclose`.

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::deferral::Argument;
 use super::{DynArray, Mode, Operand, small};
 use crate::error::Result;
+use crate::internal::ApplyExt;
 use crate::kernels::operations::with_operations;
 use crate::kernels::program::Action;
 use crate::{DType, Op};
@@ -32,11 +33,15 @@ impl DynArray {
             .converted(op.output(dtype))
     }
 
-    /// The eager form of [`compute`](Self::compute), for typed arrays. It calls the CPU kernel
-    /// directly if [`small::apply`] accepts the operands, and otherwise builds the node and
-    /// evaluates it at once.
+    /// [`compute_now`](Self::compute_now), if one call of the CPU's kernel can do it all.
+    #[inline(always)]
+    pub(crate) fn compute_directly(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Option<Self> {
+        small::apply_directly(op, dtype, operands, usize::MAX)
+    }
+
+    /// The eager form of [`compute`](Self::compute), for typed arrays.
     pub(crate) fn compute_now(op: Op, dtype: DType, operands: &[Operand<'_>]) -> Result<Self> {
-        if let Some(result) = small::apply(op, dtype, operands, usize::MAX) {
+        if let Some(result) = small::apply_in_scratch(op, dtype, operands) {
             return Ok(result);
         }
         let result = Self::compute(op, dtype, operands)?;

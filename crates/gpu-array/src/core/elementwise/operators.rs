@@ -4,6 +4,8 @@
 use std::ops;
 
 use crate::core::{DynArray, Operand};
+use crate::internal::ApplyExt;
+use crate::internal::UpdateExt;
 use crate::{Complex, Op};
 
 fn operate(op: Op, operands: &[Operand<'_>]) -> DynArray {

@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 
 use super::all_shared;
-use crate::core::small::{self, SMALL};
+use crate::core::small;
 use crate::core::{DynArray, Operand};
 use crate::error::{ArrOgpuErr, Result, counted};
+use crate::internal::ApplyExt;
 use crate::kernels::operations::Bound;
 use crate::{DType, Kind, Op, Scalar};
 
@@ -13,19 +14,6 @@ use crate::{DType, Kind, Op, Scalar};
 const SIMPLE_POWERS: [f64; 4] = [1.0, 2.0, -1.0, 0.5];
 
 impl DynArray {
-    /// The method of that name, for a caller that has the operation as a value, or a number first.
-    #[doc(hidden)]
-    pub fn apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
-        let (op, operands) = as_square(op, operands);
-        if all_shared(operands)
-            && let Some(dtype) = plain_dtype(op, operands)
-            && let Some(result) = small::apply(op, dtype, operands, SMALL)
-        {
-            return Ok(result);
-        }
-        Self::promote_and_apply(op, operands)
-    }
-
     #[inline(never)]
     fn promote_and_apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
         let arrays = || operands.iter().filter_map(Operand::array);
@@ -79,11 +67,24 @@ impl DynArray {
             return Err(ArrOgpuErr::bad_type(op.name(), common, format!("it takes {wanted}")));
         }
         if all_shared(operands)
-            && let Some(result) = small::apply(op, dtype, operands, SMALL)
+            && let Some(result) = small::apply(op, dtype, operands)
         {
             return Ok(result);
         }
         Self::compute(op, dtype, operands)
+    }
+}
+
+impl ApplyExt for DynArray {
+    fn apply(op: Op, operands: &[Operand<'_>]) -> Result<Self> {
+        let (op, operands) = as_square(op, operands);
+        if all_shared(operands)
+            && let Some(dtype) = plain_dtype(op, operands)
+            && let Some(result) = small::apply(op, dtype, operands)
+        {
+            return Ok(result);
+        }
+        Self::promote_and_apply(op, operands)
     }
 }
 

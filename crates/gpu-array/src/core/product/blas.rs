@@ -5,7 +5,8 @@ use crate::core::{Dense, DynArray};
 use crate::driver::{DeviceSlice, DeviceSliceMut, Pod};
 use crate::error::Result;
 use crate::layout::{Strides, broadcast_strides, len_of, merge_axes, unravel};
-use crate::solver::{self, DnHandle, Half, Real, Transpose, gemm_strided_batched, half_products};
+use crate::solver::internal::{Half, half_products};
+use crate::solver::{self, DnHandle, Real, Transpose, gemm_strided_batched};
 
 /// A batch of row-major matrices, as their column-major transposes. Its first element is its lowest.
 pub(crate) struct Matrices {

@@ -6,6 +6,7 @@
 use crate::DType;
 use crate::core::DynArray;
 use crate::error::Result;
+use crate::internal::UpdateExt;
 use crate::kernels::Extent;
 use crate::kernels::reduce::Fold;
 use crate::kernels::scan::ScanJob;

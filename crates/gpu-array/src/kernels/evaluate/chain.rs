@@ -6,7 +6,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdFloat, SimdFloatElement, dispatch};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdFloat, SimdFloatElement, dispatch};
 use crate::kernels::program::{Action, Step};
 use crate::{DType, Op};
 

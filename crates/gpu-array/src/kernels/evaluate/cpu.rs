@@ -7,10 +7,11 @@
 use bytemuck::cast_slice_mut;
 
 use super::chain::Chain;
-use super::indexer::Block;
+use super::indexer::{Block, prefetch_run};
 use super::plan::{Instruction, Plan, Work};
 use super::registers::{CACHE_LINE, Registers, fill, spread_rows};
-use crate::driver::cpu::simd::prefetch;
+use super::tile::Tile;
+use crate::driver::internal::simd::prefetch;
 use crate::kernels::operations::{Kernel, LoopInfo};
 use crate::layout::advance;
 
@@ -20,6 +21,8 @@ pub(crate) struct Evaluator<'p> {
     registers: Registers,
     /// Each step's values for the current block.
     values: Vec<Value<'p>>,
+    /// The tile that the transposed inputs' buffers hold, if the program runs in tiles.
+    tile: Tile,
 }
 
 /// Where a step's values for the current block are.
@@ -33,6 +36,8 @@ struct Value<'p> {
     /// For an input with a short period, such as a broadcast row: that period, and the first of two
     /// registers that hold enough repeats of it for a block to start anywhere in the period.
     cycle: Option<(usize, usize)>,
+    /// For a transposed input: the first of the registers that make up its buffer for a tile.
+    tile_buffer: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,14 +63,28 @@ impl Location<'_> {
 impl<'p> Evaluator<'p> {
     /// For blocks that need registers of up to `capacity` points.
     pub fn new(plan: &'p Plan<'p>, capacity: usize) -> Self {
+        Self::for_tiles(plan, capacity, 0)
+    }
+
+    /// The same, with a buffer of `buffer_len` elements for each transposed input, unless that is 0.
+    pub fn for_tiles(plan: &'p Plan<'p>, capacity: usize, buffer_len: usize) -> Self {
         let mut count = plan.registers;
         let mut values = Vec::with_capacity(plan.instructions.len());
         for Instruction { work, .. } in &plan.instructions {
-            let mut value =
-                Value { location: Location::Target, is_uniform: false, copies: 0, cycle: None };
+            let mut value = Value {
+                location: Location::Target,
+                is_uniform: false,
+                copies: 0,
+                cycle: None,
+                tile_buffer: None,
+            };
             match work {
                 Work::Scalar(bytes) => {
                     value = Value { location: Location::Memory(bytes), is_uniform: true, ..value }
+                }
+                Work::Load(_, indexer) if buffer_len > 0 && indexer.is_transposed() => {
+                    value.tile_buffer = Some(count);
+                    count += buffer_len.div_ceil(capacity);
                 }
                 Work::Load(_, indexer) if plan.points >= 4 * capacity => {
                     if let Some(period) = indexer.period().filter(|&period| period <= capacity) {
@@ -85,7 +104,31 @@ impl<'p> Evaluator<'p> {
                 indexer.gather(Block::run(0, capacity + period), *size, memory, out);
             }
         }
-        Self { plan, registers, values }
+        Self { plan, registers, values, tile: Tile::default() }
+    }
+
+    /// Reads the transposed inputs for the blocks of `tile`, which come next.
+    pub fn load_tile(&mut self, tile: Tile) {
+        self.tile = tile;
+        for (Instruction { work, size, .. }, value) in
+            self.plan.instructions.iter().zip(&self.values)
+        {
+            if let (Work::Load(memory, indexer), Some(buffer)) = (work, value.tile_buffer) {
+                let columns = (indexer.offset_of(tile.start), indexer.step());
+                tile.load(*size, memory, columns, self.registers.get_mut(buffer));
+            }
+        }
+    }
+
+    /// Starts to fetch a later block of the inputs that are read in place.
+    pub fn prefetch(&self, block: Block) {
+        for Instruction { work, size, .. } in &self.plan.instructions {
+            if let Work::Load(memory, indexer) = work
+                && let Some(offsets) = indexer.consecutive(block)
+            {
+                prefetch_run(memory.as_ptr(), offsets.start * size, offsets.len() * size);
+            }
+        }
     }
 
     /// The block's values of two `steps`. Each is the last step or one of its arguments, so nothing
@@ -106,12 +149,13 @@ impl<'p> Evaluator<'p> {
         let last = self.values.len() - 1;
         (0..last).for_each(|index| self.step(index, block, target));
         let Instruction { ref work, size, .. } = self.plan.instructions[last];
+        let Value { cycle, tile_buffer, .. } = self.values[last];
         match work {
             Work::Compute(kernel, info, arguments) if !self.all_uniform(arguments) => {
                 self.compute(last, (*kernel, *info, arguments), block.len(), target, Some(out));
             }
             Work::Chain(chain) => self.run_chain(last, chain, block.len(), target, Some(out)),
-            Work::Load(memory, indexer) if self.values[last].cycle.is_none() => {
+            Work::Load(memory, indexer) if cycle.is_none() && tile_buffer.is_none() => {
                 indexer.gather(block, size, memory, out)
             }
             _ => {
@@ -156,18 +200,17 @@ impl<'p> Evaluator<'p> {
                 (own, is_uniform)
             }
             Work::Load(memory, indexer) => {
-                match (indexer.within_row(block), self.values[index].cycle) {
-                    (Some(first), _) if matches!(indexer.step(), 0 | 1) => {
-                        (Location::Memory(&memory[first * size..]), indexer.step() == 0)
-                    }
-                    (_, Some((period, cycle))) if block.rows == 1 => {
-                        (Location::Register(cycle, block.start % period * size), false)
-                    }
-                    _ => {
-                        let out = &mut self.registers.get_mut(register)[..len * size];
-                        indexer.gather(block, size, memory, out);
-                        (own, false)
-                    }
+                let Value { cycle, tile_buffer, .. } = self.values[index];
+                if let Some(buffer) = tile_buffer {
+                    (Location::Register(buffer, self.tile.position(block) * size), false)
+                } else if let (Some(first), 0 | 1) = (indexer.within_row(block), indexer.step()) {
+                    (Location::Memory(&memory[first * size..]), indexer.step() == 0)
+                } else if let Some((period, cycle)) = cycle {
+                    (Location::Register(cycle, block.start % period * size), false)
+                } else {
+                    let out = &mut self.registers.get_mut(register)[..len * size];
+                    indexer.gather(block, size, memory, out);
+                    (own, false)
                 }
             }
             Work::Offsets(indexer) => {

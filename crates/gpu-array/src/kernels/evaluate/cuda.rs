@@ -9,6 +9,8 @@ use smallvec::SmallVec;
 
 use crate::DType;
 use crate::driver::Kernel;
+use crate::driver::internal::KernelExt;
+use crate::driver::internal::SliceExt;
 use crate::error::Result;
 use crate::kernels::operations::{self, Op};
 use crate::kernels::program::{Access, Action, Program, Source, Step};

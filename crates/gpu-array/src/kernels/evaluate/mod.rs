@@ -7,3 +7,4 @@ pub(super) mod cuda;
 pub(super) mod indexer;
 pub(super) mod plan;
 pub(super) mod registers;
+pub(super) mod tile;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::chain::{Chain, ChainFinder};
 use super::indexer::{Block, Indexer};
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::kernels::Cpu;
 use crate::kernels::operations::{self, Kernel, LoopInfo};
 use crate::kernels::program::{Action, Program, Source, Step};

@@ -5,13 +5,13 @@ use std::cell::Cell;
 
 use bytemuck::{cast_slice_mut, pod_read_unaligned};
 
-use crate::driver::cpu::Aligned;
-use crate::driver::cpu::simd::dispatch;
+use crate::driver::internal::Aligned;
+use crate::driver::internal::simd::dispatch;
 use crate::dtype::with_size;
 
 pub(crate) const CACHE_LINE: usize = 64;
 /// A thread keeps this much from one program to the next.
-const MAX_KEPT_BYTES: usize = 1 << 17;
+const MAX_KEPT_BYTES: usize = 1 << 19;
 
 thread_local! {
     static KEPT: Cell<Aligned<u8>> = Cell::default();

@@ -9,8 +9,8 @@ use rustfft::{FftNum, FftPlanner};
 
 use super::pairs::EvenRealFft;
 use super::{Fft, FftJob, Transform};
-use crate::driver::cpu::simd::dispatch;
-use crate::driver::cpu::{threads, vec_with_capacity, zeroed_vec};
+use crate::driver::internal::simd::dispatch;
+use crate::driver::internal::{threads, vec_with_capacity, zeroed_vec};
 use crate::error::Result;
 use crate::kernels::Cpu;
 use crate::{Complex, DType};
@@ -55,7 +55,8 @@ fn transform<T: FftNum + Pod>(scale: T, job: FftJob<'_>, kept: &Plans<T>) -> Res
 
     let scratch = (0..workers).map(|_| zeroed_vec::<Complex<T>>(plan.scratch_len(from)));
     let scratch = Mutex::new(scratch.collect::<Result<Vec<_>, _>>()?);
-    let take_scratch = || crate::driver::lock(&scratch).pop().expect("each worker has its own");
+    let take_scratch =
+        || crate::driver::internal::lock(&scratch).pop().expect("each worker has its own");
     threads::for_each_chunk(workers, (out, task_rows * to), take_scratch, |scratch, start, out| {
         let input = &input[start / to * from..];
         for (input, out) in input.chunks_exact(from).zip(out.chunks_exact_mut(to)) {

@@ -8,9 +8,13 @@ use std::sync::Mutex;
 
 use super::{Fft, FftJob, Transform};
 use crate::DType;
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::ContextExt;
+use crate::driver::internal::SliceExt;
+use crate::driver::internal::lock;
 use crate::driver::sys::types::cufft::{cufftHandle, cufftType};
 use crate::driver::sys::{self, Cufft};
-use crate::driver::{self, Context, DeviceBuffer, lock};
+use crate::driver::{self, Context, DeviceBuffer};
 use crate::error::Result;
 use crate::kernels::{Bytes, BytesMut, Cuda, IndexWidth};
 use crate::module::DeviceState;

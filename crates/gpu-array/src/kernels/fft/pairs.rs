@@ -9,7 +9,7 @@ use bytemuck::{Pod, cast_slice};
 use rustfft::{Fft, FftNum, FftPlanner};
 
 use crate::Complex;
-use crate::driver::cpu::simd::dispatch;
+use crate::driver::internal::simd::dispatch;
 
 pub(super) struct EvenRealFft<T> {
     half: Arc<dyn Fft<T>>,

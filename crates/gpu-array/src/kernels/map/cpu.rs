@@ -1,4 +1,4 @@
-//! Storing on the CPU: threads take runs of blocks, or rows of tiles.
+//! Storing on the CPU: threads take runs of blocks, or tiles.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -6,14 +6,15 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Map;
-use crate::driver::cpu::streaming;
-use crate::driver::cpu::threads::{self, chunk_ranges};
+use crate::driver::internal::streaming;
+use crate::driver::internal::threads;
 use crate::dtype::with_size;
 use crate::error::Result;
 use crate::kernels::evaluate::cpu::Evaluator;
 use crate::kernels::evaluate::indexer::{Block, Indexer, prefetch_run};
 use crate::kernels::evaluate::plan::Plan;
 use crate::kernels::evaluate::registers::CACHE_LINE;
+use crate::kernels::evaluate::tile::Tile;
 use crate::kernels::program::Program;
 use crate::kernels::{BytesMut, Cpu};
 use crate::layout::advance;
@@ -22,13 +23,17 @@ use crate::layout::advance;
 const BLOCK_BYTES: usize = streaming::MAX_BLOCK_BYTES;
 /// When the data come from memory, shorter blocks overlap the arithmetic with the loads more finely.
 const STREAMED_BLOCK_BYTES: usize = 2048;
-/// Each row and column of a tile is then several cache lines long.
-const TILE_SIDE: usize = 64;
+/// A tile's rows and columns are long enough to be read from memory at speed, and it fits the
+/// second-level cache.
+const TILE_ROWS: usize = 128;
+const TILE_ROW_BYTES: usize = 2048;
+const MAX_TILE_COLUMNS: usize = 512;
+/// How many of a tile's rows ahead its other operands are prefetched.
+const ROWS_AHEAD: usize = 2;
 /// What a thread takes at a time: enough to keep the prefetchers streaming.
 const TASK_POINTS: usize = 1 << 15;
 /// A streamed task ends by waiting for its stores, so those are longer.
 const STREAMED_TASK_POINTS: usize = 1 << 18;
-const TASK_COLUMNS: usize = 1024;
 
 impl Map for Cpu {
     fn map(&self, program: &Program<'_>, destination: BytesMut<'_>, tiled: bool) -> Result<()> {
@@ -102,21 +107,40 @@ fn store_tiles(
     rows: usize,
     columns: usize,
 ) {
-    let (bands, parts) = (rows.div_ceil(TILE_SIDE), columns.div_ceil(TASK_COLUMNS));
-    let tasks = points / (rows * columns) * bands * parts;
-    let scratch = || (Evaluator::new(plan, points.min(TILE_SIDE * TILE_SIDE)), Vec::new());
+    let tile_columns = (TILE_ROW_BYTES / plan.widest()).min(MAX_TILE_COLUMNS);
+    let tiles_down = rows.div_ceil(TILE_ROWS);
+    let tiles_across = columns.div_ceil(tile_columns);
+    let tile = |index: usize| {
+        let band = index / tiles_across;
+        let top = band % tiles_down * TILE_ROWS;
+        let left = index % tiles_across * tile_columns;
+        Tile {
+            start: (band / tiles_down * rows + top) * columns + left,
+            rows: TILE_ROWS.min(rows - top),
+            columns: tile_columns.min(columns - left),
+            row_len: columns,
+        }
+    };
+    let tiles = points / (rows * columns) * tiles_down * tiles_across;
+    let largest = tile(0);
+    // Small tiles are taken several at a time, if that leaves some for every thread.
+    let tiles_in_task =
+        TASK_POINTS.div_ceil(largest.buffer_len()).min(tiles.div_ceil(threads::count()));
+    let capacity = (BLOCK_BYTES / plan.widest()).min(largest.buffer_len());
+    let scratch = || (Evaluator::for_tiles(plan, capacity, largest.buffer_len()), Vec::new());
     let workers = plan.threads(destination.size);
-    threads::for_each_range(workers, (tasks, 1), scratch, |(evaluator, old), task| {
-        let band = task.start / parts;
-        let left = task.start % parts * TASK_COLUMNS;
-        let matrix = band / bands * rows;
-        let top = band % bands * TILE_SIDE;
-        let band = matrix + top..matrix + rows.min(top + TILE_SIDE);
-        for tile in chunk_ranges(left..columns.min(left + TASK_COLUMNS), TILE_SIDE) {
-            let start = band.start * columns + tile.start;
-            let block = Block { start, rows: band.len(), columns: tile.len() };
-            // SAFETY: the tiles do not overlap, and each is visited once.
-            unsafe { destination.store(evaluator, block, old) }
+    threads::for_each_range(workers, (tiles, tiles_in_task), scratch, |(evaluator, old), task| {
+        for tile in task.map(tile) {
+            evaluator.load_tile(tile);
+            for block in tile.blocks(capacity) {
+                let later = Block::run(block.start + ROWS_AHEAD * columns, block.len());
+                if tiles_across > 1 && later.start < points {
+                    evaluator.prefetch(later);
+                    destination.prefetch(later);
+                }
+                // SAFETY: the tiles and their blocks do not overlap, and each is visited once.
+                unsafe { destination.store(evaluator, block, old) }
+            }
         }
     });
 }
@@ -137,6 +161,12 @@ struct Destination<'m> {
 unsafe impl Sync for Destination<'_> {}
 
 impl Destination<'_> {
+    fn prefetch(&self, block: Block) {
+        if let Some(offsets) = self.indexer.consecutive(block) {
+            prefetch_run(self.start, offsets.start * self.size, offsets.len() * self.size);
+        }
+    }
+
     /// # Safety
     ///
     /// Nothing else uses these elements while the result lives.
@@ -212,12 +242,7 @@ impl Destination<'_> {
             return self.indexer.for_each_point(block, store);
         }
         self.indexer.for_each_run(block, |first, step, run| match step {
-            1 => {
-                if block.rows > 1 {
-                    prefetch_run(self.start.cast::<T>(), self.indexer.row_ahead(first), run.len());
-                }
-                elements(first, run.len()).copy_from_slice(&values[run]);
-            }
+            1 => elements(first, run.len()).copy_from_slice(&values[run]),
             _ => (0..).zip(&values[run]).for_each(|(index, &value)| {
                 elements(advance(first, step, index), 1)[0] = value;
             }),

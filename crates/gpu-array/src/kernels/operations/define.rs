@@ -135,8 +135,8 @@ macro_rules! row_cuda_expression {
 /// The row's CPU kernel for `$dtype`, with the properties of its loop:
 ///
 /// ```text
-/// None.or(with_type!(float, dtype, T => (case_kernel!(…), loops::info::arithmetic)))
-///     .or(with_type!(integer, dtype, T => (case_kernel!(…), loops::info::simd)))
+/// None.or(with_type!(float, dtype, T => (case_kernel!(…), &loops::info::arithmetic)))
+///     .or(with_type!(integer, dtype, T => (case_kernel!(…), &loops::info::simd)))
 /// ```
 macro_rules! row_kernel {
     (
@@ -145,7 +145,7 @@ macro_rules! row_kernel {
     ) => {
         None $(.or(with_type!($class, $dtype, T => {
             let kernel: Kernel = case_kernel!($parameters -> $result, $loop_name $expressions);
-            (kernel, loops::info::$loop_name)
+            (kernel, &loops::info::$loop_name)
         })))+
     };
 }
@@ -215,7 +215,7 @@ macro_rules! define_op {
             }
 
             /// The CPU kernel for arguments of `dtype`, if the row has one.
-            pub(crate) fn kernel(self, dtype: DType) -> Option<(Kernel, loops::LoopInfo)> {
+            pub(crate) fn kernel(self, dtype: DType) -> Option<(Kernel, &'static loops::LoopInfo)> {
                 match self { $(Self::$name => row_kernel!(dtype, $parameters -> $result, $cases)),* }
             }
 

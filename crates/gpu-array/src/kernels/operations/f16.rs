@@ -26,7 +26,7 @@ mod x86 {
     use bytemuck::{Pod, cast};
 
     use super::{Output, f16};
-    use crate::driver::cpu::simd::{Level, Simd};
+    use crate::driver::internal::simd::{Level, Simd};
 
     pub fn widen<'a, 'b>(from: &'a [f16], to: Output<'b>) -> (&'a [f16], Output<'b>) {
         // SAFETY: `in_eights` calls it only at a level that has F16C.

@@ -9,7 +9,7 @@ use bytemuck::{Pod, cast_slice, pod_read_unaligned};
 
 use super::Output;
 use super::scalar::is_nan;
-use crate::driver::cpu::simd::{dispatch, has_fma};
+use crate::driver::internal::simd::{dispatch, has_fma};
 
 /// The properties of a loop that its callers need.
 #[derive(Clone, Copy)]
@@ -31,6 +31,7 @@ pub mod info {
 }
 
 /// The loop for an expression that vectorises. It is compiled for each instruction set.
+#[inline]
 pub fn simd<T: Pod, O: Pod>(
     arguments: [&[u8]; 3],
     out: Output<'_>,
@@ -41,6 +42,7 @@ pub fn simd<T: Pod, O: Pod>(
 }
 
 /// [`simd`] for the commonest binary operations, with extra loops for a scalar on either side.
+#[inline(always)]
 pub fn arithmetic<T: Pod, O: Pod>(
     [x, y, _]: [&[u8]; 3],
     out: Output<'_>,
@@ -150,7 +152,7 @@ impl<'a, T: Pod, O: Pod> Slices<'a, T, O> {
     }
 
     #[inline(always)]
-    fn fill(self, mut function: impl FnMut([T; 3]) -> O) {
+    fn fill(&self, mut function: impl FnMut([T; 3]) -> O) {
         self.each(
             #[inline(always)]
             move |_, values| function(values),
@@ -159,8 +161,8 @@ impl<'a, T: Pod, O: Pod> Slices<'a, T, O> {
 
     /// `function` is also given a pointer to the output element that it computes.
     #[inline(always)]
-    fn each(self, mut function: impl FnMut(*const O, [T; 3]) -> O) {
-        let Self { arguments: [x, y, z], out, len, .. } = self;
+    fn each(&self, mut function: impl FnMut(*const O, [T; 3]) -> O) {
+        let Self { arguments: [x, y, z], out, len, .. } = *self;
         let x = x.as_ptr();
         let y = y.as_ptr();
         let z = z.as_ptr();

@@ -20,7 +20,7 @@ use output::Output;
 pub(crate) use table::with_operations;
 
 use super::program::Action;
-use crate::driver::cpu::{threads, vec_with_capacity};
+use crate::driver::internal::{threads, vec_with_capacity};
 use crate::dtype::with_size;
 use crate::error::Result;
 use crate::{DType, Element};
@@ -66,7 +66,10 @@ impl Bound {
 /// The CPU's kernel for a step whose first argument is `from`.
 pub(super) fn kernel(action: Action, from: DType, to: DType) -> (Kernel, LoopInfo) {
     let kernel: Kernel = match (action, from.real()) {
-        (Action::Apply(op), _) => return op.kernel(from).expect(TYPE_CHECKED),
+        (Action::Apply(op), _) => {
+            let (kernel, &info) = op.kernel(from).expect(TYPE_CHECKED);
+            return (kernel, info);
+        }
         (Action::Select, _) => with_size!(to.size(), T => loops::select::<T>),
         (Action::Cast, _) => cast::kernel(from, to).expect(TYPE_CHECKED),
         (Action::Real, DType::F32) => loops::part::<f32, 0>,

@@ -5,7 +5,7 @@
 
 use bytemuck::Pod;
 
-use crate::driver::cpu::simd::{self, Select, Simd, SimdBase, SimdSplit};
+use crate::driver::internal::simd::{self, Select, Simd, SimdBase, SimdSplit};
 use crate::kernels::operations::scalar::{Wrapping, greater, lesser};
 
 /// An element with its vector.

@@ -9,6 +9,7 @@ use smallvec::smallvec;
 
 use super::{Fold, Reduce};
 use crate::DType;
+use crate::driver::internal::BufferExt;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::error::Result;
 use crate::kernels::evaluate::cuda::Specialization;

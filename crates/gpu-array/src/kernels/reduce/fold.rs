@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 
 use super::combine::{Combine, Lane};
 use super::items::{Items, Rows};
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdMask, SimdSplit};
+use crate::driver::internal::simd::{Simd, SimdBase, SimdMask, SimdSplit};
 use crate::kernels::operations::scalar::is_nan;
 
 /// Independent vector accumulators, which hide the latency of the operation.

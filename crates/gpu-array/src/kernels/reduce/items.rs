@@ -3,7 +3,7 @@
 use bytemuck::cast_slice;
 
 use super::combine::Lane;
-use crate::driver::cpu::simd::{Simd, SimdBase};
+use crate::driver::internal::simd::{Simd, SimdBase};
 
 /// `count` rows of `len` items, which start `pitch` items apart.
 #[derive(Clone, Copy)]

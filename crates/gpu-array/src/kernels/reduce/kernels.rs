@@ -8,7 +8,7 @@ use super::combine::{Combine, Lane, Max, Min, Product, Sum};
 use super::fold::{Extremum, Folder, Index, Value};
 use super::items::Rows;
 use crate::DType;
-use crate::driver::cpu::simd::dispatch;
+use crate::driver::internal::simd::dispatch;
 use crate::dtype::with_type;
 
 /// Rows of up to this many bytes do not fill vectors, so many are halved together.

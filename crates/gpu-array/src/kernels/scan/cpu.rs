@@ -2,7 +2,7 @@
 
 use super::{Scan, ScanJob};
 use crate::Complex;
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::dtype::with_type;
 use crate::error::Result;
 use crate::kernels::operations::scalar::Wrapping;

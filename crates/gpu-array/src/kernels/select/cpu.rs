@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::{Select, SelectJob, Transfer};
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::dtype::{with_size, with_type};
 use crate::error::Result;
 use crate::kernels::operations::scalar::Wrapping;

@@ -2,6 +2,7 @@
 
 use super::{Select, SelectJob, Transfer};
 use crate::DType;
+use crate::driver::internal::SliceExt;
 use crate::error::Result;
 use crate::kernels::{Cuda, Extent, IndexWidth};
 

@@ -2,8 +2,8 @@
 
 use bytemuck::Pod;
 
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdMask, dispatch, u8x32};
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdMask, dispatch, u8x32};
+use crate::driver::internal::threads;
 
 /// What a thread takes at a time.
 const PIECE: usize = 1 << 18;

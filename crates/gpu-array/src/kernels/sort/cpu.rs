@@ -5,8 +5,9 @@ use bytemuck::Pod;
 
 use super::{Sort, SortJob, WantedRanks, network};
 use crate::driver::DeviceBuffer;
-use crate::driver::cpu::simd::{Simd, SimdBase, SimdIntElement, SimdMask, dispatch, has_fma};
-use crate::driver::cpu::threads;
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::simd::{Simd, SimdBase, SimdIntElement, SimdMask, dispatch, has_fma};
+use crate::driver::internal::threads;
 use crate::error::Result;
 use crate::kernels::Cpu;
 

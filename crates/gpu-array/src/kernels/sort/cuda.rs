@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::{Sort, SortJob};
+use crate::driver::internal::BufferExt;
 use crate::driver::{DeviceBuffer, Launch};
 use crate::error::Result;
 use crate::kernels::{Cuda, IndexWidth};

@@ -4,7 +4,7 @@
 //! then between whole vectors, and only the longest-range ones move keys between lanes.
 
 use super::cpu::Key;
-use crate::driver::cpu::simd::{Select, Simd, SimdBase, SimdMask, transpose};
+use crate::driver::internal::simd::{Select, Simd, SimdBase, SimdMask, transpose};
 
 const MAX_ROWS: usize = 16;
 /// The keys in the widest vector.

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView2, Axis, Slice};
 
 use crate::DynArray;
 use crate::core::{Factory, Mode};
-use crate::driver::cpu::zeroed_vec;
+use crate::driver::internal::zeroed_vec;
 use crate::error::Result;
 use crate::linalg::Triangle;
 use crate::module::DeviceState;

@@ -33,7 +33,7 @@ use solution::{Solution, Tolerance};
 use super::batch::Batch;
 use super::complex;
 use super::right_hand_sides::broadcast_rhs;
-use crate::driver::cpu::vec_with_capacity;
+use crate::driver::internal::vec_with_capacity;
 use crate::error::{ArrOgpuErr, Result};
 use crate::typed::as_dyn_array;
 use crate::{AbleElementWise, DynArray, Element, Field, GpuArray};

@@ -10,8 +10,8 @@ use super::Model;
 use super::host::{download, norm};
 use super::solution::Solution;
 use crate::DynArray;
-use crate::driver::cpu::simd::dispatch;
-use crate::driver::cpu::threads;
+use crate::driver::internal::simd::dispatch;
+use crate::driver::internal::threads;
 use crate::error::Result;
 
 /// Enough steps to reach full precision at the worst condition number that the rank cut-off allows.

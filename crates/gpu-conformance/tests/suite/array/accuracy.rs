@@ -4,8 +4,9 @@ use std::f64::consts::FRAC_PI_2;
 use std::fmt::Write;
 
 use fastrand::Rng;
-use gpu_array::driver::cpu::simd::Level;
-use gpu_array::{ArrayCompute, DType, Op};
+use gpu_array::driver::internal::simd::Level;
+use gpu_array::internal::Op;
+use gpu_array::{ArrayCompute, DType};
 
 use super::process::alone;
 use super::reference::{MOST_ULPS, function, public_rows, ulps};

@@ -4,9 +4,10 @@
 use std::any::Any;
 use std::process::{Command, Stdio};
 
+use gpu_array::internal::Op;
 use gpu_array::{
-    ArrayCompute, DType, Element, Expr, Float, GpuArray, GpuArrayView, Number, Op, bf16,
-    concatenate, f16, r, stack,
+    ArrayCompute, DType, Element, Expr, Float, GpuArray, GpuArrayView, Number, bf16, concatenate,
+    f16, r, stack,
 };
 use serde_json::{Value as Json, json};
 

@@ -1,6 +1,7 @@
 //! Every row of the table of operations for every type that has it, and every cast.
 
-use gpu_array::{ArrayCompute, DType, Element, Expr, Op, bf16, f16};
+use gpu_array::internal::Op;
+use gpu_array::{ArrayCompute, DType, Element, Expr, bf16, f16};
 
 use super::reference::{MOST_ULPS, exact, function, integer, public_rows, ulps};
 use super::samples::*;

@@ -2,7 +2,8 @@
 
 use std::f64::consts::SQRT_2;
 
-use gpu_array::{Op, f16};
+use gpu_array::f16;
+use gpu_array::internal::Op;
 
 use super::samples::*;
 

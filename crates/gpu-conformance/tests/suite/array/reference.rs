@@ -2,7 +2,8 @@
 
 use std::f64::consts::{LN_2, SQRT_2};
 
-use gpu_array::{DType, Op};
+use gpu_array::DType;
+use gpu_array::internal::Op;
 
 use super::samples::{rounded, spacing};
 

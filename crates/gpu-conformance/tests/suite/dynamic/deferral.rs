@@ -236,7 +236,7 @@ fn results_that_are_kept_do_not_keep_inputs_that_were_computed_later() {
 #[cfg(unix)]
 #[test]
 fn a_forked_child_computes_on_all_its_threads() {
-    use gpu_array::driver::cpu::threads;
+    use gpu_array::driver::internal::threads;
 
     let outcome = alone("GPU_ACCEL_DEVICE", &["cpu"], || {
         let x = filled(1 << 22, 2.0);

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use gpu_array::internal::Op;
 use gpu_array::linalg::{LstsqOptions, MatrixNorm, Triangle};
 use gpu_array::{
-    Axes, Bins, Complex, DType, DynArray, NewAxis, Op, Operand, Overlap, Padding, Scalar, Selector,
+    Axes, Bins, Complex, DType, DynArray, NewAxis, Operand, Overlap, Padding, Scalar, Selector,
     SliceRangeNegativeAble, fft, s,
 };
 use serde_json::Value as Json;

@@ -147,7 +147,7 @@ fn flatten_and_meshgrid_copy_and_ravel_does_not() -> Result {
 #[test]
 fn kernels_with_wide_indices_give_the_same_results() {
     alone("GPU_CONFORMANCE_CASE", &["wide"], || {
-        gpu_array::use_wide_indices();
+        gpu_array::internal::use_wide_indices();
         use_bytes(if is_reduced() { 6000 } else { 1 << 20 }).unwrap();
         let work = || -> Result {
             let x = DynArray::arange(&module(), 4200, 0, -1, DType::F64)?;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
-use gpu_accel::driver::cpu::simd::Level;
+use gpu_accel::driver::internal::simd::Level;
 use gpu_accel::ndarray::{Array2, ArrayView2, Axis};
 use gpu_accel::prelude::*;
 use gpu_conformance::is_reduced;

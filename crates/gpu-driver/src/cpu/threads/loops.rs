@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::helpers::{THREAD_INDEX, run_on_threads};
-use crate::lock;
+use crate::internal::lock;
 
 /// Cuts `range` into ranges of `len`, or of 1 if that is 0. The last may be shorter.
 #[inline]

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::time::Duration;
 
-use crate::lock;
+use crate::internal::lock;
 
 /// A waiting thread spins for this many polls. Then it yields the core at each poll, in case the
 /// awaited thread needs it.

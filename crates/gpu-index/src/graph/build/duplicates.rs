@@ -1,7 +1,7 @@
 //! Finds the rows that are identical, so that they can share one node.
 
 use crate::Result;
-use crate::driver::cpu::Aligned;
+use crate::driver::internal::Aligned;
 use crate::graph::{Duplicates, NONE};
 use crate::ops::store::ids::Ids;
 use crate::space::Points;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::nearest::{MAX_TARGETS, Nearest, Selector, Task};
 use crate::Result;
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::progress::ProgressSpan;
 use crate::random::{mix, sample};
 

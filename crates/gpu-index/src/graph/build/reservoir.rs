@@ -9,8 +9,8 @@ use std::sync::Mutex;
 use bytemuck::{Pod, Zeroable};
 
 use super::nearest::Nearest;
-use crate::driver::cpu::simd::*;
-use crate::driver::lock;
+use crate::driver::internal::lock;
+use crate::driver::internal::simd::*;
 use crate::random::mix;
 use crate::space::frame::unpack;
 use crate::space::{Points, Precision, RESOLVING_RANK};

@@ -17,7 +17,7 @@ use crate::graph::Graph;
 use crate::graph::build::Built;
 use crate::graph::search::SearchSpace;
 use crate::graph::update::sweep::Sweep;
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::catalog::Catalog;
 use crate::ops::store::ids::Ids;

@@ -3,7 +3,8 @@
 use super::GraphIndex;
 use crate::graph::search::method::ROWS_PER_WIDTH;
 use crate::graph::search::{SearchSpace, cost};
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
+use crate::ops::internal::ParamsExt;
 use crate::ops::store::filter::Selection;
 use crate::ops::store::params::Effort;
 use crate::ops::store::rows::Stored;

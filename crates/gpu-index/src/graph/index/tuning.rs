@@ -1,7 +1,7 @@
 //! Fits an index to a sample of its queries, and freezes it.
 
 use super::GraphIndex;
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::snapshot::publish;
 use crate::progress::ProgressSpan;

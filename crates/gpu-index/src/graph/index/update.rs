@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::GraphIndex;
 use crate::graph::update::Editor;
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
 use crate::ops::store::batch::Batch;
 use crate::ops::store::catalog::Catalog;
 use crate::ops::store::index::Structure;

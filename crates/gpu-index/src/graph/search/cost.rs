@@ -6,7 +6,7 @@
 
 use super::SearchSpace;
 use super::scan::MAX_SCANNED_SINGLY;
-use crate::driver::cpu::simd::Level;
+use crate::driver::internal::simd::Level;
 use crate::ops::store::filter::Selection;
 use crate::space::Precision;
 

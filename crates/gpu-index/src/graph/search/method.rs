@@ -2,8 +2,8 @@
 
 use super::scan::{Found, Scan};
 use super::{Scratch, Search, SearchSpace, cost};
-use crate::driver::cpu::threads;
-use crate::ops::HostRows;
+use crate::driver::internal::threads;
+use crate::ops::internal::HostRows;
 use crate::ops::store::filter::{Filter, Selection};
 use crate::ops::store::ids::Ids;
 use crate::progress::ProgressSpan;

@@ -11,9 +11,11 @@ pub mod walk;
 use std::cell::Cell;
 
 use self::walk::{SIGNIFICANT_ERRORS, Walker};
-use crate::driver::cpu::simd::{dispatch, prefetch_all};
+use crate::driver::internal::simd::{dispatch, prefetch_all};
 use crate::graph::sketch;
 use crate::graph::{Graph, Scored};
+use crate::ops::internal::HitExt;
+use crate::ops::internal::MetricExt;
 use crate::ops::store::filter::Filter;
 use crate::ops::store::ids::Ids;
 use crate::recall::drift::{self, Signal};

@@ -2,8 +2,8 @@
 
 use super::beam::{Beam, Visited};
 use super::{SearchSpace, cost};
-use crate::driver::cpu::bytes::{Dot, dispatch_dot};
-use crate::driver::cpu::simd::{Simd, dispatch, prefetch_all};
+use crate::driver::internal::bytes::{Dot, dispatch_dot};
+use crate::driver::internal::simd::{Simd, dispatch, prefetch_all};
 use crate::graph::sketch;
 use crate::graph::{DEGREE, Layer, Scored};
 use crate::space::query::PreparedQuery;

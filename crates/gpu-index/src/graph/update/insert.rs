@@ -5,7 +5,7 @@
 //! number does not change the result.
 
 use super::Editor;
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::graph::prune::Pruner;
 use crate::graph::search::{Scratch, SearchSpace};
 use crate::graph::sketch;

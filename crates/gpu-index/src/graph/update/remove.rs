@@ -5,7 +5,7 @@
 
 use super::Editor;
 use crate::Result;
-use crate::driver::cpu::threads;
+use crate::driver::internal::threads;
 use crate::graph::{DEGREE, Links};
 use crate::space::{Points, Precision};
 

@@ -23,6 +23,7 @@ use super::layout::*;
 use super::version::Contents;
 use crate::ivf::storage::Storage;
 use crate::ivf::{IvfIndex, NONE};
+use crate::ops::internal::ErrorExt;
 use crate::ops::store::bits::Bits;
 use crate::ops::store::file::{Writer, checksum, io_error, metric_number};
 use crate::ops::store::pages::{PAGE, Paged};

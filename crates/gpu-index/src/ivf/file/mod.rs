@@ -24,7 +24,7 @@ use self::shared_file::SharedFile;
 use super::IvfIndex;
 use super::reload::retry_during_commits;
 use super::storage::Storage;
-use crate::array::write_atomically;
+use crate::array::internal::write_atomically;
 use crate::lock::exclusively;
 use crate::ops::store::bits::Bits;
 use crate::ops::store::file::{self, expect_little_endian, io_error};

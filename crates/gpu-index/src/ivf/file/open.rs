@@ -11,7 +11,7 @@ use super::layout::*;
 use super::shared_file::SharedFile;
 use super::version::{Contents, Version};
 use crate::Result;
-use crate::driver::cpu::vec_with_capacity;
+use crate::driver::internal::vec_with_capacity;
 use crate::ivf::centroids::Centroids;
 use crate::ivf::list::{Line, List, block_len};
 use crate::ivf::storage::Storage;

@@ -13,8 +13,8 @@ use same_file::Handle;
 use super::disk::read_at;
 use super::layout::{Block, FORMAT, HEADERS, Header};
 use super::version::Version;
-use crate::driver::cpu::zeroed_vec;
-use crate::driver::lock;
+use crate::driver::internal::lock;
+use crate::driver::internal::zeroed_vec;
 use crate::ops::store::file::io_error;
 use crate::{GpuError, Result};
 

@@ -11,10 +11,11 @@ use super::shortlist::{Buffers, Shortlist};
 use super::{Outcome, Pass};
 use crate::Result;
 use crate::array::GpuArray;
-use crate::driver::cpu::threads;
+use crate::driver::internal::KernelExt;
+use crate::driver::internal::threads;
 use crate::driver::{Context, DeviceBuffer, Kernel};
 use crate::ivf::list::{BITS, FACTORS, Line, OFFSETS, SLOTS, block_len};
-use crate::ops::{HostRows, Work, gpus_for, on_each_device};
+use crate::ops::internal::{HostRows, Work, gpus_for, on_each_device};
 use crate::space::signs::LANES;
 
 const THREADS: usize = 128;

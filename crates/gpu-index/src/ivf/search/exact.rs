@@ -1,8 +1,10 @@
 //! Exact search, of rows that are read from the disk a block at a time.
 
 use super::Searcher;
-use crate::driver::cpu::Aligned;
-use crate::ops::HostRows;
+use crate::driver::internal::Aligned;
+use crate::ops::internal::HitExt;
+use crate::ops::internal::HostRows;
+use crate::ops::internal::NeighborsExt;
 use crate::ops::store::filter::Allowed;
 use crate::ops::store::ids::Ids;
 use crate::ops::store::pages::Paged;

@@ -4,7 +4,8 @@
 //! that the same calls always give the same results.
 
 use super::{Outcome, Pass, Searcher};
-use crate::ops::HostRows;
+use crate::ops::internal::HostRows;
+use crate::ops::internal::NeighborsExt;
 use crate::ops::store::filter::{Allowed, Selection};
 use crate::ops::store::ids::Ids;
 use crate::ops::store::params::Effort;

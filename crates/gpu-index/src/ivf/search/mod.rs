@@ -16,8 +16,10 @@ mod shortlist;
 
 use super::storage::Storage;
 use super::{IvfIndex, Partition};
-use crate::driver::cpu::threads;
-use crate::ops::HostRows;
+use crate::driver::internal::threads;
+use crate::ops::internal::HostRows;
+use crate::ops::internal::NeighborsExt;
+use crate::ops::internal::ParamsExt;
 use crate::ops::store::filter::{Allowed, Selection};
 use crate::ops::store::ids::Ids;
 use crate::ops::store::params::Effort;

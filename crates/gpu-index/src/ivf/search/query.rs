@@ -6,9 +6,10 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 
 use super::{LOOKUPS, Pass};
 use crate::Metric;
-use crate::driver::cpu::bytes::dispatch_dot;
-use crate::driver::cpu::simd::dispatch;
+use crate::driver::internal::bytes::dispatch_dot;
+use crate::driver::internal::simd::dispatch;
 use crate::ivf::centroids::Centroids;
+use crate::ops::internal::MetricExt;
 use crate::ops::store::file::checksum;
 use crate::random::uniform;
 use crate::sort_key::to_sort_key;

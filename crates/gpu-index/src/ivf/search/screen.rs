@@ -8,7 +8,7 @@ use super::query::{self, Query, Visit};
 use super::shortlist::{self, Shortlist};
 use super::{LOOKUPS, Outcome, Pass};
 use crate::Result;
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::simd::*;
 use crate::ivf::list::{BITS, Codes, FACTORS, Line, OFFSETS, SLOTS, block_len};
 use crate::scratch::{Cache, with_cached};
 use crate::space::signs::{LANES, Tables};

@@ -15,8 +15,10 @@ pub use rounding::{F32_CHECK_QUERIES, MAX_MISRANKED_IN_F32, check_f32_ranking, m
 
 use super::{Hit, Metric, Neighbors, knn};
 use crate::array::ndarray::{Array1, Array2, ArrayView2, Zip};
-use crate::driver::cpu::{vec_with_capacity, zeroed_vec};
+use crate::driver::internal::{vec_with_capacity, zeroed_vec};
 use crate::error::{GpuError, Result};
+use crate::internal::ErrorExt;
+use crate::internal::NeighborsExt;
 
 /// The candidates beyond `k` at the first try, and the factor by which they grow while the bound cannot
 /// prove a query's result.

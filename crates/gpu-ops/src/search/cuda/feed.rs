@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::driver::cpu::threads::chunk_ranges;
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::threads::chunk_ranges;
 use crate::driver::{DeviceBuffer, DeviceSlice, Stream};
 use crate::error::Result;
 use crate::placement::Placement;

@@ -15,12 +15,15 @@
 use std::ops::Range;
 
 use super::{THREADS, kernel, warps};
+use crate::array::internal::ModuleExt;
+use crate::driver::internal::BufferExt;
 use crate::driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::error::Result;
 use crate::placement::Placement;
 use crate::search::screen::Screen;
 use crate::solver::Transpose::{No, Yes};
-use crate::solver::{Half, gemm, half_products};
+use crate::solver::gemm;
+use crate::solver::internal::{Half, half_products};
 
 /// Tensor cores are quickest where each row and each column starts on 16 bytes.
 pub(super) const ALIGNMENT: usize = 8;

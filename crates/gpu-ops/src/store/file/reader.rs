@@ -10,7 +10,7 @@ use memmap2::Mmap;
 use super::{ALIGNMENT, Format, METRICS, checksum, io_error, open, padding, split_strings};
 use crate::Metric;
 use crate::driver::Pod;
-use crate::driver::cpu::Aligned;
+use crate::driver::internal::Aligned;
 use crate::error::{GpuError, Result};
 use crate::store::column::Column;
 use crate::store::pages::Paged;

@@ -8,7 +8,7 @@ use std::path::Path;
 use twox_hash::XxHash3_128;
 
 use super::{ALIGNMENT, Format, checksum, expect_little_endian, io_error, join_strings, padding};
-use crate::array::write_atomically;
+use crate::array::internal::write_atomically;
 use crate::driver::Pod;
 use crate::error::Result;
 use crate::store::pages::Paged;

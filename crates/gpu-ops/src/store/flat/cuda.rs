@@ -12,9 +12,11 @@ use arc_swap::ArcSwapOption;
 
 use crate::Neighbors;
 use crate::devices::on_each_device;
-use crate::driver::cpu::threads::chunk_ranges;
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::threads::chunk_ranges;
 use crate::driver::{Context, DeviceBuffer, Pod};
 use crate::error::Result;
+use crate::internal::NeighborsExt;
 use crate::placement::{Placement, Work, gpus_for};
 use crate::search::{
     Codes, Corpus, PANEL, Precision, Preparation, Prepared, RowRange, RowSlice, Search, Terms,

@@ -19,9 +19,12 @@ use super::params::SearchParams;
 use super::rows::{Stored, expect_dim};
 use super::snapshot::Publisher;
 use crate::error::Result;
+use crate::internal::NeighborsExt;
+use crate::internal::ParamsExt;
 use crate::placement::{Work, init_gpu_if_required};
+use crate::search::HostRows;
 use crate::search::{Allowed, Base, Codes, Corpus, Screen};
-use crate::{HostRows, Metric, Neighbors, Rows};
+use crate::{Metric, Neighbors, Rows};
 
 /// The index is compacted when there are fewer live rows than this for each tombstone.
 const LIVE_PER_REMOVED: usize = 3;

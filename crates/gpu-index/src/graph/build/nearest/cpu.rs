@@ -10,10 +10,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{Nearest, POSITION, Selector, Sink, Task, Usage};
 use crate::Result;
-use crate::driver::cpu::Aligned;
-use crate::driver::cpu::bytes::{Dot, dispatch_dot};
-use crate::driver::cpu::simd::*;
-use crate::driver::lock;
+use crate::driver::internal::Aligned;
+use crate::driver::internal::bytes::{Dot, dispatch_dot};
+use crate::driver::internal::lock;
+use crate::driver::internal::simd::*;
 use crate::progress::ProgressSpan;
 use crate::space::frame::BIAS;
 use crate::space::{Points, Precision};

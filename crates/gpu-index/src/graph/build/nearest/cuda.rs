@@ -11,13 +11,18 @@ use std::time::Duration;
 
 use super::{Devices, MAX_TARGETS, Nearest, POSITION, Selector, Sink, Task};
 use crate::Result;
-use crate::driver::cpu::{threads, zeroed_vec};
-use crate::driver::{Context, DeviceBuffer, Dim3, Event, Kernel, Launch, Stream, lock};
+use crate::driver::internal::BufferExt;
+use crate::driver::internal::KernelExt;
+use crate::driver::internal::lock;
+use crate::driver::internal::{threads, zeroed_vec};
+use crate::driver::{Context, DeviceBuffer, Dim3, Event, Kernel, Launch, Stream};
 use crate::graph::NONE;
 use crate::graph::build::resident::{Codes, Offers, Reservoirs};
-use crate::ops::{on_each_device, with_timing_events};
+use crate::ops::internal::{on_each_device, with_timing_events};
 use crate::progress::ProgressSpan;
-use crate::solver::{DnHandle, Half, Transpose, gemm_strided_batched, half_products};
+use crate::solver::internal::HandleExt;
+use crate::solver::internal::{Half, half_products};
+use crate::solver::{DnHandle, Transpose, gemm_strided_batched};
 use crate::space::Points;
 use crate::space::frame::BIAS;
 
@@ -163,7 +168,7 @@ impl<'a> StreamWorker<'a> {
     ) -> Result<Self> {
         let context = &cuda.devices.gpus[gpu];
         let bytes_before = cuda.devices.bytes_before[gpu];
-        let handle = DnHandle::unopened(context);
+        let handle = DnHandle::lazy(context);
         let stream = Stream::new(context)?;
         handle.set_stream(&stream)?;
         Ok(Self { cuda, context, tasks, k, handle, stream, destination, bytes_before })

@@ -16,7 +16,7 @@ pub use self::cuda::{Cuda, Destination};
 use super::resident::Codes;
 use crate::Result;
 use crate::driver::Context;
-use crate::ops::{Work, gpus_for};
+use crate::ops::internal::{Work, gpus_for};
 use crate::progress::ProgressSpan;
 use crate::space::{Points, Precision};
 

@@ -9,7 +9,7 @@
 //! are widened for a query whose code repeats itself, as far as the worst case.
 
 use crate::Metric;
-use crate::driver::cpu::simd::*;
+use crate::driver::internal::simd::*;
 use crate::space::frame::MAX_COORDINATE;
 use crate::space::{Code, Frame, Norms};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts;
 
-use crate::driver::cpu::simd::prefetch_all;
+use crate::driver::internal::simd::prefetch_all;
 use crate::ops::store::filter::Allowed;
 use crate::ops::store::pages::PAGE;
 use crate::space::{Norms, Points};
