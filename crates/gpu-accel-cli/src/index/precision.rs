@@ -5,15 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::{Result, ensure};
 use gpu_accel::array::VectorFile;
 use gpu_accel::ndarray::{Array2, ArrayView1, Axis};
-use gpu_accel::ops::misranked_in_f32;
+use gpu_accel::ops::{F32_CHECK_QUERIES, MAX_MISRANKED_IN_F32, misranked_in_f32};
 use gpu_accel::prelude::*;
 
-/// The check searches for this many of the rows.
-const SAMPLE_ROWS: usize = 128;
 /// Enough of a query's neighbours in an index to hold its true first few.
 const CANDIDATES: usize = 32;
-/// The share of wrong neighbours that is tolerated. It is small beside the 5% that the default recall misses.
-const MAX_MISRANKED: f64 = 0.02;
 
 /// For rows that are to make up an index.
 pub fn check_rows(rows: &Array2<f64>, metric: Metric, file: &VectorFile) -> Result<()> {
@@ -44,7 +40,7 @@ pub fn check_added(
 }
 
 fn sample(rows: &Array2<f64>) -> Array2<f64> {
-    let step = rows.nrows().div_ceil(SAMPLE_ROWS).max(1);
+    let step = rows.nrows().div_ceil(F32_CHECK_QUERIES).max(1);
     let chosen: Vec<_> = (0..rows.nrows()).step_by(step).collect();
     rows.select(Axis(0), &chosen)
 }
@@ -76,7 +72,7 @@ fn check(
     let misranked = misranked_in_f32(base.view(), queries.view(), metric)?;
     let largest = queries.fold(0f64, |largest, value| largest.max(value.abs())) as f32;
     ensure!(
-        misranked <= MAX_MISRANKED,
+        misranked <= MAX_MISRANKED_IN_F32,
         "{}: an index holds float32, whose values near {largest:e} are {:.1e} apart, and that would make {:.0}% of \
          the neighbours of these rows wrong; subtract a common origin from all rows and queries, or use `search`, \
          which keeps float64",
