@@ -80,9 +80,10 @@ def elementwise(op: str, dtype: str, arguments: list[Array]) -> Value:
         wide = [argument.astype(np.longdouble) for argument in arguments]
         exact = np.asarray(function(*wide), np.longdouble)
         tolerance = (FUNCTION_ULPS - 0.5) * spacing(exact, computed_in(dtype))
-        # In f64 these two have nothing wider to fall back on: see docs/accuracy.md.
+        # SciPy's ndtr is itself off by about x² ULP.
         if (op, dtype) == ("gelu", "f64"):
             tolerance *= 1 + np.clip(wide[0], -40, 0) ** 2
+        # Its two terms may cancel: see docs/accuracy.md.
         if (op, dtype) == ("logaddexp", "f64"):
             tolerance += 2.0**-52 * (np.abs(exact) < 1)
         return Value(dtype, exact, tolerance)

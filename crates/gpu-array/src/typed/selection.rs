@@ -86,8 +86,7 @@ impl<T: Element, S: Storage<Element = T>> ArrayBase<S> {
 /// ```
 impl<T: Element, S: StorageMut<Element = T>> ArrayBase<S> {
     /// Adds `values` to the entries of `axis` at `indices`, once for each time that an index occurs:
-    /// NumPy's `add.at`. On a GPU the order of those additions, and so their rounding, may vary, and
-    /// `f32` and `bf16` subnormals become zero.
+    /// NumPy's `add.at`. On a GPU the order of those additions, and so their rounding, may vary.
     pub fn scatter_add<I, A, V>(&mut self, indices: &A, values: &V, axis: u32) -> Result<()>
     where
         T: Arithmetic,

@@ -64,8 +64,7 @@ impl DynArray {
     }
 
     /// Adds `values` to the entries of `axis` at `indices`, once for each time that an index occurs:
-    /// NumPy's `add.at`. On a GPU the order of those additions, and so their rounding, may vary, and
-    /// `f32` and `bf16` subnormals become zero.
+    /// NumPy's `add.at`. On a GPU the order of those additions, and so their rounding, may vary.
     pub fn scatter_add<'a>(
         &self,
         indices: &Self,

@@ -44,10 +44,31 @@ template <class T> INLINE T sigmoid(T x) {
     return (x < 0 ? small : 1) / (1 + small);
 }
 
-INLINE double gelu(double x) { return x < -1e300 ? -0.0 : x * (0.5 * erfc(x * -0.7071067811865476)); }
+INLINE double gelu_tail(double x) {
+    if (x < -40) return -0.0;
+    const double square = x * x;
+    double series = 0;
+    for (int odd = 13; odd > 0; odd -= 2) series = -odd / square * (1 + series);
+    series -= 0.5 * fma(x, x, -square) * (1 + series);
+    return -exp(-0.5 * square) * fma(series, 0.3989422804014327, 0.3989422804014327);
+}
+
+INLINE double gelu(double x) {
+    if (x < -37) return gelu_tail(x);
+    const double t = -x * 0.7071067811865476;
+    double tail = erfc(t);
+    if (x < 0) {
+        const double rounding = fma(-x, 0.7071067811865476, -t) + x * 4.833646656726457e-17;
+        tail = fma(-rounding * (t + sqrt(t * t + 1.5)), tail, tail);
+    }
+    return x * (0.5 * tail);
+}
 
 // Far to the left, erfc magnifies the rounding of its argument, so there it is taken in double.
-INLINE float gelu(float x) { return x < -0.5f ? (float)gelu((double)x) : x * (0.5f + 0.5f * erf(x * 0.70710678f)); }
+INLINE float gelu(float x) {
+    if (x < -40) return -0.0f;
+    return x < -0.5f ? (float)(x * (0.5 * erfc(x * -0.7071067811865476))) : x * (0.5f + 0.5f * erf(x * 0.70710678f));
+}
 
 INLINE double round_to_odd(double x) {
     const float nearest = (float)x;

@@ -113,7 +113,38 @@ pub fn sigmoid(x: f64) -> f64 {
 }
 
 pub fn gelu(x: f64) -> f64 {
-    if x == f64::NEG_INFINITY { -0.0 } else { x * (0.5 * libm::erfc(-x * FRAC_1_SQRT_2)) }
+    /// What `FRAC_1_SQRT_2` lacks of 1/√2.
+    const FRAC_1_SQRT_2_LOW: f64 = -4.833646656726457e-17;
+    /// From about here down, `erfc` is subnormal and has fewer digits than the result.
+    const TAIL: f64 = -37.0;
+    if x < TAIL {
+        return gelu_tail(x);
+    }
+    let t = -x * FRAC_1_SQRT_2;
+    let mut erfc = libm::erfc(t);
+    if x < 0.0 {
+        // `erfc` magnifies the rounding of `t` by x². Its relative slope is about -(t + √(t² + 1.5)).
+        let rounding = (-x).mul_add(FRAC_1_SQRT_2, -t) - x * FRAC_1_SQRT_2_LOW;
+        erfc = (-rounding * (t + (t * t + 1.5).sqrt())).mul_add(erfc, erfc);
+    }
+    x * (0.5 * erfc)
+}
+
+/// The asymptotic series `-exp(-x²/2) / √(2π) · (1 - 1/x² + 3/x⁴ - 15/x⁶ + …)`.
+fn gelu_tail(x: f64) -> f64 {
+    const FRAC_1_SQRT_2PI: f64 = 0.3989422804014327;
+    const UNDERFLOW: f64 = -40.0;
+    if x < UNDERFLOW {
+        return -0.0;
+    }
+    let square = x * x;
+    let mut series = 0.0;
+    for odd in [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+        series = -odd / square * (1.0 + series);
+    }
+    let rounding = x.mul_add(x, -square);
+    series -= 0.5 * rounding * (1.0 + series);
+    -(-0.5 * square).exp() * series.mul_add(FRAC_1_SQRT_2PI, FRAC_1_SQRT_2PI)
 }
 
 /// Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw). It only adds, rotates and xors, so

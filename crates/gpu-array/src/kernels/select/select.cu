@@ -16,10 +16,31 @@ INLINE bool pair_up(const Sizes& sizes, const Position* indices, Index& own, Ind
 
 #if ADDS
 
+template <class T> INLINE void add_atomically(T* to, T value) { atomicAdd(to, value); }
+
+// The atomic addition of floats flushes subnormal operands and results to zero. With an addend of 2^-100 or more,
+// that changes nothing: a subnormal total would be rounded away, and the sum is zero or at least 2^-124.
+INLINE void add_atomically(float* to, float value) {
+    if (fabs(value) >= 1e-30f) {
+        atomicAdd(to, value);
+        return;
+    }
+    unsigned* const bits = (unsigned*)to;
+    unsigned seen = atomicOr(bits, 0u);
+    while (true) {
+        const unsigned sum = __float_as_uint(__uint_as_float(seen) + value);
+        // Zeros are common, and need not compete for the element.
+        if (sum == seen) return;
+        const unsigned found = atomicCAS(bits, seen, sum);
+        if (found == seen) return;
+        seen = found;
+    }
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS)
 scatter_add(const Element* __restrict__ from, const Position* __restrict__ indices, Element* to, const Sizes sizes) {
     Index own, partner;
-    if (pair_up(sizes, indices, own, partner)) atomicAdd(to + partner, from[own * sizes.value_step]);
+    if (pair_up(sizes, indices, own, partner)) add_atomically(to + partner, from[own * sizes.value_step]);
 }
 
 #else

@@ -1,4 +1,4 @@
-//! The error of each `f32` function over its whole range, at each SIMD level.
+//! The error of each `f32` function over its whole range, at each SIMD level, and of `gelu` in `f64`.
 
 use std::f64::consts::FRAC_PI_2;
 use std::fmt::Write;
@@ -70,4 +70,23 @@ fn sampled_f32_functions_are_within_four_ulps() {
 #[ignore = "takes a minute"]
 fn swept_f32_functions_are_within_four_ulps() {
     measure_each_level(509);
+}
+
+#[test]
+fn f64_gelu_keeps_its_digits_far_to_the_left() {
+    // From mpmath, at 200 bits.
+    let cases: [(f64, f64); 7] = [
+        (-3.3, -0.0015952996698664658),
+        (-9.7, -1.4622683737458985e-21),
+        (-21.1, -8.391060595707607e-98),
+        (-36.9, -8.525835335408878e-297),
+        (-37.3, -3.060649577159178e-303),
+        (-37.6, -4.041290298447291e-308),
+        (-38.2, -5.378646e-318),
+    ];
+    let x = vector(&cases.map(|(x, _)| x));
+    let results = x.gelu().unwrap().get_heap();
+    for ((x, expected), result) in cases.into_iter().zip(results) {
+        assert!(ulps(result, expected, DType::F64) <= MOST_ULPS, "gelu({x}) is {result:e}");
+    }
 }

@@ -1,6 +1,6 @@
 //! What each row of the table of operations should give, in `f64` and in `i128`.
 
-use std::f64::consts::{LN_2, SQRT_2};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2};
 
 use gpu_array::{DType, Op};
 
@@ -43,9 +43,7 @@ pub fn function(op: Op) -> Option<fn(f64, f64) -> f64> {
         Op::atanh => |x, _| libm::atanh(x),
         Op::erf => |x, _| libm::erf(x),
         Op::sigmoid => |x, _| if x < -40.0 { x.exp() } else { 1.0 / (1.0 + (-x).exp()) },
-        Op::gelu => {
-            |x, _| if x < -50.0 { -0.0 } else { x * (libm::erfc(-x * (SQRT_2 / 2.0)) / 2.0) }
-        }
+        Op::gelu => |x, _| gelu(x),
         Op::logaddexp => |x, y| match x - y {
             _ if x == y => x + LN_2,
             gap if gap > 0.0 => x + libm::log1p((-gap).exp()),
@@ -155,4 +153,14 @@ pub fn ulps(value: f64, exact: f64, dtype: DType) -> f64 {
     } else {
         (value - exact).abs() / spacing(exact, dtype)
     }
+}
+
+/// `x / 2 · erfc(-x / √2)`, with a term of Taylor's series for the rounding of the argument.
+fn gelu(x: f64) -> f64 {
+    if x.abs() > 50.0 {
+        return if x < 0.0 { -0.0 } else { x };
+    }
+    let t = -x * FRAC_1_SQRT_2;
+    let rounding = libm::fma(-x, FRAC_1_SQRT_2, -t) + x * 4.833646656726457e-17;
+    x * ((libm::erfc(t) - rounding * FRAC_2_SQRT_PI * libm::exp(-t * t)) / 2.0)
 }

@@ -153,6 +153,17 @@ fn scatter_add_counts_every_occurrence_for_every_number() -> Result {
 }
 
 #[test]
+fn scatter_add_keeps_subnormals() -> Result {
+    // Below 2^24, a float's bits are its multiple of the least subnormal.
+    let floats = |bits: &[u32]| bits.iter().copied().map(f32::from_bits).collect::<Vec<_>>();
+    let minus_least_normal = 0x8080_0000;
+    let mut a = vector(&floats(&[0, 7, 0x0080_0005]));
+    a.scatter_add(&vector(&[0, 0, 1, 2]), &vector(&floats(&[1, 2, 0, minus_least_normal])), 0)?;
+    assert_eq!(a.to_vec()?, floats(&[3, 7, 5]));
+    Ok(())
+}
+
+#[test]
 fn scattering_into_a_view_leaves_the_rest_alone() -> Result {
     let mut a = counting(&[2, 3]);
     a.slicing_mut(s![..;-1, 1])?.scatter_add(&vector(&[0, 0]), &10.0, 0)?;

@@ -150,7 +150,11 @@ EMULATOR_ATOMICS(int)
 EMULATOR_ATOMICS(unsigned)
 EMULATOR_ATOMICS(unsigned long long)
 EMULATOR_EXTREMES(long long)
-EMULATOR_ATOMIC(atomicAdd, float, old + value)
+namespace emulator {
+// What a GPU's atomic addition of floats in global memory does to its operands and its result.
+inline float flushed(float x) { return __builtin_fabsf(x) < __FLT_MIN__ ? __builtin_copysignf(0, x) : x; }
+}  // namespace emulator
+EMULATOR_ATOMIC(atomicAdd, float, emulator::flushed(emulator::flushed(old) + emulator::flushed(value)))
 EMULATOR_ATOMIC(atomicAdd, double, old + value)
 
 // Floating point
