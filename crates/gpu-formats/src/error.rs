@@ -6,6 +6,9 @@ use std::io;
 /// The result of reading a file.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The reason in the [`Error::Bad`] for a table that has a header or a schema, and nothing else.
+pub const NO_ROWS: &str = "it has no rows";
+
 /// Why a file cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -34,7 +34,7 @@ mod text;
 mod word2vec;
 
 pub use atomic::write_atomically;
-pub use error::{Error, Result};
+pub use error::{Error, NO_ROWS, Result};
 pub use folder::files_below;
 pub use format::Format;
 pub use input::Input;

@@ -18,6 +18,7 @@ pub struct ReadOptions {
     pub(crate) columns: Vec<String>,
     pub(crate) matching: Option<Vec<String>>,
     pub(crate) allow_missing: bool,
+    pub(crate) keep_totals: bool,
 }
 
 /// Which column of a table names its rows.
@@ -89,6 +90,11 @@ impl ReadOptions {
     /// Reads a table's missing values as NaN. Without this, one is an error.
     pub fn allow_missing(self, allow: bool) -> Self {
         Self { allow_missing: allow, ..self }
+    }
+
+    /// Reads a last row that seems to sum up the others as data. Without this, one is an error.
+    pub fn keep_totals(self, keep: bool) -> Self {
+        Self { keep_totals: keep, ..self }
     }
 }
 

@@ -173,13 +173,18 @@ impl Arguments {
         };
         let mut is_numbered = false;
         let mut omissions = Vec::new();
+        let mut has_opened = false;
         let bar = progress::bar("reading", BAR_STEPS);
         for (at, path) in files.iter().enumerate() {
             // A folder may have more files than can be open at once.
             let mut own_inputs = Inputs::default();
             let inputs = if at == 0 { &mut inputs } else { &mut own_inputs };
-            let mut file =
-                inputs.vectors(path, &self.reading.options_matching(builder.column_names()))?;
+            let options = self.reading.options_matching(builder.column_names());
+            let may_be_empty = has_opened || at + 1 < files.len();
+            let mut file = match inputs.vectors(path, &options) {
+                Err(error) if may_be_empty && input::is_empty_table(&error) => continue,
+                outcome => outcome?,
+            };
             let rows = builder.len()..builder.len() + file.rows();
             let table_ids;
             let ids = match &given_ids {
@@ -198,14 +203,19 @@ impl Arguments {
                 other => other.into(),
             })?;
             omissions.extend(Omissions::of("", &file));
-            if at == 0 {
+            if !has_opened {
                 omissions.extend(self.with_sample_queries(inputs, &file, |sample| {
                     builder.sample_queries(sample.rows.view())
                 })?);
             }
+            has_opened = true;
             inputs.expect_unchanged()?;
         }
         drop(bar);
+        if let Some((path, ids)) = &given_ids {
+            // The last file may have been skipped.
+            self.ids_of_file(path, ids, 0..builder.len(), true)?;
+        }
         drop(given_ids);
 
         let index = builder

@@ -80,6 +80,11 @@ impl Inputs {
     }
 }
 
+/// Whether `error` is for a table with a header or a schema but no rows.
+pub fn is_empty_table(error: &Error) -> bool {
+    error.downcast_ref().is_some_and(ArrOgpuErr::is_empty_table)
+}
+
 /// Refuses a file whose rows are not as long as those of `other`.
 pub fn expect_dim(file: &VectorFile, dim: usize, other: &str) -> Result<()> {
     let found = file.dim();
@@ -122,6 +127,7 @@ pub fn message(error: &Error) -> String {
         "allow_missing" => "--drop-missing".into(),
         "decimal_mark" => "--decimal".into(),
         "header" => "--header or --no-header".into(),
+        "keep_totals" => "--keep-totals".into(),
         "label_column" => "--label-column or --no-labels".into(),
         option => format!("--{option}"),
     };

@@ -40,6 +40,10 @@ pub struct Reading {
     /// The decimal mark, if the numbers do not show it.
     #[arg(long, value_name = "MARK", value_parser = mark_parser())]
     decimal: Option<DecimalMark>,
+
+    /// A last row that seems to sum up the others is data.
+    #[arg(long)]
+    keep_totals: bool,
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {
@@ -55,7 +59,8 @@ fn mark_parser() -> impl TypedValueParser<Value = DecimalMark> {
 
 impl Reading {
     pub fn options(&self) -> ReadOptions {
-        let mut options = ReadOptions::default().columns(&self.columns);
+        let mut options =
+            ReadOptions::default().columns(&self.columns).keep_totals(self.keep_totals);
         if let Some(name) = &self.tensor {
             options = options.tensor(name);
         }

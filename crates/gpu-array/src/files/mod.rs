@@ -14,7 +14,7 @@ pub use vectors::{MappedVectors, VectorFile};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpu_formats::Error;
+use gpu_formats::{Error, NO_ROWS};
 use load::Reader;
 
 use crate::core::Mode;
@@ -106,6 +106,13 @@ impl DynArray {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.evaluate()?;
         save::save(self, path.as_ref())
+    }
+}
+
+impl ArrOgpuErr {
+    /// Whether it is for a table with a header or a schema but no rows, as an empty partition is saved.
+    pub fn is_empty_table(&self) -> bool {
+        matches!(self, Self::BadFile { reason, .. } if reason == NO_ROWS)
     }
 }
 

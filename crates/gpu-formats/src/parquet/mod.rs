@@ -17,7 +17,7 @@ use batch::Chunk;
 use pages::Bytes;
 use schema::Field;
 
-use crate::error::{Error, Result, catching_panics, listed, refuse};
+use crate::error::{Error, NO_ROWS, Result, catching_panics, listed, refuse};
 use crate::table::cells::Cell;
 use crate::table::number::Numbers;
 use crate::table::{LeftOut, Records};
@@ -64,7 +64,7 @@ pub fn open(input: &Input, options: &ReadOptions) -> Result<Table> {
         }
     }
     if rows == 0 {
-        refuse!("it has no rows");
+        refuse!("{NO_ROWS}");
     }
     let records = Parquet {
         chunks: Mutex::default(),

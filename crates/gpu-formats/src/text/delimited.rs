@@ -5,10 +5,11 @@ use std::collections::HashSet;
 
 use super::Text;
 use super::delimiter::find_delimiter;
-use super::header::Sample;
+use super::header::{Sample, is_lone_header};
 use super::rows::{Row, Rows};
+use super::sums::Sums;
 use super::totals::Totals;
-use crate::error::{Result, counted, quoted, refuse};
+use crate::error::{NO_ROWS, Result, counted, quoted, refuse};
 use crate::table::cells::{Cell, consecutive_start, count_values, is_word};
 use crate::table::number::{Numbers, is_number};
 use crate::table::{LeftOut, Records};
@@ -22,6 +23,14 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     let (rows, outcome) = Rows::new(&text, delimiter)?.sample();
     outcome?;
     let (comments, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_comment);
+    let is_only_header = match &rows[..] {
+        [] => !comments.is_empty(),
+        [row] => is_lone_header(row, options),
+        _ => false,
+    };
+    if is_only_header {
+        refuse!("{NO_ROWS}");
+    }
     let sample = Sample::new(&rows)?;
     let header_row = sample.find_header(&text, options)?;
     let (above, body) = rows.split_at(sample.data_start(header_row));
@@ -51,6 +60,8 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
             _ => None,
         },
         header,
+        checks_totals: !options.keep_totals,
+        empty_sums: Sums::new(body, options.decimal_mark),
     };
     let has_header = layout.header.is_some();
     if has_header && options.header.is_none() {
@@ -59,7 +70,7 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     }
     let numbers =
         Numbers { mark: options.decimal_mark, prefers_point: matches!(delimiter, b',' | b' ') };
-    let records = Delimited { pass: Pass::new(&text, delimiter)?, text, layout };
+    let records = Delimited { pass: Pass::new(&text, &layout)?, text, layout };
     Table::infer(records, names, has_header, numbers, options)
 }
 
@@ -92,6 +103,10 @@ struct Layout {
     skipped_lines: Vec<u64>,
     /// The caller has said that this column holds labels, so `Total` there is only one of them.
     label_column: Option<usize>,
+    /// Whether the last row has yet to be checked for totals. One whole pass settles it.
+    checks_totals: bool,
+    /// What each pass starts from.
+    empty_sums: Sums,
 }
 
 impl Layout {
@@ -156,51 +171,74 @@ struct Delimited {
 struct Pass {
     rows: Rows,
     row: Row,
+    /// The next row is read into this, so that `row` is still the last row of data at the end.
+    next: Row,
     count: u64,
     totals: Totals,
+    sums: Sums,
     blank_rows: Vec<u64>,
 }
 
 impl Pass {
-    fn new(text: &Text, delimiter: u8) -> Result<Self> {
-        let rows = Rows::new(text, delimiter)?;
+    fn new(text: &Text, layout: &Layout) -> Result<Self> {
+        let rows = Rows::new(text, layout.delimiter)?;
         Ok(Self {
             rows,
             row: Row::default(),
+            next: Row::default(),
             count: 0,
             totals: Totals::default(),
+            sums: layout.empty_sums.clone(),
             blank_rows: Vec::new(),
         })
+    }
+
+    /// Refuses a table that ends in totals, unless their label is in the stated `label_column`.
+    fn expect_no_totals(&self, label_column: Option<usize>, text: &Text) -> Result<()> {
+        if self.count >= 3
+            && let Some((end, column)) = self.totals.last
+            && Some(column) != label_column
+        {
+            let line = text.line_at(end);
+            refuse!(label_column: "line {line} seems to be a row of totals; remove it, or keep it by naming its column as that of the labels");
+        }
+        let has_stated_label = label_column.is_some_and(|at| !self.row.cell(at).is_empty());
+        if !has_stated_label && let Some(summary) = self.sums.summary_in(&self.row) {
+            let line = text.line_at(self.row.end);
+            refuse!(keep_totals: "line {line} has the {summary} of the rows above it; remove it, unless it is data");
+        }
+        Ok(())
     }
 }
 
 impl Records for Delimited {
     fn restart(&mut self) -> Result<()> {
-        self.pass = Pass::new(&self.text, self.layout.delimiter)?;
+        self.pass = Pass::new(&self.text, &self.layout)?;
         Ok(())
     }
 
     fn advance(&mut self) -> Result<bool> {
         let Self { text, layout, pass } = self;
-        while pass.rows.read(&mut pass.row, layout.width == 1)? {
-            let row = &pass.row;
+        while pass.rows.read(&mut pass.next, layout.width == 1)? {
+            let row = &pass.next;
             if row.end > layout.start && !row.is_comment && !layout.repeats_header(row) {
                 layout.expect_quotes_closed(row, text)?;
                 layout.expect_width(row, text)?;
                 if row.blank_above >= layout.width && pass.blank_rows.len() < MAX_REPORTED {
                     pass.blank_rows.push(pass.count);
                 }
-                pass.totals.add(row);
+                if layout.checks_totals {
+                    pass.totals.add(row);
+                    pass.sums.add(row);
+                }
+                std::mem::swap(&mut pass.row, &mut pass.next);
                 pass.count += 1;
                 return Ok(true);
             }
         }
-        if pass.count >= 3
-            && let Some((end, column)) = pass.totals.last
-            && Some(column) != layout.label_column
-        {
-            let line = text.line_at(end);
-            refuse!(label_column: "line {line} seems to be a row of totals; remove it, or keep it by naming its column as that of the labels");
+        if layout.checks_totals {
+            pass.expect_no_totals(layout.label_column, text)?;
+            layout.checks_totals = false;
         }
         Ok(false)
     }

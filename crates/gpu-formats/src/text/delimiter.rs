@@ -2,7 +2,7 @@
 
 use super::Text;
 use super::rows::{Row, Rows};
-use crate::error::{Result, refuse};
+use crate::error::{Result, quoted, refuse};
 use crate::table::number::{DecimalMark, is_number};
 
 /// Those that are rarer within a cell come first, and win a tie.
@@ -62,9 +62,31 @@ pub fn find_delimiter(text: &Text, mark: Option<DecimalMark>) -> Result<u8> {
         if mark.is_none() && has_one_name && count(is_number) + 1 == lines.len() {
             refuse!(decimal_mark: "it may be one column with decimal commas, or two below a title");
         }
+        if mark.is_none()
+            && let Some(line) = line_with_decimal_comma(&lines)
+        {
+            refuse!(decimal_mark: "it may be one column with decimal commas, as in {}, or two of whole numbers", quoted(line));
+        }
     }
     let is_one_column = count(|line| line.parse::<f64>().is_ok()) > max_rows;
     Ok(if is_one_column { b',' } else { delimiter })
+}
+
+/// A line such as `3,05` or `-0,5`, which is not how two whole numbers are written, if every comma in `lines`
+/// may be a decimal one.
+fn line_with_decimal_comma(lines: &[String]) -> Option<&str> {
+    let is_padded = |digits: &str| digits.len() > 1 && digits.starts_with('0');
+    let mut found = None;
+    for line in lines.iter().map(|line| line.trim()) {
+        let Some((whole, fraction)) = line.split_once(',') else { continue };
+        if DecimalMark::Comma.parse(line).is_none() || is_padded(whole) {
+            return None;
+        }
+        if found.is_none() && (is_padded(fraction) || whole == "-0") {
+            found = Some(line);
+        }
+    }
+    found
 }
 
 /// The first delimiter that splits over half as many rows as the best, gives a header if any of those does,

@@ -8,7 +8,7 @@ use super::numeric_header::{self, Verdict};
 use super::rows::Row;
 use crate::ReadOptions;
 use crate::error::{Result, refuse};
-use crate::table::cells::{count_values, is_word, marks_missing_or_infinite};
+use crate::table::cells::{consecutive_start, count_values, is_word, marks_missing_or_infinite};
 use crate::table::names::identifies_rows;
 use crate::table::number::is_number;
 
@@ -216,6 +216,23 @@ impl<'a> Sample<'a> {
             _ => true,
         }
     }
+}
+
+/// Whether `row`, the only one of its file, is a header.
+pub fn is_lone_header(row: &Row, options: &ReadOptions) -> bool {
+    if row.cells.iter().all(|cell| cell.is_empty() || is_word(cell)) {
+        return true;
+    }
+    if let Some(is_stated) = options.header {
+        return is_stated;
+    }
+    // pandas' `,0,1` and `id,0,1`.
+    let names_index = row.cell(0).is_empty() || identifies_rows(row.cell(0));
+    if names_index && consecutive_start(row.cells.iter().skip(1)) == Some(0) {
+        return true;
+    }
+    // Its `0,1,2` is known only by another table's names.
+    options.matching.as_ref().is_some_and(|names| names.len() > 2 && row.cells.iter().eq(names))
 }
 
 fn has_name(row: &Row, name: &str) -> bool {

@@ -8,6 +8,7 @@ mod header;
 pub mod json_lines;
 mod numeric_header;
 mod rows;
+mod sums;
 mod totals;
 pub mod words;
 

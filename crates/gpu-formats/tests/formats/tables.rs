@@ -164,7 +164,7 @@ fn ambiguity_and_damage_are_refused_with_their_line() {
         ("y\nunknown\n1\n2\n", "line 2: column \"y\" has \"unknown\""),
         ("x,y\n1,2\n3,1e999\n", "line 3: column \"y\" has \"1e999\", which is not a finite"),
         ("```\n1,2\n3,4\n```\n", "line 4: it begins \"```\""),
-        ("x,y\n", "no rows of numbers"),
+        ("x,y\na,b\n", "no rows of numbers"),
         ("\n \n", "it is empty"),
     ] {
         assert_refused(read("t.csv", table), cause);
@@ -284,4 +284,67 @@ fn an_unclosed_quote_does_not_bring_the_file_into_memory() {
         read("t.csv.gz", endless),
         "line 20001: a quote is not closed, or the row is longer",
     );
+}
+
+#[test]
+fn a_last_row_of_sums_or_means_is_refused_unless_it_is_kept() -> Result {
+    let rows = "12.31,407,0.52\n45.17,112,0.91\n3.08,958,0.13\n27.66,231,0.77\n";
+    let sums = format!("{rows}88.22,1708,2.33\n");
+    let counts: String = (0..20_000).map(|row| format!("{}\n", row % 100 * 3 + 1)).collect();
+    for (table, cause) in [
+        (sums.clone(), "line 5 has the sums"),
+        (format!("x,y,z\n{sums}\n# end\n"), "line 6 has the sums"),
+        (sums.replace(',', ";").replace('.', ","), "line 5 has the sums"),
+        (format!("{rows}22.055,427,0.5825\n"), "line 5 has the means"),
+        ("n,x,y\na,1.37,512\nb,8.02,77\nc,4.44,903\n,13.83,1492\n".into(), "line 5 has the sums"),
+        (",x,y\n0,1.37,512\n1,8.02,77\n2,4.44,903\n3,13.83,1492\n".into(), "line 5 has the sums"),
+        (counts + "2990000\n", "line 20001 has the sums"),
+    ] {
+        assert_refused(read("t.csv", &table), cause);
+        assert_refused(read("t.csv", &table), "`keep_totals`");
+        read_with("t.csv", &table, ReadOptions::default().keep_totals(true))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_last_row_that_may_match_by_chance_is_data() -> Result {
+    for table in [
+        "1,2\n3,4\n5,6\n9,12\n",
+        "1.000000e+00,2.000000e+00\n3.000000e+00,4.000000e+00\n5.000000e+00,6.000000e+00\n9.000000e+00,1.200000e+01\n",
+        "-1.414,907.25\n1.414,-907.25\n-3.777,512.5\n3.777,-512.5\n0,0\n",
+        "1000000\n2000000\n4000000\n7000000\n",
+        "12.31,407,0.52\n45.17,112,0.91\n3.08,958,0.13\n60.56,1477,0.4\n",
+        "a,1.371,0.512\nb,8.023,0.077\nc,4.445,0.903\n<unk>,4.613,0.497333\n",
+        "0,0.5\n1,2.25\n2,1.75\n3,0.125\n",
+    ] {
+        assert_eq!(read("t.csv", table)?.0.len(), table.lines().count(), "{table}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_lone_column_with_decimal_commas_is_not_read_as_two() -> Result {
+    let with = |mark| read_with("t.csv", "1,5\n3,05\n", ReadOptions::default().decimal_mark(mark));
+    assert_refused(read("t.csv", "1,5\n3,05\n"), "as in \"3,05\"");
+    assert_refused(read("t.txt", "1,5\n-0,25\n"), "`decimal_mark`");
+    assert_eq!(with(DecimalMark::Comma)?.0, [[1.5], [3.05]]);
+    assert_eq!(with(DecimalMark::Point)?.0, [[1.0, 5.0], [3.0, 5.0]]);
+    for table in ["1,5\n3,0\n", "h,m\n1,50\n3,05\n", "1,5,2\n3,05,4\n"] {
+        assert_eq!(read("t.csv", table)?.0[1][0], 3.0, "{table}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_header_alone_is_a_table_with_no_rows() -> Result {
+    let reason = |table, options| read_with("t.csv", table, options).unwrap_err().to_string();
+    for table in ["x,y\n", "id;x;y", ",x\n\n", "# x,y\n", ",0,1\n", "id,0,1,2\n"] {
+        assert_eq!(reason(table, ReadOptions::default()), "it has no rows", "{table}");
+    }
+    let names = ["0", "1", "2"].map(String::from);
+    assert_eq!(reason("0,1,2\n", ReadOptions::default().matching(&names)), "it has no rows");
+    assert_ne!(reason("NA,NA\n", ReadOptions::default()), "it has no rows");
+    assert_eq!(read("t.csv", "0,1,2\n")?.0, [[0.0, 1.0, 2.0]]);
+    Ok(())
 }

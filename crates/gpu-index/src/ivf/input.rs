@@ -17,7 +17,7 @@ const BLOCK_VALUES: usize = 1 << 22;
 
 impl IvfBuilder {
     /// Adds the rows of a file in any format that [`VectorFile`] reads, or of all [the files](Self::files_in) of a
-    /// folder, as [`add_file`](Self::add_file) does.
+    /// folder, as [`add_file`](Self::add_file) does. A table with no rows is an error only if all are so.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -41,13 +41,20 @@ impl IvfBuilder {
     ) -> Result<()> {
         let files = Self::files_in(path)?;
         let mut copy = self.clone();
+        let mut has_opened = false;
         for (at, path) in files.iter().enumerate() {
             let options = match copy.column_names() {
                 Some(names) => ReadOptions::default().matching(names),
                 None => ReadOptions::default(),
             };
+            let may_be_empty = has_opened || at + 1 < files.len();
+            let mut file = match VectorFile::open_with(path, &options) {
+                Err(error) if may_be_empty && error.is_empty_table() => continue,
+                outcome => outcome?,
+            };
+            has_opened = true;
             let progress = |share| progress((at as f32 + share) / files.len() as f32);
-            copy.add_file(&mut VectorFile::open_with(path, &options)?, None, progress)?;
+            copy.add_file(&mut file, None, progress)?;
         }
         *self = copy;
         Ok(())

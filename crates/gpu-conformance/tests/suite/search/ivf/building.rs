@@ -86,3 +86,18 @@ fn a_folder_brings_its_ids_labels_and_column_names_and_a_bad_file_is_named() {
     );
     assert_error(builder.add_path(folder.path().join("far.csv")), &["far.csv", "common origin"]);
 }
+
+#[test]
+fn shards_with_no_rows_add_nothing_unless_all_are_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let mut builder = IvfBuilder::new(Default::default()).unwrap();
+    write("part-0.csv", "x,y\n");
+    write("part-2.csv", "x,y\n");
+    assert_error(builder.add_path(folder.path().join("part-0.csv")), &["it has no rows"]);
+    assert_error(builder.add_path(&folder), &["it has no rows"]);
+    write("part-1.csv", "x,y\n1.5,2.5\n");
+    builder.add_path(&folder).unwrap();
+    let index = builder.build().unwrap();
+    assert_eq!((index.len(), &*index.row(0).unwrap()), (1, &[1.5, 2.5][..]));
+}
