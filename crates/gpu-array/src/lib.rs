@@ -66,4 +66,7 @@ pub use typed::{
 };
 
 #[doc(hidden)]
-pub use {files::write_atomically, kernels::operations::Op, kernels::use_wide_indices};
+pub use {
+    files::delete_abandoned_temporaries, files::write_atomically, kernels::operations::Op,
+    kernels::use_wide_indices,
+};

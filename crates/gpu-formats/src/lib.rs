@@ -33,7 +33,7 @@ mod tensor;
 mod text;
 mod word2vec;
 
-pub use atomic::write_atomically;
+pub use atomic::{delete_abandoned_temporaries, write_atomically};
 pub use error::{Error, Result};
 pub use folder::files_below;
 pub use format::Format;

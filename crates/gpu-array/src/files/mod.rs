@@ -7,7 +7,10 @@ mod save;
 mod vectors;
 
 pub use csv_rows::CsvRows;
-pub use gpu_formats::{DecimalMark, Format, LabelColumn, LeftOut, ReadOptions, write_atomically};
+pub use gpu_formats::{
+    DecimalMark, Format, LabelColumn, LeftOut, ReadOptions, delete_abandoned_temporaries,
+    write_atomically,
+};
 pub use input::InputFile;
 pub use vectors::{MappedVectors, VectorFile};
 

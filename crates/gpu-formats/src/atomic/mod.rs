@@ -12,7 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Each save looks for abandoned files under this many of its target's temporary names.
-const SWEPT_NAMES: u32 = 32;
+const SWEPT_NAMES: usize = 32;
 /// Linux's limit on a chain of symbolic links.
 const MAX_LINKS: u32 = 40;
 
@@ -35,6 +35,14 @@ pub fn write_atomically<E>(
             write(&mut temporary.file)?;
             temporary.rename_to(&target).map_err(&convert_error)
         }
+    }
+}
+
+/// Deletes the temporary files that killed saves to `path` have left, as [`write_atomically`] does. It
+/// is for a save that changes its file in place.
+pub fn delete_abandoned_temporaries(path: &Path) {
+    if let Ok(Destination::File { target, .. }) = Destination::of(path) {
+        sweep_beside(&target);
     }
 }
 
@@ -88,14 +96,8 @@ struct Temporary {
 
 impl Temporary {
     fn beside(target: &Path, existing: Option<&Metadata>) -> io::Result<Self> {
-        // The target's name is hashed, because it may be too long to take a suffix.
-        let mut digest = flate2::Crc::new();
-        digest.update(target.file_name().unwrap_or_default().as_encoded_bytes());
-        let name = |slot: u32| folder_of(target).join(format!(".tmp{:08x}-{slot}", digest.sum()));
-        for slot in 0..SWEPT_NAMES {
-            delete_if_abandoned(&name(slot));
-        }
-        for path in (0..).map(name) {
+        sweep_beside(target);
+        for path in temporary_names(target) {
             let file = match system::create_new(&path, existing) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
                 outcome => outcome?,
@@ -135,6 +137,19 @@ impl Drop for Temporary {
         if !self.renamed && system::is_still_at(&self.file, &self.path) {
             let _ = fs::remove_file(&self.path);
         }
+    }
+}
+
+fn temporary_names(target: &Path) -> impl Iterator<Item = PathBuf> {
+    // The target's name is hashed, because it may be too long to take a suffix.
+    let mut digest = flate2::Crc::new();
+    digest.update(target.file_name().unwrap_or_default().as_encoded_bytes());
+    (0u32..).map(move |slot| folder_of(target).join(format!(".tmp{:08x}-{slot}", digest.sum())))
+}
+
+fn sweep_beside(target: &Path) {
+    for path in temporary_names(target).take(SWEPT_NAMES) {
+        delete_if_abandoned(&path);
     }
 }
 
