@@ -124,14 +124,13 @@ impl GpuIndexBuilder {
     /// # Ok::<(), gpu_index::GpuError>(())
     /// ```
     pub fn sample_queries(&mut self, queries: impl Rows) -> Result<()> {
-        const OPERATION: &str = "sample_queries";
-        let queries = HostRows::new(&queries, OPERATION)?;
-        let dim = if self.is_empty() { queries.dim } else { self.rows.width() };
-        self.tuning =
-            Some(Tuning::new(OPERATION, &queries, dim, self.config.metric, self.config.seed)?);
+        let GpuIndexBuilderConfig { metric, seed, .. } = self.config;
+        let dim = if self.is_empty() { None } else { self.fixed_dim() };
+        let tuning = Tuning::new("sample_queries", queries, dim, metric, seed)?;
         if self.is_empty() {
-            self.rows = Paged::new(dim);
+            self.rows = Paged::new(tuning.dim());
         }
+        self.tuning = Some(tuning);
         Ok(())
     }
 

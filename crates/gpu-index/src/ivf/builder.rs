@@ -125,8 +125,12 @@ impl IvfBuilder {
         if let Some(folder) = &config.scratch_folder {
             tempfile::tempfile_in(folder).map_err(io_error("make a file in", folder))?;
         }
+        Ok(Self::empty(config))
+    }
+
+    fn empty(config: IvfConfig) -> Self {
         let storage = Storage::new(0, config.half_rows, config.scratch_folder.clone());
-        Ok(Self { config, catalog: Catalog::default(), storage, tuning: None })
+        Self { config, catalog: Catalog::default(), storage, tuning: None }
     }
 
     /// Adds `rows`, with one unused id for each.
@@ -148,12 +152,10 @@ impl IvfBuilder {
     /// Takes a sample of the queries that the index will get, as [`IvfIndex::tune`] does, but with no second
     /// build. They must be as long as the rows.
     pub fn sample_queries(&mut self, queries: impl Rows) -> Result<()> {
-        const OPERATION: &str = "sample_queries";
-        let queries = HostRows::new(&queries, OPERATION)?;
-        let dim = self.fixed_dim().unwrap_or(queries.dim);
-        self.tuning =
-            Some(Tuning::new(OPERATION, &queries, dim, self.config.metric, self.config.seed)?);
-        self.storage.dim = dim;
+        let IvfConfig { metric, seed, .. } = self.config;
+        let tuning = Tuning::new("sample_queries", queries, self.fixed_dim(), metric, seed)?;
+        self.storage.dim = tuning.dim();
+        self.tuning = Some(tuning);
         Ok(())
     }
 
@@ -221,7 +223,7 @@ impl IvfBuilder {
         };
         index.calibrate(span.part(share, 1.0))?;
         span.report(1.0)?;
-        *self = Self::new(index.config.clone())?;
+        *self = Self::empty(index.config.clone());
         Ok(index)
     }
 }

@@ -1,5 +1,6 @@
 //! Streams files of vectors into a builder.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -99,13 +100,12 @@ impl IvfBuilder {
         let reporter = Reporter::new(progress);
         let count = file.rows();
         let is_first = self.is_empty();
-        let given = match ids {
-            Some(ids) => Some(ids.to_vec()),
-            None => file.read_ids()?,
-        };
-        let ids = match given {
-            Some(ids) => ids,
-            None => self.catalog.unused_ids(OPERATION, count)?.collect(),
+        let ids: Cow<'_, [u64]> = if let Some(given) = ids {
+            given.into()
+        } else if let Some(column) = file.read_ids()? {
+            column.into()
+        } else {
+            self.catalog.unused_ids(OPERATION, count)?.collect()
         };
         expect_count(OPERATION, "ids", ids.len(), count)?;
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::edit::Editor;
 use super::storage::Storage;
-use super::{IvfIndex, train};
-use crate::ops::HostRows;
+use super::{IvfConfig, IvfIndex, train};
 use crate::ops::store::batch::Batch;
 use crate::ops::store::index::Structure;
 use crate::ops::store::params::Effort;
@@ -34,16 +33,14 @@ impl IvfIndex {
     /// [`GraphIndex::tune`](crate::GraphIndex::tune) does. Under the inner product it fits the codes to them too,
     /// which takes a [rebuild](Self::rebuild).
     pub fn tune(&mut self, queries: impl Rows) -> Result<()> {
-        let queries = HostRows::new(&queries, "tune")?;
-        let dim = self.fixed_dim().unwrap_or(queries.dim);
-        let tuning = Tuning::new("tune", &queries, dim, self.config.metric, self.config.seed)?;
-        let changes_frame = tuning.whitening.is_some()
-            || self.partition.frame.whitening.is_some()
-            || dim != self.dim();
+        let IvfConfig { metric, seed, .. } = self.config;
+        let tuning = Tuning::new("tune", queries, self.fixed_dim(), metric, seed)?;
+        let dim = tuning.dim();
+        let changes_codes = tuning.changes_codes(&self.partition.frame);
         self.transact(|index| {
             index.tuning = Some(tuning);
             index.storage.store(Arc::new(Storage { dim, ..Storage::clone(&index.storage.load()) }));
-            if changes_frame {
+            if changes_codes {
                 index.train(ProgressSpan::SILENT)
             } else {
                 index.calibrate(ProgressSpan::SILENT)

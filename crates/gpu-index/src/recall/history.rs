@@ -16,7 +16,7 @@ use super::drift::{DriftDetector, OutlierCount, SignalStats};
 use super::mean_and_error;
 use super::monitor::SearchKind;
 use super::plan::{CHECKING_AUDITS, Goal, Plan, Summary};
-use super::weighting::{AuditRequest, USUAL_VOTES, Walks, WeightedAudits};
+use super::weighting::{AuditRequest, Signals, USUAL_VOTES, Walks, WeightedAudits};
 
 /// The share of the searches' cost that audits may add: while learning, and afterwards.
 const LEARNING_SHARE: f32 = 0.25;
@@ -197,7 +197,7 @@ impl History {
     }
 
     /// Checks a call's `walks` for drift, and counts their votes.
-    pub fn observe(&self, goal: &Goal, walks: &Walks) -> Observation {
+    pub fn observe(&self, goal: &Goal, walks: &Walks<impl Signals>) -> Observation {
         let Ok(mut state) = self.state.try_lock() else { return Observation::default() };
         state.credit += STEADY_SHARE * walks.cost;
         let is_sampled = self.summary.load().sampled_plan(goal).is_some();
@@ -213,7 +213,7 @@ impl History {
                 _ => false,
             }
         };
-        if walks.signals.iter().any(|&(_, signal)| shows_drift(signal)) {
+        if walks.signals.clone().any(|(_, signal)| shows_drift(signal)) {
             self.restart(&mut state, goal);
             return Observation { may_be_too_narrow: true, requests: Vec::new() };
         }

@@ -1,9 +1,9 @@
 //! The queries of one call, as they are answered by walks and scans on all threads.
 
 use super::audit::Audit;
-use super::drift::Signal;
 use super::history::AuditAllowance;
 use super::method::{Answer, QueryState, SearchMethod, WalkRequest, threads_for};
+use super::weighting::Signals;
 use crate::driver::cpu::threads;
 use crate::ops::HostRows;
 use crate::ops::store::filter::{Selection, spreading_stride};
@@ -47,11 +47,10 @@ impl<'a, M: SearchMethod> Job<'a, M> {
         Ok(walked.map(|progress| progress.cost).sum())
     }
 
-    /// The numbers and signals of an even sample of the queries, shuffled so that runs in the batch do
-    /// not look like drift.
-    pub fn signals(&self) -> Vec<(usize, Signal)> {
+    /// The signals of its walks, shuffled so that runs in the batch do not look like drift.
+    pub fn signals(&self) -> impl Signals {
         let numbered = |query: usize| Some((query, self.progress[query].signal?));
-        self.shuffled(0).take(MAX_SIGNALS).filter_map(numbered).collect()
+        self.shuffled(0).take(MAX_SIGNALS).filter_map(numbered)
     }
 
     /// Scans for each query that has no answer, and gives the hits of all.
@@ -115,7 +114,7 @@ impl<'a, M: SearchMethod> Job<'a, M> {
     }
 
     /// The queries' numbers, in an order of which any prefix is an even sample.
-    fn shuffled(&self, seed: u64) -> impl Iterator<Item = usize> + use<M> {
+    fn shuffled(&self, seed: u64) -> impl Iterator<Item = usize> + Clone + use<M> {
         let count = self.queries.count;
         let stride = spreading_stride(self.queries.count);
         let first = (mix(seed, 0) % count as u64) as usize;

@@ -174,8 +174,8 @@ impl Planner {
         let width = audit::width(goal.k, step);
         let budget = history.kind.budget();
         let cost = job.walk(width, budget)?;
-        let walks = Walks { step, queries: count, signals: job.signals(), cost };
-        let Observation { may_be_too_narrow, requests } = history.observe(&goal, &walks);
+        let Observation { may_be_too_narrow, requests } =
+            history.observe(&goal, &Walks { step, queries: count, signals: job.signals(), cost });
         if !requests.is_empty() {
             let queries = requests.iter().map(|request| request.query).collect();
             let audits = job.audit(queries, f32::INFINITY, budget)?;

@@ -7,8 +7,9 @@ use crate::ops::HostRows;
 use crate::ops::store::file::{Reader, Writer};
 use crate::ops::store::rows::expect_dim;
 use crate::random::sample;
+use crate::space::Frame;
 use crate::space::whitening::Whitening;
-use crate::{GpuError, Metric, Result};
+use crate::{GpuError, Metric, Result, Rows};
 
 const WHITENING: &str = "Whitening";
 const SAMPLE_QUERIES: &str = "sample queries";
@@ -21,24 +22,36 @@ pub struct Tuning {
 }
 
 impl Tuning {
+    /// `dim` is the index's, or `None` if the queries are to fix it.
     pub fn new(
         operation: &'static str,
-        queries: &HostRows<'_>,
-        dim: usize,
+        queries: impl Rows,
+        dim: Option<usize>,
         metric: Metric,
         seed: u64,
     ) -> Result<Self> {
+        let queries = HostRows::new(&queries, operation)?;
+        let dim = dim.unwrap_or(queries.dim);
         if queries.count == 0 || queries.dim == 0 {
             return Err(GpuError::EmptyInput { operation });
         }
         expect_dim(operation, dim)?;
         queries.check(operation, "queries", dim)?;
         let whitening = match metric {
-            Metric::InnerProduct => Whitening::fit(queries, seed)?,
+            Metric::InnerProduct => Whitening::fit(&queries, seed)?,
             _ => None,
         };
         let kept = queries.select(sample(seed, queries.count, MAX_QUERIES));
         Ok(Self { queries: Arc::new(kept), whitening })
+    }
+
+    pub fn dim(&self) -> usize {
+        self.queries.dim
+    }
+
+    /// Whether the codes made in `frame` must be made again, which takes a rebuild.
+    pub fn changes_codes(&self, frame: &Frame) -> bool {
+        self.whitening.is_some() || frame.whitening.is_some() || self.dim() != frame.dim()
     }
 
     pub fn write<'a>(&'a self, file: &mut Writer<'a>) {

@@ -31,12 +31,16 @@ const VOTES_KEPT_AFTER_EXCESS: f32 = 0.125;
 /// The coordinate of an audit whose walk gave no signal. It is far from every query.
 const NO_SIGNAL: f32 = 1e6;
 
+/// The numbers and signals of an even sample of a call's queries.
+pub trait Signals: Iterator<Item = (usize, Signal)> + Clone {}
+
+impl<I: Iterator<Item = (usize, Signal)> + Clone> Signals for I {}
+
 /// The walks of one call.
-pub struct Walks {
+pub struct Walks<S> {
     pub step: f32,
     pub queries: usize,
-    /// The numbers and signals of an even sample of the queries.
-    pub signals: Vec<(usize, Signal)>,
+    pub signals: S,
     /// The cost of all the walks.
     pub cost: f32,
 }
@@ -134,7 +138,12 @@ impl WeightedAudits {
 
     /// Gives at most `most` queries that need an audit, each with the votes that its audit is to be added
     /// with. The walks should not fall below `min_recall`.
-    pub fn vote(&mut self, walks: &Walks, min_recall: f32, most: usize) -> Vec<AuditRequest> {
+    pub fn vote(
+        &mut self,
+        walks: &Walks<impl Signals>,
+        min_recall: f32,
+        most: usize,
+    ) -> Vec<AuditRequest> {
         let Walks { step, queries, ref signals, .. } = *walks;
         let audits = self.len();
         let mut requests = Vec::new();
@@ -144,10 +153,11 @@ impl WeightedAudits {
         if self.coordinates[0].is_empty() {
             return requests;
         }
-        let weight = (queries / signals.len().max(1)).clamp(1, MAX_WEIGHT) as f32;
+        let sampled = signals.clone().count();
+        let weight = (queries / sampled.max(1)).clamp(1, MAX_WEIGHT) as f32;
         // The votes of one large batch would be too many for any audit, until they had faded.
-        let max_votes = MAX_VOTES * (1.0 + weight * signals.len() as f32 / WINDOW as f32);
-        for &(query, signal) in signals {
+        let max_votes = MAX_VOTES * (1.0 + weight * sampled as f32 / WINDOW as f32);
+        for (query, signal) in signals.clone() {
             let point: Signal = std::array::from_fn(|at| signal[at] * self.scales[at]);
             let (nearest, square) = self.nearest(point);
             let is_unlike = self.outliers.are_too_many(square > UNLIKE);
@@ -168,7 +178,7 @@ impl WeightedAudits {
                 requests.push(AuditRequest { query, signal, votes });
             }
         }
-        self.uncounted += weight * signals.len() as f32;
+        self.uncounted += weight * sampled as f32;
         for (request, votes) in requests.iter_mut().zip(self.votes.drain(audits..)) {
             request.votes = votes;
             self.uncounted -= votes;

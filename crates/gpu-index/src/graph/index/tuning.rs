@@ -1,13 +1,13 @@
 //! Fits an index to a sample of its queries, and freezes it.
 
 use super::GraphIndex;
-use crate::ops::HostRows;
 use crate::ops::store::batch::Batch;
+use crate::ops::store::index::Structure;
 use crate::ops::store::snapshot::publish;
 use crate::progress::ProgressSpan;
 use crate::recall::calibration::Calibration;
 use crate::recall::tuning::Tuning;
-use crate::{Metric, Result, Rows};
+use crate::{GpuIndexBuilderConfig, Metric, Result, Rows};
 
 impl GraphIndex {
     /// Calibrates the index on a sample of the queries that it will get. A thousand or more are best.
@@ -26,21 +26,15 @@ impl GraphIndex {
     /// # Ok::<(), gpu_index::GpuError>(())
     /// ```
     pub fn tune(&mut self, queries: impl Rows) -> Result<()> {
-        let queries = HostRows::new(&queries, "tune")?;
-        let dim = if self.dim() == 0 { queries.dim } else { self.dim() };
-        let tuning = Tuning::new("tune", &queries, dim, self.config.metric, self.config.seed)?;
+        let GpuIndexBuilderConfig { metric, seed, .. } = self.config;
+        let tuning = Tuning::new("tune", queries, self.fixed_dim(), metric, seed)?;
         let frame = &self.points.frame;
         // A graph of format version 1 was not linked for the inner product.
         let suits_metric = frame.is_inverted || frame.metric != Metric::InnerProduct;
-        if tuning.whitening.is_some()
-            || frame.whitening.is_some()
-            || !suits_metric
-            || dim != self.dim()
-        {
-            self.rebuild_with(&[], &Batch::empty(dim), Some(tuning))?;
+        if tuning.changes_codes(frame) || !suits_metric {
+            self.rebuild_with(&[], &Batch::empty(tuning.dim()), Some(tuning))?;
         } else {
             let space = self.space();
-            let seed = self.config.seed;
             let calibration =
                 Calibration::of_queries(&space, &tuning.queries, seed, ProgressSpan::SILENT)?;
             self.planner.recalibrate(calibration);
