@@ -22,12 +22,37 @@ pub struct IndexFileLock {
     _held: Arc<HeldLock>,
 }
 
+/// Releases the lock on a file when it is dropped. Closing the file would not be enough while a clone of
+/// it is open, here or in a child process.
 #[derive(Debug)]
-struct HeldLock {
-    lock: File,
+pub struct UnlockGuard {
+    file: File,
     /// The process that took the lock. A forked child inherits the file, and must neither use the lock
     /// nor release it.
     process: u32,
+}
+
+impl UnlockGuard {
+    pub fn new(locked: File) -> Self {
+        Self { file: locked, process: std::process::id() }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.process != std::process::id()
+    }
+}
+
+impl Drop for UnlockGuard {
+    fn drop(&mut self) {
+        if !self.is_inherited() {
+            let _ = self.file.unlock();
+        }
+    }
+}
+
+#[derive(Debug)]
+struct HeldLock {
+    guard: UnlockGuard,
     index: Handle,
     /// Keeps this process's own threads from writing at the same time.
     in_use: Mutex<()>,
@@ -35,23 +60,15 @@ struct HeldLock {
 
 impl HeldLock {
     fn wait_for(path: &Path) -> io::Result<Arc<Self>> {
-        let lock = lock(path)?;
-        let process = std::process::id();
-        Ok(Arc::new(Self {
-            lock,
-            process,
-            index: Handle::from_path(path)?,
-            in_use: Mutex::default(),
-        }))
+        let guard = UnlockGuard::new(lock(path)?);
+        Ok(Arc::new(Self { guard, index: Handle::from_path(path)?, in_use: Mutex::default() }))
     }
-}
 
-impl Drop for HeldLock {
-    /// Closing the file would not be enough while a child has it open too.
-    fn drop(&mut self) {
-        if self.process == std::process::id() {
-            let _ = self.lock.unlock();
-        }
+    /// The lock that this process holds on the file at `path`, if there is one.
+    fn find(path: &Path) -> io::Result<Option<Arc<Self>>> {
+        let index = Handle::from_path(path)?;
+        let is_own = |held: &Arc<Self>| held.index == index && !held.guard.is_inherited();
+        Ok(driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own))
     }
 }
 
@@ -67,17 +84,20 @@ impl IndexFileLock {
 
 /// Runs `work` while nobody else writes into the file at `path`.
 pub fn exclusively<T>(path: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
-    let index = Handle::from_path(path)?;
-    let is_own = |held_lock: &Arc<HeldLock>| {
-        held_lock.index == index && held_lock.process == std::process::id()
-    };
-    let own = driver::lock(&HELD).iter().filter_map(Weak::upgrade).find(is_own);
-    let held_lock = match own {
+    let held_lock = match HeldLock::find(path)? {
         Some(held_lock) => held_lock,
         None => HeldLock::wait_for(path)?,
     };
     let _in_use = driver::lock(&held_lock.in_use);
     Ok(work())
+}
+
+/// Runs `work` only if this process holds the lock on the file at `path`, and none of its threads is
+/// writing there. It never waits.
+pub fn if_locked<T>(path: &Path, work: impl FnOnce() -> T) -> Option<T> {
+    let held_lock = HeldLock::find(path).ok()??;
+    let _in_use = held_lock.in_use.try_lock().ok()?;
+    Some(work())
 }
 
 /// Waits for the lock on the file at `path`. A save may replace that file during the wait, and then the

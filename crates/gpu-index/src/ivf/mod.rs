@@ -177,6 +177,22 @@ impl Structure for IvfIndex {
     fn change(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()> {
         self.transact(|index| index.update(removed, added))
     }
+
+    fn expect_current(&self) -> Result<()> {
+        match &self.storage.load().saved {
+            Some(saved) if self.is_outdated() => Err(saved.changed()),
+            _ => Ok(()),
+        }
+    }
+
+    fn with_one_state<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        self.with_latest(|index| {
+            let outcome = read(index);
+            // If one of its searches has moved on, all of them are repeated.
+            index.expect_current()?;
+            outcome
+        })
+    }
 }
 
 impl VectorIndex for IvfIndex {

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::IvfIndex;
 use crate::lock::exclusively;
+use crate::ops::store::index::Structure;
 use crate::ops::store::snapshot::publish;
 use crate::{GpuError, Result};
 
@@ -42,25 +43,21 @@ impl IvfIndex {
         self.successor.load().is_some()
     }
 
-    pub(super) fn expect_current(&self) -> Result<()> {
-        match &self.storage.load().saved {
-            Some(saved) if self.is_outdated() => Err(saved.changed()),
-            _ => Ok(()),
-        }
-    }
-
     /// Runs `read` on this index, or on a later state of its file if that has overtaken it.
     pub(super) fn with_latest<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        if !self.is_saved.load(Relaxed) {
+            // A later state would lack the unsaved changes.
+            self.expect_current()?;
+            return read(self);
+        }
         let successor = self.successor.load_full();
         let latest = successor.as_deref().unwrap_or(self);
         match read(latest) {
-            Err(GpuError::IndexChanged { path }) if self.is_saved.load(Relaxed) => {
-                retry_during_commits(&path, || {
-                    let next = Arc::new(latest.read_again()?);
-                    self.successor.store(Some(next.clone()));
-                    read(&next)
-                })
-            }
+            Err(GpuError::IndexChanged { path }) => retry_during_commits(&path, || {
+                let next = Arc::new(latest.read_again()?);
+                self.successor.store(Some(next.clone()));
+                read(&next)
+            }),
             outcome => outcome,
         }
     }

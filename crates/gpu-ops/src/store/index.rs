@@ -51,6 +51,16 @@ pub trait Structure: Debug + Send + Sync + Sized {
     /// Removes the live rows in the distinct slots `removed`, and adds rows whose ids are then absent.
     /// Of the catalog it changes only the ids, and if it fails it changes nothing.
     fn change(&mut self, removed: &[u32], added: &Batch<'_>) -> Result<()>;
+
+    /// Fails if its searches have moved on to a later state of its file than that of its catalog.
+    fn expect_current(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs `read`, which may search many times, so that all its searches see one state of the file.
+    fn with_one_state<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        read(self)
+    }
 }
 
 /// An index of vectors: a [`FlatIndex`](crate::FlatIndex), or `gpu-index`'s `GraphIndex` or `IvfIndex`.
@@ -154,7 +164,8 @@ pub trait VectorIndex: Structure {
     /// The `k` nearest other rows of every row, in the order of [`ids`](Self::ids).
     ///
     /// A filter limits the hits, and not the rows that are asked about. All rows get the same number of
-    /// hits, which is at most one less than the rows that pass.
+    /// hits, which is at most one less than the rows that pass. If another writer erases rows from an IVF
+    /// index's file, it fails with [`IndexChanged`](GpuError::IndexChanged) until that index is refreshed.
     ///
     /// ```
     /// # use gpu_ops::{FlatIndex, Metric, SearchParams, VectorIndex};
@@ -164,7 +175,10 @@ pub trait VectorIndex: Structure {
     /// # Ok::<(), gpu_ops::GpuError>(())
     /// ```
     fn all_neighbors(&self, k: usize, params: &SearchParams<'_>) -> Result<Neighbors> {
-        all_neighbors::search(self, k, params)
+        let neighbors = all_neighbors::search(self, k, params);
+        // The neighbours in a later state would not match `ids`.
+        self.expect_current()?;
+        neighbors
     }
 
     /// Adds `rows`, with one id for each. An id that is here already, or is given twice, is an error.
@@ -250,6 +264,7 @@ pub trait VectorIndex: Structure {
 
     /// Labels the row with `id`. The label outlasts an upsert, and goes when the row is removed.
     fn set_label(&mut self, id: u64, label: &str) -> Result<()> {
+        self.expect_current()?;
         self.catalog().ids.slot(id).ok_or(GpuError::UnknownId { id })?;
         self.catalog_mut().labels.set(id, label);
         publish(self);
@@ -264,6 +279,7 @@ pub trait VectorIndex: Structure {
     /// Names the elements of a vector, as a table's header does. There must be [`dim`](Self::dim) names.
     /// They are saved with the index, and no search looks at them.
     fn set_column_names(&mut self, names: Vec<String>) -> Result<()> {
+        self.expect_current()?;
         self.catalog_mut().column_names = ColumnNames::new(names, self.dim())?;
         publish(self);
         Ok(())

@@ -21,7 +21,18 @@ pub(super) fn search(
     if radius.is_nan() {
         return Err(GpuError::InvalidRadius);
     }
-    let mut queries = HostRows::new(&queries, operation)?;
+    let queries = HostRows::new(&queries, operation)?;
+    index.with_one_state(|index| search_growing(index, operation, &queries, radius, params))
+}
+
+fn search_growing(
+    index: &impl Structure,
+    operation: &'static str,
+    all: &HostRows<'_>,
+    radius: f32,
+    params: &SearchParams<'_>,
+) -> Result<Vec<Vec<Hit>>> {
+    let mut queries = HostRows { values: all.values[..].into(), count: all.count, dim: all.dim };
     let mut results = vec![Vec::new(); queries.count];
     let mut unfinished: Vec<_> = (0..queries.count).collect();
     let mut k = FIRST_K;

@@ -8,8 +8,8 @@
 //! | 3. Write zeros over what has been replaced. Sync | the new state, and some of that |
 //! | 4. Write the second header | the new state |
 //!
-//! Headers that differ show that a commit was interrupted. The next one then starts by erasing all the
-//! free space.
+//! Headers that differ show that a commit was interrupted. The next writer then starts by erasing all
+//! the free space.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -20,6 +20,7 @@ use bytemuck::{Zeroable, bytes_of, cast_slice};
 
 use super::disk::Disk;
 use super::layout::*;
+use super::shared_file::SharedFile;
 use super::version::Contents;
 use crate::ivf::storage::Storage;
 use crate::ivf::{IvfIndex, NONE};
@@ -42,7 +43,26 @@ pub struct Target<'a, D> {
     pub len: u64,
 }
 
-impl<D: Disk> Target<'_, D> {
+impl<'a, D: Disk> Target<'a, D> {
+    /// The file, cleaned up after any interrupted commit, or `None` if its state is no longer `base`.
+    /// The caller holds its lock.
+    pub fn open(disk: &'a D, shared: &'a SharedFile, base: &Contents) -> Result<Option<Self>> {
+        let (header, is_current) = shared.header()?;
+        if header != base.directory.header {
+            return Ok(None);
+        }
+        let len = shared.file.metadata().map_err(io_error("read", &shared.path))?.len();
+        let target = Self { disk, path: &shared.path, len };
+        match is_current {
+            [true, true] => return Ok(Some(target)),
+            // A killed writer may not have synced its header, which must reach the disk before any zeros.
+            [true, false] => target.sync()?,
+            [false, _] => target.switch_to(&base.directory)?,
+        }
+        target.erase_free_space(base)?;
+        Ok(Some(target))
+    }
+
     fn write(&self, bytes: &[u8], offset: u64) -> Result<()> {
         self.disk.write_at(bytes, offset).map_err(io_error("write", self.path))
     }
@@ -98,8 +118,7 @@ impl<D: Disk> Target<'_, D> {
         self.write(bytes_of(&current.header), HEADERS[1])
     }
 
-    /// Cleans up after an interrupted commit.
-    pub fn recover(&self, current: &Contents) -> Result<()> {
+    fn erase_free_space(&self, current: &Contents) -> Result<()> {
         let (directory, (gaps, end)) = (&current.directory, current.directory.gaps());
         let records =
             current.unused.iter().flat_map(|record| directory.extents_of(record.into(), 1));

@@ -203,3 +203,44 @@ fn a_commit_writes_little_however_many_rows_there_are() {
         calls.iter().map(|call| if let Call::Write(bytes, _) = call { bytes.len() } else { 0 });
     assert!(is_done && 10 * written.sum::<usize>() < fs::read(path).unwrap().len());
 }
+
+#[test]
+fn after_a_kill_a_reader_writes_nothing_and_a_writer_finishes_the_erasure_on_opening() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = &folder.path().join("index");
+    let bytes = old_file(path);
+    let (_, calls, _) = update(path, usize::MAX);
+
+    let mut unfinished = 0;
+    for made in 0..=calls.len() {
+        fs::write(path, &bytes).unwrap();
+        calls[..made].iter().for_each(|call| call.apply(&writable(path)));
+        let left = fs::read(path).unwrap();
+        let found = state(&IvfIndex::load(path).unwrap());
+        assert!(fs::read(path).unwrap() == left, "{made}");
+        let is_removed = !found.contains_key(&7);
+        unfinished += usize::from(is_removed && has_traces(path));
+
+        let _lock = IvfIndex::lock_file(path).unwrap();
+        assert!(state(&IvfIndex::load(path).unwrap()) == found, "{made}");
+        assert_eq!(has_traces(path), !is_removed, "{made}");
+    }
+    assert!(unfinished > 0);
+}
+
+#[test]
+fn the_header_of_a_killed_commit_is_synced_before_anything_is_erased() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = &folder.path().join("index");
+    let bytes = old_file(path);
+    let (_, calls, _) = update(path, usize::MAX);
+    let switch = calls.iter().position(|call| matches!(call, Call::Write(_, 0))).unwrap();
+    fs::write(path, &bytes).unwrap();
+    calls[..=switch].iter().for_each(|call| call.apply(&writable(path)));
+
+    let index = IvfIndex::load(path).unwrap();
+    let disk = Watched { file: writable(path), calls: RefCell::default(), failing: usize::MAX };
+    let shared = index.storage.load().saved.as_ref().unwrap().shared.clone();
+    assert!(index.commit(&shared, &disk).unwrap());
+    assert!(matches!(disk.calls.into_inner()[0], Call::Sync));
+}

@@ -24,8 +24,8 @@ use self::shared_file::SharedFile;
 use super::IvfIndex;
 use super::reload::retry_during_commits;
 use super::storage::Storage;
-use crate::array::write_atomically;
-use crate::lock::exclusively;
+use crate::array::{delete_abandoned_temporaries, write_atomically};
+use crate::lock::{UnlockGuard, exclusively, if_locked};
 use crate::ops::store::bits::Bits;
 use crate::ops::store::file::{self, expect_little_endian, io_error};
 use crate::ops::store::snapshot::publish;
@@ -35,11 +35,11 @@ impl IvfIndex {
     /// Opens a saved index. It reads the ids and labels now, each list when a search first needs it, and a row
     /// whenever one does. Damage is an error when it is met.
     ///
-    /// Updates leave the file as it is until they are [saved](Self::save).
+    /// Updates leave the file as it is until they are [saved](Self::save). Under
+    /// [`lock_file`](Self::lock_file), it finishes the erasure of a save that was interrupted.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let shared = SharedFile::new(file::open(path)?.0, path);
-        retry_during_commits(path, || open::read(&shared, None))
+        Self::open(&SharedFile::new(file::open(path)?.0, path))
     }
 
     /// [`load`](Self::load), but rows are copied from a memory map, which saves a system call for each.
@@ -53,7 +53,20 @@ impl IvfIndex {
         let path = path.as_ref();
         // SAFETY: the caller's promise is the one that this needs.
         let shared = unsafe { SharedFile::mapped(file::open(path)?.0, path) }?;
-        retry_during_commits(path, || open::read(&shared, None))
+        Self::open(&shared)
+    }
+
+    fn open(shared: &Arc<SharedFile>) -> Result<Self> {
+        let path = &shared.path;
+        let index = retry_during_commits(path, || open::read(shared, None))?;
+        // A writer that repeats an interrupted removal finds the rows gone, and may never save.
+        let saved = index.storage.load().saved.clone().expect("it was read from a file");
+        let recover = || match open_to_commit(shared, path) {
+            Some(file) => Target::open(&file, shared, &saved.contents).map(drop),
+            None => Ok(()),
+        };
+        if_locked(path, recover).transpose()?;
+        Ok(index)
     }
 
     /// Writes the index to a file. A crash or a full disk leaves the old index there, or the new.
@@ -69,6 +82,8 @@ impl IvfIndex {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         if let Some(shared) = self.file_to_update(path) {
+            // What a killed full save has left may hold the rows that this one erases.
+            delete_abandoned_temporaries(path);
             // The name may have been given to another file while this waited for the lock.
             let commit = || {
                 open_to_commit(&shared, path).map_or(Ok(false), |file| self.commit(&shared, &file))
@@ -154,6 +169,9 @@ impl IvfIndex {
     fn write_whole(&self, storage: &Storage, path: &Path) -> Result<Arc<Version>> {
         expect_little_endian().map_err(io_error("write", path))?;
         let mut written = None;
+        // The new file is locked until it has its name. The index keeps it open, and that lock must not
+        // keep other writers waiting.
+        let mut unlock = None;
         write_atomically(path, io_error("write", path), |file| {
             let failed = io_error("write", path);
             if !file.metadata().map_err(&failed)?.is_file() {
@@ -161,6 +179,7 @@ impl IvfIndex {
                     "an IVF index reads from its file, so that cannot be a pipe or a device",
                 )));
             }
+            unlock = Some(UnlockGuard::new(file.try_clone().map_err(&failed)?));
             let target = Target { disk: &*file, path, len: 0 };
             let Prepared { contents, .. } = target.prepare(self, storage, None)?;
             target.switch_to(&contents.directory)?;
@@ -170,10 +189,7 @@ impl IvfIndex {
             written = Some(Version::new(shared, contents));
             Ok(())
         })?;
-        let written = written.expect("the file has been written");
-        // The lock that marked it as a save in progress would keep every writer waiting.
-        let _ = written.shared.file.unlock();
-        Ok(written)
+        Ok(written.expect("the file has been written"))
     }
 
     /// Writes what has changed into `shared`, unless that has had another commit meanwhile.
@@ -183,18 +199,7 @@ impl IvfIndex {
         else {
             return Ok(false);
         };
-        let (header, is_current) = shared.header()?;
-        if header != base.contents.directory.header {
-            return Ok(false);
-        }
-        let len = shared.file.metadata().map_err(io_error("read", &shared.path))?.len();
-        let target = Target { disk, path: &shared.path, len };
-        if !is_current[0] {
-            target.switch_to(&base.contents.directory)?;
-        }
-        if is_current != [true; 2] {
-            target.recover(&base.contents)?;
-        }
+        let Some(target) = Target::open(disk, shared, &base.contents)? else { return Ok(false) };
         target.begin(&base.contents.directory)?;
         let Prepared { contents, obsolete, replaced } =
             target.prepare(self, &storage, Some(&base.contents))?;

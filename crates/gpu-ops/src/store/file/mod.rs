@@ -2,7 +2,8 @@
 //!
 //! The sections that every file of a kind has come first, in a fixed order. From version 2 on, a list of
 //! names follows, and a section for each name. A reader skips a name that it does not know, unless that
-//! starts with a capital letter, which says that the file would be misread without it.
+//! starts with a capital letter, which says that the file would be misread without it. A skipped section
+//! is not saved again, so a new one that holds a user's data needs a capital too.
 
 mod reader;
 mod writer;

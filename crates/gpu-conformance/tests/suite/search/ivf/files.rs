@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use tempfile::TempDir;
 
@@ -183,4 +184,62 @@ fn a_file_with_a_second_name_is_left_to_that_name_and_a_device_is_refused() {
     assert_error(index.save("/dev/null"), &["pipe or a device"]);
     index.save(&path).unwrap();
     assert_eq!([backup, path].map(|path| IvfIndex::load(path).unwrap().len()), [100, 99]);
+}
+
+/// The points 0 to 499 on a line, and a second handle on their file.
+fn line() -> (TempDir, PathBuf, IvfIndex, IvfIndex) {
+    let (folder, path, writer) = saved(&Array2::from_shape_fn((500, 1), |(at, _)| at as f32));
+    let reader = IvfIndex::load(&path).unwrap();
+    (folder, path, writer, reader)
+}
+
+#[test]
+fn a_search_within_a_radius_sees_one_state_though_the_file_changes_between_its_rounds() {
+    let (_folder, path, writer, reader) = line();
+    let (calls, writer) = (AtomicUsize::new(0), Mutex::new(writer));
+    let second_round = AtomicUsize::new(usize::MAX);
+    let params = SearchParams::recall(1.0).filter(|_| {
+        if calls.fetch_add(1, Relaxed) == second_round.load(Relaxed) {
+            let mut writer = writer.lock().unwrap();
+            writer.remove([0, 250]).unwrap();
+            writer.save(&path).unwrap();
+        }
+        true
+    });
+    // The first round is a search for 16 hits, which is enough for the first query only.
+    let queries = [[-8.0], [250.0]];
+    reader.search_batch(&queries, 16, &params).unwrap();
+    second_round.store(calls.swap(0, Relaxed), Relaxed);
+    let found = reader.search_batch_within(&queries, 10.5, &params).unwrap();
+    assert!(reader.is_outdated());
+    assert_eq!((ids(&found[0]), found[1].len()), (vec![1, 2], 20));
+}
+
+#[test]
+fn an_outdated_index_refuses_what_it_would_lose_or_misnumber() {
+    let (_folder, path, mut writer, mut reader) = line();
+    writer.upsert([7], &[1000.0]).unwrap();
+    writer.save(&path).unwrap();
+    assert_error(reader.all_neighbors(1, &SearchParams::recall(1.0)), &["another writer"]);
+    assert_error(reader.set_label(1, "one"), &["another writer"]);
+    assert_error(reader.set_column_names(vec!["x".into()]), &["another writer"]);
+    assert!(reader.refresh().unwrap());
+    assert_eq!(reader.all_neighbors(1, &SearchParams::recall(1.0)).unwrap()[7][0].id, 499);
+
+    writer.upsert([7], &[2000.0]).unwrap();
+    writer.save(&path).unwrap();
+    assert_eq!(*reader.row(7).unwrap(), [2000.0]);
+    reader.set_frozen(true);
+    assert_error(reader.save(&path), &["another writer"]);
+}
+
+#[test]
+fn a_save_in_place_deletes_what_a_killed_full_save_has_left() {
+    let (folder, path, mut writer, _) = line();
+    // The name has the CRC-32 of "saved.index".
+    let left = folder.path().join(".tmp2dde627c-0");
+    fs::copy(&path, &left).unwrap();
+    writer.remove([7]).unwrap();
+    writer.save(&path).unwrap();
+    assert!(!left.exists());
 }
