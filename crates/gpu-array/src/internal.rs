@@ -5,7 +5,7 @@
 use crate::Operand;
 use crate::driver::{DeviceSlice, DeviceSliceMut};
 use crate::error::Result;
-pub use crate::files::{files_below, write_atomically};
+pub use crate::files::{delete_abandoned_temporaries, files_below, write_atomically};
 pub use crate::kernels::operations::Op;
 pub use crate::kernels::use_wide_indices;
 use crate::solver::DnHandle;
