@@ -52,7 +52,7 @@ impl<'a> Argument<'a> {
         if let Some(value) = numpy_double(object) {
             return Ok(Some(Self::Element(value.into(), DType::F64)));
         }
-        // This lets go of the references that PyO3 puts aside outside its own functions.
+        // This releases the references whose drop PyO3 defers outside its own functions.
         Python::attach(|_| Self::of_other(object, neighbour))
     }
 
@@ -293,7 +293,7 @@ fn asarray<'py>(
         })?;
         (source, device.map_or_else(cpu, |device| device.module())?, true)
     } else {
-        // What is made from a list is no one else's.
+        // An array made from a list shares no memory.
         let source = host_array(object, dtype)?;
         let is_ours = source.is_writable();
         (source, device::module(device.as_ref())?, is_ours)

@@ -1,4 +1,4 @@
-//! The process's threads and GPU, where Python has a say in them.
+//! The process's threads and GPU, as far as Python configures them.
 
 use std::fs::File;
 use std::num::NonZeroUsize;
@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use crate::error::Result;
 
 /// More workers than any machine has.
-const MOST_RANKS: u32 = 1024;
+const MAX_RANKS: u32 = 1024;
 
 /// Takes the settings that Python users expect to count. It must come before any other use.
 #[pyfunction]
@@ -31,9 +31,9 @@ fn configure(threads: Option<NonZeroUsize>, is_worker: bool, path: Vec<PathBuf>)
 }
 
 /// The lowest number that no other worker on this machine has. The claim is a lock on an empty file, which the system
-/// lifts when the process ends, so a worker that replaces a lost one gets the GPU that it left.
+/// releases when the process ends, so a worker that replaces a lost one gets the GPU that it left.
 fn claim_local_rank() -> Option<u32> {
-    (0..MOST_RANKS).find(|rank| {
+    (0..MAX_RANKS).find(|rank| {
         let path = std::env::temp_dir().join(format!("gpu-accel-worker-{rank}.lock"));
         // A file that another user made can be locked too, but only read.
         let Ok(file) = File::create_new(&path).or_else(|_| File::open(&path)) else { return false };

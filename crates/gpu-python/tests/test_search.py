@@ -209,7 +209,7 @@ def test_an_ivf_index_streams_a_folder_and_follows_another_writer(tmp_path):
         numpy.save(tmp_path / "shards" / f"part-{number}.npy", part)
     writer, path = xp.IvfIndex.build(tmp_path / "shards"), tmp_path / "saved.index"
     assert_hits(writer.search(QUERIES, 5, probes=10**30), brute_force(ROWS, QUERIES, 5))
-    with pytest.raises(TypeError, match="ef is no setting of IvfIndex"):
+    with pytest.raises(TypeError, match="ef is not an option of IvfIndex"):
         writer.search(QUERIES, 5, ef=10)
 
     writer = xp.IvfIndex.build(ROWS, ids=KEYS)
@@ -233,5 +233,5 @@ def test_kmeans_gives_each_row_its_nearest_centroid():
     means = [ROWS[labels == cluster].mean(0) for cluster in range(7)]
     numpy.testing.assert_allclose(centroids, means, atol=1e-6)
     assert type(xp.kmeans(xp.asarray(ROWS), 2).centroids) is xp.ndarray
-    with pytest.raises(ValueError, match="600 rows, not 601"):
+    with pytest.raises(ValueError, match=r"clusters is 601, .* number of rows, 600"):
         xp.kmeans(ROWS, 601)

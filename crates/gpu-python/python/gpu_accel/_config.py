@@ -15,10 +15,15 @@ def apply() -> None:
     """`OMP_NUM_THREADS`, which Dask and joblib set for their workers, counts if ours is unset."""
     threads = None
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if outermost.isdecimal() and not os.environ.get("GPU_ACCEL_THREADS", "").strip():
+    if outermost.isdecimal() and not has_thread_setting():
         threads = min(int(outermost), sys.maxsize) or None
     folders = [folder for folder in sys.path if isinstance(folder, str)]
     _core.configure(threads, _is_dask_worker(), folders)
+
+
+def has_thread_setting() -> bool:
+    """Whether the user has set `GPU_ACCEL_THREADS`, which overrides any other thread count."""
+    return bool(os.environ.get("GPU_ACCEL_THREADS", "").strip())
 
 
 def _is_dask_worker() -> bool:

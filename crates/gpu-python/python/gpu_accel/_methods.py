@@ -180,16 +180,16 @@ class Methods:
         return self.copy()  # type: ignore[no-any-return]
 
     def __repr__(self: Any) -> str:
-        text = repr(_shown(self))
+        text = repr(_printable(self))
         if self.device.ordinal is None:
             return text
         return f"{text[:-1]}, device='{self.device}')"
 
     def __str__(self: Any) -> str:
-        return str(_shown(self))
+        return str(_printable(self))
 
     def __format__(self: Any, spec: str) -> str:
-        return format(_shown(self), spec)
+        return format(_printable(self), spec)
 
     def to_device(self: Any, device: DeviceLike, /, *, stream: None = None) -> ndarray:
         """The array itself if it is on `device`, and otherwise a copy there."""
@@ -315,7 +315,7 @@ def _number(x: ndarray, method: str, kinds: str) -> Any:
     return _core.item(x)
 
 
-def _shown(x: ndarray) -> Any:
+def _printable(x: ndarray) -> Any:
     """What NumPy prints in the array's place."""
     return x.dtype.type(_core.item(x)) if x._is_scalar else numpy.asarray(x)
 

@@ -92,10 +92,10 @@ def cross(
     x, y = moveaxis(a, axisa, -1), moveaxis(b, axisb, -1)
     if x.shape[-1] == y.shape[-1] == 2:
         return x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0]
-    return moveaxis(_core.cross(_in_space(x), _in_space(y)), -1, axisc)
+    return moveaxis(_core.cross(_as_3d_vectors(x), _as_3d_vectors(y)), -1, axisc)
 
 
-def _in_space(x: ndarray) -> ndarray:
+def _as_3d_vectors(x: ndarray) -> ndarray:
     if x.shape[-1] != 2:
         return x
     return _core.join([x, ndarray((*x.shape[:-1], 1), x.dtype, device=x.device)], -1, False)

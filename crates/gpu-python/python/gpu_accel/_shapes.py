@@ -1,5 +1,6 @@
 """Other shapes for the same elements. Each is a view where strides allow one."""
 
+import itertools
 from typing import Any, SupportsIndex
 
 import numpy
@@ -69,7 +70,7 @@ def ravel(a: ArrayLike, order: str | None = None) -> ndarray:
 
 
 def _in_memory_order(x: ndarray) -> ndarray:
-    """With the longest strides first. An axis that takes no steps stays where it is."""
+    """With the largest strides first. An axis of stride 0 or length 1 stays where it is."""
     steps = [abs(stride) * (length > 1) for stride, length in zip(x.strides, x.shape, strict=True)]
     moved = iter(sorted(range(x.ndim), key=lambda axis: -steps[axis]))
     return _core.permute(x, [next(moved) if step else axis for axis, step in enumerate(steps)])
@@ -146,12 +147,12 @@ def atleast_3d(*arrays: ArrayLike) -> Any:
 
 
 def broadcast_to(array: ArrayLike, /, shape: Shape) -> ndarray:
-    """A read-only view, stretched to `shape`."""
+    """A read-only view, broadcast to `shape`."""
     return _core.broadcast_to(viewable(array), shape)
 
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[ndarray, ...]:
-    """The arrays, stretched to the shape that they share."""
+    """The arrays, broadcast to their common shape."""
     all_ = [viewable(x) for x in arrays]
     common = broadcast_shapes(*(x.shape for x in all_))
     return tuple(x if x.shape == common else _core.broadcast_to(x, common) for x in all_)
@@ -173,7 +174,7 @@ def flipud(m: ArrayLike) -> ndarray:
 
 
 def rot90(m: ArrayLike, k: int = 1, axes: tuple[int, int] = (0, 1)) -> ndarray:
-    """Turned by `k` right angles, from the first of `axes` toward the second."""
+    """Rotated `k` times by 90 degrees, from the first of `axes` toward the second."""
     x = viewable(m)
     first, second = axis_indices(axes, x.ndim)
     for _ in range(k % 4):
@@ -194,7 +195,7 @@ def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[ndarray, ...]:
 
 
 def array_split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
-    """Views between those indices, or that many of nearly equal length."""
+    """Splits into views at the given indices, or into that many sections of nearly equal length."""
     x = viewable(ary)
     axis = axis_index(axis, x.ndim)
     if ndim(indices_or_sections) > 0:
@@ -203,16 +204,18 @@ def array_split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list
         sections = int(indices_or_sections)
         if sections <= 0:
             raise ValueError(f"there must be at least one section, not {sections}")
-        each, longer = divmod(x.shape[axis], sections)
-        bounds = [each * section + min(section, longer) for section in range(sections + 1)]
-    return [along(x, axis, slice(*bounds[at : at + 2])) for at in range(len(bounds) - 1)]
+        length, remainder = divmod(x.shape[axis], sections)
+        bounds = [length * section + min(section, remainder) for section in range(sections + 1)]
+    return [along(x, axis, slice(start, stop)) for start, stop in itertools.pairwise(bounds)]
 
 
 def split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
-    """Views between those indices, or that many of equal length."""
+    """Splits into views at the given indices, or into that many sections of equal length."""
     parts = array_split(ary, indices_or_sections, axis)
     if ndim(indices_or_sections) == 0 and parts[0].shape != parts[-1].shape:
-        raise ValueError(f"{shape(ary)[axis]} entries do not make {len(parts)} equal parts")
+        raise ValueError(
+            f"an axis of length {shape(ary)[axis]} cannot be split into {len(parts)} equal sections"
+        )
     return parts
 
 
@@ -232,7 +235,7 @@ def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[ndarray]:
 
 
 def may_share_memory(a: ArrayLike, b: ArrayLike, /) -> bool:
-    """Whether the two span addresses in common."""
+    """Whether the memory bounds of the two arrays overlap."""
     if type(a) is ndarray and type(b) is ndarray:
         return a.device == b.device and _core.may_share_memory(a, b)
     return numpy.may_share_memory(numpy.asarray(a), numpy.asarray(b))

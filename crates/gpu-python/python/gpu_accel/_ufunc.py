@@ -11,7 +11,7 @@ from ._core import ndarray
 from ._shapes import moveaxis, ravel
 from ._typing import ArrayLike, Axis, DTypeLike
 
-# The core's own ways to fold with some of them.
+# The core's own reductions and scans for some of them.
 _REDUCTIONS = {
     "add": _core.sum,
     "multiply": _core.prod,
@@ -260,26 +260,28 @@ class ufunc(_core.Elementwise):
         every = _core.arange(0, target.size, 1, numpy.int64, target.device)
         picked = _core.reshape(every, target.shape)[indices]
         order = _core.argsort(ravel(picked), 0, False)
-        places = ravel(picked)[order]
+        offsets = ravel(picked)[order]
         operands = (
             [] if b is None else [ravel(_core.broadcast_to(beside(b, target), picked.shape))[order]]
         )
         values = self._foldable(operands[0], target) if operands else None
         if values is not None:
-            # Each place's operands are folded first, into the last of them.
-            for shift in _doublings(len(places)):
-                is_same = places[shift:] == places[:-shift]
+            # The operands for each index are reduced first, into the last of them.
+            for shift in _doublings(len(offsets)):
+                is_same = offsets[shift:] == offsets[:-shift]
                 if not is_same.any():
                     break
                 values[shift:] = _core.select(
                     is_same, self(values[:-shift], values[shift:]), values[shift:]
                 )
-            is_last = places != _core.join([places[1:], [-1]], 0, False)[: len(places)]
-            places, operands = places[is_last], [values[is_last]]
-        while places.size:
-            is_first = places != _core.join([[-1], places[:-1]], 0, False)
-            flat[places[is_first]] = self(flat[places[is_first]], *(x[is_first] for x in operands))
-            places, operands = places[~is_first], [x[~is_first] for x in operands]
+            is_last = offsets != _core.join([offsets[1:], [-1]], 0, False)[: len(offsets)]
+            offsets, operands = offsets[is_last], [values[is_last]]
+        while offsets.size:
+            is_first = offsets != _core.join([[-1], offsets[:-1]], 0, False)
+            flat[offsets[is_first]] = self(
+                flat[offsets[is_first]], *(x[is_first] for x in operands)
+            )
+            offsets, operands = offsets[~is_first], [x[~is_first] for x in operands]
         if not target._is_contiguous:
             target[...] = _core.reshape(flat, target.shape)
 

@@ -31,12 +31,12 @@ __getattr__ = explain_missing(__name__)
 Size = Shape | None
 
 # Single numbers are drawn this many at a time.
-_STOCK = 256
+_BUFFER_SIZE = 256
 
 
-def _expect(holds: Any, complaint: str) -> None:
+def _expect(holds: Any, message: str) -> None:
     if not (holds if type(holds) is bool else numpy.all(holds)):
-        raise ValueError(complaint)
+        raise ValueError(message)
 
 
 def _drawn(x: ndarray, size: Size) -> Any:
@@ -56,7 +56,7 @@ class Generator:
             seed = numpy.random.SeedSequence(None if seed is None else as_integers(seed))
         self._sequence = seed
         self._first_key, self._draws = int(seed.generate_state(1, numpy.uint64)[0]), 0
-        self._stocks: dict[str, list[float]] = {"uniform": [], "normal": []}
+        self._buffers: dict[str, list[float]] = {"uniform": [], "normal": []}
 
     def spawn(self, n_children: int) -> list[Self]:
         """New generators, which are independent of this one and of each other."""
@@ -72,12 +72,12 @@ class Generator:
             return draw(self._key(), size, dtype, self._device)
         if dtype is not float:
             return _core.item(draw(self._key(), (), dtype, "cpu"))
-        stock = self._stocks[draw.__name__]
+        buffer = self._buffers[draw.__name__]
         while True:
             try:
-                return stock.pop()
+                return buffer.pop()
             except IndexError:
-                stock += draw(self._key(), _STOCK, float, "cpu").tolist()
+                buffer += draw(self._key(), _BUFFER_SIZE, float, "cpu").tolist()
 
     def _fit(self, size: Size, *parameters: ArrayLike) -> list[Any]:
         """The size that the parameters broadcast to, and then each as a number or an array."""

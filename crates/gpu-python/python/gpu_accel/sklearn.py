@@ -15,7 +15,7 @@ __all__ = ["KNeighborsTransformer"]
 
 _METRICS = {"euclidean": "l2", "l2": "l2", "minkowski": "l2", "cosine": "cosine"}
 # Below this many rows, exact search is over before a graph is built.
-_FEWEST_FOR_A_GRAPH = 20_000
+_MIN_ROWS_FOR_GRAPH = 20_000
 
 
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,7 +63,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         # Distances do not change, and float32 then loses nothing to a far origin.
         is_moved = rows.dtype == numpy.float64 and self.metric != "cosine"
         self.origin_ = rows.mean(0) if is_moved else None
-        kind = GraphIndex if self.recall < 1 and len(rows) >= _FEWEST_FOR_A_GRAPH else FlatIndex
+        kind = GraphIndex if self.recall < 1 and len(rows) >= _MIN_ROWS_FOR_GRAPH else FlatIndex
         self.index_: FlatIndex | GraphIndex | None
         try:
             self.index_, self._rows = kind.build(self._moved(rows), _METRICS[self.metric]), None

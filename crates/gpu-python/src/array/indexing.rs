@@ -19,8 +19,8 @@ use crate::error::{Error, Result, type_error, value_error};
 use crate::input::{self, Argument};
 use crate::interpreter::detach;
 
-/// An index with more entries than this goes the longer way.
-const FEW_AXES: usize = 6;
+/// An index with more entries than this takes the general path.
+const FAST_PATH_AXES: usize = 6;
 
 unsafe extern "C" fn subscript(this: Pointer, key: Pointer) -> Pointer {
     // SAFETY: Python is calling the slot.
@@ -73,7 +73,7 @@ pub fn add_at(x: &Object<'_>, key: &Object<'_>, value: &Object<'_>) -> Result<()
 
 #[inline(always)]
 fn get_from<'py>(this: &Object<'py>, key: &Object<'py>) -> Result<Object<'py>> {
-    let (content, mut position) = (Array::expect(this)?.content(), [0; FEW_AXES]);
+    let (content, mut position) = (Array::expect(this)?.content(), [0; FAST_PATH_AXES]);
     let Content::Array(array) = &*content else { return get_from_scalar(&content, key) };
     if find_element(array, key, &mut position) && !array.is_deferred() && !is_on_gpu(array) {
         let value = array.get(&position[..array.dim()])?;
@@ -91,7 +91,7 @@ fn get_from_scalar<'py>(scalar: &Content, key: &Object<'py>) -> Result<Object<'p
 
 #[inline(never)]
 fn get<'py>(array: &DynArray, key: &Object<'py>) -> Result<Object<'py>> {
-    let (py, mut entries) = (key.py(), [r(NewAxis); FEW_AXES]);
+    let (py, mut entries) = (key.py(), [r(NewAxis); FAST_PATH_AXES]);
     let Some(entries) = find_view(key, &mut entries)? else { return get_selected(array, key) };
     match array.slicing(entries) {
         Ok(view) if view.dim() > 0 => Array::new(view).into_object(py),
@@ -119,7 +119,7 @@ fn get_selected<'py>(array: &DynArray, key: &Object<'py>) -> Result<Object<'py>>
 
 #[inline(always)]
 fn set(array: &DynArray, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
-    let (py, mut position) = (key.py(), [0; FEW_AXES]);
+    let (py, mut position) = (key.py(), [0; FAST_PATH_AXES]);
     let argument = Argument::assigned_to(value, array)?;
     let value = argument.operand();
     if array.dtype().is_integer() {
@@ -133,7 +133,7 @@ fn set(array: &DynArray, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
 
 #[inline(never)]
 fn set_several(array: &DynArray, key: &Object<'_>, value: Operand<'_>) -> Result<()> {
-    let (py, mut entries) = (key.py(), [r(NewAxis); FEW_AXES]);
+    let (py, mut entries) = (key.py(), [r(NewAxis); FAST_PATH_AXES]);
     if let Some(entries) = find_view(key, &mut entries)? {
         let view = array.slicing(entries).map_err(as_index_error)?;
         return Ok(run(py, is_heavy(&view), || view.assign(value))?);
@@ -195,11 +195,11 @@ fn plain_integer(entry: &Object<'_>) -> Option<i64> {
 
 /// Whether `key` is an integer for each axis. They are then put in `position`.
 #[inline(always)]
-fn find_element(array: &DynArray, key: &Object<'_>, position: &mut [i64; FEW_AXES]) -> bool {
+fn find_element(array: &DynArray, key: &Object<'_>, position: &mut [i64; FAST_PATH_AXES]) -> bool {
     let Ok(entries) = key.cast_exact::<PyTuple>() else {
         return array.dim() == 1 && plain_integer(key).map(|index| position[0] = index).is_some();
     };
-    array.dim() <= FEW_AXES
+    array.dim() <= FAST_PATH_AXES
         && entries.len() == array.dim()
         && (entries.iter_borrowed().zip(position))
             .all(|(entry, position)| plain_integer(&entry).map(|index| *position = index).is_some())
@@ -209,7 +209,7 @@ fn find_element(array: &DynArray, key: &Object<'_>, position: &mut [i64; FEW_AXE
 #[inline(always)]
 fn find_view<'e>(
     key: &Object<'_>,
-    room: &'e mut [SliceRangeNegativeAble; FEW_AXES],
+    room: &'e mut [SliceRangeNegativeAble; FAST_PATH_AXES],
 ) -> Result<Option<&'e [SliceRangeNegativeAble]>> {
     let Ok(tuple) = key.cast_exact::<PyTuple>() else {
         return Ok(basic(key)?.map(|entry| room[0] = entry).map(|()| &room[..1]));

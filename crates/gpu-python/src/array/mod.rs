@@ -157,7 +157,7 @@ impl Array {
         self.0.borrow()
     }
 
-    /// A handle on the elements, through which they can be written. A number gets storage for good.
+    /// A handle on the elements, through which they can be written. A number gets permanent storage.
     pub fn storage(&self) -> Result<DynArray> {
         let content = self.content();
         let (array, is_stored) = (content.array()?.into_owned(), content.stored().is_some());

@@ -32,7 +32,7 @@ struct Instance {
 
 /// Set once, when the module is imported, and never freed. The type cannot be subclassed.
 static TYPE: AtomicPtr<ffi::PyTypeObject> = AtomicPtr::new(null_mut());
-/// The function that calling the type comes to.
+/// The function that runs when the type is called.
 static ZEROS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
 impl Array {

@@ -168,7 +168,7 @@ fn product<'py>(left: &Object<'py>, right: &Object<'py>) -> Result<Object<'py>> 
 
 /// The same `truth` for each element of `this`.
 #[cold]
-fn everywhere<'py>(this: &Object<'py>, truth: bool) -> Result<Object<'py>> {
+fn full_like<'py>(this: &Object<'py>, truth: bool) -> Result<Object<'py>> {
     let array = Array::expect(this)?.content().array()?.into_owned();
     Array::result(DynArray::full(array.module(), array.shape(), truth, DType::Bool)?)?
         .into_object(this.py())
@@ -182,7 +182,7 @@ unsafe extern "C" fn compare(left: Pointer, right: Pointer, comparison: c_int) -
         if matches!(op, Op::equal | Op::not_equal)
             && (right.is_none() || right.is_instance_of::<PyString>())
         {
-            return Ok(everywhere(left, op == Op::not_equal)?.into_ptr());
+            return Ok(full_like(left, op == Op::not_equal)?.into_ptr());
         }
         Ok(binary(op, left, right)?.into_ptr())
     };

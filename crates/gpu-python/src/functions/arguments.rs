@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::error::{Error, Result, value_error};
 
 /// More than any array has axes.
-const MOST: usize = 64;
+const MAX_AXES: usize = 64;
 
 pub struct Integers(pub SmallVec<[isize; 4]>);
 
@@ -24,8 +24,8 @@ impl FromPyObject<'_, '_> for Integers {
         }
         let mut integers = SmallVec::new();
         for entry in object.try_iter()? {
-            if integers.len() == MOST {
-                return Err(value_error(format!("an array has at most {MOST} axes")));
+            if integers.len() == MAX_AXES {
+                return Err(value_error(format!("an array has at most {MAX_AXES} axes")));
             }
             integers.push(entry?.extract()?);
         }

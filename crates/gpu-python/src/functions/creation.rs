@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use gpu_accel::array::{DType, DynArray, ReadOptions};
 
 use super::arguments::Count;
-use super::{Kept, Lens, functions};
+use super::{KeepArray, Lens, functions};
 use crate::device::{Device, module};
 use crate::dtype::Type;
 use crate::input::Number;
 
 /// NumPy has no `bf16`, and `f32` holds all its values.
-fn for_python(array: DynArray) -> crate::error::Result<Kept> {
-    Ok(Kept(if array.dtype() == DType::BF16 { array.cast(DType::F32)? } else { array }))
+fn for_python(array: DynArray) -> crate::error::Result<KeepArray> {
+    Ok(KeepArray(if array.dtype() == DType::BF16 { array.cast(DType::F32)? } else { array }))
 }
 
 functions! {
     fn full(; shape: Lens, value: Number, dtype: Type, device: Option<Device>) long
-        => Kept(DynArray::full(&module(device.as_ref())?, &shape.0, value.0, dtype.0)?);
+        => KeepArray(DynArray::full(&module(device.as_ref())?, &shape.0, value.0, dtype.0)?);
     fn arange(; start: Number, stop: Number, step: Number, dtype: Type, device: Option<Device>) long
         => DynArray::arange(&module(device.as_ref())?, start.0, stop.0, step.0, dtype.0)?;
     fn linspace(; start: Number, stop: Number, count: Count, endpoint: bool, dtype: Type, device: Option<Device>) long

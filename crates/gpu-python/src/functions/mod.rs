@@ -20,7 +20,7 @@ trait Output {
 }
 
 /// A result that stays an array at rank 0, as a view must.
-struct Kept(DynArray);
+struct KeepArray(DynArray);
 
 impl Output for DynArray {
     type Wrapped = Array;
@@ -31,7 +31,7 @@ impl Output for DynArray {
     }
 }
 
-impl Output for Kept {
+impl Output for KeepArray {
     type Wrapped = Array;
 
     #[inline]

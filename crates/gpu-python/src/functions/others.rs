@@ -4,7 +4,7 @@ use gpu_accel::array::{DType, DynArray, Operand, Overlap, Padding};
 use pyo3::prelude::*;
 
 use super::arguments::{Count, axes};
-use super::{Integers, Kept, Lens, functions};
+use super::{Integers, KeepArray, Lens, functions};
 use crate::array::{Array, SHORT_WORK, is_heavy, run};
 use crate::device::{self, Device};
 use crate::dtype::Type;
@@ -16,18 +16,18 @@ functions! {
     fn evaluate(x;) => x.evaluate()?;
     fn may_share_memory(x, y;) => x.may_share_memory(y)?;
 
-    fn reshape(x; shape: Integers) => Kept(x.reshape(&shape.0)?);
-    fn permute(x; order: Integers) => Kept(x.permute(&order.0)?);
-    fn broadcast_to(x; shape: Lens) => Kept(x.broadcast(&shape.0)?);
-    fn squeeze(x; axis: Option<Integers>) => Kept(x.squeeze(axes(axis, false))?);
-    fn flip(x; axis: Option<Integers>) => Kept(x.flip(axes(axis, false))?);
-    fn diagonal(x; k: i64) => Kept(x.diagonal(k)?);
-    fn sliding_windows(x; len: Count, axis: isize) => Kept(x.sliding_windows(len.0, axis)?);
-    fn reinterpret(x; dtype: Type) => Kept(x.reinterpret(dtype.0)?);
-    fn real(x;) => Kept(x.real()?);
-    fn imag(x;) => Kept(x.imag()?);
+    fn reshape(x; shape: Integers) => KeepArray(x.reshape(&shape.0)?);
+    fn permute(x; order: Integers) => KeepArray(x.permute(&order.0)?);
+    fn broadcast_to(x; shape: Lens) => KeepArray(x.broadcast(&shape.0)?);
+    fn squeeze(x; axis: Option<Integers>) => KeepArray(x.squeeze(axes(axis, false))?);
+    fn flip(x; axis: Option<Integers>) => KeepArray(x.flip(axes(axis, false))?);
+    fn diagonal(x; k: i64) => KeepArray(x.diagonal(k)?);
+    fn sliding_windows(x; len: Count, axis: isize) => KeepArray(x.sliding_windows(len.0, axis)?);
+    fn reinterpret(x; dtype: Type) => KeepArray(x.reinterpret(dtype.0)?);
+    fn real(x;) => KeepArray(x.real()?);
+    fn imag(x;) => KeepArray(x.imag()?);
 
-    fn copy(x;) => Kept(x.copy()?);
+    fn copy(x;) => KeepArray(x.copy()?);
     fn cast(x; dtype: Type) => x.cast(dtype.0)?;
     fn complex(x, y;) => x.complex(y)?;
     fn conj(x;) => x.conj()?;
@@ -37,7 +37,7 @@ functions! {
     fn tril(x; k: i64) => x.tril(k)?;
     fn repeat(x; count: Count, axis: isize) long => x.repeat(count.0, axis)?;
     fn repeat_each(x, counts; axis: isize) long => x.repeat_each(counts, axis)?;
-    fn tile(x; counts: Lens) long => Kept(x.tile(&counts.0)?);
+    fn tile(x; counts: Lens) long => KeepArray(x.tile(&counts.0)?);
     fn roll(x; shift: i64, axis: isize) => x.roll(shift, axis)?;
     fn pad(x; before: Lens, after: Lens, mode: String) long => {
         let padding = match mode.as_str() {
@@ -50,7 +50,7 @@ functions! {
                 "pad: the mode {mode:?} is not one of constant, edge, reflect, symmetric and wrap"
             ))),
         };
-        Kept(x.pad(&before.0.into_iter().zip(after.0).collect::<Vec<_>>(), padding)?)
+        KeepArray(x.pad(&before.0.into_iter().zip(after.0).collect::<Vec<_>>(), padding)?)
     };
 
     fn take(x, indices; axis: isize) => x.take(indices, axis)?;
@@ -71,7 +71,12 @@ functions! {
     fn unique_values(x;) => x.unique_values()?;
     fn unique(x;) => {
         let unique = x.unique()?;
-        vec![Kept(unique.values), Kept(unique.indices), Kept(unique.inverse_indices), Kept(unique.counts)]
+        vec![
+            KeepArray(unique.values),
+            KeepArray(unique.indices),
+            KeepArray(unique.inverse_indices),
+            KeepArray(unique.counts),
+        ]
     };
 
     fn interp(x, xp, fp;) => x.interp(xp, fp)?;

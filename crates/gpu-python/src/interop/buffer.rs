@@ -10,13 +10,14 @@ use pyo3::prelude::*;
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
-use super::{Loan, odd_truths};
+use super::{Loan, normalised_bools};
 use crate::array::{Array, Object, Pointer, cpu, entry, is_on_gpu, slot};
 use crate::dtype::{self, Type};
 use crate::error::{Result, type_error};
 use crate::interpreter::call;
 
-/// An array over the memory of one of NumPy's, unless its byte order, alignment, strides or truths forbid that.
+/// An array over the memory of a NumPy array, unless its byte order, alignment or strides forbid that, or it has
+/// booleans that are neither 0 nor 1.
 pub fn share(host: &Bound<'_, PyAny>) -> Result<Option<DynArray>> {
     let py = host.py();
     let object = host.getattr(intern!(py, "dtype"))?;
@@ -44,8 +45,10 @@ pub fn share(host: &Bound<'_, PyAny>) -> Result<Option<DynArray>> {
     let strides: SmallVec<[isize; 4]> =
         buffer.strides().iter().map(|stride| stride / size as isize).collect();
     let (first, is_read_only) = (buffer.buf_ptr().cast(), buffer.readonly());
-    // SAFETY: the exporter keeps the elements while the buffer lives.
-    if dtype == DType::Bool && unsafe { odd_truths(&cpu()?, first, &shape, &strides) }?.is_some() {
+    if dtype == DType::Bool
+        // SAFETY: the exporter keeps the elements while the buffer lives.
+        && unsafe { normalised_bools(&cpu()?, first, &shape, &strides) }?.is_some()
+    {
         return Ok(None);
     }
     // SAFETY: the exporter keeps the elements until the deleter releases its buffer, and they are written
@@ -69,8 +72,8 @@ pub fn borrow(host: &Bound<'_, PyAny>) -> Result<DynArray> {
     share(&copy)?.ok_or_else(|| type_error("the array's memory cannot be read"))
 }
 
-/// What a buffer's pointers lead to.
-struct Lent {
+/// Owns the memory, shape and strides that a buffer points to.
+struct ExportedData {
     loan: Loan,
     shape: Vec<isize>,
     strides: Vec<isize>,
@@ -93,7 +96,7 @@ unsafe extern "C" fn get_buffer(this: Pointer, view: *mut ffi::Py_buffer, flags:
 
 unsafe extern "C" fn release_buffer(_: Pointer, view: *mut ffi::Py_buffer) {
     // SAFETY: Python gives back, once, each view that `lend` filled, and `internal` is its box.
-    drop(unsafe { Box::from_raw((*view).internal.cast::<Lent>()) });
+    drop(unsafe { Box::from_raw((*view).internal.cast::<ExportedData>()) });
 }
 
 /// A view whose pointers hold until it is released.
@@ -117,7 +120,7 @@ fn lend(this: &Object<'_>, flags: c_int) -> Result<ffi::Py_buffer> {
     }
 
     let size = array.dtype().size() as isize;
-    let mut lent = Box::new(Lent {
+    let mut exported = Box::new(ExportedData {
         loan: Loan::new(this.py(), &array)?,
         shape: array.shape().iter().map(|&len| len as isize).collect(),
         strides: array.strides().iter().map(|stride| stride.wrapping_mul(size)).collect(),
@@ -126,7 +129,7 @@ fn lend(this: &Object<'_>, flags: c_int) -> Result<ffi::Py_buffer> {
         if asks(wanted) && !list.is_empty() { list.as_mut_ptr() } else { null_mut() }
     };
     Ok(ffi::Py_buffer {
-        buf: lent.loan.0.as_ptr().cast(),
+        buf: exported.loan.0.as_ptr().cast(),
         len: array.len() as isize * size,
         itemsize: size,
         readonly: (!array.is_writable()).into(),
@@ -136,10 +139,10 @@ fn lend(this: &Object<'_>, flags: c_int) -> Result<ffi::Py_buffer> {
         } else {
             null_mut()
         },
-        shape: if_asked(ffi::PyBUF_ND, &mut lent.shape),
-        strides: if_asked(ffi::PyBUF_STRIDES, &mut lent.strides),
+        shape: if_asked(ffi::PyBUF_ND, &mut exported.shape),
+        strides: if_asked(ffi::PyBUF_STRIDES, &mut exported.strides),
         suboffsets: null_mut(),
-        internal: Box::into_raw(lent).cast(),
+        internal: Box::into_raw(exported).cast(),
         obj: this.clone().into_ptr(),
     })
 }

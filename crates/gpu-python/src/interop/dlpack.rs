@@ -11,7 +11,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 
-use super::{Loan, odd_truths};
+use super::{Loan, normalised_bools};
 use crate::array::Array;
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -33,19 +33,19 @@ fn data_type(dtype: DType) -> DLDataType {
     DLDataType { code, bits: (8 * dtype.size()) as u8, lanes: 1 }
 }
 
-/// What a tensor's pointers lead to.
-struct Lent {
+/// Owns the memory, shape and strides that a tensor points to.
+struct ExportedData {
     loan: Loan,
     shape: Vec<i64>,
     strides: Vec<i64>,
 }
 
-/// Boxes a managed tensor of either kind, with a deleter that frees it and its [`Lent`].
+/// Boxes a managed tensor of either kind, with a deleter that frees it and its [`ExportedData`].
 macro_rules! managed {
     ($kind:ident { $($field:ident: $value:expr),* }) => {{
         unsafe extern "C" fn delete(tensor: *mut $kind) {
             // SAFETY: both are the boxes made below, and a deleter is called once.
-            drop(unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx.cast::<Lent>()) });
+            drop(unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx.cast::<ExportedData>()) });
         }
         let tensor = Box::into_raw(Box::new($kind { deleter: Some(delete), $($field: $value),* }));
         // SAFETY: the tensor is whole and ours, and its deleter may run on any thread.
@@ -79,22 +79,22 @@ pub fn to_dlpack<'py>(
         Some(other) => return Err(refusal(format!("{other} is not a stream"))),
     }
 
-    let mut lent = Box::new(Lent {
+    let mut exported = Box::new(ExportedData {
         loan,
         shape: array.shape().iter().map(|&len| len as i64).collect(),
         strides: array.strides().iter().map(|&stride| stride as i64).collect(),
     });
     let device_type = if ordinal.is_some() { DLDeviceType::CUDA } else { DLDeviceType::CPU };
     let tensor = DLTensor {
-        data: lent.loan.0.as_ptr().cast(),
+        data: exported.loan.0.as_ptr().cast(),
         device: DLDevice { device_type, device_id: ordinal.unwrap_or(0) as i32 },
         ndim: array.dim() as i32,
         dtype: data_type(array.dtype()),
-        shape: lent.shape.as_mut_ptr(),
-        strides: lent.strides.as_mut_ptr(),
+        shape: exported.shape.as_mut_ptr(),
+        strides: exported.strides.as_mut_ptr(),
         byte_offset: 0,
     };
-    let context = Box::into_raw(lent).cast();
+    let context = Box::into_raw(exported).cast();
     if !is_versioned {
         return Ok(managed!(DLManagedTensor { dl_tensor: tensor, manager_ctx: context })
             .into_bound_py_any(py)?);
@@ -143,12 +143,12 @@ pub fn from_dlpack(capsule: &Bound<'_, PyAny>, may_copy: bool) -> Result<Array> 
     let (module, deleter) = (Device(device).module()?, imported.into_deleter());
     if dtype == DType::Bool
         // SAFETY: the producer vouches for the memory until its deleter runs.
-        && let Some(copy) = unsafe { odd_truths(&module, first, &shape, &strides) }?
+        && let Some(copy) = unsafe { normalised_bools(&module, first, &shape, &strides) }?
     {
         return if may_copy {
             Ok(Array::new(copy))
         } else {
-            Err(refusal("some truths are bytes above 1, which takes a copy"))
+            Err(refusal("some booleans are bytes above 1, which needs a copy"))
         };
     }
     // SAFETY: the producer vouches for the memory until its deleter runs, and has made it ready for our stream.

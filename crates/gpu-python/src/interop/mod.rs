@@ -32,13 +32,13 @@ impl Drop for Loan {
     }
 }
 
-/// Other libraries take any byte but 0 for true, and our kernels only 1. If these truths have such a byte,
+/// Other libraries take any byte but 0 for true, and our kernels only 1. If these booleans have such a byte,
 /// this gives a copy of them that has none.
 ///
 /// # Safety
 ///
 /// As for [`DynArray::from_raw_parts`], during the call.
-unsafe fn odd_truths(
+unsafe fn normalised_bools(
     module: &ArrOgpuModule,
     first: *mut u8,
     shape: &[usize],

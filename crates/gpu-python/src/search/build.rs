@@ -14,7 +14,7 @@ use super::rows::HostRows;
 use crate::error::Result;
 use crate::interpreter::{call, detach};
 
-/// How often signals are looked at, and progress is shown.
+/// How often signals are checked, and progress is shown.
 const POLL: Duration = Duration::from_millis(50);
 
 #[pyclass(module = "gpu_accel._core")]

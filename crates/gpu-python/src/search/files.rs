@@ -75,7 +75,7 @@ impl VectorFile {
         })
     }
 
-    /// The whole numbers in the column `id`, if it has that.
+    /// The integers in the column `id`, if it has that.
     fn read_ids(&self, py: Python<'_>) -> Result<Option<Vec<u64>>> {
         Ok(detach(py, || lock(&self.0).read_ids())?)
     }

@@ -1,4 +1,4 @@
-//! NumPy's matrices, read where they lie.
+//! NumPy's matrices, read in place.
 
 use gpu_accel::ndarray::ArrayView2;
 use gpu_accel::ops::Floats;

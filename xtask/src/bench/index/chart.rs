@@ -1,5 +1,5 @@
-//! Draws queries a second against recall, with a panel for each data set. Both axes are logarithmic: one
-//! in the rate, and one in the share of neighbours missed.
+//! Plots queries per second against recall, with a panel for each data set. Both axes are logarithmic: one
+//! in queries per second, and one in 1 - recall.
 
 use std::fmt::{Result, Write};
 
@@ -10,7 +10,7 @@ const PANEL: f64 = 320.0;
 const PANEL_HEIGHT: f64 = 320.0;
 const PANELS_ACROSS: usize = 3;
 const LEGEND_HEIGHT: f64 = 30.0;
-/// The plot within a panel.
+/// The edges of the plot area within a panel.
 const LEFT: f64 = 56.0;
 const RIGHT: f64 = 308.0;
 const TOP: f64 = 30.0;
@@ -70,7 +70,7 @@ fn panel(svg: &mut String, contest: &Contest) -> Result {
         text(svg, (LEFT - 5.0, y(rate) + 4.0), "end", &rate.to_string())?;
     }
 
-    // An inner picture clips the curves to the plot.
+    // A nested `<svg>` clips the curves to the plot area.
     let (width, height) = (RIGHT - LEFT, BOTTOM - TOP);
     let frame = format!(r#"x="{LEFT}" y="{TOP}" width="{width}" height="{height}""#);
     writeln!(

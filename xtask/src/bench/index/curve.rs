@@ -1,4 +1,4 @@
-//! What one contender measured on one data set.
+//! One library's measurements on one data set.
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -6,7 +6,7 @@ use serde_json::Value;
 pub struct Curve {
     pub who: &'static str,
     pub m: Option<&'static str>,
-    /// The recall and the queries a second at each width, narrowest first.
+    /// The recall and the queries per second at each search width, narrowest first.
     pub points: Vec<(f64, f64)>,
     records: Vec<Value>,
 }
@@ -39,12 +39,13 @@ impl Curve {
         self.fields(key).filter_map(Value::as_f64)
     }
 
-    /// The queries a second at `recall`. Between two widths, misses and rate fall geometrically.
+    /// The queries per second at `recall`, interpolated log-log against 1 - recall.
     pub fn rate(&self, recall: f64) -> Option<f64> {
         rate_among(&self.points, recall)
     }
 
-    /// The figure `key` at `recall`, under the best of its settings. Both names have the `prefix`.
+    /// The highest value of the field `{prefix}{key}` among the settings, interpolated at the point
+    /// where the field `{prefix}recall` equals `recall`.
     pub fn best(&self, prefix: &str, key: &str, recall: f64) -> Option<f64> {
         let number = |record: &Value, key: &str| record[format!("{prefix}{key}")].as_f64();
         let point = |record: &Value| number(record, "recall").zip(number(record, key));
@@ -55,7 +56,7 @@ impl Curve {
         settings.filter_map(at_recall).reduce(f64::max)
     }
 
-    /// The queries a second of an index that was given sample queries.
+    /// The queries per second of an index that was given sample queries.
     pub fn tuned_rate(&self, recall: f64) -> Option<f64> {
         self.best("tuned_", "rate", recall)
     }

@@ -1,4 +1,4 @@
-//! The IVF suite: lists of codes on the index suite's sets, and on one that is larger than memory.
+//! The IVF suite: IVF indexes on the index suite's data sets, and on one that is larger than memory.
 
 use std::process::Command;
 
@@ -18,7 +18,7 @@ use crate::python::Environment;
 pub const SUITE: &str = "ivf";
 const TEMPLATE: &str = include_str!("../../../../benches/ivf-page.md");
 
-/// In the order of [`SETS`], and then the large set's.
+/// The log name of each data set in [`SETS`], and then that of the large one.
 const LOGS: [&str; 7] = [
     "ivf-fashion",
     "ivf-bert",
@@ -31,7 +31,7 @@ const LOGS: [&str; 7] = [
 const LARGE: (&str, &str, &str) = ("index-large", "l2", "Large");
 const PEERS: [&str; 3] = ["ScaNN", "FAISS", "rabitqlib"];
 const PEER_ON_DISK: &str = "LanceDB";
-/// The memory that our process may have on the large set.
+/// Our process's memory limit on the large data set, in bytes.
 const MEMORY_CAP: f64 = 1e9;
 const RECALLS: [f64; 2] = [0.95, 0.99];
 
@@ -39,7 +39,8 @@ fn peers_on(title: &str) -> &'static [&'static str] {
     if title == LARGE.2 { &[PEER_ON_DISK] } else { &PEERS }
 }
 
-/// The sets and the peers that `filters` name. Ours always runs, and naming none of either is naming all.
+/// The programs to run for the data sets and peers that `filters` select. Ours always runs. If no data
+/// set is named, all are selected, and likewise for peers.
 pub fn programs(filters: &[&str]) -> Result<Vec<(&'static str, Vec<Program>)>> {
     let all = Vec::from_iter(LOGS.into_iter().zip(SETS.into_iter().chain([LARGE])));
     let (sets, others): (Vec<&str>, Vec<&str>) =
@@ -72,7 +73,7 @@ pub fn programs(filters: &[&str]) -> Result<Vec<(&'static str, Vec<Program>)>> {
     Ok(chosen)
 }
 
-/// Ours, and its peers, on the set called `title`.
+/// Our curve and the peers' curves on the data set called `title`.
 fn curves(records: &str, title: &str) -> Result<Option<(Curve, Vec<Curve>)>> {
     let curve = |who: &'static str| {
         section(records, &label(title, who, None)).map(|printed| Curve::parse(who, None, printed))
@@ -153,7 +154,7 @@ fn size(ours: &Curve) -> Option<f64> {
     Some(4.0 * ours.number("rows")? * ours.number("dim")?)
 }
 
-/// Every goal in one order, with none for those that are not set for this data.
+/// The verdict on each goal, in a fixed order. It is `None` if the goal does not apply to this data set.
 fn goals(ours: &Curve, peers: &[Curve]) -> Vec<Option<Verdict>> {
     let mut rows = Vec::new();
     let mut add_if = |applies: bool, aim: String, outcome| {

@@ -1,6 +1,6 @@
-//! The index suite: each contender builds a graph of each data set, and sweeps its search width.
+//! The index suite: each library builds an index of each data set, and sweeps its search width.
 //!
-//! It has curves where other suites have times, and so its own records, tables, chart and page.
+//! It measures recall curves and not single times, so it has its own records, tables, chart and page.
 
 mod chart;
 mod curve;
@@ -23,7 +23,7 @@ use crate::{cargo, debian, fashion_mnist};
 pub const SUITE: &str = "index";
 const TEMPLATE: &str = include_str!("../../../../benches/index-page.md");
 
-/// Each one's log, its metric and its title. Its name in `index_data.py` is the end of the first.
+/// Each data set's log name, metric and title. `index_data.py` knows it by the log name without `index-`.
 const SETS: [(&str, &str, &str); 6] = [
     ("index-fashion", "l2", "Fashion-MNIST"),
     ("index-bert", "cosine", "Multilingual BERT"),
@@ -33,7 +33,7 @@ const SETS: [(&str, &str, &str); 6] = [
     ("index-logits", "ip", "Logits"),
 ];
 
-/// Each contender and its M. The peers that the goals name come late, so that they run next to ours.
+/// Each library, with HNSW's M if it has one. The peers in the goals come last, to run just before ours.
 const CONTENDERS: [(&str, Option<&str>); 9] = [
     ("usearch", Some("32")),
     ("usearch", Some("16")),
@@ -46,7 +46,7 @@ const CONTENDERS: [(&str, Option<&str>); 9] = [
     (OURS, None),
 ];
 
-/// A data set's title, and each contender's results on it. Ours are first.
+/// A data set's title, and each library's results on it. Ours are first.
 struct Contest {
     title: &'static str,
     metric: &'static str,
@@ -60,13 +60,13 @@ fn name(log: &str) -> &str {
     log.trim_start_matches("index-")
 }
 
-/// `FAISS` names both its graphs, and `FAISS-16` one.
+/// Whether `filter` selects this library: `FAISS` selects both values of M, and `FAISS-16` one.
 fn names(filter: &str, (who, m): (&str, Option<&str>)) -> bool {
     filter == who || m.is_some_and(|m| filter == format!("{who}-{m}"))
 }
 
-/// The contenders that `filters` name on the data sets that they name. Ours always runs, and naming none
-/// of either is naming all. Each set comes with the name of its log.
+/// For each data set that `filters` select, its log name and the programs to run. Ours always runs. If
+/// no data set is named, all are selected, and likewise for libraries.
 pub fn programs(filters: &[&str]) -> Result<Vec<(&'static str, Vec<Program>)>> {
     let is_set = |filter: &str| SETS.iter().any(|set| name(set.0) == filter);
     let (sets, others): (Vec<&str>, Vec<&str>) = filters.iter().partition(|filter| is_set(filter));
@@ -156,7 +156,7 @@ fn page(saved: &[Saved]) -> Result<Vec<(&'static str, String)>> {
     Ok(vec![("index-benchmarks.md", page), ("index-benchmarks.svg", chart::svg(&contests.0)?)])
 }
 
-/// The folder of a data set, which is made the first time.
+/// The folder of a data set, which is generated on first use.
 fn data(python: &Environment, name: &str, metric: &str) -> Result<PathBuf> {
     let folder = cargo::target("data/index")?.join(name);
     if !folder.join("neighbours.npy").exists() {

@@ -1,4 +1,4 @@
-//! The index suite's tables: what each contender measured, and how ours stands against its goals.
+//! The index suite's tables: each library's measurements, and whether ours meets its goals.
 
 use super::curve::{self, Curve};
 use super::{CONTENDERS, Contest};
@@ -83,12 +83,12 @@ fn tuned_figures(curve: &Curve) -> [String; 3] {
     [build, rate(RECALLS[0]), rate(RECALLS[1])]
 }
 
-/// Every goal in one order, with none for those that are not set for this data.
+/// The verdict on each goal, in a fixed order. It is `None` if the goal does not apply to this data set.
 pub fn goals(contest: &Contest) -> Vec<Option<Verdict>> {
     let (ours, mut rows) = (&contest.curves[0], Vec::new());
     let mut add_if =
         |applies: bool, aim, outcome| rows.push(applies.then_some(Verdict { aim, outcome }));
-    // Only sets whose queries are unlike their rows have a sample of those.
+    // Only data sets with out-of-distribution queries come with sample queries for tuning.
     let (is_alike, by_product) = (ours.number("tuned_rate").is_none(), contest.metric == "ip");
     let times = |least: f64| move |ratio: f64| at_least(least, ratio);
     let named =

@@ -8,7 +8,7 @@ import numpy
 from .. import _core
 from .._typing import ArrayLike
 from .pacing import Progress, reporting
-from .rows import expect_float32_to_do, like, matrix, naming_overflow, singles
+from .rows import as_float32, check_float32_precision, like_input, matrix, naming_overflow
 
 
 class KMeans(NamedTuple):
@@ -16,10 +16,17 @@ class KMeans(NamedTuple):
 
     #: A row of float32 for each cluster.
     centroids: Any
-    #: Each row's cluster. No centroid is nearer to the row than that one's.
+    #: For each row, the index of its nearest centroid.
     labels: Any
     #: The sum of the squared distances from the rows to their centroids.
     inertia: float
+
+
+def check_cluster_count(clusters: int, rows: int) -> None:
+    if not 1 <= operator.index(clusters) <= rows:
+        raise ValueError(
+            f"clusters is {clusters}, and must be from 1 to the number of rows, {rows}"
+        )
 
 
 def kmeans(
@@ -31,22 +38,20 @@ def kmeans(
     tolerance: float = 1e-4,
     progress: Progress = False,
 ) -> KMeans:
-    """Groups `rows` into so many `clusters`, none of them empty, from a k-means++ start.
+    """Groups `rows` into `clusters` non-empty clusters, with k-means++ initialisation.
 
-    It stops after `iterations`, or once one lowers the inertia by no more than the share
+    It stops after `iterations`, or once one lowers the inertia by no more than the fraction
     `tolerance`.
     """
     values = matrix(rows, "rows")
-    if not 1 <= operator.index(clusters) <= len(values):
-        raise ValueError(
-            f"there must be from 1 cluster to one for each of the {len(values)} rows, "
-            f"not {clusters}"
-        )
-    expect_float32_to_do(values, "l2")
+    check_cluster_count(clusters, len(values))
+    check_float32_precision(values, "l2")
     with reporting(progress, "kmeans") as report, naming_overflow(rows=values):
         centroids, labels, inertia = _core.kmeans(
-            singles(values), clusters, seed, iterations, tolerance, report
+            as_float32(values), clusters, seed, iterations, tolerance, report
         )
         report(1.0)
-    signed = numpy.asarray(labels).astype(numpy.int64)
-    return KMeans(like(rows, numpy.asarray(centroids)), like(rows, signed), inertia)
+    int64_labels = numpy.asarray(labels).astype(numpy.int64)
+    return KMeans(
+        like_input(rows, numpy.asarray(centroids)), like_input(rows, int64_labels), inertia
+    )

@@ -7,8 +7,17 @@ import numpy
 from .. import _core
 from .._core import ndarray
 from .._typing import ArrayLike
-from .pacing import Progress, Report, paced, part_of, reporting
-from .rows import Host, checked_count, exactly, like, matrix, naming_overflow, signed, singles
+from .pacing import Progress, Report, reporting, step_report, timed_batches
+from .rows import (
+    Host,
+    as_float32,
+    as_lossless_float,
+    checked_count,
+    like_input,
+    matrix,
+    naming_overflow,
+    signed_ids,
+)
 
 # This many queries make it worth preparing a block of rows, and their hits take little memory.
 _QUERIES_AT_ONCE = 8192
@@ -31,7 +40,7 @@ def knn(
         ids, distances = nearest(base, queries, count, metric, report)
     if numpy.ndim(queries) == 1:
         ids, distances = ids[0], distances[0]
-    return like(queries, signed(ids)), like(queries, singles(distances))
+    return like_input(queries, signed_ids(ids)), like_input(queries, as_float32(distances))
 
 
 def nearest(
@@ -39,7 +48,7 @@ def nearest(
 ) -> tuple[Host, Host]:
     """The hits of `knn` as two matrices, with distances as precise as those that ranked them."""
     with naming_overflow(base=base, queries=queries):
-        if _suits_a_gpu(base, queries):
+        if _can_search_on_gpu(base, queries):
             parts = _search_resident(base, queries, k, metric, report)
         else:
             parts = _search_host(
@@ -49,7 +58,7 @@ def nearest(
     return ids, numpy.concatenate([numpy.asarray(distances) for _, distances in parts])
 
 
-def _suits_a_gpu(base: ArrayLike, queries: ArrayLike) -> bool:
+def _can_search_on_gpu(base: ArrayLike, queries: ArrayLike) -> bool:
     """Rows of float64 are ranked on the host, which a GPU only helps."""
     if type(base) is not ndarray or base.device.ordinal is None or base.ndim != 2:
         return False
@@ -59,20 +68,23 @@ def _suits_a_gpu(base: ArrayLike, queries: ArrayLike) -> bool:
 def _search_resident(
     base: ndarray, queries: ArrayLike, k: int, metric: str, report: Report
 ) -> list[Any]:
-    rows, asked = _core.ResidentRows(base), _core.asarray(queries, None, base.device, None)
+    rows = _core.ResidentRows(base)
+    asked = _core.asarray(queries, None, base.device, None)
     asked = asked[None] if asked.ndim == 1 else asked
     # A GPU does in a call what a CPU would in a hundred.
-    runs = paced(len(asked), base.size // 128 + min(k, len(base)) * _WORK_OF_A_HIT, report)
-    return [rows.search(_core.ResidentRows(asked[run]), k, metric) for run in runs]
+    work = base.size // 128 + min(k, len(base)) * _WORK_OF_A_HIT
+    batches = timed_batches(len(asked), work, report)
+    return [rows.search(_core.ResidentRows(asked[batch]), k, metric) for batch in batches]
 
 
 def _search_host(base: Host, queries: Host, k: int, metric: str, report: Report) -> list[Any]:
-    parts, total = [], max(len(queries), 1)
+    parts = []
+    total = max(len(queries), 1)
     at_once = min(_QUERIES_AT_ONCE, _HITS_AT_ONCE // (min(k, len(base)) or 1) + 1)
     for first in range(0, total, at_once):
-        asked = exactly(queries[first : first + at_once])
-        step = part_of(report, first / total, min(first + at_once, total) / total)
+        asked = as_lossless_float(queries[first : first + at_once])
+        step = step_report(report, first / total, min(first + at_once, total) / total)
         work = max(len(asked), 16) * (base.shape[1] + _WORK_OF_A_HIT)
-        blocks = (exactly(base[run]) for run in paced(len(base), work, step))
+        blocks = (as_lossless_float(base[batch]) for batch in timed_batches(len(base), work, step))
         parts.append(_core.search_blocks(blocks, asked, first, k, metric))
     return parts

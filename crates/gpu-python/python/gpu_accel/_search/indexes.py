@@ -11,17 +11,25 @@ import numpy
 
 from .. import _core
 from .._typing import ArrayLike
-from .names import Names, are_keys, checked_names, in_order, is_single
-from .pacing import WORK_OF_A_HIT, Progress, Report, paced, reporting
+from .names import (
+    Names,
+    are_keys,
+    check_new_names,
+    checked_names,
+    in_order,
+    is_single,
+    lookup_names,
+)
+from .pacing import WORK_OF_A_HIT, Progress, Report, reporting, timed_batches
 from .rows import (
     Host,
+    as_float32,
+    check_float32_precision,
     checked_count,
-    expect_float32_to_do,
-    like,
+    like_input,
     matrix,
     naming_overflow,
-    signed,
-    singles,
+    signed_ids,
 )
 
 File = str | os.PathLike[str]
@@ -30,43 +38,50 @@ _T = TypeVar("_T")
 # Copying an element into an index takes as long as this many multiplications.
 _WORK_OF_AN_ELEMENT = 64
 # However few hits are asked for, a graph ranks about this many.
-_FEWEST_RANKED = 16
+_MIN_RANKED = 16
 
 
 def checked_rows(rows: ArrayLike, ids: Any, metric: str) -> tuple[Host, Names | None]:
-    values, names = matrix(rows, "rows"), None if ids is None else checked_names(in_order(ids))
+    values = matrix(rows, "rows")
+    names = None if ids is None else checked_names(in_order(ids))
     if names is not None and len(names) != len(values):
         raise ValueError(f"there are {len(values)} rows, and {len(names)} ids")
     if names and are_keys(names) and len(set(names)) < len(names):
         raise ValueError(
             f"the key {collections.Counter(names).most_common(1)[0][0]!r} is given twice"
         )
-    expect_float32_to_do(values, metric)
+    check_float32_precision(values, metric)
     return values, names
 
 
 def blocks(rows: Host, names: Any, report: Report) -> Iterator[tuple[Host, list[int]]]:
     """The rows with their ids. Those with keys are numbered, and labelled afterwards."""
     ids = range(len(rows)) if names is None or are_keys(names) else names
-    for run in paced(len(rows), rows.shape[1] * _WORK_OF_AN_ELEMENT, report):
-        yield singles(rows[run]), list(ids[run])
+    for batch in timed_batches(len(rows), rows.shape[1] * _WORK_OF_AN_ELEMENT, report):
+        yield as_float32(rows[batch]), list(ids[batch])
 
 
 def checked_width(kind: str, ef: int | None, probes: int | None) -> int | None:
-    """The width of a search, if the one that an index of that `kind` takes is given."""
+    """A graph's beam width `ef`, or an IVF index's `probes`, or None if neither is given."""
     for name, width, its_kind in ("ef", ef, "graph"), ("probes", probes, "ivf"):
         if width is not None and kind not in (its_kind, "flat"):
-            raise TypeError(f"{name} is no setting of {kind.title()}Index")
+            raise TypeError(f"{name} is not an option of {kind.title()}Index")
         if width is not None and width < 1:
             raise ValueError(f"{name} is {width}, and must be at least 1")
     width = ef or probes
-    return width and min(width, 1 << 62)
+    if width is None:
+        return None
+    return min(width, 1 << 62)
 
 
-def _runs(snapshot: _core.Snapshot, queries: Host, hits: int, report: Report) -> Iterator[slice]:
-    """The runs in which to search, where each query may rank that many `hits`."""
-    ranked = max(min(hits, len(snapshot)), _FEWEST_RANKED)
-    return paced(len(queries), len(snapshot) * snapshot.dim + ranked * WORK_OF_A_HIT, report)
+def _query_batches(
+    snapshot: _core.Snapshot, queries: Host, hits: int, report: Report
+) -> Iterator[slice]:
+    """The batches of queries, where each query may rank that many `hits`."""
+    ranked = max(min(hits, len(snapshot)), _MIN_RANKED)
+    return timed_batches(
+        len(queries), len(snapshot) * snapshot.dim + ranked * WORK_OF_A_HIT, report
+    )
 
 
 class Index:
@@ -129,32 +144,24 @@ class Index:
     def ids(self) -> Host:
         """The ids, or the keys, of all the rows."""
         snapshot = self._core.snapshot()
-        return self._shown(snapshot, snapshot.ids())
+        return self._ids_or_keys(snapshot, snapshot.ids())
 
     def get(self, ids: Any) -> Host:
         """The rows with those ids or keys, as they were added."""
-        names = self._own_names(in_order(ids))
-        rows = numpy.asarray(self._on_one_state(lambda snapshot: snapshot.rows(names)))
+        names = lookup_names(self, self.is_keyed, in_order(ids))
+        rows = numpy.asarray(self._read_snapshot(lambda snapshot: snapshot.rows(names)))
         return rows[0] if is_single(ids) else rows
 
-    def _own_names(self, given: Any) -> Names:
-        """Names of this index's kind. Rows with keys have numbers too, which are hidden."""
-        names = checked_names(given)
-        if names and self.is_keyed != are_keys(names) and len(self) > 0:
-            kind = "strings" if self.is_keyed else "integers"
-            raise TypeError(f"the ids of this index are {kind}, unlike {names[0]!r}")
-        return names
-
-    def _shown(self, snapshot: _core.Snapshot, ids: ArrayLike) -> Host:
-        numbers = signed(ids)
+    def _ids_or_keys(self, snapshot: _core.Snapshot, ids: ArrayLike) -> Host:
+        numbers = signed_ids(ids)
         if not self.is_keyed:
             return numbers
         keys = numpy.empty(numbers.size, object)
         keys[:] = snapshot.labels(numbers.ravel().tolist())
         return keys.reshape(numbers.shape)
 
-    def _on_one_state(self, read: Callable[[_core.Snapshot], _T]) -> _T:
-        """`read`, again whenever another process has changed the index's file under it."""
+    def _read_snapshot(self, read: Callable[[_core.Snapshot], _T]) -> _T:
+        """Calls `read` on a snapshot, and retries if another process changed the file meanwhile."""
         while True:
             snapshot = self._core.snapshot()
             result = read(snapshot)
@@ -180,21 +187,24 @@ class Index:
         as `probes`. With `only`, just those ids or keys are searched. If fewer than `k` rows can be
         given, all of them are.
         """
-        count, width = checked_count(k), checked_width(self._core.kind, ef, probes)
-        asked, names = matrix(queries, "queries"), None if only is None else self._own_names(only)
+        count = checked_count(k)
+        width = checked_width(self._core.kind, ef, probes)
+        asked = matrix(queries, "queries")
+        names = None if only is None else lookup_names(self, self.is_keyed, only)
 
         def search(snapshot: _core.Snapshot) -> list[tuple[Host, Host]]:
-            params, parts = snapshot.params(recall, width, names), []
-            for run in _runs(snapshot, asked, max(count, ef or 0), report):
-                hits = snapshot.search(singles(asked[run]), run.start, count, params)
-                parts.append((self._shown(snapshot, hits[0]), numpy.asarray(hits[1])))
+            params = snapshot.params(recall, width, names)
+            parts = []
+            for batch in _query_batches(snapshot, asked, max(count, ef or 0), report):
+                hits = snapshot.search(as_float32(asked[batch]), batch.start, count, params)
+                parts.append((self._ids_or_keys(snapshot, hits[0]), numpy.asarray(hits[1])))
             return parts
 
         with reporting(progress, "search") as report, naming_overflow(queries=asked):
-            ids, distances = map(numpy.concatenate, zip(*self._on_one_state(search), strict=True))
+            ids, distances = map(numpy.concatenate, zip(*self._read_snapshot(search), strict=True))
         if numpy.ndim(queries) == 1:
             ids, distances = ids[0], distances[0]
-        return like(queries, ids), like(queries, distances)
+        return like_input(queries, ids), like_input(queries, distances)
 
     def search_within(
         self,
@@ -207,32 +217,34 @@ class Index:
     ) -> tuple[list[Any], list[Any]]:
         """For each query, the ids of the rows within `radius`, nearest first, and their
         distances."""
-        asked, names = matrix(queries, "queries"), None if only is None else self._own_names(only)
+        asked = matrix(queries, "queries")
+        names = None if only is None else lookup_names(self, self.is_keyed, only)
 
         def search(snapshot: _core.Snapshot) -> list[tuple[Host, Any]]:
-            params, found = snapshot.params(recall, None, names), []
-            for run in _runs(snapshot, asked, len(snapshot), report):
-                found += snapshot.search_within(singles(asked[run]), run.start, radius, params)
-            return [(self._shown(snapshot, ids), distances) for ids, distances in found]
+            params = snapshot.params(recall, None, names)
+            found = []
+            for batch in _query_batches(snapshot, asked, len(snapshot), report):
+                found += snapshot.search_within(
+                    as_float32(asked[batch]), batch.start, radius, params
+                )
+            return [(self._ids_or_keys(snapshot, ids), distances) for ids, distances in found]
 
         with reporting(progress, "search") as report, naming_overflow(queries=asked):
-            found = self._on_one_state(search)
+            found = self._read_snapshot(search)
         return (
-            [like(queries, ids) for ids, _ in found],
-            [like(queries, numpy.asarray(distances)) for _, distances in found],
+            [like_input(queries, ids) for ids, _ in found],
+            [like_input(queries, numpy.asarray(distances)) for _, distances in found],
         )
 
     def _add(self, rows: ArrayLike, ids: Any, may_replace: bool) -> Host:
         values, names = checked_rows(rows, ids, self.metric)
         if len(values) == 0:
             return self.ids()[:0]
-        if len(self) > 0 and self.is_keyed != are_keys(names):
-            wanted = "a string for each row" if self.is_keyed else "integers, or None"
-            raise TypeError(f"the ids of this index are {wanted}")
+        check_new_names(self, self.is_keyed, are_keys(names))
         with naming_overflow(vectors=values):
-            added = self._core.add(singles(values), names, may_replace)
+            added = self._core.add(as_float32(values), names, may_replace)
         self.is_keyed = are_keys(names)
-        return numpy.array(names, object) if self.is_keyed else signed(added)
+        return numpy.array(names, object) if self.is_keyed else signed_ids(added)
 
     def add(self, rows: ArrayLike, ids: Any = None) -> Host:
         """Adds rows under new ids or keys, and gives those. By default they follow the highest
@@ -245,7 +257,7 @@ class Index:
 
     def remove(self, ids: Any) -> None:
         """Removes the rows with those ids or keys. If one is not there, none is removed."""
-        self._core.remove(self._own_names(ids))
+        self._core.remove(lookup_names(self, self.is_keyed, ids))
 
     def save(self, path: File) -> None:
         """Writes the index to a file. A crash leaves the old index there, or the new."""

@@ -10,8 +10,8 @@ import numpy
 from .. import _core
 from .._typing import ArrayLike
 from .indexes import File, Index, blocks, checked_rows
-from .pacing import Progress, part_of, reporting
-from .rows import checked_count, matrix, naming_overflow, singles
+from .pacing import Progress, reporting, step_report
+from .rows import as_float32, checked_count, matrix, naming_overflow
 
 
 class FlatIndex(Index):
@@ -44,7 +44,7 @@ class ApproximateIndex(Index):
     def tune(self, queries: ArrayLike) -> None:
         """Calibrates the index on a sample of the queries to come."""
         with naming_overflow(queries=queries):
-            self._core.tune(singles(matrix(queries, "queries")))
+            self._core.tune(as_float32(matrix(queries, "queries")))
 
     def rebuild(self) -> None:
         """Builds it anew from the rows that it has, which gives back the memory of removed ones."""
@@ -88,11 +88,11 @@ class GraphIndex(ApproximateIndex):
             reporting(progress, "build") as report,
             naming_overflow(vectors=values, queries=queries),
         ):
-            for block, numbers in blocks(values, names, part_of(report, 0, 0.02)):
+            for block, numbers in blocks(values, names, step_report(report, 0, 0.02)):
                 builder.add(block, numbers)
             if queries is not None:
-                builder.sample_queries(singles(matrix(queries, "queries")))
-            core = builder.build(part_of(report, 0.02, 1))
+                builder.sample_queries(as_float32(matrix(queries, "queries")))
+            core = builder.build(step_report(report, 0.02, 1))
             report(1.0)
         return cls._named(core, names)
 
@@ -143,13 +143,13 @@ class IvfIndex(ApproximateIndex):
             naming_overflow(vectors=values, queries=queries),
         ):
             if is_path:
-                builder.add_path(rows, part_of(report, 0, 0.3))
+                builder.add_path(rows, step_report(report, 0, 0.3))
             else:
-                for block, numbers in blocks(values, names, part_of(report, 0, 0.3)):
+                for block, numbers in blocks(values, names, step_report(report, 0, 0.3)):
                     builder.add(block, numbers)
             if queries is not None:
-                builder.sample_queries(singles(matrix(queries, "queries")))
-            core = builder.build(part_of(report, 0.3, 1))
+                builder.sample_queries(as_float32(matrix(queries, "queries")))
+            core = builder.build(step_report(report, 0.3, 1))
             report(1.0)
         return cls(core) if is_path else cls._named(core, names)
 
@@ -159,7 +159,7 @@ class IvfIndex(ApproximateIndex):
         return self._core.snapshot().lists
 
     def refresh(self) -> bool:
-        """Takes on what other processes have saved into its file, and says whether they have."""
+        """Loads what other processes have saved into its file. Returns whether they saved any."""
         return self._core.refresh()
 
 

@@ -1,7 +1,7 @@
 """The ids and keys by which rows are named."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 import numpy
@@ -45,3 +45,22 @@ def checked_names(given: Any) -> Names:
 
 def are_keys(names: Names | None) -> bool:
     return bool(names) and isinstance(names[0], str)  # type: ignore[index]
+
+
+def lookup_names(index: Sized, is_keyed: bool, given: Any) -> Names:
+    """Ids or keys to look up, which must be of the type that `index` uses unless it is empty.
+
+    Rows with keys have integer ids too, but those are hidden.
+    """
+    names = checked_names(given)
+    if names and are_keys(names) != is_keyed and len(index) > 0:
+        kind = "strings" if is_keyed else "integers"
+        raise TypeError(f"the ids of this index are {kind}, unlike {names[0]!r}")
+    return names
+
+
+def check_new_names(index: Sized, is_keyed: bool, new_are_keys: bool) -> None:
+    """New rows must have the type of name that `index` uses, unless it is empty."""
+    if new_are_keys != is_keyed and len(index) > 0:
+        wanted = "a string for each row" if is_keyed else "integers, or None"
+        raise TypeError(f"the ids of this index are {wanted}")

@@ -1,4 +1,4 @@
-"""Long jobs in short calls, between which Ctrl-C is heard and progress is shown."""
+"""Splits long jobs into short calls, between which Python handles Ctrl-C and shows progress."""
 
 import contextlib
 import time
@@ -13,33 +13,35 @@ FIRST_WORK = 1 << 29
 # Finding, ranking and returning a hit takes as long as this many of them.
 WORK_OF_A_HIT = 1024
 SECONDS_PER_CALL = 0.3
-MOST_GROWTH = 8
+MAX_GROWTH = 8
 
 
-def unwatched(share: float) -> None:
-    """The report of a job that no one follows or interrupts. Such a job is not cut into runs."""
+def no_report(share: float) -> None:
+    """For a job that shows no progress and is not interrupted. It runs as a single batch."""
 
 
-def paced(total: int, work_of_one: int, report: Report) -> Iterator[slice]:
-    """Cuts `total` items into at least one run. Each is sized by how long the one before took."""
-    start, size = 0, max(FIRST_WORK // max(work_of_one, 1), 1)
-    if report is unwatched:
+def timed_batches(total: int, work_of_one: int, report: Report) -> Iterator[slice]:
+    """Splits `total` items into one or more batches, each sized by how long the last took."""
+    start = 0
+    size = max(FIRST_WORK // max(work_of_one, 1), 1)
+    if report is no_report:
         size = total
     while True:
         began = time.perf_counter()
-        # A short last run would cost more for each item.
+        # A short last batch would cost more for each item.
         stop = total if total - start <= size * 5 // 4 else start + size
         yield slice(start, stop)
         report(stop / total if total else 1.0)
         if stop == total:
             return
-        growth = min(SECONDS_PER_CALL / max(time.perf_counter() - began, 1e-9), MOST_GROWTH)
-        start, size = stop, max(int(size * growth), 1)
+        growth = min(SECONDS_PER_CALL / max(time.perf_counter() - began, 1e-9), MAX_GROWTH)
+        start = stop
+        size = max(int(size * growth), 1)
 
 
-def part_of(report: Report, start: float, stop: float) -> Report:
-    """For a step that takes the job from one share to another."""
-    if report is unwatched:
+def step_report(report: Report, start: float, stop: float) -> Report:
+    """The report for a step that covers the job's progress from `start` to `stop`."""
+    if report is no_report:
         return report
     return lambda share: report(start + (stop - start) * share)
 

@@ -1,6 +1,7 @@
 """The matrices that a search takes, and the form in which its results go back."""
 
 import contextlib
+import math
 import operator
 import re
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ Host: TypeAlias = numpy.ndarray[Any, Any]
 # A sample this large shows whether float32 tells neighbours apart.
 _SAMPLE_QUERIES, _SAMPLE_ELEMENTS = 128, 1 << 24
 # Less than this is small beside what the default recall gives up.
-_MOST_WRONG = 0.02
+_MAX_MISRANKED = 0.02
 
 
 class RoundingError(ValueError):
@@ -36,28 +37,30 @@ def matrix(x: ArrayLike, name: str) -> Host:
     return rows[None] if rows.ndim == 1 else rows
 
 
-def singles(rows: Host) -> Host:
+def as_float32(rows: Host) -> Host:
     """Contiguous `float32`, without a copy if it is that already."""
     with numpy.errstate(over="ignore"):
         return numpy.require(rows, numpy.float32, ["C", "A"])
 
 
-def exactly(rows: Host) -> Host:
-    """The same, or `float64` for a type that `float32` would round."""
-    is_held = numpy.can_cast(rows.dtype, numpy.float32)
-    return singles(rows) if is_held else numpy.require(rows, numpy.float64, ["C", "A"])
+def as_lossless_float(rows: Host) -> Host:
+    """Contiguous `float32`, or `float64` for a type that `float32` would round."""
+    if numpy.can_cast(rows.dtype, numpy.float32):
+        return as_float32(rows)
+    return numpy.require(rows, numpy.float64, ["C", "A"])
 
 
-def expect_float32_to_do(rows: Host, metric: str) -> None:
+def check_float32_precision(rows: Host, metric: str) -> None:
     """An index holds `float32`. This refuses rows whose neighbours that would change."""
     if numpy.can_cast(rows.dtype, numpy.float32) or len(rows) < 2 or rows.size == 0:
         return
-    some = exactly(rows[: max(_SAMPLE_ELEMENTS // rows.shape[1], 2)])
-    rounded = singles(some)
+    some = as_lossless_float(rows[: max(_SAMPLE_ELEMENTS // rows.shape[1], 2)])
+    rounded = as_float32(some)
     if (rounded == some).all() or not numpy.isfinite(rounded).all():
         return
-    wrong = _core.misranked(some, exactly(some[:: -(-len(some) // _SAMPLE_QUERIES)]), metric)
-    if wrong > _MOST_WRONG:
+    step = math.ceil(len(some) / _SAMPLE_QUERIES)
+    wrong = _core.misranked(some, as_lossless_float(some[::step]), metric)
+    if wrong > _MAX_MISRANKED:
         raise RoundingError(
             f"an index holds float32, in which {wrong:.0%} of these rows' neighbours are wrong; "
             "subtract a common origin from all rows and queries, or use knn, which keeps float64"
@@ -88,9 +91,9 @@ def _not_finite(rows: Host, row: int, name: str) -> ValueError:
     )
 
 
-def finite_singles(rows: Host, name: str) -> Host:
-    """`singles`, for rows whose faults must be found before they reach the core."""
-    rounded = singles(rows)
+def as_finite_float32(rows: Host, name: str) -> Host:
+    """`as_float32`, with a check for NaN, infinities and overflow."""
+    rounded = as_float32(rows)
     is_finite = numpy.isfinite(rounded)
     if not is_finite.all():
         raise _not_finite(rows, int(is_finite.all(axis=1).argmin()), name)
@@ -104,14 +107,14 @@ def checked_count(k: Any) -> int:
     return min(count, 1 << 62)
 
 
-def signed(ids: ArrayLike) -> Host:
+def signed_ids(ids: ArrayLike) -> Host:
     """Ids as `int64`, unless a file from elsewhere has one that only `uint64` holds."""
     found = numpy.asarray(ids, numpy.uint64)
     return found if (found >> numpy.uint64(63)).any() else found.view(numpy.int64)
 
 
-def like(given: ArrayLike, result: Host) -> Any:
-    """Our arrays are answered with ours, on their device, and anything else with NumPy's."""
+def like_input(given: ArrayLike, result: Host) -> Any:
+    """`result` as our array on the device of `given`, if that is ours, and else as NumPy's."""
     if type(given) is ndarray and result.dtype != object:
         return _core.asarray(result, None, given.device, None)
     return result

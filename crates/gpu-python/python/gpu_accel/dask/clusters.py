@@ -1,4 +1,4 @@
-"""k-means: centroids go to the rows, and sums come back."""
+"""k-means. Each iteration sends the centroids to the workers, and adds up their partial sums."""
 
 import functools
 import math
@@ -13,13 +13,24 @@ from distributed import Client
 
 from .. import _core, _search
 from .._search import KMeans
-from .._search.rows import Host, expect_float32_to_do, finite_singles, matrix, singles
+from .._search.clusters import check_cluster_count
+from .._search.rows import Host, as_float32
 from .parts import Part, Rows, Source, rows_of
 from .placement import chunk_holders
-from .tasks import Pinning, current_client, merged_as_tree, near, pinned_key, received, send, task
+from .tasks import (
+    Pinning,
+    current_client,
+    merged_as_tree,
+    pinned_key,
+    prefer_worker,
+    received,
+    send,
+    task,
+)
 
 # The first centroids are chosen among this many candidates for each, as they are on one machine.
-_CANDIDATES_PER_CLUSTER, _FEWEST_CANDIDATES = 8, 4096
+_CANDIDATES_PER_CLUSTER = 8
+_MIN_CANDIDATES = 4096
 
 
 class _Totals(NamedTuple):
@@ -49,26 +60,27 @@ def kmeans(
     """
     client = current_client()
     data = rows_of(client, rows, "rows", column=column)
-    if not 1 <= operator.index(clusters) <= len(data):
-        raise ValueError(
-            f"there must be from 1 cluster to one for each of the {len(data)} rows, not {clusters}"
-        )
+    check_cluster_count(clusters, len(data))
     if operator.index(iterations) < 0:
         raise ValueError(f"iterations is {iterations}, and must be at least 0")
     if data.array is not None:
         data = Rows.of_array(client.persist(data.array))
         client.register_plugin(Pinning())
 
-    centroids, inertia_before = _first_centroids(client, data, clusters, seed), math.inf
-    for moves in range(iterations + 1):
+    centroids = _first_centroids(client, data, clusters, seed)
+    inertia_before = math.inf
+    for iteration in range(iterations + 1):
         centroids, totals = _fill_empty_clusters(client, data, centroids)
-        if moves == iterations or totals.inertia >= inertia_before * (1 - tolerance):
+        if iteration == iterations or totals.inertia >= inertia_before * (1 - tolerance):
             break
         counts = totals.counts[:, None]
-        centroids = singles(numpy.where(counts, totals.sums / numpy.maximum(counts, 1), centroids))
+        centroids = as_float32(
+            numpy.where(counts, totals.sums / numpy.maximum(counts, 1), centroids)
+        )
         inertia_before = totals.inertia
 
-    final, label = dask.delayed(centroids.copy()), dask.delayed(_labels)
+    final = dask.delayed(centroids.copy())
+    label = dask.delayed(_labels)
     labels = [
         dask.array.from_delayed(label(part, chunk, final), (part.count,), numpy.int64)
         for part, chunk in data
@@ -83,7 +95,7 @@ def _on_each_part(
     tasks = []
     for (part, chunk), worker in zip(data, chunk_holders(client, data), strict=True):
         key = pinned_key() if worker else None
-        with dask.annotate(**near(worker)):
+        with dask.annotate(**prefer_worker(worker)):
             tasks.append(dask.delayed(function)(part, chunk, *arguments, dask_key_name=key))
     return tasks
 
@@ -91,7 +103,7 @@ def _on_each_part(
 def _first_centroids(client: Client, data: Rows, clusters: int, seed: int) -> Host:
     """One worker runs k-means++ on candidates that are drawn evenly from all the parts."""
     total = len(data)
-    count = min(max(_FEWEST_CANDIDATES, _CANDIDATES_PER_CLUSTER * clusters), total)
+    count = min(max(_MIN_CANDIDATES, _CANDIDATES_PER_CLUSTER * clusters), total)
     drawn = numpy.sort(numpy.random.default_rng(seed).choice(total, count, replace=False))
     candidates = _on_each_part(client, data, _candidates, send(client, drawn))
     centroids: Host = client.compute(dask.delayed(_choose)(candidates, clusters, seed)).result()
@@ -122,14 +134,11 @@ def _one_pass(client: Client, data: Rows, centroids: Host, outliers: int) -> _To
 @task
 def _candidates(part: Part, chunk: Any, sent: list[Host]) -> Host:
     """This is the first pass over the rows, so it checks them too."""
-    drawn, found = received(sent) - part.first, []
-    for first, block in part.blocks(chunk):
-        with part.naming_errors(first):
-            values = matrix(block, "rows")
-            rows = finite_singles(values, "rows")
-            if first == 0:
-                expect_float32_to_do(values, "l2")
-        found.append(rows[drawn[(first <= drawn) & (drawn < first + len(rows))] - first])
+    drawn = received(sent) - part.first
+    found = []
+    for first, rows in part.float32_blocks(chunk, "l2"):
+        in_block = (first <= drawn) & (drawn < first + len(rows))
+        found.append(rows[drawn[in_block] - first])
     return numpy.concatenate(found)
 
 
@@ -143,9 +152,9 @@ def _choose(candidates: list[Host], clusters: int, seed: int) -> Any:
 def _assignments(part: Part, chunk: Any, centroids: Host) -> Iterator[tuple[Host, ...]]:
     """For each block: its rows, their labels and distances, and each cluster's sum."""
     for _, block in part.blocks(chunk):
-        rows = singles(numpy.asarray(block))
+        rows = as_float32(numpy.asarray(block))
         labels, distances, sums = map(
-            numpy.asarray, _core.assign_clusters(rows, singles(centroids))
+            numpy.asarray, _core.assign_clusters(rows, as_float32(centroids))
         )
         yield rows, labels.view(numpy.int64), distances, sums
 

@@ -7,10 +7,10 @@ import dask
 import numpy
 
 from .._search.exact import nearest
-from .._search.pacing import unwatched
+from .._search.pacing import no_report
 from .._search.rows import Host, checked_count
 from .._typing import ArrayLike
-from .hits import Hits, checked_queries, merge, no_hits, shown
+from .hits import Hits, as_result, checked_queries, merge, no_hits
 from .parts import FilePart, Part, Source, rows_of
 from .tasks import current_client, merged_as_tree, received, send, task
 
@@ -31,18 +31,20 @@ def knn(
     known by their numbers, or in tables by their column `id`, or by the text in `key_column`.
     `column` says which has the vectors, where several could.
     """
-    client, count = current_client(), checked_count(k)
+    client = current_client()
+    count = checked_count(k)
     # This refuses a metric that does not exist, before any worker can.
-    nearest(numpy.zeros((0, 1)), numpy.zeros((0, 1)), count, metric, unwatched)
+    nearest(numpy.zeros((0, 1)), numpy.zeros((0, 1)), count, metric, no_report)
     rows = rows_of(client, base, "base", column=column, key_column=key_column)
     asked = checked_queries(queries, rows.dim)
     if not rows.parts:
-        return shown(no_hits(len(asked)), queries)
+        return as_result(no_hits(len(asked)), queries)
 
-    sent, search = send(client, asked), dask.delayed(_search_part)
+    sent = send(client, asked)
+    search = dask.delayed(_search_part)
     found = [search(part, chunk, sent, count, metric) for part, chunk in rows]
     whole = merged_as_tree(functools.partial(dask.delayed(merge), count), found)
-    return shown(client.compute(whole).result(), queries)
+    return as_result(client.compute(whole).result(), queries)
 
 
 @task
@@ -51,7 +53,7 @@ def _search_part(part: Part, chunk: Any, sent: list[Host], k: int, metric: str) 
     hits = no_hits(len(queries))
     for first, block in part.blocks(chunk):
         with part.naming_errors(first):
-            rows, distances = nearest(block, queries, k, metric, unwatched)
+            rows, distances = nearest(block, queries, k, metric, no_report)
         found = Hits(distances, rows + numpy.uint64(part.first + first))
         hits = merge(k, hits, found) if first else found
     if isinstance(part, FilePart) and part.has_names:

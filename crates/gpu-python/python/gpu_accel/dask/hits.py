@@ -4,7 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from .._search.rows import Host, exactly, finite_singles, like, matrix, signed, singles
+from .._search.rows import (
+    Host,
+    as_finite_float32,
+    as_float32,
+    as_lossless_float,
+    like_input,
+    matrix,
+    signed_ids,
+)
 from .._typing import ArrayLike
 
 
@@ -44,18 +52,19 @@ def no_hits(queries: int) -> Hits:
 
 
 def checked_queries(queries: ArrayLike, dim: int) -> Host:
-    """The queries as a matrix. Their faults are found on the client, and blamed on no shard."""
+    """The queries as a matrix. They are checked on the client, so that no error names a shard."""
     values = matrix(queries, "queries")
     if values.shape[1] != dim:
         raise ValueError(f"the queries have {values.shape[1]} values each, and the rows have {dim}")
-    finite_singles(values, "queries")
-    return exactly(values)
+    as_finite_float32(values, "queries")
+    return as_lossless_float(values)
 
 
-def shown(hits: Hits, queries: ArrayLike) -> tuple[Any, Any]:
+def as_result(hits: Hits, queries: ArrayLike) -> tuple[Any, Any]:
     """The ids or keys and the distances, in the form in which one machine gives them."""
     names = hits.numbers if hits.names is None else hits.names
-    ids, distances = names if names.dtype == object else signed(names), singles(hits.distances)
+    ids = names if names.dtype == object else signed_ids(names)
+    distances = as_float32(hits.distances)
     if numpy.ndim(queries) == 1:
         ids, distances = ids[0], distances[0]
-    return like(queries, ids), like(queries, distances)
+    return like_input(queries, ids), like_input(queries, distances)

@@ -1,12 +1,10 @@
-"""An index whose shards lie on many workers."""
+"""An index whose shards are on many workers."""
 
 import functools
 import operator
 import threading
-import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, Self
 
 import dask
@@ -15,54 +13,32 @@ from distributed import Client, Future
 
 from .._search import FlatIndex
 from .._search.indexes import File, checked_width
-from .._search.names import in_order, is_single
-from .._search.rows import Host, checked_count, singles
+from .._search.names import check_new_names, in_order, is_single, lookup_names
+from .._search.rows import Host, as_float32, checked_count
 from .._typing import ArrayLike
-from . import manifest, placement, shard
-from .hits import Hits, checked_queries, no_hits, shown
-from .manifest import Manifest, ShardFile
-from .names import PartNames, as_names, described, names_of
+from . import manifest, placement, shard, storage
+from .hits import Hits, as_result, checked_queries, no_hits
+from .names import PartNames, as_vector, described, names_of
 from .parts import Rows, Source, absolute, rows_of
 from .recall import Calibrations
-from .shard import KINDS, Design, Effort
+from .shard import KINDS, SearchParams, ShardConfig
+from .state import IndexState, ShardHandle
 from .tasks import (
     Pinning,
     current_client,
     holders,
     memory_limits,
     merged_as_tree,
-    near,
     pinned_key,
+    prefer_worker,
     run,
     send,
     submit,
+    submit_pinned,
 )
 
 # The client merges the hits of this many shards itself, which saves a task and a transfer.
 _MERGED_ON_CLIENT = 4
-
-
-@dataclass(frozen=True)
-class _Handle:
-    """What the client knows of a shard."""
-
-    future: Future
-    rows: int
-    #: The file that holds exactly this shard, if one does.
-    path: Path | None = None
-
-
-@dataclass(frozen=True)
-class _State:
-    """The whole index at one moment. An update makes another, and then puts it in force."""
-
-    design: Design
-    shards: Sequence[_Handle] = ()
-    next_id: int = 0
-    column_names: list[str] | None = None
-
-    def __len__(self) -> int:
-        return sum(handle.rows for handle in self.shards)
 
 
 class ShardedIndex:
@@ -73,12 +49,14 @@ class ShardedIndex:
     from its rows, and from the updates since.
     """
 
-    def __init__(self, client: Client, state: _State, shard_count: int | None = None) -> None:
-        if not isinstance(state, _State):
+    def __init__(self, client: Client, state: IndexState, shard_count: int | None = None) -> None:
+        if not isinstance(state, IndexState):
             raise TypeError("a sharded index comes from ShardedIndex.build or ShardedIndex.load")
-        self._client, self._state, self._shard_count = client, state, shard_count
+        self._client = client
+        self._state = state
+        self._shard_count = shard_count
         client.register_plugin(Pinning())
-        self._writing = threading.Lock()
+        self._write_lock = threading.Lock()
         self._calibrations = Calibrations()
         #: For each folder, the saves in it that this index descends from.
         self._saves: dict[str, set[str]] = {}
@@ -99,24 +77,32 @@ class ShardedIndex:
         half: bool = False,
         scratch_folder: File | None = None,
     ) -> Self:
-        """An index of the `kind` `graph`, `ivf` or `flat`, built where the `rows` lie.
+        """An index of the `kind` `graph`, `ivf` or `flat`, built where the `rows` are.
 
         `rows`, `column` and `key_column` are as for `knn`. `ids` may be integers or strings, in a
         Dask array or a sequence. The other options are those of `GraphIndex` and `IvfIndex`.
 
-        By default there is a shard for each worker, or more if they would crowd its memory. A file
-        goes into one shard whole, so there are no more `shards` than files.
+        By default there is a shard for each worker, or more if one would take too much memory. A
+        file goes into one shard whole, so there are no more `shards` than files.
         """
         if kind not in KINDS:
             raise ValueError(f"the kind is {kind!r}, and must be one of {', '.join(KINDS)}")
         if kind != "ivf" and (half or scratch_folder is not None):
-            raise TypeError(f"half and scratch_folder are no settings of a {kind} index")
+            raise TypeError(f"half and scratch_folder are not options of a {kind} index")
         if shards is not None and operator.index(shards) < 1:
             raise ValueError(f"shards is {shards}, and must be at least 1")
         scratch = None if scratch_folder is None else absolute(scratch_folder)
         metric = FlatIndex.build(numpy.zeros((0, 1)), metric).metric
-        design = Design(kind, metric, 0, False, operator.index(seed), bool(half), scratch)
-        design.builder()  # This refuses bad settings, before any worker can.
+        config = ShardConfig(
+            kind,
+            metric,
+            dim=0,
+            is_keyed=False,
+            seed=operator.index(seed),
+            half=bool(half),
+            scratch_folder=scratch,
+        )
+        config.builder()  # This refuses bad settings, before any worker can.
 
         client = current_client()
         fewest = shards or len(memory_limits(client))
@@ -126,7 +112,7 @@ class ShardedIndex:
         if data.dim == 0:
             raise ValueError("the rows have no values")
         sample = None if queries is None else send(client, checked_queries(queries, data.dim))
-        state = _State(replace(design, dim=data.dim), column_names=data.column_names)
+        state = IndexState(replace(config, dim=data.dim), column_names=data.column_names)
         index = cls(client, state, shards)
         index._insert(data, ids, may_replace=False, sample=sample)
         return index
@@ -137,10 +123,11 @@ class ShardedIndex:
     def __contains__(self, name: object) -> bool:
         state = self._state
         try:
-            names = self._own_names(state, [name])
+            names = _lookup_names(state, [name])
         except (TypeError, ValueError):
             return False
-        return any(map(len, self._client.gather(self._on_each(state, shard.held, [names]))))
+        present = self._on_each_shard(state, shard.names_present, [names])
+        return any(len(in_shard) > 0 for in_shard in present)
 
     def __repr__(self) -> str:
         return (
@@ -154,41 +141,34 @@ class ShardedIndex:
     @property
     def dim(self) -> int:
         """The length of a row."""
-        return self._state.design.dim
+        return self._state.config.dim
 
     @property
     def metric(self) -> str:
         """`l2`, `cosine` or `ip`."""
-        return self._state.design.metric
+        return self._state.config.metric
 
     @property
     def kind(self) -> str:
         """`graph`, `ivf` or `flat`."""
-        return self._state.design.kind
+        return self._state.config.kind
 
     @property
     def shard_sizes(self) -> list[int]:
         """The number of rows in each shard."""
         return [handle.rows for handle in self._state.shards]
 
-    def _homes(self, state: _State) -> list[str | None]:
-        return holders(self._client, [handle.future for handle in state.shards])
-
-    def _submit(self, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Future:
-        return self._client.submit(function, *arguments, key=pinned_key(), **near(worker))
-
-    def _on_each(
-        self, state: _State, function: Callable[..., Any], *arguments: Any
-    ) -> list[Future]:
-        pairs = zip(self._homes(state), state.shards, strict=True)
-        return [self._submit(home, function, handle.future, *arguments) for home, handle in pairs]
-
-    def _own_names(self, state: _State, given: Any) -> Host:
-        names, is_keyed = as_names(given), state.design.is_keyed
-        if len(names) and (names.dtype == object) != is_keyed and len(state) > 0:
-            kind = "strings" if is_keyed else "integers"
-            raise TypeError(f"the ids of this index are {kind}, unlike {names.item(0)!r}")
-        return names
+    def _on_each_shard(
+        self, state: IndexState, function: Callable[..., Any], *arguments: Any
+    ) -> list[Any]:
+        """The results of `function(shard, *arguments)` for all the shards."""
+        client = self._client
+        futures = [
+            submit_pinned(client, worker, function, handle.future, *arguments)
+            for worker, handle in zip(state.workers(client), state.shards, strict=True)
+        ]
+        results: list[Any] = client.gather(futures)
+        return results
 
     def search(
         self,
@@ -206,22 +186,25 @@ class ShardedIndex:
         queries that it is asked. In place of that, `ef` or `probes` sets the width in each shard.
         With `only`, just those ids or keys are searched.
         """
-        client, state = self._client, self._state
-        count, width = checked_count(k), checked_width(self.kind, ef, probes)
+        client = self._client
+        state = self._state
+        count = checked_count(k)
+        width = checked_width(self.kind, ef, probes)
         if not 0 < recall <= 1:
             raise ValueError(f"the recall is {recall}, and must be above 0 and at most 1")
-        asked = singles(checked_queries(queries, self.dim))
-        allowed = None if only is None else self._own_names(state, only)
+        asked = as_float32(checked_queries(queries, self.dim))
+        allowed = None if only is None else _lookup_names(state, only)
         if not state.shards:
-            return shown(no_hits(len(asked)), queries)
+            return as_result(no_hits(len(asked)), queries)
         sent_only = None if allowed is None else send(client, allowed)
 
-        def search(batch: Host, efforts: Sequence[Effort]) -> list[Hits]:
-            sent, homes = send(client, batch), self._homes(state)
-            found = [
-                self._submit(home, shard.search, x.future, number, sent, count, sent_only, efforts)
-                for number, (home, x) in enumerate(zip(homes, state.shards, strict=True))
-            ]
+        def search(batch: Host, all_params: Sequence[SearchParams]) -> list[Hits]:
+            sent = send(client, batch)
+            workers = state.workers(client)
+            found = []
+            for number, (worker, handle) in enumerate(zip(workers, state.shards, strict=True)):
+                arguments = handle.future, number, sent, count, sent_only, all_params
+                found.append(submit_pinned(client, worker, shard.search, *arguments))
             if len(found) <= _MERGED_ON_CLIENT:
                 return shard.merge_each(count, *client.gather(found))
             whole = merged_as_tree(
@@ -230,21 +213,20 @@ class ShardedIndex:
             return whole.result()  # type: ignore[no-any-return]
 
         if width is not None or self.kind == "flat" or len(state.shards) == 1 or len(asked) == 0:
-            return shown(search(asked, [Effort(recall, width)])[0], queries)
-        details = count, None if allowed is None else hash(tuple(allowed.tolist()))
-        calibration = self._calibrations.of(recall, count if self.kind == "graph" else 1, details)
-        return shown(calibration.search(search, asked, len(state.shards)), queries)
+            return as_result(search(asked, [SearchParams(recall, width)])[0], queries)
+        filter_hash = None if allowed is None else hash(tuple(allowed.tolist()))
+        first_width = count if self.kind == "graph" else 1
+        calibration = self._calibrations.of(recall, first_width, (count, filter_hash))
+        return as_result(calibration.search(search, asked, len(state.shards)), queries)
 
     def get(self, ids: Any) -> Host:
         """The rows with those ids or keys, as they were added."""
         state = self._state
-        names = self._own_names(state, in_order(ids))
-        found = self._client.gather(
-            self._on_each(state, shard.rows_named, send(self._client, names))
-        )
-        by_name = {
-            name: row for x, rows in found for name, row in zip(x.tolist(), rows, strict=True)
-        }
+        names = _lookup_names(state, in_order(ids))
+        found = self._on_each_shard(state, shard.rows_named, send(self._client, names))
+        by_name: dict[int | str, Host] = {}
+        for shard_names, shard_rows in found:
+            by_name.update(zip(shard_names.tolist(), shard_rows, strict=True))
         _expect_all(names, by_name)
         rows = numpy.array([by_name[name] for name in names.tolist()], numpy.float32)
         return rows[0] if is_single(ids) else rows.reshape(len(names), self.dim)
@@ -274,13 +256,17 @@ class ShardedIndex:
 
     def remove(self, ids: Any) -> None:
         """Removes the rows with those ids or keys. If one is not there, none is removed."""
-        with self._writing:
+        with self._write_lock:
             state = self._state
-            names = numpy.unique(self._own_names(state, ids))
-            held = self._client.gather(self._on_each(state, shard.held, send(self._client, names)))
-            _expect_all(names, {name for some in held for name in some.tolist()})
-            changes = zip(state.shards, self._homes(state), held, strict=True)
-            self._commit(state, [self._updated(*change, []) for change in changes])
+            names = numpy.unique(_lookup_names(state, ids))
+            present = self._on_each_shard(state, shard.names_present, send(self._client, names))
+            _expect_all(names, {name for in_shard in present for name in in_shard.tolist()})
+            workers = state.workers(self._client)
+            shards = [
+                self._updated(handle, worker, removed, [])
+                for handle, worker, removed in zip(state.shards, workers, present, strict=True)
+            ]
+            self._commit(state, shards)
 
     def _rows(self, source: Source, column: str | None, key_column: str | None) -> Rows:
         matching = self._state.column_names
@@ -294,76 +280,81 @@ class ShardedIndex:
         return rows
 
     def _insert(self, rows: Rows, ids: Any, may_replace: bool, sample: Any = None) -> range | None:
-        with self._writing:
+        with self._write_lock:
             state = self._state
             names = names_of(self._client, rows, ids, state.next_id)
             if not rows.parts:
                 return names.numbered
-            if names.are_keys != state.design.is_keyed and len(state) > 0:
-                wanted = "a string for each row" if state.design.is_keyed else "integers, or None"
-                raise TypeError(f"the ids of this index are {wanted}")
-            design = replace(state.design, is_keyed=names.are_keys)
+            check_new_names(state, state.config.is_keyed, names.are_keys)
+            config = replace(state.config, is_keyed=names.are_keys)
             replaced = self._replaced(state, names, may_replace)
 
-            homes = self._homes(state)
-            homes += self._homes_of_new_shards(state, rows, homes)
-            sizes = [*self.shard_sizes, *[0] * (len(homes) - len(state.shards))]
+            # This is asked again after `_replaced`, during which a worker may have been lost.
+            workers = state.workers(self._client)
+            workers += self._workers_for_new_shards(state, rows, workers)
+            sizes = [*self.shard_sizes, *[0] * (len(workers) - len(state.shards))]
             parts = zip(rows.parts, placement.chunk_holders(self._client, rows), strict=True)
-            hands = placement.deal(
+            assignments = placement.assign_parts(
                 [(part.count, holder) for part, holder in parts],
-                list(zip(sizes, homes, strict=True)),
+                list(zip(sizes, workers, strict=True)),
             )
 
             shards = []
-            for number, (home, hand) in enumerate(zip(homes, hands, strict=True)):
-                additions = [(rows.parts[x], rows.chunks[x], names.of_parts[x]) for x in hand]
+            for number, (worker, assigned) in enumerate(zip(workers, assignments, strict=True)):
+                additions = [(rows.parts[x], rows.chunks[x], names.of_parts[x]) for x in assigned]
                 if number < len(state.shards):
                     shards.append(
-                        self._updated(state.shards[number], home, replaced[number], additions)
+                        self._updated(state.shards[number], worker, replaced[number], additions)
                     )
                 elif additions:
-                    future = self._compute(home, shard.build, design, additions, sample)
-                    shards.append(_Handle(future, _count(additions)))
-            self._commit(replace(state, design=design, next_id=names.next_id), shards)
+                    future = self._compute(worker, shard.build, config, additions, sample)
+                    shards.append(ShardHandle(future, _row_count(additions)))
+            self._commit(replace(state, config=config, next_id=names.next_id), shards)
             return names.numbered
 
-    def _replaced(self, state: _State, names: PartNames, may_replace: bool) -> list[Host]:
+    def _replaced(self, state: IndexState, names: PartNames, may_replace: bool) -> list[Host]:
         """For each shard, those of the `names` that it has."""
         if names.numbered is not None:
             return [numpy.empty(0) for _ in state.shards]
-        held: list[Host] = self._client.gather(self._on_each(state, shard.held, names.of_parts))
-        for some in held:
-            if len(some) and not may_replace:
+        present: list[Host] = self._on_each_shard(state, shard.names_present, names.of_parts)
+        for in_shard in present:
+            if len(in_shard) and not may_replace:
                 raise ValueError(
-                    f"{described(some.item(0))} is in the index already: "
+                    f"{described(in_shard.item(0))} is in the index already: "
                     "use `upsert` to replace its row"
                 )
-        return held
+        return present
 
-    def _homes_of_new_shards(self, state: _State, rows: Rows, homes: list[str | None]) -> list[str]:
+    def _workers_for_new_shards(
+        self, state: IndexState, rows: Rows, workers: list[str | None]
+    ) -> list[str]:
         # Every shard adds to the cost of a search, so a few rows get none of their own.
         if 2 * len(rows) * len(state.shards) < len(state):
             return []
         memory = memory_limits(self._client)
-        wanted = self._shard_count or placement.shard_count(state.design, len(state), rows, memory)
-        return placement.spread([1] * (wanted - len(state.shards)), list(memory), homes)
+        wanted = self._shard_count or placement.shard_count(state.config, len(state), rows, memory)
+        return placement.spread([1] * (wanted - len(state.shards)), list(memory), workers)
 
     def _updated(
-        self, handle: _Handle, home: str | None, removed: Host, additions: list[shard.Addition]
-    ) -> _Handle:
+        self,
+        handle: ShardHandle,
+        worker: str | None,
+        removed: Host,
+        additions: list[shard.Addition],
+    ) -> ShardHandle:
         if len(removed) == 0 and not additions:
             return handle
         sent = send(self._client, removed) if len(removed) else None
-        future = self._compute(home, shard.update, handle.future, sent, additions)
-        return _Handle(future, handle.rows - len(removed) + _count(additions))
+        future = self._compute(worker, shard.update, handle.future, sent, additions)
+        return ShardHandle(future, handle.rows - len(removed) + _row_count(additions))
 
     def _compute(self, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Future:
-        """Like `_submit`, with chunks as arguments. Those yet to be made are made there too."""
+        """Like `submit_pinned`, but takes chunks too. Lazy ones are computed on that worker."""
         call = dask.delayed(function)(*arguments, dask_key_name=pinned_key())
-        return self._client.compute(call, **near(worker))
+        return self._client.compute(call, **prefer_worker(worker))
 
-    def _commit(self, state: _State, shards: list[_Handle]) -> None:
-        """Puts `shards` in force once they all stand. After an error the index is as it was."""
+    def _commit(self, state: IndexState, shards: list[ShardHandle]) -> None:
+        """Swaps in `shards` once all are computed. After an error the index is as it was."""
         kept = [handle for handle in shards if handle.rows > 0]
         holders(self._client, [handle.future for handle in kept])
         self._state = replace(state, shards=kept)
@@ -371,86 +362,27 @@ class ShardedIndex:
     def save(self, folder: File) -> None:
         """Writes the index into a folder that all the workers share. A crash leaves the old index
         there, or the new. Only the shards that have changed since they were there are written."""
-        client, where = self._client, absolute(folder)
-        with self._writing:
-            state, old = self._state, run(client, manifest.read_if_there, where)
-            if old is not None and old.save_id not in self._saves.get(where, {old.save_id}):
-                raise RuntimeError(
-                    f"another index has been saved in {where} since this one was there, and "
-                    "would be lost; load it, or save elsewhere"
-                )
-            homes = self._homes(state)
-            files = self._write_shards(state, homes, where, old)
-            design = state.design
-            new = Manifest(
-                save_id=uuid.uuid4().hex,
-                kind=design.kind,
-                metric=design.metric,
-                dim=design.dim,
-                is_keyed=design.is_keyed,
-                seed=design.seed,
-                half=design.half,
-                next_id=state.next_id,
-                column_names=state.column_names,
-                shards=files,
-            )
-            self._saves[where] = {new.save_id} if old is None else {new.save_id, old.save_id}
-            run(client, manifest.replace, where, old, new)
-
-            # From here on a lost shard is read from its file, and Dask can forget how it was made.
-            shards = [
-                handle
-                if handle.path == Path(where, file.name)
-                else self._loaded(design, where, file, home)
-                for handle, file, home in zip(state.shards, files, homes, strict=True)
-            ]
+        client = self._client
+        where = absolute(folder)
+        with self._write_lock:
+            state = self._state
+            saved, shards = storage.save(client, state, where, self._saves)
             self._commit(state, shards)
-            run(client, manifest.remove_other_shards, where, new)
-
-    def _write_shards(
-        self, state: _State, homes: list[str | None], folder: str, old: Manifest | None
-    ) -> list[ShardFile]:
-        present: dict[Path | None, ShardFile] = {}
-        if old is not None:
-            present = {
-                Path(folder, file.name): file
-                for file in run(self._client, manifest.intact_shards, folder, old)
-            }
-        names, sizes = [], []
-        for handle, home in zip(state.shards, homes, strict=True):
-            if file := present.get(handle.path):
-                names.append(file.name)
-                sizes.append(file.bytes)
-            else:
-                names.append(manifest.new_shard_name())
-                sizes.append(
-                    self._submit(home, shard.save, handle.future, str(Path(folder, names[-1])))
-                )
-        written = zip(names, state.shards, self._client.gather(sizes), strict=True)
-        return [ShardFile(name, handle.rows, size) for name, handle, size in written]
-
-    def _loaded(self, design: Design, folder: str, file: ShardFile, worker: str | None) -> _Handle:
-        path = Path(folder, file.name)
-        return _Handle(
-            self._submit(worker, shard.load, design, str(path), file.rows), file.rows, path
-        )
+            run(client, manifest.remove_other_shards, where, saved)
 
     @classmethod
     def load(cls, folder: File, *, scratch_folder: File | None = None) -> Self:
         """Opens a saved index, on a cluster of any size. Damage is an error."""
-        client, where = current_client(), absolute(folder)
+        client = current_client()
+        where = absolute(folder)
         scratch = None if scratch_folder is None else absolute(scratch_folder)
         saved = run(client, manifest.read, where)
         while True:
-            design = Design(
-                saved.kind, saved.metric, saved.dim, saved.is_keyed, saved.seed, saved.half, scratch
-            )
-            index = cls(client, _State(design, (), saved.next_id, saved.column_names))
+            state = storage.state_without_shards(saved, scratch)
+            index = cls(client, state)
             index._saves[where] = {saved.save_id}
-            homes = placement.spread([x.bytes for x in saved.shards], list(memory_limits(client)))
-            pairs = zip(saved.shards, homes, strict=True)
             try:
-                index._commit(index._state, [index._loaded(design, where, *pair) for pair in pairs])
+                index._commit(state, storage.load_shards(client, state.config, where, saved.shards))
             except FileNotFoundError:
                 # A save that has come in between has deleted the files of this one.
                 earlier, saved = saved, run(client, manifest.read, where)
@@ -460,7 +392,11 @@ class ShardedIndex:
                 return index
 
 
-def _count(additions: list[shard.Addition]) -> int:
+def _lookup_names(state: IndexState, given: Any) -> Host:
+    return as_vector(lookup_names(state, state.config.is_keyed, given))
+
+
+def _row_count(additions: list[shard.Addition]) -> int:
     return sum(part.count for part, _, _ in additions)
 
 

@@ -16,7 +16,9 @@ import locket
 
 from .shard import KINDS
 
-_NAME, _FORMAT, _VERSION = "manifest.json", "gpu-accel sharded index", 1
+_NAME = "manifest.json"
+_FORMAT = "gpu-accel sharded index"
+_VERSION = 1
 _SHARD_NAME = re.compile(r"shard-[0-9a-f]{32}\.index")
 
 
@@ -98,7 +100,9 @@ def replace(folder: str, old: Manifest | None, new: Manifest) -> None:
             return
         if present != old:
             raise RuntimeError(f"another index was saved in {folder} during this save")
-        for shard in set(new.shards) - set(intact_shards(folder, new)):
+        missing = set(new.shards) - set(intact_shards(folder, new))
+        if missing:
+            shard = missing.pop()
             raise RuntimeError(
                 f"{Path(folder, shard.name)} was written, and is not there: all workers must share "
                 "the folder, and only one index be saved in it at a time"

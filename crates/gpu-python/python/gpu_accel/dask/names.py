@@ -12,7 +12,7 @@ import dask
 import numpy
 from distributed import Client, Future
 
-from .._search.names import are_keys, checked_names, in_order
+from .._search.names import Names, are_keys, checked_names, in_order
 from .._search.rows import Host
 from .parts import FilePart, Part, Rows, as_dask_array, chunks_like
 from .tasks import received, send, submit
@@ -37,7 +37,10 @@ class PartNames:
 
 def as_names(given: Any) -> Host:
     """Ids or keys, from one of them or from several."""
-    names = checked_names(given)
+    return as_vector(checked_names(given))
+
+
+def as_vector(names: Names) -> Host:
     return numpy.array(names, object if are_keys(names) else numpy.uint64)
 
 
@@ -51,8 +54,8 @@ def names_of(client: Client, rows: Rows, ids: Any, next_id: int) -> PartNames:
         numbered = range(next_id, next_id + len(rows))
         if numbered.stop > _ID_LIMIT:
             raise ValueError(f"no {len(rows)} ids follow the highest, {next_id - 1}; give ids")
-        runs = [numbered[part.first : part.first + part.count] for part in rows.parts]
-        return PartNames(runs, False, numbered.stop, numbered)
+        ranges = [numbered[part.first : part.first + part.count] for part in rows.parts]
+        return PartNames(ranges, False, numbered.stop, numbered)
 
     if not futures:
         return PartNames([], False, next_id)
@@ -100,7 +103,8 @@ def _highest_id(names: Host) -> int | None:
 
 def _expect_no_repeats(client: Client, rows: Rows, futures: list[Future]) -> None:
     """Equal names fall into the same bucket, and one task checks each bucket."""
-    buckets, checks = len(rows) // _NAMES_PER_BUCKET + 1, []
+    buckets = len(rows) // _NAMES_PER_BUCKET + 1
+    checks = []
     splits = [dask.delayed(_split)(future, buckets) for future in futures]
     for bucket in range(buckets):
         checks.append(dask.delayed(_refuse_repeats)(rows.parts, [x[bucket] for x in splits]))
@@ -121,13 +125,16 @@ def _split(names: Host, buckets: int) -> list[tuple[Host, Host]]:
 
 def _refuse_repeats(parts: Sequence[Part], pieces: list[tuple[Host, Host]]) -> None:
     names = numpy.sort(numpy.concatenate([names for names, _ in pieces]))
-    for name in names[1:][names[1:] == names[:-1]][:1].tolist():
-        one, other, *_ = (
-            f"row {part.shown_row(row)} in {part.name}"
-            for part, (its_names, rows) in zip(parts, pieces, strict=True)
-            for row in rows[its_names == name][:2]
-        )
-        raise ValueError(f"{described(name)} is given twice: for {one}, and for {other}")
+    repeated = names[1:][names[1:] == names[:-1]]
+    if len(repeated) == 0:
+        return
+    name = repeated.item(0)
+    one, other, *_ = (
+        f"row {part.user_row(row)} in {part.name}"
+        for part, (its_names, rows) in zip(parts, pieces, strict=True)
+        for row in rows[its_names == name][:2]
+    )
+    raise ValueError(f"{described(name)} is given twice: for {one}, and for {other}")
 
 
 def described(name: int | str) -> str:

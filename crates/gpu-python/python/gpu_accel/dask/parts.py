@@ -15,13 +15,13 @@ import numpy
 from distributed import Client, futures_of
 
 from .. import _core
-from .._search.rows import Host, matrix
+from .._search.rows import Host, as_finite_float32, check_float32_precision, matrix
 from .tasks import run, submit, task
 
 #: A Dask array, a path or a list of paths that the workers can read, or an array on the client.
 Source: TypeAlias = Any
 
-# A file is read this many values at a time.
+# Rows are read from a file, and converted to float32, this many values at a time.
 _BLOCK_VALUES = 1 << 24
 
 
@@ -36,12 +36,26 @@ class Part:
     count: int
 
     def blocks(self, chunk: Any) -> Iterator[tuple[int, Any]]:
-        """Its rows, in blocks that fit in memory, each after the number of its first within it."""
+        """Its rows, in blocks that fit in memory, each with its offset in the part."""
         if len(chunk) != self.count:
             raise ValueError(f"{self.name} has {len(chunk)} rows, and was declared as {self.count}")
         yield 0, chunk
 
-    def shown_row(self, row: int) -> int:
+    def float32_blocks(self, chunk: Any, metric: str) -> Iterator[tuple[int, Host]]:
+        """Like `blocks`, as `float32`. Rows must be finite, and keep their neighbours in that."""
+        for start, block in self.blocks(chunk):
+            with self.naming_errors():
+                values = matrix(block, "rows")
+                if start == 0:
+                    check_float32_precision(values, metric)
+            step = _BLOCK_VALUES // max(values.shape[1], 1) + 1
+            for offset in range(0, len(values), step):
+                first = start + offset
+                with self.naming_errors(first):
+                    rows = as_finite_float32(values[offset : offset + step], "rows")
+                yield first, rows
+
+    def user_row(self, row: int) -> int:
         """The number by which the user knows one of its rows."""
         return self.first + row
 
@@ -53,7 +67,7 @@ class Part:
         except (ValueError, TypeError) as error:
             text = re.sub(
                 r"(?<=\brow )\d+",
-                lambda row: str(self.shown_row(first + int(row[0]))),
+                lambda row: str(self.user_row(first + int(row[0]))),
                 str(error),
                 count=1,
             )
@@ -66,7 +80,7 @@ class FilePart(Part):
     """A file, whose `name` is its path."""
 
     dim: int
-    #: Its size and time of change. A task that is run again must find the same rows.
+    #: Its size and modification time. A task that is run again must find the same rows.
     stamp: tuple[int, int]
     column: str | None
     key_column: str | None
@@ -79,7 +93,8 @@ class FilePart(Part):
     def inspect(
         cls, path: str, column: str | None, key_column: str | None, matching: list[str] | None
     ) -> Self:
-        stamp, file = _stamp(path), _core.VectorFile(path, column, key_column, matching)
+        stamp = _stamp(path)
+        file = _core.VectorFile(path, column, key_column, matching)
         names, others = file.columns
         id_column = next((name for name in others if name.lower() == "id"), None)
         return cls(
@@ -111,7 +126,7 @@ class FilePart(Part):
             for first in range(0, self.count, step):
                 yield first, numpy.asarray(file.read(step, self.as_float64))
 
-    def shown_row(self, row: int) -> int:
+    def user_row(self, row: int) -> int:
         return row
 
     @property
@@ -127,6 +142,7 @@ class FilePart(Part):
                 key_column = next(name for name in file.columns[1] if name.lower() == "id")
             if ids is not None:
                 return numpy.array(ids, numpy.uint64)[rows]
+            # The column `id` holds text, which is read only if it is named as the file is opened.
         with self._opened(key_column) as file:
             keys = file.read_keys(rows.tolist())
         if keys is None:
@@ -170,7 +186,7 @@ class Rows:
 
 
 def chunks_like(array: Any, counts: Sequence[int]) -> list[Any]:
-    """`array` in chunks of so many rows each, without the empty ones."""
+    """`array` in chunks of `counts` rows, without the empty ones."""
     array = array.rechunk((tuple(counts), *array.shape[1:]))
     # Optimising would drop the futures of persisted chunks, which are what keeps them.
     chunks = array.to_delayed(optimize_graph=not futures_of(array)).ravel()
@@ -232,13 +248,13 @@ def _files(
     matching: list[str] | None,
 ) -> Rows:
     files = run(client, _list_files, [absolute(path) for path in paths])
-    leader = None
-    while leader is None and files:
-        leader = run(client, _inspect, files.pop(0), column, key_column, matching)
-    if leader is None:
+    first_file = None
+    while first_file is None and files:
+        first_file = run(client, _inspect, files.pop(0), column, key_column, matching)
+    if first_file is None:
         raise ValueError(f"there are no rows in {', '.join(map(os.fspath, paths))}")
-    rest = [submit(client, _inspect, x, column, key_column, leader.column_names) for x in files]
-    found = [part for part in [leader, *client.gather(rest)] if part and part.count > 0]
+    rest = [submit(client, _inspect, x, column, key_column, first_file.column_names) for x in files]
+    found = [part for part in [first_file, *client.gather(rest)] if part and part.count > 0]
     # One file in float64 makes them all so, as it would in one array.
     as_float64 = any(part.as_float64 for part in found)
     parts, first = [], 0
@@ -251,8 +267,8 @@ def _files(
             raise ValueError(f"only one of {found[0].name} and {part.name} has a column 'id'")
         parts.append(replace(part, first=first, as_float64=as_float64))
         first += part.count
-    dim = found[0].dim if found else leader.dim
-    return Rows(parts, [None] * len(parts), dim, column_names=leader.column_names)
+    dim = found[0].dim if found else first_file.dim
+    return Rows(parts, [None] * len(parts), dim, column_names=first_file.column_names)
 
 
 def absolute(path: str | os.PathLike[str]) -> str:

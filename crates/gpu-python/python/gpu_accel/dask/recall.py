@@ -18,23 +18,26 @@ import numpy
 
 from .._search.rows import Host
 from .hits import Hits
-from .shard import Effort
+from .shard import SearchParams
 
-#: Searches all the shards with each effort, and merges the hits.
-Search = Callable[[Host, Sequence[Effort]], list[Hits]]
+#: Searches all the shards with each set of parameters, and merges the hits.
+Search = Callable[[Host, Sequence[SearchParams]], list[Hits]]
 
 # A width is calibrated on this many queries, or on fewer if they come a few at a time.
-_MOST_CALIBRATING, _FEWEST_CALIBRATING = 1024, 256
+_MAX_CALIBRATION_QUERIES = 1024
+_MIN_CALIBRATION_QUERIES = 256
 # The standard errors by which a width must pass.
 _CONFIDENCE = 2.0
 # Widths double up to this many times the first, and are then bisected to within this share.
-_WIDEST, _PRECISION = 1024, 0.04
-# So many queries of a batch are audited, by a search that misses this share of what is allowed.
-_AUDITED, _AUDIT_MISSES = 48, 1 / 8
+_MAX_WIDTH_RATIO = 1024
+_PRECISION = 0.04
+# This many queries of a batch are audited, by a search that misses this share of what is allowed.
+_AUDITED = 48
+_AUDIT_MISSES = 1 / 8
 # A width is given up once audits fall short of the target by the hits of this many queries.
-_MOST_SHORTFALL = 1.0
+_MAX_SHORTFALL = 1.0
 # The kinds of search that are remembered: a kind is a count of hits, a recall and a filter.
-_MOST_KINDS = 32
+_MAX_KINDS = 32
 
 
 class Calibrations:
@@ -49,7 +52,7 @@ class Calibrations:
         with self._lock:
             found = self._by_kind.pop(kind, None) or Calibration(recall, first_width)
             self._by_kind[kind] = found
-            if len(self._by_kind) > _MOST_KINDS:
+            if len(self._by_kind) > _MAX_KINDS:
                 del self._by_kind[next(iter(self._by_kind))]
         return found
 
@@ -58,10 +61,11 @@ class Calibration:
     """One kind of search. Threads that race here repeat some work, and each gets right hits."""
 
     def __init__(self, recall: float, first_width: int) -> None:
-        self.recall, self.first_width = recall, first_width
+        self.recall = recall
+        self.first_width = first_width
         self.width: int | None = None
         #: Whether a calibration has found that no width will do.
-        self.is_hopeless = (1 - recall) * _MOST_CALIBRATING < 4
+        self.is_unreachable = (1 - recall) * _MAX_CALIBRATION_QUERIES < 4
         self._seen: list[Host] = []
         #: A CUSUM: the running total of the target less the audited recall, never below 0.
         self._shortfall = 0.0
@@ -70,36 +74,36 @@ class Calibration:
     def search(self, search: Search, queries: Host, shards: int) -> Hits:
         if (width := self.width) is not None:
             sample = self._sample(len(queries), _AUDITED)
-            careful = Effort(1 - (1 - self.recall) * _AUDIT_MISSES, queries=sample)
-            hits, audit = search(queries, [Effort(width=width), careful])
+            careful = SearchParams(1 - (1 - self.recall) * _AUDIT_MISSES, queries=sample)
+            hits, audit = search(queries, [SearchParams(width=width), careful])
             shortfall = (self.recall - _recalls(hits.distances[sample], audit.distances)).sum()
             self._shortfall = max(self._shortfall + shortfall, 0.0)
-            if self._shortfall <= _MOST_SHORTFALL:
+            if self._shortfall <= _MAX_SHORTFALL:
                 return hits
             self.width, self._shortfall = None, 0.0
 
-        if not self.is_hopeless:
+        if not self.is_unreachable:
             self._seen = seen = [
                 *self._seen,
-                queries[self._sample(len(queries), _MOST_CALIBRATING)],
+                queries[self._sample(len(queries), _MAX_CALIBRATION_QUERIES)],
             ]
-            if sum(map(len, seen)) >= max(_FEWEST_CALIBRATING, 4 / (1 - self.recall)):
+            if sum(map(len, seen)) >= max(_MIN_CALIBRATION_QUERIES, 4 / (1 - self.recall)):
                 self._seen = []
-                width = self._narrowest(search, numpy.concatenate(seen)[-_MOST_CALIBRATING:])
-                self.width, self.is_hopeless = width, width is None
+                width = self._narrowest(search, numpy.concatenate(seen)[-_MAX_CALIBRATION_QUERIES:])
+                self.width, self.is_unreachable = width, width is None
                 # A short batch may be unlike the earlier ones that the width was found on.
                 if width is not None and len(seen) == 1:
-                    return search(queries, [Effort(width=width)])[0]
-        return search(queries, [Effort(1 - (1 - self.recall) / shards)])[0]
+                    return search(queries, [SearchParams(width=width)])[0]
+        return search(queries, [SearchParams(1 - (1 - self.recall) / shards)])[0]
 
     def _sample(self, total: int, count: int) -> Host:
         return self._random.choice(total, min(count, total), replace=False)
 
     def _narrowest(self, search: Search, queries: Host) -> int | None:
-        (truth,) = search(queries, [Effort(recall=1.0)])
+        (truth,) = search(queries, [SearchParams(recall=1.0)])
 
         def suffices(width: int) -> bool:
-            (hits,) = search(queries, [Effort(width=width)])
+            (hits,) = search(queries, [SearchParams(width=width)])
             recalls = _recalls(hits.distances, truth.distances)
             # The last term stands for a query that fails outright, and was not among these.
             margin = _CONFIDENCE * recalls.std() / math.sqrt(len(recalls)) + 1 / len(recalls)
@@ -107,7 +111,7 @@ class Calibration:
 
         too_narrow, enough = self.first_width - 1, self.first_width
         while not suffices(enough):
-            if enough >= _WIDEST * self.first_width:
+            if enough >= _MAX_WIDTH_RATIO * self.first_width:
                 return None
             too_narrow, enough = enough, 2 * enough
         while enough - too_narrow > max(_PRECISION * enough, 1):

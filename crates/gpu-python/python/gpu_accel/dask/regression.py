@@ -1,4 +1,4 @@
-"""Least squares: each chunk is reduced to a triangle where it lies, and only those move."""
+"""Least squares: each worker reduces its chunks to QR's triangular factor, and only those move."""
 
 import copy
 from typing import Any
@@ -34,7 +34,8 @@ def lstsq(
             raise ValueError(f"there are {len(a)} rows, and weights of the shape {weights.shape}")
         columns.append(chunks_like(weights, a.chunks[0]))
 
-    shape, reduce = (a.shape[1], *b.shape[1:]), dask.delayed(_reduce)
+    shape = (a.shape[1], *b.shape[1:])
+    reduce = dask.delayed(_reduce)
     triangles = [reduce(shape, *x) for x in zip(rows.parts, rows.chunks, *columns, strict=True)]
     whole = LeastSquares(*shape)
     if triangles:

@@ -14,15 +14,13 @@ import numpy
 
 from .. import _core
 from .._search import FlatIndex, GraphIndex, Index, IvfIndex
-from .._search.rows import Host, expect_float32_to_do, finite_singles, matrix, singles
+from .._search.rows import Host, as_float32
 from .hits import Hits, merge
 from .parts import Part
 from .tasks import received, task
 
 KINDS: dict[str, type[Index]] = {"flat": FlatIndex, "graph": GraphIndex, "ivf": IvfIndex}
 
-# Rows are copied into a shard this many values at a time.
-_BLOCK_VALUES = 1 << 24
 # Rows with keys are numbered within their shard, by fewer bits than this.
 _NUMBER_BITS = 40
 
@@ -31,7 +29,7 @@ Addition = tuple[Part, Any, Host | range]
 
 
 @dataclass(frozen=True)
-class Design:
+class ShardConfig:
     """What all the shards of an index have in common."""
 
     kind: str
@@ -58,57 +56,55 @@ class Design:
 class Shard:
     """An ordinary index, with the file that holds exactly that index, if one does."""
 
-    def __init__(self, design: Design, core: _core.Index, path: str | None = None) -> None:
-        self.design, self.core, self.path = design, core, path
+    def __init__(self, config: ShardConfig, core: _core.Index, path: str | None = None) -> None:
+        self.config = config
+        self.core = core
+        self.path = path
 
     def __sizeof__(self) -> int:
-        return len(self.core.snapshot()) * self.design.bytes_per_row
+        return len(self.core.snapshot()) * self.config.bytes_per_row
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.path is not None and self.design.kind == "ivf":
+        if self.path is not None and self.config.kind == "ivf":
             # Its rows are not in memory, and may be too many to be.
-            return load, (self.design, self.path, len(self.core.snapshot()))
-        return _unpickle, (self.design, KINDS[self.design.kind](self.core, self.design.is_keyed))
+            return load, (self.config, self.path, len(self.core.snapshot()))
+        return _unpickle, (self.config, KINDS[self.config.kind](self.core, self.config.is_keyed))
 
 
-def _unpickle(design: Design, index: Index) -> Shard:
-    return Shard(design, index._core)
+def _unpickle(config: ShardConfig, index: Index) -> Shard:
+    return Shard(config, index._core)
 
 
-def _blocks(design: Design, additions: Sequence[Addition]) -> Iterator[tuple[Part, int, Host, Any]]:
+def _blocks(
+    config: ShardConfig, additions: Sequence[Addition]
+) -> Iterator[tuple[Part, int, Host, Any]]:
     """Checked rows of `float32`, each with their part, their first row in it, and their names."""
-    step = _BLOCK_VALUES // design.dim + 1
     for part, chunk, names in additions:
-        for start, block in part.blocks(chunk):
-            with part.naming_errors():
-                values = matrix(block, "rows")
-                if start == 0:
-                    expect_float32_to_do(values, design.metric)
-            for offset in range(0, len(values), step):
-                first = start + offset
-                with part.naming_errors(first):
-                    rows = finite_singles(values[offset : offset + step], "rows")
-                run = names[first : first + len(rows)]
-                yield part, first, rows, list(run) if isinstance(run, range) else run.tolist()
+        for first, rows in part.float32_blocks(chunk, config.metric):
+            in_block = names[first : first + len(rows)]
+            listed = list(in_block) if isinstance(in_block, range) else in_block.tolist()
+            yield part, first, rows, listed
 
 
 @task
-def build(design: Design, additions: Sequence[Addition], sample: list[Host] | None) -> Shard:
-    if design.kind == "flat":
-        empty = _core.Index.flat([], design.dim, design.metric)
-        return update(Shard(design, empty), None, additions)
-    builder, added = design.builder(), 0
-    for part, first, rows, names in _blocks(design, additions):
+def build(config: ShardConfig, additions: Sequence[Addition], sample: list[Host] | None) -> Shard:
+    if config.kind == "flat":
+        empty = _core.Index.flat([], config.dim, config.metric)
+        return update(Shard(config, empty), None, additions)
+    builder = config.builder()
+    added = 0
+    for part, first, rows, names in _blocks(config, additions):
+        ids = list(range(added, added + len(rows))) if config.is_keyed else names
         # A builder counts the row of an error from the first that it was given.
         with part.naming_errors(first - added):
-            builder.add(rows, list(range(added, added + len(rows))) if design.is_keyed else names)
+            builder.add(rows, ids)
         added += len(rows)
     if sample is not None:
-        builder.sample_queries(singles(received(sample)))
+        builder.sample_queries(as_float32(received(sample)))
     core = builder.build(lambda share: None)
-    if design.is_keyed:
+    if config.is_keyed:
         core.label_all([str(key) for _, _, keys in additions for key in keys])
-    return Shard(design, core)
+    return Shard(config, core)
 
 
 @task
@@ -116,13 +112,13 @@ def update(shard: Shard, removed: list[Host] | None, additions: Sequence[Additio
     core = shard.core.copy()
     if removed is not None:
         core.remove(received(removed).tolist())
-    for part, first, rows, names in _blocks(shard.design, additions):
+    for part, first, rows, names in _blocks(shard.config, additions):
         with part.naming_errors(first):
             core.add(rows, names, False)
-    return Shard(shard.design, core)
+    return Shard(shard.config, core)
 
 
-def held(shard: Shard, wanted: Sequence[Host]) -> Host:
+def names_present(shard: Shard, wanted: Sequence[Host]) -> Host:
     """Those of the `wanted` names that the shard has."""
     snapshot = shard.core.snapshot()
     found = (names[numpy.array(snapshot.contains(names.tolist()), bool)] for names in wanted)
@@ -131,11 +127,11 @@ def held(shard: Shard, wanted: Sequence[Host]) -> Host:
 
 def rows_named(shard: Shard, wanted: Sequence[Host]) -> tuple[Host, Host]:
     """Those of the `wanted` names that the shard has, and their rows."""
-    names = held(shard, wanted)
+    names = names_present(shard, wanted)
     return names, numpy.asarray(shard.core.snapshot().rows(names.tolist()))
 
 
-class Effort(NamedTuple):
+class SearchParams(NamedTuple):
     """How hard to search: at a `width` if there is one, and else for a `recall` of each shard's."""
 
     recall: float = 1.0
@@ -151,16 +147,18 @@ def search(
     sent: list[Host],
     k: int,
     only: list[Host] | None,
-    efforts: Sequence[Effort],
+    all_params: Sequence[SearchParams],
 ) -> list[Hits]:
-    """The hits of the shard with that `number`, for each of the `efforts`."""
-    snapshot, queries, found = shard.core.snapshot(), singles(received(sent)), []
+    """The hits of the shard with that `number`, for each of `all_params`."""
+    snapshot = shard.core.snapshot()
+    queries = as_float32(received(sent))
+    found = []
     allowed = None if only is None else received(only).tolist()
-    for effort in efforts:
-        asked = queries if effort.queries is None else queries[effort.queries]
-        params = snapshot.params(effort.recall, effort.width, allowed)
-        ids, distances = map(numpy.asarray, snapshot.search(asked, 0, k, params))
-        if shard.design.is_keyed:
+    for params in all_params:
+        asked = queries if params.queries is None else queries[params.queries]
+        core_params = snapshot.params(params.recall, params.width, allowed)
+        ids, distances = map(numpy.asarray, snapshot.search(asked, 0, k, core_params))
+        if shard.config.is_keyed:
             keys = numpy.array(snapshot.labels(ids.ravel().tolist()), object).reshape(ids.shape)
             found.append(Hits(distances, ids + numpy.uint64(number << _NUMBER_BITS), keys))
         else:
@@ -169,7 +167,7 @@ def search(
 
 
 def merge_each(k: int, *shards: list[Hits]) -> list[Hits]:
-    return [merge(k, *of_one_effort) for of_one_effort in zip(*shards, strict=True)]
+    return [merge(k, *hits) for hits in zip(*shards, strict=True)]
 
 
 # The shards that this process has saved and still has, by their files. Loading one takes no time.
@@ -181,19 +179,19 @@ def save(shard: Shard, path: str) -> int:
     """Gives the size of the file."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     shard.core.snapshot().save(path)
-    if shard.design.kind != "ivf":  # That one is better loaded, since its scratch file then goes.
+    if shard.config.kind != "ivf":  # That one is better loaded, since its scratch file then goes.
         _just_saved[path] = shard
     return Path(path).stat().st_size
 
 
 @task
-def load(design: Design, path: str, rows: int) -> Shard:
+def load(config: ShardConfig, path: str, rows: int) -> Shard:
     saved = _just_saved.pop(path, None)
     core = _core.Index.load(path) if saved is None else saved.core
     snapshot = core.snapshot()
     found = core.kind, snapshot.metric, len(snapshot), snapshot.dim
-    expected = design.kind, design.metric, rows, design.dim
+    expected = config.kind, config.metric, rows, config.dim
     if found != expected:
         form = "a {} index by {}, of {} rows of {}".format
         raise ValueError(f"{path} is {form(*found)}, and its manifest says {form(*expected)}")
-    return Shard(design, core, path)
+    return Shard(config, core, path)

@@ -1,7 +1,6 @@
 """The ways in which work is handed to Dask."""
 
 import functools
-import os
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
@@ -12,19 +11,19 @@ import numpy
 from distributed import Client, Future
 
 from .. import _core
-from .._config import has_own_process
+from .._config import has_own_process, has_thread_setting
 from .._search.rows import Host
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
-# The results that one task merges.
+# The number of results that one task merges.
 _FAN_IN = 8
 # An array of up to this many bytes goes inside each task that uses it.
 _INLINE_BYTES = 64 << 10
 # A larger one goes once, in pieces that are below the size at which Dask warns of a large graph.
 _PIECE_BYTES = 8 << 20
-# What a key is taken to weigh.
+# The assumed size of a string key.
 _KEY_BYTES = 128
 
 _PINNED = "gpu-accel-shard"
@@ -75,7 +74,7 @@ def task(function: Callable[_P, _T]) -> Callable[_P, _T]:
             worker = distributed.get_worker()
         except ValueError:  # A lazy result is being computed by one of Dask's local schedulers.
             return function(*arguments, **options)
-        if has_own_process(worker) and not os.environ.get("GPU_ACCEL_THREADS", "").strip():
+        if has_own_process(worker) and not has_thread_setting():
             _core.set_threads(worker.state.nthreads)
         return function(*arguments, **options)
 
@@ -97,9 +96,16 @@ def pinned_key() -> str:
     return f"{_PINNED}-{uuid.uuid4().hex}"
 
 
-def near(worker: str | None) -> dict[str, Any]:
+def prefer_worker(worker: str | None) -> dict[str, Any]:
     """The options that put a task on `worker`, or on another if that one is lost."""
     return {} if worker is None else {"workers": [worker], "allow_other_workers": True}
+
+
+def submit_pinned(
+    client: Client, worker: str | None, function: Callable[..., Any], *arguments: Any
+) -> Future:
+    """A task that runs on `worker`, and that no other steals while that one lives."""
+    return client.submit(function, *arguments, key=pinned_key(), **prefer_worker(worker))
 
 
 def holders(client: Client, futures: Sequence[Future]) -> list[str | None]:
