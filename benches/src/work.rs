@@ -13,6 +13,8 @@ use crate::{Precision, Row, peak};
 const BANDWIDTH: &str = "bandwidth";
 /// The share of the bandwidth that a memory-bound row should reach on the CPU.
 const MEMORY_BOUND_GOAL: f64 = 0.85;
+/// That goal is for rows that move more than this, which is a common size of last-level cache.
+const CACHE_BYTES: usize = 32 << 20;
 
 impl Row<'_> {
     /// The row cannot read or write fewer bytes than these.
@@ -29,7 +31,11 @@ impl Row<'_> {
 
     /// Like [`moves`](Self::moves), for an operation so simple that only memory should limit it.
     pub fn memory_bound(&mut self, read: usize, written: usize) -> &mut Self {
-        self.moves(read, written).goal_of_bandwidth(MEMORY_BOUND_GOAL)
+        self.moves(read, written);
+        if read + written > CACHE_BYTES {
+            self.goal_of_bandwidth(MEMORY_BOUND_GOAL);
+        }
+        self
     }
 
     /// What the row [`moves`](Self::moves) should reach `share` of the bandwidth.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use gpu_array::{ArrOgpuErr, ArrOgpuModule, Element, GpuArray, f16};
 use gpu_benches::{BROADCASTS, Row, SHAPES, SIDE, Suite, array, factors, indices, truths, uniform};
 
-use self::Bound::{Compute, Memory};
+use self::Bound::{Compute, Memory, Transposition};
 
 type Outcome<T> = Result<GpuArray<T>, ArrOgpuErr>;
 
@@ -17,6 +17,8 @@ const CACHE_LINE: usize = 64;
 #[derive(Clone, Copy)]
 enum Bound {
     Memory,
+    /// Memory, which must be read across its rows.
+    Transposition,
     Compute,
 }
 
@@ -24,6 +26,7 @@ impl Bound {
     fn state(self, row: &mut Row, read: usize, written: usize) {
         match self {
             Memory => row.memory_bound(read, written),
+            Transposition => row.moves(read, written).goal_of_bandwidth(0.35),
             Compute => row.moves(read, written),
         };
     }
@@ -43,7 +46,7 @@ fn elementwise(suite: &mut Suite) {
         row.memory_bound(3 * bytes, bytes);
     });
     suite.row("add 16", |row| {
-        row.add(&[16], &[16]).goal(2.0, "NumPy").goal(1.0, "candle");
+        row.add(&[16], &[16]).goal(2.0, "NumPy").goal(1.0, "candle").goal_over_best(0.5);
     });
     for (name, left, right) in BROADCASTS {
         suite.row(format!("broadcast {name}"), |row| {
@@ -72,8 +75,8 @@ fn on_squares(suite: &mut Suite) {
     let picks = indices(3, SIDE as usize, SIDE);
     let picked_rows = BTreeSet::from_iter(&picks).len() * SIDE as usize * F32;
     let picks = ArrOgpuModule::default().array_from_slice(&picks, &[SIDE]).unwrap();
-    case(suite, "add transposed", Memory, 2 * SQUARE, || a.add(&b.transpose()?));
-    case(suite, "copy transposed", Memory, SQUARE, || a.transpose()?.contiguous());
+    case(suite, "add transposed", Transposition, 2 * SQUARE, || a.add(&b.transpose()?));
+    case(suite, "copy transposed", Transposition, SQUARE, || a.transpose()?.contiguous());
     case(suite, "exp", Compute, SQUARE, || a.exp());
     case(suite, "tanh", Compute, SQUARE, || a.tanh());
     case(suite, "fused product and sum", Memory, 2 * SQUARE, || (&a * &b).sum_axis(&[1]));

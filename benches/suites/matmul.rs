@@ -46,6 +46,7 @@ fn rows<T: Real + Precision>(suite: &mut Suite) {
             let [read, written] = [len(left) + len(right), outputs].map(|it| it * size_of::<T>());
             row.ours(|| a.matmul(&b)).computes::<T>(2.0 * (outputs * inner) as f64);
             match kind {
+                "square" if size_of::<T>() == 4 && inner >= 256 => row.goal(1.1, "NumPy"),
                 "square" => row,
                 "vector" => row.memory_bound(read, written),
                 _ => row.moves(read, written),

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use gpu_accel::array::VectorFile;
 use gpu_accel::ops::BlockSearch;
+use gpu_accel::ops::internal::NeighborsExt;
 use gpu_accel::prelude::*;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! Devices, and what `show_config` tells of them.
 
 use gpu_accel::array::ArrOgpuModule;
-use gpu_accel::driver::{self, cpu};
+use gpu_accel::driver::{self, internal::threads};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -110,7 +110,7 @@ fn devices(py: Python<'_>) -> Result<Vec<Device>> {
 #[pyfunction]
 fn configuration() -> (usize, &'static str, Option<String>) {
     let reason = driver::Device::why_no_gpu().map(|reason| reason.to_string());
-    (cpu::threads::count(), cpu::simd::Level::current().name(), reason)
+    (threads::count(), cpu::simd::Level::current().name(), reason)
 }
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,6 +1,7 @@
 //! The base of the class `ufunc`, so that a plain call such as `np.add(x, y)` runs no Python code.
 
 use gpu_accel::array::internal::Op;
+use gpu_accel::array::internal::UpdateExt;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};

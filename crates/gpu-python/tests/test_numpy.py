@@ -256,6 +256,31 @@ def test_files_are_numpys(tmp_path):
         xp.load(tmp_path / "absent.npy")
 
 
+@pytest.mark.parametrize(
+    ("text", "option", "value", "rows"),
+    [
+        ("1,5\n3,05\n", "decimal_mark", ",", [[1.5], [3.05]]),
+        ("0,1,2\n5,7,9\n4,4,1\n", "header", True, [[5, 7, 9], [4, 4, 1]]),
+        ("class,x\n1,0.5\n2,1.5\n", "label_column", "class", [[0.5], [1.5]]),
+        ("class,x\n1,0.5\n2,1.5\n", "label_column", "", [[1, 0.5], [2, 1.5]]),
+        (
+            "x,y\n1.125,20.375\n3.625,41.125\n7.375,13.625\n12.125,75.125\n",
+            "keep_totals",
+            True,
+            [[1.125, 20.375], [3.625, 41.125], [7.375, 13.625], [12.125, 75.125]],
+        ),
+    ],
+)
+def test_the_option_that_an_ambiguous_table_asks_for_settles_it(
+    tmp_path, text, option, value, rows
+):
+    path = tmp_path / "table.csv"
+    path.write_text(text)
+    with pytest.raises(ValueError, match=option):
+        xp.load(path)
+    numpy.testing.assert_allclose(xp.load(path, **{option: value}).tolist(), rows, rtol=1e-6)
+
+
 @pytest.mark.cpu
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(

@@ -46,8 +46,10 @@ pub fn files(saved: &[Saved], allow_mixed: bool) -> Result<Vec<(&'static str, St
     let of_suite = |name, table: fn(&Results) -> String| {
         suites.iter().find(|suite| suite.0 == name).map(|suite| table(&suite.1))
     };
+    let standings = standings(&suites);
     let mut parts = vec![
-        ("summary", Some(summary(&standings(&suites), &warnings))),
+        ("summary", Some(summary(&standings, &warnings))),
+        ("misses", Some(misses(&standings))),
         ("reductions", of_suite("array", table::grid)),
         ("source", Some(format!("{}\n{}.", sources(&runs), notes(&suites).join("; ")))),
     ];
@@ -105,11 +107,15 @@ fn standings<'a>(suites: &'a [(&str, Results)]) -> Vec<Standing<'a>> {
 }
 
 fn summary(standings: &[Standing], warnings: &[String]) -> String {
-    let mut text: String = warnings.iter().map(|warning| format!("**{warning}**\n\n")).collect();
+    let warnings: String = warnings.iter().map(|warning| format!("**{warning}**\n\n")).collect();
     let met = standings.iter().filter(|standing| standing.2.is_met()).count();
-    text += &format!("**{met} of {} goals are met.**", standings.len());
-    if met == standings.len() {
-        return text;
+    format!("{warnings}**{met} of {} goals are met.**", standings.len())
+}
+
+/// The missed goals, with the cases that miss each.
+fn misses(standings: &[Standing]) -> String {
+    if standings.iter().all(|standing| standing.2.is_met()) {
+        return "There are none.".into();
     }
     let misses = standings.iter().filter(|standing| !standing.2.is_met());
     let misses = misses.map(|(suite, case, verdict)| {
@@ -121,7 +127,7 @@ fn summary(standings: &[Standing], warnings: &[String]) -> String {
     for ((suite, aim), cases) in misses {
         lines.push(vec![aim.clone(), format!("`{suite}`"), cases.join("; ")]);
     }
-    format!("{text} These are not:\n\n{}", table::markdown(&lines, |_| false))
+    table::markdown(&lines, |_| false)
 }
 
 #[cfg(test)]

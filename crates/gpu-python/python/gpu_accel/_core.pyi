@@ -153,7 +153,15 @@ def integers(
     key: int, low: int, high: int, shape: Shape, dtype: DTypeLike, device: DeviceLike
 ) -> ndarray: ...
 def permutation(key: int, len: SupportsIndex, device: DeviceLike) -> ndarray: ...
-def load(path: _Path, tensor: str | None, device: DeviceLike) -> ndarray: ...
+def load(
+    path: _Path,
+    tensor: str | None,
+    header: bool | None,
+    decimal_mark: str | None,
+    label_column: str | None,
+    keep_totals: bool,
+    device: DeviceLike,
+) -> ndarray: ...
 def save(x: ArrayLike, path: _Path) -> None: ...
 
 # functions/reductions.rs

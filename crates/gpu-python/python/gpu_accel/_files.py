@@ -41,6 +41,10 @@ def load(
     allow_pickle: bool = False,
     *,
     tensor: str | None = None,
+    header: bool | None = None,
+    decimal_mark: str | None = None,
+    label_column: str | None = None,
+    keep_totals: bool = False,
     device: DeviceLike = None,
 ) -> Any:
     """The array in a file of any format that gpu-accel reads: `.npy`, CSV, Parquet, HDF5 and more.
@@ -48,11 +52,16 @@ def load(
     `tensor` picks one of several. Without it, an `.npz` file gives them all, by name. With an
     `mmap_mode`, a `.npy` file is mapped and not read, and the array is on the CPU. There are no
     arrays of objects, whatever `allow_pickle` says.
+
+    A table that can be read in two ways is an error, which names the option that settles it.
+    `header` says whether the first row has names, and `decimal_mark` is "." or ",".
+    `label_column` names a column to leave out, or is "" if none holds labels. `keep_totals` says
+    that a last row which seems to sum up the others is data.
     """
     if isinstance(file, str | os.PathLike) and (
         tensor or not (mmap_mode or os.fspath(file).endswith(".npz"))
     ):
-        return _core.load(file, tensor, device)
+        return _core.load(file, tensor, header, decimal_mark, label_column, keep_totals, device)
     found = numpy.load(file, mmap_mode, allow_pickle)
     if isinstance(found, numpy.memmap):
         return asarray(shared_or_copied(found), device=device, copy=False)

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use gpu_accel::array::internal::ApplyExt;
 use gpu_accel::array::internal::Op;
+use gpu_accel::array::internal::UpdateExt;
 use gpu_accel::array::{DType, DynArray, Operand};
 use pyo3::ffi;
 use pyo3::prelude::*;

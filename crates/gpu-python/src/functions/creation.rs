@@ -2,13 +2,22 @@
 
 use std::path::PathBuf;
 
-use gpu_accel::array::{DType, DynArray, ReadOptions};
+use gpu_accel::array::{DType, DecimalMark, DynArray, LabelColumn, ReadOptions};
 
 use super::arguments::Count;
 use super::{KeepArray, Lens, functions};
 use crate::device::{Device, module};
 use crate::dtype::Type;
+use crate::error::value_error;
 use crate::input::Number;
+
+fn parse_decimal_mark(mark: &str) -> crate::error::Result<DecimalMark> {
+    match mark {
+        "." => Ok(DecimalMark::Point),
+        "," => Ok(DecimalMark::Comma),
+        _ => Err(value_error(format!("decimal_mark is '.' or ',', not {mark:?}"))),
+    }
+}
 
 /// NumPy has no `bf16`, and `f32` holds all its values.
 fn for_python(array: DynArray) -> crate::error::Result<KeepArray> {
@@ -34,8 +43,29 @@ functions! {
     fn permutation(; key: u64, len: Count, device: Option<Device>) long
         => DynArray::permutation(&mut module(device.as_ref())?.random(key), len.0)?;
 
-    fn load(; path: PathBuf, tensor: Option<String>, device: Option<Device>) long => {
-        let options = tensor.into_iter().fold(ReadOptions::default(), ReadOptions::tensor);
+    fn load(;
+        path: PathBuf,
+        tensor: Option<String>,
+        header: Option<bool>,
+        decimal_mark: Option<String>,
+        label_column: Option<String>,
+        keep_totals: bool,
+        device: Option<Device>
+    ) long => {
+        let mut options = ReadOptions::default().keep_totals(keep_totals);
+        if let Some(name) = tensor {
+            options = options.tensor(name);
+        }
+        if let Some(is_present) = header {
+            options = options.header(is_present);
+        }
+        if let Some(mark) = decimal_mark {
+            options = options.decimal_mark(parse_decimal_mark(&mark)?);
+        }
+        if let Some(name) = label_column {
+            let column = if name.is_empty() { LabelColumn::None } else { LabelColumn::Named(name) };
+            options = options.label_column(column);
+        }
         for_python(DynArray::load_with(&module(device.as_ref())?, path, &options)?)?
     };
     fn save(x; path: PathBuf) long => x.save(path)?;

@@ -156,8 +156,8 @@ fn transposed_operands_and_destinations_are_right_at_every_tile_edge() -> Result
         assert_same(&b, &turned.slice(ndarray::s![.., ..;-1, ..;-1]).to_owned().into_dyn());
         Ok(())
     }
-    let mut shapes = vec![[7, 40], [8, 8], [31, 33], [32, 64], [65, 17], [129, 70]];
-    shapes.extend((!is_reduced()).then_some([330, 1100]));
+    let mut shapes = vec![[7, 40], [8, 8], [31, 33], [32, 64], [65, 17], [129, 70], [131, 130]];
+    shapes.extend([[330, 1100], [1030, 260]].into_iter().filter(|_| !is_reduced()));
     let sizes = [check::<u8>, check::<gpu_array::f16>, check::<f32>, check::<i64>];
     shapes.iter().try_for_each(|&shape| sizes.iter().try_for_each(|check| check(shape)))
 }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use gpu_array::internal::ApplyExt;
 use gpu_array::internal::Op;
+use gpu_array::internal::UpdateExt;
 use gpu_array::linalg::{LstsqOptions, MatrixNorm, Triangle};
 use gpu_array::{
     Axes, Bins, Complex, DType, DynArray, NewAxis, Operand, Overlap, Padding, Scalar, Selector,
