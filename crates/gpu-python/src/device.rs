@@ -110,7 +110,7 @@ fn devices(py: Python<'_>) -> Result<Vec<Device>> {
 #[pyfunction]
 fn configuration() -> (usize, &'static str, Option<String>) {
     let reason = driver::Device::why_no_gpu().map(|reason| reason.to_string());
-    (threads::count(), cpu::simd::Level::current().name(), reason)
+    (threads::count(), driver::internal::simd::Level::current().name(), reason)
 }
 
 pub fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
