@@ -8,17 +8,17 @@
 use std::sync::Arc;
 
 use super::storage::{ReadGuard, Storage};
-use super::{DynArray, Operand};
+use super::{DynArray, Mode, Operand};
 use crate::driver::internal::{streaming, threads};
 use crate::kernels::reduce::{Fold, ShortFold};
 use crate::kernels::small::{self, Input, Operation, scratch_bytes, with_scratch};
-use crate::layout::{Shape, broadcast_shapes, len_of};
+use crate::layout::{INLINE_RANK, Shape, broadcast_shapes, len_of};
 use crate::{DType, Op};
 
 /// Up to this many elements, the CPU computes an operation in the time that recording it would take.
 pub(super) const SMALL: usize = 4096;
 
-/// A number, or an array with its read lock held.
+/// A number, or an array that no other thread can write.
 enum LockedOperand<'a> {
     Number([u64; 2]),
     Array(&'a DynArray, ReadGuard<'a>),
@@ -38,7 +38,14 @@ impl<'a> LockedOperand<'a> {
         if !small::converts(array.dtype, dtype) {
             return None;
         }
-        Some(Self::Array(array, array.storage.try_read()?))
+        let reading = if array.mode == Mode::Typed && Arc::strong_count(&array.storage) == 1 {
+            // SAFETY: a typed array is written only through an exclusive borrow, and this is a
+            // shared borrow of the only handle.
+            unsafe { array.storage.read_unlocked() }
+        } else {
+            array.storage.try_read()
+        };
+        Some(Self::Array(array, reading?))
     }
 
     #[inline(always)]
@@ -74,8 +81,12 @@ pub(super) fn apply_directly(
 ) -> Option<DynArray> {
     let ([x, y] | [x @ y]) = operands else { return None };
     let first = x.array().or(y.array())?;
+    let shape = first.shape();
+    if shape.len() > INLINE_RANK {
+        return None;
+    }
     let storage = run_kernel(op, dtype, x, y, max_len)?;
-    Some(first.factory().array_over(storage, op.output(dtype), first.shape()))
+    Some(first.factory().array_over(storage, op.output(dtype), shape))
 }
 
 /// A unary operation is given its operand twice.

@@ -1,6 +1,6 @@
 //! What the handles of an array share: its memory, or the work that will fill that.
 //!
-//! Memory is reached only through [`Locks`], so handles may be used from any number of threads.
+//! Shared memory is reached only under its lock, so handles may be used from any number of threads.
 
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
@@ -47,7 +47,8 @@ enum Slot {
 /// A small host array's elements, which are kept in the storage itself to save an allocation.
 #[repr(C, align(16))]
 struct InlineBytes {
-    bytes: UnsafeCell<[u8; MAX_INLINE_BYTES]>,
+    /// Zeroed once it is in place, so that it is not copied there.
+    bytes: UnsafeCell<MaybeUninit<[u8; MAX_INLINE_BYTES]>>,
     len: usize,
 }
 
@@ -118,11 +119,12 @@ impl Storage {
         fill: impl FnOnce(&mut [u8]),
     ) -> Arc<Self> {
         assert!(len <= MAX_INLINE_BYTES && !device.context.device().is_gpu());
-        let bytes = UnsafeCell::new([0; MAX_INLINE_BYTES]);
+        let bytes = UnsafeCell::new(MaybeUninit::uninit());
         let storage = Self::new(device, Slot::Inline(InlineBytes { bytes, len }), None);
         if let Slot::Inline(inline) = &storage.memory {
             // SAFETY: nothing else has the storage yet.
-            fill(unsafe { &mut *inline.as_ptr() });
+            let bytes = unsafe { &mut *inline.bytes.get() };
+            fill(&mut bytes.write([0; MAX_INLINE_BYTES])[..len]);
         }
         storage
     }
@@ -222,10 +224,20 @@ impl Storage {
     #[inline(always)]
     pub fn try_read(&self) -> Option<ReadGuard<'_>> {
         let guard = self.access.try_read().ok()?;
-        Some(ReadGuard { bytes: self.host_bytes()?, _guard: guard })
+        Some(ReadGuard { bytes: self.host_bytes()?, _guard: Some(guard) })
     }
 
-    /// The same for the write lock. It also fails if pending work has yet to read the memory.
+    /// [`try_read`](Self::try_read), without the lock.
+    ///
+    /// # Safety
+    ///
+    /// Nothing writes the memory while the result lives.
+    #[inline(always)]
+    pub unsafe fn read_unlocked(&self) -> Option<ReadGuard<'_>> {
+        Some(ReadGuard { bytes: self.host_bytes()?, _guard: None })
+    }
+
+    /// Takes the write lock without waiting. It also fails if pending work has yet to read the memory.
     #[inline(always)]
     pub fn try_write(&self) -> Option<WriteGuard<'_>> {
         let guard = self.access.try_write().ok()?;
@@ -297,7 +309,7 @@ impl Storage {
 /// Host memory that no other thread writes meanwhile.
 pub(super) struct ReadGuard<'a> {
     bytes: &'a [u8],
-    _guard: RwLockReadGuard<'a, ()>,
+    _guard: Option<RwLockReadGuard<'a, ()>>,
 }
 
 impl ReadGuard<'_> {

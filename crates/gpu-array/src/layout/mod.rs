@@ -27,8 +27,11 @@ use crate::error::{ArrOgpuErr, Result};
 /// NumPy's limit.
 pub(crate) const MAX_RANK: usize = 64;
 
-pub(crate) type Shape = SmallVec<[usize; 4]>;
-pub(crate) type Strides = SmallVec<[isize; 4]>;
+/// A layout of up to this many axes needs no allocation.
+pub(crate) const INLINE_RANK: usize = 4;
+
+pub(crate) type Shape = SmallVec<[usize; INLINE_RANK]>;
+pub(crate) type Strides = SmallVec<[isize; INLINE_RANK]>;
 
 /// An array's shape, strides and offset. It counts elements, not bytes.
 #[derive(Debug, PartialEq, Eq)]
@@ -44,10 +47,16 @@ impl Layout {
     pub fn dense(shape: &[usize]) -> Self {
         // These are built in registers. Moving a layout that has just been written to memory stalls
         // the processor for as long as a small operation takes.
+        let step = |inner: isize, len: usize| inner.wrapping_mul(len.max(1) as isize);
         let (lens, strides) = match *shape {
             [] => ([0; 4], [0; 4]),
             [len] => ([len, 0, 0, 0], [1, 0, 0, 0]),
-            [rows, columns] => ([rows, columns, 0, 0], [columns.max(1) as isize, 1, 0, 0]),
+            [a, b] => ([a, b, 0, 0], [step(1, b), 1, 0, 0]),
+            [a, b, c] => ([a, b, c, 0], [step(step(1, c), b), step(1, c), 1, 0]),
+            [a, b, c, d] => {
+                let matrix = step(step(1, d), c);
+                ([a, b, c, d], [step(matrix, b), matrix, step(1, d), 1])
+            }
             _ => return Self::dense_of_any_rank(shape),
         };
         Self {
@@ -58,13 +67,13 @@ impl Layout {
     }
 
     fn dense_of_any_rank(shape: &[usize]) -> Self {
-        let mut strides: Strides = inline_copy(bytemuck::cast_slice(shape));
+        let mut strides = Strides::from_slice(bytemuck::cast_slice(shape));
         let mut step = 1isize;
         for stride in strides.iter_mut().rev() {
             let len = std::mem::replace(stride, step);
             step = step.wrapping_mul(len.max(1));
         }
-        Self { shape: inline_copy(shape), strides, offset: 0 }
+        Self { shape: shape.into(), strides, offset: 0 }
     }
 
     /// The layout of a foreign array, with the offset that puts its lowest element at 0.

@@ -16,8 +16,16 @@ pub fn is_worthwhile(bytes: usize) -> bool {
 }
 
 /// Fills `out` in blocks of `block_bytes`. `fill` is given each block's offset, and space to write it in.
+pub fn write(out: &mut [u8], block_bytes: usize, fill: impl FnMut(usize, &mut [u8])) {
+    write_blocks((0..).step_by(block_bytes).zip(out.chunks_mut(block_bytes)), fill);
+}
+
+/// The same for `blocks` that lie anywhere. Each comes with a key, which `fill` is given.
 #[cfg(target_arch = "x86_64")]
-pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mut [u8])) {
+pub fn write_blocks<'a, K>(
+    blocks: impl Iterator<Item = (K, &'a mut [u8])>,
+    mut fill: impl FnMut(K, &mut [u8]),
+) {
     use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
 
     #[repr(align(64))]
@@ -34,25 +42,28 @@ pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mu
 
     let mut block = Block([0; MAX_BLOCK_BYTES]);
     let _fence = Fence;
-    for (index, out) in out.chunks_mut(block_bytes).enumerate() {
+    for (key, out) in blocks {
         let values = &mut block.0[..out.len()];
-        fill(index * block_bytes, values);
+        fill(key, values);
         let Ok(words) = bytemuck::try_cast_slice_mut::<u8, __m128i>(out) else {
             out.copy_from_slice(values);
             continue;
         };
         for (word, &value) in words.iter_mut().zip(bytemuck::cast_slice(values)) {
-            // SAFETY: the word is aligned and ours, and the fence comes before `out` is given back.
+            // SAFETY: the word is aligned and ours, and the fence comes before its borrow ends.
             unsafe { _mm_stream_si128(word, value) }
         }
     }
 }
 
-/// Fills `out` with ordinary stores. Other processors detect a run of whole-line stores, and skip
+/// Fills the blocks with ordinary stores. Other processors detect a run of whole-line stores, and skip
 /// the read by themselves.
 #[cfg(not(target_arch = "x86_64"))]
-pub fn write(out: &mut [u8], block_bytes: usize, mut fill: impl FnMut(usize, &mut [u8])) {
-    out.chunks_mut(block_bytes).enumerate().for_each(|(index, out)| fill(index * block_bytes, out));
+pub fn write_blocks<'a, K>(
+    blocks: impl Iterator<Item = (K, &'a mut [u8])>,
+    mut fill: impl FnMut(K, &mut [u8]),
+) {
+    blocks.for_each(|(key, out)| fill(key, out));
 }
 
 #[cfg(test)]

@@ -129,16 +129,40 @@ fn store_tiles(
     let capacity = (BLOCK_BYTES / plan.widest()).min(largest.buffer_len());
     let scratch = || (Evaluator::for_tiles(plan, capacity, largest.buffer_len()), Vec::new());
     let workers = plan.threads(destination.size);
+    // A tile's rows are too short for their old contents to be prefetched well, so it is worth
+    // streaming an output of half the usual size.
+    let streamed = tiles_across > 1
+        && !destination.is_read
+        && destination.indexer.is_flat()
+        && streaming::is_worthwhile(2 * points * destination.size);
+    // The block that is some rows further down, if the tiles' rows are not consecutive anyway.
+    let ahead_of = |block: Block| {
+        let start = block.start + ROWS_AHEAD * columns;
+        (tiles_across > 1 && start < points).then(|| Block::run(start, block.len()))
+    };
     threads::for_each_range(workers, (tiles, tiles_in_task), scratch, |(evaluator, old), task| {
         for tile in task.map(tile) {
             evaluator.load_tile(tile);
+            if streamed {
+                let blocks = tile.blocks(capacity).map(|block| {
+                    let first = destination.indexer.offset_of(block.start);
+                    // SAFETY: the tiles and their blocks do not overlap, and each is visited once.
+                    (block, unsafe { destination.bytes(first..first + block.len()) })
+                });
+                streaming::write_blocks(blocks, |block, out| {
+                    if let Some(later) = ahead_of(block) {
+                        evaluator.prefetch(later);
+                    }
+                    evaluator.write(block, &[], out);
+                });
+                continue;
+            }
             for block in tile.blocks(capacity) {
-                let later = Block::run(block.start + ROWS_AHEAD * columns, block.len());
-                if tiles_across > 1 && later.start < points {
+                if let Some(later) = ahead_of(block) {
                     evaluator.prefetch(later);
                     destination.prefetch(later);
                 }
-                // SAFETY: the tiles and their blocks do not overlap, and each is visited once.
+                // SAFETY: as above.
                 unsafe { destination.store(evaluator, block, old) }
             }
         }

@@ -163,6 +163,18 @@ fn transposed_operands_and_destinations_are_right_at_every_tile_edge() -> Result
 }
 
 #[test]
+fn a_transposed_sum_that_is_too_large_for_the_cache_is_right() -> Result {
+    // The first width keeps the rows aligned for streaming stores, and the second does not.
+    for columns in [1500, 1501] {
+        let rows = if is_reduced() { 9 } else { 1410 };
+        let a = whole_numbers(&mut Rng::with_seed(3), &[rows, columns], 60);
+        let b = whole_numbers(&mut Rng::with_seed(4), &[columns, rows], 60);
+        assert_same(&upload::<f64>(&a).add(&upload::<f64>(&b).transpose()?)?, &(&a + &b.t()));
+    }
+    Ok(())
+}
+
+#[test]
 fn slices_clamp_as_pythons_do() -> Result {
     let a = counting(&[5]);
     for (entries, expected) in [
