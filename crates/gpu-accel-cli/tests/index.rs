@@ -340,3 +340,19 @@ fn a_cap_on_memory_is_an_error_and_never_an_abort() {
         assert!((4000..200_000).step_by(2500).find(|cap| !fails(cap)).is_some());
     }
 }
+
+#[test]
+fn a_header_alone_adds_nothing_and_a_damaged_shard_is_refused() {
+    const BUILD: &str = "build shards --out shards.index --kind ivf";
+    let folder = tempfile::tempdir().unwrap();
+    let shards = folder.path().join("shards");
+    std::fs::create_dir(&shards).unwrap();
+    std::fs::write(shards.join("1.csv"), "x,y\n1.5,2.5\n").unwrap();
+    std::fs::write(shards.join("0.csv"), "Access Denied\n").unwrap();
+    let output = command(&folder, BUILD).output().unwrap();
+    assert!(!output.status.success(), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("0.csv"), "{output:?}");
+
+    std::fs::write(shards.join("0.csv"), "x,y\n").unwrap();
+    assert_eq!(report(&folder, BUILD)["vectors_indexed"], 1);
+}

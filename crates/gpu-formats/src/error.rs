@@ -6,7 +6,8 @@ use std::io;
 /// The result of reading a file.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The reason in the [`Error::Bad`] for a table that has a header or a schema, and nothing else.
+/// The reason in the [`Error::Bad`] for a table that has a header or a schema, and nothing else. Any line of
+/// words passes for a header, unless [`matching`](crate::ReadOptions::matching) gives the names that it must have.
 pub const NO_ROWS: &str = "it has no rows";
 
 /// Why a file cannot be read.

@@ -82,7 +82,8 @@ impl ReadOptions {
 
     /// Matches a table's columns to `names`, the columns of the data that it will be compared with. If the
     /// table has the same names, in any order or case, its values come in this order. If it has none of them,
-    /// they come in its own order. Names that only partly agree are an error.
+    /// they come in its own order. Names that only partly agree are an error. Text with no rows is
+    /// an empty table only if there are `names` and its header has them all.
     pub fn matching(self, names: &[String]) -> Self {
         Self { matching: Some(names.to_vec()), ..self }
     }

@@ -174,6 +174,7 @@ impl Arguments {
         let mut is_numbered = false;
         let mut omissions = Vec::new();
         let mut has_opened = false;
+        let mut skipped = Vec::new();
         let bar = progress::bar("reading", BAR_STEPS);
         for (at, path) in files.iter().enumerate() {
             // A folder may have more files than can be open at once.
@@ -182,7 +183,10 @@ impl Arguments {
             let options = self.reading.options_matching(builder.column_names());
             let may_be_empty = has_opened || at + 1 < files.len();
             let mut file = match inputs.vectors(path, &options) {
-                Err(error) if may_be_empty && input::is_empty_table(&error) => continue,
+                Err(error) if may_be_empty && input::is_empty_table(&error) => {
+                    skipped.push(path);
+                    continue;
+                }
                 outcome => outcome?,
             };
             let rows = builder.len()..builder.len() + file.rows();
@@ -212,6 +216,16 @@ impl Arguments {
             inputs.expect_unchanged()?;
         }
         drop(bar);
+        // Only the other shards' names tell a header from a line of damage.
+        let names = builder.column_names().unwrap_or_default();
+        let options = self.reading.options_matching(Some(names));
+        for path in skipped {
+            if let Err(error) = Inputs::default().vectors(path, &options)
+                && !input::is_empty_table(&error)
+            {
+                return Err(error);
+            }
+        }
         if let Some((path, ids)) = &given_ids {
             // The last file may have been skipped.
             self.ids_of_file(path, ids, 0..builder.len(), true)?;

@@ -114,6 +114,9 @@ impl DynArray {
 
 impl ArrOgpuErr {
     /// Whether it is for a table with a header or a schema but no rows, as an empty partition is saved.
+    ///
+    /// Any line of words passes for a header, so skip a shard only if it gives this error when it is opened
+    /// with [`ReadOptions::matching`] and the other shards' names, or no names if they have none.
     pub fn is_empty_table(&self) -> bool {
         matches!(self, Self::BadFile { reason, .. } if reason == NO_ROWS)
     }

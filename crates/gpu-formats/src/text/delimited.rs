@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::Text;
 use super::delimiter::find_delimiter;
-use super::header::{Sample, is_lone_header};
+use super::header::{Sample, has_every_name, is_lone_header};
 use super::rows::{Row, Rows};
 use super::sums::Sums;
 use super::totals::Totals;
@@ -23,12 +23,23 @@ pub fn open(text: Text, options: &ReadOptions) -> Result<Table> {
     let (rows, outcome) = Rows::new(&text, delimiter)?.sample();
     outcome?;
     let (comments, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_comment);
-    let is_only_header = match &rows[..] {
-        [] => !comments.is_empty(),
-        [row] => is_lone_header(row, options),
-        _ => false,
+    let lone_header = match &rows[..] {
+        [] if options.header != Some(false) => comments.last(),
+        [row] if is_lone_header(row, options) => Some(row),
+        _ => None,
     };
-    if is_only_header {
+    if let Some(header) = lone_header {
+        let sampled = comments.len() + rows.len();
+        if Rows::new(&text, delimiter)?.has_more_than(sampled)? {
+            refuse!("it has no rows of numbers in its first {}", counted(sampled, "line"));
+        }
+        if options.matching.as_ref().is_some_and(|names| !has_every_name(header, names)) {
+            let line = text.line_at(header.end);
+            let first = quoted(header.cell(0));
+            refuse!(
+                "line {line}: it begins {first} and is not known as the header of the other tables, and no rows follow it"
+            );
+        }
         refuse!("{NO_ROWS}");
     }
     let sample = Sample::new(&rows)?;

@@ -6,7 +6,7 @@ use crate::error::{Result, quoted, refuse};
 use crate::table::number::{DecimalMark, is_number};
 
 /// Those that are rarer within a cell come first, and win a tie.
-const DELIMITERS: &[u8] = b"\t;|, ";
+pub const DELIMITERS: &[u8] = b"\t;|, ";
 
 /// How well one delimiter splits the first rows.
 struct Score {

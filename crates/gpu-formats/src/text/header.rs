@@ -1,9 +1,10 @@
 //! Where the data of a delimited table begin, and which row above them is the header.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Text;
+use super::delimiter::DELIMITERS;
 use super::numeric_header::{self, Verdict};
 use super::rows::Row;
 use crate::ReadOptions;
@@ -220,11 +221,11 @@ impl<'a> Sample<'a> {
 
 /// Whether `row`, the only one of its file, is a header.
 pub fn is_lone_header(row: &Row, options: &ReadOptions) -> bool {
-    if row.cells.iter().all(|cell| cell.is_empty() || is_word(cell)) {
-        return true;
-    }
     if let Some(is_stated) = options.header {
         return is_stated;
+    }
+    if row.cells.iter().all(|cell| cell.is_empty() || is_word(cell)) {
+        return true;
     }
     // pandas' `,0,1` and `id,0,1`.
     let names_index = row.cell(0).is_empty() || identifies_rows(row.cell(0));
@@ -233,6 +234,19 @@ pub fn is_lone_header(row: &Row, options: &ReadOptions) -> bool {
     }
     // Its `0,1,2` is known only by another table's names.
     options.matching.as_ref().is_some_and(|names| names.len() > 2 && row.cells.iter().eq(names))
+}
+
+/// Whether there are `names`, and `header`, which may be a comment, has them all.
+pub fn has_every_name(header: &Row, names: &[String]) -> bool {
+    let bare = |name: &str| name.trim_matches(['#', ' ', '"']).to_lowercase();
+    let mut cells: HashSet<_> = header.cells.iter().map(bare).collect();
+    // With no values to show the delimiter, the line was split at commas.
+    for &delimiter in DELIMITERS {
+        for cell in header.cells.iter() {
+            cells.extend(cell.split(char::from(delimiter)).map(bare));
+        }
+    }
+    !names.is_empty() && names.iter().all(|name| cells.contains(&bare(name)))
 }
 
 fn has_name(row: &Row, name: &str) -> bool {

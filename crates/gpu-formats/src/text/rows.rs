@@ -90,6 +90,17 @@ impl Rows {
         (rows, Ok(()))
     }
 
+    /// Whether more than `count` rows are not blank.
+    pub fn has_more_than(mut self, count: usize) -> Result<bool> {
+        let mut row = Row::default();
+        for _ in 0..=count {
+            if !self.read(&mut row, false)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Reads the next row that is not blank, if there is one. In a table of `one_column`, a line with
     /// only `""` is a row: that is how pandas writes a missing value.
     pub fn read(&mut self, row: &mut Row, one_column: bool) -> Result<bool> {

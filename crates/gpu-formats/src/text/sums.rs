@@ -5,12 +5,14 @@ use crate::DecimalMark;
 use crate::table::cells::{consecutive_start, is_word};
 use crate::table::number::is_number;
 
-/// This many columns are evidence enough, and a wide table is then not parsed twice.
-const MAX_COLUMNS: usize = 8;
+/// This many columns are evidence enough, and each one's numbers are parsed a second time.
+const MAX_COLUMNS: usize = 3;
 /// Any third row may be the sum or the midpoint of two others by design.
 const MIN_ROWS_ABOVE: u64 = 3;
 /// A match counts only if an ordinary row would make it less often than this.
 const MAX_CHANCE: f64 = 1e-6;
+/// A column speaks for a row of means if an ordinary row would match it less often than this.
+const MAX_CHANCE_OF_ONE_MEAN: f64 = 0.01;
 /// The summary may have been computed in `f32`.
 const RELATIVE_ERROR: f64 = 3e-7;
 
@@ -54,7 +56,11 @@ impl Sums {
         }
         // Embeddings often end in their mean, as the vector for unknown words.
         let has_label = last.cells.iter().any(is_word);
-        (!has_label && self.is_beyond_chance(ColumnSum::chance_of_mean)).then_some("means")
+        // One column may end in its mean because that was filled in for a missing value.
+        let chances = self.columns.iter().filter_map(|column| column.chance_of_mean(column.last?));
+        let has_several = chances.filter(|&chance| chance < MAX_CHANCE_OF_ONE_MEAN).count() >= 2;
+        let has_means = has_several && self.is_beyond_chance(ColumnSum::chance_of_mean);
+        (has_means && !has_label).then_some("means")
     }
 
     /// Whether every column with a number in the last row matches, and that is no coincidence.
@@ -97,6 +103,11 @@ impl ColumnSum {
         // A spreadsheet adds the exact values and saves rounded ones.
         let roundings = if last.fract() == 0.0 { 1.0 } else { 2.0 * count.sqrt() };
         let chance = self.chance_of_match(last, self.sum, roundings)?;
+        // In a column that doubles, the previous row is as close to the sum above it, so a match says nothing.
+        let sum_above_previous = self.sum - self.previous;
+        if (self.previous - sum_above_previous).abs() <= 2.0 * tolerance(last, roundings) {
+            return Some(1.0);
+        }
         // Only one row in so many is the largest.
         Some(if last.abs() > self.largest { chance / count } else { chance })
     }
@@ -108,19 +119,22 @@ impl ColumnSum {
     /// `None` unless `last` is `expected` to within so many `roundings`. Otherwise about how often an ordinary
     /// number would be as close, where the step from the previous row shows how far numbers spread.
     fn chance_of_match(&self, last: f64, expected: f64, roundings: f64) -> Option<f64> {
-        let unit = last_digit_unit(last);
-        let tolerance = (0.5 * roundings * unit.min(1.0)).max(RELATIVE_ERROR * last.abs());
         let error = (last - expected).abs();
-        if error > tolerance {
+        if error > tolerance(last, roundings) {
             return None;
         }
         // Sparse and centred columns give zero by design.
         if last == 0.0 {
             return Some(1.0);
         }
-        let window = unit.max(2.0 * error);
+        let window = last_digit_unit(last).max(2.0 * error);
         Some((window / (last - self.previous).abs()).min(1.0))
     }
+}
+
+/// How far from its exact value so many `roundings` may have taken `value`.
+fn tolerance(value: f64, roundings: f64) -> f64 {
+    (0.5 * roundings * last_digit_unit(value).min(1.0)).max(RELATIVE_ERROR * value.abs())
 }
 
 /// The place value of the last digit that is not zero: 0.01 for 1.25, and 100 for 1200.

@@ -298,6 +298,10 @@ fn a_last_row_of_sums_or_means_is_refused_unless_it_is_kept() -> Result {
         (format!("{rows}22.055,427,0.5825\n"), "line 5 has the means"),
         ("n,x,y\na,1.37,512\nb,8.02,77\nc,4.44,903\n,13.83,1492\n".into(), "line 5 has the sums"),
         (",x,y\n0,1.37,512\n1,8.02,77\n2,4.44,903\n3,13.83,1492\n".into(), "line 5 has the sums"),
+        (
+            "1.5,2.25,1.75,4\n7.31,0.5,3.02,1\n2.2,9.13,5.4,6\n11.01,11.88,10.17,11\n".into(),
+            "line 4 has the sums",
+        ),
         (counts + "2990000\n", "line 20001 has the sums"),
     ] {
         assert_refused(read("t.csv", &table), cause);
@@ -319,6 +323,22 @@ fn a_last_row_that_may_match_by_chance_is_data() -> Result {
         "0,0.5\n1,2.25\n2,1.75\n3,0.125\n",
     ] {
         assert_eq!(read("t.csv", table)?.0.len(), table.lines().count(), "{table}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_column_that_doubles_or_ends_in_a_filled_in_mean_is_data() -> Result {
+    let powers = |last: u32| (0..=last).map(|power| format!("{}\n", 1u64 << power)).collect();
+    let tables: [String; 5] = [
+        powers(22),
+        powers(23),
+        powers(40),
+        "1.25\n7.5\n3.916666667\n3\n3.916666667\n".into(),
+        "1.25,1\n7.5,4\n3,4\n3.916666667,3\n".into(),
+    ];
+    for table in tables {
+        assert_eq!(read("t.csv", &table)?.0.len(), table.lines().count(), "{table}");
     }
     Ok(())
 }
@@ -347,4 +367,24 @@ fn a_header_alone_is_a_table_with_no_rows() -> Result {
     assert_ne!(reason("NA,NA\n", ReadOptions::default()), "it has no rows");
     assert_eq!(read("t.csv", "0,1,2\n")?.0, [[0.0, 1.0, 2.0]]);
     Ok(())
+}
+
+#[test]
+fn a_damaged_shard_is_not_a_table_with_no_rows() {
+    let reason = |table: &str, options| read_with("t.csv", table, options).unwrap_err().to_string();
+    let matching = || ReadOptions::default().matching(&["width", "height"].map(String::from));
+    for table in ["width,height\n", "id;Height;Width\n", "# width,height\n"] {
+        assert_eq!(reason(table, matching()), "it has no rows", "{table}");
+        assert_ne!(reason(table, matching().header(false)), "it has no rows", "{table}");
+    }
+    for table in ["Access Denied\n", "width,hei", "width", "# failed\n"] {
+        assert_refused(read_with("t.csv", table, matching()), "header of the other tables");
+    }
+    let no_names = ReadOptions::default().matching(&[]);
+    assert_refused(read_with("t.csv", "Access Denied\n", no_names), "header of the other tables");
+
+    let comments = "# width,height\n".repeat(100_000);
+    for table in [format!("{comments}1,2\n"), format!("width,height\n{comments}1,2\n")] {
+        assert_refused(read_with("t.csv", &table, matching()), "no rows of numbers in its first");
+    }
 }

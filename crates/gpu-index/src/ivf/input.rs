@@ -19,7 +19,8 @@ const BLOCK_VALUES: usize = 1 << 22;
 
 impl IvfBuilder {
     /// Adds the rows of a file in any format that [`VectorFile`] reads, or of all [the files](Self::files_in) of a
-    /// folder, as [`add_file`](Self::add_file) does. A table with no rows is an error only if all are so.
+    /// folder, as [`add_file`](Self::add_file) does. A table with no rows is skipped if it has a
+    /// schema or the others' column names, unless all are so.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -44,6 +45,7 @@ impl IvfBuilder {
         let files = Self::files_in(path)?;
         let mut copy = self.clone();
         let mut has_opened = false;
+        let mut skipped = Vec::new();
         for (at, path) in files.iter().enumerate() {
             let options = match copy.column_names() {
                 Some(names) => ReadOptions::default().matching(names),
@@ -51,12 +53,24 @@ impl IvfBuilder {
             };
             let may_be_empty = has_opened || at + 1 < files.len();
             let mut file = match VectorFile::open_with(path, &options) {
-                Err(error) if may_be_empty && error.is_empty_table() => continue,
+                Err(error) if may_be_empty && error.is_empty_table() => {
+                    skipped.push(path);
+                    continue;
+                }
                 outcome => outcome?,
             };
             has_opened = true;
             let progress = |share| progress((at as f32 + share) / files.len() as f32);
             copy.add_file(&mut file, None, progress)?;
+        }
+        // Only the other shards' names tell a header from a line of damage.
+        let options = ReadOptions::default().matching(copy.column_names().unwrap_or_default());
+        for path in skipped {
+            if let Err(error) = VectorFile::open_with(path, &options)
+                && !error.is_empty_table()
+            {
+                return Err(error.into());
+            }
         }
         *self = copy;
         Ok(())

@@ -122,6 +122,17 @@ def test_tables_bring_their_ids_or_keys_and_a_repeat_is_refused(client, tmp_path
 
 
 @cpu
+@pytest.mark.parametrize("name", ["a.csv", "c.csv"])
+def test_a_header_alone_adds_nothing_and_a_damaged_file_is_refused(client, tmp_path, name):
+    (tmp_path / "b.csv").write_text("x,y\n1.5,0\n")
+    (tmp_path / name).write_text("x,y\n")
+    assert ShardedIndex.build(tmp_path, kind="flat").get([0]).tolist() == [[1.5, 0]]
+    (tmp_path / name).write_text("Access Denied\n")
+    with pytest.raises(ValueError, match="header of the other tables"):
+        ShardedIndex.build(tmp_path, kind="flat")
+
+
+@cpu
 def test_columns_are_matched_by_name_in_every_file(client, tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n1.5,0\n")
     (tmp_path / "b.csv").write_text("Y;X\n7,5;2,5\n")

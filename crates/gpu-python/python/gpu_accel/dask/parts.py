@@ -249,12 +249,21 @@ def _files(
 ) -> Rows:
     files = run(client, _list_files, [absolute(path) for path in paths])
     first_file = None
+    skipped = []
     while first_file is None and files:
-        first_file = run(client, _inspect, files.pop(0), column, key_column, matching)
+        path = files.pop(0)
+        first_file = run(client, _inspect, path, column, key_column, matching)
+        if first_file is None:
+            skipped.append(path)
     if first_file is None:
         raise ValueError(f"there are no rows in {', '.join(map(os.fspath, paths))}")
     rest = [submit(client, _inspect, x, column, key_column, first_file.column_names) for x in files]
-    found = [part for part in [first_file, *client.gather(rest)] if part and part.count > 0]
+    others = client.gather(rest)
+    skipped += [path for path, part in zip(files, others, strict=True) if part is None]
+    # Only the other shards' names tell a header from a line of damage, which raises here.
+    names = first_file.column_names or []
+    client.gather([submit(client, _inspect, x, column, key_column, names) for x in skipped])
+    found = [part for part in [first_file, *others] if part and part.count > 0]
     # One file in float64 makes them all so, as it would in one array.
     as_float64 = any(part.as_float64 for part in found)
     parts, first = [], 0

@@ -101,3 +101,17 @@ fn shards_with_no_rows_add_nothing_unless_all_are_so() {
     let index = builder.build().unwrap();
     assert_eq!((index.len(), &*index.row(0).unwrap()), (1, &[1.5, 2.5][..]));
 }
+
+#[test]
+fn a_damaged_shard_is_an_error_wherever_it_comes() {
+    for rows in ["x,y\n1.5,2.5\n", "1.5,2.5\n3.5,0.5\n"] {
+        for name in ["part-0.csv", "part-2.csv"] {
+            let folder = tempfile::tempdir().unwrap();
+            std::fs::write(folder.path().join("part-1.csv"), rows).unwrap();
+            std::fs::write(folder.path().join(name), "Access Denied\n").unwrap();
+            let mut builder = IvfBuilder::new(Default::default()).unwrap();
+            assert_error(builder.add_path(&folder), &[name, "header of the other tables"]);
+            assert!(builder.is_empty());
+        }
+    }
+}
