@@ -94,8 +94,9 @@ pub enum GpuError {
     },
 
     #[error(
-        "another writer has changed {} since this index was opened: open it again, and hold \
-         `lock_file` from loading to saving",
+        "another writer has changed {} since this index read or saved it: load it again, and hold \
+         `lock_file` from loading to saving. To keep this state, use `save_copy` or save to another \
+         path, which works unless that writer has erased something that it needs",
         path.display()
     )]
     IndexChanged { path: PathBuf },

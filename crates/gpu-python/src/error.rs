@@ -78,6 +78,7 @@ impl From<GpuError> for Error {
         use GpuError::*;
         let message = error.to_string().replace("`upsert_keyed`", "`upsert`");
         let message = message.replace("`lock_file`", "`lock_index`");
+        let message = message.replace("use `save_copy` or save to", "save to");
         Self::from(match error {
             Array(error) => return error.into(),
             Driver(error) => return error.into(),

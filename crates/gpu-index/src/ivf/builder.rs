@@ -218,6 +218,7 @@ impl IvfBuilder {
             tuning,
             stats,
             is_saved: false.into(),
+            overrides_frozen: false.into(),
             successor: Default::default(),
             publisher: Default::default(),
         };

@@ -82,8 +82,10 @@ pub struct IvfIndex {
     tuning: Option<Tuning>,
     /// The statistics of the last full build.
     stats: GpuIndexBuildStats,
-    /// Whether it has no unsaved changes.
+    /// Whether it has no unsaved changes that a later state of its file would lack.
     is_saved: AtomicBool,
+    /// Whether it has been frozen or unfrozen since it was saved. Later states of its file inherit that.
+    overrides_frozen: AtomicBool,
     /// A later state of its file, which answers searches once another writer has erased something that
     /// this one needs.
     successor: ArcSwapOption<Self>,
@@ -159,6 +161,7 @@ impl Structure for IvfIndex {
             tuning: self.tuning.clone(),
             stats: self.stats.clone(),
             is_saved: self.is_saved.load(Relaxed).into(),
+            overrides_frozen: self.overrides_frozen.load(Relaxed).into(),
             successor: self.successor.load_full().into(),
             publisher: Publisher::default(),
         }

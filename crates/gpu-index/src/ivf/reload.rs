@@ -16,7 +16,8 @@ use crate::{GpuError, Result};
 
 impl IvfIndex {
     /// Reloads the file that it was opened from or saved to if that has changed, and returns whether it
-    /// had. If the index also has unsaved changes, that is an error, and they are kept.
+    /// had. If the index also has unsaved changes, that is an error, and they are kept. An unsaved
+    /// [`set_frozen`](Self::set_frozen) is no error, and still holds afterwards.
     ///
     /// If a new file has replaced the old one at that path, it loads the new one.
     pub fn refresh(&mut self) -> Result<bool> {
@@ -29,7 +30,7 @@ impl IvfIndex {
             return Err(saved.changed());
         }
         let latest = match replacement {
-            Some(path) => Self::load(path)?,
+            Some(path) => self.pass_frozen_to(Self::load(path)?),
             None => retry_during_commits(saved.path(), || self.read_again())?,
         };
         *self = Self { publisher: take(&mut self.publisher), ..latest };
@@ -41,6 +42,14 @@ impl IvfIndex {
     /// something that they needed. [`refresh`](Self::refresh) then brings its ids and labels up to date too.
     pub fn is_outdated(&self) -> bool {
         self.successor.load().is_some()
+    }
+
+    /// `later`, with this index's unsaved [`set_frozen`](Self::set_frozen) if it has one.
+    pub(super) fn pass_frozen_to(&self, mut later: Self) -> Self {
+        if self.overrides_frozen.load(Relaxed) {
+            later.override_frozen(self.is_frozen());
+        }
+        later
     }
 
     /// Runs `read` on this index, or on a later state of its file if that has overtaken it.

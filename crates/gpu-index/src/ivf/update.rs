@@ -60,9 +60,23 @@ impl IvfIndex {
     /// A frozen index probes as many lists as its [tuning](Self::tune) called for, so a query's result depends
     /// on no other query. Without tuning, or under a filter, it probes them all.
     pub fn set_frozen(&mut self, is_frozen: bool) {
-        self.planner.is_frozen = is_frozen;
-        *self.is_saved.get_mut() = false;
+        if is_frozen == self.is_frozen() {
+            return;
+        }
+        self.override_frozen(is_frozen);
         publish(self);
+    }
+
+    /// Sets the flag here and in the later state that searches have moved on to, if there is one.
+    pub(super) fn override_frozen(&mut self, is_frozen: bool) {
+        self.planner.is_frozen = is_frozen;
+        *self.overrides_frozen.get_mut() = true;
+        if let Some(successor) = self.successor.load_full() {
+            // Snapshots share the successor, and must not change.
+            let mut copy = successor.share();
+            copy.override_frozen(is_frozen);
+            self.successor.store(Some(Arc::new(copy)));
+        }
     }
 
     /// Whether it is [frozen](Self::set_frozen).

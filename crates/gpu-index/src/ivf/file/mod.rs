@@ -11,6 +11,7 @@ mod version;
 
 use std::fs::File;
 use std::io;
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -60,7 +61,7 @@ impl IvfIndex {
         let path = &shared.path;
         let index = retry_during_commits(path, || open::read(shared, None))?;
         // A writer that repeats an interrupted removal finds the rows gone, and may never save.
-        let saved = index.storage.load().saved.clone().expect("it was read from a file");
+        let saved = index.saved_version();
         let recover = || match open_to_commit(shared, path) {
             Some(file) => Target::open(&file, shared, &saved.contents).map(drop),
             None => Ok(()),
@@ -75,41 +76,57 @@ impl IvfIndex {
     /// rows, codes and labels that have gone. Any other file is replaced whole. The index reads its rows from `path`
     /// from then on.
     ///
-    /// Concurrent writers should each hold [`lock_file`](Self::lock_file). If another writer has changed
-    /// the file since this index read it, the file is replaced whole, or the save fails with
-    /// [`IndexChanged`](crate::GpuError::IndexChanged) if that writer has erased something that it
-    /// needs. A snapshot counts as another writer.
+    /// If another writer has saved to this index's own file since it was read or last saved, saving there fails with
+    /// [`IndexChanged`](crate::GpuError::IndexChanged) and keeps that writer's state. A snapshot counts as another
+    /// writer. Concurrent writers avoid that by holding [`lock_file`](Self::lock_file) from loading to saving.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        if let Some(shared) = self.file_to_update(path) {
-            // What a killed full save has left may hold the rows that this one erases.
-            delete_abandoned_temporaries(path);
-            // The name may have been given to another file while this waited for the lock.
-            let commit = || {
-                open_to_commit(&shared, path).map_or(Ok(false), |file| self.commit(&shared, &file))
-            };
-            if exclusively(path, commit).map_err(io_error("lock", path))?? {
-                return Ok(());
-            }
+        let is_own =
+            self.storage.load().saved.as_ref().is_some_and(|saved| saved.shared.is_named_by(path));
+        if !is_own {
+            return self.with_latest(|index| index.replace_file(path));
         }
-        self.with_latest(|index| {
-            let storage = index.storage.load_full();
-            let written = index.write_whole(&storage, path)?;
-            index.switch_storage(&storage, written);
-            Ok(())
-        })
+        // What a killed full save has left may hold the rows that this one erases.
+        delete_abandoned_temporaries(path);
+        match exclusively(path, || self.update_file(path)) {
+            Ok(outcome) => outcome,
+            // A file that is read-only, or has just been deleted, cannot be locked.
+            Err(error) if matches!(error.kind(), PermissionDenied | NotFound) => {
+                self.saved_version().expect_no_other_save(path)?;
+                self.replace_file(path)
+            }
+            Err(error) => Err(io_error("lock", path)(error)),
+        }
     }
 
-    /// The index's own file, if that is at `path` and can be updated in place. One that would be half
-    /// empty is rewritten instead.
-    fn file_to_update(&self, path: &Path) -> Option<Arc<SharedFile>> {
-        let saved = self.storage.load().saved.clone()?;
+    /// Saves to its own file, whose lock the caller holds. One that would be half empty is rewritten.
+    fn update_file(&self, path: &Path) -> Result<()> {
+        let saved = self.saved_version();
+        saved.expect_no_other_save(path)?;
         let is_mostly_full = 2 * self.len() > saved.contents.directory.capacity() as usize;
-        if is_mostly_full && open_to_commit(&saved.shared, path).is_some() {
-            Some(saved.shared.clone())
-        } else {
-            None
+        let shared = saved.shared.clone();
+        // A commit copies aside the rows that it erases from any version that is still held.
+        drop(saved);
+        if is_mostly_full
+            && let Some(file) = open_to_commit(&shared, path)
+            && self.commit(&shared, &file)?
+        {
+            return Ok(());
         }
+        self.replace_file(path)
+    }
+
+    /// Puts a new file at `path`, and reads its rows from that from now on.
+    fn replace_file(&self, path: &Path) -> Result<()> {
+        let storage = self.storage.load_full();
+        let written = self.write_whole(&storage, path)?;
+        self.switch_storage(&storage, written);
+        Ok(())
+    }
+
+    /// The state of its file that it last read or saved. The index must have a file.
+    fn saved_version(&self) -> Arc<Version> {
+        self.storage.load().saved.clone().expect("the index has a file")
     }
 
     /// Writes the whole index to another file, such as a backup, and goes on reading from its own.
@@ -151,7 +168,7 @@ impl IvfIndex {
 
     /// Reads the latest state of its file. The index must have no unsaved changes.
     pub(super) fn read_again(&self) -> Result<Self> {
-        let saved = self.storage.load().saved.clone().expect("an index that is saved has a file");
+        let saved = self.saved_version();
         let mut latest =
             open::read(&saved.shared, Some((&self.partition, &saved.contents.directory)))?;
         // Audits still hold while few rows have changed. A save that changes many seldom keeps most lists.
@@ -163,7 +180,7 @@ impl IvfIndex {
             latest.planner.changes = self.planner.changes;
             latest.planner.note_changes(self.len().max(latest.len()) - kept);
         }
-        Ok(latest)
+        Ok(self.pass_frozen_to(latest))
     }
 
     fn write_whole(&self, storage: &Storage, path: &Path) -> Result<Arc<Version>> {
@@ -210,7 +227,9 @@ impl IvfIndex {
                 storage.codes(number as u32, &list)?;
             }
         }
-        target.switch_to(&contents.directory)?;
+        target
+            .switch_to(&contents.directory)
+            .inspect_err(|_| base.note_failed_commit(contents.directory.header))?;
 
         let latest = Version::new(shared.clone(), contents);
         self.switch_storage(&storage, latest.clone());
@@ -232,6 +251,7 @@ impl IvfIndex {
             Storage { records, spooled, spool: None, saved: Some(saved), ..storage.clone() };
         self.storage.store(Arc::new(storage));
         self.is_saved.store(true, Relaxed);
+        self.overrides_frozen.store(false, Relaxed);
         publish(self);
     }
 }

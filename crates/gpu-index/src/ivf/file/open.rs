@@ -112,6 +112,7 @@ pub fn read(
         tuning,
         stats: summary.stats.read(used_tensor_cores, used_tensor_cores),
         is_saved: true.into(),
+        overrides_frozen: false.into(),
         successor: Default::default(),
         publisher: Default::default(),
     })

@@ -46,6 +46,18 @@ impl SharedFile {
         handle(other).is_some_and(|other| handle(&self.file) == Some(other))
     }
 
+    /// Whether `path` leads to this file, or to another that has replaced it.
+    pub fn is_named_by(&self, path: &Path) -> bool {
+        if !path.is_file() {
+            return false;
+        }
+        let is_same_name = match (path.canonicalize(), self.absolute.canonicalize()) {
+            (Ok(path), Ok(own)) => path == own,
+            _ => false,
+        };
+        is_same_name || File::open(path).is_ok_and(|named| self.is_same_file(&named))
+    }
+
     /// Its path, if that now names a different file.
     pub fn replacement(&self) -> Option<&Path> {
         if !self.absolute.is_file() {

@@ -1,17 +1,20 @@
 //! One state of an open file, and reading from it while later states replace it.
 
 use std::collections::hash_map::{Entry, HashMap};
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::disk::read_ahead;
-use super::layout::Directory;
+use super::layout::{Directory, Header};
 use super::shared_file::SharedFile;
 use crate::driver::internal::lock;
 use crate::driver::internal::simd::prefetch;
 use crate::ivf::list::{Codes, List};
 use crate::ivf::spool::Spool;
 use crate::ops::store::bits::Bits;
+use crate::ops::store::file::io_error;
 use crate::ops::store::labels::Labels;
 use crate::ops::store::pages::Paged;
 use crate::{GpuError, Result};
@@ -38,11 +41,18 @@ pub struct Version {
     /// Copies of its rows that this process has since erased from the file, and each record's position
     /// in that spool.
     preserved: Mutex<Option<(Spool, HashMap<u64, u64>)>>,
+    /// The header of a commit on top of this version that failed, but may have reached the file.
+    failed_commit: Mutex<Option<Header>>,
 }
 
 impl Version {
     pub fn new(shared: Arc<SharedFile>, contents: Contents) -> Arc<Self> {
-        let version = Arc::new(Self { shared, contents, preserved: Mutex::default() });
+        let version = Arc::new(Self {
+            shared,
+            contents,
+            preserved: Mutex::default(),
+            failed_commit: Mutex::default(),
+        });
         version.shared.register(&version);
         version
     }
@@ -53,6 +63,26 @@ impl Version {
 
     pub fn is_latest(&self) -> Result<bool> {
         Ok(self.shared.header()?.0 == self.contents.directory.header)
+    }
+
+    pub fn note_failed_commit(&self, header: Header) {
+        *lock(&self.failed_commit) = Some(header);
+    }
+
+    /// Fails if another writer has saved to `path` since this version, in place or by replacing the file.
+    pub fn expect_no_other_save(&self, path: &Path) -> Result<()> {
+        let named = match File::open(path) {
+            Ok(named) => named,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Err(error) => return Err(io_error("open", path)(error)),
+        };
+        if !self.shared.is_same_file(&named) {
+            return Err(self.changed());
+        }
+        let (header, _) = self.shared.header()?;
+        let is_own =
+            header == self.contents.directory.header || *lock(&self.failed_commit) == Some(header);
+        if is_own { Ok(()) } else { Err(self.changed()) }
     }
 
     /// The error for needing what another writer has replaced.

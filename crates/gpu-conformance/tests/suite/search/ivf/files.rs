@@ -234,6 +234,78 @@ fn an_outdated_index_refuses_what_it_would_lose_or_misnumber() {
 }
 
 #[test]
+fn freezing_leaves_an_outdated_index_usable_and_outlasts_a_refresh() {
+    let (_folder, path, mut writer, mut reader) = line();
+    let mut move_row = |value: f32| {
+        writer.upsert([7], &[value]).unwrap();
+        writer.save(&path).unwrap();
+    };
+    move_row(1000.0);
+    assert_eq!(*reader.row(7).unwrap(), [1000.0]);
+    let copy = path.with_extension("copy");
+    for is_frozen in [false, true] {
+        reader.set_frozen(is_frozen);
+        assert_eq!(ids(&reader.search(&[999.0], 1, &every_list()).unwrap()), [7]);
+        reader.save_copy(&copy).unwrap();
+        assert_eq!(IvfIndex::load(&copy).unwrap().is_frozen(), is_frozen);
+    }
+    move_row(2000.0);
+    reader.save_copy(&copy).unwrap();
+    assert!(IvfIndex::load(&copy).unwrap().is_frozen());
+    assert!(reader.refresh().unwrap() && reader.is_frozen());
+
+    // So many removals replace the file.
+    writer.remove(100..450).unwrap();
+    writer.save(&path).unwrap();
+    assert!(reader.refresh().unwrap() && reader.is_frozen() && reader.len() == 150);
+
+    // Once it is saved, the flag follows the file again.
+    reader.save(&path).unwrap();
+    assert!(writer.refresh().unwrap() && writer.is_frozen());
+    writer.set_frozen(false);
+    writer.save(&path).unwrap();
+    assert!(reader.refresh().unwrap() && !reader.is_frozen());
+}
+
+#[test]
+fn a_save_never_undoes_that_of_another_writer() {
+    // Each side either saves in place, or removes so many rows that it would replace the file.
+    for (first, second) in [(0, 1), (0, 400), (400, 1), (400, 400)] {
+        let (folder, path, mut writer, mut rival) = line();
+        rival.remove(0..second).unwrap();
+        // This reads the lists, which the other writer's save may erase.
+        rival.verify().unwrap();
+        writer.remove(0..first).unwrap();
+        writer.add([900], &[900.0]).unwrap();
+        writer.save(&path).unwrap();
+
+        fs::create_dir(folder.path().join("inner")).unwrap();
+        for name in ["saved.index", "inner/../saved.index"] {
+            let outcome = rival.save(folder.path().join(name));
+            assert_error(outcome, &["another writer", "lock_file", "save_copy"]);
+        }
+        let stored = IvfIndex::load(&path).unwrap();
+        assert!(stored.contains(900) && stored.len() as u64 == 501 - first);
+
+        let other = folder.path().join("other.index");
+        rival.save(&other).unwrap();
+        assert_eq!(IvfIndex::load(&other).unwrap().len() as u64, 500 - second);
+    }
+}
+
+#[test]
+fn a_save_follows_a_rebuild_a_snapshot_saved_elsewhere_and_the_deletion_of_its_file() {
+    let (_folder, path, mut writer, _) = line();
+    writer.reader().snapshot().save(path.with_extension("snapshot")).unwrap();
+    writer.rebuild().unwrap();
+    writer.save(&path).unwrap();
+    fs::remove_file(&path).unwrap();
+    writer.remove([7]).unwrap();
+    writer.save(&path).unwrap();
+    assert_eq!(IvfIndex::load(&path).unwrap().len(), 499);
+}
+
+#[test]
 fn a_save_in_place_deletes_what_a_killed_full_save_has_left() {
     let (folder, path, mut writer, _) = line();
     // The name has the CRC-32 of "saved.index".
