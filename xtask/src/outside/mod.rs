@@ -83,7 +83,7 @@ impl NewUser {
         Ok(())
     }
 
-    /// Installs the command, and replays the terminal session in its README.
+    /// Installs the command, and replays the terminal sessions in the READMEs.
     fn run_the_command(&self) -> Result<()> {
         let mut install = self.cargo(&self.folder, &["install", "--debug", "--root", "."]);
         // A package's lock file names the registry, which has none of our crates.
@@ -95,7 +95,9 @@ impl NewUser {
         let path = env::join_paths(path)?;
         install.args(self.source.cargo_arguments(COMMAND)).env("PATH", &path).run()?;
 
-        for (line, expected) in readme::session(&own_readme(COMMAND))? {
+        let mut session = readme::session(&crate::root().join("README.md"))?;
+        session.extend(readme::session(&own_readme(COMMAND))?);
+        for (line, expected) in session {
             eprintln!("$ {line}");
             let mut shell = Command::new("sh");
             let output = shell.args(["-c", &line]).current_dir(&self.folder).env("PATH", &path);
