@@ -4,8 +4,8 @@ import contextlib
 import itertools
 import os
 import shutil
-import time
 
+import dask
 import dask.array as da
 import distributed
 import numpy
@@ -43,25 +43,11 @@ class Killer(distributed.WorkerPlugin):
 @pytest.fixture(scope="module")
 def two_workers():
     """These tests have a cluster of their own to harm."""
-    with local_cluster(2) as cluster:
+    # Some seconds after a worker's death, the cluster closes its nanny for good if the worker is
+    # missing. These tests may have killed it again by then.
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patient, local_cluster(2) as cluster:
         yield cluster
-
-
-@pytest.fixture
-def client(two_workers):
-    with distributed.Client(two_workers) as client:
-        replace_lost_workers(client)
-        yield client
-
-
-def replace_lost_workers(client):
-    """A nanny restarts its worker, but gives up if that is disturbed as it starts."""
-    deadline = time.monotonic() + 15
-    while len(client.nthreads()) < 2:
-        if time.monotonic() > deadline:
-            client.cluster.scale(len(client.cluster.worker_spec) + 1)
-            deadline += 30
-        time.sleep(0.1)
 
 
 @pytest.fixture
@@ -72,7 +58,7 @@ def killing(client, tmp_path_factory):
         client.register_plugin(Killer(steps, step, state))
         yield
         assert (steps / str(step)).exists(), "no worker was killed"
-        replace_lost_workers(client)
+        client.wait_for_workers(2)
 
     return killing
 
@@ -128,7 +114,7 @@ def test_an_index_outlives_all_its_workers(client):
     index = ShardedIndex.build(da.from_array(ROWS, 1000))
     index.remove(range(100))
     client.restart_workers(list(client.nthreads()), raise_for_error=False)
-    replace_lost_workers(client)
+    client.wait_for_workers(2)
     expect_exactly(index, numpy.arange(100, 4000))
 
 
