@@ -22,7 +22,7 @@ mod valgrind;
 mod wheel;
 
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Result, bail};
 
@@ -127,7 +127,15 @@ fn run(arguments: &[&str]) -> Result<()> {
 
 /// The default features are all but `candle-cuda`, which needs a toolkit.
 fn semver(revision: &str) -> Result<()> {
-    cargo(&["semver-checks", "--workspace", "--default-features", "--baseline-rev", revision]).run()
+    let mut check = cargo(&["semver-checks", "--workspace", "--default-features"]);
+    // A crate that the revision lacks has nothing to be compared with.
+    let mut list = Command::new("git");
+    list.args(["ls-tree", "--name-only", &format!("{revision}:crates")]).current_dir(root());
+    let released = list.read_quietly()?;
+    for name in layers::published().filter(|&name| released.lines().all(|old| old != name)) {
+        check.args(["--exclude", name]);
+    }
+    check.args(["--baseline-rev", revision]).run()
 }
 
 /// The workspace's folder.

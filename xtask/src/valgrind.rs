@@ -46,7 +46,10 @@ pub fn run(filters: &[&str]) -> Result<()> {
     }
     // Without the pool each buffer is an allocation of its own, which memcheck follows.
     let settings = [("GPU_ACCEL_DEVICE", "cpu"), ("GPU_ACCEL_POOL_MB", "0")];
-    test().args(["--config", RUNNER, "--"]).args(filters).envs(settings).run()
+    let suppressions = crate::root().join("xtask/valgrind.supp");
+    let mut test = test();
+    test.env("VALGRIND_OPTS", format!("--suppressions={}", suppressions.display()));
+    test.args(["--config", RUNNER, "--"]).args(filters).envs(settings).run()
 }
 
 /// What `cargo test --workspace` has built.
