@@ -103,7 +103,7 @@ fn gesvd<T: Real>(
     let vt = call.matrix::<T>("VT", vt, (n, wanted(jobvt, n)?), ldvt)?;
     let job = move |memory: &mut Memory| {
         let matrix = a.load_finite(memory)?;
-        let [values, left, right] = linalg::svd(&matrix);
+        let [values, left, right] = linalg::svd(&matrix, jobu as u8 == b'A');
         s.store(memory, &values)?;
         u.store(memory, &left)?;
         vt.store(memory, &right.transposed_if(true))?;

@@ -4,9 +4,10 @@ use super::{Matrix, Real, factorize, form_q};
 
 const MAX_SWEEPS: usize = 60;
 
-/// The descending values as a column, and the full U and V, of a matrix no wider than tall.
-pub fn svd<T: Real>(a: &Matrix<T>) -> [Matrix<T>; 3] {
-    decompose(Matrix::from_fn((a.rows, a.columns), |i, j| a.column(j)[i].widen()))
+/// The descending values as a column, U and V, of a matrix no wider than tall. U has the shape of
+/// `a`, or is square if it is `full`.
+pub fn svd<T: Real>(a: &Matrix<T>, full: bool) -> [Matrix<T>; 3] {
+    decompose(Matrix::from_fn((a.rows, a.columns), |i, j| a.column(j)[i].widen()), full)
         .map(|x| Matrix::from_fn((x.rows, x.columns), |i, j| T::narrow(x.column(j)[i])))
 }
 
@@ -18,14 +19,14 @@ pub fn eigen<T: Real>(a: &Matrix<T>) -> [Matrix<T>; 2] {
     let radius = |j| (0..n).map(|i| element(i, j).abs()).sum::<f64>();
     let shift = (0..n).map(radius).fold(0.0, f64::max);
     let shifted = Matrix::from_fn((n, n), |i, j| f64::from(i == j) * shift - element(i, j));
-    let [values, _, vectors] = decompose(shifted);
+    let [values, _, vectors] = decompose(shifted, false);
     [
         Matrix::from_fn((n, 1), |i, _| T::narrow(shift - values.column(0)[i])),
         Matrix::from_fn((n, n), |i, j| T::narrow(vectors.column(j)[i])),
     ]
 }
 
-fn decompose(mut a: Matrix<f64>) -> [Matrix<f64>; 3] {
+fn decompose(mut a: Matrix<f64>, full: bool) -> [Matrix<f64>; 3] {
     let (m, n) = (a.rows, a.columns);
     let mut v = Matrix::from_fn((n, n), |i, j| f64::from(i == j));
     for _ in 0..MAX_SWEEPS {
@@ -41,7 +42,8 @@ fn decompose(mut a: Matrix<f64>) -> [Matrix<f64>; 3] {
     // The QR of orthogonal columns normalises them, and completes the basis where they are zero.
     let mut factors = Matrix::from_fn((m, n), |i, j| a.column(order[j])[i]);
     let taus = factorize(&mut factors);
-    let padded = Matrix::from_fn((m, m), |i, j| if j < n { factors.column(j)[i] } else { 0.0 });
+    let shape = (m, if full { m } else { n });
+    let padded = Matrix::from_fn(shape, |i, j| if j < n { factors.column(j)[i] } else { 0.0 });
     [
         Matrix::from_fn((n, 1), |i, _| norms[order[i]]),
         form_q(&padded, &taus),
